@@ -1,0 +1,31 @@
+import { Command } from "@commander-js/extra-typings";
+import { mergeCaptures } from "../../model/merge.ts";
+import { openFile } from "../../node/files.ts";
+import { infoReport } from "../info/report.ts";
+import { examples } from "../options.ts";
+import { printJson, printLines, printWarnings } from "../output.ts";
+
+const SHORT_TABLE_ROWS = 12;
+
+export const infoCommand = new Command("info")
+  .description("say what a capture holds: structures, rays, pipelines and GPU time")
+  .argument("<files...>", "a capture, or several files of one run to join by pipeline hash")
+  .option("--full", "print every row, and add tree statistics even where trees must be modelled")
+  .option("--json", "print JSON")
+  .addHelpText(
+    "after",
+    examples(
+      ["rayscope info frame.rayscope", "Summarise a capture."],
+      ["rayscope info game.rra game.rgp", "Join RADV's rays to its pipelines and times."],
+    ),
+  )
+  .action(async (paths, { full = false, json }) => {
+    const capture = mergeCaptures(await Promise.all(paths.map(openFile)));
+    const report = await infoReport(capture, {
+      full,
+      rowLimit: full ? Number.POSITIVE_INFINITY : SHORT_TABLE_ROWS,
+    });
+    if (json) printJson(report.json);
+    else printLines(report.lines);
+    printWarnings(capture.warnings);
+  });

@@ -1,0 +1,69 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import { InputError } from "../model/errors.ts";
+import { captureCommand } from "./commands/capture.ts";
+import { checkCommand } from "./commands/check.ts";
+import { diffCommand } from "./commands/diff.ts";
+import { doctorCommand } from "./commands/doctor.ts";
+import { exportCommand } from "./commands/export.ts";
+import { infoCommand } from "./commands/info.ts";
+import { queryCommand } from "./commands/query.ts";
+import { replayCommand } from "./commands/replay.ts";
+import { traceCommand } from "./commands/trace.ts";
+import { viewCommand } from "./commands/view.ts";
+import { examples } from "./options.ts";
+import { printError } from "./output.ts";
+
+const COMMANDS = [
+  captureCommand,
+  traceCommand,
+  infoCommand,
+  replayCommand,
+  checkCommand,
+  diffCommand,
+  queryCommand,
+  exportCommand,
+  viewCommand,
+  doctorCommand,
+];
+
+const BAD_USAGE_OR_INPUT = 2;
+const INTERNAL_ERROR = 70;
+
+const program = new Command("rayscope")
+  .description("A ray tracing profiler for every GPU.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
+  .enablePositionalOptions()
+  .exitOverride()
+  .addHelpText(
+    "after",
+    examples(
+      ["rayscope capture -o frame.rayscope -- ./game", "Record the first frame that traces rays."],
+      ["rayscope check frame.rayscope", "List what to fix, by cost."],
+      ["rayscope view frame.rayscope", "Explore it in a browser."],
+    ),
+  );
+for (const command of COMMANDS) program.addCommand(command.exitOverride());
+
+// A reader such as `head` may close the pipe early, which is no fault.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE_OR_INPUT;
+  } else if (error instanceof InputError) {
+    printError(error.message);
+    process.exitCode = BAD_USAGE_OR_INPUT;
+  } else {
+    printError(
+      `this is a fault in rayscope; please report it.\n${error instanceof Error ? error.stack : error}`,
+    );
+    process.exitCode = INTERNAL_ERROR;
+  }
+}

@@ -1,0 +1,87 @@
+import { createColors } from "picocolors";
+import stringWidth from "string-width";
+import { hex64 } from "../model/common.ts";
+import type { Warning } from "../model/warnings.ts";
+
+function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof createColors> {
+  return createColors(Boolean(stream.isTTY && stream.hasColors()));
+}
+
+export const colors = colorsFor(process.stdout);
+const noteColors = colorsFor(process.stderr);
+
+/** Stands in a table for a value that is not known. */
+export const ABSENT = "–";
+
+/** Text from a capture, with the characters that would command a terminal spelled out. */
+export function plain(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function printLines(lines: readonly string[]): void {
+  process.stdout.write(`${lines.join("\n")}\n`);
+}
+
+/** Hashes and addresses come out as hex strings, and what is `undefined` is left out. */
+export function printJson(value: unknown): void {
+  printLines([JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? hex64(item) : item), 2)]);
+}
+
+export function printNote(message: string): void {
+  process.stderr.write(`${noteColors.dim("rayscope:")} ${plain(message)}\n`);
+}
+
+export function printError(message: string): void {
+  process.stderr.write(`${noteColors.red("rayscope:")} ${message.split("\n").map(plain).join("\n")}\n`);
+}
+
+export function printWarnings(warnings: readonly Warning[]): void {
+  for (const { code, message } of warnings) {
+    process.stderr.write(
+      `${noteColors.yellow("warning:")} ${plain(message)} ${noteColors.dim(`[${code}]`)}\n`,
+    );
+  }
+}
+
+export function heading(title: string, remark = ""): string {
+  return `${colors.bold(title)}${remark && `  ${colors.dim(remark)}`}`;
+}
+
+export interface Column<Row> {
+  title: string;
+  align?: "right";
+  /** A column that is `undefined` in every row is left out. */
+  cell(row: Row): string | undefined;
+}
+
+/** Indented and aligned lines, with at most `rowLimit` rows and a count of the others. */
+export function table<Row>(
+  rows: readonly Row[],
+  columns: readonly Column<Row>[],
+  rowLimit = rows.length,
+): string[] {
+  const shown = rows.slice(0, rowLimit);
+  const padded = columns.flatMap(({ title, align, cell }) => {
+    const values = shown.map(cell);
+    if (values.every((value) => value === undefined)) return [];
+    const texts = [title, ...values.map((value) => plain(value ?? ABSENT))];
+    const widths = texts.map((text) => stringWidth(text));
+    const width = widths.reduce((widest, next) => Math.max(widest, next));
+    const gap = (row: number): string => " ".repeat(width - widths[row]);
+    return [texts.map((text, row) => (align === "right" ? gap(row) + text : text + gap(row)))];
+  });
+  const line = (row: number): string => `  ${padded.map((column) => column[row]).join("  ")}`.trimEnd();
+  const more = rows.length > shown.length ? [colors.dim(`  … and ${rows.length - shown.length} more`)] : [];
+  return [colors.dim(line(0)), ...shown.map((_, row) => line(row + 1)), ...more];
+}
+
+/** Formats a value that may be absent, for `Column.cell`. */
+export function optional<Value>(
+  value: Value | undefined,
+  format: (value: Value) => string,
+): string | undefined {
+  return value === undefined ? undefined : format(value);
+}

@@ -1,0 +1,94 @@
+import type { BuildIndex, QueueIndex, Sequence, Size3 } from "./common.ts";
+import type { PipelineKind } from "./pipelines.ts";
+import { Outcome, type RayBatch } from "./rays.ts";
+
+export interface RayTotals {
+  rayCount: number;
+  hitCount: number;
+  missCount: number;
+  unknownCount: number;
+  anyHitCount: number;
+  intersectionCount: number;
+}
+
+/** One execution of a trace command, or of a compute dispatch or render pass whose shaders hold ray queries. */
+export interface Dispatch extends RayTotals {
+  kind: PipelineKind;
+  sequence: Sequence;
+  /** In launches: invocations for compute, pixels for a render pass. */
+  size: Size3;
+  /** Rays were kept for launches whose x, y and z are all multiples of this. */
+  resolutionScale: number;
+  /** Rays that were traced but did not fit. They are in none of the other counts. */
+  lostRayCount: number;
+  /** The TLAS versions that its rays name. */
+  tlasBuilds: BuildIndex[];
+  /** Whether its rays carry the driver's own step counts. */
+  hasDriverCounters?: boolean;
+  indirect?: boolean;
+  pipelineHash?: bigint;
+  /** The debug labels round it, outermost first, joined by `/`. */
+  label?: string;
+  frame?: number;
+  submit?: number;
+  queue?: QueueIndex;
+  shaderCounts?: { hitRecords: number; missRecords: number; shaders: number };
+  bindingTables?: Partial<Record<BindingTableKind, BindingTable>>;
+  /** The stack size that the program set; absent where it left the driver's default. */
+  stackBytes?: number;
+}
+
+export const BINDING_TABLE_KINDS = ["raygen", "miss", "hit", "callable"] as const;
+export type BindingTableKind = (typeof BINDING_TABLE_KINDS)[number];
+
+/** In `BindingTable.groups`: a record of zeros, which runs no shader. */
+export const NULL_RECORD = -1;
+/** In `BindingTable.groups`: a record that holds no handle of the bound pipeline. */
+export const FOREIGN_RECORD = -2;
+
+export interface BindingTable {
+  address: bigint;
+  sizeBytes: number;
+  strideBytes: number;
+  /** Per record, its position in `Pipeline.groups`. Absent where the table could not be read. */
+  groups?: number[];
+  /** How many different values the records hold after their handles. */
+  distinctDataCount?: number;
+}
+
+export function emptyRayTotals(): RayTotals {
+  return { rayCount: 0, hitCount: 0, missCount: 0, unknownCount: 0, anyHitCount: 0, intersectionCount: 0 };
+}
+
+export function addRayTotals(totals: RayTotals, batch: RayBatch): void {
+  const { count, outcome, anyHitCount, intersectionCount } = batch;
+  let hits = 0;
+  let misses = 0;
+  let anyHits = 0;
+  let intersections = 0;
+  for (let ray = 0; ray < count; ray++) {
+    hits += Number(outcome[ray] === Outcome.hit);
+    misses += Number(outcome[ray] === Outcome.miss);
+    anyHits += anyHitCount[ray];
+    intersections += intersectionCount[ray];
+  }
+  totals.rayCount += count;
+  totals.hitCount += hits;
+  totals.missCount += misses;
+  totals.unknownCount += count - hits - misses;
+  totals.anyHitCount += anyHits;
+  totals.intersectionCount += intersections;
+}
+
+export function launchCount([width, height, depth]: Size3): number {
+  return width * height * depth;
+}
+
+export function launchCoordinates([width, height]: Size3, launch: number): [x: number, y: number, z: number] {
+  return [launch % width, Math.floor(launch / width) % height, Math.floor(launch / (width * height))];
+}
+
+/** The grid of launches that a resolution scale keeps. It rounds up, as launch 0 is always kept. */
+export function sampledSize([width, height, depth]: Size3, scale: number): Size3 {
+  return [Math.ceil(width / scale), Math.ceil(height / scale), Math.ceil(depth / scale)];
+}

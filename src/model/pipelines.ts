@@ -1,0 +1,78 @@
+export type PipelineKind = "ray-tracing" | "compute" | "graphics";
+
+export type ShaderKind =
+  | "raygen"
+  | "miss"
+  | "closest-hit"
+  | "any-hit"
+  | "intersection"
+  | "callable"
+  | "compute"
+  | "vertex"
+  | "tessellation-control"
+  | "tessellation-evaluation"
+  | "geometry"
+  | "fragment"
+  | "task"
+  | "mesh";
+
+export interface Pipeline {
+  /** Names the pipeline in binds and dispatches, and is the same in every run. */
+  apiHash: bigint;
+  kind: PipelineKind;
+  name?: string;
+  /** One record per compiled function, as a driver lists them for a profiler. */
+  functions: PipelineFunction[];
+  /** The program's own stages, then those of its libraries. Only a capture of API calls knows. */
+  stages?: ShaderStage[];
+  groups?: ShaderGroup[];
+  /** `PipelineFlag` bits. */
+  flags?: number;
+  maxRecursionDepth?: number;
+  /** Set where stack sizes were measured on shaders that rayscope had instrumented. */
+  instrumented?: boolean;
+}
+
+export interface PipelineFunction {
+  /** `rgen_0`, `chit_3`, `traversal`, `_amdgpu_cs_main` and the like. */
+  name: string;
+  internalHash: bigint;
+  role: ShaderKind | "traversal" | "prolog";
+  /** Its position in `Pipeline.stages`. */
+  stage?: number;
+  stackBytes?: number;
+  /** The record follows RADV's layout; the capturing driver did not report such a function. */
+  synthetic?: boolean;
+}
+
+export interface ShaderStage {
+  kind: ShaderKind;
+  entryPoint: string;
+  /** The debug name of its module, or the source file that the module names. */
+  name?: string;
+  /** Of the original code. */
+  codeHash?: bigint;
+  stackBytes?: number;
+  traits?: ShaderTraits;
+}
+
+/** What the code reachable from an entry point can do. */
+export interface ShaderTraits {
+  tracesRays: boolean;
+  usesRayQueries: boolean;
+  /** An any-hit shader that can reject a candidate. */
+  canIgnoreHit: boolean;
+  /** An any-hit shader that does more than accept or reject: it writes a payload or memory, or ends the ray. */
+  hasSideEffects: boolean;
+  instructionCount: number;
+  workgroupSize?: [x: number, y: number, z: number];
+}
+
+/** Each number is a position in `Pipeline.stages`. */
+export interface ShaderGroup {
+  type: "general" | "triangles" | "procedural";
+  general?: number;
+  closestHit?: number;
+  anyHit?: number;
+  intersection?: number;
+}

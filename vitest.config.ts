@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    // Generous, because software Vulkan compiles shaders at first use. No test measures time.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+  },
+});
