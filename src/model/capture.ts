@@ -5,6 +5,7 @@ import type { RayBatch } from "./rays.ts";
 import {
   allocateInstances,
   type Build,
+  type BuildCounts,
   type Geometry,
   type Instances,
   type Structure,
@@ -47,6 +48,8 @@ export interface Origin {
   createdAt?: string;
   /** The frames whose rays were recorded, counted from 0. */
   frames?: number[];
+  /** All builds of the run that the capture does not list, those of structures it does not list included. */
+  omittedBuilds?: BuildCounts;
 }
 
 /** The small part of a capture, which is always in memory. */

@@ -11,7 +11,13 @@ export interface Structure {
   /** Absent while the structure lived to the end of the capture. */
   destroyedAt?: Sequence;
   /** Builds that ran outside the captured frames and are only counted here, not listed in `Capture.builds`. */
-  omittedBuilds?: { builds: number; updates: number; copies: number };
+  omittedBuilds?: BuildCounts;
+}
+
+export interface BuildCounts {
+  builds: number;
+  updates: number;
+  copies: number;
 }
 
 export type BuildKind = "build" | "update" | "copy" | "compact";

@@ -1,0 +1,191 @@
+import { type BuildIndex, type DispatchIndex, NONE } from "../model/common.ts";
+import { addRayTotals, type Dispatch, launchCoordinates, launchCount } from "../model/dispatches.ts";
+import { InputError } from "../model/errors.ts";
+import { allocateRays, Outcome, RAYS_PER_BATCH, type RayBatch, RayKind, sliceRays } from "../model/rays.ts";
+import type { CaptureSink } from "../model/sink.ts";
+import type { RecordedStructure, StructureTracker } from "./structure-tracker.ts";
+
+export interface RayHit {
+  t: number;
+  instance: number;
+  geometry: number;
+  primitive: number;
+  /** A `HitKind`, or what an intersection shader reported. */
+  hitKind: number;
+}
+
+export interface Ray {
+  /** `x + width * (y + height * z)`. */
+  launch: number;
+  tlas?: RecordedStructure;
+  origin: ArrayLike<number>;
+  direction: ArrayLike<number>;
+  tMin: number;
+  tMax: number;
+  /** `occluded` is a hit of which nothing more is known. */
+  outcome: RayHit | "occluded" | "miss" | "unknown";
+  /** What `addRay` returned for the ray that led to this one. */
+  parent?: number;
+  kind?: keyof typeof RayKind;
+  /** `RayFlag` bits. */
+  flags?: number;
+  /** 0xff by default. */
+  cullMask?: number;
+  sbtOffset?: number;
+  sbtStride?: number;
+  missIndex?: number;
+  anyHitCount?: number;
+  intersectionCount?: number;
+  /** The renderer's own counters, in a dispatch begun with `hasDriverCounters`. */
+  iterations?: number;
+  instancesEntered?: number;
+}
+
+/** The room left for rays, shared by the dispatches of a capture. */
+export interface RayBudget {
+  remaining: number;
+}
+
+const MAX_CALL_COUNT = 0xffff;
+const FIRST_BATCH_RAYS = 256;
+
+/** Takes the rays of one dispatch and streams them to the sink. */
+export class DispatchRecorder {
+  readonly index: DispatchIndex;
+  /** Its counts are final once `end` has been called. */
+  readonly dispatch: Dispatch;
+  readonly #sink: CaptureSink<unknown>;
+  readonly #structures: StructureTracker;
+  readonly #budget: RayBudget;
+  #pending: RayBatch | undefined;
+  #pendingCount = 0;
+
+  constructor(
+    index: DispatchIndex,
+    dispatch: Dispatch,
+    shared: { sink: CaptureSink<unknown>; structures: StructureTracker; budget: RayBudget },
+  ) {
+    this.index = index;
+    this.dispatch = dispatch;
+    this.#sink = shared.sink;
+    this.#structures = shared.structures;
+    this.#budget = shared.budget;
+  }
+
+  /** Whether the resolution scale keeps the rays of a launch. */
+  keeps(launch: number): boolean {
+    const { size, resolutionScale } = this.dispatch;
+    return resolutionScale === 1 || launchCoordinates(size, launch).every((at) => at % resolutionScale === 0);
+  }
+
+  /** The value for the `tlas` column of rays traced against a structure as it is now. */
+  tlasBuild(structure: RecordedStructure | undefined): BuildIndex {
+    return this.#structures.currentTlasBuild(structure);
+  }
+
+  /** Returns the ray's number, to give as its children's parent; nothing if it was scaled away or did not fit. */
+  addRay(ray: Ray): number | undefined {
+    this.#checkLaunch(ray.launch);
+    if (!this.keeps(ray.launch) || this.#reserve(1) === 0) return undefined;
+    if (this.#pendingCount === this.#pending?.count) this.#flush();
+    // Batches grow with the dispatch, so that one of a few rays stays small.
+    const size = Math.min(RAYS_PER_BATCH, Math.max(FIRST_BATCH_RAYS, this.dispatch.rayCount * 3));
+    this.#pending ??= allocateRays(size, { driverCounters: this.dispatch.hasDriverCounters });
+    storeRay(this.#pending, this.#pendingCount, ray, this.tlasBuild(ray.tlas));
+    return this.dispatch.rayCount + this.#pendingCount++;
+  }
+
+  /**
+   * The fast way in. The batch must hold only launches that `keeps` accepts, with parents numbered from the
+   * first ray of the dispatch, and must not be changed afterwards. Its `dispatch` and `firstRay` are ignored.
+   */
+  addRays(batch: RayBatch): void {
+    this.#flush();
+    for (let ray = 0; ray < batch.count; ray++) {
+      this.#checkLaunch(batch.launch[ray]);
+      if (!this.keeps(batch.launch[ray])) {
+        throw new InputError(`Launch ${batch.launch[ray]} is not one that the resolution scale keeps.`);
+      }
+    }
+    const count = this.#reserve(batch.count);
+    for (let start = 0; start < count; start += RAYS_PER_BATCH) {
+      this.#write(sliceRays(batch, start, Math.min(count, start + RAYS_PER_BATCH)));
+    }
+  }
+
+  /** Counts rays that were traced but never reached the recorder. */
+  addLostRays(count: number): void {
+    this.dispatch.lostRayCount += count;
+  }
+
+  end(): void {
+    this.#flush();
+  }
+
+  #checkLaunch(launch: number): void {
+    const { size } = this.dispatch;
+    if (!(launch >= 0 && launch < launchCount(size))) {
+      throw new InputError(`Launch ${launch} lies outside the dispatch, which is ${size.join("×")}.`);
+    }
+  }
+
+  #reserve(count: number): number {
+    const granted = Math.min(count, this.#budget.remaining);
+    this.#budget.remaining -= granted;
+    this.addLostRays(count - granted);
+    return granted;
+  }
+
+  #flush(): void {
+    if (this.#pending) this.#write(sliceRays(this.#pending, 0, this.#pendingCount));
+    this.#pending = undefined;
+    this.#pendingCount = 0;
+  }
+
+  #write(rays: RayBatch): void {
+    const { dispatch } = this;
+    if (!this.#sink.writeRays({ ...rays, dispatch: this.index, firstRay: dispatch.rayCount })) {
+      // Later rays might name these as parents, so none follow.
+      this.#budget.remaining = 0;
+      this.addLostRays(rays.count);
+      return;
+    }
+    addRayTotals(dispatch, rays);
+    let previous = NONE;
+    for (const build of rays.tlas) {
+      if (build !== previous && build !== NONE && !dispatch.tlasBuilds.includes(build))
+        dispatch.tlasBuilds.push(build);
+      previous = build;
+    }
+  }
+}
+
+function storeRay(batch: RayBatch, row: number, ray: Ray, tlas: BuildIndex): void {
+  batch.launch[row] = ray.launch;
+  batch.parent[row] = ray.parent ?? NONE;
+  batch.tlas[row] = tlas;
+  batch.kind[row] = RayKind[ray.kind ?? "trace"];
+  batch.flags[row] = ray.flags ?? 0;
+  batch.cullMask[row] = ray.cullMask ?? 0xff;
+  batch.sbtOffset[row] = ray.sbtOffset ?? 0;
+  batch.sbtStride[row] = ray.sbtStride ?? 0;
+  batch.missIndex[row] = ray.missIndex ?? 0;
+  for (let axis = 0; axis < 3; axis++) {
+    batch.origin[row * 3 + axis] = ray.origin[axis];
+    batch.direction[row * 3 + axis] = ray.direction[axis];
+  }
+  batch.tMin[row] = ray.tMin;
+  batch.tMax[row] = ray.tMax;
+  batch.anyHitCount[row] = Math.min(ray.anyHitCount ?? 0, MAX_CALL_COUNT);
+  batch.intersectionCount[row] = Math.min(ray.intersectionCount ?? 0, MAX_CALL_COUNT);
+  if (batch.iterations) batch.iterations[row] = ray.iterations ?? NONE;
+  if (batch.instancesEntered) batch.instancesEntered[row] = ray.instancesEntered ?? NONE;
+  const { outcome } = ray;
+  batch.outcome[row] = outcome === "miss" || outcome === "unknown" ? Outcome[outcome] : Outcome.hit;
+  if (typeof outcome === "string") return;
+  batch.t[row] = outcome.t;
+  batch.instance[row] = outcome.instance;
+  batch.geometry[row] = outcome.geometry;
+  batch.primitive[row] = outcome.primitive;
+  batch.hitKind[row] = outcome.hitKind;
+}

@@ -1,0 +1,204 @@
+import type { Origin } from "../model/capture.ts";
+import { type Dispatch, emptyRayTotals, type RayTotals } from "../model/dispatches.ts";
+import { InputError } from "../model/errors.ts";
+import { type ContentHasher, loadContentHasher } from "../model/hashes.ts";
+import type { CaptureSink } from "../model/sink.ts";
+import { counted } from "../model/units.ts";
+import { WarningLog } from "../model/warnings.ts";
+import { decodePackedTokens } from "./packed-tokens.ts";
+import { PipelineRegistry, type RegistryOptions } from "./pipeline-registry.ts";
+import { DispatchRecorder, type RayBudget } from "./ray-history.ts";
+import {
+  type BuildContext,
+  type BuildOptions,
+  type GeometryInputs,
+  type InstanceInputs,
+  type RecordedStructure,
+  type StructureDescription,
+  StructureTracker,
+} from "./structure-tracker.ts";
+import { Tracepoints } from "./tracepoints.ts";
+
+export interface RecorderOptions extends RegistryOptions {
+  origin?: Origin;
+  /** Room for rays, at `RAY_BYTES` each. Unlimited by default. Rays that do not fit are counted. */
+  bufferBytes?: number;
+  /** Keeps the launches whose x, y and z are all multiples of this. */
+  resolutionScale?: number;
+  /** Follows the program but records no rays until `startCapture`. */
+  waitForTrigger?: boolean;
+  /** How many frames on each side of a captured one keep their spans. */
+  timingFrames?: number;
+  /** Says that spans are timed on the CPU. */
+  clock?: "cpu";
+}
+
+type Derived = keyof RayTotals | "sequence" | "resolutionScale" | "lostRayCount" | "tlasBuilds" | "frame";
+export type DispatchDescription = Pick<Dispatch, "size"> & Partial<Omit<Dispatch, Derived>>;
+
+/** What a ray takes of `RecorderOptions.bufferBytes`. */
+export const RAY_BYTES = 80;
+export const DEFAULT_TIMING_FRAMES = 30;
+
+/**
+ * Turns the events of a renderer into a capture. Report builds and dispatches when they execute, in that
+ * order. The recorder keeps the arrays that it is given, so pass copies of any that will change.
+ */
+export class Recorder<Result> {
+  readonly origin: Origin;
+  readonly pipelines: PipelineRegistry;
+  readonly tracepoints: Tracepoints;
+  readonly warnings = new WarningLog();
+  readonly #sink: CaptureSink<Result>;
+  readonly #structures: StructureTracker;
+  readonly #resolutionScale: number;
+  readonly #budget: RayBudget;
+  readonly #dispatches: DispatchRecorder[] = [];
+  #frame = 0;
+  #capturing = false;
+
+  static async create<Result>(
+    sink: CaptureSink<Result>,
+    options: RecorderOptions = {},
+  ): Promise<Recorder<Result>> {
+    return new Recorder(sink, options, await loadContentHasher());
+  }
+
+  private constructor(sink: CaptureSink<Result>, options: RecorderOptions, hash: ContentHasher) {
+    const {
+      resolutionScale = 1,
+      bufferBytes = Number.POSITIVE_INFINITY,
+      timingFrames = DEFAULT_TIMING_FRAMES,
+    } = options;
+    if (!Number.isInteger(resolutionScale) || resolutionScale < 1) {
+      throw new InputError(`The resolution scale must be a whole number from 1, not ${resolutionScale}.`);
+    }
+    this.origin = { createdAt: new Date().toISOString(), ...options.origin };
+    this.pipelines = new PipelineRegistry(options);
+    this.tracepoints = new Tracepoints(this.pipelines, { timingFrames, clock: options.clock });
+    this.#sink = sink;
+    this.#structures = new StructureTracker(sink, hash, this.warnings);
+    this.#resolutionScale = resolutionScale;
+    this.#budget = { remaining: Math.max(0, Math.floor(bufferBytes / RAY_BYTES)) };
+    if (!options.waitForTrigger) this.startCapture();
+  }
+
+  /** Counted from 0. */
+  get frame(): number {
+    return this.#frame;
+  }
+
+  /** Records from the start of the current frame until `stopCapture`. */
+  startCapture(): void {
+    this.#capturing = true;
+    this.#structures.startCapture();
+    this.tracepoints.markCaptured();
+  }
+
+  stopCapture(): void {
+    this.#capturing = false;
+    this.#structures.stopCapture();
+  }
+
+  /** Ends the current frame. A renderer that never calls this has one frame. */
+  nextFrame(): void {
+    this.#frame++;
+    this.#structures.beginFrame(this.#frame);
+    this.tracepoints.beginFrame(this.#frame);
+    if (this.#capturing) this.tracepoints.markCaptured();
+  }
+
+  createStructure(description: StructureDescription): RecordedStructure {
+    return this.#structures.create(description);
+  }
+
+  buildBlas(structure: RecordedStructure, geometries: GeometryInputs[], options: BuildOptions = {}): void {
+    this.#structures.buildBlas(structure, geometries, options);
+  }
+
+  buildTlas(structure: RecordedStructure, instances: InstanceInputs, options: BuildOptions = {}): void {
+    this.#structures.buildTlas(structure, instances, options);
+  }
+
+  copyStructure(
+    source: RecordedStructure,
+    destination: RecordedStructure,
+    { compact, ...context }: BuildContext & { compact?: boolean } = {},
+  ): void {
+    if (this.#structures.copy(source, destination, compact ? "compact" : "copy", context)) return;
+    this.warnings.add(
+      "copy-of-unbuilt",
+      "A structure was copied from one with no recorded build, so it is empty here.",
+    );
+  }
+
+  destroyStructure(structure: RecordedStructure): void {
+    this.#structures.destroy(structure);
+  }
+
+  findStructure(address: bigint, device?: number): RecordedStructure | undefined {
+    return this.#structures.find(address, device);
+  }
+
+  /** The top-level structures that a ray could be traced against now. */
+  liveTlases(device?: number): RecordedStructure[] {
+    return this.#structures.liveTlases(device);
+  }
+
+  beginDispatch(description: DispatchDescription): DispatchRecorder {
+    if (!this.#capturing) throw new InputError("Rays can be recorded only after startCapture().");
+    const dispatch: Dispatch = {
+      kind: "ray-tracing",
+      ...description,
+      ...emptyRayTotals(),
+      sequence: this.#structures.nextSequence(),
+      frame: this.#frame,
+      resolutionScale: this.#resolutionScale,
+      lostRayCount: 0,
+      tlasBuilds: [],
+    };
+    this.tracepoints.usePipeline(dispatch.pipelineHash);
+    const shared = { sink: this.#sink, structures: this.#structures, budget: this.#budget };
+    const recorder = new DispatchRecorder(this.#dispatches.length, dispatch, shared);
+    this.#dispatches.push(recorder);
+    return recorder;
+  }
+
+  /**
+   * Takes RADV's packed end-trace tokens, whose dispatch numbers are positions in `dispatches` and whose
+   * launch indices count the full size.
+   */
+  addPackedTokens(bytes: Uint8Array, dispatches: readonly DispatchRecorder[]): void {
+    for (const { dispatch, tlasAddress, ray } of decodePackedTokens(bytes)) {
+      const target = dispatches[dispatch];
+      if (!target) throw new InputError(`A packed token names dispatch ${dispatch} of ${dispatches.length}.`);
+      if (!target.dispatch.hasDriverCounters) {
+        target.end();
+        target.dispatch.hasDriverCounters = true;
+      }
+      target.addRay({ ...ray, tlas: this.findStructure(tlasAddress) });
+    }
+  }
+
+  finish(): Result {
+    for (const recorder of this.#dispatches) recorder.end();
+    const dispatches = this.#dispatches.map((recorder) => recorder.dispatch);
+    const lost = dispatches.reduce((sum, dispatch) => sum + dispatch.lostRayCount, 0);
+    if (lost > 0) {
+      const remedy = "Give the ray buffer more room, or raise the resolution scale.";
+      this.warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);
+    }
+    const { structures, builds, omittedBuilds } = this.#structures.finish();
+    const { timeline, usedPipelines, capturedFrames } = this.tracepoints.finish();
+    const pipelines = new Map([...usedPipelines, ...this.pipelines.list()].map((it) => [it.apiHash, it]));
+    return this.#sink.finish({
+      origin: { ...this.origin, frames: capturedFrames, omittedBuilds },
+      structures,
+      builds,
+      dispatches,
+      pipelines: [...pipelines.values()],
+      timeline,
+      warnings: this.warnings.list,
+    });
+  }
+}

@@ -1,0 +1,373 @@
+import { type BuildIndex, NONE, type Sequence, type StructureIndex } from "../model/common.ts";
+import { InputError } from "../model/errors.ts";
+import { type ContentHasher, geometryHash, instancesHash } from "../model/hashes.ts";
+import type { CaptureSink } from "../model/sink.ts";
+import {
+  type Build,
+  type BuildCounts,
+  type BuildKind,
+  type Geometry,
+  type GeometryLayout,
+  type Instances,
+  primitiveCount,
+  type Structure,
+  type StructureType,
+} from "../model/structures.ts";
+import { counted } from "../model/units.ts";
+import type { WarningLog } from "../model/warnings.ts";
+
+export interface StructureDescription {
+  /** What instances and rays call it. Any unique non-zero number will do for a renderer without a GPU. */
+  address?: bigint;
+  sizeBytes?: number;
+  name?: string;
+  /** Tells apart the address spaces of several devices. */
+  device?: number;
+}
+
+/** Where and when a build ran, as far as the caller knows. */
+export type BuildContext = Pick<Build, "submit" | "queue" | "batch" | "label">;
+
+export interface BuildOptions
+  extends BuildContext,
+    Pick<Build, "requiredBytes" | "scratch" | "instanceAddress"> {
+  /** `BuildFlag` bits. */
+  flags?: number;
+  /** Makes this an update of that structure, which may be the one being written. */
+  updateFrom?: RecordedStructure;
+}
+
+export type InstanceInputs = Omit<Instances, "blas">;
+export type GeometryInputs = Geometry & { layout?: GeometryLayout };
+
+/** A structure from its creation to its destruction. Its name may be changed at any time. */
+export interface RecordedStructure extends StructureDescription {
+  readonly destroyedAt?: Sequence;
+}
+
+interface Lifetime extends StructureDescription {
+  type?: StructureType;
+  createdAt: Sequence;
+  destroyedAt?: Sequence;
+  current?: Version;
+  /** The builds that are not in the capture, so far. */
+  omitted: BuildCounts;
+  /** Set once it is in the capture. */
+  index?: StructureIndex;
+}
+
+interface Version {
+  lifetime: Lifetime;
+  build: Omit<Build, "structure" | "base" | "source">;
+  /** Released once written. */
+  geometries?: Geometry[];
+  instances?: InstanceInputs;
+  base?: Version;
+  source?: Version;
+  /** Set once it is in the capture. */
+  index?: BuildIndex;
+}
+
+const COUNTED_AS: Record<BuildKind, keyof BuildCounts> = {
+  build: "builds",
+  update: "updates",
+  copy: "copies",
+  compact: "copies",
+};
+
+// A frame may turn out to be the captured one only at its first ray, so what it overwrites is held
+// until it ends. This bounds that for a program that builds for long without presenting.
+const MAX_HELD_BYTES = 256 << 20;
+const VERSION_OVERHEAD_BYTES = 1024;
+
+/**
+ * Follows the lives of acceleration structures. Until a frame is captured it holds only what that
+ * frame could need, so memory does not grow with the length of the run.
+ */
+export class StructureTracker {
+  readonly #sink: CaptureSink<unknown>;
+  readonly #hash: ContentHasher;
+  readonly #warnings: WarningLog;
+  #sequence: Sequence = 0;
+  #frame = 0;
+  #capturing = false;
+
+  /** The live structures, and those destroyed in this frame. */
+  readonly #known = new Set<Lifetime>();
+  readonly #byAddress = new Map<bigint, Lifetime[]>();
+  #destroyedInFrame: Lifetime[] = [];
+  /** Versions that this frame has overwritten or destroyed. */
+  #held = new Set<Version>();
+  #heldBytes = 0;
+  #droppedInFrame = 0;
+  /** Versions whose link to their source must be cut, or a chain of updates would never be freed. */
+  #linked: Version[] = [];
+
+  readonly #structures: Lifetime[] = [];
+  readonly #builds: Build[] = [];
+  readonly #writtenContent = new Set<bigint>();
+  readonly #omitted: BuildCounts = { builds: 0, updates: 0, copies: 0 };
+
+  constructor(sink: CaptureSink<unknown>, hash: ContentHasher, warnings: WarningLog) {
+    this.#sink = sink;
+    this.#hash = hash;
+    this.#warnings = warnings;
+  }
+
+  nextSequence(): Sequence {
+    return ++this.#sequence;
+  }
+
+  create(description: StructureDescription): RecordedStructure {
+    const omitted = { builds: 0, updates: 0, copies: 0 };
+    const lifetime: Lifetime = { device: 0, ...description, createdAt: this.nextSequence(), omitted };
+    this.#known.add(lifetime);
+    const { address } = lifetime;
+    if (address) this.#byAddress.set(address, [...this.#at(address), lifetime]);
+    return lifetime;
+  }
+
+  destroy(structure: RecordedStructure): void {
+    const lifetime = structure as Lifetime;
+    if (lifetime.destroyedAt !== undefined) return;
+    lifetime.destroyedAt = this.nextSequence();
+    this.#destroyedInFrame.push(lifetime);
+    this.#replaceVersion(lifetime, undefined);
+  }
+
+  buildBlas(structure: RecordedStructure, geometries: GeometryInputs[], options: BuildOptions): void {
+    const infos = geometries.map((geometry) => {
+      const { kind, flags, layout } = geometry;
+      return { kind, flags, primitiveCount: primitiveCount(geometry), layout };
+    });
+    const content = {
+      geometries: infos,
+      instanceCount: 0,
+      contentHash: geometryHash(this.#hash, geometries),
+    };
+    this.#build(structure as Lifetime, "blas", content, { geometries }, options);
+  }
+
+  buildTlas(structure: RecordedStructure, instances: InstanceInputs, options: BuildOptions): void {
+    const contentHash = instancesHash(this.#hash, instances);
+    const content = { geometries: [], instanceCount: instances.count, contentHash };
+    this.#build(structure as Lifetime, "tlas", content, { instances }, options);
+  }
+
+  /** Returns false where the source holds nothing that was recorded. */
+  copy(
+    from: RecordedStructure,
+    to: RecordedStructure,
+    kind: "copy" | "compact",
+    context: BuildContext,
+  ): boolean {
+    const source = (from as Lifetime).current;
+    if (!source) return false;
+    const { flags, geometries, instanceCount, contentHash, updateCount } = source.build;
+    const build = {
+      ...context,
+      ...this.#stamp(),
+      kind,
+      flags,
+      geometries,
+      instanceCount,
+      contentHash,
+      updateCount,
+    };
+    const lifetime = to as Lifetime;
+    lifetime.type = source.lifetime.type;
+    this.#add({ ...source, lifetime, build, source, index: undefined });
+    return true;
+  }
+
+  /** The live structure at an address, preferring one that has been built. */
+  find(address: bigint, device = 0): RecordedStructure | undefined {
+    return this.#resolve(address, device, this.#sequence + 1);
+  }
+
+  /** The live top-level structures that have been built. */
+  liveTlases(device = 0): RecordedStructure[] {
+    return [...this.#known].filter((it) => it.type === "tlas" && it.current && it.device === device);
+  }
+
+  /** What a ray traced now would see of a TLAS, or `NONE`. */
+  currentTlasBuild(structure: RecordedStructure | undefined): BuildIndex {
+    const lifetime = structure as Lifetime | undefined;
+    return (lifetime?.type === "tlas" ? lifetime.current?.index : undefined) ?? NONE;
+  }
+
+  beginFrame(frame: number): void {
+    this.#frame = frame;
+    this.#dropHeld();
+    this.#droppedInFrame = 0;
+  }
+
+  /** Puts all that this frame can see, and all that it has built so far, in the capture. */
+  startCapture(): void {
+    if (this.#capturing) return;
+    this.#capturing = true;
+    const needed = new Set(this.#held);
+    for (const { current } of this.#known) if (current) needed.add(current);
+    for (const { base } of needed) if (base) needed.add(base);
+    for (const version of [...needed].sort((a, b) => a.build.sequence - b.build.sequence))
+      this.#commit(version);
+    if (this.#droppedInFrame > 0) {
+      this.#warnings.add(
+        "builds-summarised",
+        `${counted(this.#droppedInFrame, "build")} of the captured frame had been overwritten long before its ` +
+          "first ray, and are only counted. Name the frame with --frame to keep them all.",
+        this.#droppedInFrame,
+      );
+    }
+    this.#dropHeld();
+  }
+
+  stopCapture(): void {
+    this.#capturing = false;
+  }
+
+  finish(): { structures: Structure[]; builds: Build[]; omittedBuilds?: BuildCounts } {
+    const ifAny = (counts: BuildCounts): BuildCounts | undefined =>
+      Object.values(counts).some(Boolean) ? counts : undefined;
+    const structures = this.#structures.map(
+      ({ type = "blas", address, sizeBytes, name, destroyedAt, omitted }) => {
+        return { type, address, sizeBytes, name, destroyedAt, omittedBuilds: ifAny(omitted) };
+      },
+    );
+    return { structures, builds: this.#builds, omittedBuilds: ifAny(this.#omitted) };
+  }
+
+  #stamp(): Pick<Build, "sequence" | "frame"> {
+    return { sequence: this.nextSequence(), frame: this.#frame };
+  }
+
+  #build(
+    lifetime: Lifetime,
+    type: StructureType,
+    content: Pick<Build, "geometries" | "instanceCount" | "contentHash">,
+    inputs: Pick<Version, "geometries" | "instances">,
+    { flags = 0, updateFrom, ...details }: BuildOptions,
+  ): void {
+    const source = (updateFrom as Lifetime | undefined)?.current;
+    const history = updateFrom
+      ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
+      : { kind: "build" as const, updateCount: 0 };
+    const base = source?.build.updateCount ? source.base : source;
+    lifetime.type = type;
+    this.#add({
+      lifetime,
+      ...inputs,
+      base,
+      source,
+      build: { ...details, ...content, ...history, ...this.#stamp(), flags },
+    });
+  }
+
+  #add(version: Version): void {
+    const { lifetime } = version;
+    if (lifetime.destroyedAt !== undefined) {
+      throw new InputError(
+        `Structure ${lifetime.name ?? lifetime.address} was built after it was destroyed.`,
+      );
+    }
+    // Whatever else lay at this address has just been overwritten.
+    for (const other of this.#at(lifetime.address)) {
+      if (other !== lifetime && other.device === lifetime.device && other.current) this.destroy(other);
+    }
+    this.#countOmitted(version, 1);
+    if (version.source) this.#linked.push(version);
+    this.#replaceVersion(lifetime, version);
+    if (this.#capturing) this.#commit(version);
+  }
+
+  #countOmitted({ lifetime, build }: Version, change: number): void {
+    lifetime.omitted[COUNTED_AS[build.kind]] += change;
+    this.#omitted[COUNTED_AS[build.kind]] += change;
+  }
+
+  #replaceVersion(lifetime: Lifetime, next: Version | undefined): void {
+    const old = lifetime.current;
+    lifetime.current = next;
+    if (!old || old.index !== undefined) return;
+    this.#held.add(old);
+    this.#heldBytes += VERSION_OVERHEAD_BYTES + inputBytes(old);
+    if (this.#heldBytes > MAX_HELD_BYTES) {
+      this.#droppedInFrame += this.#held.size;
+      this.#dropHeld();
+    }
+  }
+
+  #dropHeld(): void {
+    this.#held = new Set();
+    this.#heldBytes = 0;
+    for (const version of this.#linked) {
+      if (version.index !== undefined || version.source?.index === undefined) version.source = undefined;
+    }
+    this.#linked = [];
+    for (const lifetime of this.#destroyedInFrame) {
+      this.#known.delete(lifetime);
+      const { address = 0n } = lifetime;
+      const others = this.#at(address).filter((other) => other !== lifetime);
+      if (others.length > 0) this.#byAddress.set(address, others);
+      else this.#byAddress.delete(address);
+    }
+    this.#destroyedInFrame = [];
+  }
+
+  #at(address: bigint | undefined): Lifetime[] {
+    return this.#byAddress.get(address ?? 0n) ?? [];
+  }
+
+  #resolve(address: bigint, device: number | undefined, at: Sequence): Lifetime | undefined {
+    const alive = this.#at(address).filter(
+      (it) =>
+        it.device === device && it.createdAt < at && (it.destroyedAt === undefined || it.destroyedAt > at),
+    );
+    return alive.find((it) => it.type !== undefined) ?? alive[0];
+  }
+
+  #indexOf(lifetime: Lifetime): StructureIndex {
+    lifetime.index ??= this.#structures.push(lifetime) - 1;
+    return lifetime.index;
+  }
+
+  #commit(version: Version): void {
+    if (version.index !== undefined) return;
+    const { lifetime, build, geometries, instances } = version;
+    version.index = this.#builds.length;
+    this.#countOmitted(version, -1);
+    this.#builds.push({
+      ...build,
+      structure: this.#indexOf(lifetime),
+      base: version.base?.index,
+      source: version.source?.index,
+      beforeTrigger: build.frame !== this.#frame || undefined,
+    });
+    if (geometries && !this.#writtenContent.has(build.contentHash)) {
+      this.#writtenContent.add(build.contentHash);
+      this.#sink.writeGeometry(build.contentHash, geometries.map(withoutLayout));
+    }
+    version.geometries = undefined;
+    if (instances) {
+      const blas = Uint32Array.from({ length: instances.count }, (_, instance) => {
+        const target = this.#resolve(instances.blasAddress[instance], lifetime.device, build.sequence);
+        return target ? this.#indexOf(target) : NONE;
+      });
+      this.#sink.writeInstances(version.index, { ...instances, blas });
+    }
+  }
+}
+
+function withoutLayout({ layout: _, ...geometry }: GeometryInputs): Geometry {
+  return geometry;
+}
+
+const INSTANCE_BYTES = 64;
+
+function inputBytes({ geometries = [], instances }: Version): number {
+  const arrays = geometries.flatMap((it) => (it.kind === "aabbs" ? [it.boxes] : [it.positions, it.indices]));
+  return arrays.reduce(
+    (sum, array) => sum + (array?.byteLength ?? 0),
+    (instances?.count ?? 0) * INSTANCE_BYTES,
+  );
+}

@@ -1,0 +1,171 @@
+import type { QueueIndex } from "../model/common.ts";
+import type { Pipeline } from "../model/pipelines.ts";
+import {
+  type ClockCalibration,
+  emptyTimeline,
+  type PipelineBind,
+  type Queue,
+  type Span,
+  Stage,
+  type Submit,
+  type Timeline,
+  Tracepoint,
+} from "../model/timeline.ts";
+import type { PipelineRegistry } from "./pipeline-registry.ts";
+
+/** A span as its producer has it: two readings of the queue's clock. */
+export interface TimedSpan extends Omit<Span, "startNs" | "durationNs" | "frame"> {
+  beginNs: bigint;
+  endNs: bigint;
+}
+
+interface FrameEvents {
+  frame: number;
+  captured: boolean;
+  spans: TimedSpan[];
+  /** `beforeSpan` counts within this frame. */
+  binds: PipelineBind[];
+  submits: Submit[];
+  pipelines: Set<Pipeline>;
+}
+
+// Bounds the wait for a trigger in a program that never presents.
+const MAX_WAITING_EVENTS = 100_000;
+
+/**
+ * Collects GPU spans. It keeps the captured frames, and some frames on each side of them: those ran without
+ * the cost of recording rays, so they are the ones to take times from.
+ */
+export class Tracepoints {
+  readonly #registry: PipelineRegistry;
+  readonly #timingFrames: number;
+  readonly #timeline = emptyTimeline();
+  readonly #kept: FrameEvents[] = [];
+  /** The latest frames, in case the next is captured. */
+  #recent: FrameEvents[] = [];
+  #current = emptyFrame(0);
+  #framesOwed = 0;
+
+  constructor(registry: PipelineRegistry, options: { timingFrames: number; clock?: "cpu" }) {
+    this.#registry = registry;
+    this.#timingFrames = options.timingFrames;
+    this.#timeline.clock = options.clock;
+  }
+
+  /** Whether a capture has been followed by all the frames that are kept for timing. */
+  get hasTimingFrames(): boolean {
+    return this.#framesOwed === 0 && !this.#current.captured;
+  }
+
+  addQueue(queue: Queue): QueueIndex {
+    return this.#timeline.queues.push(queue) - 1;
+  }
+
+  addCalibration(calibration: ClockCalibration): void {
+    this.#timeline.calibrations.push(calibration);
+  }
+
+  addSubmit(submit: Omit<Submit, "frame">): void {
+    const events = this.#events();
+    events.submits.push({ ...submit, frame: events.frame });
+  }
+
+  addBind(bind: Omit<PipelineBind, "beforeSpan">): void {
+    const events = this.#events();
+    events.binds.push({ ...bind, beforeSpan: events.spans.length });
+    this.usePipeline(bind.apiHash);
+  }
+
+  /** An empty launch does no work, and makes no span. */
+  addSpan(span: TimedSpan): void {
+    const { group_x, group_y, group_z } = span.args ?? {};
+    if (group_x === 0 || group_y === 0 || group_z === 0) return;
+    this.#events().spans.push(span);
+    this.usePipeline(span.pipelineHash);
+  }
+
+  /** Keeps a pipeline's records with this frame, even if the pipeline is destroyed. */
+  usePipeline(apiHash: bigint | undefined): void {
+    const pipeline = apiHash === undefined ? undefined : this.#registry.get(apiHash);
+    if (pipeline) this.#current.pipelines.add(pipeline);
+  }
+
+  markCaptured(): void {
+    this.#current.captured = true;
+  }
+
+  beginFrame(frame: number): void {
+    const ended = this.#current;
+    this.#current = emptyFrame(frame);
+    if (ended.captured) {
+      this.#kept.push(...this.#recent, ended);
+      this.#recent = [];
+      this.#framesOwed = this.#timingFrames;
+      return;
+    }
+    ended.binds = [];
+    if (this.#framesOwed > 0) {
+      this.#framesOwed--;
+      this.#kept.push(ended);
+    } else if (this.#recent.push(ended) > this.#timingFrames) {
+      this.#recent.shift();
+    }
+  }
+
+  finish(): { timeline: Timeline; usedPipelines: Pipeline[]; capturedFrames: number[] } {
+    this.beginFrame(this.#current.frame + 1);
+    const timeline = this.#timeline;
+    const starts = this.#kept.flatMap((events) => events.spans.map((span) => span.beginNs));
+    timeline.originNs = starts.reduce(earlier, starts[0] ?? 0n);
+    for (const { frame, spans, binds, submits } of this.#kept) {
+      for (const bind of binds)
+        timeline.binds.push({ ...bind, beforeSpan: timeline.spans.length + (bind.beforeSpan ?? 0) });
+      for (const submit of submits) timeline.submits.push(submit);
+      for (const { beginNs, endNs, ...span } of [...spans, ...frameSpans(frame, spans)]) {
+        const startNs = Number(beginNs - timeline.originNs);
+        timeline.spans.push({ ...span, startNs, durationNs: Math.max(0, Number(endNs - beginNs)), frame });
+      }
+    }
+    return {
+      timeline,
+      usedPipelines: this.#kept.flatMap((events) => [...events.pipelines]),
+      capturedFrames: this.#kept.filter((events) => events.captured).map((events) => events.frame),
+    };
+  }
+
+  #events(): FrameEvents {
+    const { captured, spans, binds, submits, frame } = this.#current;
+    if (!captured && spans.length + binds.length + submits.length > MAX_WAITING_EVENTS)
+      this.#current = emptyFrame(frame);
+    return this.#current;
+  }
+}
+
+function emptyFrame(frame: number): FrameEvents {
+  return { frame, captured: false, spans: [], binds: [], submits: [], pipelines: new Set() };
+}
+
+function earlier(a: bigint, b: bigint): bigint {
+  return a < b ? a : b;
+}
+
+/** Per queue, one span from the start of a frame's first work to the end of its last. */
+function frameSpans(frame: number, spans: TimedSpan[]): TimedSpan[] {
+  const byQueue = new Map<QueueIndex, TimedSpan>();
+  for (const { queue, beginNs, endNs, recording, firstUse } of spans) {
+    const whole = byQueue.get(queue) ?? {
+      queue,
+      stage: Stage.frame,
+      name: Tracepoint.frame,
+      args: { frame },
+      beginNs,
+      endNs,
+    };
+    whole.beginNs = earlier(whole.beginNs, beginNs);
+    if (endNs > whole.endNs) whole.endNs = endNs;
+    whole.recording ||= recording;
+    whole.firstUse ||= firstUse;
+    byQueue.set(queue, whole);
+  }
+  return [...byQueue.values()];
+}
