@@ -1,3 +1,19 @@
+import { startsWith } from "../../model/bytes.ts";
 import type { Format } from "../format.ts";
+import { FILE_MAGIC } from "./chunks.ts";
+import { readRayscope } from "./reader.ts";
+import { writeRayscope } from "./writer.ts";
 
-export const rayscopeFormat: Format = { writers: [] };
+export const rayscopeFormat: Format = {
+  reader: { name: "rayscope", detect: (head) => startsWith(head, FILE_MAGIC), read: readRayscope },
+  writers: [
+    {
+      extensions: [".rayscope"],
+      description: "rayscope's own compressed format",
+      async write(capture, sink) {
+        await writeRayscope(capture, sink);
+        return [];
+      },
+    },
+  ],
+};
