@@ -1,0 +1,43 @@
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import type { Capture } from "../model/capture.ts";
+import { countPrimitives } from "../model/structures.ts";
+import { type CaptureReplay, createReplay, type TreeShape, type WorkerPool } from "../replay/index.ts";
+
+// Every worker holds its own copy of the trees, and one thread reads rays for all of them.
+const MOST_DEFAULT_THREADS = 8;
+// Below this many rays and triangles, starting workers takes longer than they save.
+const LEAST_WORK_FOR_THREADS = 300_000;
+
+// From the sources too, workers run the built file: they do not inherit a TypeScript loader.
+const WORKER_URL = new URL("../../dist/node/replay-worker.js", import.meta.url);
+
+/** Worker threads for `createEngine` and `createReplay`; none for one thread. They let the process exit. */
+export function threadPool(
+  threads = Math.min(availableParallelism(), MOST_DEFAULT_THREADS),
+): WorkerPool | undefined {
+  if (threads < 2) return undefined;
+  return {
+    size: threads,
+    start(onMessage, onError) {
+      const worker = new Worker(WORKER_URL, { execArgv: [] }).on("message", onMessage).on("error", onError);
+      return {
+        post: (message, transfer) => worker.postMessage(message, transfer),
+        setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
+        close: () => void worker.terminate(),
+      };
+    },
+  };
+}
+
+/** A replay of a capture, by default on as many threads as its size repays. */
+export function openReplay(
+  capture: Capture,
+  options: { threads?: number; shape?: TreeShape } = {},
+): CaptureReplay {
+  const work =
+    capture.dispatches.reduce((sum, dispatch) => sum + dispatch.rayCount, 0) +
+    capture.builds.reduce((sum, build) => sum + countPrimitives(build, "triangles"), 0);
+  const threads = options.threads ?? (work < LEAST_WORK_FOR_THREADS ? 1 : undefined);
+  return createReplay(capture, { pool: threadPool(threads), shape: options.shape });
+}
