@@ -1,0 +1,160 @@
+import type { Id, Instruction } from "./binary.ts";
+import type { Editor, Value } from "./editor.ts";
+import { NONE, Op } from "./grammar.ts";
+
+/** A number stands for an unsigned constant. */
+export type Operand = Value | number;
+
+/** Straight-line code, which can go into the middle of a block without changing the program's control flow. */
+export class Code {
+  readonly editor: Editor;
+  readonly instructions: Instruction[] = [];
+
+  constructor(editor: Editor) {
+    this.editor = editor;
+  }
+
+  /** Adds an instruction without a result. */
+  emit(op: number, ...words: number[]): void {
+    this.instructions.push({ op, operands: words });
+  }
+
+  /** Adds an instruction with a result, from ids and literals. */
+  emitValue(op: number, type: Id, ...words: number[]): Value {
+    const id = this.editor.newId();
+    this.emit(op, type, id, ...words);
+    return { id, type };
+  }
+
+  /** Adds an instruction with a result, from values. */
+  compute(op: number, type: Id, ...operands: Operand[]): Value {
+    return this.emitValue(op, type, ...operands.map((operand) => this.idOf(operand)));
+  }
+
+  idOf(operand: Operand): Id {
+    return typeof operand === "number" ? this.editor.words(operand).id : operand.id;
+  }
+
+  /** Integer arithmetic. Operands may have either sign; the result is unsigned. */
+  uint(op: number, ...operands: Operand[]): Value {
+    return this.compute(op, this.editor.uint, ...operands);
+  }
+
+  test(op: number, ...operands: Operand[]): Value {
+    return this.compute(op, this.editor.bool, ...operands);
+  }
+
+  /** Packs fields into one word from bit 0 up, cutting each to its width. */
+  pack(...fields: [value: Operand, bits: number][]): Value {
+    let shift = 0;
+    const placed = fields.map(([value, bits]) => {
+      const field = this.uint(Op.BitwiseAnd, value, 2 ** bits - 1);
+      const moved = shift === 0 ? field : this.uint(Op.ShiftLeftLogical, field, shift);
+      shift += bits;
+      return moved;
+    });
+    return placed.reduce((word, field) => this.uint(Op.BitwiseOr, word, field));
+  }
+
+  /** Joins unsigned scalars and vectors. */
+  uvec(size: number, ...parts: Operand[]): Value {
+    return this.compute(Op.CompositeConstruct, this.editor.uvec(size), ...parts);
+  }
+
+  /** The first members of a composite of unsigned integers. */
+  split(composite: Value, count: number): Value[] {
+    return Array.from({ length: count }, (_, index) =>
+      this.emitValue(Op.CompositeExtract, this.editor.uint, composite.id, index),
+    );
+  }
+
+  bitcast(type: Id, value: Value): Value {
+    return value.type === type ? value : this.compute(Op.Bitcast, type, value);
+  }
+
+  /** Whether any component of an unsigned vector is not 0. */
+  anySet(vector: Value, size: number): Value {
+    const { editor } = this;
+    const zero = editor.constant(Op.ConstantNull, vector.type);
+    return this.test(Op.Any, this.compute(Op.INotEqual, editor.vector(editor.bool, size), vector, zero));
+  }
+
+  member(storageClass: number, type: Id, base: Value, ...path: Operand[]): Value {
+    return this.compute(Op.AccessChain, this.editor.pointer(storageClass, type), base, ...path);
+  }
+
+  load(pointer: Value, ...memoryOperands: number[]): Value {
+    return this.emitValue(Op.Load, this.editor.pointee(pointer), pointer.id, ...memoryOperands);
+  }
+
+  store(pointer: Value, value: Operand, ...memoryOperands: number[]): void {
+    this.emit(Op.Store, pointer.id, this.idOf(value), ...memoryOperands);
+  }
+
+  loadBuiltIn(builtIn: number, type: Id): Value {
+    return this.bitcast(type, this.load(this.editor.builtIn(builtIn, type)));
+  }
+
+  call(callee: Value, ...parameters: Operand[]): Value {
+    return this.compute(Op.FunctionCall, callee.type, callee, ...parameters);
+  }
+}
+
+/** A new function. Its only control flow is `if` and early return, so it never needs a phi. */
+export class FunctionBuilder extends Code {
+  readonly id: Id;
+  readonly parameters: Value[];
+  readonly #result: Id;
+
+  constructor(editor: Editor, result: Id, parameters: Id[]) {
+    super(editor);
+    this.#result = result;
+    this.id = this.emitValue(
+      Op.Function,
+      result,
+      NONE,
+      editor.type(Op.TypeFunction, result, ...parameters),
+    ).id;
+    this.parameters = parameters.map((type) => this.emitValue(Op.FunctionParameter, type));
+    this.emit(Op.Label, editor.newId());
+  }
+
+  when(condition: Value, build: () => void): void {
+    this.#branch(condition, (merge) => {
+      build();
+      this.emit(Op.Branch, merge);
+    });
+  }
+
+  /** Returns early, with 0 where the function has a result, after running `build`. */
+  leaveIf(condition: Value, build?: () => void): void {
+    this.#branch(condition, () => {
+      build?.();
+      this.#return();
+    });
+  }
+
+  leaveUnless(condition: Value): void {
+    this.leaveIf(this.test(Op.LogicalNot, condition));
+  }
+
+  finish(result?: Value): void {
+    this.#return(result);
+    this.emit(Op.FunctionEnd);
+  }
+
+  #return(result?: Value): void {
+    if (this.#result === this.editor.void) this.emit(Op.Return);
+    else this.emit(Op.ReturnValue, this.idOf(result ?? 0));
+  }
+
+  #branch(condition: Value, build: (merge: Id) => void): void {
+    const taken = this.editor.newId();
+    const merge = this.editor.newId();
+    this.emit(Op.SelectionMerge, merge, NONE);
+    this.emit(Op.BranchConditional, condition.id, taken, merge);
+    this.emit(Op.Label, taken);
+    build(merge);
+    this.emit(Op.Label, merge);
+  }
+}

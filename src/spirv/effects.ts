@@ -1,0 +1,74 @@
+// What instructions do, as far as traits and the rewriter care.
+
+import type { Instruction } from "./binary.ts";
+import type { EntryPoint } from "./entry-point.ts";
+import { BuiltIn, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.ts";
+import type { Module } from "./module.ts";
+
+export const PLAIN_TRACES = new Set<number>([Op.TraceRayKHR, Op.TraceNV]);
+export const MOTION_TRACES = new Set<number>([Op.TraceMotionNV, Op.TraceRayMotionNV]);
+export const HIT_OBJECT_TRACES = new Set<number>([
+  Op.HitObjectTraceRayNV,
+  Op.HitObjectTraceRayMotionNV,
+  Op.HitObjectTraceRayEXT,
+  Op.HitObjectTraceRayMotionEXT,
+  Op.HitObjectTraceReorderExecuteEXT,
+  Op.HitObjectTraceMotionReorderExecuteEXT,
+]);
+export const HIT_OBJECT_CALLS = new Set<number>([
+  Op.HitObjectExecuteShaderNV,
+  Op.HitObjectExecuteShaderEXT,
+  Op.HitObjectReorderExecuteShaderEXT,
+]);
+
+const STORES = new Set<number>([Op.Store, Op.CopyMemory, Op.CopyMemorySized]);
+const OTHER_WRITES = new Set<number>([
+  Op.ImageWrite,
+  Op.AtomicFAddEXT,
+  Op.AtomicFMinEXT,
+  Op.AtomicFMaxEXT,
+  Op.CooperativeMatrixStoreKHR,
+  Op.CooperativeVectorStoreNV,
+]);
+const OWN_STORAGE = new Set<number>([StorageClass.Function, StorageClass.Private, StorageClass.Output]);
+
+const DISCARDS = new Set<number>([Op.Kill, Op.TerminateInvocation, Op.DemoteToHelperInvocation]);
+const TEST_MODES = new Set<number>([
+  ExecutionMode.EarlyFragmentTests,
+  ExecutionMode.EarlyAndLateFragmentTestsAMD,
+  ExecutionMode.DepthReplacing,
+  ExecutionMode.StencilRefReplacingEXT,
+]);
+
+export function usesRayQueries(entry: EntryPoint): boolean {
+  return entry.instructions.some(({ op }) => op === Op.RayQueryInitializeKHR);
+}
+
+/** Whether an instruction changes a payload, a buffer or an image. */
+export function writesMemory(module: Module, { op, operands }: Instruction): boolean {
+  if (!STORES.has(op)) return OTHER_WRITES.has(op) || (op >= Op.AtomicStore && op <= Op.AtomicXor);
+  const [target, source] = operands;
+  if (OWN_STORAGE.has(module.pointerInfo(target).storageClass)) return false;
+  // DXC copies the payload in and out again even where the shader leaves it alone.
+  const stored = module.definition(source);
+  return !(stored.op === Op.Load && stored.operands[2] === target);
+}
+
+/**
+ * Whether a fragment shader leaves it open when the depth and stencil tests run, and gives the same picture
+ * either way. A driver tests such a shader early, but must stop doing so once it has stores.
+ */
+export function isIndifferentToEarlyTests(module: Module, entry: EntryPoint): boolean {
+  const writesCoverage = entry.interface.some(
+    (id) =>
+      module.decoration(id, Decoration.BuiltIn) === BuiltIn.SampleMask &&
+      module.pointerInfo(id).storageClass === StorageClass.Output,
+  );
+  return (
+    !writesCoverage &&
+    !entry.modes.some(({ operands }) => TEST_MODES.has(operands[1])) &&
+    !entry.instructions.some(
+      (instruction) => DISCARDS.has(instruction.op) || writesMemory(module, instruction),
+    )
+  );
+}

@@ -1,0 +1,11 @@
+export type { EntryName } from "./entry-point.ts";
+export { inspectShader, type ShaderInfo } from "./inspect.ts";
+export {
+  emptyClosestHitShader,
+  type InstrumentedShader,
+  type InstrumentOptions,
+  instrumentShader,
+  type Unrecorded,
+} from "./instrument.ts";
+export { UNKNOWN_GEOMETRY } from "./traces.ts";
+export type { Specialization } from "./workgroup-size.ts";
