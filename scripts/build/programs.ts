@@ -1,0 +1,121 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { fromRoot, isStale } from "../paths.ts";
+import { LOADER, type Toolchain, toolchain } from "../toolchain.ts";
+
+type Tools = Required<Pick<Toolchain, "compiler" | "includeDir" | "libraryDir" | "glslang">>;
+
+const THIS_SCRIPT = fileURLToPath(import.meta.url);
+const COMMON = fromRoot("examples/vulkan/common");
+const OUTPUT = fromRoot("build/programs");
+
+// Without contraction, generated geometry is the same on processors with and without fused multiply-add.
+const C_FLAGS = ["-std=c11", "-O1", "-g", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off"];
+
+const SHADER_STAGES: Record<string, string> = {
+  ".rgen": "RAYGEN_BIT_KHR",
+  ".rmiss": "MISS_BIT_KHR",
+  ".rchit": "CLOSEST_HIT_BIT_KHR",
+  ".rahit": "ANY_HIT_BIT_KHR",
+  ".rint": "INTERSECTION_BIT_KHR",
+  ".rcall": "CALLABLE_BIT_KHR",
+  ".comp": "COMPUTE_BIT",
+  ".vert": "VERTEX_BIT",
+  ".frag": "FRAGMENT_BIT",
+};
+
+function filesIn(folder: string, ...extensions: string[]): string[] {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
+  return names.filter((name) => extensions.includes(extname(name))).map((name) => join(folder, name));
+}
+
+/** Where intermediate files go, among them each shader as `NAME.STAGE.spv`. */
+function partsFolder(folder: string): string {
+  const parts = join(OUTPUT, "parts", basename(folder));
+  mkdirSync(parts, { recursive: true });
+  return parts;
+}
+
+function runIfStale(output: string, inputs: string[], program: string, args: string[]): string {
+  if (isStale(output, [...inputs, THIS_SCRIPT]))
+    execFileSync(program, [...args, "-o", output], { stdio: "inherit" });
+  return output;
+}
+
+function embedShader(source: string, binary: string): string {
+  const symbol = basename(source).replaceAll(/\W/g, "_");
+  const words = new Uint32Array(new Uint8Array(readFileSync(binary)).buffer);
+  const stage = `VK_SHADER_STAGE_${SHADER_STAGES[extname(source)]}`;
+  return [
+    `static const uint32_t ${symbol}_words[] = {${words.join()}};`,
+    `static const Shader ${symbol} = {"${basename(source)}", ${stage}, ${symbol}_words, ${words.byteLength}};`,
+  ].join("\n");
+}
+
+/** Compiles the folder's shaders into a `shaders.h` that its C files can include. */
+function buildShaders(tools: Tools, folder: string): string {
+  const sources = filesIn(folder, ...Object.keys(SHADER_STAGES));
+  const included = filesIn(folder, ".glsl", ".h");
+  const binaries = sources.map((source) => {
+    const binary = join(partsFolder(folder), `${basename(source)}.spv`);
+    const args = ["--quiet", "--target-env", "vulkan1.2", source];
+    return runIfStale(binary, [source, ...included], tools.glslang, args);
+  });
+  const header = join(partsFolder(folder), "shaders.h");
+  if (isStale(header, [...binaries, THIS_SCRIPT])) {
+    const definitions = sources.map((source, index) => embedShader(source, binaries[index]));
+    writeFileSync(header, `#pragma once\n#include "common.h"\n${definitions.join("\n")}\n`);
+  }
+  return header;
+}
+
+function compile(tools: Tools, folder: string, sources: string[]): string[] {
+  const headers = [buildShaders(tools, folder), ...filesIn(folder, ".h"), ...filesIn(COMMON, ".h")];
+  const includes = [COMMON, partsFolder(folder), tools.includeDir].map((path) => `-I${path}`);
+  return sources.map((source) => {
+    const object = join(partsFolder(folder), `${basename(source, ".c")}.o`);
+    return runIfStale(object, [source, ...headers], tools.compiler, [...C_FLAGS, ...includes, "-c", source]);
+  });
+}
+
+function link(tools: Tools, name: string, objects: string[]): void {
+  const libraries = [join(tools.libraryDir, LOADER), `-Wl,-rpath,${tools.libraryDir}`, "-lm", "-pthread"];
+  runIfStale(join(OUTPUT, name), objects, tools.compiler, [...objects, ...libraries]);
+}
+
+/**
+ * A folder with a `main.c` is one program of the folder's name. In any other, a C file with a header of its own is
+ * shared, and each of the rest is a program named `FOLDER-FILE`.
+ */
+function buildFolder(tools: Tools, folder: string, common: string[]): void {
+  const sources = filesIn(folder, ".c");
+  if (existsSync(join(folder, "main.c"))) {
+    link(tools, basename(folder), [...compile(tools, folder, sources), ...common]);
+    return;
+  }
+  const isShared = (source: string): boolean => existsSync(source.replace(/c$/, "h"));
+  const shared = compile(tools, folder, sources.filter(isShared));
+  const programs = sources.filter((source) => !isShared(source));
+  for (const object of compile(tools, folder, programs)) {
+    link(tools, `${basename(folder)}-${basename(object, ".o")}`, [object, ...shared, ...common]);
+  }
+}
+
+/** Builds the Vulkan examples and test programs into `build/programs`, each a single file with its shaders inside. */
+export function build(): void {
+  const { compiler, includeDir, libraryDir, glslang } = toolchain();
+  if (!(compiler && includeDir && libraryDir && glslang)) {
+    console.error("Skipping the Vulkan example and test programs. `npm run setup` says what they need.");
+    return;
+  }
+  const tools = { compiler, includeDir, libraryDir, glslang };
+  const common = compile(tools, COMMON, filesIn(COMMON, ".c"));
+  for (const parent of [fromRoot("examples/vulkan"), fromRoot("test/programs")]) {
+    for (const entry of readdirSync(parent, { withFileTypes: true })) {
+      const folder = join(parent, entry.name);
+      if (entry.isDirectory() && folder !== COMMON) buildFolder(tools, folder, common);
+    }
+  }
+}

@@ -1,0 +1,10 @@
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "script.glsl"
+
+layout(location = 0) rayPayloadInEXT int self;
+layout(shaderRecordEXT) buffer Record { uint data; };
+
+void main() {
+    rays[self].record = data;
+}
