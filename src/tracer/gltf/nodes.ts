@@ -1,0 +1,148 @@
+import {
+  type Camera,
+  type Document,
+  type Mesh as GltfMesh,
+  MathUtils,
+  type mat4,
+  type Node,
+  type Skin,
+  type vec3,
+  type vec4,
+} from "@gltf-transform/core";
+import type { InstancedMesh, Visibility } from "@gltf-transform/extensions";
+import { type Affine, compose, fromColumns, IDENTITY } from "../math.ts";
+import type { LoadContext, Mesh, SceneCamera, SceneContent } from "../scene.ts";
+import { asInputError } from "./document.ts";
+import { GltfMaterials } from "./materials.ts";
+import { type Pose, readFloats, readPrimitive } from "./primitives.ts";
+
+/** Flattens the document's default scene, in the pose that its nodes and weights give it. */
+export function gltfScene(document: Document, context: LoadContext): Promise<SceneContent> {
+  return asInputError(() => {
+    const content: SceneContent = { meshes: [], placements: [], cameras: [] };
+    const materials = new GltfMaterials(context);
+    const sharedMeshes = new Map<GltfMesh, number[]>();
+    const { transforms, hidden } = walkNodes(document);
+
+    for (const [node, transform] of transforms) {
+      const camera = node.getCamera();
+      if (camera) content.cameras.push(sceneCamera(camera, node, transform));
+      const mesh = node.getMesh();
+      if (!mesh || hidden.has(node)) continue;
+
+      const skin = node.getSkin();
+      const ownWeights = node.getWeights().length > 0;
+      const shareable = !skin && !ownWeights;
+      let indices = shareable ? sharedMeshes.get(mesh) : undefined;
+      if (!indices) {
+        const pose = {
+          morphWeights: (ownWeights ? node : mesh).getWeights(),
+          joints: skin ? jointTransforms(skin, transforms) : undefined,
+        };
+        const converted = convertMesh(mesh, mesh.getName() || node.getName(), pose, materials, context);
+        indices = converted.map((it) => content.meshes.push(it) - 1);
+        if (shareable) sharedMeshes.set(mesh, indices);
+      }
+      // Joints alone place a skinned mesh.
+      for (const placed of instanceTransforms(node, skin ? IDENTITY : transform)) {
+        for (const index of indices) content.placements.push({ mesh: index, transform: placed });
+      }
+    }
+    return content;
+  });
+}
+
+/** The world transform of each node, depth first. It keeps its own stack, as chains can be thousands deep. */
+function walkNodes(document: Document): { transforms: Map<Node, Affine>; hidden: Set<Node> } {
+  const root = document.getRoot();
+  const scene = root.getDefaultScene() ?? root.listScenes().at(0);
+  const tops = scene?.listChildren() ?? root.listNodes().filter((node) => !node.getParentNode());
+  const transforms = new Map<Node, Affine>();
+  const hidden = new Set<Node>();
+  const pending = tops.toReversed().map((node) => ({ node, above: IDENTITY, visibleAbove: true }));
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { node, above, visibleAbove } = next;
+    if (transforms.has(node)) continue;
+    const transform = compose(above, fromColumns(node.getMatrix()));
+    const visible =
+      visibleAbove && node.getExtension<Visibility>("KHR_node_visibility")?.getVisible() !== false;
+    transforms.set(node, transform);
+    if (!visible) hidden.add(node);
+    for (const child of node.listChildren().reverse()) {
+      pending.push({ node: child, above: transform, visibleAbove: visible });
+    }
+  }
+  return { transforms, hidden };
+}
+
+/** One mesh, or two where only some of its materials are double-sided. */
+function convertMesh(
+  mesh: GltfMesh,
+  name: string,
+  pose: Pose,
+  materials: GltfMaterials,
+  { warnings }: LoadContext,
+): Mesh[] {
+  const sides: Mesh[] = [false, true].map((doubleSided) => ({
+    name: name || undefined,
+    doubleSided,
+    parts: [],
+  }));
+  for (const primitive of mesh.listPrimitives()) {
+    const material = primitive.getMaterial();
+    const part = readPrimitive(primitive, materials.bind(material), pose, warnings);
+    if (part) sides[material?.getDoubleSided() ? 1 : 0].parts.push(part);
+  }
+  const used = sides.filter(({ parts }) => parts.length > 0);
+  if (used.length === 2 && name) used[1].name = `${name} (double-sided)`;
+  return used;
+}
+
+function jointTransforms(skin: Skin, transforms: Map<Node, Affine>): Affine[] {
+  const accessor = skin.getInverseBindMatrices();
+  const inverseBinds = accessor && readFloats(accessor, 16);
+  return skin.listJoints().map((joint, index) => {
+    const inverseBind = inverseBinds ? fromColumns(inverseBinds.subarray(index * 16)) : IDENTITY;
+    return compose(transforms.get(joint) ?? fromColumns(joint.getMatrix()), inverseBind);
+  });
+}
+
+function instanceTransforms(node: Node, transform: Affine): Affine[] {
+  const batch = node.getExtension<InstancedMesh>("EXT_mesh_gpu_instancing");
+  const count = batch?.listAttributes().at(0)?.getCount();
+  if (!batch || count === undefined) return [transform];
+  const reader = <Value extends number[]>(name: string, absent: Value): ((index: number) => Value) => {
+    const accessor = batch.getAttribute(name);
+    return (index) => accessor?.getElement(index, [...absent] as Value) ?? absent;
+  };
+  const translation = reader<vec3>("TRANSLATION", [0, 0, 0]);
+  const rotation = reader<vec4>("ROTATION", [0, 0, 0, 1]);
+  const scale = reader<vec3>("SCALE", [1, 1, 1]);
+  const matrix = new Array(16) as mat4;
+  return Array.from({ length: count }, (_, index) =>
+    compose(
+      transform,
+      fromColumns(MathUtils.compose(translation(index), rotation(index), scale(index), matrix)),
+    ),
+  );
+}
+
+function sceneCamera(camera: Camera, node: Node, transform: Affine): SceneCamera {
+  const common = {
+    name: node.getName() || camera.getName() || undefined,
+    transform,
+    near: camera.getZNear(),
+  };
+  if (camera.getType() === "orthographic") {
+    const projection = { type: "orthographic", halfHeight: Math.abs(camera.getYMag()) } as const;
+    return {
+      ...common,
+      projection,
+      aspect: Math.abs(camera.getXMag() / camera.getYMag()),
+      far: camera.getZFar(),
+    };
+  }
+  // The far plane of a perspective camera is optional, and glTF-Transform does not say whether it was given.
+  const projection = { type: "perspective", verticalFovRadians: camera.getYFov() } as const;
+  return { ...common, projection, aspect: camera.getAspectRatio() ?? undefined };
+}

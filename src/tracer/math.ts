@@ -1,0 +1,72 @@
+export type Vector = readonly [x: number, y: number, z: number];
+
+/** Three rows of four, as an instance of a TLAS has them. */
+export type Affine = ArrayLike<number>;
+
+export const IDENTITY: Affine = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0];
+
+export function add(a: Vector, b: Vector): Vector {
+  return [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+}
+
+export function subtract(a: Vector, b: Vector): Vector {
+  return [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+}
+
+export function scale(a: Vector, factor: number): Vector {
+  return [a[0] * factor, a[1] * factor, a[2] * factor];
+}
+
+export function dot(a: Vector, b: Vector): number {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+export function cross(a: Vector, b: Vector): Vector {
+  return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+}
+
+export function length(a: Vector): number {
+  return Math.sqrt(dot(a, a));
+}
+
+/** NaN for a vector of no length. */
+export function normalize(a: Vector): Vector {
+  return scale(a, 1 / length(a));
+}
+
+export function vectorAt(values: ArrayLike<number>, index: number): Vector {
+  return [values[index * 3], values[index * 3 + 1], values[index * 3 + 2]];
+}
+
+export function column(m: Affine, index: number): Vector {
+  return [m[index], m[4 + index], m[8 + index]];
+}
+
+export function transformDirection(m: Affine, [x, y, z]: Vector): Vector {
+  return [m[0] * x + m[1] * y + m[2] * z, m[4] * x + m[5] * y + m[6] * z, m[8] * x + m[9] * y + m[10] * z];
+}
+
+export function transformPoint(m: Affine, point: Vector): Vector {
+  return add(transformDirection(m, point), column(m, 3));
+}
+
+/** The transform that applies `inner`, then `outer`. */
+export function compose(outer: Affine, inner: Affine): Affine {
+  const result = new Array<number>(12);
+  for (let row = 0; row < 12; row += 4) {
+    for (let at = 0; at < 4; at++) {
+      const sum = outer[row] * inner[at] + outer[row + 1] * inner[4 + at] + outer[row + 2] * inner[8 + at];
+      result[row + at] = at === 3 ? sum + outer[row + 3] : sum;
+    }
+  }
+  return result;
+}
+
+export function determinant(m: Affine): number {
+  return dot(column(m, 0), cross(column(m, 1), column(m, 2)));
+}
+
+/** From a 4×4 matrix stored by columns, as glTF has it. */
+export function fromColumns(m: ArrayLike<number>): Affine {
+  return [m[0], m[4], m[8], m[12], m[1], m[5], m[9], m[13], m[2], m[6], m[10], m[14]];
+}
