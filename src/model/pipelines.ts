@@ -1,3 +1,5 @@
+import type { DigestName } from "./hashes.ts";
+
 export type PipelineKind = "ray-tracing" | "compute" | "graphics";
 
 export type ShaderKind =
@@ -31,6 +33,14 @@ export interface Pipeline {
   maxRecursionDepth?: number;
   /** Set where stack sizes were measured on shaders that rayscope had instrumented. */
   instrumented?: boolean;
+  /** The digest that derives the internal hashes from the API hash, where one was recognised. */
+  digest?: DigestName;
+  /** The driver inlined traversal and every other shader into ray generation. */
+  onePiece?: boolean;
+  /** The waves that a thread trace saw from start to end, on all shader engines. */
+  waveCount?: number;
+  /** The sum of their lifetimes. Waves run side by side, so this exceeds the time that passed. */
+  waveNs?: number;
 }
 
 export interface PipelineFunction {
@@ -43,6 +53,19 @@ export interface PipelineFunction {
   stackBytes?: number;
   /** The record follows RADV's layout; the capturing driver did not report such a function. */
   synthetic?: boolean;
+  /** Where the GPU had its code. Pipelines that share a cached shader share this too. */
+  address?: bigint;
+  codeBytes?: number;
+  vgprCount?: number;
+  sgprCount?: number;
+  /** Per wave. */
+  scratchBytes?: number;
+  ldsBytes?: number;
+  waveSize?: number;
+  /** Wave time inside it on the SIMDs traced in detail: a sample, to compare with its pipeline's other functions. */
+  sampledNs?: number;
+  /** How often those waves entered it, returns from calls included. */
+  sampledEntryCount?: number;
 }
 
 export interface ShaderStage {
