@@ -51,7 +51,8 @@ export interface CodeObject {
 /** Looks a path up in metadata of any shape. */
 function lookUp(value: unknown, ...path: (string | number)[]): unknown {
   return path.reduce(
-    (parent, key) => (parent instanceof Object && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined),
+    (parent, key) =>
+      parent instanceof Object && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined,
     value,
   );
 }
@@ -98,7 +99,8 @@ export function readCodeObject({ symbols, metadata }: ElfImage): CodeObject {
     return typeof name === "string" ? [describe(name, role, figures)] : [];
   });
   const instrumented = lookUp(metadata, PROVENANCE_KEY, "instrumented") === true;
-  if (rayFunctions.length > 0) return { internalHash, instrumented, kind: "ray-tracing", functions: rayFunctions };
+  if (rayFunctions.length > 0)
+    return { internalHash, instrumented, kind: "ray-tracing", functions: rayFunctions };
   const kind = shaders[0]?.role === "compute" ? "compute" : "graphics";
   return { internalHash, instrumented, kind, functions: shaders };
 }

@@ -168,7 +168,9 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
   }
   const header = (await load(0, FILE_HEADER.sizeBytes)).read(FILE_HEADER);
   if (header.major !== 1) {
-    throw new InputError(`it is an .rgp file of version ${header.major}.${header.minor}; rayscope reads 1.x.`);
+    throw new InputError(
+      `it is an .rgp file of version ${header.major}.${header.minor}; rayscope reads 1.x.`,
+    );
   }
   const file: RgpFile = {
     source,
@@ -196,7 +198,8 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
       index: chunk.index,
       offset: start,
       sizeBytes: heldBytes,
-      load: (at = 0, sizeBytes = heldBytes) => load(start + at, Math.max(0, Math.min(sizeBytes, heldBytes - at))),
+      load: (at = 0, sizeBytes = heldBytes) =>
+        load(start + at, Math.max(0, Math.min(sizeBytes, heldBytes - at))),
     };
     const subject = `The chunk of type ${chunk.type} at offset ${offset}`;
     const reader = READERS_BY_TYPE.get(chunk.type);
@@ -205,7 +208,9 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
     offset += chunk.sizeBytes;
   }
   if (file.chunks.length === 0) {
-    throw new InputError(`the .rgp file is damaged: there is no chunk at offset ${offset}. Capture it again.`);
+    throw new InputError(
+      `the .rgp file is damaged: there is no chunk at offset ${offset}. Capture it again.`,
+    );
   }
   if (offset > source.sizeBytes) {
     const place = `inside the chunk at offset ${file.chunks[file.chunks.length - 1].offset}`;

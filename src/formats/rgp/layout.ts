@@ -33,7 +33,8 @@ export function u64(at: number): Field<bigint> {
 
 /** A C string in a fixed field. It stays bytes, as what follows its end need not be zeros. */
 export function chars(at: number, sizeBytes: number): Field<Uint8Array> {
-  const bytesIn = (view: DataView): Uint8Array => new Uint8Array(view.buffer, view.byteOffset + at, sizeBytes);
+  const bytesIn = (view: DataView): Uint8Array =>
+    new Uint8Array(view.buffer, view.byteOffset + at, sizeBytes);
   return {
     at,
     sizeBytes,

@@ -38,7 +38,10 @@ export class CodeMap {
   }
 }
 
-export function readPipelines(file: RgpFile, log: WarningLog): { pipelines: Pipeline[]; code: CodeMap } {
+export function readPipelines(
+  file: RgpFile,
+  log: WarningLog,
+): { pipelines: Map<bigint, Pipeline>; code: CodeMap } {
   // A hash can be listed twice, for two pipelines made from the same inputs. They are one pipeline here.
   const objects = new Map(file.codeObjects.map((object) => [object.internalHash, object]));
   const bases = new Map<bigint, Set<bigint>>();
@@ -59,7 +62,8 @@ export function readPipelines(file: RgpFile, log: WarningLog): { pipelines: Pipe
     pipelines.set(apiHash, pipeline);
     if (name) pipeline.name = name;
     if (object?.instrumented) pipeline.instrumented = true;
-    if (!object) log.add("rgp-code-missing", `Pipeline ${hex64(apiHash)} lacks the code object of a function.`);
+    if (!object)
+      log.add("rgp-code-missing", `Pipeline ${hex64(apiHash)} lacks the code object of a function.`);
     for (const { address: offset, ...figures } of object?.functions ?? []) {
       const placed: PipelineFunction = figures;
       pipeline.functions.push(placed);
@@ -73,15 +77,19 @@ export function readPipelines(file: RgpFile, log: WarningLog): { pipelines: Pipe
     }
   };
 
-  for (const { apiHash, internalHash, name } of file.correlations) join(apiHash, internalHash, decodeChars(name));
+  for (const { apiHash, internalHash, name } of file.correlations)
+    join(apiHash, internalHash, decodeChars(name));
   const correlated = new Set(file.correlations.map(({ internalHash }) => internalHash));
   for (const hash of objects.keys()) {
     if (correlated.has(hash)) continue;
-    log.add("rgp-correlation-missing", "Code objects that no pipeline claims are listed under their own hashes.");
+    log.add(
+      "rgp-correlation-missing",
+      "Code objects that no pipeline claims are listed under their own hashes.",
+    );
     join(hash, hash, "");
   }
   for (const pipeline of pipelines.values()) if (pipeline.kind === "ray-tracing") recogniseLayout(pipeline);
-  return { pipelines: [...pipelines.values()], code: new CodeMap(loaded) };
+  return { pipelines, code: new CodeMap(loaded) };
 }
 
 function recogniseLayout(pipeline: Pipeline): void {

@@ -1,5 +1,9 @@
 /** In a list sorted by `keyOf`, the position of the last item whose key is at most `key`, or -1. */
-export function lastAtOrBelow<Item>(items: readonly Item[], key: number, keyOf: (item: Item) => number): number {
+export function lastAtOrBelow<Item>(
+  items: readonly Item[],
+  key: number,
+  keyOf: (item: Item) => number,
+): number {
   let low = 0;
   let high = items.length;
   while (low < high) {

@@ -51,10 +51,16 @@ const ACTION_AT = 24;
 
 function tableByFirstByte({ tokens }: Generation): Int32Array {
   const table = new Int32Array(256).fill(1 | (Action.unknown << ACTION_AT));
-  for (const { pattern, sizeBits, step = [0, 0], stepBias = 0, action = Action.none } of Object.values(tokens)) {
+  for (const { pattern, sizeBits, step = [0, 0], stepBias = 0, action = Action.none } of Object.values(
+    tokens,
+  )) {
     const mask = (1 << step[1]) - 1;
     const entry =
-      (sizeBits / 4) | (step[0] << SHIFT_AT) | (stepBias << BIAS_AT) | (mask << MASK_AT) | (action << ACTION_AT);
+      (sizeBits / 4) |
+      (step[0] << SHIFT_AT) |
+      (stepBias << BIAS_AT) |
+      (mask << MASK_AT) |
+      (action << ACTION_AT);
     for (let byte = Number.parseInt(pattern, 2); byte < 256; byte += 1 << pattern.length) table[byte] = entry;
   }
   return table;
@@ -175,7 +181,8 @@ class TokenDecoder {
     if (count >= CONTEXT_SWITCH.least && count <= CONTEXT_SWITCH.most) return;
     const bits = this.#generation.waveStart;
     const pipe = field(low, bits.pipe);
-    const address = (((this.#programHigh[pipe] & 0xff) * 2 ** 32 + this.#programLow[pipe]) * 256) % ADDRESS_RANGE;
+    const address =
+      (((this.#programHigh[pipe] & 0xff) * 2 ** 32 + this.#programLow[pipe]) * 256) % ADDRESS_RANGE;
     this.#listener.waveStart(time, placeOf(low, bits), pipe, address);
   }
 

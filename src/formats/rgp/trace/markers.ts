@@ -78,7 +78,9 @@ export const BUILD_LABEL = "vkCmdBuildAccelerationStructuresKHR";
 const MAX_TEXT_BYTES = 4096;
 const WRITTEN_TEXT_BYTES = 1024;
 const SIZE_WORDS = 3;
-const KINDS_BY_CODE = new Map(Object.entries(MARKERS).map(([kind, { code }]) => [code as number, kind as Kind]));
+const KINDS_BY_CODE = new Map(
+  Object.entries(MARKERS).map(([kind, { code }]) => [code as number, kind as Kind]),
+);
 
 function fieldsOf(kind: Kind): [string, FieldBits][] {
   return Object.entries(MARKERS[kind].fields);
