@@ -92,3 +92,53 @@ export interface Timeline {
 export function emptyTimeline(): Timeline {
   return { originNs: 0n, queues: [], spans: [], binds: [], submits: [], calibrations: [] };
 }
+
+export function endNs(span: Span): number {
+  return span.startNs + span.durationNs;
+}
+
+/** Whether this is a debug label's own span, rather than work done under a label. */
+export function isLabel({ name }: Pick<Span, "name">): boolean {
+  return name === Tracepoint.label || name === Tracepoint.queueLabel;
+}
+
+/** Of spans that cover the same time, those named earlier here enclose the others. */
+const OUTERMOST_FIRST: readonly string[] = [
+  Tracepoint.frame,
+  Tracepoint.queueLabel,
+  Tracepoint.commandBuffer,
+  Tracepoint.label,
+  Tracepoint.renderPass,
+  Tracepoint.build,
+];
+
+function nestingRank({ name }: Span): number {
+  const rank = OUTERMOST_FIRST.indexOf(name);
+  return rank < 0 ? OUTERMOST_FIRST.length : rank;
+}
+
+/** Orders spans by their start, each before those that it encloses. */
+export function byStart(a: Span, b: Span): number {
+  return (
+    a.startNs - b.startNs ||
+    b.durationNs - a.durationNs ||
+    nestingRank(a) - nestingRank(b) ||
+    (a.label?.length ?? 0) - (b.label?.length ?? 0)
+  );
+}
+
+/** Sorts spans into groups, keeping their order. Those whose key is `undefined` are left out. */
+export function groupSpans<Key>(
+  spans: readonly Span[],
+  keyOf: (span: Span) => Key | undefined,
+): Map<Key, Span[]> {
+  const groups = new Map<Key, Span[]>();
+  for (const span of spans) {
+    const key = keyOf(span);
+    if (key === undefined) continue;
+    const group = groups.get(key);
+    if (group) group.push(span);
+    else groups.set(key, [span]);
+  }
+  return groups;
+}
