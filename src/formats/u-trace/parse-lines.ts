@@ -1,0 +1,90 @@
+// The text and CSV forms. Both go to standard output by default, so the program's own text may lie between
+// lines or in front of one.
+import { FREE_TEXT, type TextArguments } from "../tracepoints.ts";
+import type { EventPairer } from "./pairing.ts";
+
+/** The lines that are not blank. `ended` is false for a last line that has no line break. */
+export function* linesOf(text: string): Generator<{ line: string; place: string; ended: boolean }> {
+  let number = 0;
+  for (const [, line, lineBreak] of text.matchAll(/([^\r\n]*)(\r*\n|\r|$)/g)) {
+    number++;
+    if (line.trim() !== "") yield { line, place: `line ${number}`, ended: lineBreak !== "" };
+  }
+}
+
+/** Reads `key=value, key=value, `. Nothing in it is quoted, but a label's text (`str`) always comes last. */
+function parseArguments(list: string): TextArguments {
+  const text = list.trim().replace(/,$/, "");
+  if (text === "") return {};
+  if (!/^\w+=/.test(text)) return { [FREE_TEXT]: list.trim() };
+  const label = /(?:^|, ?)str=(.*)$/s.exec(text);
+  const pairs = text.slice(0, label?.index).split(/, ?(?=\w+=)/);
+  const entries = pairs.filter(Boolean).map((pair) => /^(\w+)=(.*)$/s.exec(pair)?.slice(1) ?? []);
+  return Object.fromEntries(label ? [...entries, ["str", label[1]]] : entries);
+}
+
+const TEXT_EVENT = /(\d{16,20})\s+([+-]\d{1,10}):\s+(\w+):?(.*)$/s;
+const FRAME_END = /END OF FRAME (\d{1,9})(?: \(ctx (\d{1,9})\))?/;
+
+export function parseText(text: string, log: EventPairer): void {
+  let previousNs: bigint | undefined;
+  // A frame's number is printed at its end, and a log may start at any frame.
+  const frameEnds = new RegExp(`${FRAME_END.source}\\s*?$`, "gm");
+  const enterNextFrame = (): void => {
+    const next = frameEnds.exec(text);
+    log.frame = next ? Number(next[1]) : log.frame + 1;
+    if (next) log.context = Number(next[2] ?? 0);
+    else frameEnds.lastIndex = text.length;
+  };
+  log.frame = -1;
+  enterNextFrame();
+  for (const { line, place, ended } of linesOf(text)) {
+    const [, time, difference, name, list] = TEXT_EVENT.exec(line) ?? [];
+    if (name !== undefined && !ended) log.damage(place, "the last line is unfinished and was left out");
+    else if (name !== undefined) {
+      const timeNs = BigInt(time);
+      if (previousNs && BigInt.asIntN(32, timeNs - previousNs - BigInt(difference)) !== 0n) {
+        log.damage(place, "the time does not follow from the event before it");
+      }
+      previousNs = timeNs;
+      log.add({ name, timeNs, args: parseArguments(list), place });
+    } else if (line.includes("+----- NS -----+")) {
+      log.beginBatch();
+      previousNs = undefined;
+    } else if (/ELAPSED: -?\d+ ns/.test(line)) previousNs = undefined;
+    else if (FRAME_END.test(line)) enterNextFrame();
+    else log.skip(place);
+  }
+}
+
+// A spreadsheet may have changed the separator, quoted the fields and padded the rows.
+const CSV_ROW =
+  /(?<!\d)(\d{1,9})"?([,;\t]) ?"?(\d{1,9})"?\2 ?"?(\d{1,20})"?\2 ?"?([a-z]\w*)"?(?:\2(.*)|\s*)$/is;
+const CSV_HEADING = /frame\W{1,4}batch\W{1,4}time_ns\W{1,4}event/i;
+
+function csvArguments(rest: string, separator: string): string {
+  const cells = rest.split(separator).map((cell) => cell.replace(/^"(.*)"$/s, "$1").replaceAll('""', '"'));
+  while (cells.length > 0 && cells[cells.length - 1].trim() === "") cells.pop();
+  return cells.join(",").replace(/^"(.*)"$/s, "$1");
+}
+
+export function parseCsv(text: string, log: EventPairer): void {
+  let lastBatch: string | undefined;
+  for (const { line, place } of linesOf(text)) {
+    const [, frame, separator, batch, time, name, rest = ""] = CSV_ROW.exec(line) ?? [];
+    if (name === undefined) {
+      if (/_(begin|end)_/.test(line))
+        log.damage(place, "the row is not frame,batch,time_ns,event and was left out");
+      else if (/\w/.test(line) && !CSV_HEADING.test(line)) log.skip(place);
+      continue;
+    }
+    const list = csvArguments(rest, separator);
+    const context = /(?:^|[, ])ctx=(\d{1,9})\s*$/.exec(list);
+    log.frame = Number(frame);
+    log.context = Number(context?.[1] ?? 0);
+    const thisBatch = `${log.context} ${frame} ${batch}`;
+    if (thisBatch !== lastBatch) log.beginBatch();
+    lastBatch = thisBatch;
+    log.add({ name, timeNs: BigInt(time), args: parseArguments(list.slice(0, context?.index)), place });
+  }
+}
