@@ -174,8 +174,6 @@ export class Editor {
     if (this.#header.version < Version.v1_5 && !declared) {
       extensions.push({ op: Op.Extension, operands: encodeString(extension) });
     }
-    // The extension needs 1.3, which every valid older module also is, and every ray tracing device takes.
-    this.#header.version = Math.max(this.#header.version, Version.v1_3);
   }
 
   /** Appends a function, and returns its id with the type of its result. */

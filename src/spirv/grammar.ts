@@ -150,7 +150,7 @@ export const Op = {
   AtomicFAddEXT: 6035,
 } as const;
 
-export const Version = { v1_3: 0x10300, v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10600 } as const;
+export const Version = { v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10600 } as const;
 
 export const Capability = {
   RayTracingKHR: 4479,
@@ -233,5 +233,5 @@ export const RayQueryIntersection = { Candidate: 0, Committed: 1 } as const;
 export const CandidateType = { Triangle: 0, Aabb: 1 } as const;
 export const CommittedType = { None: 0, Triangle: 1, Generated: 2 } as const;
 
-/** Instructions of the NonSemantic.Shader.DebugInfo.100 set. */
+/** Instructions of the NonSemantic.Shader.DebugInfo sets. */
 export const DebugInfo = { Source: 35, FunctionDefinition: 101 } as const;

@@ -27,7 +27,7 @@ export function inspectShader(
   const { instructions, kind } = entry;
   const uses = (ops: Set<number>): boolean => instructions.some(({ op }) => ops.has(op));
   const isExecuted = (instruction: Instruction): boolean =>
-    !NOT_EXECUTED.has(instruction.op) && !module.extendedSet(instruction)?.startsWith("NonSemantic.");
+    !NOT_EXECUTED.has(instruction.op) && !module.extendedSet(instruction).startsWith("NonSemantic.");
 
   const traits: ShaderTraits = {
     tracesRays: [PLAIN_TRACES, MOTION_TRACES, HIT_OBJECT_TRACES].some(uses),
@@ -49,7 +49,7 @@ export function inspectShader(
 function sourceFile(module: Module, { main }: EntryPoint): Id | undefined {
   // Extended instructions have their own operands from the fifth on.
   const isDebug = (instruction: Instruction, kind: number): boolean =>
-    module.extendedSet(instruction) === "NonSemantic.Shader.DebugInfo.100" &&
+    module.extendedSet(instruction).startsWith("NonSemantic.Shader.DebugInfo.") &&
     instruction.operands[3] === kind;
   const definition = main.body.find((instruction) => isDebug(instruction, DebugInfo.FunctionDefinition));
   if (definition) {

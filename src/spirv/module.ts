@@ -124,11 +124,10 @@ export class Module {
     return this.sections.capabilities.some(({ operands }) => operands[0] === capability);
   }
 
-  /** The name of the instruction set, for an extended instruction. */
-  extendedSet({ op, operands }: Instruction): string | undefined {
-    return op === Op.ExtInst || op === Op.ExtInstWithForwardRefsKHR
-      ? this.#importNames.get(operands[2])
-      : undefined;
+  /** The name of an extended instruction's set; empty for any other instruction. */
+  extendedSet({ op, operands }: Instruction): string {
+    const isExtended = op === Op.ExtInst || op === Op.ExtInstWithForwardRefsKHR;
+    return (isExtended && this.#importNames.get(operands[2])) || "";
   }
 
   #readDeclaration(instruction: Instruction): void {

@@ -43,7 +43,7 @@ export class QueryTokens extends Shadows {
 
   /** Points to the number of the token that a query is filling, which is 0 if it has none. */
   numberOf(query: Id, code: Code): Value {
-    return code.member(StorageClass.Private, this.editor.uint, this.#numbers, this.of(query, code));
+    return code.member(StorageClass.Private, this.editor.uint, this.#numbers, this.of(query));
   }
 
   protected ofOrigin(id: Id): Value {

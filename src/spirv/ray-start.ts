@@ -57,7 +57,7 @@ export function callStartFunction(
   const [origin, tMin, direction, tMax] = [0, 1, 2, 3].map((index) => editor.value(ray.geometry[index]));
   return code.call(
     callee,
-    tlasWords.of(ray.tlas, code),
+    tlasWords.of(ray.tlas),
     code.bitcast(editor.uint, editor.value(ray.flags)),
     code.pack([offset, 4], [stride, 4], [missIndex, 16], [editor.value(ray.cullMask), 8]),
     origin,

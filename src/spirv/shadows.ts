@@ -10,6 +10,7 @@ const MAX_DEPTH = 256;
 /**
  * Structures and ray queries are opaque: no instruction says which one a handle means. So each handle, or pointer
  * to one, gets a shadow: a plain value that is computed beside it and follows it through the program.
+ * Vulkan lets a shader neither store nor select a handle, so a shadow never changes once it is computed.
  */
 export abstract class Shadows {
   protected readonly editor: Editor;
@@ -28,8 +29,8 @@ export abstract class Shadows {
   /** The shadow of the array element that lies `elements` past `base`. */
   protected abstract advance(code: Code, base: Value, elements: Value): Value;
 
-  /** The shadow of `id`, for use in `_code`, which must be a place where `id` itself could be used. */
-  of(id: Id, _code: Code): Value {
+  /** The shadow of `id`. It can be used wherever `id` can. */
+  of(id: Id): Value {
     const known = this.#known.get(id);
     if (known) return known;
     if (++this.#depth > MAX_DEPTH) {
@@ -62,12 +63,10 @@ export abstract class Shadows {
     switch (definition.op) {
       case Op.Load:
       case Op.CopyObject:
-        return this.of(definition.operands[2], this.editor.after(definition));
+        return this.of(definition.operands[2]);
       case Op.AccessChain:
       case Op.InBoundsAccessChain:
         return this.#ofElement(id, definition);
-      case Op.Select:
-        return this.#ofSelect(definition);
       case Op.Phi:
         return this.#ofPhi(id, definition);
       case Op.FunctionParameter:
@@ -81,7 +80,7 @@ export abstract class Shadows {
     const { editor } = this;
     const code = editor.after(chain);
     const [, , base, ...indices] = chain.operands;
-    let shadow = this.of(base, code);
+    let shadow = this.of(base);
     let type = editor.module.pointerInfo(base).pointee;
     for (const index of indices) {
       const { op, operands } = editor.module.definition(type);
@@ -95,28 +94,12 @@ export abstract class Shadows {
     return shadow;
   }
 
-  #ofSelect(select: Instruction): Value {
-    const { editor } = this;
-    const code = editor.after(select);
-    const [, , condition, ifTrue, ifFalse] = select.operands;
-    // A handle can be selected only where the module is 1.4 or later, which lets one condition select vectors.
-    return code.compute(
-      Op.Select,
-      this.#type,
-      editor.value(condition),
-      this.of(ifTrue, code),
-      this.of(ifFalse, code),
-    );
-  }
-
   #ofPhi(id: Id, phi: Instruction): Value {
     const code = this.editor.after(phi);
     // Known before its inputs, since in a loop they lead back to it.
     const shadow = { id: this.editor.newId(), type: this.#type };
     this.#known.set(id, shadow);
-    const inputs = phi.operands
-      .slice(2)
-      .map((word, index) => (index % 2 === 0 ? this.of(word, code).id : word));
+    const inputs = phi.operands.slice(2).map((word, index) => (index % 2 === 0 ? this.of(word).id : word));
     code.instructions.push({ op: Op.Phi, operands: [shadow.type, shadow.id, ...inputs] });
     return shadow;
   }
@@ -131,7 +114,7 @@ export abstract class Shadows {
     for (const call of editor.entry.instructions) {
       if (call.op !== Op.FunctionCall || call.operands[2] !== callee.id) continue;
       const code = editor.before(call);
-      code.store(variable, this.of(call.operands[3 + position], code));
+      code.store(variable, this.of(call.operands[3 + position]));
     }
     return editor.startOf(callee).load(variable);
   }
