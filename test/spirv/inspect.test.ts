@@ -1,0 +1,91 @@
+import { expect, it } from "vitest";
+import { inspectShader } from "../../src/spirv/index.ts";
+import { describeWithVulkan } from "../support/vulkan.ts";
+import { assemble, glsl } from "./tools.ts";
+
+const inspect = ({ code, entry }, specialization?) => inspectShader(code, entry, specialization);
+const word = (value) => new Uint8Array(Uint32Array.of(value).buffer);
+
+describeWithVulkan("traits", () => {
+  it.each([
+    ["", false, false],
+    ["if (gl_HitTEXT > 1) ignoreIntersectionEXT;", true, false],
+    ["float local[2]; local[gl_PrimitiveID] = payload; own = local[0];", false, false],
+    ["payload = payload;", false, false],
+    ["payload *= 0.5;", false, true],
+    ["count = 1;", false, true],
+    ["atomicAdd(count, 1);", false, true],
+    ["imageStore(picture, ivec2(0), vec4(1));", false, true],
+    ["terminateRayEXT;", false, true],
+  ])("of an any-hit shader that calls a function with `%s`", (body, canIgnoreHit, hasSideEffects) => {
+    const shader = glsl(
+      "any-hit",
+      `
+      layout(location = 0) rayPayloadInEXT float payload;
+      layout(binding = 1) buffer Counter { uint count; };
+      layout(binding = 2, rgba8) uniform image2D picture;
+      float own;
+      void act() { ${body} }
+      void main() { act(); }`,
+    );
+    expect(inspect(shader).traits).toMatchObject({ canIgnoreHit, hasSideEffects, tracesRays: false });
+  });
+
+  it("cover only what the entry point reaches", () => {
+    const { code } = assemble("raygen", "several-entry-points.spvasm");
+    const traits = (name, kind) => inspectShader(code, { name, kind }).traits;
+    expect(traits("main", "raygen")).toMatchObject({
+      tracesRays: true,
+      canIgnoreHit: false,
+      instructionCount: 5,
+    });
+    expect(traits("main", "any-hit")).toMatchObject({
+      tracesRays: false,
+      canIgnoreHit: true,
+      instructionCount: 1,
+    });
+    expect(traits("idle", "compute")).toMatchObject({ tracesRays: false, workgroupSize: [2, 3, 4] });
+  });
+
+  it("tell queries from traces", () => {
+    const shader = glsl(
+      "compute",
+      "void main() { rayQueryEXT q; rayQueryInitializeEXT(q, scene, 0, 1, vec3(0), 0, vec3(1), 1); }",
+    );
+    expect(inspect(shader).traits).toMatchObject({ usesRayQueries: true, tracesRays: false });
+  });
+});
+
+describeWithVulkan("workgroup size", () => {
+  it.each(["1.4", "1.6"])("follows specialisation in SPIR-V %s", (version) => {
+    const shader = glsl(
+      "compute",
+      "layout(local_size_x = 8, local_size_x_id = 5, local_size_y = 4) in; void main() {}",
+      { version },
+    );
+    expect(inspect(shader).traits.workgroupSize).toEqual([8, 4, 1]);
+    expect(inspect(shader, new Map([[5, word(300)]])).traits.workgroupSize).toEqual([300, 4, 1]);
+  });
+
+  it("is worked out from expressions, and absent where one has no value", () => {
+    const shader = assemble("compute", "computed-size.spvasm", "1.6");
+    const size = (...values) =>
+      inspect(shader, new Map(values.map((value, id) => [id, word(value)]))).traits.workgroupSize;
+    expect(size()).toEqual([8, 8, 1]);
+    expect(size(16, 1)).toEqual([16, 4, 16]);
+    expect(size(0)).toBeUndefined();
+  });
+});
+
+describeWithVulkan("source name", () => {
+  it.each([
+    [[], undefined],
+    [["-g"], "shader.rmiss"],
+    [["-gV"], "shader.rmiss"],
+    [["-gVS"], "shader.rmiss"],
+  ])("with the flags %j", (flags, sourceName) => {
+    const { traits, ...rest } = inspect(glsl("miss", "void main() {}", { flags }));
+    expect(rest).toEqual({ sourceName });
+    expect(traits.instructionCount).toBe(1);
+  });
+});

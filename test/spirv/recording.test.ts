@@ -1,0 +1,243 @@
+// What instrumented shaders write when a driver runs them. run-shaders.c describes the scene.
+
+import { beforeAll, expect, it } from "vitest";
+import { COUNT_LIMIT } from "../../src/spirv/ray-buffer.ts";
+import { describeWithVulkan } from "../support/vulkan.ts";
+import { buildRunner, record } from "./device.ts";
+import { assemble, glsl } from "./tools.ts";
+
+const OPAQUE = { t: 1, instance: 1, geometry: 0, primitive: 0, kind: 0xfe };
+const TRANSLUCENT = { t: 2, instance: 1, geometry: 1, primitive: 1, kind: 0xff };
+const box = (kind) => ({ t: 3.5, instance: 0, geometry: 0, primitive: 0, kind });
+const SCENE = "set 0 binding 0[0]";
+const ROW = [4, 1, 1];
+
+const PRELUDE = `
+  #define RAY(x) vec3(float(x) + 0.25, 0.25, 0), 0.125, vec3(0, 0, 1), 50
+  #define START(query, tlas, x) rayQueryInitializeEXT(query, tlas, 0, 0x1f3, RAY(x))
+  layout(binding = 1) uniform accelerationStructureEXT scenes[4];
+  void finish(rayQueryEXT query) {
+    while (rayQueryProceedEXT(query)) {
+      if (rayQueryGetIntersectionTypeEXT(query, false) == gl_RayQueryCandidateIntersectionAABBEXT)
+        rayQueryGenerateIntersectionEXT(query, 3.5);
+      else rayQueryConfirmIntersectionEXT(query);
+    }
+  }
+`;
+const shader = (kind, source, options?) => glsl(kind, PRELUDE + source, options);
+const column = ({ rays }, name) => rays.map((ray) => ray[name]);
+
+describeWithVulkan("instrumented shaders", () => {
+  const PAYLOAD_IN = "layout(location = 0) rayPayloadInEXT uint depth;";
+  let stages: Record<string, ReturnType<typeof glsl>>;
+  let plain: ReturnType<typeof glsl>;
+  const raygen = (body, options?) =>
+    shader(
+      "raygen",
+      `layout(location = 0) rayPayloadEXT uint depth; void main() { depth = 0; ${body} }`,
+      options,
+    );
+  const pipeline = (changes = {}) => Object.values({ ...stages, ...changes });
+  const compute = (source, size = [1, 1, 1], options?) => record([shader("compute", source, options)], size);
+
+  beforeAll(() => {
+    buildRunner();
+    stages = {
+      raygen: raygen("traceRayEXT(scene, 0, 0x1f3, 0, 0, 1, RAY(gl_LaunchIDEXT.x), 0);"),
+      miss: shader("miss", `${PAYLOAD_IN} void main() {}`),
+      closestHit: shader("closest-hit", `${PAYLOAD_IN} void main() {}`),
+      anyHit: shader("any-hit", "void main() {}"),
+      intersection: shader("intersection", "void main() { reportIntersectionEXT(3.5, 42); }"),
+    };
+    plain = shader(
+      "compute",
+      "void main() { rayQueryEXT q; START(q, scene, gl_GlobalInvocationID.x); finish(q); }",
+    );
+  });
+
+  it.each([
+    ["traces", () => pipeline(), { isQuery: false, tableAndMask: 0xf3000100 }, 42],
+    ["queries", () => [plain], { isQuery: true, tableAndMask: 0xf3000000 }, 0],
+  ])("record every field of %s", (_, shaders, fields, boxKind) => {
+    const results = [
+      [OPAQUE, [0, 0]],
+      [TRANSLUCENT, [1, 0]],
+      [box(boxKind), [0, 1]],
+      ["miss", [0, 0]],
+    ];
+    const launches = [0, 1, 2].flatMap((z) => [0, 1].flatMap((y) => [0, 1, 2, 3].map((x) => [x, y, z])));
+    const expected = launches.map((launch) => {
+      const [outcome, calls] = results[launch[0]];
+      const ray = { origin: [launch[0] + 0.25, 0.25, 0], tMin: 0.125, direction: [0, 0, 1], tMax: 50 };
+      return {
+        number: expect.any(Number),
+        launch,
+        flags: 0,
+        parent: 0,
+        tlas: SCENE,
+        outcome,
+        calls,
+        ...ray,
+        ...fields,
+      };
+    });
+    expect(record(shaders(), [4, 2, 3])).toEqual({ rays: expected, rayCount: 24 });
+  });
+
+  it.each([
+    ["traces", () => pipeline()],
+    ["queries", () => [plain]],
+  ])("keep %s within the limits of the buffer", (_, shaders) => {
+    expect(record(shaders(), ROW, { dormant: true })).toEqual({ rays: [], rayCount: 0 });
+
+    const full = record(shaders(), [4, 4, 1], { tokenCapacity: 5 });
+    expect([full.rays.length, full.rayCount]).toEqual([5, 16]);
+    expect(column(full, "outcome")).not.toContain("pending");
+
+    const sampled = record(shaders(), [4, 2, 4], { resolutionScale: 3 });
+    expect(column(sampled, "launch").map(String)).toEqual(["0,0,0", "3,0,0", "0,0,3", "3,0,3"]);
+    expect(sampled.rayCount).toBe(4);
+
+    // Tokens on both sides of the first 4 GiB.
+    const far = record(shaders(), ROW, { earlierRays: Math.floor(2 ** 32 / 80) - 1 });
+    expect(column(far, "outcome")).toMatchObject([OPAQUE, TRANSLUCENT, { t: 3.5 }, "miss"]);
+  });
+
+  it("pass over launches that have no slot", () => {
+    const recorded = record(pipeline(), ROW, { slotCapacity: 2 });
+    expect([column(recorded, "outcome"), recorded.rayCount]).toEqual([[OPAQUE, TRANSLUCENT], 2]);
+  });
+
+  it("link rays and queries to the ray whose shader began them", () => {
+    const bounce = (target) => `${PAYLOAD_IN} void main() {
+      if (depth++ > 0) return;
+      traceRayEXT(scene, 0, 1, 0, 0, 0, RAY(${target}), 0);
+      rayQueryEXT q; START(q, scene, 1); finish(q);
+    }`;
+    const { rays } = record(
+      pipeline({ miss: shader("miss", bounce(0)), closestHit: shader("closest-hit", bounce(3)) }),
+      ROW,
+    );
+    expect(rays).toHaveLength(12);
+    for (const [x, first] of [OPAQUE, TRANSLUCENT, box(42), "miss"].entries()) {
+      const parent = rays[3 * x].number;
+      expect(rays.slice(3 * x, 3 * x + 3)).toMatchObject([
+        { parent: 0, outcome: first },
+        { parent, outcome: x === 3 ? OPAQUE : "miss", isQuery: false },
+        { parent, outcome: TRANSLUCENT, isQuery: true },
+      ]);
+    }
+  });
+
+  it("leave a ray pending if no shader ends it, under the Vulkan memory model too", () => {
+    const source = `\n#pragma use_vulkan_memory_model
+      for (int i = 0; i < 2; i++) traceRayEXT(scene, i == 0 ? gl_RayFlagsSkipClosestHitShaderEXT : 0, 1, 0, 0, 0, RAY(1), 0);`;
+    const { rays } = record(
+      pipeline({ raygen: raygen(source, { extensions: ["KHR_memory_scope_semantics"] }) }),
+      [1, 1, 1],
+    );
+    expect(rays).toMatchObject([
+      { flags: 8, outcome: "pending", calls: [1, 0] },
+      { flags: 0, outcome: TRANSLUCENT, calls: [1, 0] },
+    ]);
+  });
+
+  it("name the TLAS through arrays, functions and addresses", () => {
+    const recorded = compute(
+      `layout(push_constant) uniform Constants { uint64_t address; };
+      rayQueryEXT q;
+      void inner(accelerationStructureEXT tlas) { START(q, tlas, 0); finish(q); }
+      void outer(accelerationStructureEXT tlas) { inner(tlas); }
+      void main() {
+        outer(scene);
+        for (int i = 1; i < 3; i++) outer(scenes[nonuniformEXT(i + gl_GlobalInvocationID.x)]);
+        inner(scenes[3]);
+        START(q, accelerationStructureEXT(address), 0);
+        START(q, accelerationStructureEXT(unpackUint2x32(address)), 0);
+      }`,
+      [1, 1, 1],
+      { extensions: ["EXT_nonuniform_qualifier", "EXT_shader_explicit_arithmetic_types_int64"] },
+    );
+    expect(column(recorded, "tlas")).toEqual([
+      SCENE,
+      ...[1, 2, 3].map((index) => `set 0 binding 1[${index}]`),
+      "address",
+      "address",
+    ]);
+  });
+
+  it("follow handles that are passed by value", () => {
+    expect(record([assemble("compute", "handle-flow.spvasm")], [1, 1, 1]).rays).toMatchObject([
+      { tlas: SCENE, outcome: "miss" },
+      { tlas: "address", outcome: "miss" },
+    ]);
+  });
+
+  it("keep queries apart that are live at once", () => {
+    const recorded = compute(`layout(constant_id = 0) const int LENGTH = 4;
+      void main() {
+        rayQueryEXT first, second, many[LENGTH];
+        START(first, scene, 0);
+        START(second, scene, 1);
+        for (int i = 0; i < 4; i++) START(many[i], scene, 3 - i);
+        for (int i = 3; i >= 0; i--) while (rayQueryProceedEXT(many[i])) {}
+        finish(second);
+        finish(first);
+      }`);
+    expect(column(recorded, "outcome")).toEqual([OPAQUE, TRANSLUCENT, "miss", "miss", "miss", OPAQUE]);
+    expect(column(recorded, "calls").map(String)).toEqual(["0,0", "1,0", "0,0", "0,1", "1,0", "0,0"]);
+  });
+
+  it("end a query that is terminated or done in one step, and no other", () => {
+    const recorded = compute(`void main() {
+      rayQueryEXT q;
+      START(q, scene, 0); rayQueryProceedEXT(q);
+      START(q, scene, 1); rayQueryProceedEXT(q);
+      START(q, scene, 1); if (rayQueryProceedEXT(q)) { rayQueryConfirmIntersectionEXT(q); rayQueryTerminateEXT(q); }
+    }`);
+    expect(column(recorded, "outcome")).toEqual([OPAQUE, "pending", TRANSLUCENT]);
+  });
+
+  it("record one query a fragment, and none for helpers", () => {
+    const vertex = glsl(
+      "vertex",
+      "void main() { gl_Position = vec4(ivec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }",
+    );
+    const fragment = shader(
+      "fragment",
+      `void main() {
+      if (gl_FragCoord.y > 1 && gl_FragCoord.y < 2) demote;
+      rayQueryEXT q; START(q, scene, int(gl_FragCoord.x)); finish(q);
+    }`,
+      { extensions: ["EXT_demote_to_helper_invocation"] },
+    );
+    const recorded = record([vertex, fragment], [3, 3, 1]);
+    expect(recorded.rayCount).toBe(6);
+    expect(column(recorded, "launch").map(String)).toEqual([
+      "0,0,0",
+      "1,0,0",
+      "2,0,0",
+      "0,2,0",
+      "1,2,0",
+      "2,2,0",
+    ]);
+    expect(column(recorded, "outcome").slice(3)).toEqual([OPAQUE, TRANSLUCENT, box(0)]);
+  });
+
+  it("stop a count at its limit", () => {
+    // Each turn reports several times, since lavapipe limits the turns of a loop.
+    const intersection = shader(
+      "intersection",
+      `void main() { for (int i = 0; i < 17000; i++) { ${"reportIntersectionEXT(3.5, 0);".repeat(4)} } }`,
+    );
+    const { rays } = record(
+      pipeline({
+        raygen: raygen("traceRayEXT(scene, gl_RayFlagsNoOpaqueEXT, 1, 0, 0, 0, RAY(2), 0);"),
+        anyHit: shader("any-hit", "void main() { ignoreIntersectionEXT; }"),
+        intersection,
+      }),
+      [1, 1, 1],
+    );
+    expect(rays).toMatchObject([{ calls: [COUNT_LIMIT, 1], outcome: "miss" }]);
+  });
+});
