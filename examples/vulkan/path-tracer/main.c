@@ -1,0 +1,125 @@
+// A small path tracer that needs no display. See ../README.md.
+#include "scene.h"
+#include "shaders.h"
+
+#include <stdio.h>
+
+enum { CAMERA, SKY, SHADOW, MESH, SPHERE };
+enum { BEFORE_BUILDS, BEFORE_TRACE, AFTER_TRACE, TIMESTAMP_COUNT };
+
+// Matches `Settings` in shaders/camera.rgen.
+typedef struct {
+    uint32_t samples, bounces;
+} Settings;
+
+typedef struct {
+    Descriptors descriptors;
+    VkPipeline pipeline;
+    BindingTable table;
+    Buffer pixels;
+    VkQueryPool timestamps;
+} Renderer;
+
+static Renderer renderer_create(const Gpu *gpu, const Scene *scene, const Options *options) {
+    static const VkDescriptorType types[] = {VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR,
+                                             VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+    static const ShaderGroup groups[] = {
+        [CAMERA] = {.general = &camera_rgen},
+        [SKY] = {.general = &sky_rmiss},
+        [SHADOW] = {.general = &shadow_rmiss},
+        [MESH] = {.closest_hit = &mesh_rchit, .any_hit = &cutout_rahit},
+        [SPHERE] = {.closest_hit = &sphere_rchit, .intersection = &sphere_rint},
+    };
+    static const Record misses[] = {{.group = SKY}, {.group = SHADOW}};
+    static const Record hits[] = {[TRIANGLE_RECORD] = {.group = MESH}, [SPHERE_RECORD] = {.group = SPHERE}};
+
+    Renderer renderer = {
+        .descriptors = descriptors_create(gpu, types, COUNT(types), sizeof(Settings)),
+        .pixels = buffer_create(gpu, "pixels", 4ull * options->width * options->height,
+                                VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT, IN_DEVICE_MEMORY),
+    };
+    descriptors_set_structure(gpu, renderer.descriptors.set, 0, &scene->tlas);
+    descriptors_set_buffer(gpu, renderer.descriptors.set, 1, &scene->model_table);
+    descriptors_set_buffer(gpu, renderer.descriptors.set, 2, &renderer.pixels);
+    renderer.pipeline = ray_tracing_pipeline(gpu, "path tracer", renderer.descriptors.layout, groups, COUNT(groups), 1);
+    BindingTableLayout layout = {.raygen_group = CAMERA, .miss = {misses, COUNT(misses)}, .hit = {hits, COUNT(hits)}};
+    renderer.table = binding_table_create(gpu, renderer.pipeline, &layout);
+
+    VkQueryPoolCreateInfo timestamps = {
+        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+        .queryCount = TIMESTAMP_COUNT,
+    };
+    CHECK(vkCreateQueryPool(gpu->device, &timestamps, NULL, &renderer.timestamps));
+    return renderer;
+}
+
+static void renderer_destroy(const Gpu *gpu, Renderer *renderer) {
+    vkDestroyQueryPool(gpu->device, renderer->timestamps, NULL);
+    buffer_destroy(gpu, &renderer->table.buffer);
+    vkDestroyPipeline(gpu->device, renderer->pipeline, NULL);
+    buffer_destroy(gpu, &renderer->pixels);
+    descriptors_destroy(gpu, &renderer->descriptors);
+}
+
+static void render_frame(const Gpu *gpu, const Renderer *renderer, Scene *scene, uint32_t frame) {
+    const Options *options = scene->options;
+    VkCommandBuffer commands = commands_begin(gpu);
+    vkCmdResetQueryPool(commands, renderer->timestamps, 0, TIMESTAMP_COUNT);
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, BEFORE_BUILDS);
+    scene_update(scene, commands, frame);
+
+    label_begin(gpu, commands, "path trace");
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, renderer->pipeline);
+    descriptors_bind(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, &renderer->descriptors);
+    Settings settings = {options->samples, options->bounces};
+    vkCmdPushConstants(commands, renderer->descriptors.layout, VK_SHADER_STAGE_ALL, 0, sizeof settings, &settings);
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, BEFORE_TRACE);
+    trace_rays(gpu, commands, &renderer->table, (VkExtent3D){options->width, options->height, 1});
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, AFTER_TRACE);
+    label_end(gpu, commands);
+    commands_run(gpu, commands);
+}
+
+static void print_frame_times(const Gpu *gpu, const Renderer *renderer, uint32_t frame) {
+    uint64_t ticks[TIMESTAMP_COUNT];
+    CHECK(vkGetQueryPoolResults(gpu->device, renderer->timestamps, 0, TIMESTAMP_COUNT, sizeof ticks, ticks,
+                                sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
+    double tick_ns = gpu->properties.limits.timestampPeriod;
+    printf("%s\n  {\"buildNs\": %.0f, \"traceNs\": %.0f}", frame > 0 ? "," : "",
+           tick_ns * (ticks[BEFORE_TRACE] - ticks[BEFORE_BUILDS]), tick_ns * (ticks[AFTER_TRACE] - ticks[BEFORE_TRACE]));
+}
+
+static void save_picture(const Gpu *gpu, const Buffer *pixels, const Options *options) {
+    Buffer copy = buffer_create(gpu, "read-back", pixels->size, VK_BUFFER_USAGE_TRANSFER_DST_BIT, IN_HOST_MEMORY);
+    VkCommandBuffer commands = commands_begin(gpu);
+    vkCmdCopyBuffer(commands, pixels->handle, copy.handle, 1, &(VkBufferCopy){.size = pixels->size});
+    commands_run(gpu, commands);
+    write_png(options->output, copy.mapped, options->width, options->height);
+    buffer_destroy(gpu, &copy);
+}
+
+int main(int argc, char **argv) {
+    Options options = parse_options(argc, argv);
+    Gpu gpu = gpu_create(&(GpuOptions){.name = "path-tracer", .presents = options.present});
+    Scene *scene = scene_create(&gpu, &options);
+    Renderer renderer = renderer_create(&gpu, scene, &options);
+    Swapchain swapchain = {0};
+    if (options.present) swapchain = swapchain_create(&gpu, (VkExtent2D){options.width, options.height});
+
+    if (options.times)
+        printf("{\"device\": \"%s\", \"triangleCount\": %u, \"frames\": [", gpu.properties.deviceName, scene->triangle_count);
+    for (uint32_t frame = 0; frame < options.frames; frame++) {
+        render_frame(&gpu, &renderer, scene, frame);
+        if (options.times) print_frame_times(&gpu, &renderer, frame);
+        if (options.present) swapchain_present(&gpu, &swapchain, &renderer.pixels);
+    }
+    if (options.times) puts("\n]}");
+    save_picture(&gpu, &renderer.pixels, &options);
+
+    if (options.present) swapchain_destroy(&gpu, &swapchain);
+    renderer_destroy(&gpu, &renderer);
+    scene_destroy(scene);
+    gpu_destroy(&gpu);
+    return 0;
+}

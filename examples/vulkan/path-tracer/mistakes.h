@@ -1,0 +1,13 @@
+// Meshes as careless tools make them. Each looks the same as its well-made counterpart and is slower to trace.
+#pragma once
+
+#include "mesh.h"
+
+// A square whose triangles all run diagonally from edge to edge.
+Mesh sliver_square_mesh(float half_side, uint32_t triangles);
+// Appends a wireframe, with each line stored as a triangle that has no area.
+void add_lines_as_triangles(Mesh *mesh);
+// One of `part_count` meshes that are scattered through each other and together make the whole.
+Mesh interleaved_part(const Mesh *whole, uint32_t part, uint32_t part_count);
+// Folds a sheet in the xy plane into a small packet, so that distant parts of it touch.
+void fold_up(Mesh *sheet);
