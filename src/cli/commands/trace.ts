@@ -1,3 +1,116 @@
-import { Command } from "@commander-js/extra-typings";
+import { basename, extname, resolve } from "node:path";
+import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { InputError } from "../../model/errors.ts";
+import { formatBytes } from "../../model/units.ts";
+import { openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
+import { infoReport } from "../info/report.ts";
+import { examples, wholeNumber } from "../options.ts";
+import { printJson, printLines, printNote, printWarnings } from "../output.ts";
+import { withProgress } from "../progress.ts";
 
-export const traceCommand = new Command("trace");
+const MAX_SIDE = 8192;
+/** Rays are numbered in 32 bits within a dispatch. */
+const MAX_RAYS = 2 ** 32 - 1;
+const SUMMARY_ROWS = 12;
+
+function imageSize(text: string): [number, number] {
+  const [width, height] = /^(\d+)\s*[x×]\s*(\d+)$/i.exec(text)?.slice(1).map(Number) ?? [0, 0];
+  if (Math.min(width, height) >= 1 && Math.max(width, height) <= MAX_SIDE) return [width, height];
+  throw new InvalidArgumentError(`Give a size such as 1280x720, with sides from 1 to ${MAX_SIDE}.`);
+}
+
+function point(text: string): [number, number, number] {
+  const values = text
+    .trim()
+    .split(/\s*,\s*|\s+/)
+    .map(Number.parseFloat);
+  if (values.length === 3 && values.every(Number.isFinite)) return [values[0], values[1], values[2]];
+  throw new InvalidArgumentError("Give three numbers, such as 0,1.5,4.");
+}
+
+function fieldOfView(text: string): number {
+  if (Number(text) > 0 && Number(text) < 180) return Number(text);
+  throw new InvalidArgumentError("Give an angle in degrees, above 0 and below 180.");
+}
+
+function checkOutputs(scene: string, output: string, image: string | undefined): void {
+  if (image !== undefined && extname(image).toLowerCase() !== ".png") {
+    throw new InputError(`${image}: the picture is a PNG. Give --image a name that ends in .png.`);
+  }
+  if (resolve(output) === resolve(scene) || (image && resolve(image) === resolve(output))) {
+    throw new InputError(`${output}: the capture needs a file of its own. Choose another name with -o.`);
+  }
+}
+
+export const traceCommand = new Command("trace")
+  .description("render a glTF, GLB or OBJ scene on the CPU, and record it as a capture")
+  .argument("<scene>", "a glTF, GLB or OBJ file")
+  .option("-o, --output <file>", "the capture to write (default: the scene's name with .rayscope)")
+  .option("--size <WxH>", "the picture's size (default: 640 wide, in the camera's proportions)", imageSize)
+  .option("--bounces <count>", "diffuse bounces after the first hit", wholeNumber(0, 29), 1)
+  .option("--samples <count>", "paths per pixel", wholeNumber(1, 65536), 1)
+  .option("--camera <which>", "a camera's name or number, or auto to frame the scene (default: the first)")
+  .option("--eye <x,y,z>", "where the camera stands", point)
+  .option("--target <x,y,z>", "what it looks at (default: the middle of the scene)", point)
+  .option("--up <x,y,z>", "which way is up (default: 0,1,0)", point)
+  .option("--fov <degrees>", "the vertical field of view", fieldOfView)
+  .option("--image <file>", "save the rendered picture as a PNG")
+  .option("--json", "print JSON")
+  .addHelpText(
+    "after",
+    examples(
+      ["rayscope trace level.glb", "Write level.rayscope, from the file's camera or one that frames it."],
+      ["rayscope trace room.obj --eye 0,1.6,3 --target 0,1,0 --image room.png", "Choose a view, and see it."],
+    ),
+  )
+  .action(
+    async (path, { output = `${basename(path, extname(path))}.rayscope`, image, json, fov, ...options }) => {
+      checkOutputs(path, output, image);
+      const [width, height] = options.size ?? [640, 640];
+      if (width * height * options.samples * (options.bounces + 1) * 2 > MAX_RAYS) {
+        throw new InputError(
+          "That could be more rays than a dispatch holds. Lower --size, --samples or --bounces.",
+        );
+      }
+      const [{ openScene }, { traceScene }, { RayscopeWriter }, { createEngine }, { encode }] =
+        await Promise.all([
+          import("../../node/scene.ts"),
+          import("../../tracer/trace.ts"),
+          import("../../formats/rayscope/writer.ts"),
+          import("../../replay/index.ts"),
+          import("fast-png"),
+        ]);
+      const scene = await openScene(path, { colorTextures: image !== undefined });
+      // Opened first, so that a bad path costs no rendering.
+      const imageFile = image === undefined ? undefined : new PendingFile(image);
+      const engine = createEngine();
+      try {
+        const settings = {
+          ...options,
+          verticalFovDegrees: fov,
+          command: ["rayscope", ...process.argv.slice(2)],
+        };
+        const { view, picture, sizeBytes } = await writeFileAtomically(output, (file) =>
+          withProgress("Tracing", async (onProgress) => ({
+            ...(await traceScene(scene, engine, await RayscopeWriter.create(file), {
+              ...settings,
+              onProgress,
+            })),
+            sizeBytes: file.sizeBytes,
+          })),
+        );
+        imageFile?.write(encode({ width: view.width, height: view.height, channels: 3, data: picture() }));
+        imageFile?.commit();
+
+        const capture = await openFile(output);
+        const report = await infoReport(capture, { full: false, rowLimit: SUMMARY_ROWS });
+        if (json) printJson({ ...report.json, output, image, view });
+        else printLines(report.lines);
+        printWarnings(capture.warnings);
+        printNote(`wrote ${output} (${formatBytes(sizeBytes)})${image ? ` and ${image}` : ""}`);
+      } finally {
+        engine.close();
+        imageFile?.discard();
+      }
+    },
+  );
