@@ -181,6 +181,7 @@ VkRayTracingPipelineCreateInfoKHR pipeline_info(const PipelineParts *parts, VkPi
 void pipeline_parts_destroy(const Gpu *gpu, PipelineParts *parts);
 VkPipeline ray_tracing_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout, const ShaderGroup *groups,
                                 uint32_t count, uint32_t depth);
+VkPipeline compute_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout, const Shader *shader);
 
 // ---- binding-table.c
 

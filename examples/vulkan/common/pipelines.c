@@ -69,3 +69,16 @@ VkPipeline ray_tracing_pipeline(const Gpu *gpu, const char *name, VkPipelineLayo
     pipeline_parts_destroy(gpu, &parts);
     return pipeline;
 }
+
+VkPipeline compute_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout, const Shader *shader) {
+    VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = shader_stage(gpu, shader),
+        .layout = layout,
+    };
+    VkPipeline pipeline;
+    CHECK(vkCreateComputePipelines(gpu->device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+    name_object(gpu, VK_OBJECT_TYPE_PIPELINE, (uint64_t)pipeline, name);
+    vkDestroyShaderModule(gpu->device, info.stage.module, NULL);
+    return pipeline;
+}

@@ -6,23 +6,25 @@
 
 enum { CAMERA, SKY, SHADOW, MESH, SPHERE };
 enum { BEFORE_BUILDS, BEFORE_TRACE, AFTER_TRACE, TIMESTAMP_COUNT };
+enum { TEXEL_BYTES = 16, PIXEL_BYTES = 4, WORKGROUP_SIDE = 8 };
 
-// Matches `Settings` in shaders/camera.rgen.
+// Matches `Settings` in shaders/film.glsl.
 typedef struct {
-    uint32_t samples, bounces;
+    uint32_t width, height, samples, bounces;
 } Settings;
 
 typedef struct {
     Descriptors descriptors;
-    VkPipeline pipeline;
+    VkPipeline pipeline, develop;
     BindingTable table;
-    Buffer pixels;
+    Buffer film, pixels;
     VkQueryPool timestamps;
 } Renderer;
 
 static Renderer renderer_create(const Gpu *gpu, const Scene *scene, const Options *options) {
     static const VkDescriptorType types[] = {VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR,
-                                             VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+                                             VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                             VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
     static const ShaderGroup groups[] = {
         [CAMERA] = {.general = &camera_rgen},
         [SKY] = {.general = &sky_rmiss},
@@ -33,14 +35,18 @@ static Renderer renderer_create(const Gpu *gpu, const Scene *scene, const Option
     static const Record misses[] = {{.group = SKY}, {.group = SHADOW}};
     static const Record hits[] = {[TRIANGLE_RECORD] = {.group = MESH}, [SPHERE_RECORD] = {.group = SPHERE}};
 
+    VkDeviceSize pixel_count = options->width * options->height;
     Renderer renderer = {
         .descriptors = descriptors_create(gpu, types, COUNT(types), sizeof(Settings)),
-        .pixels = buffer_create(gpu, "pixels", 4ull * options->width * options->height,
+        .film = buffer_create(gpu, "film", pixel_count * TEXEL_BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, IN_DEVICE_MEMORY),
+        .pixels = buffer_create(gpu, "pixels", pixel_count * PIXEL_BYTES,
                                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT, IN_DEVICE_MEMORY),
     };
     descriptors_set_structure(gpu, renderer.descriptors.set, 0, &scene->tlas);
     descriptors_set_buffer(gpu, renderer.descriptors.set, 1, &scene->model_table);
-    descriptors_set_buffer(gpu, renderer.descriptors.set, 2, &renderer.pixels);
+    descriptors_set_buffer(gpu, renderer.descriptors.set, 2, &renderer.film);
+    descriptors_set_buffer(gpu, renderer.descriptors.set, 3, &renderer.pixels);
+    renderer.develop = compute_pipeline(gpu, "develop", renderer.descriptors.layout, &develop_comp);
     renderer.pipeline = ray_tracing_pipeline(gpu, "path tracer", renderer.descriptors.layout, groups, COUNT(groups), 1);
     BindingTableLayout layout = {.raygen_group = CAMERA, .miss = {misses, COUNT(misses)}, .hit = {hits, COUNT(hits)}};
     renderer.table = binding_table_create(gpu, renderer.pipeline, &layout);
@@ -58,6 +64,8 @@ static void renderer_destroy(const Gpu *gpu, Renderer *renderer) {
     vkDestroyQueryPool(gpu->device, renderer->timestamps, NULL);
     buffer_destroy(gpu, &renderer->table.buffer);
     vkDestroyPipeline(gpu->device, renderer->pipeline, NULL);
+    vkDestroyPipeline(gpu->device, renderer->develop, NULL);
+    buffer_destroy(gpu, &renderer->film);
     buffer_destroy(gpu, &renderer->pixels);
     descriptors_destroy(gpu, &renderer->descriptors);
 }
@@ -72,11 +80,19 @@ static void render_frame(const Gpu *gpu, const Renderer *renderer, Scene *scene,
     label_begin(gpu, commands, "path trace");
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, renderer->pipeline);
     descriptors_bind(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, &renderer->descriptors);
-    Settings settings = {options->samples, options->bounces};
+    Settings settings = {options->width, options->height, options->samples, options->bounces};
     vkCmdPushConstants(commands, renderer->descriptors.layout, VK_SHADER_STAGE_ALL, 0, sizeof settings, &settings);
     vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, BEFORE_TRACE);
     trace_rays(gpu, commands, &renderer->table, (VkExtent3D){options->width, options->height, 1});
     vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, AFTER_TRACE);
+    label_end(gpu, commands);
+    full_barrier(commands);
+
+    label_begin(gpu, commands, "filter and tone map");
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, renderer->develop);
+    descriptors_bind(commands, VK_PIPELINE_BIND_POINT_COMPUTE, &renderer->descriptors);
+    vkCmdDispatch(commands, align_up(options->width, WORKGROUP_SIDE) / WORKGROUP_SIDE,
+                  align_up(options->height, WORKGROUP_SIDE) / WORKGROUP_SIDE, 1);
     label_end(gpu, commands);
     commands_run(gpu, commands);
 }

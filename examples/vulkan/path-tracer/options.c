@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_USAGE = 2, LARGEST_SIDE = 8192 };
+enum { EXIT_USAGE = 2, LARGEST_SIDE = 4096 };
 
 static const char *const MISTAKE_NAMES[MISTAKE_COUNT] = {
     [THIN_TRIANGLES] = "thin-triangles",         [DEGENERATE_TRIANGLES] = "degenerate-triangles",

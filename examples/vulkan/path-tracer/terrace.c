@@ -36,7 +36,7 @@ static Vec3 on_ring(int column, float height) {
 }
 
 static void add_terrace(Scene *scene) {
-    Material stone = {{0.78f, 0.7f, 0.6f}, TILES, .gloss = 0.6f};
+    Material stone = {{0.66f, 0.58f, 0.48f}, TILES, .gloss = 0.4f};
     VkGeometryFlagsKHR flags = planted(scene, NEEDLESS_ANY_HIT) ? 0 : OPAQUE;
     Mesh mesh = square_mesh(TERRACE_HALF_SIDE, FLOOR_TRIANGLES);
     add_instance(scene, add_mesh(scene, "terrace", mesh, stone, flags, STATIC), moved(0, 0, 0));
@@ -60,14 +60,14 @@ static void add_knot(Scene *scene) {
 }
 
 static void add_urn(Scene *scene) {
-    Material glaze = {{0.02f, 0.38f, 0.4f}, .gloss = 1};
+    Material glaze = {{0.01f, 0.25f, 0.28f}, .gloss = 1};
     Mesh mesh = urn_mesh(percent_of_triangles(scene, 14));
     if (planted(scene, DEGENERATE_TRIANGLES)) add_lines_as_triangles(&mesh);
-    add_instance(scene, add_mesh(scene, "urn", mesh, glaze, OPAQUE, STATIC), moved(-2.9f, 0, -0.5f));
+    add_instance(scene, add_mesh(scene, "urn", mesh, glaze, OPAQUE, STATIC), moved(-3.35f, 0, 0.1f));
 }
 
 static void add_gourd(Scene *scene) {
-    Material skin = {{0.85f, 0.2f, 0.04f}, .gloss = 1};
+    Material skin = {{0.75f, 0.13f, 0.02f}, .gloss = 1};
     VkTransformMatrixKHR transform = placed((Vec3){2.45f, 0.47f, 1.5f}, 0.68f, 0);
     Mesh whole = gourd_mesh(percent_of_triangles(scene, 10));
     if (!planted(scene, INSTANCE_OVERLAP)) {
@@ -90,7 +90,7 @@ static void add_boulder(Scene *scene) {
 }
 
 static void add_columns(Scene *scene) {
-    Material marble = {.color = {0.86f, 0.82f, 0.76f}};
+    Material marble = {.color = {0.72f, 0.68f, 0.62f}};
     Mesh single = column_mesh(percent_of_triangles(scene, 6));
     if (!planted(scene, EMPTY_INSTANCE_BOX)) {
         uint32_t column = add_mesh(scene, "column", single, marble, OPAQUE, STATIC);
@@ -136,9 +136,9 @@ static void add_banner(Scene *scene) {
 
 // The any-hit shader cuts the holes.
 static void add_lantern(Scene *scene) {
-    Material ivory = {{0.9f, 0.85f, 0.75f}, LATTICE, .gloss = 0.5f};
+    Material ivory = {{0.8f, 0.74f, 0.62f}, LATTICE, .gloss = 0.5f};
     uint32_t lantern = add_mesh(scene, "lantern", sphere_mesh(percent_of_triangles(scene, 3)), ivory, 0, STATIC);
-    add_instance(scene, lantern, placed((Vec3){-1.85f, 0.55f, 2.3f}, 0.55f, 0));
+    add_instance(scene, lantern, placed((Vec3){-1.7f, 0.55f, 2.5f}, 0.55f, 0));
 }
 
 // A pyramid of spheres, which the intersection shader finds in their boxes.
@@ -153,7 +153,7 @@ static void add_pearls(Scene *scene) {
             boxes[count++] = (VkAabbPositionsKHR){x, y, z, x + 2, y + 2, z + 2};
         }
     }
-    add_instance(scene, add_spheres(scene, "pearls", boxes, count, nacre), placed((Vec3){1.05f, 0, 2.9f}, 0.095f, 0));
+    add_instance(scene, add_spheres(scene, "pearls", boxes, count, nacre), placed((Vec3){1.1f, 0, 2.55f}, 0.095f, 0));
 }
 
 void add_objects(Scene *scene) {

@@ -1,6 +1,6 @@
-const vec3 TO_SUN = normalize(vec3(-0.8, 0.4, 0.42));
+const vec3 TO_SUN = normalize(vec3(-0.82, 0.42, 0.3));
 const vec3 SUNLIGHT = vec3(2.7, 1.95, 1.25);
-const float SUN_RADIUS = 0.045;
+const float SUN_RADIUS = 0.028;
 
 // An evening sky over the sea, without the sun's disc, which is sampled on its own.
 vec3 sky(vec3 direction) {
