@@ -1,5 +1,5 @@
 // The time that a set of spans covers. Spans are given in order of their start.
-import { endNs, groupSpans, type Span } from "../model/timeline.ts";
+import { endNs, groupSpans, type Span, Stage } from "../model/timeline.ts";
 
 type Interval = [startNs: number, endNs: number];
 
@@ -36,11 +36,14 @@ function overlapsAny(span: Span, intervals: readonly Interval[] = []): boolean {
 /** Time that is not the program's steady work. */
 export type Overhead = Pick<Span, "recording" | "firstUse">;
 
+/** Overhead somewhere in one of these says nothing of the other work in it. */
+const CONTAINER_STAGES: ReadonlySet<string> = new Set([Stage.frame, Stage.queue, Stage.commandBuffer]);
+
 /** Tells what overhead some of `all` hold. A label or a command buffer holds that of the dispatches in it. */
 export function overheadFinder(all: readonly Span[]): (spans: readonly Span[]) => Overhead {
   const kinds = (["recording", "firstUse"] as const).map((kind) => ({
     kind,
-    intervals: busyIntervals(all.filter((span) => span[kind])),
+    intervals: busyIntervals(all.filter((span) => span[kind] && !CONTAINER_STAGES.has(span.stage))),
   }));
   return (spans) => {
     const overhead: Overhead = {};

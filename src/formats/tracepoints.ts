@@ -65,10 +65,11 @@ export function argumentWriter(capture: CaptureTables): (span: Span) => TextArgu
       clock: capture.timeline.clock,
       str: isLabel(span) && span.args?.str === undefined ? span.label?.split("/").at(-1) : undefined,
     };
-    const entries = [...Object.entries(span.args ?? {}), ...Object.entries(known)];
-    return Object.fromEntries(
-      entries.flatMap(([key, value]) => (value === undefined ? [] : [[key, `${value}`]])),
-    );
+    const text: TextArguments = {};
+    for (const [key, value] of [...Object.entries(span.args ?? {}), ...Object.entries(known)]) {
+      if (value !== undefined) text[key] = `${value}`;
+    }
+    return text;
   };
 }
 

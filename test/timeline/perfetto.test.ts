@@ -6,7 +6,7 @@ import { perfettoFormat } from "../../src/formats/perfetto/index.ts";
 import { encodeMessage } from "../../src/formats/perfetto/protobuf.ts";
 import { concatBytes } from "../../src/model/bytes.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
-import { describeWithShared } from "../support/shared.ts";
+import { describeWithShared, readSample } from "../support/shared.ts";
 import {
   captureOf,
   describeWithPerfetto,
@@ -73,9 +73,13 @@ const listedTrace = () =>
   );
 
 describeWithPerfetto("Perfetto's trace processor", () => {
-  describeWithShared("on the driver's logs", () => {
+  describeWithShared("on drivers' files", () => {
     it.each(LOGS)("finds every span of %s", async (name) => {
       await expectPerfettoRows(await open(logText(name)));
+    });
+
+    it("finds every span of a thread trace", async () => {
+      await expectPerfettoRows(await open(readSample("rgp/radv-26.2.6-navi31-mock-frame.rgp.xz")));
     });
   });
 
@@ -195,7 +199,7 @@ describe("reading Perfetto traces", () => {
     const capture = await open(
       concatBytes([intelTrace(), Uint8Array.of(0x0a, 0xff, 0xff, 0xff, 0xff), whole.slice(0, -3)]),
     );
-    expect(capture.timeline.spans).toHaveLength(3 + 9);
+    expect(capture.timeline.spans).toHaveLength(3 + 11);
     expect(capture.warnings[0].message).toContain(`At offset ${intelTrace().length}, 5 bytes`);
     expect(capture.warnings.filter(({ code }) => code === "trace-damaged")).toHaveLength(2);
   });

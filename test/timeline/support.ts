@@ -46,6 +46,7 @@ export function recordedCapture() {
   const label = 'light, x="1"';
   const frame = (number, at, more) =>
     [
+      span("frame", at, 900, { submit: undefined, recording: more?.recording }),
       span("cmd_buffer", at, 900),
       span("as_build", at, 100, { args: { n_tlas: 1, n_blas: 2 } }),
       span("cmd_buffer_annotation", at + 200, 500, { label, args: { str: label } }),
@@ -89,7 +90,8 @@ export async function expectPerfettoRows(capture) {
     const ts = clocks ? gpuNs - clocks.gpuNs + clocks.cpuNs : gpuNs;
     const name = each.args?.str ?? each.name;
     const dur = Math.round(each.startNs + each.durationNs) - Math.round(each.startNs);
-    const [slice] = slices.filter((row) => BigInt(row.ts) === ts && row.name === name && row.dur === dur);
+    const isOwn = (row) => row.name === name && row.dur === dur && row.row_name.endsWith(each.stage);
+    const slice = slices.find((row) => BigInt(row.ts) === ts && isOwn(row));
     expect(slice, `${name} at ${ts}`).toMatchObject({
       row_name: expect.stringMatching(`-\\d\\d-${each.stage}$`),
       submission_id: each.submit ?? 0,

@@ -188,6 +188,17 @@ describe("u_trace logs", () => {
     );
   });
 
+  it("reads CSV that a spreadsheet has saved, but takes no number with separators for a row", async () => {
+    const rows =
+      '"0";"0";"1000";"intel_begin_rays";;\n"0";"0";"1500";"intel_end_rays";"group_x=4";" group_y=2"\n';
+    expect(await spansOf(`frame;batch;time_ns;event\n${rows}`)).toMatchObject([
+      { durationNs: 500, args: { group_x: 4, group_y: 2 } },
+    ]);
+    const grouped =
+      'frame,batch,time_ns,event,\n0,0,"1,000,100",intel_begin_rays,\n0,0,"1,001,200",intel_end_rays,\n';
+    await expect(open(grouped)).rejects.toThrow("At line 2, the row is not");
+  });
+
   it("refuses a log without spans, and JSON that is neither Mesa's nor valid", async () => {
     await expect(open("frame,batch,time_ns,event,\n")).rejects.toThrow("holds no complete span");
     await expect(open('[{"frame":0,"batches":[{"events":[')).rejects.toThrow("not valid JSON");

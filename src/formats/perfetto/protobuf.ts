@@ -52,9 +52,11 @@ export class Message {
   }
 
   allBytes(number: number): Uint8Array[] {
-    return this.#fields.flatMap(([each, value]) =>
-      each === number && typeof value !== "bigint" ? [value] : [],
-    );
+    const found: Uint8Array[] = [];
+    for (const field of this.#fields) {
+      if (field[0] === number && typeof field[1] !== "bigint") found.push(field[1]);
+    }
+    return found;
   }
 
   text(number: number): string | undefined {

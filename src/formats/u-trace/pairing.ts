@@ -109,7 +109,7 @@ export class EventPairer {
     pair.closed = end.timeNs >= begin.timeNs;
     if (!pair.closed) this.damage(end.place, `${end.name} is earlier than its begin and was left out`);
     span.durationNs = Number(end.timeNs - begin.timeNs);
-    if (span.submit !== Math.max(this.#batch, 0)) delete span.submit;
+    if (span.name === Tracepoint.frame || span.submit !== Math.max(this.#batch, 0)) delete span.submit;
     this.#arguments.apply(span, withLaunchSize({ ...begin.args, ...end.args }));
   }
 

@@ -59,13 +59,13 @@ export function parseText(text: string, log: EventPairer): void {
 
 // A spreadsheet may have changed the separator, quoted the fields and padded the rows.
 const CSV_ROW =
-  /(?<!\d)(\d{1,9})"?([,;\t]) ?"?(\d{1,9})"?\2 ?"?(\d{1,20})"?\2 ?"?([a-z]\w*)"?(?:\2(.*)|\s*)$/is;
+  /(?<!\d|\d"?[,;\t] ?"?)(\d{1,9})"?([,;\t]) ?"?(\d{1,9})"?\2 ?"?(\d{1,20})"?\2 ?"?([a-z]\w*)"?(?:\2(.*)|\s*)$/is;
 const CSV_HEADING = /frame\W{1,4}batch\W{1,4}time_ns\W{1,4}event/i;
 
 function csvArguments(rest: string, separator: string): string {
-  const cells = rest.split(separator).map((cell) => cell.replace(/^"(.*)"$/s, "$1").replaceAll('""', '"'));
+  const cells = rest.split(separator).map((cell) => cell.replace(/^ ?"(.*)"$/s, "$1").replaceAll('""', '"'));
   while (cells.length > 0 && cells[cells.length - 1].trim() === "") cells.pop();
-  return cells.join(",").replace(/^"(.*)"$/s, "$1");
+  return cells.join(",").replace(/^ ?"(.*)"$/s, "$1");
 }
 
 export function parseCsv(text: string, log: EventPairer): void {

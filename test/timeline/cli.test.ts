@@ -1,0 +1,19 @@
+import { expect, it } from "vitest";
+import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
+import { describeWithShared, sharedPath } from "../support/shared.ts";
+
+const scratch = scratchFolder();
+
+describeWithShared("timelines on the command line", () => {
+  it("gives the same stages for a log and for its Perfetto export", async () => {
+    const log = sharedPath("samples/u_trace/anv-25.0.7-dg2-basic.txt");
+    const { format, stages } = await rayscopeJson(["info", log]);
+    expect(format).toBe("u_trace");
+    expect(stages).toContainEqual({ name: "RT", spanCount: 4, totalNs: 299_584 });
+    expect(await rayscope(["export", log, "-o", scratch("log.pftrace")])).toMatchObject({ status: 0 });
+    expect(await rayscopeJson(["info", scratch("log.pftrace")])).toMatchObject({
+      format: "perfetto",
+      stages,
+    });
+  });
+});
