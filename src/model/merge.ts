@@ -150,7 +150,10 @@ export function mergeCaptures(captures: readonly Capture[]): Capture {
   const warnings = follow([...captures.map((capture) => capture.warnings), log.list]);
   return {
     format: main.format,
-    origin: Object.assign({}, ...ranked.map(({ origin }) => origin).reverse()),
+    // Files need not number frames alike, and the numbers choose among the spans.
+    origin: Object.assign({}, ...ranked.map(({ origin }) => origin).reverse(), {
+      frames: timed.origin.frames,
+    }),
     structures: main.structures,
     builds: requeued(main.builds),
     dispatches,

@@ -5,8 +5,6 @@ export interface PipelineDescription extends Omit<Pipeline, "functions" | "stage
   stages: ShaderStage[];
   /** A library is only a part of other pipelines, and gets no records. */
   library?: boolean;
-  /** The driver compiled everything into the ray generation shader, so that only it and the prolog have records. */
-  onePiece?: boolean;
 }
 
 export interface RegistryOptions {
@@ -24,7 +22,8 @@ const NAME_PREFIXES: Partial<Record<ShaderKind, string>> = {
   callable: "call",
 };
 
-const PROLOG_NAME = "_amdgpu_cs_main";
+/** The name of a compute shader, and of the prolog that starts ray generation. */
+const COMPUTE_ENTRY = "_amdgpu_cs_main";
 
 /** The live pipelines, each with the function records that a profiler joins to binds by API hash. */
 export class PipelineRegistry {
@@ -36,17 +35,15 @@ export class PipelineRegistry {
     this.#options = options;
   }
 
-  register({ library, onePiece, ...description }: PipelineDescription): Pipeline | undefined {
+  register({ library, ...description }: PipelineDescription): Pipeline | undefined {
     if (library) return undefined;
-    const { apiHash, kind, stages } = description;
+    const { apiHash, kind, stages, onePiece } = description;
+    const { digest = "sha1" } = this.#options;
     const entry = this.#entries.get(apiHash) ?? {
-      pipeline: {
-        ...description,
-        functions:
-          kind === "ray-tracing"
-            ? this.#rayTracingFunctions(apiHash, stages, onePiece)
-            : [{ name: kind, internalHash: apiHash, role: stages.at(-1)?.kind ?? "compute" }],
-      },
+      pipeline:
+        kind === "ray-tracing"
+          ? { ...description, digest, functions: this.#rayTracingFunctions(apiHash, stages, onePiece) }
+          : { ...description, functions: plainFunctions(description) },
       references: 0,
     };
     entry.references++;
@@ -86,9 +83,25 @@ export class PipelineRegistry {
         ...mark,
       });
     }
-    functions.push({ name: PROLOG_NAME, internalHash: hashOf(next), role: "prolog", stackBytes: 0, ...mark });
+    functions.push({
+      name: COMPUTE_ENTRY,
+      internalHash: hashOf(next),
+      role: "prolog",
+      stackBytes: 0,
+      ...mark,
+    });
     return functions;
   }
+}
+
+/** Other pipelines' shaders go under the API hash itself. Graphics ones keep their stages' names, as RADV's vary. */
+function plainFunctions({ apiHash, kind, stages }: PipelineDescription): PipelineFunction[] {
+  if (kind === "compute") {
+    return [
+      { name: COMPUTE_ENTRY, internalHash: apiHash, role: kind, ...(stages.length > 0 && { stage: 0 }) },
+    ];
+  }
+  return stages.map(({ kind: role }, stage) => ({ name: role, internalHash: apiHash, role, stage }));
 }
 
 /** The largest any-hit plus the largest intersection shader, as one can call the other. */

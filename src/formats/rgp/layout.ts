@@ -78,7 +78,7 @@ export class Layout<Values extends object> {
 
   /** What a record holds besides its fields, or nothing where that is all zeros. */
   padding(bytes: Uint8Array): Uint8Array | undefined {
-    const padding = Uint8Array.from(bytes);
+    const padding = new Uint8Array(bytes);
     for (const [, { at, sizeBytes }] of this.#fields) padding.fill(0, at, at + sizeBytes);
     return padding.some((byte) => byte !== 0) ? padding : undefined;
   }

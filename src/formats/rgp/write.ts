@@ -3,6 +3,7 @@ import type { ByteSink } from "../../model/bytes.ts";
 import type { CaptureTables, Origin } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import type { Pipeline, PipelineFunction } from "../../model/pipelines.ts";
+import type { Timeline } from "../../model/timeline.ts";
 import { type Warning, WarningLog } from "../../model/warnings.ts";
 import { encodeCodeObject } from "./code-objects.ts";
 import { encodeChars } from "./layout.ts";
@@ -123,6 +124,7 @@ function recordsOf(
   for (const shader of pipeline.functions) {
     groups.set(shader.internalHash, [...(groups.get(shader.internalHash) ?? []), shader]);
   }
+  if (groups.size === 0) groups.set(pipeline.apiHash, []);
   return [...groups].map(([hash, functions]) => ({ pipeline, hash, functions }));
 }
 
@@ -150,10 +152,18 @@ function writePipelines(chunks: ChunkWriter, pipelines: readonly Pipeline[]): vo
   chunks.write(Chunk.correlations, [chunks.table(records.length, CORRELATION.sizeBytes), ...correlations]);
 }
 
+/** An .rgp file has no way to set apart the frames that were kept only for their times. */
+function capturedTimeline({ origin, timeline }: CaptureTables): Timeline {
+  const frames = new Set<number | undefined>(origin.frames);
+  const spans = timeline.spans.filter(({ frame }) => frames.has(frame));
+  return spans.length > 0 ? { ...timeline, spans } : timeline;
+}
+
 export function writeCapture(capture: CaptureTables, sink: ByteSink): Warning[] {
-  const { origin, pipelines, timeline } = capture;
+  const { origin, pipelines } = capture;
+  const timeline = capturedTimeline(capture);
   const log = new WarningLog();
-  const { queueEvents, markers } = layOutTimeline(capture, log);
+  const { queueEvents, markers } = layOutTimeline({ ...capture, timeline }, log);
   if (pipelines.length + queueEvents.length === 0) {
     throw new InputError(
       "an .rgp file holds pipelines and GPU times, and this capture has neither. Export it to .rra or .rayscope.",
@@ -161,6 +171,12 @@ export function writeCapture(capture: CaptureTables, sink: ByteSink): Warning[] 
   }
   if (timeline.clock === "cpu") {
     log.add("rgp-cpu-times", "These spans were timed on the CPU. Other tools will show them as GPU times.");
+  }
+  if (timeline.spans.some(({ recording }) => recording)) {
+    log.add(
+      "rgp-recording-times",
+      "These times include the cost of recording rays, which an .rgp file cannot say. `rayscope info` on the capture gives the program's own.",
+    );
   }
   sink.write(encodeHeader(origin));
   const chunks = new ChunkWriter(sink);
