@@ -41,7 +41,6 @@ const WINDOW_BYTES = 1 << 22;
 /** More than the longest token and the loads that reach past it. */
 const MARGIN_BYTES = 16;
 const HEADER_BYTES = 8;
-const ADDRESS_RANGE = 2 ** 48;
 
 // An entry of the table, from the low bits up: nibbles (5), step shift (4), step bias (3), step mask (12), action.
 const SHIFT_AT = 5;
@@ -74,7 +73,8 @@ function field(low: number, bits: Bits): number {
 /** A field that starts in the first 32 bits and ends in the second. */
 function wideField(low: number, high: number, bits: Bits): number {
   const lowCount = 32 - bits[0];
-  return (low >>> bits[0]) + (high % 2 ** (bits[1] - lowCount)) * 2 ** lowCount;
+  const spare = 32 - (bits[1] - lowCount);
+  return (low >>> bits[0]) + ((high << spare) >>> spare) * (1 << lowCount);
 }
 
 function firstPlaceOfSimd(low: number, bits: Omit<PlaceBits, "slot">): number {
@@ -181,8 +181,8 @@ class TokenDecoder {
     if (count >= CONTEXT_SWITCH.least && count <= CONTEXT_SWITCH.most) return;
     const bits = this.#generation.waveStart;
     const pipe = field(low, bits.pipe);
-    const address =
-      (((this.#programHigh[pipe] & 0xff) * 2 ** 32 + this.#programLow[pipe]) * 256) % ADDRESS_RANGE;
+    // Addresses have 48 bits, of which the registers leave out the low 8.
+    const address = ((this.#programHigh[pipe] & 0xff) * 2 ** 32 + this.#programLow[pipe]) * 256;
     this.#listener.waveStart(time, placeOf(low, bits), pipe, address);
   }
 

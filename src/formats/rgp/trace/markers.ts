@@ -87,7 +87,7 @@ function fieldsOf(kind: Kind): [string, FieldBits][] {
 }
 
 function fieldOf(words: readonly number[], [word, first, count]: FieldBits): number {
-  return (words[word] >>> first) % 2 ** count;
+  return (words[word] << (32 - first - count)) >>> (32 - count);
 }
 
 /** The length of the marker that `words` open, as far as they tell; `undefined` where they open none. */
