@@ -49,7 +49,7 @@ export const DISPATCH_CALL = 10;
 /** Vulkan's queue flags, by the kind of queue. */
 export const QUEUE_FLAGS = { graphics: 7, compute: 6, transfer: 4 } as const;
 
-export const EventType = { dispatch: 6, rays: 30, indirectRays: 31, build: 32, copy: 34 } as const;
+export const EventType = { dispatch: 6, rays: 30, build: 32, copy: 34 } as const;
 /** Added to the type of a trace event whose pipeline's functions were compiled one by one. */
 export const SEPARATE_FUNCTIONS = 0x800000;
 
