@@ -54,6 +54,31 @@ describe("writing a capture as .rgp", () => {
     expect(again.warnings).toMatchObject([{ code: "trace-untimed", count: 2 }]);
   });
 
+  it("times command buffers by their own spans, not by what else their submits hold", async () => {
+    const capture = layerCapture();
+    capture.timeline.spans = [
+      spanOf("cmd-buffer", "cmd_buffer", 0, 100),
+      spanOf("cmd-buffer", "cmd_buffer", 10, 20),
+      spanOf("cmd-buffer", "cmd_buffer", 300, 50),
+      spanOf("blorp", "blorp", 400, 900, { submit: 1 }),
+    ];
+    const { again } = await throughRgp(capture);
+    expect(again.timeline.spans.map((it) => [it.startNs, it.durationNs, it.submit])).toEqual([
+      [0, 100, 0],
+      [300, 50, 0],
+    ]);
+  });
+
+  it("does not stretch a label over the gap between two command buffers", async () => {
+    const capture = layerCapture();
+    capture.timeline.spans = [0, 1000].flatMap((startNs) => [
+      spanOf("cmd-buffer", "cmd_buffer", startNs, 100),
+      spanOf("RT", "rays", startNs + 10, 80, { label: "shadows" }),
+    ]);
+    const { again } = await throughRgp(capture);
+    expect(spansNamed(again, "cmd_buffer_annotation").map(({ durationNs }) => durationNs)).toEqual([80, 80]);
+  });
+
   it("says what it cannot hold", async () => {
     const capture = layerCapture();
     capture.timeline.clock = "cpu";

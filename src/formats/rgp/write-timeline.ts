@@ -2,11 +2,12 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import type { Size3 } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
-import { type Span, type Timeline, Tracepoint } from "../../model/timeline.ts";
+import { byStart, type Span, type Timeline, Tracepoint } from "../../model/timeline.ts";
 import { counted } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { ValuesOf } from "./layout.ts";
 import { type QUEUE_EVENT, QueueEventKind } from "./records.ts";
+import { lastAtOrBelow } from "./search.ts";
 import type { TimedMarker } from "./trace/encoder.ts";
 import {
   BindPoint,
@@ -39,7 +40,8 @@ interface Extent {
 interface Work {
   type: number;
   queue: number;
-  submit?: number;
+  /** When its command buffer starts, which tells it from the queue's others. */
+  commandBufferNs?: number;
   /** Absent for a dispatch that was recorded but not timed. */
   extent?: Extent;
   size?: Size3;
@@ -52,7 +54,7 @@ function extentOf({ startNs, durationNs }: Span): Extent {
 }
 
 function workOfSpan(span: Span, type: number): Work {
-  const { queue, submit, pipelineHash, args = {} } = span;
+  const { queue, pipelineHash, args = {} } = span;
   const size = [args.group_x, args.group_y, args.group_z].map(Number) as [number, number, number];
   const labels = span.label?.split("/") ?? [];
   if (type === EventType.build) {
@@ -63,7 +65,6 @@ function workOfSpan(span: Span, type: number): Work {
   return {
     type,
     queue,
-    submit,
     extent: extentOf(span),
     size: hasSize ? size : undefined,
     labels,
@@ -73,17 +74,15 @@ function workOfSpan(span: Span, type: number): Work {
 
 /** In order of execution. */
 function workOf({ timeline, dispatches }: CaptureTables): Work[] {
-  const timed = timeline.spans
-    .toSorted((a, b) => a.startNs - b.startNs || b.durationNs - a.durationNs)
-    .flatMap((span) => {
-      const type = EVENT_TYPES.get(span.name);
-      return type === undefined ? [] : workOfSpan(span, type);
-    });
+  const timed = timeline.spans.toSorted(byStart).flatMap((span) => {
+    const type = EVENT_TYPES.get(span.name);
+    return type === undefined ? [] : workOfSpan(span, type);
+  });
   if (timed.some(({ type }) => type === EventType.rays)) return timed;
   const untimed = dispatches
     .filter(({ kind }) => kind === "ray-tracing")
-    .map(({ queue = 0, submit, size, label, pipelineHash }) => {
-      return { type: EventType.rays, queue, submit, size, labels: label?.split("/") ?? [], pipelineHash };
+    .map(({ queue = 0, size, label, pipelineHash }) => {
+      return { type: EventType.rays, queue, size, labels: label?.split("/") ?? [], pipelineHash };
     });
   return timed.concat(untimed);
 }
@@ -115,10 +114,10 @@ class QueueMarkers {
       last?.type === EventType.build && extent && last.extent && extent.endNs <= last.extent.endNs;
     if (inBuild && type === EventType.dispatch) return;
     this.#endCommand(extent?.startNs);
-    const isNewSubmit = !last || last.submit !== work.submit;
-    if (last && isNewSubmit) this.#endCommandBuffer();
+    const opensCommandBuffer = !last || last.commandBufferNs !== work.commandBufferNs;
+    if (last && opensCommandBuffer) this.#endCommandBuffer();
     this.#time = Math.max(this.#time, extent?.startNs ?? 0);
-    if (isNewSubmit) {
+    if (opensCommandBuffer) {
       // Drivers keep the low bit of an id clear.
       this.#commandBuffer += 2;
       this.#emit({
@@ -143,7 +142,6 @@ class QueueMarkers {
 
   finish(): void {
     this.#endCommand(undefined);
-    this.#setLabels([]);
     this.#endCommandBuffer();
   }
 
@@ -162,6 +160,7 @@ class QueueMarkers {
   }
 
   #endCommandBuffer(): void {
+    this.#setLabels([]);
     this.#emit({ kind: "commandBufferEnd", commandBuffer: this.#commandBuffer });
     this.#bound.clear();
   }
@@ -194,21 +193,29 @@ class QueueMarkers {
 
 type QueueEvent = Partial<ValuesOf<typeof QUEUE_EVENT>>;
 
-/** One event per submit, which lasts as long as all of the submit's spans. */
-function submitExtents({ spans }: Timeline): (Extent & Pick<Span, "queue" | "submit" | "frame">)[] {
-  const extents = new Map<string, ReturnType<typeof submitExtents>[number]>();
-  for (const span of spans) {
-    // These two can reach over many submits.
-    if (span.name === Tracepoint.frame || span.name === Tracepoint.queueLabel) continue;
-    const { queue, submit, frame } = span;
-    const key = `${queue} ${submit} ${frame}`;
-    const { startNs, endNs } = extentOf(span);
-    const extent = extents.get(key) ?? { queue, submit, frame, startNs, endNs };
-    extent.startNs = Math.min(extent.startNs, startNs);
-    extent.endNs = Math.max(extent.endNs, endNs);
-    extents.set(key, extent);
+type CommandBuffer = Extent & Pick<Span, "queue" | "submit" | "frame">;
+
+/** The primary command buffers by start. Commands outside any get one per submit, which just covers them. */
+function commandBuffersOf({ spans }: Timeline): CommandBuffer[] {
+  const found: CommandBuffer[] = [];
+  const coveredUntilNs = new Map<number, number>();
+  const covers = new Map<string, CommandBuffer>();
+  for (const span of spans.toSorted(byStart)) {
+    const { queue, submit, frame, name } = span;
+    const extent = extentOf(span);
+    if (extent.endNs <= (coveredUntilNs.get(queue) ?? Number.NEGATIVE_INFINITY)) continue;
+    if (name === Tracepoint.commandBuffer) {
+      found.push({ queue, submit, frame, ...extent });
+      coveredUntilNs.set(queue, extent.endNs);
+    } else if (EVENT_TYPES.has(name)) {
+      const key = `${queue} ${submit} ${frame}`;
+      const cover = covers.get(key) ?? { queue, submit, frame, ...extent };
+      cover.endNs = Math.max(cover.endNs, extent.endNs);
+      if (!covers.has(key)) found.push(cover);
+      covers.set(key, cover);
+    }
   }
-  return [...extents.values()].sort((a, b) => a.startNs - b.startNs);
+  return found;
 }
 
 export function layOutTimeline(
@@ -225,14 +232,20 @@ export function layOutTimeline(
       "the capture's spans lie weeks apart, which an .rgp file cannot hold. Capture it again.",
     );
   }
-  const extents = submitExtents(timeline);
+  const commandBuffers = commandBuffersOf(timeline);
   const cpuTimes = new Map<number | undefined, bigint | undefined>(
     timeline.submits.map(({ id, cpuNs }) => [id, cpuNs]),
   );
-  const queueEvents = extents.map(({ queue, submit, frame = 0, startNs, endNs }) => ({
+  const positions: number[] = [];
+  for (const [index, { submit }] of commandBuffers.entries()) {
+    const continues = submit !== undefined && submit === commandBuffers[index - 1]?.submit;
+    positions.push(continues ? positions[index - 1] + 1 : 0);
+  }
+  const queueEvents = commandBuffers.map(({ queue, submit, frame = 0, startNs, endNs }, index) => ({
     kind: QueueEventKind.submit,
     frame: BigInt(frame),
     queue,
+    positionInSubmit: positions[index],
     cpuNs: cpuTimes.get(submit),
     startTicks: timeline.originNs + BigInt(startNs),
     endTicks: timeline.originNs + BigInt(endNs),
@@ -243,7 +256,10 @@ export function layOutTimeline(
   );
   const queues = new Map<number, QueueMarkers>();
   // The trace's clock starts with the first submit.
-  const zeroNs = extents[0]?.startNs ?? 0;
+  const zeroNs = commandBuffers[0]?.startNs ?? 0;
+  const byQueue = Array.from({ length: PIPE_COUNT }, (_, pipe) =>
+    commandBuffers.filter(({ queue }) => queue === pipe),
+  );
   for (const work of workOf(capture)) {
     if (work.queue >= PIPE_COUNT) {
       log.add(
@@ -260,7 +276,10 @@ export function layOutTimeline(
       endNs: work.extent.endNs - zeroNs,
     };
     const isSeparate = work.type === EventType.rays && !onePiece.has(work.pipelineHash);
-    markers.add({ ...work, extent }, isSeparate ? SEPARATE_FUNCTIONS : 0);
+    const candidates = byQueue[work.queue];
+    const holder =
+      work.extent && candidates[lastAtOrBelow(candidates, work.extent.startNs, ({ startNs }) => startNs)];
+    markers.add({ ...work, extent, commandBufferNs: holder?.startNs }, isSeparate ? SEPARATE_FUNCTIONS : 0);
   }
   let clippedCount = 0;
   for (const markers of queues.values()) {
