@@ -38,6 +38,15 @@ describeWithVulkan("the known-answer program, without capture", () => {
     expect(JSON.parse(`[${result.stdout.trim().split("\n")}]`)).toEqual(expectedLines());
   });
 
+  test("would not hide a message: best-practice checks do warn about its small allocations", async () => {
+    const env = {
+      VK_KHRONOS_VALIDATION_VALIDATE_BEST_PRACTICES: "true",
+      VK_KHRONOS_VALIDATION_REPORT_FLAGS: "error,warn,perf",
+    };
+    const result = await runProgram("known-answer", ["--no-trace"], { validation: true, env });
+    expect(validationMessages(result)).toContainEqual(expect.stringContaining("small-dedicated-allocation"));
+  });
+
   test("can trace nothing and end with a chosen status", async () => {
     expect(await runProgram("known-answer", ["--no-trace", "--exit", "3"])).toMatchObject({
       status: 3,

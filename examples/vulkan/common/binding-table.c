@@ -8,7 +8,8 @@ static void write_records(const Gpu *gpu, VkPipeline pipeline, Records list, uin
     for (uint32_t i = 0; i < list.count; i++, out += stride) {
         const Record *record = &list.records[i];
         if (record->group == NULL_GROUP) continue;
-        CHECK(EXT(gpu, vkGetRayTracingShaderGroupHandlesKHR)(gpu->device, pipeline, record->group, 1, handle_bytes, out));
+        CHECK(
+            EXT(gpu, vkGetRayTracingShaderGroupHandlesKHR)(gpu->device, pipeline, record->group, 1, handle_bytes, out));
         memcpy(out + handle_bytes, &record->data, sizeof record->data);
     }
 }

@@ -39,7 +39,8 @@ Buffer buffer_create(const Gpu *gpu, const char *name, VkDeviceSize size, VkBuff
     CHECK(vkBindBufferMemory(gpu->device, buffer.handle, buffer.memory, 0));
     if (where == IN_HOST_MEMORY) CHECK(vkMapMemory(gpu->device, buffer.memory, 0, VK_WHOLE_SIZE, 0, &buffer.mapped));
 
-    VkBufferDeviceAddressInfo address = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer.handle};
+    VkBufferDeviceAddressInfo address = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = buffer.handle};
     buffer.address = vkGetBufferDeviceAddress(gpu->device, &address);
     return buffer;
 }

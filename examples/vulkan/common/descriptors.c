@@ -57,7 +57,8 @@ void descriptors_set_structure(const Gpu *gpu, VkDescriptorSet set, uint32_t bin
         .accelerationStructureCount = 1,
         .pAccelerationStructures = &tlas->handle,
     };
-    VkWriteDescriptorSet write = {.pNext = &structures, .descriptorType = VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR};
+    VkWriteDescriptorSet write = {.pNext = &structures,
+                                  .descriptorType = VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR};
     write_descriptor(gpu, set, binding, write);
 }
 

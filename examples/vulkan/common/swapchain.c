@@ -49,13 +49,14 @@ static void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout
         .image = image,
         .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1},
     };
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0,
-                         NULL, 1, &barrier);
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL,
+                         0, NULL, 1, &barrier);
 }
 
 void swapchain_present(const Gpu *gpu, const Swapchain *swapchain, const Buffer *pixels) {
     uint32_t index;
-    CHECK(vkAcquireNextImageKHR(gpu->device, swapchain->handle, UINT64_MAX, VK_NULL_HANDLE, swapchain->acquired, &index));
+    CHECK(
+        vkAcquireNextImageKHR(gpu->device, swapchain->handle, UINT64_MAX, VK_NULL_HANDLE, swapchain->acquired, &index));
     CHECK(vkWaitForFences(gpu->device, 1, &swapchain->acquired, VK_TRUE, UINT64_MAX));
     CHECK(vkResetFences(gpu->device, 1, &swapchain->acquired));
 

@@ -38,9 +38,11 @@ static Renderer renderer_create(const Gpu *gpu, const Scene *scene, const Option
     VkDeviceSize pixel_count = options->width * options->height;
     Renderer renderer = {
         .descriptors = descriptors_create(gpu, types, COUNT(types), sizeof(Settings)),
-        .film = buffer_create(gpu, "film", pixel_count * TEXEL_BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, IN_DEVICE_MEMORY),
-        .pixels = buffer_create(gpu, "pixels", pixel_count * PIXEL_BYTES,
-                                VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT, IN_DEVICE_MEMORY),
+        .film =
+            buffer_create(gpu, "film", pixel_count * TEXEL_BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, IN_DEVICE_MEMORY),
+        .pixels =
+            buffer_create(gpu, "pixels", pixel_count * PIXEL_BYTES,
+                          VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT, IN_DEVICE_MEMORY),
     };
     descriptors_set_structure(gpu, renderer.descriptors.set, 0, &scene->tlas);
     descriptors_set_buffer(gpu, renderer.descriptors.set, 1, &scene->model_table);
@@ -103,7 +105,8 @@ static void print_frame_times(const Gpu *gpu, const Renderer *renderer, uint32_t
                                 sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT));
     double tick_ns = gpu->properties.limits.timestampPeriod;
     printf("%s\n  {\"buildNs\": %.0f, \"traceNs\": %.0f}", frame > 0 ? "," : "",
-           tick_ns * (ticks[BEFORE_TRACE] - ticks[BEFORE_BUILDS]), tick_ns * (ticks[AFTER_TRACE] - ticks[BEFORE_TRACE]));
+           tick_ns * (ticks[BEFORE_TRACE] - ticks[BEFORE_BUILDS]),
+           tick_ns * (ticks[AFTER_TRACE] - ticks[BEFORE_TRACE]));
 }
 
 static void save_picture(const Gpu *gpu, const Buffer *pixels, const Options *options) {
@@ -124,7 +127,8 @@ int main(int argc, char **argv) {
     if (options.present) swapchain = swapchain_create(&gpu, (VkExtent2D){options.width, options.height});
 
     if (options.times)
-        printf("{\"device\": \"%s\", \"triangleCount\": %u, \"frames\": [", gpu.properties.deviceName, scene->triangle_count);
+        printf("{\"device\": \"%s\", \"triangleCount\": %u, \"frames\": [", gpu.properties.deviceName,
+               scene->triangle_count);
     for (uint32_t frame = 0; frame < options.frames; frame++) {
         render_frame(&gpu, &renderer, scene, frame);
         if (options.times) print_frame_times(&gpu, &renderer, frame);

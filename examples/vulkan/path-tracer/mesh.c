@@ -85,7 +85,8 @@ void mesh_add_copy(Mesh *mesh, const Mesh *source, Vec3 offset) {
     uint32_t first_vertex = mesh->vertex_count, first_triangle = mesh->triangle_count;
     mesh_grow(mesh, source->vertex_count, source->triangle_count);
     for (uint32_t i = 0; i < source->vertex_count; i++)
-        mesh->vertices[first_vertex + i] = (Vertex){add(source->vertices[i].position, offset), source->vertices[i].normal};
+        mesh->vertices[first_vertex + i] =
+            (Vertex){add(source->vertices[i].position, offset), source->vertices[i].normal};
     for (uint32_t i = 0; i < source->triangle_count; i++) {
         Triangle t = source->triangles[i];
         mesh->triangles[first_triangle + i] = (Triangle){first_vertex + t.a, first_vertex + t.b, first_vertex + t.c};

@@ -20,15 +20,16 @@ Mesh sliver_square_mesh(float half_side, uint32_t triangles) {
     return mesh;
 }
 
-void add_lines_as_triangles(Mesh *mesh) {
-    uint32_t count = mesh->triangle_count;
-    mesh_grow(mesh, 0, 3 * count);
-    Triangle *line = mesh->triangles + count;
+void add_strip_stitches(Mesh *mesh) {
+    uint32_t count = mesh->triangle_count, jump = count / 40;
+    mesh_grow(mesh, 0, 4 * count);
+    Triangle *stitch = mesh->triangles + count;
     for (uint32_t i = 0; i < count; i++) {
-        Triangle t = mesh->triangles[i];
-        *line++ = (Triangle){t.a, t.b, t.b};
-        *line++ = (Triangle){t.b, t.c, t.c};
-        *line++ = (Triangle){t.c, t.a, t.a};
+        Triangle from = mesh->triangles[i], to = mesh->triangles[i + jump < count ? i + jump : i - jump];
+        *stitch++ = (Triangle){from.b, from.c, from.c};
+        *stitch++ = (Triangle){from.c, from.c, to.a};
+        *stitch++ = (Triangle){from.c, to.a, to.a};
+        *stitch++ = (Triangle){to.a, to.a, to.b};
     }
 }
 
@@ -47,9 +48,10 @@ Mesh interleaved_part(const Mesh *whole, uint32_t part, uint32_t part_count) {
 }
 
 void fold_up(Mesh *sheet) {
-    const float packet_size = 0.9f, flattening = 0.05f;
+    const float packet_size = 0.4f, flattening = 0.05f;
     for (uint32_t i = 0; i < sheet->vertex_count; i++) {
         Vec3 *p = &sheet->vertices[i].position;
-        *p = (Vec3){fabsf(remainderf(p->x, 2 * packet_size)), fabsf(remainderf(p->y, 2 * packet_size)), flattening * p->z};
+        *p = (Vec3){fabsf(remainderf(p->x, 2 * packet_size)), fabsf(remainderf(p->y, 2 * packet_size)),
+                    flattening * p->z};
     }
 }

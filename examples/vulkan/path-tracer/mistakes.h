@@ -5,8 +5,8 @@
 
 // A square whose triangles all run diagonally from edge to edge.
 Mesh sliver_square_mesh(float half_side, uint32_t triangles);
-// Appends a wireframe, with each line stored as a triangle that has no area.
-void add_lines_as_triangles(Mesh *mesh);
+// Appends what joining short strips into one leaves behind: triangles without area, from each strip to the next.
+void add_strip_stitches(Mesh *mesh);
 // One of `part_count` meshes that are scattered through each other and together make the whole.
 Mesh interleaved_part(const Mesh *whole, uint32_t part, uint32_t part_count);
 // Folds a sheet in the xy plane into a small packet, so that distant parts of it touch.

@@ -32,7 +32,8 @@ uint32_t add_mesh(Scene *scene, const char *name, Mesh mesh, Material material, 
     return add_model(scene, name, model, geometry, build_flags);
 }
 
-uint32_t add_spheres(Scene *scene, const char *name, const VkAabbPositionsKHR *boxes, uint32_t count, Material material) {
+uint32_t add_spheres(Scene *scene, const char *name, const VkAabbPositionsKHR *boxes, uint32_t count,
+                     Material material) {
     Model model = {
         .material = material,
         .vertices = buffer_upload(scene->gpu, name, boxes, count * sizeof *boxes, BUILD_INPUT),
@@ -58,7 +59,8 @@ static void build_bottom_level(Scene *scene) {
     label_end(scene->gpu, commands);
     commands_run(scene->gpu, commands);
     for (uint32_t i = 0; i < scene->model_count; i++)
-        if (scene->blas[i].flags & ALLOW_COMPACTION) structure_compact(scene->gpu, &scene->blas[i], scene->models[i].name);
+        if (scene->blas[i].flags & ALLOW_COMPACTION)
+            structure_compact(scene->gpu, &scene->blas[i], scene->models[i].name);
 }
 
 static Buffer upload_model_table(const Scene *scene) {
@@ -82,19 +84,21 @@ Scene *scene_create(const Gpu *gpu, const Options *options) {
     add_objects(scene);
     build_bottom_level(scene);
     for (uint32_t i = 0; i < scene->instance_count; i++)
-        scene->instances[i].accelerationStructureReference = scene->blas[scene->instances[i].instanceCustomIndex].address;
+        scene->instances[i].accelerationStructureReference =
+            scene->blas[scene->instances[i].instanceCustomIndex].address;
 
     scene->model_table = upload_model_table(scene);
     scene->banner_staging = buffer_create(gpu, "banner staging", scene->models[scene->banner_model].vertices.size,
                                           VK_BUFFER_USAGE_TRANSFER_SRC_BIT, IN_HOST_MEMORY);
-    scene->instance_buffer =
-        buffer_create(gpu, "instances", scene->instance_count * sizeof scene->instances[0], BUILD_INPUT, IN_HOST_MEMORY);
+    scene->instance_buffer = buffer_create(gpu, "instances", scene->instance_count * sizeof scene->instances[0],
+                                           BUILD_INPUT, IN_HOST_MEMORY);
     Geometry instances = instance_geometry(scene->instance_buffer.address, scene->instance_count);
     scene->tlas = structure_create(gpu, "scene", FAST_TRACE, &instances, 1);
     return scene;
 }
 
-static void wave_banner(Scene *scene, VkCommandBuffer commands, float seconds, VkBuildAccelerationStructureModeKHR mode) {
+static void wave_banner(Scene *scene, VkCommandBuffer commands, float seconds,
+                        VkBuildAccelerationStructureModeKHR mode) {
     const Buffer *staging = &scene->banner_staging;
     Mesh banner = banner_at(scene, seconds);
     memcpy(staging->mapped, banner.vertices, staging->size);

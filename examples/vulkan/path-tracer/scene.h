@@ -44,7 +44,8 @@ void scene_destroy(Scene *scene);
 // These return the index of what they add. `add_mesh` frees the mesh.
 uint32_t add_mesh(Scene *scene, const char *name, Mesh mesh, Material material, VkGeometryFlagsKHR geometry_flags,
                   VkBuildAccelerationStructureFlagsKHR build_flags);
-uint32_t add_spheres(Scene *scene, const char *name, const VkAabbPositionsKHR *boxes, uint32_t count, Material material);
+uint32_t add_spheres(Scene *scene, const char *name, const VkAabbPositionsKHR *boxes, uint32_t count,
+                     Material material);
 uint32_t add_instance(Scene *scene, uint32_t model, VkTransformMatrixKHR transform);
 
 // ---- terrace.c

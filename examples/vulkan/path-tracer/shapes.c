@@ -94,8 +94,12 @@ Mesh urn_mesh(uint32_t triangles) {
     return mesh_of_surface(urn, 0, triangles);
 }
 
-Mesh column_mesh(uint32_t triangles) {
-    return mesh_of_surface(column, 0, triangles);
+Mesh column_mesh(uint32_t triangles, uint32_t symmetry) {
+    // It is about twice as tall as it is round.
+    uint32_t around = symmetry * (uint32_t)ceilf(sqrtf(triangles / 4.0f) / symmetry);
+    Mesh mesh = {0};
+    mesh_add_grid(&mesh, column, 0, around, triangles / 2 / around);
+    return mesh;
 }
 
 Mesh sphere_mesh(uint32_t triangles) {

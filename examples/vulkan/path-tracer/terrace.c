@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { COLUMN_COUNT = 16, FLOOR_TRIANGLES = 288, GOURD_PARTS = 61, PEARL_LAYERS = 4 };
+enum { COLUMN_COUNT = 16, TERRACE_TRIANGLES = 288, MOSAIC_TRIANGLES = 2048, GOURD_PARTS = 61, PEARL_LAYERS = 4 };
 
 static const float RING_RADIUS = 8, TERRACE_HALF_SIDE = 9.5f, MOSAIC_HALF_SIDE = 1.9f, MOSAIC_HEIGHT = 0.01f;
 
@@ -15,7 +15,7 @@ static bool planted(const Scene *scene, Mistake mistake) {
 }
 
 static uint32_t percent_of_triangles(const Scene *scene, uint32_t percent) {
-    return (scene->options->triangles - 2 * FLOOR_TRIANGLES) * percent / 100;
+    return (scene->options->triangles - TERRACE_TRIANGLES - MOSAIC_TRIANGLES) * percent / 100;
 }
 
 static VkTransformMatrixKHR placed(Vec3 at, float size, float turn) {
@@ -38,13 +38,13 @@ static Vec3 on_ring(int column, float height) {
 static void add_terrace(Scene *scene) {
     Material stone = {{0.66f, 0.58f, 0.48f}, TILES, .gloss = 0.4f};
     VkGeometryFlagsKHR flags = planted(scene, NEEDLESS_ANY_HIT) ? 0 : OPAQUE;
-    Mesh mesh = square_mesh(TERRACE_HALF_SIDE, FLOOR_TRIANGLES);
+    Mesh mesh = square_mesh(TERRACE_HALF_SIDE, TERRACE_TRIANGLES);
     add_instance(scene, add_mesh(scene, "terrace", mesh, stone, flags, STATIC), moved(0, 0, 0));
 }
 
 static void add_mosaic(Scene *scene) {
     Material glaze = {{0.02f, 0.09f, 0.26f}, STARS, .gloss = 1};
-    Mesh mesh = (planted(scene, THIN_TRIANGLES) ? sliver_square_mesh : square_mesh)(MOSAIC_HALF_SIDE, FLOOR_TRIANGLES);
+    Mesh mesh = (planted(scene, THIN_TRIANGLES) ? sliver_square_mesh : square_mesh)(MOSAIC_HALF_SIDE, MOSAIC_TRIANGLES);
     add_instance(scene, add_mesh(scene, "mosaic", mesh, glaze, OPAQUE, STATIC), moved(0, MOSAIC_HEIGHT, 0));
 }
 
@@ -62,7 +62,7 @@ static void add_knot(Scene *scene) {
 static void add_urn(Scene *scene) {
     Material glaze = {{0.01f, 0.25f, 0.28f}, .gloss = 1};
     Mesh mesh = urn_mesh(percent_of_triangles(scene, 14));
-    if (planted(scene, DEGENERATE_TRIANGLES)) add_lines_as_triangles(&mesh);
+    if (planted(scene, DEGENERATE_TRIANGLES)) add_strip_stitches(&mesh);
     add_instance(scene, add_mesh(scene, "urn", mesh, glaze, OPAQUE, STATIC), moved(-3.35f, 0, 0.1f));
 }
 
@@ -77,7 +77,8 @@ static void add_gourd(Scene *scene) {
     for (uint32_t i = 0; i < GOURD_PARTS; i++) {
         char name[32];
         snprintf(name, sizeof name, "gourd part %u", i);
-        add_instance(scene, add_mesh(scene, name, interleaved_part(&whole, i, GOURD_PARTS), skin, OPAQUE, STATIC), transform);
+        add_instance(scene, add_mesh(scene, name, interleaved_part(&whole, i, GOURD_PARTS), skin, OPAQUE, STATIC),
+                     transform);
     }
     mesh_free(&whole);
 }
@@ -85,13 +86,14 @@ static void add_gourd(Scene *scene) {
 static void add_boulder(Scene *scene) {
     Material steel = {{0.85f, 0.87f, 0.9f}, .metal = 1};
     VkBuildAccelerationStructureFlagsKHR flags = planted(scene, REDUNDANT_BUILD) ? FAST_TRACE : STATIC;
-    scene->boulder_model = add_mesh(scene, "boulder", boulder_mesh(percent_of_triangles(scene, 14)), steel, OPAQUE, flags);
+    scene->boulder_model =
+        add_mesh(scene, "boulder", boulder_mesh(percent_of_triangles(scene, 14)), steel, OPAQUE, flags);
     add_instance(scene, scene->boulder_model, placed((Vec3){3.3f, 0.95f, -2}, 1, 0));
 }
 
 static void add_columns(Scene *scene) {
     Material marble = {.color = {0.72f, 0.68f, 0.62f}};
-    Mesh single = column_mesh(percent_of_triangles(scene, 6));
+    Mesh single = column_mesh(percent_of_triangles(scene, 6), COLUMN_COUNT);
     if (!planted(scene, EMPTY_INSTANCE_BOX)) {
         uint32_t column = add_mesh(scene, "column", single, marble, OPAQUE, STATIC);
         for (int i = 0; i < COLUMN_COUNT; i++) add_instance(scene, column, placed(on_ring(i, 0), 1, 0));

@@ -35,11 +35,12 @@ static void print_rays(const Ray *rays, uint32_t count, const Scene *scene) {
                is_side ? "side" : "main");
         printf("\"flags\":%u,\"cullMask\":%u,\"sbtOffset\":%u,\"sbtStride\":%u,\"missIndex\":%u,", ray->flags,
                ray->cull_mask, ray->sbt_offset, ray->sbt_stride, ray->miss_index);
-        printf("\"origin\":[%g,%g,%g],\"tMin\":%g,\"direction\":[%g,%g,%g],\"tMax\":%g,", ray->origin[0], ray->origin[1],
-               ray->origin[2], ray->t_min, ray->direction[0], ray->direction[1], ray->direction[2], ray->t_max);
+        printf("\"origin\":[%g,%g,%g],\"tMin\":%g,\"direction\":[%g,%g,%g],\"tMax\":%g,", ray->origin[0],
+               ray->origin[1], ray->origin[2], ray->t_min, ray->direction[0], ray->direction[1], ray->direction[2],
+               ray->t_max);
         if (ray->t > 0)
-            printf("\"t\":%g,\"instance\":%u,\"customIndex\":%u,\"geometry\":%u,\"primitive\":%u,\"hitKind\":%u,", ray->t,
-                   ray->instance, ray->custom_index, ray->geometry, ray->primitive, ray->hit_kind);
+            printf("\"t\":%g,\"instance\":%u,\"customIndex\":%u,\"geometry\":%u,\"primitive\":%u,\"hitKind\":%u,",
+                   ray->t, ray->instance, ray->custom_index, ray->geometry, ray->primitive, ray->hit_kind);
         printf("\"anyHitCount\":%u,\"record\":%u}\n", ray->any_hits, ray->record);
     }
     fflush(stdout);
@@ -48,7 +49,8 @@ static void print_rays(const Ray *rays, uint32_t count, const Scene *scene) {
 static void trace_script(const Gpu *gpu, const Scene *scene, bool crash) {
     Script script = {0};
     script_write(&script, scene);
-    Buffer rays = buffer_from(gpu, "script", script.rays, script.count * sizeof(Ray), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    Buffer rays =
+        buffer_from(gpu, "script", script.rays, script.count * sizeof(Ray), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
 
     const VkDescriptorType types[] = {VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
     Descriptors descriptors = descriptors_create(gpu, types, COUNT(types), sizeof(uint32_t));

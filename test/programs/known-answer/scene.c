@@ -26,7 +26,9 @@ static Structure create_formats(const Gpu *gpu, Scene *scene) {
         {{-1, -1}, {1, -1}, {-1, 1}},
         {{-1, -1, 1}, {1, -1, 1}, {-1, 1, 1}},
         {{HALF_MINUS_1, HALF_MINUS_1}, {HALF_1, HALF_MINUS_1}, {HALF_MINUS_1, HALF_1}},
-        {{HALF_MINUS_1, HALF_MINUS_1, HALF_1, JUNK}, {HALF_1, HALF_MINUS_1, HALF_1, JUNK}, {HALF_MINUS_1, HALF_1, HALF_1, JUNK}},
+        {{HALF_MINUS_1, HALF_MINUS_1, HALF_1, JUNK},
+         {HALF_1, HALF_MINUS_1, HALF_1, JUNK},
+         {HALF_MINUS_1, HALF_1, HALF_1, JUNK}},
         {{-SNORM_1, -SNORM_1}, {SNORM_1, -SNORM_1}, {INT16_MIN, SNORM_1}},
         {{-SNORM_1, -SNORM_1, SNORM_1, JUNK}, {SNORM_1, -SNORM_1, SNORM_1, JUNK}, {INT16_MIN, SNORM_1, SNORM_1, JUNK}},
     };

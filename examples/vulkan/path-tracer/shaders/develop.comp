@@ -25,7 +25,8 @@ vec3 filteredLight(ivec2 pixel) {
     for (int y = -FILTER_RADIUS; y <= FILTER_RADIUS; y++) {
         for (int x = -FILTER_RADIUS; x <= FILTER_RADIUS; x++) {
             Texel other = texelAt(pixel + ivec2(x, y));
-            float unlikeness = 0.05 * sqrt(samples) * (x * x + 2 * y * y) + 300 * distanceSquared(other.paint, center.paint) +
+            float unlikeness = 0.05 * sqrt(samples) * (x * x + 2 * y * y) +
+                               300 * distanceSquared(other.paint, center.paint) +
                                20 * distanceSquared(other.normal, center.normal) +
                                samples * distanceSquared(sqrt(other.light), sqrt(center.light));
             sum += exp(-unlikeness) * vec4(other.light, 1);

@@ -34,5 +34,6 @@ void main() {
     vec3 faceNormal = facingNormal(cross(b.position - a.position, c.position - a.position));
     normal = facingNormal(normal);
     if (dot(normal, faceNormal) < 0) normal = faceNormal;
-    hit = Hit(paint(model.color, model.pattern, objectHitPoint()), gl_HitTEXT, normal, model.metal, faceNormal, model.gloss);
+    hit = Hit(paint(model.color, model.pattern, objectHitPoint()), gl_HitTEXT, normal, model.metal, faceNormal,
+              model.gloss);
 }

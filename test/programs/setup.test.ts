@@ -1,0 +1,26 @@
+import { cpSync, writeFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { fromRoot } from "../../scripts/paths.ts";
+import { run, scratchFolder } from "../support/cli.ts";
+
+const scratch = scratchFolder();
+
+/** Runs a copy of the script, which so has an empty cache, with nothing on PATH. */
+function setUpBareMachine(args) {
+  cpSync(fromRoot("scripts"), scratch("scripts"), { recursive: true });
+  writeFileSync(scratch("package.json"), '{ "type": "module" }');
+  const script = ["--import", "tsx", scratch("scripts/setup.ts"), ...args];
+  return run(process.execPath, script, { cwd: fromRoot(), env: { PATH: "", CC: "" } });
+}
+
+test("without a compiler, set-up says what to install and lets the installation go on", async () => {
+  const { status, stderr } = await setUpBareMachine([]);
+  expect(stderr).toMatch(/a C compiler|needs Linux/);
+  expect(status).toBe(0);
+});
+
+test("with --require, a missing tool is a failure", async () => {
+  const { status, stderr } = await setUpBareMachine(["--require"]);
+  expect(stderr).toMatch(/a C compiler|needs Linux/);
+  expect(status).toBe(1);
+});
