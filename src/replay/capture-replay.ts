@@ -1,0 +1,249 @@
+import type { Capture } from "../model/capture.ts";
+import type { BuildIndex, DispatchIndex, Sequence } from "../model/common.ts";
+import type { RayBatch } from "../model/rays.ts";
+import type { Tree } from "../model/tree.ts";
+import type {
+  CapturedScene,
+  CaptureReplay,
+  CaptureRun,
+  Engine,
+  RaySample,
+  ReplayedRays,
+  ReplayOptions,
+  RunOptions,
+  Scene,
+  SceneRun,
+  Tally,
+} from "./api.ts";
+import { mapAhead, pipelineRayFlags, splitByTlas } from "./batches.ts";
+import { CapturedScenes } from "./captured-scenes.ts";
+import type { SceneDescription } from "./description.ts";
+import { createEngine } from "./engine.ts";
+import { RecentCache } from "./recent-cache.ts";
+import { addCost, emptyCost, missedResults, type RayResults, resultColumns, type Visit } from "./results.ts";
+import { sampleRays } from "./sample.ts";
+import { treeSizeBytes } from "./tree-size.ts";
+
+// Scenes that stay loaded between calls, so that a what-if finds the unchanged trees on the threads.
+const KEPT_SCENES = 2;
+const BATCHES_AHEAD_PER_THREAD = 2;
+
+/** A loaded scene that is released when its last user is done. */
+class SharedScene {
+  readonly scene: Promise<Scene>;
+  #users = 1;
+
+  constructor(scene: Promise<Scene>) {
+    this.scene = scene;
+  }
+
+  retain(): this {
+    this.#users++;
+    return this;
+  }
+
+  release(): void {
+    // A scene that failed to load holds nothing, and its users have heard of the failure.
+    if (--this.#users === 0) this.scene.then((scene) => scene.release()).catch(() => {});
+  }
+}
+
+/** A scene during a run. */
+interface OpenScene {
+  captured: CapturedScene;
+  shared: SharedScene;
+  scene: Scene;
+  tally: Tally;
+  dispatches: Set<DispatchIndex>;
+}
+
+class Replay implements CaptureReplay {
+  readonly engine: Engine;
+  readonly #capture: Capture;
+  readonly #scenes: CapturedScenes;
+  readonly #ahead: number;
+  readonly #loaded = new RecentCache<SceneDescription, SharedScene>(KEPT_SCENES, (shared) =>
+    shared.release(),
+  );
+
+  constructor(capture: Capture, { pool, shape }: ReplayOptions) {
+    this.engine = createEngine(pool);
+    this.#capture = capture;
+    this.#scenes = new CapturedScenes(capture, shape);
+    this.#ahead = pool ? pool.size * BATCHES_AHEAD_PER_THREAD : 1;
+  }
+
+  describe(tlas: BuildIndex, sequence?: Sequence): Promise<CapturedScene> {
+    return this.#scenes.describe(tlas, sequence);
+  }
+
+  async tree(build: BuildIndex): Promise<Tree> {
+    if (!this.#scenes.isTlas(build)) return this.engine.blasTree(await this.#scenes.blas(build));
+    return (
+      (await this.#scenes.driverTree(build)) ?? this.#withScene(build, undefined, (scene) => scene.tlasTree)
+    );
+  }
+
+  replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }> {
+    return mapAhead(this.#capture.readRays(dispatch), this.#ahead, async (rays) => ({
+      rays,
+      results: await this.#replayBatch(rays),
+    }));
+  }
+
+  async *countedRays(dispatch: DispatchIndex): AsyncIterable<RayBatch> {
+    if (this.#capture.dispatches[dispatch].hasDriverCounters) {
+      yield* this.#capture.readRays(dispatch);
+      return;
+    }
+    for await (const { rays, results } of this.replayDispatch(dispatch)) {
+      yield { ...rays, iterations: results.steps, instancesEntered: results.instancesEntered };
+    }
+  }
+
+  async visits(rays: RayBatch, row: number): Promise<Visit[]> {
+    if (!this.#scenes.isTlas(rays.tlas[row])) return [];
+    const extraFlags = pipelineRayFlags(this.#capture, rays.dispatch);
+    return this.#withScene(rays.tlas[row], rays.dispatch, (scene) => scene.visits(rays, row, { extraFlags }));
+  }
+
+  sample(rayCount: number): Promise<RaySample> {
+    return sampleRays(this.#capture, rayCount);
+  }
+
+  async run(options: RunOptions = {}): Promise<CaptureRun> {
+    const { sample, onRays, onProgress } = options;
+    const { dispatches } = this.#capture;
+    const chosen = options.dispatches ?? [...dispatches.keys()];
+    const sampled = (dispatch: DispatchIndex): RayBatch[] | undefined =>
+      sample?.batches.filter((batch) => batch.dispatch === dispatch);
+    const rayCountOf = (dispatch: DispatchIndex): number =>
+      sampled(dispatch)?.reduce((sum, { count }) => sum + count, 0) ?? dispatches[dispatch].rayCount;
+    const totalRays = chosen.reduce((sum, dispatch) => sum + rayCountOf(dispatch), 0);
+    const lastUse = await this.#lastUses(chosen);
+
+    const run: CaptureRun = { rayCount: 0, total: emptyCost(), scenes: [] };
+    const open = new Map<string, { place: number; opened: Promise<OpenScene> }>();
+    const replayPart = async (tlas: BuildIndex, rays: RayBatch): Promise<ReplayedRays> => {
+      const extraFlags = pipelineRayFlags(this.#capture, rays.dispatch);
+      if (!this.#scenes.isTlas(tlas)) return { rays, results: missedResults(rays.count), extraFlags };
+      const { sequence } = dispatches[rays.dispatch];
+      const key = await this.#scenes.key(tlas, sequence);
+      const entry = open.get(key) ?? {
+        place: run.scenes.length++,
+        opened: this.#open(tlas, sequence, options),
+      };
+      open.set(key, entry);
+      const { captured, scene, tally, dispatches: users } = await entry.opened;
+      users.add(rays.dispatch);
+      return { rays, results: await scene.replay(rays, { tally, extraFlags }), scene, captured, extraFlags };
+    };
+
+    try {
+      for (const [position, dispatch] of chosen.entries()) {
+        const batches = mapAhead(
+          sampled(dispatch) ?? this.#capture.readRays(dispatch),
+          this.#ahead,
+          (batch) => Promise.all(splitByTlas(batch).map(({ tlas, rays }) => replayPart(tlas, rays))),
+        );
+        for await (const parts of batches) {
+          for (const part of parts) {
+            await onRays?.(part);
+            run.rayCount += part.rays.count;
+          }
+          onProgress?.(run.rayCount, Math.max(totalRays, run.rayCount));
+        }
+        for (const [key, { place, opened }] of open) {
+          if (position < (lastUse.get(key) ?? chosen.length - 1)) continue;
+          run.scenes[place] = await finishScene(await opened);
+          addCost(run.total, run.scenes[place].cost.total);
+          open.delete(key);
+        }
+      }
+    } finally {
+      await Promise.allSettled([...open.values()].map(async ({ opened }) => finishScene(await opened)));
+    }
+    return run;
+  }
+
+  close(): void {
+    this.engine.close();
+  }
+
+  /** Per scene, the position of the last dispatch that lists it. After that one it can be freed. */
+  async #lastUses(chosen: readonly DispatchIndex[]): Promise<Map<string, number>> {
+    const lastUse = new Map<string, number>();
+    for (const [position, dispatch] of chosen.entries()) {
+      const { tlasBuilds, sequence } = this.#capture.dispatches[dispatch];
+      for (const tlas of tlasBuilds) {
+        if (this.#scenes.isTlas(tlas)) lastUse.set(await this.#scenes.key(tlas, sequence), position);
+      }
+    }
+    return lastUse;
+  }
+
+  async #open(
+    tlas: BuildIndex,
+    sequence: Sequence,
+    { change, perPrimitive }: RunOptions,
+  ): Promise<OpenScene> {
+    const captured = await this.describe(tlas, sequence);
+    const changed = change?.(captured) ?? captured;
+    const shared = changed === captured ? this.#share(captured) : new SharedScene(this.engine.load(changed));
+    const scene = await shared.scene;
+    return { captured, shared, scene, tally: scene.createTally({ perPrimitive }), dispatches: new Set() };
+  }
+
+  #share(captured: CapturedScene): SharedScene {
+    return this.#loaded.get(captured, 1, () => new SharedScene(this.engine.load(captured))).retain();
+  }
+
+  async #withScene<Result>(
+    tlas: BuildIndex,
+    dispatch: DispatchIndex | undefined,
+    use: (scene: Scene) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const sequence = dispatch === undefined ? undefined : this.#capture.dispatches[dispatch].sequence;
+    const shared = this.#share(await this.describe(tlas, sequence));
+    try {
+      return await use(await shared.scene);
+    } finally {
+      shared.release();
+    }
+  }
+
+  async #replayBatch(batch: RayBatch): Promise<RayResults> {
+    const extraFlags = pipelineRayFlags(this.#capture, batch.dispatch);
+    let merged: RayResults | undefined;
+    for (const { tlas, rays, rows } of splitByTlas(batch)) {
+      if (!this.#scenes.isTlas(tlas)) continue;
+      const results = await this.#withScene(tlas, batch.dispatch, (scene) =>
+        scene.replay(rays, { extraFlags }),
+      );
+      if (!rows) return results;
+      merged ??= missedResults(batch.count);
+      for (const name of resultColumns(results)) {
+        for (let row = 0; row < rows.length; row++) merged[name][rows[row]] = results[name][row];
+      }
+    }
+    return merged ?? missedResults(batch.count);
+  }
+}
+
+async function finishScene({ captured, shared, scene, tally, dispatches }: OpenScene): Promise<SceneRun> {
+  const cost = await tally.finish();
+  shared.release();
+  return {
+    captured,
+    description: scene.description,
+    dispatches: [...dispatches],
+    cost,
+    tlasBytes: treeSizeBytes(scene.tlasTree, "tlas"),
+    blasBytes: scene.blasTrees.map((tree) => treeSizeBytes(tree, "blas")),
+  };
+}
+
+/** In Node, `openReplay` of `node/replay.ts` calls this with a pool that suits the capture. */
+export function createReplay(capture: Capture, options: ReplayOptions = {}): CaptureReplay {
+  return new Replay(capture, options);
+}

@@ -1,0 +1,103 @@
+import type { Capture } from "../model/capture.ts";
+import { type BuildIndex, NONE, type Sequence } from "../model/common.ts";
+import { BuildHistory } from "../model/scene.ts";
+import type { Build } from "../model/structures.ts";
+import type { Tree } from "../model/tree.ts";
+import type { CapturedScene } from "./api.ts";
+import type { BlasDescription, TreeShape } from "./description.ts";
+import { RecentCache } from "./recent-cache.ts";
+
+// A BLAS keeps its tree for as long as its description lives. These bound what a long capture holds on to.
+const KEPT_PRIMITIVES = 16_000_000;
+const KEPT_INSTANCES = 2_000_000;
+
+function weightOf({ geometries, instanceCount }: Build): number {
+  return geometries.reduce((sum, { primitiveCount }) => sum + primitiveCount, instanceCount + 1000);
+}
+
+/** Describes the structures of a capture, giving the same object for the same version. */
+export class CapturedScenes {
+  readonly #capture: Capture;
+  readonly #shape: TreeShape | undefined;
+  readonly #history: BuildHistory;
+  readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>(KEPT_PRIMITIVES);
+  readonly #scenes = new RecentCache<string, Promise<CapturedScene>>(KEPT_INSTANCES);
+  readonly #targets = new Map<BuildIndex, Promise<number[]>>();
+
+  constructor(capture: Capture, shape?: TreeShape) {
+    this.#capture = capture;
+    // An object whose fields are all absent, as from a command line, overrides nothing.
+    this.#shape = Object.values(shape ?? {}).some(Boolean) ? shape : undefined;
+    this.#history = new BuildHistory(capture);
+  }
+
+  isTlas(build: BuildIndex): boolean {
+    return this.#capture.structures[this.#capture.builds[build]?.structure]?.type === "tlas";
+  }
+
+  async driverTree(build: BuildIndex): Promise<Tree | undefined> {
+    return this.#capture.builds[build].hasTree && !this.#shape ? this.#capture.readTree(build) : undefined;
+  }
+
+  blas(build: BuildIndex): Promise<BlasDescription> {
+    const capture = this.#capture;
+    const { flags, base } = capture.builds[build];
+    return this.#blases.get(build, weightOf(capture.builds[build]), async () => ({
+      flags,
+      shape: this.#shape,
+      geometries: await capture.readGeometry(build),
+      base: base === undefined ? undefined : await capture.readGeometry(base),
+      tree: await this.driverTree(build),
+    }));
+  }
+
+  /** Equal for the moments at which a TLAS version leads to the same BLAS versions. */
+  async key(tlas: BuildIndex, sequence: Sequence): Promise<string> {
+    return `${tlas}:${(await this.#blasBuilds(tlas, sequence)).join()}`;
+  }
+
+  async describe(tlas: BuildIndex, sequence = this.#firstUse(tlas)): Promise<CapturedScene> {
+    const blasBuilds = await this.#blasBuilds(tlas, sequence);
+    const weight = weightOf(this.#capture.builds[tlas]);
+    return this.#scenes.get(await this.key(tlas, sequence), weight, () => this.#read(tlas, blasBuilds));
+  }
+
+  /** For a TLAS that no dispatch uses, the moment just after its build. */
+  #firstUse(tlas: BuildIndex): Sequence {
+    const user = this.#capture.dispatches.find(({ tlasBuilds }) => tlasBuilds.includes(tlas));
+    return user?.sequence ?? this.#capture.builds[tlas].sequence + 1;
+  }
+
+  async #blasBuilds(tlas: BuildIndex, sequence: Sequence): Promise<BuildIndex[]> {
+    const capture = this.#capture;
+    const targets =
+      this.#targets.get(tlas) ??
+      capture
+        .readInstances(tlas)
+        .then(({ blas }) => [...new Set(blas)].filter((index) => capture.structures[index]?.type === "blas"));
+    this.#targets.set(tlas, targets);
+    const builds = (await targets).flatMap((structure) => this.#history.buildAt(structure, sequence) ?? []);
+    return builds.sort((a, b) => a - b);
+  }
+
+  async #read(tlasBuild: BuildIndex, blasBuilds: BuildIndex[]): Promise<CapturedScene> {
+    const capture = this.#capture;
+    const { flags, base } = capture.builds[tlasBuild];
+    const instances = await capture.readInstances(tlasBuild);
+    const positions = new Map(
+      blasBuilds.map((build, position) => [capture.builds[build].structure, position]),
+    );
+    const blases: BlasDescription[] = [];
+    for (const build of blasBuilds) blases.push(await this.blas(build));
+    return {
+      tlasBuild,
+      blasBuilds,
+      flags,
+      shape: this.#shape,
+      blases,
+      instances: { ...instances, blas: instances.blas.map((structure) => positions.get(structure) ?? NONE) },
+      baseTransforms: base === undefined ? undefined : (await capture.readInstances(base)).transform,
+      tree: await this.driverTree(tlasBuild),
+    };
+  }
+}

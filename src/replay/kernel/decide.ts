@@ -1,0 +1,158 @@
+// Stands in for the any-hit and intersection shaders, which a replay cannot run.
+
+import {
+  DECIDE_ACCEPT_ALL,
+  DECIDE_BY_FILTER,
+  DECIDE_BY_RECORDED_IDS,
+  IN_ANY_HIT_COUNT,
+  IN_GEOMETRY,
+  IN_HIT_KIND,
+  IN_INSTANCE,
+  IN_INTERSECTION_COUNT,
+  IN_OUTCOME,
+  IN_PRIMITIVE,
+  IN_T,
+  INSTANCE_INDEX,
+  PACKET_GEOMETRY,
+} from "../layout";
+import { chunk } from "./chunk";
+import { NONE, OUTCOME_MISS, OUTCOME_UNKNOWN, RAY_TERMINATE_ON_FIRST_HIT } from "./flags";
+import { Ray } from "./ray";
+
+/** The host's filter. It returns the distance of the hit, or NaN to reject the candidate. */
+declare function filter(
+  row: u32,
+  instance: u32,
+  geometry: u32,
+  primitive: u32,
+  t: f32,
+  u: f32,
+  v: f32,
+  hitKind: u32,
+): f32;
+
+// How far a driver's distance may lie from ours: a share of it, and a share of the origin's coordinates.
+const DISTANCE_TOLERANCE: f32 = 1e-5;
+const ORIGIN_TOLERANCE: f32 = 1e-6;
+
+let decider = DECIDE_ACCEPT_ALL;
+
+export function setDecider(chosen: i32): void {
+  decider = chosen;
+}
+
+/** A primitive that the ray meets. */
+@unmanaged
+export class Candidate {
+  packet: usize;
+  primitive: u32;
+  /** For a box, where the ray enters it. */
+  t: f32;
+  /** Where the ray leaves a box. */
+  tExit: f32;
+  u: f32;
+  v: f32;
+  hitKind: u32;
+
+  @inline get isBox(): bool {
+    return this.hitKind < 0x80;
+  }
+
+  @inline note(ray: Ray): void {
+    ray.hitInstance = ray.instance;
+    ray.hitPacket = this.packet;
+    ray.hitPrimitive = this.primitive;
+    ray.hitT = this.t;
+    ray.hitU = this.u;
+    ray.hitV = this.v;
+    ray.hitKind = this.hitKind;
+  }
+
+  /** Makes this the closest hit, and returns whether that ends the ray. */
+  @inline commit(ray: Ray): bool {
+    this.note(ray);
+    ray.tMax = this.t;
+    if (!(ray.flags & RAY_TERMINATE_ON_FIRST_HIT)) return false;
+    ray.terminate();
+    return true;
+  }
+}
+
+function longestLane(vector: v128): f32 {
+  const size = f32x4.abs(vector);
+  return max(f32x4.extract_lane(size, 0), max(f32x4.extract_lane(size, 1), f32x4.extract_lane(size, 2)));
+}
+
+function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
+  const recorded = chunk + ray.row * 4;
+  return (
+    load<u32>(recorded, IN_PRIMITIVE) === candidate.primitive &&
+    load<u32>(recorded, IN_GEOMETRY) === load<u32>(candidate.packet, PACKET_GEOMETRY) &&
+    load<u32>(recorded, IN_INSTANCE) === load<u32>(ray.instance, INSTANCE_INDEX)
+  );
+}
+
+/** A ray that ends at its first hit ends at the last shader call that the driver made. */
+function usedAllCalls(ray: Ray, candidate: Candidate): bool {
+  const recorded = chunk + ray.row * 2;
+  return candidate.isBox
+    ? ray.proceduralCandidates >= load<u16>(recorded, IN_INTERSECTION_COUNT)
+    : ray.anyHitCandidates >= load<u16>(recorded, IN_ANY_HIT_COUNT);
+}
+
+function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
+  const outcome = load<u8>(chunk + ray.row, IN_OUTCOME);
+  if (outcome === OUTCOME_UNKNOWN) return true;
+  ray.guided = 1;
+  if (outcome === OUTCOME_MISS) return false;
+
+  const t = load<f32>(chunk + ray.row * 4, IN_T);
+  if (F32.isNaN(t)) {
+    if (usedAllCalls(ray, candidate)) return true;
+    // Something stopped the ray. In case nothing else turns up, it was this.
+    if (!ray.hitInstance) candidate.note(ray);
+    return false;
+  }
+
+  const hasIds = decider === DECIDE_BY_RECORDED_IDS && load<u32>(chunk + ray.row * 4, IN_PRIMITIVE) !== NONE;
+  const isRecorded = hasIds && isRecordedPrimitive(ray, candidate);
+  const tolerance =
+    t * DISTANCE_TOLERANCE +
+    (ORIGIN_TOLERANCE * longestLane(ray.worldOrigin)) / longestLane(ray.worldDirection);
+  if (!candidate.isBox) {
+    // What lies before the recorded hit was rejected. Of what lies behind it nothing is known.
+    if (isRecorded || candidate.t >= t - tolerance) return true;
+    return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0 && usedAllCalls(ray, candidate);
+  }
+  const hitKind = load<u8>(chunk + ray.row, IN_HIT_KIND);
+  const holdsHit = hitKind < 0x80 && candidate.t - tolerance <= t && t <= candidate.tExit + tolerance;
+  if (!(hasIds ? isRecorded : holdsHit)) return false;
+  candidate.t = t;
+  candidate.hitKind = hitKind;
+  return true;
+}
+
+function acceptsByFilter(ray: Ray, candidate: Candidate): bool {
+  const instance = load<u32>(ray.instance, INSTANCE_INDEX);
+  const geometry = load<u32>(candidate.packet, PACKET_GEOMETRY);
+  const t = filter(
+    ray.row,
+    instance,
+    geometry,
+    candidate.primitive,
+    candidate.t,
+    candidate.u,
+    candidate.v,
+    candidate.hitKind,
+  );
+  if (candidate.isBox) candidate.t = t;
+  return !F32.isNaN(t);
+}
+
+/** Whether a shader would accept the candidate. For a box, this also sets the distance of the hit. */
+export function accepts(ray: Ray, candidate: Candidate): bool {
+  if (decider === DECIDE_ACCEPT_ALL) return true;
+  const accepted =
+    decider === DECIDE_BY_FILTER ? acceptsByFilter(ray, candidate) : acceptsByRecord(ray, candidate);
+  return accepted && ray.tMin <= candidate.t && candidate.t <= ray.tMax;
+}

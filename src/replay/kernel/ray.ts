@@ -1,0 +1,131 @@
+import { PACKET_AXIS_BYTES, TAG_DONE, TAG_LEAVE } from "../layout";
+
+export const RAY_BYTES = 320;
+
+/** A ray in flight. What every box node reads comes first, within two cache lines. */
+@unmanaged
+export class Ray {
+  /** In the space being traversed. */
+  origin: v128;
+  inverseDirection: v128;
+  /** Per axis, where a node holds the planes that the ray meets first. */
+  nearPlanes: v128;
+  /** Steps, box tests, box hits and triangle tests. */
+  counts: v128;
+  tMin: f32;
+  /** Shrinks with every hit. */
+  tMax: f32;
+  /** Just above the top of the stack. */
+  stackTop: usize;
+  stackBottom: usize;
+
+  // The triangle test looks along z, the axis on which the direction is longest. These say where a
+  // packet holds each axis, and how to shear a vertex so that the ray becomes that axis.
+  axisX: usize;
+  axisY: usize;
+  axisZ: usize;
+  shearX: f32;
+  shearY: f32;
+  scaleZ: f32;
+  originX: f32;
+  originY: f32;
+  originZ: f32;
+
+  row: u32;
+  flags: u32;
+  cullMask: u32;
+
+  /** The second four counters, which are also read as one vector. */
+  triangleHits: u32;
+  instancesEntered: u32;
+  anyHitCandidates: u32;
+  proceduralCandidates: u32;
+  countsAtEntry: v128;
+  rareCountsAtEntry: v128;
+
+  worldOrigin: v128;
+  worldDirection: v128;
+  worldInverseDirection: v128;
+  direction: v128;
+
+  /** The record of the instance that the ray is in, or 0. */
+  instance: usize;
+  /** The records that hold the closest hit; `hitInstance` is 0 without one. */
+  hitInstance: usize;
+  hitPacket: usize;
+  hitPrimitive: u32;
+  hitT: f32;
+  hitU: f32;
+  hitV: f32;
+  hitKind: u32;
+  guided: u32;
+
+  @inline get address(): usize {
+    return changetype<usize>(this);
+  }
+
+  @inline get rareCounts(): v128 {
+    return v128.load(this.address, offsetof<Ray>("triangleHits"));
+  }
+
+  /** Sets up the box test. */
+  @inline aim(origin: v128, inverseDirection: v128): void {
+    this.origin = origin;
+    this.inverseDirection = inverseDirection;
+    this.nearPlanes = i32x4.shl(i32x4.shr_u(inverseDirection, 31), 4);
+  }
+
+  /** Sets up the triangle test. Call it after `aim`. */
+  @inline shear(direction: v128): void {
+    this.direction = direction;
+    const size = f32x4.abs(direction);
+    const sizeX = i32x4.extract_lane(size, 0);
+    const sizeY = i32x4.extract_lane(size, 1);
+    const z = select<usize>(2, usize(sizeY > sizeX), i32x4.extract_lane(size, 2) > max(sizeX, sizeY));
+    const x = (1 << z) & 3;
+    const y = (1 << x) & 3;
+    const scale = load<f32>(this.address + z * 4, offsetof<Ray>("inverseDirection"));
+    this.axisX = x * PACKET_AXIS_BYTES;
+    this.axisY = y * PACKET_AXIS_BYTES;
+    this.axisZ = z * PACKET_AXIS_BYTES;
+    this.shearX = load<f32>(this.address + x * 4, offsetof<Ray>("direction")) * scale;
+    this.shearY = load<f32>(this.address + y * 4, offsetof<Ray>("direction")) * scale;
+    this.scaleZ = scale;
+    this.originX = load<f32>(this.address + x * 4, offsetof<Ray>("origin"));
+    this.originY = load<f32>(this.address + y * 4, offsetof<Ray>("origin"));
+    this.originZ = load<f32>(this.address + z * 4, offsetof<Ray>("origin"));
+  }
+
+  @inline push(reference: usize): void {
+    const top = this.stackTop;
+    store<usize>(top, reference);
+    this.stackTop = top + 4;
+  }
+
+  /** Pushes the next record of a leaf, where `distance` is not 0, without a branch. */
+  @inline pushNext(record: usize, distance: usize): void {
+    const top = this.stackTop;
+    store<usize>(top, record + distance);
+    this.stackTop = top + usize(distance !== 0) * 4;
+  }
+
+  @inline pop(): usize {
+    const top = this.stackTop - 4;
+    this.stackTop = top;
+    return load<usize>(top);
+  }
+
+  /** Drops all work but leaving the instance. */
+  @inline terminate(): void {
+    this.stackTop = this.stackBottom;
+    this.push(TAG_DONE);
+    this.push(TAG_LEAVE);
+  }
+
+  /** Finite, with a direction. A NaN would pass every box test. */
+  @inline static isTraceable(origin: v128, direction: v128): bool {
+    const zero = i32x4.splat(0);
+    const finite = f32x4.eq(f32x4.sub(origin, origin), f32x4.sub(direction, direction));
+    return (i32x4.bitmask(finite) & 7) === 7 && (i32x4.bitmask(f32x4.ne(direction, zero)) & 7) !== 0;
+  }
+}

@@ -1,0 +1,80 @@
+// Attributes cost to instances, geometries and primitives.
+
+import {
+  COST_ROW_BYTES,
+  INSTANCE_FIRST_GEOMETRY,
+  INSTANCE_FIRST_PRIMITIVE,
+  INSTANCE_INDEX,
+  PACKET_FIRST_PRIMITIVE,
+  PACKET_GEOMETRY,
+} from "../layout";
+import { Ray } from "./ray";
+
+/** Positions in a row of cost. */
+export const STEPS = 0;
+export const TRIANGLE_TESTS = 3;
+export const TRIANGLE_HITS = 4;
+export const ANY_HIT_CANDIDATES = 6;
+export const PROCEDURAL_CANDIDATES = 7;
+const FINAL_HITS = 8;
+
+export namespace Tally {
+  /** The row of all rays, followed by those of the instances. 0 where nothing is tallied. */
+  export let total: usize = 0;
+  export let geometries: usize = 0;
+  /** Two 32-bit counts per primitive: tests and final hits. 0 where they are not wanted. */
+  export let primitives: usize = 0;
+
+  export function select(totalRow: usize, geometryRows: usize, primitiveRows: usize): void {
+    total = totalRow;
+    geometries = geometryRows;
+    primitives = primitiveRows;
+  }
+
+  export function instanceRow(instance: usize): usize {
+    return total + (1 + load<u32>(instance, INSTANCE_INDEX)) * COST_ROW_BYTES;
+  }
+
+  export function geometryRow(instance: usize, packet: usize): usize {
+    const geometry = load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
+    return geometries + geometry * COST_ROW_BYTES;
+  }
+
+  export function add(row: usize, field: i32, amount: i32): void {
+    store<f64>(row + field * 8, load<f64>(row + field * 8) + f64(amount));
+  }
+
+  export function addToGeometry(ray: Ray, packet: usize, field: i32): void {
+    if (total) add(geometryRow(ray.instance, packet), field, 1);
+  }
+
+  export function addFour(at: usize, counts: v128): void {
+    const upper = v128.shuffle<i32>(counts, counts, 2, 3, 2, 3);
+    v128.store(at, f64x2.add(v128.load(at), f64x2.convert_low_i32x4_s(counts)));
+    v128.store(at, f64x2.add(v128.load(at, 16), f64x2.convert_low_i32x4_s(upper)), 16);
+  }
+
+  export function addCounts(row: usize, counts: v128, rareCounts: v128): void {
+    addFour(row, counts);
+    addFour(row + 32, rareCounts);
+  }
+
+  export function countPrimitive(instance: usize, packet: usize, primitive: u32, isFinalHit: bool): void {
+    const first = load<u32>(instance, INSTANCE_FIRST_PRIMITIVE) + load<u32>(packet, PACKET_FIRST_PRIMITIVE);
+    const at = primitives + (first + primitive) * 8 + usize(isFinalHit) * 4;
+    store<u32>(at, load<u32>(at) + 1);
+  }
+
+  export function addRay(ray: Ray): void {
+    addCounts(total, ray.counts, ray.rareCounts);
+    if (!ray.hitInstance) return;
+    add(instanceRow(ray.hitInstance), FINAL_HITS, 1);
+    add(geometryRow(ray.hitInstance, ray.hitPacket), FINAL_HITS, 1);
+    add(total, FINAL_HITS, 1);
+    if (primitives) countPrimitive(ray.hitInstance, ray.hitPacket, ray.hitPrimitive, true);
+  }
+}
+
+export function setTally(total: usize, geometries: usize, primitives: usize): void {
+  Tally.select(total, geometries, primitives);
+}

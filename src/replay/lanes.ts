@@ -1,0 +1,118 @@
+// A lane is a `Tracer` on the calling thread or in a worker, behind the same calls.
+
+import { errorMessage, InputError } from "../model/errors.ts";
+import type { PoolWorker, WorkerPool } from "./api.ts";
+import { Tracer } from "./tracer.ts";
+import { Kernel } from "./wasm.ts";
+
+type Method = keyof Tracer;
+
+interface Request {
+  method: Method;
+  args: unknown[];
+}
+
+type Reply = { result: unknown } | { message: string; isInputError: boolean };
+
+/** Calls run in the order in which they are made. */
+export abstract class Lane {
+  /** Calls that have not returned yet. */
+  pending = 0;
+  /** The images that it holds. */
+  readonly loaded = new Set<number>();
+  abstract readonly isRemote: boolean;
+
+  /** `transfer` is given away to a remote lane. */
+  async call<Name extends Method>(
+    method: Name,
+    args: Parameters<Tracer[Name]>,
+    transfer: ArrayBuffer[] = [],
+  ): Promise<ReturnType<Tracer[Name]>> {
+    this.pending++;
+    try {
+      return (await this.send({ method, args }, transfer)) as ReturnType<Tracer[Name]>;
+    } finally {
+      this.pending--;
+    }
+  }
+
+  protected abstract send(request: Request, transfer: ArrayBuffer[]): Promise<unknown>;
+}
+
+export class LocalLane extends Lane {
+  readonly isRemote = false;
+  readonly kernel = Kernel.create();
+  readonly #tracer = this.kernel.then((kernel) => new Tracer(kernel));
+
+  override async send({ method, args }: Request): Promise<unknown> {
+    const tracer = await this.#tracer;
+    return Reflect.apply(tracer[method], tracer, args);
+  }
+}
+
+export class RemoteLane extends Lane {
+  readonly isRemote = true;
+  readonly #worker: PoolWorker;
+  readonly #awaited: { resolve(result: unknown): void; reject(error: unknown): void }[] = [];
+  #failure: unknown;
+
+  constructor(pool: WorkerPool) {
+    super();
+    this.#worker = pool.start(
+      (reply) => this.#settle(reply as Reply),
+      (error) => this.#fail(error),
+    );
+  }
+
+  close(): void {
+    this.#fail(new Error("The replay engine was closed"));
+    this.#worker.close();
+  }
+
+  protected override send(request: Request, transfer: ArrayBuffer[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      this.#worker.post(request, transfer);
+      this.#worker.setBusy?.(true);
+      this.#awaited.push({ resolve, reject });
+    });
+  }
+
+  #settle(reply: Reply): void {
+    const call = this.#awaited.shift();
+    if (this.#awaited.length === 0) this.#worker.setBusy?.(false);
+    if ("result" in reply) call?.resolve(reply.result);
+    else call?.reject(reply.isInputError ? new InputError(reply.message) : new Error(reply.message));
+  }
+
+  #fail(error: unknown): void {
+    this.#failure ??= error;
+    for (const { reject } of this.#awaited.splice(0)) reject(error);
+  }
+}
+
+/** The memory behind every typed array in some plain data. */
+export function buffersOf(value: unknown, found = new Set<ArrayBuffer>()): ArrayBuffer[] {
+  if (ArrayBuffer.isView(value)) {
+    if (value.buffer instanceof ArrayBuffer) found.add(value.buffer);
+  } else if (typeof value === "object" && value !== null && !Array.isArray(value)) {
+    for (const part of Object.values(value)) buffersOf(part, found);
+  }
+  return [...found];
+}
+
+/** The inside of a pool's worker: pass every message to the function that this returns. */
+export function createReplayServer(
+  reply: (message: unknown, transfer: ArrayBuffer[]) => void,
+): (message: unknown) => void {
+  const lane = new LocalLane();
+  return (request) =>
+    void lane.send(request as Request).then(
+      (result) => reply({ result } satisfies Reply, buffersOf(result)),
+      (error) =>
+        reply(
+          { message: errorMessage(error), isInputError: error instanceof InputError } satisfies Reply,
+          [],
+        ),
+    );
+}

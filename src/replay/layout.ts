@@ -1,0 +1,85 @@
+// The memory layout that the kernel and its host share. Both compilers read this file, so it holds only numbers.
+
+/** A reference is the address of a record plus one of these tags, which names the stage that handles it. */
+export const TAG_NODE = 0;
+export const TAG_WIDE_NODE = 1;
+export const TAG_TRIANGLES = 2;
+export const TAG_BOX = 3;
+export const TAG_INSTANCE = 4;
+/** Markers on a ray's stack, with no address. */
+export const TAG_LEAVE = 5;
+export const TAG_DONE = 6;
+export const TAG_MASK = 7;
+
+/** Four children as vectors: min x, max x, min y, max y, min z, max z. An 8-wide node is two of these. */
+export const NODE_BYTES = 128;
+export const NODE_CHILDREN = 96;
+/** What a visit adds to the first four counters. */
+export const NODE_COUNTS = 112;
+
+/** Up to four triangles of one geometry as vectors, by axis and then by vertex; or a box's two corners. */
+export const PACKET_BYTES = 192;
+export const PACKET_AXIS_BYTES = 48;
+export const PACKET_PRIMITIVES = 144;
+export const PACKET_COUNTS = 160;
+export const PACKET_GEOMETRY = 176;
+/** The reference of the leaf's next packet less this one's address, or 0. */
+export const PACKET_NEXT = 180;
+/** How many primitives the geometries before this one have. */
+export const PACKET_FIRST_PRIMITIVE = 184;
+export const PACKET_OPAQUE = 188;
+
+/** Starts with the four columns of the world-to-object matrix. */
+export const INSTANCE_BYTES = 128;
+export const INSTANCE_ROOT = 64;
+export const INSTANCE_INDEX = 68;
+export const INSTANCE_MASK = 72;
+export const INSTANCE_FLAGS = 76;
+/** The ray flags that skip all that its BLAS holds. */
+export const INSTANCE_SKIPPED_BY = 80;
+/** Where its BLAS starts in a tally's rows of geometries and of primitives. */
+export const INSTANCE_FIRST_GEOMETRY = 84;
+export const INSTANCE_FIRST_PRIMITIVE = 88;
+export const INSTANCE_NEXT = 92;
+/** 1 for the first record of a leaf. */
+export const INSTANCE_STEPS = 96;
+
+/** A row of a tally: the counters and the final hits as 64-bit floats. */
+export const COST_ROW_BYTES = 80;
+
+export const RAYS_IN_FLIGHT = 48;
+export const RAYS_PER_CHUNK = 4096;
+
+/** Columns of a chunk of rays. The extra cache line keeps one ray's values out of a single cache set. */
+export const COLUMN_BYTES = RAYS_PER_CHUNK * 4 + 64;
+export const IN_ORIGIN = 0;
+export const IN_DIRECTION = 3 * COLUMN_BYTES;
+export const IN_T_MIN = 6 * COLUMN_BYTES;
+export const IN_T_MAX = 7 * COLUMN_BYTES;
+export const IN_FLAGS = 8 * COLUMN_BYTES;
+export const IN_CULL_MASK = 9 * COLUMN_BYTES;
+export const IN_OUTCOME = 10 * COLUMN_BYTES;
+export const IN_T = 11 * COLUMN_BYTES;
+export const IN_INSTANCE = 12 * COLUMN_BYTES;
+export const IN_GEOMETRY = 13 * COLUMN_BYTES;
+export const IN_PRIMITIVE = 14 * COLUMN_BYTES;
+export const IN_HIT_KIND = 15 * COLUMN_BYTES;
+export const IN_ANY_HIT_COUNT = 16 * COLUMN_BYTES;
+export const IN_INTERSECTION_COUNT = 17 * COLUMN_BYTES;
+export const OUT_T = 18 * COLUMN_BYTES;
+export const OUT_INSTANCE = 19 * COLUMN_BYTES;
+export const OUT_GEOMETRY = 20 * COLUMN_BYTES;
+export const OUT_PRIMITIVE = 21 * COLUMN_BYTES;
+export const OUT_HIT_KIND = 22 * COLUMN_BYTES;
+export const OUT_U = 23 * COLUMN_BYTES;
+export const OUT_V = 24 * COLUMN_BYTES;
+export const OUT_GUIDED = 25 * COLUMN_BYTES;
+/** Eight columns, in the order of `COUNTERS`. */
+export const OUT_COUNTERS = 26 * COLUMN_BYTES;
+export const CHUNK_BYTES = 34 * COLUMN_BYTES;
+
+/** What stands in for any-hit and intersection shaders. */
+export const DECIDE_ACCEPT_ALL = 0;
+export const DECIDE_BY_RECORDED_IDS = 1;
+export const DECIDE_BY_RECORDED_DISTANCE = 2;
+export const DECIDE_BY_FILTER = 3;
