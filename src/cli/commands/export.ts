@@ -1,26 +1,77 @@
-import { extname } from "node:path";
-import { Command } from "@commander-js/extra-typings";
-import { WRITERS } from "../../formats/table.ts";
+import { Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { HEATMAP_METRICS, type HeatmapMetric } from "../../analysis/heatmap.ts";
 import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { openFile, writeFileAtomically } from "../../node/files.ts";
-import { printNote, printWarnings } from "../output.ts";
+import type { Exporter, ExportOptions } from "../export/exporter.ts";
+import { EXPORTERS } from "../export/exporters.ts";
+import { withLazyReplay } from "../lazy-replay.ts";
+import { examples, wholeNumber } from "../options.ts";
+import { printNote, printWarnings, table } from "../output.ts";
+import { withProgress } from "../progress.ts";
+
+function positiveNumber(text: string): number {
+  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("Give a number above 0.");
+}
+
+function extensionList(exporters: readonly Exporter[]): string {
+  return exporters.flatMap(({ extensions }) => extensions).join(", ");
+}
+
+function chooseExporter(output: string, options: ExportOptions): Exporter {
+  const exporter = EXPORTERS.find(({ extensions }) => extensions.some((it) => output.toLowerCase().endsWith(it)));
+  if (!exporter) {
+    throw new InputError(`${output}: the extension names no format. Use one of ${extensionList(EXPORTERS)}.`);
+  }
+  for (const name of Object.keys(options) as (keyof ExportOptions)[]) {
+    if (exporter.options?.includes(name)) continue;
+    const takers = extensionList(EXPORTERS.filter((other) => other.options?.includes(name)));
+    throw new InputError(`${output}: --${name} applies only to ${takers}. Leave it out.`);
+  }
+  return exporter;
+}
+
+function formatsHelp(): string {
+  const rows = table(EXPORTERS, [
+    { title: "", cell: (exporter) => extensionList([exporter]) },
+    { title: "", cell: (exporter) => exporter.description },
+  ]);
+  return ["\nFormats:", ...rows.slice(1)].join("\n");
+}
 
 export const exportCommand = new Command("export")
-  .description("write a capture in another format")
+  .description("write a capture in another format, or a table, a heatmap or the scene from it")
   .argument("<file>", "a capture in any supported format")
   .requiredOption("-o, --output <file>", "the file to write; its extension chooses the format")
-  .action(async (path, { output }) => {
-    const writer = WRITERS.find(({ extensions }) => extensions.includes(extname(output).toLowerCase()));
-    if (!writer) {
-      const known = WRITERS.flatMap(({ extensions }) => extensions).join(", ");
-      throw new InputError(`${output}: the extension names no format. Use one of ${known}.`);
-    }
+  .option("--table <name>", "Parquet, CSV: a table that `rayscope query` lists (default: rays)")
+  .option("--modelled", "Parquet, CSV: replay the rays, and add their modelled counters")
+  .addOption(
+    new Option("--metric <name>", "PNG: what to show (default: steps)").choices(
+      Object.keys(HEATMAP_METRICS) as HeatmapMetric[],
+    ),
+  )
+  .option("--dispatch <index>", "PNG: the dispatch (default: the one with most rays)", wholeNumber(0))
+  .option("--slice <z>", "PNG: the slice of a 3D dispatch (default: 0)", wholeNumber(0))
+  .option("--max <value>", "PNG: the top of the colour scale (default: the 99th percentile)", positiveNumber)
+  .addHelpText("after", formatsHelp)
+  .addHelpText(
+    "after",
+    examples(
+      ["rayscope export frame.rayscope -o frame.rra", "Write it for Radeon Raytracing Analyzer."],
+      ["rayscope export frame.rayscope -o cost.png", "Draw the traversal steps of each launch."],
+      ["rayscope export frame.rayscope -o blas.csv --table structures", "Write a table for a spreadsheet."],
+    ),
+  )
+  .action(async (path, { output, ...options }) => {
+    const exporter = chooseExporter(output, options);
     const capture = await openFile(path);
-    await writeFileAtomically(output, async (file) => {
-      const traversal = () => Promise.reject(new InputError("this format needs a replay"));
-      const warnings = await writer.write(capture, file, { traversal });
-      printWarnings([...capture.warnings, ...warnings]);
-      printNote(`wrote ${output} (${formatBytes(file.sizeBytes)})`);
+    const { warnings, sizeBytes } = await writeFileAtomically(output, async (sink) => {
+      const warnings = await withLazyReplay(capture, (replay) =>
+        withProgress("Exporting", (onProgress) => exporter.write({ path, capture, sink, options, replay, onProgress })),
+      );
+      return { warnings, sizeBytes: sink.sizeBytes };
     });
+    printWarnings([...capture.warnings, ...warnings]);
+    printNote(`wrote ${output} (${formatBytes(sizeBytes)})`);
   });

@@ -1,0 +1,24 @@
+import { raysTable } from "./rays.ts";
+import {
+  buildsTable,
+  dispatchesTable,
+  functionsTable,
+  pipelinesTable,
+  spansTable,
+  structuresTable,
+} from "./records.ts";
+import { instancesTable, trianglesTable } from "./scene.ts";
+import type { Table } from "./table.ts";
+
+/** A capture as tables, for SQL, Parquet and CSV. */
+export const TABLES: readonly Table[] = [
+  structuresTable,
+  buildsTable,
+  instancesTable,
+  trianglesTable,
+  dispatchesTable,
+  raysTable,
+  pipelinesTable,
+  functionsTable,
+  spansTable,
+];

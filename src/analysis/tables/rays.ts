@@ -1,0 +1,156 @@
+import type { Capture } from "../../model/capture.ts";
+import { type BuildIndex, NONE } from "../../model/common.ts";
+import type { Dispatch } from "../../model/dispatches.ts";
+import { RayFlag } from "../../model/flags.ts";
+import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
+import { BuildHistory, structureName } from "../../model/scene.ts";
+import type { Counter, RayResults } from "../../replay/index.ts";
+import {
+  type Column,
+  type ColumnInfo,
+  columnMaker,
+  computed,
+  defineTable,
+  flagText,
+  labelled,
+  lane,
+  stored,
+  type TableContext,
+} from "./table.ts";
+
+/** The last three are filled only for the columns that need them. */
+interface RayPart extends RayBatch {
+  capture: Capture;
+  size: Dispatch["size"];
+  blasBuild(row: number): BuildIndex | undefined;
+  blas: Uint32Array;
+  depth?: Uint32Array;
+  results?: RayResults;
+}
+
+const BLAS_COLUMNS = new Set(["structure_index", "blas_build", "blas_name"]);
+const UNKNOWN_DEPTH = 0;
+const MAX_DEPTH = 0xfffe;
+
+/** Counts each ray's ancestors. It keeps two bytes per ray of a dispatch, as a parent can be in any earlier batch. */
+class DepthCounter {
+  /** Depth plus one, so that the rays of a lost batch read as unknown. */
+  #known = new Uint16Array();
+
+  add({ firstRay, count, parent }: RayBatch): Uint32Array {
+    if (firstRay + count > this.#known.length) {
+      const grown = new Uint16Array(Math.min(NONE, (firstRay + count) * 2));
+      grown.set(this.#known);
+      this.#known = grown;
+    }
+    return parent.map((parentRay, row) => {
+      const depth = parentRay === NONE ? 0 : (this.#known[parentRay] ?? UNKNOWN_DEPTH) || NONE;
+      if (depth <= MAX_DEPTH) this.#known[firstRay + row] = depth + 1;
+      return depth;
+    });
+  }
+}
+
+async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<RayPart> {
+  const { capture } = context;
+  const history = new BuildHistory(capture);
+  const needsBlas = columns.some(({ name }) => BLAS_COLUMNS.has(name));
+  let blasesOfTlas = new Map<BuildIndex, Uint32Array>();
+  for (const [index, { size, sequence, tlasBuilds }] of capture.dispatches.entries()) {
+    const earlier = blasesOfTlas;
+    blasesOfTlas = new Map();
+    for (const tlas of needsBlas ? tlasBuilds : []) {
+      blasesOfTlas.set(tlas, earlier.get(tlas) ?? (await capture.readInstances(tlas)).blas);
+    }
+    const depths = columns.some(({ name }) => name === "depth") ? new DepthCounter() : undefined;
+    const part = (rays: RayBatch, results?: RayResults): RayPart => {
+      const blas = needsBlas
+        ? rays.instance.map((instance, row) => blasesOfTlas.get(rays.tlas[row])?.[instance] ?? NONE)
+        : new Uint32Array();
+      const blasBuild = (row: number): BuildIndex | undefined => history.buildAt(blas[row], sequence);
+      return { ...rays, capture, size, blas, blasBuild, depth: depths?.add(rays), results };
+    };
+    if (columns.some(({ modelled }) => modelled)) {
+      for await (const { rays, results } of context.replayDispatch(index)) yield part(rays, results);
+    } else {
+      for await (const rays of capture.readRays(index)) yield part(rays);
+    }
+  }
+}
+
+const column = columnMaker<RayPart>();
+
+function vectorColumns(name: "origin" | "direction", description: string): Column<RayPart>[] {
+  return ["x", "y", "z"].map((axis, at) => column(`${name}_${axis}`, "float", description, (it) => lane(it[name], 3, at)));
+}
+
+function modelled(name: string, counter: Counter, description: string): Column<RayPart> {
+  const read = column(`modelled_${name}`, "uint32", description, (it) => stored(it.results?.[counter], it.count));
+  return { ...read, modelled: true };
+}
+
+export const raysTable = defineTable<RayPart>({
+  name: "rays",
+  description: "One row per recorded ray",
+  rowCount: ({ dispatches }) => dispatches.reduce((sum, { rayCount }) => sum + rayCount, 0),
+  parts: rayParts,
+  columns: [
+    column("dispatch_index", "uint32", "Its dispatch", (it) => computed(it.count, () => it.dispatch)),
+    column("ray_index", "uint32", "Its number in the dispatch", (it) => computed(it.count, (row) => it.firstRay + row)),
+    column("parent_index", "uint32", "The ray whose shader traced it", (it) => stored(it.parent)),
+    column("depth", "uint32", "How many ancestors it has", (it) => stored(it.depth, it.count)),
+    column("launch_x", "uint32", "Its launch", ({ count, launch, size }) => computed(count, (row) => launch[row] % size[0])),
+    column("launch_y", "uint32", "Its launch", ({ count, launch, size }) =>
+      computed(count, (row) => Math.floor(launch[row] / size[0]) % size[1]),
+    ),
+    column("launch_z", "uint32", "Its launch", ({ count, launch, size }) =>
+      computed(count, (row) => Math.floor(launch[row] / (size[0] * size[1]))),
+    ),
+    column("kind", "text", "trace or query", (it) => ({ values: it.kind, labels: Object.keys(RayKind) })),
+    column("flags", "uint32", "Vulkan's ray flags", (it) => stored(it.flags)),
+    column("flag_names", "text", "The same as names, joined by |", (it) =>
+      labelled(it.count, (row) => it.flags[row], (flags) => flagText(RayFlag, flags)),
+    ),
+    column("cull_mask", "uint32", "Meets the masks of instances", (it) => stored(it.cullMask)),
+    column("sbt_offset", "uint32", "Its offset in the hit table", (it) => stored(it.sbtOffset)),
+    column("sbt_stride", "uint32", "Its stride in the hit table", (it) => stored(it.sbtStride)),
+    column("miss_index", "uint32", "Its record in the miss table", (it) => stored(it.missIndex)),
+    ...vectorColumns("origin", "Where it starts"),
+    ...vectorColumns("direction", "As given, not normalised"),
+    column("t_min", "float", "The start of its range", (it) => ({ values: it.tMin })),
+    column("t_max", "float", "The end of its range", (it) => ({ values: it.tMax })),
+    column("outcome", "text", "hit, miss or unknown", (it) => ({ values: it.outcome, labels: OUTCOME_NAMES })),
+    column("t", "float", "Where it hit; NULL too for a hit that no shader saw", (it) => ({
+      values: it.t,
+      absent: Number.NaN,
+    })),
+    column("tlas_build", "uint32", "The TLAS version; with instance_index, joins instances", (it) => stored(it.tlas)),
+    column("instance_index", "uint32", "The instance that it hit", (it) => stored(it.instance)),
+    column("structure_index", "uint32", "The BLAS that it hit", (it) => stored(it.blas)),
+    column("blas_name", "text", "The name of that BLAS", ({ count, blas, capture }) =>
+      labelled(count, (row) => blas[row], (index) => capture.structures[index] && structureName(capture, index)),
+    ),
+    column("blas_build", "uint32", "Its version; with the next two, joins triangles", (it) =>
+      computed(it.count, it.blasBuild),
+    ),
+    column("geometry_index", "uint32", "The geometry that it hit", (it) => stored(it.geometry)),
+    column("primitive_index", "uint32", "The triangle or box that it hit", (it) => stored(it.primitive)),
+    column("hit_kind", "uint32", "254 for a front face, 255 for a back face, or a shader's own", (it) =>
+      computed(it.count, (row) => (it.primitive[row] === NONE ? undefined : it.hitKind[row])),
+    ),
+    column("any_hit_count", "uint32", "Any-hit calls", (it) => stored(it.anyHitCount)),
+    column("intersection_count", "uint32", "Intersection calls", (it) => stored(it.intersectionCount)),
+    column("driver_steps", "uint32", "Traversal steps, where a driver counted them", (it) =>
+      stored(it.iterations, it.count),
+    ),
+    column("driver_instances_entered", "uint32", "Instances entered, where a driver counted them", (it) =>
+      stored(it.instancesEntered, it.count),
+    ),
+    modelled("steps", "steps", "Box nodes and leaves visited in a replay"),
+    modelled("box_tests", "boxTests", "Boxes tested in a replay"),
+    modelled("triangle_tests", "triangleTests", "Triangles tested in a replay"),
+    modelled("instances_entered", "instancesEntered", "Instances entered in a replay"),
+    modelled("any_hit_candidates", "anyHitCandidates", "Triangles that a replay would offer an any-hit shader"),
+    modelled("procedural_candidates", "proceduralCandidates", "Boxes that it would offer an intersection shader"),
+  ],
+});

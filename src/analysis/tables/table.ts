@@ -1,0 +1,155 @@
+import type { Capture } from "../../model/capture.ts";
+import { type DispatchIndex, NONE } from "../../model/common.ts";
+import { flagNames } from "../../model/flags.ts";
+import type { RayBatch } from "../../model/rays.ts";
+import type { RayResults } from "../../replay/index.ts";
+
+/** Users see both kinds of whole number as signed 64-bit, so that a difference cannot overflow. */
+export const SQL_TYPES = {
+  uint32: "BIGINT",
+  int64: "BIGINT",
+  float: "FLOAT",
+  double: "DOUBLE",
+  boolean: "BOOLEAN",
+  text: "VARCHAR",
+} as const;
+export type ColumnType = keyof typeof SQL_TYPES;
+
+export interface ColumnInfo {
+  name: string;
+  type: ColumnType;
+  description: string;
+  /** Needs a replay, and so is left out unless it is asked for. */
+  modelled?: boolean;
+}
+
+/** One column of one batch. */
+export interface ColumnData {
+  /** 0 or 1 for a boolean; for text, positions in `labels`. */
+  values: ArrayLike<number>;
+  /** The value that stands for NULL. Where it is not NaN, a NaN is what the program really gave. */
+  absent?: number;
+  /** A position without a label is NULL. */
+  labels?: readonly (string | undefined)[];
+}
+
+export interface TableBatch {
+  rowCount: number;
+  /** In the order in which they were asked for. */
+  columns: ColumnData[];
+}
+
+export interface TableContext {
+  capture: Capture;
+  /** `CaptureReplay.replayDispatch`. It is called only for modelled columns. */
+  replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }>;
+}
+
+export interface Table {
+  name: string;
+  description: string;
+  columns: readonly ColumnInfo[];
+  /** Cheap, and true unless the file is damaged. */
+  rowCount(capture: Capture): number;
+  /** Computes only the chosen columns, which must be among `columns`. */
+  read(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<TableBatch>;
+}
+
+/** A column with the way to get it from `Part`, which is whatever a table makes one batch from. */
+export interface Column<Part> extends ColumnInfo {
+  read(part: Part): ColumnData;
+}
+
+export const ROWS_PER_BATCH = 65536;
+
+export function defineTable<Part extends { count: number }>(definition: {
+  name: string;
+  description: string;
+  columns: readonly Column<Part>[];
+  rowCount(capture: Capture): number;
+  parts(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<Part>;
+}): Table {
+  const { parts, ...table } = definition;
+  return {
+    ...table,
+    async *read(context, chosen) {
+      const columns = chosen.flatMap(({ name }) => table.columns.filter((column) => column.name === name));
+      for await (const part of parts(context, chosen)) {
+        yield { rowCount: part.count, columns: columns.map((column) => column.read(part)) };
+      }
+    },
+  };
+}
+
+/** Gives a function that defines the columns of one table in a line each. */
+export function columnMaker<Part>(): (
+  name: string,
+  type: ColumnType,
+  description: string,
+  read: (part: Part) => ColumnData,
+) => Column<Part> {
+  return (name, type, description, read) => ({ name, type, description, read });
+}
+
+/** A column of the model, in which `NONE` is absent. A column that it lacks is all NULL. */
+export function stored(values: ArrayLike<number> | undefined, count = 0): ColumnData {
+  return { values: values ?? new Uint32Array(count).fill(NONE), absent: NONE };
+}
+
+/** Numbers that are worked out row by row. Nothing, or NaN, is NULL. */
+export function computed(count: number, value: (row: number) => number | undefined): ColumnData {
+  const values = new Float64Array(count);
+  for (let row = 0; row < count; row++) values[row] = value(row) ?? Number.NaN;
+  return { values, absent: Number.NaN };
+}
+
+/** One of several interleaved values, such as the y of x, y, z. */
+export function lane(source: Float32Array, lanes: number, index: number): ColumnData {
+  const values = new Float32Array(source.length / lanes);
+  for (let row = 0; row < values.length; row++) values[row] = source[row * lanes + index];
+  return { values };
+}
+
+/** Text that depends on a key per row, and is made once per distinct key. */
+export function labelled<Key>(
+  count: number,
+  keyOf: (row: number) => Key,
+  label: (key: Key) => string | undefined,
+): ColumnData {
+  const positions = new Map<Key, number>();
+  const labels: (string | undefined)[] = [];
+  const values = new Uint32Array(count);
+  for (let row = 0; row < count; row++) {
+    const key = keyOf(row);
+    if (!positions.has(key)) positions.set(key, labels.push(label(key)) - 1);
+    values[row] = positions.get(key) ?? 0;
+  }
+  return { values, labels };
+}
+
+/** The same text in every row. */
+export function repeated(count: number, text: string | undefined): ColumnData {
+  return { values: new Uint8Array(count), labels: [text] };
+}
+
+export function flagText(table: Record<string, number>, value: number): string {
+  return flagNames(table, value).join("|");
+}
+
+export type Cell = number | string | boolean | null;
+
+export function cellReader(type: ColumnType, { values, absent, labels }: ColumnData): (row: number) => Cell {
+  if (labels) return (row) => labels[values[row]] ?? null;
+  if (type === "boolean") return (row) => (Object.is(values[row], absent) ? null : values[row] !== 0);
+  return (row) => (Object.is(values[row], absent) ? null : values[row]);
+}
+
+/** The shortest decimal that reads back as the same 32-bit float: 0.001, not 0.0010000000474974513. */
+export function shortFloat(value: number): number {
+  if (Number.isInteger(value) && Math.abs(value) < 2 ** 24) return value;
+  for (let digits = 6; digits < 9; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return short;
+  }
+  return Number(value.toPrecision(9));
+}

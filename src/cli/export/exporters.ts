@@ -1,0 +1,59 @@
+import type { FormatWriter, Traversal } from "../../formats/format.ts";
+import { WRITERS } from "../../formats/table.ts";
+import type { Exporter, ExportJob } from "./exporter.ts";
+import { htmlExporter } from "./html.ts";
+
+export const EXPORTERS: readonly Exporter[] = [
+  ...WRITERS.map(captureExporter),
+  {
+    extensions: [".parquet"],
+    description: "one of the SQL tables as Parquet",
+    options: ["table", "modelled"],
+    write: async (job) => (await import("./tables.ts")).writeParquet(job),
+  },
+  {
+    extensions: [".csv"],
+    description: "one of the SQL tables as CSV",
+    options: ["table", "modelled"],
+    write: async (job) => (await import("./tables.ts")).writeCsv(job),
+  },
+  {
+    extensions: [".glb"],
+    description: "the scene as glTF, with instancing and names",
+    write: async ({ capture, sink }) => (await import("../../formats/glb/index.ts")).writeGlb(capture, sink),
+  },
+  {
+    extensions: [".png"],
+    description: "a heatmap of one dispatch, with a legend",
+    options: ["metric", "dispatch", "slice", "max"],
+    write: async (job) => (await import("./heatmap.ts")).writeHeatmap(job),
+  },
+  htmlExporter,
+];
+
+function captureExporter(writer: FormatWriter): Exporter {
+  const { extensions, description } = writer;
+  return {
+    extensions,
+    description,
+    write(job) {
+      const traversal = traversalWithProgress(job);
+      return writer.write(job.capture, job.sink, { traversal: async () => traversal });
+    },
+  };
+}
+
+function traversalWithProgress({ capture, replay, onProgress }: ExportJob): Traversal {
+  const totalRays = capture.dispatches.reduce((sum, { rayCount }) => sum + rayCount, 0);
+  let doneRays = 0;
+  return {
+    tree: replay.tree,
+    async *countedRays(dispatch) {
+      for await (const batch of replay.countedRays(dispatch)) {
+        yield batch;
+        doneRays += batch.count;
+        onProgress(Math.min(doneRays, totalRays), totalRays);
+      }
+    },
+  };
+}

@@ -1,0 +1,97 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { DuckDBConnection, DuckDBValueConverter, Json } from "@duckdb/node-api";
+import { shortFloat, type TableContext } from "../analysis/tables/table.ts";
+import { errorMessage, InputError } from "../model/errors.ts";
+import { analyseStatement } from "./sql-needs.ts";
+import { type DuckDb, type ProgressListener, TableLoader } from "./sql-tables.ts";
+
+export interface QueryResult {
+  /** Repeated names get a number, so that each can be a key. */
+  columns: { name: string; numeric: boolean }[];
+  /** A few thousand at a time. What no JSON number holds, such as NaN or a huge integer, is text. */
+  rows: AsyncIterable<Json[][]>;
+}
+
+export interface QueryOptions extends TableContext {
+  /** Wraps the loading of tables, to show its progress. */
+  whileLoading?(load: (onProgress: ProgressListener) => Promise<void>): Promise<void>;
+}
+
+/** Beyond this DuckDB spills to the temporary folder. A statement can raise it with `SET memory_limit`. */
+const MEMORY_LIMIT = "1GiB";
+
+/** Runs SQL on the tables of a capture. `use` gets the result of the last statement, which is valid until it returns. */
+export async function runQuery<Result>(
+  sql: string,
+  options: QueryOptions,
+  use: (result: QueryResult) => Promise<Result>,
+): Promise<Result> {
+  const duckdb = await loadDuckDb();
+  const folder = mkdtempSync(join(tmpdir(), "rayscope-query-"));
+  const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
+  process.once("exit", removeFolder);
+  const instance = await duckdb.DuckDBInstance.create(":memory:", {
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+    memory_limit: MEMORY_LIMIT,
+    temp_directory: folder,
+  });
+  const connection = await instance.connect();
+  try {
+    const loader = await TableLoader.create(duckdb, connection);
+    const { needs, isOneSelect } = await analyseStatement(connection, sql);
+    // Mistakes show against the empty tables, before anything slow is loaded.
+    await asSqlMistake(async () => (isOneSelect ? connection.prepare(sql) : connection.extractStatements(sql)));
+    const { whileLoading = (load) => load(() => {}) } = options;
+    await whileLoading((onProgress) => loader.load(needs, options, onProgress));
+    return await use(await execute(duckdb, connection, sql));
+  } finally {
+    connection.closeSync();
+    instance.closeSync();
+    process.off("exit", removeFolder);
+    removeFolder();
+  }
+}
+
+async function loadDuckDb(): Promise<DuckDb> {
+  try {
+    return await import("@duckdb/node-api");
+  } catch (error) {
+    throw new InputError(
+      `SQL needs the optional package @duckdb/node-api, which did not load (${errorMessage(error).split("\n")[0]}). ` +
+        "Install rayscope with its optional dependencies, or write a table with `rayscope export -o rays.parquet`.",
+    );
+  }
+}
+
+async function asSqlMistake<Result>(run: () => Promise<Result>): Promise<Result> {
+  try {
+    return await run();
+  } catch (error) {
+    const message = errorMessage(error).replace(/^Failed to extract statements: /, "");
+    throw new InputError(`${message}\nRun \`rayscope query FILE\` to list the tables and columns.`, { cause: error });
+  }
+}
+
+async function execute(duckdb: DuckDb, connection: DuckDBConnection, sql: string): Promise<QueryResult> {
+  // Not a stream: DuckDB ends one without a word if a later row fails.
+  const result = await asSqlMistake(() => connection.run(sql));
+  const converter = jsonConverter(duckdb);
+  const columns = result.deduplicatedColumnNames().map((name, index) => ({
+    name,
+    numeric: /^(U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*)$/.test(result.columnType(index).toString()),
+  }));
+  return { columns, rows: result.yieldConvertedRows(converter) };
+}
+
+/** DuckDB's own converter turns every 64-bit integer and decimal into text, counts and sums included. */
+function jsonConverter(duckdb: DuckDb): DuckDBValueConverter<Json> {
+  return (value, type, converter) => {
+    if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+    if (value instanceof duckdb.DuckDBDecimalValue) return value.toDouble();
+    if (type.typeId === duckdb.DuckDBTypeId.FLOAT && Number.isFinite(value)) return shortFloat(Number(value));
+    return duckdb.JsonDuckDBValueConverter(value, type, converter);
+  };
+}
