@@ -51,7 +51,9 @@ export async function analyseStatement(
   const needs = TABLES.filter(({ name }) => tableNames.has(name)).map((table) => ({
     table,
     // The first column is always there, so that rows can be counted.
-    columns: table.columns.filter(({ name, modelled }, at) => at === 0 || words.has(name) || (whole && !modelled)),
+    columns: table.columns.filter(
+      ({ name, modelled }, at) => at === 0 || words.has(name) || (whole && !modelled),
+    ),
   }));
   return { needs, isOneSelect: statements?.length === 1 };
 }

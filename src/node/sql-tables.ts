@@ -47,7 +47,11 @@ export class TableLoader {
     this.#connection = connection;
   }
 
-  async load(needs: readonly TableNeed[], context: TableContext, onProgress: ProgressListener): Promise<void> {
+  async load(
+    needs: readonly TableNeed[],
+    context: TableContext,
+    onProgress: ProgressListener,
+  ): Promise<void> {
     const totalRows = needs.reduce((sum, { table }) => sum + table.rowCount(context.capture), 0);
     let loadedRows = 0;
     for (const { table, columns } of needs) {
@@ -63,7 +67,8 @@ export class TableLoader {
     await this.#storeLabels();
     for (const { table, columns } of needs) {
       const shown = columns.map(({ name, type }) => {
-        const value = type === "text" ? `getvariable('labels')["${name}"]` : `TRY_CAST("${name}" AS ${SQL_TYPES[type]})`;
+        const value =
+          type === "text" ? `getvariable('labels')["${name}"]` : `TRY_CAST("${name}" AS ${SQL_TYPES[type]})`;
         return `${value} AS "${name}"`;
       });
       await this.#connection.run(

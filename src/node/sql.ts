@@ -43,7 +43,9 @@ export async function runQuery<Result>(
     const loader = await TableLoader.create(duckdb, connection);
     const { needs, isOneSelect } = await analyseStatement(connection, sql);
     // Mistakes show against the empty tables, before anything slow is loaded.
-    await asSqlMistake(async () => (isOneSelect ? connection.prepare(sql) : connection.extractStatements(sql)));
+    await asSqlMistake(async () =>
+      isOneSelect ? connection.prepare(sql) : connection.extractStatements(sql),
+    );
     const { whileLoading = (load) => load(() => {}) } = options;
     await whileLoading((onProgress) => loader.load(needs, options, onProgress));
     return await use(await execute(duckdb, connection, sql));
@@ -71,7 +73,9 @@ async function asSqlMistake<Result>(run: () => Promise<Result>): Promise<Result>
     return await run();
   } catch (error) {
     const message = errorMessage(error).replace(/^Failed to extract statements: /, "");
-    throw new InputError(`${message}\nRun \`rayscope query FILE\` to list the tables and columns.`, { cause: error });
+    throw new InputError(`${message}\nRun \`rayscope query FILE\` to list the tables and columns.`, {
+      cause: error,
+    });
   }
 }
 

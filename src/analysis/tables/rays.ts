@@ -81,11 +81,15 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
 const column = columnMaker<RayPart>();
 
 function vectorColumns(name: "origin" | "direction", description: string): Column<RayPart>[] {
-  return ["x", "y", "z"].map((axis, at) => column(`${name}_${axis}`, "float", description, (it) => lane(it[name], 3, at)));
+  return ["x", "y", "z"].map((axis, at) =>
+    column(`${name}_${axis}`, "float", description, (it) => lane(it[name], 3, at)),
+  );
 }
 
 function modelled(name: string, counter: Counter, description: string): Column<RayPart> {
-  const read = column(`modelled_${name}`, "uint32", description, (it) => stored(it.results?.[counter], it.count));
+  const read = column(`modelled_${name}`, "uint32", description, (it) =>
+    stored(it.results?.[counter], it.count),
+  );
   return { ...read, modelled: true };
 }
 
@@ -96,10 +100,14 @@ export const raysTable = defineTable<RayPart>({
   parts: rayParts,
   columns: [
     column("dispatch_index", "uint32", "Its dispatch", (it) => computed(it.count, () => it.dispatch)),
-    column("ray_index", "uint32", "Its number in the dispatch", (it) => computed(it.count, (row) => it.firstRay + row)),
+    column("ray_index", "uint32", "Its number in the dispatch", (it) =>
+      computed(it.count, (row) => it.firstRay + row),
+    ),
     column("parent_index", "uint32", "The ray whose shader traced it", (it) => stored(it.parent)),
     column("depth", "uint32", "How many ancestors it has", (it) => stored(it.depth, it.count)),
-    column("launch_x", "uint32", "Its launch", ({ count, launch, size }) => computed(count, (row) => launch[row] % size[0])),
+    column("launch_x", "uint32", "Its launch", ({ count, launch, size }) =>
+      computed(count, (row) => launch[row] % size[0]),
+    ),
     column("launch_y", "uint32", "Its launch", ({ count, launch, size }) =>
       computed(count, (row) => Math.floor(launch[row] / size[0]) % size[1]),
     ),
@@ -109,7 +117,11 @@ export const raysTable = defineTable<RayPart>({
     column("kind", "text", "trace or query", (it) => ({ values: it.kind, labels: Object.keys(RayKind) })),
     column("flags", "uint32", "Vulkan's ray flags", (it) => stored(it.flags)),
     column("flag_names", "text", "The same as names, joined by |", (it) =>
-      labelled(it.count, (row) => it.flags[row], (flags) => flagText(RayFlag, flags)),
+      labelled(
+        it.count,
+        (row) => it.flags[row],
+        (flags) => flagText(RayFlag, flags),
+      ),
     ),
     column("cull_mask", "uint32", "Meets the masks of instances", (it) => stored(it.cullMask)),
     column("sbt_offset", "uint32", "Its offset in the hit table", (it) => stored(it.sbtOffset)),
@@ -119,16 +131,25 @@ export const raysTable = defineTable<RayPart>({
     ...vectorColumns("direction", "As given, not normalised"),
     column("t_min", "float", "The start of its range", (it) => ({ values: it.tMin })),
     column("t_max", "float", "The end of its range", (it) => ({ values: it.tMax })),
-    column("outcome", "text", "hit, miss or unknown", (it) => ({ values: it.outcome, labels: OUTCOME_NAMES })),
+    column("outcome", "text", "hit, miss or unknown", (it) => ({
+      values: it.outcome,
+      labels: OUTCOME_NAMES,
+    })),
     column("t", "float", "Where it hit; NULL too for a hit that no shader saw", (it) => ({
       values: it.t,
       absent: Number.NaN,
     })),
-    column("tlas_build", "uint32", "The TLAS version; with instance_index, joins instances", (it) => stored(it.tlas)),
+    column("tlas_build", "uint32", "The TLAS version; with instance_index, joins instances", (it) =>
+      stored(it.tlas),
+    ),
     column("instance_index", "uint32", "The instance that it hit", (it) => stored(it.instance)),
     column("structure_index", "uint32", "The BLAS that it hit", (it) => stored(it.blas)),
     column("blas_name", "text", "The name of that BLAS", ({ count, blas, capture }) =>
-      labelled(count, (row) => blas[row], (index) => capture.structures[index] && structureName(capture, index)),
+      labelled(
+        count,
+        (row) => blas[row],
+        (index) => capture.structures[index] && structureName(capture, index),
+      ),
     ),
     column("blas_build", "uint32", "Its version; with the next two, joins triangles", (it) =>
       computed(it.count, it.blasBuild),
@@ -150,7 +171,15 @@ export const raysTable = defineTable<RayPart>({
     modelled("box_tests", "boxTests", "Boxes tested in a replay"),
     modelled("triangle_tests", "triangleTests", "Triangles tested in a replay"),
     modelled("instances_entered", "instancesEntered", "Instances entered in a replay"),
-    modelled("any_hit_candidates", "anyHitCandidates", "Triangles that a replay would offer an any-hit shader"),
-    modelled("procedural_candidates", "proceduralCandidates", "Boxes that it would offer an intersection shader"),
+    modelled(
+      "any_hit_candidates",
+      "anyHitCandidates",
+      "Triangles that a replay would offer an any-hit shader",
+    ),
+    modelled(
+      "procedural_candidates",
+      "proceduralCandidates",
+      "Boxes that it would offer an intersection shader",
+    ),
   ],
 });

@@ -7,7 +7,15 @@ import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipeli
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { type Build, countPrimitives, type Structure } from "../../model/structures.ts";
 import type { Span } from "../../model/timeline.ts";
-import { type Column, type ColumnType, computed, defineTable, flagText, labelled, type Table } from "./table.ts";
+import {
+  type Column,
+  type ColumnType,
+  computed,
+  defineTable,
+  flagText,
+  labelled,
+  type Table,
+} from "./table.ts";
 
 type Value = number | boolean | string | bigint | undefined;
 type Field<Row> = [
@@ -56,10 +64,25 @@ function contentFields<Row>(buildOf: (row: Row) => Build | undefined): Field<Row
   const flags = (row: Row): number | undefined => buildOf(row)?.flags;
   return [
     ["flags", "int64", "Vulkan's build flags", flags],
-    ["flag_names", "text", "The same as names, joined by |", (row) => buildOf(row) && flagText(BuildFlag, flags(row) ?? 0)],
+    [
+      "flag_names",
+      "text",
+      "The same as names, joined by |",
+      (row) => buildOf(row) && flagText(BuildFlag, flags(row) ?? 0),
+    ],
     ["geometry_count", "int64", "Geometries of a BLAS", ofType("blas", (it) => it.geometries.length)],
-    ["triangle_count", "int64", "Triangles of a BLAS", ofType("blas", (it) => countPrimitives(it, "triangles"))],
-    ["aabb_count", "int64", "Procedural boxes of a BLAS", ofType("blas", (it) => countPrimitives(it, "aabbs"))],
+    [
+      "triangle_count",
+      "int64",
+      "Triangles of a BLAS",
+      ofType("blas", (it) => countPrimitives(it, "triangles")),
+    ],
+    [
+      "aabb_count",
+      "int64",
+      "Procedural boxes of a BLAS",
+      ofType("blas", (it) => countPrimitives(it, "aabbs")),
+    ],
     ["instance_count", "int64", "Instances of a TLAS", ofType("tlas", (it) => it.instanceCount)],
     ["content_hash", "text", "Equal for equal inputs", (row) => buildOf(row)?.contentHash],
   ];
@@ -99,12 +122,27 @@ export const structuresTable = recordTable(
   "One row per acceleration structure, with the content that rays last saw",
   structureRows,
   [
-    ["structure_index", "int64", "Its number; joins builds, instances, triangles and rays", (_, __, at) => at],
+    [
+      "structure_index",
+      "int64",
+      "Its number; joins builds, instances, triangles and rays",
+      (_, __, at) => at,
+    ],
     ["type", "text", "blas or tlas", (it) => it.type],
-    ["name", "text", "Its debug name, or its type and number", (_, capture, at) => structureName(capture, at)],
+    [
+      "name",
+      "text",
+      "Its debug name, or its type and number",
+      (_, capture, at) => structureName(capture, at),
+    ],
     ["address", "text", "Its device address", (it) => it.address],
     ["size_bytes", "int64", "Its measured size", (it) => it.sizeBytes],
-    ["build_index", "int64", "The build that rays last saw; NULL if they could see none", (it) => it.buildIndex],
+    [
+      "build_index",
+      "int64",
+      "The build that rays last saw; NULL if they could see none",
+      (it) => it.buildIndex,
+    ],
     ...contentFields<StructureRow>((it) => it.build),
     ["build_count", "int64", "Its rows in builds", (it) => it.buildCount],
     ["destroyed_at", "int64", "The sequence number of its destruction", (it) => it.destroyedAt],
@@ -170,7 +208,12 @@ export const pipelinesTable = recordTable<Pipeline>(
     ["stage_count", "int64", "Shader stages, those of its libraries included", (it) => it.stages?.length],
     ["group_count", "int64", "Shader groups", (it) => it.groups?.length],
     ["max_recursion_depth", "int64", "As the program declared it", (it) => it.maxRecursionDepth],
-    ["instrumented", "boolean", "Its stack sizes include the recording of rays", (it) => it.instrumented ?? false],
+    [
+      "instrumented",
+      "boolean",
+      "Its stack sizes include the recording of rays",
+      (it) => it.instrumented ?? false,
+    ],
   ],
 );
 
@@ -191,7 +234,12 @@ export const functionsTable = recordTable<FunctionRow>(
     ["stage_index", "int64", "Its position among the pipeline's stages", (it) => it.stage],
     ["shader_name", "text", "The name of its module or source file", (it) => stageOf(it)?.name],
     ["entry_point", "text", "Its entry point", (it) => stageOf(it)?.entryPoint],
-    ["synthetic", "boolean", "rayscope added the record; the driver gave none", (it) => it.synthetic ?? false],
+    [
+      "synthetic",
+      "boolean",
+      "rayscope added the record; the driver gave none",
+      (it) => it.synthetic ?? false,
+    ],
   ],
 );
 
@@ -209,7 +257,12 @@ export const spansTable = recordTable<Span>(
     ["dispatch_index", "int64", "The dispatch whose rays were recorded in it", (it) => it.dispatch],
     ["batch", "int64", "Joins the builds that ran in it", (it) => it.batch],
     ["recording", "boolean", "It includes the cost of recording rays", (it) => it.recording ?? false],
-    ["first_use", "boolean", "It holds a pipeline's first use, and may hold its compilation", (it) => it.firstUse ?? false],
+    [
+      "first_use",
+      "boolean",
+      "It holds a pipeline's first use, and may hold its compilation",
+      (it) => it.firstUse ?? false,
+    ],
     ["args", "text", "The tracepoint's arguments as JSON", (it) => it.args && JSON.stringify(it.args)],
     ...PIPELINE_FIELDS,
     ...WHEN_FIELDS,

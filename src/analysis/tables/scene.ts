@@ -1,6 +1,7 @@
 // The tables of what structures hold.
 import type { Capture } from "../../model/capture.ts";
 import type { BuildIndex } from "../../model/common.ts";
+import { hex64 } from "../../model/common.ts";
 import { GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { BuildHistory, residentBuilds, structureName } from "../../model/scene.ts";
 import {
@@ -11,7 +12,6 @@ import {
   type TriangleGeometry,
   triangleCorners,
 } from "../../model/structures.ts";
-import { hex64 } from "../../model/common.ts";
 import {
   columnMaker,
   computed,
@@ -70,24 +70,39 @@ export const instancesTable = defineTable<InstancePart>({
       const instances = await capture.readInstances(version.build);
       const user = capture.dispatches.find(({ tlasBuilds }) => tlasBuilds.includes(version.build));
       const sequence = user?.sequence ?? Number.POSITIVE_INFINITY;
-      yield { ...instances, ...version, capture, blasBuild: (row) => history.buildAt(instances.blas[row], sequence) };
+      yield {
+        ...instances,
+        ...version,
+        capture,
+        blasBuild: (row) => history.buildAt(instances.blas[row], sequence),
+      };
     }
   },
   columns: [
     instanceColumn("tlas_build", "uint32", "The TLAS version; with instance_index, joins rays", (it) =>
       computed(it.count, () => it.build),
     ),
-    instanceColumn("instance_index", "uint32", "Its position in the TLAS", (it) => computed(it.count, (row) => row)),
+    instanceColumn("instance_index", "uint32", "Its position in the TLAS", (it) =>
+      computed(it.count, (row) => row),
+    ),
     instanceColumn("tlas_name", "text", "The name of the TLAS", ({ count, capture, build }) =>
       repeated(count, structureName(capture, capture.builds[build].structure)),
     ),
-    instanceColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) => computed(it.count, () => +it.resident)),
-    instanceColumn("structure_index", "uint32", "Its BLAS; NULL if inactive or stale", (it) => stored(it.blas)),
+    instanceColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) =>
+      computed(it.count, () => +it.resident),
+    ),
+    instanceColumn("structure_index", "uint32", "Its BLAS; NULL if inactive or stale", (it) =>
+      stored(it.blas),
+    ),
     instanceColumn("blas_build", "uint32", "The version of that BLAS; joins triangles", (it) =>
       computed(it.count, it.blasBuild),
     ),
     instanceColumn("blas_name", "text", "The name of that BLAS", ({ count, blas, capture }) =>
-      labelled(count, (row) => blas[row], (index) => capture.structures[index] && structureName(capture, index)),
+      labelled(
+        count,
+        (row) => blas[row],
+        (index) => capture.structures[index] && structureName(capture, index),
+      ),
     ),
     instanceColumn("blas_address", "text", "The address as the program wrote it", (it) =>
       labelled(it.count, (row) => it.blasAddress[row], hex64),
@@ -98,15 +113,23 @@ export const instancesTable = defineTable<InstancePart>({
         return build === undefined ? undefined : countPrimitives(capture.builds[build], "triangles");
       }),
     ),
-    instanceColumn("custom_index", "uint32", "The program's own number for it", (it) => stored(it.customIndex)),
+    instanceColumn("custom_index", "uint32", "The program's own number for it", (it) =>
+      stored(it.customIndex),
+    ),
     instanceColumn("mask", "uint32", "Its visibility mask", (it) => stored(it.mask)),
     instanceColumn("sbt_offset", "uint32", "Its first record in the hit table", (it) => stored(it.sbtOffset)),
     instanceColumn("flags", "uint32", "Vulkan's instance flags", (it) => stored(it.flags)),
     instanceColumn("flag_names", "text", "The same as names, joined by |", (it) =>
-      labelled(it.count, (row) => it.flags[row], (flags) => flagText(InstanceFlag, flags)),
+      labelled(
+        it.count,
+        (row) => it.flags[row],
+        (flags) => flagText(InstanceFlag, flags),
+      ),
     ),
     ...AXES.map((axis, row) =>
-      instanceColumn(`position_${axis}`, "float", "Its translation", (it) => lane(it.transform, 12, row * 4 + 3)),
+      instanceColumn(`position_${axis}`, "float", "Its translation", (it) =>
+        lane(it.transform, 12, row * 4 + 3),
+      ),
     ),
     ...[0, 1, 2].flatMap((row) =>
       [0, 1, 2].map((at) =>
@@ -176,7 +199,15 @@ export const trianglesTable = defineTable<TrianglePart>({
         for (let first = 0; first < primitiveCount(geometry); first += ROWS_PER_BATCH) {
           const corners = triangleCorners(sliceTriangles(geometry, first, first + ROWS_PER_BATCH));
           const { flags } = geometry;
-          yield { ...version, count: corners.length / 9, capture, geometryIndex, firstPrimitive: first, flags, corners };
+          yield {
+            ...version,
+            count: corners.length / 9,
+            capture,
+            geometryIndex,
+            firstPrimitive: first,
+            flags,
+            corners,
+          };
         }
       }
     }
@@ -197,7 +228,9 @@ export const trianglesTable = defineTable<TrianglePart>({
     triangleColumn("blas_name", "text", "The name of the BLAS", ({ count, capture, build }) =>
       repeated(count, structureName(capture, capture.builds[build].structure)),
     ),
-    triangleColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) => computed(it.count, () => +it.resident)),
+    triangleColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) =>
+      computed(it.count, () => +it.resident),
+    ),
     triangleColumn("opaque", "boolean", "Its geometry is marked opaque", (it) =>
       computed(it.count, () => it.flags & GeometryFlag.opaque),
     ),
@@ -209,7 +242,9 @@ export const trianglesTable = defineTable<TrianglePart>({
     ),
     ...[0, 1, 2].flatMap((corner) =>
       AXES.map((axis, at) =>
-        triangleColumn(`v${corner}_${axis}`, "float", "Its corners", (it) => lane(it.corners, 9, corner * 3 + at)),
+        triangleColumn(`v${corner}_${axis}`, "float", "Its corners", (it) =>
+          lane(it.corners, 9, corner * 3 + at),
+        ),
       ),
     ),
   ],

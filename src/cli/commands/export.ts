@@ -20,7 +20,9 @@ function extensionList(exporters: readonly Exporter[]): string {
 }
 
 function chooseExporter(output: string, options: ExportOptions): Exporter {
-  const exporter = EXPORTERS.find(({ extensions }) => extensions.some((it) => output.toLowerCase().endsWith(it)));
+  const exporter = EXPORTERS.find(({ extensions }) =>
+    extensions.some((it) => output.toLowerCase().endsWith(it)),
+  );
   if (!exporter) {
     throw new InputError(`${output}: the extension names no format. Use one of ${extensionList(EXPORTERS)}.`);
   }
@@ -68,7 +70,9 @@ export const exportCommand = new Command("export")
     const capture = await openFile(path);
     const { warnings, sizeBytes } = await writeFileAtomically(output, async (sink) => {
       const warnings = await withLazyReplay(capture, (replay) =>
-        withProgress("Exporting", (onProgress) => exporter.write({ path, capture, sink, options, replay, onProgress })),
+        withProgress("Exporting", (onProgress) =>
+          exporter.write({ path, capture, sink, options, replay, onProgress }),
+        ),
       );
       return { warnings, sizeBytes: sink.sizeBytes };
     });

@@ -27,7 +27,9 @@ async function printAsJson({ columns, rows }: QueryResult): Promise<void> {
   const keys = columns.map(({ name }) => JSON.stringify(name));
   let separator = "[\n";
   for await (const chunk of rows) {
-    const lines = chunk.map((row) => `  {${row.map((value, at) => `${keys[at]}: ${JSON.stringify(value)}`).join(", ")}}`);
+    const lines = chunk.map(
+      (row) => `  {${row.map((value, at) => `${keys[at]}: ${JSON.stringify(value)}`).join(", ")}}`,
+    );
     await write(separator + lines.join(",\n"));
     separator = ",\n";
   }
@@ -39,7 +41,12 @@ async function printAsCsv({ columns, rows }: QueryResult): Promise<void> {
   const numeric = columns.map((column) => column.numeric);
   await write(csvLine(columns.map(({ name }) => text(name))));
   for await (const chunk of rows) {
-    const lines = chunk.map((row) => csvLine(row.map((value) => (value === null ? null : text(value))), numeric));
+    const lines = chunk.map((row) =>
+      csvLine(
+        row.map((value) => (value === null ? null : text(value))),
+        numeric,
+      ),
+    );
     await write(lines.join(""));
   }
 }
@@ -64,10 +71,16 @@ async function printAsTable({ columns, rows }: QueryResult): Promise<void> {
 async function listTables(capture: Capture, { json, csv }: { json?: boolean; csv?: boolean }): Promise<void> {
   const { TABLES } = await import("../../analysis/tables/index.ts");
   const rows = TABLES.flatMap(({ name: table, columns }) =>
-    columns.map(({ name, type, description }) => ({ table, column: name, type: SQL_TYPES[type], description })),
+    columns.map(({ name, type, description }) => ({
+      table,
+      column: name,
+      type: SQL_TYPES[type],
+      description,
+    })),
   );
   if (json) return printJson(rows);
-  if (csv) return write([Object.keys(rows[0]), ...rows.map(Object.values)].map((row) => csvLine(row)).join(""));
+  if (csv)
+    return write([Object.keys(rows[0]), ...rows.map(Object.values)].map((row) => csvLine(row)).join(""));
   const layout = [
     { title: "column", cell: (column: ColumnInfo) => column.name },
     { title: "type", cell: (column: ColumnInfo) => SQL_TYPES[column.type] },
@@ -91,7 +104,10 @@ export const queryCommand = new Command("query")
     "after",
     examples(
       ["rayscope query frame.rayscope", "List the tables and their columns."],
-      ['rayscope query frame.rayscope "SELECT outcome, count(*) FROM rays GROUP BY ALL"', "Count hits and misses."],
+      [
+        'rayscope query frame.rayscope "SELECT outcome, count(*) FROM rays GROUP BY ALL"',
+        "Count hits and misses.",
+      ],
       [
         'rayscope query frame.rayscope "SELECT blas_name, avg(modelled_steps) FROM rays GROUP BY ALL"',
         "Replay the rays, and see what those that end on each BLAS cost.",
@@ -105,7 +121,11 @@ export const queryCommand = new Command("query")
       const { runQuery } = await import("../../node/sql.ts");
       const print = format.json ? printAsJson : format.csv ? printAsCsv : printAsTable;
       await withLazyReplay(capture, ({ replayDispatch }) =>
-        runQuery(sql, { capture, replayDispatch, whileLoading: (load) => withProgress("Loading", load) }, print),
+        runQuery(
+          sql,
+          { capture, replayDispatch, whileLoading: (load) => withProgress("Loading", load) },
+          print,
+        ),
       );
     } else await listTables(capture, format);
     printWarnings(capture.warnings);

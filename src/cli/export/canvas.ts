@@ -23,7 +23,8 @@ export class Canvas {
   fill(left: number, top: number, width: number, height: number, color: Color): void {
     for (let y = top; y < Math.min(this.#height, top + height); y++) {
       for (let x = left; x < Math.min(this.#width, left + width); x++) {
-        for (let channel = 0; channel < 3; channel++) this.#rgb[(y * this.#width + x) * 3 + channel] = color[channel];
+        for (let channel = 0; channel < 3; channel++)
+          this.#rgb[(y * this.#width + x) * 3 + channel] = color[channel];
       }
     }
   }
@@ -35,7 +36,13 @@ export class Canvas {
       for (let x = 0; x < font.width; x++) {
         for (let y = 0; y < font.height; y++) {
           if (!((font.fontData[glyph * font.width + x] >> y) & 1)) continue;
-          this.fill(left + position * LETTER_WIDTH + x * TEXT_SCALE, top + y * TEXT_SCALE, TEXT_SCALE, TEXT_SCALE, color);
+          this.fill(
+            left + position * LETTER_WIDTH + x * TEXT_SCALE,
+            top + y * TEXT_SCALE,
+            TEXT_SCALE,
+            TEXT_SCALE,
+            color,
+          );
         }
       }
     }

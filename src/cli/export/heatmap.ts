@@ -38,13 +38,25 @@ interface Scale {
   clipped: boolean;
 }
 
-export async function writeHeatmap({ capture, sink, options, replay, onProgress }: ExportJob): Promise<Warning[]> {
+export async function writeHeatmap({
+  capture,
+  sink,
+  options,
+  replay,
+  onProgress,
+}: ExportJob): Promise<Warning[]> {
   const { metric = "steps", dispatch = busiestDispatch(capture), slice, max } = options;
   const { kind, title } = HEATMAP_METRICS[metric];
   if (max !== undefined && kind !== "count" && kind !== "distance") {
     throw new InputError(`The metric ${metric} has no scale. Leave out --max.`);
   }
-  const heatmap = await computeHeatmap(capture, { dispatch, metric, slice, countedRays: replay.countedRays, onProgress });
+  const heatmap = await computeHeatmap(capture, {
+    dispatch,
+    metric,
+    slice,
+    countedRays: replay.countedRays,
+    onProgress,
+  });
   const scale = chooseScale(heatmap, max);
   const wrapped = heatmap.height === 1 && heatmap.width > LONGEST_ROW;
   const columns = wrapped ? Math.ceil(Math.sqrt(heatmap.width)) : heatmap.width;
@@ -53,7 +65,10 @@ export async function writeHeatmap({ capture, sink, options, replay, onProgress 
   const zoom = Math.max(1, Math.floor(COMFORTABLE_SIDE / Math.max(columns, rows)));
 
   const heading = `${title} (${heatmap.provenance})`;
-  const notes = [...dispatchNotes(capture, heatmap), ...(wrapped ? [`Wrapped into rows of ${columns} launches`] : [])];
+  const notes = [
+    ...dispatchNotes(capture, heatmap),
+    ...(wrapped ? [`Wrapped into rows of ${columns} launches`] : []),
+  ];
   const remarks = scaleRemarks(heatmap);
   const pictureTop = MARGIN + (1 + notes.length) * LINE_HEIGHT;
   const legendTop = pictureTop + rows * zoom + MARGIN;
@@ -66,19 +81,30 @@ export async function writeHeatmap({ capture, sink, options, replay, onProgress 
   );
 
   canvas.text(MARGIN, MARGIN, heading, INK);
-  for (const [line, note] of notes.entries()) canvas.text(MARGIN, MARGIN + (line + 1) * LINE_HEIGHT, note, FAINT_INK);
+  for (const [line, note] of notes.entries())
+    canvas.text(MARGIN, MARGIN + (line + 1) * LINE_HEIGHT, note, FAINT_INK);
   for (let cell = 0; cell < cellCount; cell++) {
     const color = cellColor(heatmap, cell, scale);
-    canvas.fill(MARGIN + (cell % columns) * zoom, pictureTop + Math.floor(cell / columns) * zoom, zoom, zoom, color);
+    canvas.fill(
+      MARGIN + (cell % columns) * zoom,
+      pictureTop + Math.floor(cell / columns) * zoom,
+      zoom,
+      zoom,
+      color,
+    );
   }
   if (scale) drawScale(canvas, legendTop, scale, kind === "count");
-  for (const [line, remark] of remarks.entries()) canvas.text(MARGIN, remarksTop + line * LINE_HEIGHT, remark, FAINT_INK);
+  for (const [line, remark] of remarks.entries())
+    canvas.text(MARGIN, remarksTop + line * LINE_HEIGHT, remark, FAINT_INK);
   sink.write(canvas.png({ Title: heading, Description: remarks.join(". "), Software: "rayscope" }));
   return [];
 }
 
 function busiestDispatch({ dispatches }: Capture): number {
-  return dispatches.reduce((best, { rayCount }, index) => (rayCount > dispatches[best].rayCount ? index : best), 0);
+  return dispatches.reduce(
+    (best, { rayCount }, index) => (rayCount > dispatches[best].rayCount ? index : best),
+    0,
+  );
 }
 
 function chooseScale({ range, metric }: Heatmap, max: number | undefined): Scale | undefined {
@@ -91,7 +117,8 @@ function chooseScale({ range, metric }: Heatmap, max: number | undefined): Scale
 function cellColor({ values, lanes }: Heatmap, cell: number, scale: Scale | undefined): Color {
   const at = cell * lanes;
   if (!Number.isFinite(values[at])) return NO_VALUE;
-  if (lanes === 3) return [values[at] * 127.5 + 128, values[at + 1] * 127.5 + 128, values[at + 2] * 127.5 + 128];
+  if (lanes === 3)
+    return [values[at] * 127.5 + 128, values[at + 1] * 127.5 + 128, values[at + 2] * 127.5 + 128];
   if (!scale) return HUES[Math.floor(((values[at] * GOLDEN_RATIO) % 1) * HUES.length)];
   const position = (values[at] - scale.low) / (scale.high - scale.low);
   return RAMP[Math.round(Math.min(1, Math.max(0, position)) * (RAMP.length - 1))];
@@ -131,6 +158,11 @@ function drawScale(canvas: Canvas, top: number, { low, high, clipped }: Scale, w
     const text = figure(value) + (part > 0.99 && clipped ? "+" : "");
     const anchor = part === 0 ? 0 : part > 0.99 ? 1 : 0.5;
     canvas.fill(MARGIN + Math.round(part * (LEGEND_WIDTH - 2)), top + LETTER_HEIGHT, 2, 4, INK);
-    canvas.text(MARGIN + Math.round(part * LEGEND_WIDTH - anchor * text.length * LETTER_WIDTH), top + LINE_HEIGHT - 2, text, INK);
+    canvas.text(
+      MARGIN + Math.round(part * LEGEND_WIDTH - anchor * text.length * LETTER_WIDTH),
+      top + LINE_HEIGHT - 2,
+      text,
+      INK,
+    );
   }
 }

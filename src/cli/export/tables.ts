@@ -35,7 +35,9 @@ function openTable(job: ExportJob): { columns: ColumnInfo[]; ranges: AsyncIterab
   const { capture, replay, options, onProgress } = job;
   const table = TABLES.find(({ name }) => name === (options.table ?? "rays").toLowerCase());
   if (!table) {
-    throw new InputError(`There is no table ${options.table}. Choose from ${TABLES.map(({ name }) => name).join(", ")}.`);
+    throw new InputError(
+      `There is no table ${options.table}. Choose from ${TABLES.map(({ name }) => name).join(", ")}.`,
+    );
   }
   if (options.modelled && !table.columns.some(({ modelled }) => modelled)) {
     throw new InputError(`The table ${table.name} has no modelled columns. Leave out --modelled.`);
@@ -84,7 +86,11 @@ export async function writeParquet(job: ExportJob): Promise<Warning[]> {
     job.sink.write(buffer.getBytes());
     buffer.index = 0;
   };
-  const fields = columns.map(({ name, type }) => ({ name, repetition_type: "OPTIONAL" as const, ...PARQUET_TYPES[type] }));
+  const fields = columns.map(({ name, type }) => ({
+    name,
+    repetition_type: "OPTIONAL" as const,
+    ...PARQUET_TYPES[type],
+  }));
   const parquet = new ParquetWriter({
     writer: buffer,
     schema: [{ name: "root", num_children: columns.length }, ...fields],

@@ -27,10 +27,13 @@ type MaterialName = keyof typeof MATERIAL_COLORS;
 export async function writeGlb(capture: Capture, sink: ByteSink): Promise<Warning[]> {
   const builder = new GlbBuilder(capture);
   const builds = residentBuilds(capture);
-  const isTlas = (build: BuildIndex): boolean => capture.structures[capture.builds[build].structure].type === "tlas";
+  const isTlas = (build: BuildIndex): boolean =>
+    capture.structures[capture.builds[build].structure].type === "tlas";
   for (const build of builds) if (!isTlas(build)) await builder.addMesh(build);
   // The largest comes first, and is what a viewer shows.
-  const tlases = builds.filter(isTlas).sort((a, b) => capture.builds[b].instanceCount - capture.builds[a].instanceCount);
+  const tlases = builds
+    .filter(isTlas)
+    .sort((a, b) => capture.builds[b].instanceCount - capture.builds[a].instanceCount);
   for (const build of tlases) await builder.addScene(build);
   builder.addUnplacedMeshes();
   builder.write(sink);
@@ -64,10 +67,16 @@ class GlbBuilder {
       const opacity = geometry.flags & GeometryFlag.opaque ? "opaque" : "not opaque";
       const material = geometry.kind === "aabbs" ? "procedural box" : opacity;
       if (!this.#materials.includes(material)) this.#materials.push(material);
-      const vertices = { type: "VEC3", componentType: ComponentType.float, count: positions.length / 3 } as const;
+      const vertices = {
+        type: "VEC3",
+        componentType: ComponentType.float,
+        count: positions.length / 3,
+      } as const;
       const corners = { type: "SCALAR", componentType: ComponentType.uint32, count: indices.length } as const;
       primitives.push({
-        attributes: { POSITION: this.#addAccessor(positions, Target.vertices, { ...vertices, ...bounds(positions) }) },
+        attributes: {
+          POSITION: this.#addAccessor(positions, Target.vertices, { ...vertices, ...bounds(positions) }),
+        },
         indices: this.#addAccessor(indices, Target.indices, corners),
         material: this.#materials.indexOf(material),
         extras: { geometry_index: index },
@@ -75,12 +84,17 @@ class GlbBuilder {
     }
     if (primitives.length === 0) return;
     const { structure } = this.#capture.builds[build];
-    const mesh = { name: structureName(this.#capture, structure), primitives, extras: { structure_index: structure } };
+    const mesh = {
+      name: structureName(this.#capture, structure),
+      primitives,
+      extras: { structure_index: structure },
+    };
     this.#meshOfStructure.set(structure, this.#meshes.push(mesh) - 1);
   }
 
   async addScene(build: BuildIndex): Promise<void> {
-    const { count, blas, blasAddress, transform, customIndex, mask } = await this.#capture.readInstances(build);
+    const { count, blas, blasAddress, transform, customIndex, mask } =
+      await this.#capture.readInstances(build);
     const nodes: number[] = [];
     for (let index = 0; index < count; index++) {
       const mesh = this.#meshOfStructure.get(blas[index]);
@@ -91,7 +105,9 @@ class GlbBuilder {
       }
       const content = inner ? { children: [this.#nodes.push({ ...inner, mesh }) - 1] } : { mesh };
       const extras = { instance_index: index, custom_index: customIndex[index], mask: mask[index] };
-      nodes.push(this.#nodes.push({ name: `${this.#meshes[mesh].name} #${index}`, ...outer, ...content, extras }) - 1);
+      nodes.push(
+        this.#nodes.push({ name: `${this.#meshes[mesh].name} #${index}`, ...outer, ...content, extras }) - 1,
+      );
     }
     const name = structureName(this.#capture, this.#capture.builds[build].structure);
     if (nodes.length > 0) this.#scenes.push({ name, nodes });
@@ -99,12 +115,15 @@ class GlbBuilder {
 
   addUnplacedMeshes(): void {
     const placed = new Set(this.#nodes.map((node) => node.mesh));
-    const nodes = this.#meshes.flatMap(({ name }, mesh) => (placed.has(mesh) ? [] : this.#nodes.push({ name, mesh }) - 1));
+    const nodes = this.#meshes.flatMap(({ name }, mesh) =>
+      placed.has(mesh) ? [] : this.#nodes.push({ name, mesh }) - 1,
+    );
     if (nodes.length > 0) this.#scenes.push({ name: "BLASes without an instance", nodes });
   }
 
   write(sink: ByteSink): void {
-    if (this.#meshes.length === 0) throw new InputError("The capture holds no triangles or boxes to write as GLB.");
+    if (this.#meshes.length === 0)
+      throw new InputError("The capture holds no triangles or boxes to write as GLB.");
     const json: GLTF.IGLTF = {
       asset: { version: "2.0", generator: "rayscope" },
       scene: 0,
@@ -135,10 +154,26 @@ class GlbBuilder {
 
   warnings(): Warning[] {
     const dropped = (count: number, noun: string, cause: string): Warning[] =>
-      count === 0 ? [] : [{ code: `glb-${noun}s-omitted`, message: `The GLB lacks ${counted(count, noun)} ${cause}.`, count }];
+      count === 0
+        ? []
+        : [
+            {
+              code: `glb-${noun}s-omitted`,
+              message: `The GLB lacks ${counted(count, noun)} ${cause}.`,
+              count,
+            },
+          ];
     return [
-      ...dropped(this.#droppedPrimitives, "primitive", "with coordinates that are not finite, as inactive ones have"),
-      ...dropped(this.#droppedInstances, "instance", "with an empty or missing BLAS, or a transform that collapses it"),
+      ...dropped(
+        this.#droppedPrimitives,
+        "primitive",
+        "with coordinates that are not finite, as inactive ones have",
+      ),
+      ...dropped(
+        this.#droppedInstances,
+        "instance",
+        "with an empty or missing BLAS, or a transform that collapses it",
+      ),
     ];
   }
 

@@ -1,4 +1,9 @@
-import { type AabbGeometry, type Geometry, type TriangleGeometry, triangleCorners } from "../../model/structures.ts";
+import {
+  type AabbGeometry,
+  type Geometry,
+  type TriangleGeometry,
+  triangleCorners,
+} from "../../model/structures.ts";
 
 export interface DrawnGeometry {
   positions: Float32Array;
@@ -8,7 +13,9 @@ export interface DrawnGeometry {
 }
 
 /** Bits 0, 1 and 2 of a corner choose the maximum on x, y and z. */
-const BOX_CORNERS = [0, 2, 1, 1, 2, 3, 4, 5, 6, 5, 7, 6, 0, 1, 4, 1, 5, 4, 2, 6, 3, 3, 6, 7, 0, 4, 2, 2, 4, 6, 1, 3, 5, 3, 7, 5];
+const BOX_CORNERS = [
+  0, 2, 1, 1, 2, 3, 4, 5, 6, 5, 7, 6, 0, 1, 4, 1, 5, 4, 2, 6, 3, 3, 6, 7, 0, 4, 2, 2, 4, 6, 1, 3, 5, 3, 7, 5,
+];
 
 /** A geometry as indexed triangles in the space of its BLAS, with only the vertices that they use. */
 export function drawGeometry(geometry: Geometry): DrawnGeometry {
@@ -28,7 +35,8 @@ function boxTriangles({ boxes, flags }: AabbGeometry): TriangleGeometry {
       const side = (Math.floor(at / 3) >> axis) & 1;
       positions[box * 24 + at] = active ? boxes[box * 6 + side * 3 + axis] : Number.NaN;
     }
-    for (const [at, corner] of BOX_CORNERS.entries()) indices[box * BOX_CORNERS.length + at] = box * 8 + corner;
+    for (const [at, corner] of BOX_CORNERS.entries())
+      indices[box * BOX_CORNERS.length + at] = box * 8 + corner;
   }
   return { kind: "triangles", flags, positions, indices };
 }

@@ -1,0 +1,1 @@
+export { writeFileAtomically } from "./files.ts";
