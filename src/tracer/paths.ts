@@ -12,8 +12,9 @@ import { makeUnit, Surface } from "./surface.ts";
 const MissIndex = { sky: 0, shadow: 1 } as const;
 const SHADOW_FLAGS = RayFlag.terminateOnFirstHit | RayFlag.skipClosestHit;
 
-const SUN_COLOR = [1.25, 1.12, 0.92];
-const HORIZON_COLOR = [0.62, 0.66, 0.72];
+const SUN_COLOR = [1.05, 0.94, 0.76];
+const GROUND_COLOR = [0.04, 0.05, 0.07];
+const HORIZON_COLOR = [0.4, 0.48, 0.62];
 const ZENITH_COLOR = [0.2, 0.34, 0.62];
 /** Stands in for the light of the bounces that are not traced. */
 const AMBIENT = 0.22;
@@ -191,9 +192,11 @@ export class PathTracer {
   }
 
   #addSky({ rays, weight }: Wave, row: number): void {
-    const height = Math.sqrt(Math.max(0, dotAt(rays.direction, row * 3, this.#settings.view.up)));
+    const height = dotAt(rays.direction, row * 3, this.#settings.view.up);
+    const pole = height > 0 ? ZENITH_COLOR : GROUND_COLOR;
+    const blend = Math.sqrt(Math.abs(height));
     for (let channel = 0; channel < 3; channel++) {
-      const sky = HORIZON_COLOR[channel] + (ZENITH_COLOR[channel] - HORIZON_COLOR[channel]) * height;
+      const sky = HORIZON_COLOR[channel] + (pole[channel] - HORIZON_COLOR[channel]) * blend;
       this.radiance[rays.launch[row] * 3 + channel] += weight[row * 3 + channel] * sky;
     }
   }

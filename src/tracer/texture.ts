@@ -2,6 +2,7 @@ import { convertIndexedToRgb, decode as decodePng, hasPngSignature } from "fast-
 import { decode as decodeJpeg } from "jpeg-js";
 import { viewOf } from "../model/bytes.ts";
 import { errorMessage } from "../model/errors.ts";
+import { counted } from "../model/units.ts";
 import type { WarningLog } from "../model/warnings.ts";
 
 export interface Image {
@@ -27,10 +28,16 @@ const MAX_PNG_PIXELS_PER_BYTE = 1032 * 8;
 // A JPEG spends at least a bit on each block of 8×8 pixels.
 const MAX_JPEG_PIXELS_PER_BYTE = 64 * 8;
 
-export function warnOfMissingTexture(warnings: WarningLog, name: string): void {
+const NAMES_IN_WARNING = 3;
+
+export function warnOfMissingTextures(warnings: WarningLog, names: readonly string[]): void {
+  if (names.length === 0) return;
+  const listed = names.slice(0, NAMES_IN_WARNING).join(", ") + (names.length > NAMES_IN_WARNING ? ", …" : "");
   warnings.add(
     "texture-missing",
-    `Texture ${name} was not found, so it counts as white and solid. Put it where the scene names it.`,
+    `${counted(names.length, "texture was", "textures were")} not found (${listed}). A missing texture counts as ` +
+      "white and solid; put it where the scene names it.",
+    names.length,
   );
 }
 

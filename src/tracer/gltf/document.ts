@@ -13,7 +13,7 @@ import { MeshoptDecoder } from "meshoptimizer/decoder";
 import { decodeText, startsWith, viewOf } from "../../model/bytes.ts";
 import { errorMessage, InputError } from "../../model/errors.ts";
 import type { LoadContext } from "../scene.ts";
-import { warnOfMissingTexture } from "../texture.ts";
+import { warnOfMissingTextures } from "../texture.ts";
 
 const EXTENSIONS = [
   EXTMeshGPUInstancing,
@@ -122,12 +122,14 @@ async function readResources(json: GLTF.IGLTF, resources: Resources, context: Lo
     }
     resources[uri] = bytes;
   }
+  const missing: string[] = [];
   for (const { uri } of json.images ?? []) {
     if (!isExternal(uri)) continue;
     const bytes = await read(uri);
-    if (!bytes) warnOfMissingTexture(context.warnings, unescapeUri(uri));
+    if (!bytes) missing.push(unescapeUri(uri));
     resources[uri] = bytes ?? new Uint8Array();
   }
+  warnOfMissingTextures(context.warnings, missing);
 }
 
 function unescapeUri(uri: string): string {

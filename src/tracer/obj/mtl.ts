@@ -1,7 +1,7 @@
 import { decodeText } from "../../model/bytes.ts";
 import type { Vector } from "../math.ts";
 import { DEFAULT_MATERIAL, type LoadContext, type Material } from "../scene.ts";
-import { decodeTexture, type Image, type TextureMap, warnOfMissingTexture } from "../texture.ts";
+import { decodeTexture, type Image, type TextureMap } from "../texture.ts";
 import { numbers, statements } from "./statements.ts";
 
 /** An option before a texture's file name, such as `-s 1 1 1` or `-clamp on`. */
@@ -10,6 +10,7 @@ const TEXTURE_OPTION = /^-(?:(?:imfchan|type)\s+\S+\s+|[a-z]+\s+(?:(?:on|off|[-+
 /** The materials of an OBJ file's libraries. */
 export class MaterialLibrary {
   readonly materials = new Map<string, Material>();
+  readonly missingTextures: string[] = [];
   /** False once a library could not be found. */
   complete = true;
   readonly #context: LoadContext;
@@ -66,7 +67,7 @@ export class MaterialLibrary {
     if (!this.#images.has(path)) {
       const { warnings } = this.#context;
       const bytes = await this.#context.readNeighbour(path);
-      if (!bytes) warnOfMissingTexture(warnings, path);
+      if (!bytes) this.missingTextures.push(path);
       this.#images.set(path, bytes && decodeTexture(bytes, path, warnings));
     }
     const image = this.#images.get(path);

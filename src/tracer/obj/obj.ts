@@ -7,6 +7,7 @@ import {
   type MeshPart,
   type SceneContent,
 } from "../scene.ts";
+import { warnOfMissingTextures } from "../texture.ts";
 import { MaterialLibrary } from "./mtl.ts";
 import { triangulate } from "./polygons.ts";
 import { numbers, type Statement, statements } from "./statements.ts";
@@ -72,6 +73,7 @@ export async function readObj(text: string, context: LoadContext): Promise<Scene
     }
   }
 
+  warnOfMissingTextures(warnings, library.missingTextures);
   const materialOf = (name: string | undefined): Material => {
     const material = name === undefined ? DEFAULT_MATERIAL : library.materials.get(name);
     if (!material && library.complete && library.materials.size > 0) {

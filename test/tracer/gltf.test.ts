@@ -1,0 +1,172 @@
+import { Primitive } from "@gltf-transform/core";
+import {
+  EXTMeshGPUInstancing,
+  EXTMeshoptCompression,
+  KHRDracoMeshCompression,
+  KHRMeshQuantization,
+} from "@gltf-transform/extensions";
+import { encode } from "fast-png";
+import jpeg from "jpeg-js";
+import { expect, test } from "vitest";
+import { WarningLog } from "../../src/model/warnings.ts";
+import { decodeTexture } from "../../src/tracer/texture.ts";
+import { expectSurvivesMutations } from "../support/mutations.ts";
+import { io, load, QUAD, quadDocument, signedAreaXY, trace, warningCodes, worldTriangles } from "./scenes.ts";
+
+const areas = (scene) => worldTriangles(scene).map(signedAreaXY);
+const corners = (scene) => [...new Set(worldTriangles(scene).flat().map(String))].sort();
+const SQUARE = ["-1,-1,0", "-1,1,0", "1,-1,0", "1,1,0"];
+
+const ENCODINGS = {
+  plain() {},
+  Draco: ({ document }) => document.createExtension(KHRDracoMeshCompression).setRequired(true),
+  meshopt: ({ document }) => document.createExtension(EXTMeshoptCompression).setRequired(true),
+  quantised({ document, primitive, accessor }) {
+    document.createExtension(KHRMeshQuantization).setRequired(true);
+    const values = Int16Array.from(QUAD, (value) => value * 32767);
+    primitive.setAttribute("POSITION", accessor("VEC3", values).setNormalized(true));
+  },
+  strip: ({ primitive, accessor }) =>
+    primitive
+      .setMode(Primitive.Mode.TRIANGLE_STRIP)
+      .setIndices(accessor("SCALAR", Uint8Array.of(0, 1, 3, 2))),
+  fan: ({ primitive }) => primitive.setMode(Primitive.Mode.TRIANGLE_FAN).setIndices(null),
+};
+
+test.each(Object.entries(ENCODINGS))("a %s square keeps its corners and its winding", async (_, change) => {
+  const parts = quadDocument();
+  change(parts);
+  const scene = await load(parts.document);
+  expect([areas(scene), corners(scene), warningCodes(scene)]).toEqual([[2, 2], SQUARE, []]);
+});
+
+test("hierarchies and GPU instancing place one shared mesh", async () => {
+  const { document, accessor, mesh, node, scene } = quadDocument();
+  const batch = document.createExtension(EXTMeshGPUInstancing).createInstancedMesh();
+  batch.setAttribute("TRANSLATION", accessor("VEC3", Float32Array.of(1, 0, 0, 0, 0, 5)));
+  const child = document
+    .createNode()
+    .setMesh(mesh)
+    .setScale([2, 2, 2])
+    .setExtension("EXT_mesh_gpu_instancing", batch);
+  node.setTranslation([10, 0, 0]).setRotation([0, 0, Math.SQRT1_2, Math.SQRT1_2]).addChild(child);
+  scene.addChild(document.createNode().setMesh(mesh).setScale([0, 0, 0]));
+  const loaded = await load(document);
+  expect(loaded.meshes.map(({ name }) => name)).toEqual(["square"]);
+  expect(loaded.placements.map(({ transform: m }) => [m[3], m[7], m[11]].map(Math.round))).toEqual([
+    [10, 0, 0],
+    [10, 2, 0],
+    [10, 0, 10],
+  ]);
+  expect(warningCodes(loaded)).toEqual(["object-collapsed"]);
+});
+
+test("default morph weights and the joints' pose are applied", async () => {
+  const { document, accessor, primitive, mesh, node, scene } = quadDocument();
+  const each = (Type, values) => Type.from([...values, ...values, ...values, ...values]);
+  primitive.addTarget(
+    document
+      .createPrimitiveTarget()
+      .setAttribute("POSITION", accessor("VEC3", each(Float32Array, [0, 0, 4]))),
+  );
+  mesh.setWeights([0.5]);
+  primitive.setAttribute("JOINTS_0", accessor("VEC4", each(Uint8Array, [0, 1, 0, 0])));
+  primitive.setAttribute("WEIGHTS_0", accessor("VEC4", each(Float32Array, [0.75, 0.25, 0, 0])));
+  const joints = [document.createNode(), document.createNode().setTranslation([0, 0, 40])];
+  scene.addChild(joints[0].addChild(joints[1]));
+  node.setTranslation([99, 0, 0]).setSkin(document.createSkin().addJoint(joints[0]).addJoint(joints[1]));
+  expect(corners(await load(document))).toEqual(SQUARE.map((corner) => corner.replace(/0$/, "12")));
+});
+
+test("a mesh that is partly double-sided becomes two, and lines are a warning", async () => {
+  const { document, primitive, mesh } = quadDocument();
+  mesh.addPrimitive(primitive.clone().setMaterial(document.createMaterial().setDoubleSided(true)));
+  mesh.addPrimitive(primitive.clone().setMode(Primitive.Mode.LINES));
+  const scene = await load(document);
+  expect(scene.meshes.map(({ name }) => name)).toEqual(["square", "square (double-sided)"]);
+  expect(warningCodes(scene)).toEqual(["not-triangles"]);
+});
+
+async function withNeighbours() {
+  const { document, material } = quadDocument();
+  const texture = document.createTexture().setImage(encode({ width: 1, height: 1, data: new Uint8Array(4) }));
+  material.setAlphaMode("MASK").setBaseColorTexture(texture.setMimeType("image/png").setURI("leaf.png"));
+  document.getRoot().listBuffers()[0].setURI("a.bin");
+  const { json, resources } = await io.writeJSON(document);
+  json.buffers[0].uri = encodeURI("模型 1.bin");
+  return { json, files: { "模型 1.bin": resources["a.bin"] } };
+}
+
+test("a missing texture is a warning, and a missing buffer an error", async () => {
+  const { json, files } = await withNeighbours();
+  const scene = await load(`\ufeff${JSON.stringify(json)}`, files);
+  expect([corners(scene), warningCodes(scene)]).toEqual([SQUARE, ["texture-missing"]]);
+  await expect(load(JSON.stringify(json))).rejects.toThrow("scene: its buffer 模型 1.bin was not found");
+});
+
+test("a texture that exists only as KTX2 is a warning", async () => {
+  const { json, files } = await withNeighbours();
+  json.extensionsUsed = json.extensionsRequired = ["KHR_texture_basisu"];
+  json.textures[0] = { extensions: { KHR_texture_basisu: { source: 0 } } };
+  expect(warningCodes(await load(JSON.stringify(json), { ...files, "leaf.png": "KTX 20" }))).toEqual([
+    "texture-unreadable",
+  ]);
+});
+
+test.each([
+  ["requires EXT_future", (json) => Object.assign(json, { extensionsRequired: ["EXT_future"] })],
+  ["not glTF 2.0", (json) => Object.assign(json.asset, { version: "1.0" })],
+  ["runs past the end", (json) => Object.assign(json.accessors[0], { count: 1e9 })],
+  ["claim to hold", (json) => Object.assign(json.accessors[0], { count: 1e9, bufferView: undefined })],
+  ["shows no triangles", (json) => Object.assign(json.nodes[0], { mesh: undefined })],
+])("refuses a file with: %s", async (message, damage) => {
+  const { json, files } = await withNeighbours();
+  damage(json);
+  await expect(load(JSON.stringify(json), files)).rejects.toThrow(message);
+});
+
+const two = { width: 2, height: 1 };
+test.each([
+  ["grey", encode({ ...two, channels: 1, data: Uint8Array.of(0, 200) }), [0, 0, 0, 255, 200, 200, 200, 255]],
+  [
+    "1-bit",
+    encode({ ...two, channels: 1, depth: 1, data: Uint8Array.of(0x40) }),
+    [0, 0, 0, 255, 255, 255, 255, 255],
+  ],
+  [
+    "16-bit",
+    encode({ ...two, channels: 2, depth: 16, data: Uint16Array.of(65535, 0, 257, 32896) }),
+    [255, 255, 255, 0, 1, 1, 1, 128],
+  ],
+  [
+    "indexed",
+    encode({
+      ...two,
+      channels: 1,
+      palette: [
+        [1, 2, 3, 4],
+        [5, 6, 7, 255],
+      ],
+      data: Uint8Array.of(1, 0),
+    }),
+    [5, 6, 7, 255, 1, 2, 3, 4],
+  ],
+  [
+    "JPEG",
+    jpeg.encode({ ...two, data: new Uint8Array(8).fill(128) }, 100).data,
+    [128, 128, 128, 255, 128, 128, 128, 255],
+  ],
+])("decodes a %s image", (_, bytes, rgba) => {
+  expect([...decodeTexture(bytes, "image", new WarningLog()).rgba]).toEqual(rgba);
+});
+
+test.each(["plain", "Draco", "meshopt"])("a damaged %s GLB is traced or refused", async (encoding) => {
+  const parts = quadDocument();
+  ENCODINGS[encoding](parts);
+  const image = encode({ width: 2, height: 2, data: new Uint8Array(16).fill(200) });
+  const texture = parts.document.createTexture().setImage(image).setMimeType("image/png");
+  parts.material.setAlphaMode("BLEND").setBaseColorTexture(texture);
+  await expectSurvivesMutations(await io.writeBinary(parts.document), async (bytes) =>
+    trace(await load(bytes), { size: [4, 4] }),
+  );
+});
