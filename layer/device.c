@@ -1,0 +1,306 @@
+// A device's life: the features that the layer adds, its queues, and its first message to the host.
+
+#include <unistd.h>
+
+#include "layer.h"
+
+void *lookup(Device *device, const Map *map, uint64_t key) {
+  pthread_mutex_lock(&device->lock);
+  void *value = map_get(map, key);
+  pthread_mutex_unlock(&device->lock);
+  return value;
+}
+
+void *remember(Device *device, Map *map, uint64_t key, void *value) {
+  pthread_mutex_lock(&device->lock);
+  void *previous = map_put(map, key, value);
+  pthread_mutex_unlock(&device->lock);
+  return previous;
+}
+
+void *forget(Device *device, Map *map, uint64_t key) {
+  pthread_mutex_lock(&device->lock);
+  void *previous = map_remove(map, key);
+  pthread_mutex_unlock(&device->lock);
+  return previous;
+}
+
+Queue *queue_of(VkQueue handle) {
+  Queue *queue = device_of(handle)->queues;
+  while (queue->handle != handle) queue++;
+  return queue;
+}
+
+bool is_instrumentable(const Device *device, uint32_t family) {
+  return device->families[family].queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
+}
+
+static bool enables(const VkDeviceCreateInfo *info, const char *extension) {
+  for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
+    if (strcmp(info->ppEnabledExtensionNames[i], extension) == 0) return true;
+  }
+  return false;
+}
+
+static bool can_trace(const VkDeviceCreateInfo *info) {
+  const VkPhysicalDeviceVulkan12Features *core =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  const VkPhysicalDeviceBufferDeviceAddressFeatures *own =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES);
+  return enables(info, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME) &&
+         ((core && core->bufferDeviceAddress) || (own && own->bufferDeviceAddress));
+}
+
+// Returns whether the clocks can be calibrated.
+static bool add_calibration(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info) {
+  const char *name = VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME;
+  if (enables(info, name) || enables(info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME)) return true;
+  const InstanceFunctions *vk = &instance_of(gpu)->vk;
+  uint32_t count = 0;
+  vk->EnumerateDeviceExtensionProperties(gpu, NULL, &count, NULL);
+  VkExtensionProperties *offered = arena_allocate(arena, count * sizeof *offered);
+  vk->EnumerateDeviceExtensionProperties(gpu, NULL, &count, offered);
+  for (uint32_t i = 0; i < count; i++) {
+    if (strcmp(offered[i].extensionName, name) != 0) continue;
+    const char **names = arena_allocate(arena, (info->enabledExtensionCount + 1) * sizeof *names);
+    memcpy(names, info->ppEnabledExtensionNames, info->enabledExtensionCount * sizeof *names);
+    names[info->enabledExtensionCount++] = name;
+    info->ppEnabledExtensionNames = names;
+    return true;
+  }
+  return false;
+}
+
+// Instrumented shaders store from the fragment stage, and use atomics of device scope.
+static void add_shader_features(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info,
+                                Device *device) {
+  VkPhysicalDeviceVulkanMemoryModelFeatures model = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES};
+  VkPhysicalDeviceFeatures2 offered = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                       .pNext = &model};
+  instance_of(gpu)->vk.GetPhysicalDeviceFeatures2(gpu, &offered);
+
+  VkPhysicalDeviceVulkan12Features *core =
+      chain_edit(arena, &info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  if (core && core->vulkanMemoryModel)
+    core->vulkanMemoryModelDeviceScope = model.vulkanMemoryModelDeviceScope;
+  VkPhysicalDeviceVulkanMemoryModelFeatures *own = chain_edit(arena, &info->pNext, model.sType);
+  if (own && own->vulkanMemoryModel) own->vulkanMemoryModelDeviceScope = model.vulkanMemoryModelDeviceScope;
+
+  if (!device->has_ray_queries) return;
+  if (chain_find(info->pNext, offered.sType)) {
+    VkPhysicalDeviceFeatures2 *chained = chain_edit(arena, &info->pNext, offered.sType);
+    if (chained) chained->features.fragmentStoresAndAtomics = offered.features.fragmentStoresAndAtomics;
+    device->has_fragment_stores = chained && offered.features.fragmentStoresAndAtomics;
+  } else {
+    VkPhysicalDeviceFeatures *features = arena_allocate(arena, sizeof *features);
+    if (info->pEnabledFeatures) *features = *info->pEnabledFeatures;
+    features->fragmentStoresAndAtomics = offered.features.fragmentStoresAndAtomics;
+    device->has_fragment_stores = features->fragmentStoresAndAtomics;
+    info->pEnabledFeatures = features;
+  }
+}
+
+static void find_queues(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info) {
+  const InstanceFunctions *vk = &instance_of(gpu)->vk;
+  vk->GetPhysicalDeviceQueueFamilyProperties(gpu, &device->family_count, NULL);
+  device->families = allocate(device->family_count * sizeof *device->families);
+  vk->GetPhysicalDeviceQueueFamilyProperties(gpu, &device->family_count, device->families);
+
+  uint32_t total = 0;
+  for (uint32_t i = 0; i < info->queueCreateInfoCount; i++) total += info->pQueueCreateInfos[i].queueCount;
+  device->queues = allocate(total * sizeof *device->queues);
+  for (uint32_t i = 0; i < info->queueCreateInfoCount; i++) {
+    const VkDeviceQueueCreateInfo *group = &info->pQueueCreateInfos[i];
+    for (uint32_t index = 0; index < group->queueCount; index++) {
+      Queue *queue = &device->queues[device->queue_count++];
+      *queue =
+          (Queue){.device = device, .family = group->queueFamilyIndex, .lock = PTHREAD_MUTEX_INITIALIZER};
+      VkDeviceQueueInfo2 which = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, NULL, group->flags, queue->family,
+                                  index};
+      if (group->flags) device->vk.GetDeviceQueue2(device->handle, &which, &queue->handle);
+      else device->vk.GetDeviceQueue(device->handle, queue->family, index, &queue->handle);
+      device->set_loader_data(device->handle, queue->handle);
+    }
+  }
+
+  device->used_families = allocate(device->family_count * sizeof *device->used_families);
+  for (uint32_t family = 0; family < device->family_count; family++) {
+    bool used = false;
+    for (uint32_t i = 0; i < device->queue_count; i++) used |= device->queues[i].family == family;
+    if (used) device->used_families[device->used_family_count++] = family;
+  }
+}
+
+static bool create_control_block(Device *device) {
+  if (!create_gpu_buffer(device, CONTROL_WORD_COUNT * 4, MEMORY_FAST, &device->control)) return false;
+  for (uint32_t i = 0; i < device->queue_count; i++) {
+    if (is_instrumentable(device, device->queues[i].family)) return clear_control_block(&device->queues[i]);
+  }
+  return false;
+}
+
+static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info) {
+  VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
+  VkPhysicalDeviceRayTracingPipelinePropertiesKHR pipelines = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
+  VkPhysicalDeviceAccelerationStructurePropertiesKHR structures = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
+  VkPhysicalDeviceMaintenance3Properties allocations = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, .pNext = &structures};
+  VkPhysicalDeviceDriverProperties driver = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
+                                             .pNext = &allocations};
+  VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                            .pNext = &driver};
+  if (enables(info, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME)) {
+    pipelines.pNext = properties.pNext;
+    properties.pNext = &pipelines;
+  }
+  if (enables(info, VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME)) {
+    descriptors.pNext = properties.pNext;
+    properties.pNext = &descriptors;
+  }
+  instance_of(gpu)->vk.GetPhysicalDeviceProperties2(gpu, &properties);
+  device->group_handle_bytes = pipelines.shaderGroupHandleSize;
+  device->structure_descriptor_bytes = descriptors.accelerationStructureDescriptorSize;
+
+  VkDeviceSize memory_bytes = 0;
+  for (uint32_t i = 0; i < device->memory.memoryHeapCount; i++) {
+    const VkMemoryHeap *heap = &device->memory.memoryHeaps[i];
+    if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) memory_bytes = MAX(memory_bytes, heap->size);
+  }
+
+  Bytes *out = link_begin(&device->link, MESSAGE_DEVICE);
+  put_u32(out, PROTOCOL_VERSION);
+  put_u32(out, (uint32_t)getpid());
+  put_text(out, properties.properties.deviceName);
+  put_text(out, driver.driverName);
+  put_text(out, driver.driverInfo);
+  put_u32(out, properties.properties.vendorID);
+  put_u32(out, properties.properties.deviceID);
+  put_u64(out, memory_bytes);
+  put_u64(out, allocations.maxMemoryAllocationSize);
+  put_raw(out, &properties.properties.limits.timestampPeriod, sizeof(float));
+  put_u64(out, structures.maxGeometryCount);
+  put_u64(out, structures.maxInstanceCount);
+  put_u64(out, structures.maxPrimitiveCount);
+  put_u32(out, structures.minAccelerationStructureScratchOffsetAlignment);
+  put_u32(out, pipelines.maxRayDispatchInvocationCount);
+  put_u32(out, pipelines.shaderGroupHandleSize);
+  put_u32(out, pipelines.shaderGroupHandleAlignment);
+  put_u32(out, pipelines.shaderGroupBaseAlignment);
+  put_u32(out, pipelines.maxShaderGroupStride);
+  put_u32(out, (uint32_t)device->structure_descriptor_bytes);
+  put_u32(out, device->has_fragment_stores);
+  put_u64(out, device->control.address);
+  put_u32(out, info->enabledExtensionCount);
+  for (uint32_t i = 0; i < info->enabledExtensionCount; i++) put_text(out, info->ppEnabledExtensionNames[i]);
+  put_u32(out, device->queue_count);
+  for (uint32_t i = 0; i < device->queue_count; i++) {
+    const Queue *queue = &device->queues[i];
+    put_u64(out, KEY(queue->handle));
+    put_u32(out, queue->family);
+    put_u32(out, device->families[queue->family].queueFlags);
+    put_u32(out, device->families[queue->family].timestampValidBits);
+  }
+  link_send(&device->link);
+}
+
+static VkLayerDeviceCreateInfo *find_loader_info(const VkDeviceCreateInfo *info, VkLayerFunction function) {
+  const VkStructureType type = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
+  VkLayerDeviceCreateInfo *loader = (void *)chain_find(info->pNext, type);
+  while (loader && loader->function != function) loader = (void *)chain_find(loader->pNext, type);
+  return loader;
+}
+
+VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *original,
+                                            const VkAllocationCallbacks *allocator, VkDevice *handle) {
+  VkLayerDeviceCreateInfo *loader = find_loader_info(original, VK_LAYER_LINK_INFO);
+  VkLayerDeviceCreateInfo *callback = find_loader_info(original, VK_LOADER_DATA_CALLBACK);
+  if (!loader || !callback) return VK_ERROR_INITIALIZATION_FAILED;
+  VkLayerDeviceLink next = *loader->u.pLayerInfo;
+  loader->u.pLayerInfo = next.pNext;
+
+  Device *device = allocate(sizeof *device);
+  device->lock = device->trace_lock = device->drain_lock = device->link.lock =
+      (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
+  if (can_trace(original)) link_open(&device->link);
+  device->hooked = device->link.alive || is_headless();
+
+  Arena arena = {0};
+  VkDeviceCreateInfo info = *original;
+  if (device->link.alive) {
+    device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
+    device->has_calibration = add_calibration(&arena, gpu, &info);
+    add_shader_features(&arena, gpu, &info, device);
+  }
+  Instance *instance = instance_of(gpu);
+  PFN_vkCreateDevice create =
+      (PFN_vkCreateDevice)next.pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
+  VkResult result = create(gpu, &info, allocator, handle);
+  arena_free(&arena);
+  if (result != VK_SUCCESS) {
+    link_close(&device->link);
+    free(device);
+    return result;
+  }
+
+  device->handle = *handle;
+  load_device_functions(device, next.pfnNextGetDeviceProcAddr);
+  register_device(device);
+  instance->vk.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
+  find_queues(device, gpu, original);
+  if (!device->link.alive) return VK_SUCCESS;
+  if (create_control_block(device)) {
+    announce(device, gpu, original);
+  } else {
+    link_warn(&device->link, TROUBLE_OUT_OF_MEMORY);
+    link_close(&device->link);
+  }
+  return VK_SUCCESS;
+}
+
+VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator) {
+  if (!handle) return;
+  Device *device = device_of(handle);
+  drain_all(device);
+  release_submissions(device);
+  release_recordings(device);
+  destroy_gpu_buffer(device, &device->control);
+  if (device->empty_layout) device->vk.DestroyPipelineLayout(handle, device->empty_layout, NULL);
+  link_close(&device->link);
+  unregister_device(device);
+  device->vk.DestroyDevice(handle, allocator);
+
+  Map *owning[] = {&device->buffers, &device->set_layouts, &device->pipeline_layouts, &device->templates,
+                   &device->timelines};
+  for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
+  map_free(&device->tracing_pipelines, NULL);
+  free(device->addressed_buffers.items);
+  free(device->unmet_waits.items);
+  free(device->queues);
+  free(device->families);
+  free(device->used_families);
+  free(device);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectNameEXT(VkDevice handle,
+                                                                 const VkDebugUtilsObjectNameInfoEXT *info) {
+  Device *device = device_of(handle);
+  VkObjectType type = info->objectType;
+  if (is_headless() && (type == VK_OBJECT_TYPE_SURFACE_KHR || type == VK_OBJECT_TYPE_SWAPCHAIN_KHR))
+    return VK_SUCCESS;
+  if (type == VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR || type == VK_OBJECT_TYPE_PIPELINE ||
+      type == VK_OBJECT_TYPE_SHADER_MODULE || type == VK_OBJECT_TYPE_QUEUE) {
+    Bytes *out = link_begin(&device->link, MESSAGE_OBJECT_NAME);
+    put_u32(out, type);
+    put_u64(out, info->objectHandle);
+    put_text(out, info->pObjectName);
+    link_end(&device->link);
+  }
+  return device->vk.SetDebugUtilsObjectNameEXT(handle, info);
+}
+
+const Hook device_hooks[] = {HOOK(SetDebugUtilsObjectNameEXT), {0}};

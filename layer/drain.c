@@ -1,0 +1,152 @@
+// Sends the results of finished submits to the host, in the order in which they ran. There is no thread:
+// this happens inside the program's calls, so nothing touches the driver while the process exits.
+
+#include "submission.h"
+
+enum {
+  READBACK_PIECE_BYTES = 4 << 20,
+  TOKENS_PER_PIECE = 1 << 16,
+  TOKENS_PER_DOWNLOAD = 4 * TOKENS_PER_PIECE
+};
+
+// After this the program runs on, and the submit is drained by a later call.
+static const uint64_t GPU_TIMEOUT_NS = 120000000000;
+
+static const volatile ReadbackHeader *header_of(const Submission *submission) {
+  return (const void *)submission->readback.mapped;
+}
+
+// When the last command buffer ended, by the GPU's clock; 0 on a queue without one.
+static uint64_t end_ticks(const Submission *submission) {
+  uint64_t ticks = 0;
+  if (submission->timestamp_count) {
+    memcpy(&ticks,
+           submission->readback.mapped + sizeof(ReadbackHeader) +
+               (submission->timestamp_count - 1) * sizeof ticks,
+           sizeof ticks);
+  }
+  return ticks;
+}
+
+static bool wait_for(const Submission *submission) {
+  Device *device = submission->queue->device;
+  return note_result(device, device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE,
+                                                      GPU_TIMEOUT_NS)) == VK_SUCCESS;
+}
+
+// Only the holder of the drain lock removes submissions, so the one returned stays valid.
+static Submission *pending_at(Device *device, size_t index) {
+  pthread_mutex_lock(&device->lock);
+  Submission *submission = index < device->pending.count ? device->pending.items[index] : NULL;
+  pthread_mutex_unlock(&device->lock);
+  return submission;
+}
+
+// Timeline semaphores can make a later submit run first, so the GPU's clock decides.
+static Submission *first_finished(Device *device) {
+  Submission *first = NULL, *candidate;
+  for (size_t i = 0; (candidate = pending_at(device, i)); i++) {
+    if (first && first->queue == candidate->queue) continue;
+    if (!header_of(candidate)->finished || !wait_for(candidate)) continue;
+    if (!first || end_ticks(candidate) < end_ticks(first)) first = candidate;
+  }
+  return first;
+}
+
+static void send_calibration(Device *device) {
+  const VkCalibratedTimestampInfoEXT clocks[] = {
+      {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL, VK_TIME_DOMAIN_CLOCK_MONOTONIC_EXT},
+      {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL, VK_TIME_DOMAIN_DEVICE_EXT},
+  };
+  uint64_t readings[COUNT_OF(clocks)], deviation;
+  if (!device->has_calibration ||
+      device->vk.GetCalibratedTimestampsEXT(device->handle, COUNT_OF(clocks), clocks, readings, &deviation) !=
+          VK_SUCCESS)
+    return;
+  put_raw(link_begin(&device->link, MESSAGE_CALIBRATION), readings, sizeof readings);
+  link_end(&device->link);
+}
+
+static void send_pieces(Device *device, uint32_t type, const uint8_t *data, VkDeviceSize size,
+                        VkDeviceSize piece) {
+  for (VkDeviceSize sent = 0; sent < size; sent += piece) {
+    link_begin(&device->link, type);
+    link_send_with(&device->link, data + sent, MIN(piece, size - sent));
+  }
+}
+
+// Shaders write tokens to the GPU's own memory, which is many times faster, and they are fetched from there.
+static bool send_tokens(Submission *submission, uint32_t count) {
+  Device *device = submission->queue->device;
+  if (count && !device->download.buffer &&
+      !create_gpu_buffer(device, TOKENS_PER_DOWNLOAD * TOKEN_BYTES, MEMORY_READABLE, &device->download))
+    return false;
+  for (VkDeviceSize first = 0; first < count && device->link.alive; first += TOKENS_PER_DOWNLOAD) {
+    VkBufferCopy copy = {submission->tokens_offset + first * TOKEN_BYTES, 0,
+                         MIN(TOKENS_PER_DOWNLOAD, count - first) * TOKEN_BYTES};
+    VkCommandBuffer commands = begin_own_commands(submission);
+    if (!commands) return false;
+    device->vk.CmdCopyBuffer(commands, submission->rays.buffer, device->download.buffer, 1, &copy);
+    if (!run_own_commands(submission, commands)) return false;
+    send_pieces(device, MESSAGE_TOKENS, device->download.mapped, copy.size, TOKENS_PER_PIECE * TOKEN_BYTES);
+  }
+  return true;
+}
+
+static bool send_results(Submission *submission) {
+  Device *device = submission->queue->device;
+  uint32_t token_count = MIN(header_of(submission)->ray_count, submission->token_capacity);
+  if (submission->token_capacity) send_calibration(device);
+  Bytes *out = link_begin(&device->link, MESSAGE_EXECUTED);
+  put_u64(out, submission->id);
+  put_u64(out, submission->readback_bytes);
+  put_u32(out, submission->token_capacity != 0);
+  put_u32(out, token_count);
+  link_end(&device->link);
+  send_pieces(device, MESSAGE_READBACK, submission->readback.mapped, submission->readback_bytes,
+              READBACK_PIECE_BYTES);
+  return send_tokens(submission, token_count);
+}
+
+static void remove_pending(Device *device, const Submission *submission) {
+  pthread_mutex_lock(&device->lock);
+  Submission **items = device->pending.items;
+  size_t at = 0;
+  while (items[at] != submission) at++;
+  memmove(items + at, items + at + 1, (--device->pending.count - at) * sizeof *items);
+  pthread_mutex_unlock(&device->lock);
+}
+
+static void drain(Device *device, bool waits) {
+  pthread_mutex_lock(&device->drain_lock);
+  Submission *submission;
+  for (size_t i = 0; waits && (submission = pending_at(device, i)); i++)
+    waits = !is_stalled(device) && wait_for(submission);
+  while (!device->drain_failed && (submission = first_finished(device))) {
+    // The download would queue up behind the stalled work.
+    if (submission->token_capacity && is_stalled(device)) break;
+    // After a failure its commands may still be running, so it stays pending until the device goes.
+    device->drain_failed = !send_results(submission);
+    if (device->drain_failed) {
+      link_warn(&device->link, TROUBLE_DOWNLOAD_FAILED);
+      link_close(&device->link);
+    } else {
+      remove_pending(device, submission);
+      retire_submission(submission);
+    }
+  }
+  pthread_mutex_unlock(&device->drain_lock);
+}
+
+void drain_finished(Device *device) {
+  if (pending_at(device, 0)) drain(device, false);
+}
+
+void drain_all(Device *device) {
+  drain(device, true);
+}
+
+VkResult note_result(Device *device, VkResult result) {
+  if (result == VK_ERROR_DEVICE_LOST) link_warn(&device->link, TROUBLE_DEVICE_LOST);
+  return result;
+}

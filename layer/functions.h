@@ -1,0 +1,66 @@
+// The commands that the layer calls further down the chain. Each is also looked up under its other
+// suffixes, as a program may have it from the core or from an extension.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+// Its argument is passed on unread, so the layer needs no headers new enough to declare it.
+typedef void(VKAPI_PTR *PFN_vkCmdEndRendering2)(VkCommandBuffer, const void *);
+
+// clang-format off
+#define INSTANCE_FUNCTIONS(X) \
+  X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceFeatures2) \
+  X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceFormatProperties) \
+  X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define DEVICE_FUNCTIONS(X) \
+  X(DestroyDevice) X(GetDeviceQueue) X(GetDeviceQueue2) X(DeviceWaitIdle) X(GetCalibratedTimestampsEXT) \
+  X(SetDebugUtilsObjectNameEXT) \
+  X(AllocateMemory) X(FreeMemory) X(MapMemory) \
+  X(CreateBuffer) X(DestroyBuffer) X(BindBufferMemory) X(BindBufferMemory2) X(GetBufferDeviceAddress) \
+  X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) \
+  X(CreateImage) X(DestroyImage) X(BindImageMemory) X(GetImageMemoryRequirements) \
+  X(CreateFence) X(DestroyFence) X(ResetFences) X(WaitForFences) X(GetFenceStatus) \
+  X(CreateSemaphore) X(DestroySemaphore) X(SignalSemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue) \
+  X(CreateQueryPool) X(DestroyQueryPool) \
+  X(CreateShaderModule) X(DestroyShaderModule) X(CreateShadersEXT) \
+  X(CreateGraphicsPipelines) X(CreateComputePipelines) X(CreateRayTracingPipelinesKHR) X(DestroyPipeline) \
+  X(GetRayTracingShaderGroupHandlesKHR) X(GetRayTracingShaderGroupStackSizeKHR) \
+  X(CreateDescriptorSetLayout) X(DestroyDescriptorSetLayout) X(CreatePipelineLayout) X(DestroyPipelineLayout) \
+  X(AllocateDescriptorSets) X(FreeDescriptorSets) X(ResetDescriptorPool) X(DestroyDescriptorPool) \
+  X(UpdateDescriptorSets) X(UpdateDescriptorSetWithTemplate) \
+  X(CreateDescriptorUpdateTemplate) X(DestroyDescriptorUpdateTemplate) \
+  X(GetDescriptorEXT) X(GetDescriptorSetLayoutBindingOffsetEXT) \
+  X(CreateAccelerationStructureKHR) X(DestroyAccelerationStructureKHR) \
+  X(GetAccelerationStructureDeviceAddressKHR) X(GetAccelerationStructureBuildSizesKHR) \
+  X(BuildAccelerationStructuresKHR) \
+  X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool) X(AllocateCommandBuffers) \
+  X(FreeCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(ResetCommandBuffer) \
+  X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) \
+  X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdCopyQueryPoolResults) \
+  X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT) \
+  X(CmdBindPipeline) X(CmdBindShadersEXT) X(CmdBindDescriptorSets) X(CmdBindDescriptorSets2) \
+  X(CmdPushDescriptorSet) X(CmdPushDescriptorSet2) \
+  X(CmdPushDescriptorSetWithTemplate) X(CmdPushDescriptorSetWithTemplate2) \
+  X(CmdBindDescriptorBuffersEXT) X(CmdSetDescriptorBufferOffsetsEXT) X(CmdSetDescriptorBufferOffsets2EXT) \
+  X(CmdBuildAccelerationStructuresKHR) X(CmdBuildAccelerationStructuresIndirectKHR) \
+  X(CmdCopyAccelerationStructureKHR) X(CmdCopyMemoryToAccelerationStructureKHR) \
+  X(CmdTraceRaysKHR) X(CmdTraceRaysIndirectKHR) X(CmdTraceRaysIndirect2KHR) \
+  X(CmdSetRayTracingPipelineStackSizeKHR) X(CmdDispatch) X(CmdDispatchBase) X(CmdDispatchIndirect) \
+  X(CmdBeginRenderPass) X(CmdBeginRenderPass2) X(CmdEndRenderPass) X(CmdEndRenderPass2) \
+  X(CmdBeginRendering) X(CmdEndRendering) X(CmdEndRendering2) \
+  X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse) X(QueueWaitIdle) X(QueuePresentKHR) \
+  X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueInsertDebugUtilsLabelEXT)
+// clang-format on
+
+#define DECLARE_FUNCTION(name) PFN_vk##name name;
+
+typedef struct {
+  PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
+  INSTANCE_FUNCTIONS(DECLARE_FUNCTION)
+} InstanceFunctions;
+
+typedef struct {
+  PFN_vkGetDeviceProcAddr GetDeviceProcAddr;
+  DEVICE_FUNCTIONS(DECLARE_FUNCTION)
+} DeviceFunctions;

@@ -1,0 +1,81 @@
+// Buffers of the layer's own, and the barrier that fences its commands off from the program's.
+
+#include "layer.h"
+
+VkResult allocate_gpu_memory(Device *device, VkMemoryRequirements needs, MemoryUse use, const void *next,
+                             VkDeviceMemory *memory) {
+  const VkMemoryPropertyFlags readable =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  // Best first. Reading uncached memory is slow, and so is tracing into the host's, but both work.
+  const VkMemoryPropertyFlags choices[][2] = {
+      [MEMORY_FAST] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, readable},
+      [MEMORY_READABLE] = {readable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, readable},
+  };
+  const VkMemoryPropertyFlags special =
+      VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
+  for (size_t choice = 0; choice < COUNT_OF(choices[use]); choice++) {
+    for (uint32_t type = 0; type < device->memory.memoryTypeCount; type++) {
+      VkMemoryType offer = device->memory.memoryTypes[type];
+      VkMemoryPropertyFlags wanted = choices[use][choice];
+      if (!(needs.memoryTypeBits >> type & 1) || (offer.propertyFlags & (wanted | special)) != wanted)
+        continue;
+      if (device->memory.memoryHeaps[offer.heapIndex].size < needs.size) continue;
+      VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, needs.size, type};
+      if (device->vk.AllocateMemory(device->handle, &info, NULL, memory) == VK_SUCCESS) return VK_SUCCESS;
+    }
+  }
+  *memory = VK_NULL_HANDLE;
+  return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
+static bool back_with_memory(Device *device, MemoryUse use, GpuBuffer *buffer) {
+  VkMemoryRequirements needs;
+  device->vk.GetBufferMemoryRequirements(device->handle, buffer->buffer, &needs);
+  VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                     .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  if (allocate_gpu_memory(device, needs, use, &flags, &buffer->memory) != VK_SUCCESS) return false;
+  if (device->vk.BindBufferMemory(device->handle, buffer->buffer, buffer->memory, 0) != VK_SUCCESS)
+    return false;
+  VkBufferDeviceAddressInfo which = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, buffer->buffer};
+  buffer->address = device->vk.GetBufferDeviceAddress(device->handle, &which);
+  if (use != MEMORY_READABLE) return true;
+  void *mapped = NULL;
+  VkResult result = device->vk.MapMemory(device->handle, buffer->memory, 0, VK_WHOLE_SIZE, 0, &mapped);
+  buffer->mapped = mapped;
+  return result == VK_SUCCESS;
+}
+
+bool create_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer) {
+  *buffer = (GpuBuffer){.size = size};
+  VkBufferCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .size = size,
+      .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+      .sharingMode = device->used_family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+      .queueFamilyIndexCount = device->used_family_count,
+      .pQueueFamilyIndices = device->used_families,
+  };
+  if (device->vk.CreateBuffer(device->handle, &info, NULL, &buffer->buffer) != VK_SUCCESS)
+    buffer->buffer = VK_NULL_HANDLE;
+  else if (back_with_memory(device, use, buffer)) return true;
+  destroy_gpu_buffer(device, buffer);
+  return false;
+}
+
+void destroy_gpu_buffer(Device *device, GpuBuffer *buffer) {
+  if (buffer->buffer) device->vk.DestroyBuffer(device->handle, buffer->buffer, NULL);
+  if (buffer->memory) device->vk.FreeMemory(device->handle, buffer->memory, NULL);
+  *buffer = (GpuBuffer){0};
+}
+
+void full_barrier(Device *device, VkCommandBuffer commands) {
+  VkMemoryBarrier barrier = {
+      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+      .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT,
+  };
+  const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  device->vk.CmdPipelineBarrier(commands, all, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0,
+                                NULL);
+}

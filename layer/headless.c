@@ -1,0 +1,266 @@
+// A stand-in surface and swapchain of plain images, for capturing a windowed program without a display.
+
+#include "layer.h"
+
+enum { MAX_IMAGES = 16, MAX_EXTENT = 16384 };
+
+// The usual way in which Vulkan returns a list, for items that may be wrapped in a larger structure.
+static VkResult return_list(const void *items, uint32_t count, size_t item_bytes, uint32_t *room,
+                            void *target, size_t stride, size_t offset) {
+  *room = target ? MIN(*room, count) : count;
+  for (uint32_t i = 0; target && i < *room; i++)
+    memcpy((uint8_t *)target + i * stride + offset, (const uint8_t *)items + i * item_bytes, item_bytes);
+  return *room < count ? VK_INCOMPLETE : VK_SUCCESS;
+}
+
+#define RETURN_LIST(items, count, room, target)                                                              \
+  return_list(items, count, sizeof *(items), room, target, sizeof *(items), 0)
+
+// Serves every window system, none of whose arguments it reads.
+static VKAPI_ATTR VkResult VKAPI_CALL create_surface(VkInstance instance, const void *info,
+                                                     const VkAllocationCallbacks *allocator,
+                                                     VkSurfaceKHR *surface) {
+  (void)instance, (void)info, (void)allocator;
+  *surface = allocate(1);
+  return VK_SUCCESS;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroySurfaceKHR(VkInstance instance, VkSurfaceKHR surface,
+                                                    const VkAllocationCallbacks *allocator) {
+  (void)instance, (void)allocator;
+  free(surface);
+}
+
+static VKAPI_ATTR VkBool32 VKAPI_CALL can_present(void) {
+  return VK_TRUE;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetPhysicalDeviceSurfaceSupportKHR(VkPhysicalDevice gpu,
+                                                                         uint32_t family,
+                                                                         VkSurfaceKHR surface,
+                                                                         VkBool32 *supported) {
+  (void)gpu, (void)family, (void)surface;
+  *supported = VK_TRUE;
+  return VK_SUCCESS;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetPhysicalDeviceSurfaceCapabilitiesKHR(
+    VkPhysicalDevice gpu, VkSurfaceKHR surface, VkSurfaceCapabilitiesKHR *capabilities) {
+  (void)surface;
+  VkFormatProperties format;
+  instance_of(gpu)->vk.GetPhysicalDeviceFormatProperties(gpu, VK_FORMAT_B8G8R8A8_UNORM, &format);
+  bool has_storage = format.optimalTilingFeatures & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
+  *capabilities = (VkSurfaceCapabilitiesKHR){
+      .minImageCount = 2,
+      .maxImageCount = MAX_IMAGES,
+      // This value leaves the size to the program.
+      .currentExtent = {UINT32_MAX, UINT32_MAX},
+      .minImageExtent = {1, 1},
+      .maxImageExtent = {MAX_EXTENT, MAX_EXTENT},
+      .maxImageArrayLayers = 1,
+      .supportedTransforms = VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR,
+      .currentTransform = VK_SURFACE_TRANSFORM_IDENTITY_BIT_KHR,
+      .supportedCompositeAlpha = VK_COMPOSITE_ALPHA_OPAQUE_BIT_KHR | VK_COMPOSITE_ALPHA_INHERIT_BIT_KHR,
+      .supportedUsageFlags = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
+                             VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                             VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT |
+                             (has_storage ? VK_IMAGE_USAGE_STORAGE_BIT : 0),
+  };
+  return VK_SUCCESS;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+GetPhysicalDeviceSurfaceCapabilities2KHR(VkPhysicalDevice gpu, const VkPhysicalDeviceSurfaceInfo2KHR *info,
+                                         VkSurfaceCapabilities2KHR *capabilities) {
+  return GetPhysicalDeviceSurfaceCapabilitiesKHR(gpu, info->surface, &capabilities->surfaceCapabilities);
+}
+
+static const VkSurfaceFormatKHR FORMATS[] = {
+    {VK_FORMAT_B8G8R8A8_UNORM, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR},
+    {VK_FORMAT_B8G8R8A8_SRGB, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR},
+    {VK_FORMAT_R8G8B8A8_UNORM, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR},
+    {VK_FORMAT_R8G8B8A8_SRGB, VK_COLOR_SPACE_SRGB_NONLINEAR_KHR},
+};
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetPhysicalDeviceSurfaceFormatsKHR(VkPhysicalDevice gpu,
+                                                                         VkSurfaceKHR surface,
+                                                                         uint32_t *count,
+                                                                         VkSurfaceFormatKHR *formats) {
+  (void)gpu, (void)surface;
+  return RETURN_LIST(FORMATS, COUNT_OF(FORMATS), count, formats);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+GetPhysicalDeviceSurfaceFormats2KHR(VkPhysicalDevice gpu, const VkPhysicalDeviceSurfaceInfo2KHR *info,
+                                    uint32_t *count, VkSurfaceFormat2KHR *formats) {
+  (void)gpu, (void)info;
+  return return_list(FORMATS, COUNT_OF(FORMATS), sizeof *FORMATS, count, formats, sizeof *formats,
+                     offsetof(VkSurfaceFormat2KHR, surfaceFormat));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetPhysicalDeviceSurfacePresentModesKHR(VkPhysicalDevice gpu,
+                                                                              VkSurfaceKHR surface,
+                                                                              uint32_t *count,
+                                                                              VkPresentModeKHR *modes) {
+  (void)gpu, (void)surface;
+  const VkPresentModeKHR offered[] = {VK_PRESENT_MODE_FIFO_KHR, VK_PRESENT_MODE_IMMEDIATE_KHR,
+                                      VK_PRESENT_MODE_MAILBOX_KHR, VK_PRESENT_MODE_FIFO_RELAXED_KHR};
+  return RETURN_LIST(offered, COUNT_OF(offered), count, modes);
+}
+
+const Hook surface_hooks[] = {
+    {"vkCreateHeadlessSurfaceEXT", (PFN_vkVoidFunction)create_surface},
+    {"vkCreateXcbSurfaceKHR", (PFN_vkVoidFunction)create_surface},
+    {"vkCreateXlibSurfaceKHR", (PFN_vkVoidFunction)create_surface},
+    {"vkCreateWaylandSurfaceKHR", (PFN_vkVoidFunction)create_surface},
+    {"vkGetPhysicalDeviceXcbPresentationSupportKHR", (PFN_vkVoidFunction)can_present},
+    {"vkGetPhysicalDeviceXlibPresentationSupportKHR", (PFN_vkVoidFunction)can_present},
+    {"vkGetPhysicalDeviceWaylandPresentationSupportKHR", (PFN_vkVoidFunction)can_present},
+    HOOK(DestroySurfaceKHR),
+    HOOK(GetPhysicalDeviceSurfaceSupportKHR),
+    HOOK(GetPhysicalDeviceSurfaceCapabilitiesKHR),
+    HOOK(GetPhysicalDeviceSurfaceCapabilities2KHR),
+    HOOK(GetPhysicalDeviceSurfaceFormatsKHR),
+    HOOK(GetPhysicalDeviceSurfaceFormats2KHR),
+    HOOK(GetPhysicalDeviceSurfacePresentModesKHR),
+    {0},
+};
+
+typedef struct {
+  uint32_t image_count;
+  uint32_t next_image;
+  // Signals from the queue that presented last come after the work on the image that is handed out again.
+  Queue *queue;
+  VkImage images[MAX_IMAGES];
+  VkDeviceMemory memory[MAX_IMAGES];
+} Swapchain;
+
+static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR which,
+                                                      const VkAllocationCallbacks *allocator) {
+  (void)allocator;
+  Device *device = device_of(handle);
+  Swapchain *swapchain = (Swapchain *)which;
+  for (uint32_t i = 0; swapchain && i < swapchain->image_count; i++) {
+    device->vk.DestroyImage(handle, swapchain->images[i], NULL);
+    device->vk.FreeMemory(handle, swapchain->memory[i], NULL);
+  }
+  free(swapchain);
+}
+
+static VkResult add_image(Device *device, Swapchain *swapchain, const VkSwapchainCreateInfoKHR *info) {
+  bool is_mutable = info->flags & VK_SWAPCHAIN_CREATE_MUTABLE_FORMAT_BIT_KHR;
+  VkImageCreateInfo image = {
+      .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      .flags = is_mutable ? VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT : 0,
+      .imageType = VK_IMAGE_TYPE_2D,
+      .format = info->imageFormat,
+      .extent = {info->imageExtent.width, info->imageExtent.height, 1},
+      .mipLevels = 1,
+      .arrayLayers = info->imageArrayLayers,
+      .samples = VK_SAMPLE_COUNT_1_BIT,
+      .usage = info->imageUsage,
+      .sharingMode = info->imageSharingMode,
+      .queueFamilyIndexCount = info->queueFamilyIndexCount,
+      .pQueueFamilyIndices = info->pQueueFamilyIndices,
+  };
+  uint32_t index = swapchain->image_count;
+  VkResult result = device->vk.CreateImage(device->handle, &image, NULL, &swapchain->images[index]);
+  if (result != VK_SUCCESS) return result;
+  swapchain->image_count++;
+  VkMemoryRequirements needs;
+  device->vk.GetImageMemoryRequirements(device->handle, swapchain->images[index], &needs);
+  result = allocate_gpu_memory(device, needs, MEMORY_FAST, NULL, &swapchain->memory[index]);
+  return result == VK_SUCCESS ? device->vk.BindImageMemory(device->handle, swapchain->images[index],
+                                                           swapchain->memory[index], 0)
+                              : result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
+                                                         const VkSwapchainCreateInfoKHR *info,
+                                                         const VkAllocationCallbacks *allocator,
+                                                         VkSwapchainKHR *created) {
+  Device *device = device_of(handle);
+  Swapchain *swapchain = allocate(sizeof *swapchain);
+  swapchain->queue = device->queues;
+  VkResult result = VK_SUCCESS;
+  while (result == VK_SUCCESS && swapchain->image_count < MIN(MAX(info->minImageCount, 2), MAX_IMAGES))
+    result = add_image(device, swapchain, info);
+  if (result == VK_SUCCESS) *created = (VkSwapchainKHR)swapchain;
+  else DestroySwapchainKHR(handle, (VkSwapchainKHR)swapchain, allocator);
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetSwapchainImagesKHR(VkDevice device, VkSwapchainKHR which,
+                                                            uint32_t *count, VkImage *images) {
+  (void)device;
+  const Swapchain *swapchain = (Swapchain *)which;
+  return RETURN_LIST(swapchain->images, swapchain->image_count, count, images);
+}
+
+static VkResult submit_nothing(Queue *queue, const VkSubmitInfo *info, VkFence fence) {
+  pthread_mutex_lock(&queue->lock);
+  VkResult result = queue->device->vk.QueueSubmit(queue->handle, 1, info, fence);
+  pthread_mutex_unlock(&queue->lock);
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL AcquireNextImageKHR(VkDevice device, VkSwapchainKHR which,
+                                                          uint64_t timeout_ns, VkSemaphore semaphore,
+                                                          VkFence fence, uint32_t *index) {
+  (void)device, (void)timeout_ns;
+  Swapchain *swapchain = (Swapchain *)which;
+  *index = swapchain->next_image;
+  swapchain->next_image = (*index + 1) % swapchain->image_count;
+  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                       .signalSemaphoreCount = semaphore != VK_NULL_HANDLE,
+                       .pSignalSemaphores = &semaphore};
+  return submit_nothing(swapchain->queue, &info, fence);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL AcquireNextImage2KHR(VkDevice device,
+                                                           const VkAcquireNextImageInfoKHR *info,
+                                                           uint32_t *index) {
+  return AcquireNextImageKHR(device, info->swapchain, info->timeout, info->semaphore, info->fence, index);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *present) {
+  Queue *queue = queue_of(handle);
+  VkPipelineStageFlags *stages = allocate(present->waitSemaphoreCount * sizeof *stages);
+  for (uint32_t i = 0; i < present->waitSemaphoreCount; i++) stages[i] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                       .waitSemaphoreCount = present->waitSemaphoreCount,
+                       .pWaitSemaphores = present->pWaitSemaphores,
+                       .pWaitDstStageMask = stages};
+  VkResult result = submit_nothing(queue, &info, VK_NULL_HANDLE);
+  free(stages);
+
+  const VkSwapchainPresentFenceInfoEXT *fences =
+      chain_find(present->pNext, VK_STRUCTURE_TYPE_SWAPCHAIN_PRESENT_FENCE_INFO_EXT);
+  for (uint32_t i = 0; i < present->swapchainCount; i++) {
+    ((Swapchain *)present->pSwapchains[i])->queue = queue;
+    if (fences && fences->pFences[i])
+      submit_nothing(queue, &(VkSubmitInfo){.sType = info.sType}, fences->pFences[i]);
+    if (present->pResults) present->pResults[i] = result;
+  }
+  end_frame(queue->device);
+  return note_result(queue->device, result);
+}
+
+// Stands in for waits on a present and for commands about a display, none of whose arguments matter here.
+static VKAPI_ATTR VkResult VKAPI_CALL succeed(void) {
+  return VK_SUCCESS;
+}
+
+const Hook swapchain_hooks[] = {
+    HOOK(CreateSwapchainKHR),
+    HOOK(DestroySwapchainKHR),
+    HOOK(GetSwapchainImagesKHR),
+    HOOK(AcquireNextImageKHR),
+    HOOK(AcquireNextImage2KHR),
+    HOOK(QueuePresentKHR),
+    {"vkWaitForPresentKHR", (PFN_vkVoidFunction)succeed},
+    {"vkWaitForPresent2KHR", (PFN_vkVoidFunction)succeed},
+    {"vkReleaseSwapchainImagesKHR", (PFN_vkVoidFunction)succeed},
+    {"vkSetHdrMetadataEXT", (PFN_vkVoidFunction)succeed},
+    {0},
+};

@@ -1,0 +1,170 @@
+// The rayscope capture layer. It does only what must happen inside the program's process: it forwards
+// calls, inserts copies and timestamps, and streams events to the host. docs/architecture.md has the design.
+//
+// A function named like a Vulkan command stands in for that command.
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vk_layer.h>
+
+#include "chain.h"
+#include "containers.h"
+#include "functions.h"
+#include "generated/protocol.h"
+#include "link.h"
+
+#define ABSENT UINT32_MAX
+
+typedef struct {
+  const char *name;
+  PFN_vkVoidFunction function;
+} Hook;
+
+// The conditional makes the compiler check the function against the command's type.
+#define HOOK(name) {"vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0)}
+
+// Each ends with an empty entry.
+extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hooks[], binding_hooks[];
+extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
+extern const Hook surface_hooks[], swapchain_hooks[];
+
+typedef struct {
+  VkInstance handle;
+  InstanceFunctions vk;
+} Instance;
+
+// Memory of the layer's own.
+typedef struct {
+  VkBuffer buffer;
+  VkDeviceMemory memory;
+  VkDeviceSize size;
+  VkDeviceAddress address;
+  // Only for readable memory.
+  uint8_t *mapped;
+} GpuBuffer;
+
+typedef struct Device Device;
+typedef struct Submission Submission;
+typedef struct TrackedBuffer TrackedBuffer;
+
+typedef struct {
+  Device *device;
+  VkQueue handle;
+  uint32_t family;
+  // The layer submits from any thread, so it must take over the program's duty to take turns.
+  pthread_mutex_t lock;
+  ARRAY(Submission *) idle;
+} Queue;
+
+typedef struct {
+  VkSemaphore semaphore;
+  uint64_t value;
+} SemaphoreValue;
+
+struct Device {
+  VkDevice handle;
+  DeviceFunctions vk;
+  PFN_vkSetDeviceLoaderData set_loader_data;
+  Link link;
+  // False for a device without ray tracing, whose calls bypass the layer.
+  bool hooked;
+  bool has_ray_queries;
+  bool has_fragment_stores;
+  bool has_calibration;
+
+  VkPhysicalDeviceMemoryProperties memory;
+  uint32_t group_handle_bytes;
+  size_t structure_descriptor_bytes;
+  VkQueueFamilyProperties *families;
+  uint32_t family_count;
+  uint32_t *used_families;
+  uint32_t used_family_count;
+  Queue *queues;
+  uint32_t queue_count;
+
+  // The block whose address is baked into shaders.
+  GpuBuffer control;
+
+  // Guards the fields from here to the next lock. It is never held while another lock is taken.
+  pthread_mutex_t lock;
+  Map buffers, pools, recordings, tracing_pipelines, set_layouts, pipeline_layouts, templates, timelines;
+  // Sorted by address.
+  ARRAY(TrackedBuffer *) addressed_buffers;
+  ARRAY(SemaphoreValue) unmet_waits;
+  ARRAY(Submission *) pending;
+  GpuBuffer spare_rays;
+  VkPipelineLayout empty_layout;
+
+  // Taken before `drain_lock`, for the whole of a submit that may trace: there is one control block.
+  pthread_mutex_t trace_lock;
+  // Keeps the messages of one finished submit together. Taken before a queue's lock.
+  pthread_mutex_t drain_lock;
+  GpuBuffer download;
+  bool drain_failed;
+
+  atomic_uint_fast64_t next_id;
+};
+
+// entry.c. These take any dispatchable handle of the instance or the device.
+Instance *instance_of(const void *handle);
+Device *device_of(const void *handle);
+void register_device(Device *device);
+void unregister_device(Device *device);
+void load_device_functions(Device *device, PFN_vkGetDeviceProcAddr next);
+bool is_headless(void);
+
+// device.c
+VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice, const VkDeviceCreateInfo *,
+                                            const VkAllocationCallbacks *, VkDevice *);
+VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice, const VkAllocationCallbacks *);
+Queue *queue_of(VkQueue handle);
+// Whether the layer's copies and queries can run on a queue family.
+bool is_instrumentable(const Device *device, uint32_t family);
+
+// The device's maps, under its lock.
+void *lookup(Device *device, const Map *map, uint64_t key);
+void *remember(Device *device, Map *map, uint64_t key, void *value);
+void *forget(Device *device, Map *map, uint64_t key);
+
+// gpu_memory.c
+typedef enum { MEMORY_FAST, MEMORY_READABLE } MemoryUse;
+VkResult allocate_gpu_memory(Device *device, VkMemoryRequirements needs, MemoryUse use, const void *next,
+                             VkDeviceMemory *memory);
+bool create_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer);
+void destroy_gpu_buffer(Device *device, GpuBuffer *buffer);
+// Makes all earlier commands finish, and their writes visible, before any later one starts.
+void full_barrier(Device *device, VkCommandBuffer commands);
+
+// buffers.c
+typedef struct {
+  VkBuffer buffer;
+  VkDeviceSize offset;
+  VkDeviceSize size;
+} BufferRange;
+// As much of the range as one of the program's buffers holds; size 0 if none does.
+BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size);
+bool has_device_address(Device *device, VkBuffer buffer);
+
+// semaphores.c
+void note_wait(Device *device, VkSemaphore semaphore, uint64_t value);
+void note_signal(Device *device, VkSemaphore semaphore, uint64_t value);
+// Whether submitted work waits for a signal that the program has yet to send. Waiting for it would deadlock.
+bool is_stalled(Device *device);
+
+// drain.c. Sends the host the results of finished submits.
+void drain_finished(Device *device);
+// Waits for the unfinished ones first, unless the device is stalled.
+void drain_all(Device *device);
+// Passes a result on, and tells the host if it says that the device is lost.
+VkResult note_result(Device *device, VkResult result);
+
+// submission.c. Makes recording dormant before any shader can run.
+bool clear_control_block(Queue *queue);
+
+// queues.c. Counts a frame, whether it was really presented or not.
+void end_frame(Device *device);
+
+// Releases what each file holds for a device that is being destroyed.
+void release_recordings(Device *device);
+void release_submissions(Device *device);

@@ -1,0 +1,385 @@
+// Pipelines. The host sees each one's shaders and answers with the code to use in their place. The program's
+// own modules stay as they are, so that a pipeline can fall back on them.
+
+#include "layer.h"
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateShaderModule(VkDevice handle,
+                                                         const VkShaderModuleCreateInfo *info,
+                                                         const VkAllocationCallbacks *allocator,
+                                                         VkShaderModule *module) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateShaderModule(handle, info, allocator, module);
+  if (result != VK_SUCCESS) return result;
+  Bytes *out = link_begin(&device->link, MESSAGE_MODULE_CREATED);
+  put_u64(out, KEY(*module));
+  put_blob(out, info->pCode, info->codeSize);
+  link_end(&device->link);
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyShaderModule(VkDevice handle, VkShaderModule module,
+                                                      const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  link_tell(&device->link, MESSAGE_MODULE_DESTROYED, KEY(module));
+  device->vk.DestroyShaderModule(handle, module, allocator);
+}
+
+// Shader objects are not instrumented. The host looks at them only to warn of rays that it will miss.
+static VKAPI_ATTR VkResult VKAPI_CALL CreateShadersEXT(VkDevice handle, uint32_t count,
+                                                       const VkShaderCreateInfoEXT *infos,
+                                                       const VkAllocationCallbacks *allocator,
+                                                       VkShaderEXT *shaders) {
+  Device *device = device_of(handle);
+  for (uint32_t i = 0; device->has_ray_queries && i < count; i++) {
+    bool is_spirv = infos[i].codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT;
+    put_blob(link_begin(&device->link, MESSAGE_SHADER_OBJECT), infos[i].pCode,
+             is_spirv ? infos[i].codeSize : 0);
+    link_end(&device->link);
+  }
+  return device->vk.CreateShadersEXT(handle, count, infos, allocator, shaders);
+}
+
+// The three kinds of create info, as far as the layer cares.
+typedef struct {
+  const void *chain;
+  VkPipelineCreateFlags flags;
+  uint32_t stage_count;
+  const VkPipelineShaderStageCreateInfo *stages;
+  uint32_t group_count;
+  const VkRayTracingShaderGroupCreateInfoKHR *groups;
+  const VkPipelineLibraryCreateInfoKHR *libraries;
+  uint32_t recursion_depth;
+  // Further state that tells pipelines apart.
+  uint32_t state[8];
+  bool allows_early_tests;
+} Description;
+
+// One pipeline of a call.
+typedef struct {
+  Description description;
+  uint64_t request;
+  bool traces;
+  // What is left of the host's reply: the stack sizes to ask for once the pipeline exists.
+  Cursor reply;
+} Creation;
+
+// One call that creates pipelines.
+typedef struct {
+  Device *device;
+  uint32_t type;
+  VkPipelineCache cache;
+  uint32_t count;
+  const VkAllocationCallbacks *allocator;
+  VkPipeline *pipelines;
+  Arena arena;
+  ARRAY(VkShaderModule) own_modules;
+  Creation *creations;
+  bool changed;
+  bool lacks_code;
+  bool lacks_memory;
+} Call;
+
+static void put_stage(Bytes *out, const VkPipelineShaderStageCreateInfo *stage) {
+  const VkShaderModuleCreateInfo *code =
+      stage->module ? NULL : chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+  const VkDebugUtilsObjectNameInfoEXT *name =
+      chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
+  const VkSpecializationInfo *constants = stage->pSpecializationInfo;
+  put_u32(out, stage->stage);
+  put_text(out, stage->pName);
+  put_u64(out, KEY(stage->module));
+  put_blob(out, code ? code->pCode : NULL, code ? code->codeSize : 0);
+  put_text(out, name ? name->pObjectName : NULL);
+  put_u32(out, constants ? constants->mapEntryCount : 0);
+  for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
+    const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
+    put_u32(out, entry->constantID);
+    put_blob(out, (const uint8_t *)constants->pData + entry->offset, entry->size);
+  }
+}
+
+static Cursor ask_host(Call *call, Creation *creation) {
+  const Description *description = &creation->description;
+  const VkPipelineCreateFlags2CreateInfo *wide =
+      chain_find(description->chain, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO);
+  creation->request = ++call->device->next_id;
+  Bytes *out = link_begin(&call->device->link, MESSAGE_PIPELINE_REQUEST);
+  put_u64(out, creation->request);
+  put_u32(out, call->type);
+  put_u32(out, wide ? (uint32_t)wide->flags : description->flags);
+  put_u32(out, description->recursion_depth);
+  put_u32(out, description->allows_early_tests);
+  put_blob(out, description->state, sizeof description->state);
+  put_u32(out, description->stage_count);
+  for (uint32_t i = 0; i < description->stage_count; i++) put_stage(out, &description->stages[i]);
+  put_u32(out, description->group_count);
+  for (uint32_t i = 0; i < description->group_count; i++) {
+    const VkRayTracingShaderGroupCreateInfoKHR *group = &description->groups[i];
+    const uint32_t fields[] = {group->type, group->generalShader, group->closestHitShader,
+                               group->anyHitShader, group->intersectionShader};
+    put_raw(out, fields, sizeof fields);
+  }
+  uint32_t library_count = description->libraries ? description->libraries->libraryCount : 0;
+  put_u32(out, library_count);
+  for (uint32_t i = 0; i < library_count; i++) put_u64(out, KEY(description->libraries->pLibraries[i]));
+  return link_ask(&call->device->link, &call->arena);
+}
+
+// Puts the next code of the reply into the stage, if there is any.
+static bool replace_code(Call *call, Cursor *reply, VkPipelineShaderStageCreateInfo *stage) {
+  VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
+  info.pCode = take_blob(reply, &info.codeSize);
+  if (!info.pCode) return false;
+  call->changed = true;
+  VkShaderModuleCreateInfo *chained =
+      stage->module ? NULL : chain_edit(&call->arena, &stage->pNext, info.sType);
+  if (chained) {
+    chained->pCode = info.pCode;
+    chained->codeSize = info.codeSize;
+  } else if (call->device->vk.CreateShaderModule(call->device->handle, &info, NULL, &stage->module) ==
+             VK_SUCCESS) {
+    APPEND(call->own_modules, stage->module);
+  } else {
+    call->lacks_memory = true;
+  }
+  return true;
+}
+
+// Hit groups without a closest-hit shader get one that only records. Group numbers do not change.
+static void add_closest_hit(Call *call, Description *description, VkPipelineShaderStageCreateInfo *stages) {
+  VkRayTracingShaderGroupCreateInfoKHR *groups =
+      arena_copy(&call->arena, description->groups, description->group_count * sizeof *groups);
+  for (uint32_t i = 0; i < description->group_count; i++) {
+    bool lacks = groups[i].type != VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR &&
+                 groups[i].closestHitShader == VK_SHADER_UNUSED_KHR;
+    if (lacks) groups[i].closestHitShader = description->stage_count;
+  }
+  description->groups = groups;
+  description->stages = stages;
+  description->stage_count++;
+}
+
+// Returns the description to create the pipeline from.
+static Description instrument(Call *call, uint32_t index, Description description) {
+  Creation *creation = &call->creations[index];
+  creation->description = description;
+  Cursor reply = ask_host(call, creation);
+  call->lacks_code |= take_u32(&reply);
+  creation->traces = take_u32(&reply);
+
+  VkPipelineShaderStageCreateInfo *stages =
+      arena_allocate(&call->arena, (description.stage_count + 1) * sizeof *stages);
+  for (uint32_t i = 0; i < description.stage_count; i++) {
+    stages[i] = description.stages[i];
+    replace_code(call, &reply, &stages[i]);
+  }
+  description.stages = stages;
+  VkPipelineShaderStageCreateInfo *added = &stages[description.stage_count];
+  *added = (VkPipelineShaderStageCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR,
+                                             .pName = "main"};
+  if (replace_code(call, &reply, added)) add_closest_hit(call, &description, stages);
+  creation->reply = reply;
+  return description;
+}
+
+static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline, bool instrumented) {
+  Device *device = call->device;
+  Bytes facts = {0};
+  uint32_t group_count = pipeline ? take_u32(&creation->reply) : 0;
+  size_t handle_bytes = (size_t)group_count * device->group_handle_bytes;
+  void *handles = arena_allocate(&call->arena, handle_bytes);
+  if (group_count && device->vk.GetRayTracingShaderGroupHandlesKHR(device->handle, pipeline, 0, group_count,
+                                                                   handle_bytes, handles) != VK_SUCCESS)
+    handle_bytes = 0;
+  put_blob(&facts, handles, handle_bytes);
+  uint32_t question_count = pipeline ? take_u32(&creation->reply) : 0;
+  put_u32(&facts, question_count);
+  for (uint32_t i = 0; i < question_count; i++) {
+    uint32_t group = take_u32(&creation->reply);
+    VkShaderGroupShaderKHR shader = take_u32(&creation->reply);
+    put_u64(&facts, device->vk.GetRayTracingShaderGroupStackSizeKHR(device->handle, pipeline, group, shader));
+  }
+  if (pipeline && instrumented && creation->traces)
+    remember(device, &device->tracing_pipelines, KEY(pipeline), device);
+
+  Bytes *out = link_begin(&device->link, MESSAGE_PIPELINE_CREATED);
+  put_u64(out, creation->request);
+  put_u64(out, KEY(pipeline));
+  put_u32(out, instrumented);
+  put_raw(out, facts.items, facts.count);
+  link_end(&device->link);
+  free(facts.items);
+}
+
+static VkResult call_driver(Call *call, VkPipelineCache cache, const void *infos) {
+  const DeviceFunctions *vk = &call->device->vk;
+  VkDevice device = call->device->handle;
+  switch (call->type) {
+  case PIPELINE_TYPE_GRAPHICS:
+    return vk->CreateGraphicsPipelines(device, cache, call->count, infos, call->allocator, call->pipelines);
+  case PIPELINE_TYPE_COMPUTE:
+    return vk->CreateComputePipelines(device, cache, call->count, infos, call->allocator, call->pipelines);
+  default:
+    return vk->CreateRayTracingPipelinesKHR(device, VK_NULL_HANDLE, cache, call->count, infos,
+                                            call->allocator, call->pipelines);
+  }
+}
+
+static Call begin_call(VkDevice handle, uint32_t type, VkPipelineCache cache, uint32_t count,
+                       const VkAllocationCallbacks *allocator, VkPipeline *pipelines) {
+  Call call = {.device = device_of(handle),
+               .type = type,
+               .cache = cache,
+               .count = count,
+               .allocator = allocator,
+               .pipelines = pipelines};
+  call.creations = arena_allocate(&call.arena, count * sizeof *call.creations);
+  memset(pipelines, 0, count * sizeof *pipelines);
+  return call;
+}
+
+static VkResult finish_call(Call *call, const void *originals, const void *changed) {
+  Device *device = call->device;
+  bool instrumented = true;
+  VkResult result;
+  if (call->lacks_code) {
+    // A module identifier names code that the layer never saw. This answer makes the program supply it.
+    result = VK_PIPELINE_COMPILE_REQUIRED;
+  } else if (!call->changed) {
+    result = call_driver(call, call->cache, originals);
+  } else {
+    // The baked address differs between runs, so the program's cache would only fill with useless entries.
+    result = call->lacks_memory ? VK_ERROR_OUT_OF_HOST_MEMORY : call_driver(call, VK_NULL_HANDLE, changed);
+    instrumented = result >= VK_SUCCESS;
+    for (uint32_t i = 0; !instrumented && i < call->count; i++)
+      device->vk.DestroyPipeline(device->handle, call->pipelines[i], call->allocator);
+    if (!instrumented) result = call_driver(call, call->cache, originals);
+  }
+  for (uint32_t i = 0; i < call->count; i++)
+    report_pipeline(call, &call->creations[i], call->pipelines[i], instrumented);
+  for (size_t i = 0; i < call->own_modules.count; i++)
+    device->vk.DestroyShaderModule(device->handle, call->own_modules.items[i], NULL);
+  free(call->own_modules.items);
+  arena_free(&call->arena);
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, VkPipelineCache cache,
+                                                             uint32_t count,
+                                                             const VkComputePipelineCreateInfo *originals,
+                                                             const VkAllocationCallbacks *allocator,
+                                                             VkPipeline *pipelines) {
+  Call call = begin_call(device, PIPELINE_TYPE_COMPUTE, cache, count, allocator, pipelines);
+  VkComputePipelineCreateInfo *infos = arena_copy(&call.arena, originals, count * sizeof *infos);
+  for (uint32_t i = 0; i < count; i++) {
+    Description description = {
+        .chain = infos[i].pNext, .flags = infos[i].flags, .stage_count = 1, .stages = &originals[i].stage};
+    infos[i].stage = instrument(&call, i, description).stages[0];
+  }
+  return finish_call(&call, originals, infos);
+}
+
+// A fragment shader that stores loses its early depth test unless it asks for one, which is right only
+// where its alpha does not decide coverage.
+static bool allows_early_tests(const VkGraphicsPipelineCreateInfo *info) {
+  for (uint32_t i = 0; info->pDynamicState && i < info->pDynamicState->dynamicStateCount; i++) {
+    if (info->pDynamicState->pDynamicStates[i] == VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT) return false;
+  }
+  return info->pMultisampleState && !info->pMultisampleState->alphaToCoverageEnable;
+}
+
+// Most fixed state may be a dangling pointer when it is not in use. This reads what is safe to read.
+static Description describe_graphics(const VkGraphicsPipelineCreateInfo *info) {
+  const VkGraphicsPipelineLibraryCreateInfoEXT *part =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
+  const VkGraphicsPipelineLibraryFlagsEXT with_shaders =
+      VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
+      VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT;
+  Description description = {
+      .chain = info->pNext,
+      .flags = info->flags,
+      .stage_count = !part || part->flags & with_shaders ? info->stageCount : 0,
+      .stages = info->pStages,
+      .libraries = chain_find(info->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR),
+      .state = {info->subpass, part ? part->flags : 0},
+  };
+  bool has_vertices = false;
+  for (uint32_t i = 0; i < description.stage_count; i++)
+    has_vertices |= info->pStages[i].stage == VK_SHADER_STAGE_VERTEX_BIT;
+  const VkPipelineRasterizationStateCreateInfo *raster = has_vertices ? info->pRasterizationState : NULL;
+  if (raster) {
+    const uint32_t fields[] = {raster->polygonMode, raster->cullMode, raster->frontFace,
+                               raster->depthBiasEnable, raster->rasterizerDiscardEnable};
+    memcpy(description.state + 2, fields, sizeof fields);
+    description.allows_early_tests =
+        !part && !description.libraries && !raster->rasterizerDiscardEnable && allows_early_tests(info);
+  }
+  if (has_vertices && !part && !description.libraries && info->pInputAssemblyState)
+    description.state[7] = info->pInputAssemblyState->topology;
+  return description;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice device, VkPipelineCache cache,
+                                                              uint32_t count,
+                                                              const VkGraphicsPipelineCreateInfo *originals,
+                                                              const VkAllocationCallbacks *allocator,
+                                                              VkPipeline *pipelines) {
+  Call call = begin_call(device, PIPELINE_TYPE_GRAPHICS, cache, count, allocator, pipelines);
+  VkGraphicsPipelineCreateInfo *infos = arena_copy(&call.arena, originals, count * sizeof *infos);
+  for (uint32_t i = 0; i < count; i++) {
+    Description description = instrument(&call, i, describe_graphics(&originals[i]));
+    if (description.stage_count) infos[i].pStages = description.stages;
+  }
+  return finish_call(&call, originals, infos);
+}
+
+// Any driver may decline to defer an operation. Declining for it spares keeping the changed arguments alive.
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, VkPipelineCache cache,
+                             uint32_t count, const VkRayTracingPipelineCreateInfoKHR *originals,
+                             const VkAllocationCallbacks *allocator, VkPipeline *pipelines) {
+  Call call = begin_call(device, PIPELINE_TYPE_RAY_TRACING, cache, count, allocator, pipelines);
+  VkRayTracingPipelineCreateInfoKHR *infos = arena_copy(&call.arena, originals, count * sizeof *infos);
+  for (uint32_t i = 0; i < count; i++) {
+    VkRayTracingPipelineCreateInfoKHR *info = &infos[i];
+    const VkRayTracingPipelineInterfaceCreateInfoKHR *interface = info->pLibraryInterface;
+    Description description = {info->pNext,
+                               info->flags,
+                               info->stageCount,
+                               info->pStages,
+                               info->groupCount,
+                               info->pGroups,
+                               info->pLibraryInfo,
+                               info->maxPipelineRayRecursionDepth,
+                               {interface ? interface->maxPipelineRayPayloadSize : 0,
+                                interface ? interface->maxPipelineRayHitAttributeSize : 0},
+                               false};
+    description = instrument(&call, i, description);
+    // Feedback per stage must be for all of them or none, and the program has no room for an added one.
+    VkPipelineCreationFeedbackCreateInfo *feedback =
+        chain_edit(&call.arena, &info->pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
+    if (feedback && description.stage_count != info->stageCount)
+      feedback->pipelineStageCreationFeedbackCount = 0;
+    info->stageCount = description.stage_count;
+    info->pStages = description.stages;
+    info->pGroups = description.groups;
+  }
+  VkResult result = finish_call(&call, originals, infos);
+  return operation && result == VK_SUCCESS ? VK_OPERATION_NOT_DEFERRED_KHR : result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyPipeline(VkDevice handle, VkPipeline pipeline,
+                                                  const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  // The host must hear of the work that used it first.
+  drain_finished(device);
+  forget(device, &device->tracing_pipelines, KEY(pipeline));
+  link_tell(&device->link, MESSAGE_PIPELINE_DESTROYED, KEY(pipeline));
+  device->vk.DestroyPipeline(handle, pipeline, allocator);
+}
+
+const Hook pipeline_hooks[] = {HOOK(CreateShaderModule),      HOOK(DestroyShaderModule),
+                               HOOK(CreateShadersEXT),        HOOK(CreateComputePipelines),
+                               HOOK(CreateGraphicsPipelines), HOOK(CreateRayTracingPipelinesKHR),
+                               HOOK(DestroyPipeline),         {0}};

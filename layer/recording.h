@@ -1,0 +1,133 @@
+// What the layer adds to one of the program's command buffers.
+//
+// The inserted commands copy into the recording's own memory, its stash, and write its own timestamps.
+// After each execution, `collect` moves both elsewhere, so that a reused command buffer loses nothing.
+// A recording's output is its stash followed by its timestamps, and its commands refer to places in that.
+#pragma once
+
+#include "layer.h"
+
+enum { MAX_SETS = 32, MAX_DESCRIPTOR_BUFFERS = 32, MAX_STRUCTURE_BINDINGS = 8, BIND_POINT_COUNT = 3 };
+
+// A binding that can hold acceleration structures.
+typedef struct {
+  uint32_t set;
+  uint32_t binding;
+  uint32_t count;
+  // From the start of its set in a descriptor buffer; once bound, a device address.
+  VkDeviceSize offset;
+} StructureBinding;
+
+typedef struct {
+  uint32_t count;
+  StructureBinding items[];
+} StructureBindings;
+
+typedef struct {
+  VkPipeline pipeline;
+  bool traces;
+  uint8_t sources[MAX_SETS];
+  VkDescriptorSet sets[MAX_SETS];
+  StructureBinding in_buffers[MAX_STRUCTURE_BINDINGS];
+  uint32_t in_buffer_count;
+} BindPoint;
+
+// What `vkBeginCommandBuffer` clears.
+typedef struct {
+  // False where the layer adds nothing: on transfer queues, in protected memory, without a host.
+  bool active;
+  // Inside a render pass, or between the parts of a suspended one, where nothing may be inserted.
+  bool in_pass;
+  bool pass_suspends;
+  bool pass_traces;
+  bool traces;
+  uint32_t timestamp_count;
+  VkDeviceSize stash_bytes;
+  // By `PIPELINE_TYPE_*`.
+  BindPoint points[BIND_POINT_COUNT];
+  VkDeviceAddress descriptor_buffers[MAX_DESCRIPTOR_BUFFERS];
+  VkShaderEXT compute_shader;
+} RecordingState;
+
+typedef struct {
+  GpuBuffer memory;
+  // Its place in the output.
+  VkDeviceSize start;
+  VkDeviceSize used;
+} StashBlock;
+
+typedef struct Pool Pool;
+
+typedef struct {
+  Device *device;
+  Pool *pool;
+  VkCommandBuffer handle;
+  bool is_secondary;
+  RecordingState state;
+  Bytes commands;
+  ARRAY(StashBlock) stash;
+  ARRAY(VkQueryPool) query_pools;
+  ARRAY(VkPipeline) own_pipelines;
+} Recording;
+
+// A stretch of a recording's output. Its size is 0 where there was nothing to copy from or no memory.
+typedef struct {
+  VkDeviceSize offset;
+  VkDeviceSize size;
+} Region;
+
+// Room in the stash, as the GPU sees it and as the host will.
+typedef struct {
+  Region region;
+  VkBuffer buffer;
+  VkDeviceSize offset;
+  VkDeviceAddress address;
+} StashSpace;
+
+// recording.c
+Recording *recording_of(VkCommandBuffer handle);
+// Starts a command in the recording's list.
+Bytes *begin_command(Recording *recording, uint32_t type);
+
+// stash.c
+// Returns the timestamp's number, or ABSENT where none can be written.
+uint32_t write_timestamp(Recording *recording);
+StashSpace reserve_stash(Recording *recording, VkDeviceSize size);
+// The caller puts barriers round these copies.
+Region stash_range(Recording *recording, BufferRange range);
+Region stash_address(Recording *recording, VkDeviceAddress address, VkDeviceSize size);
+void put_region(Bytes *out, Region region);
+VkDeviceSize output_bytes(const Recording *recording);
+// Records the copy of a recording's output into a buffer. The caller puts barriers round it.
+void collect(const Recording *recording, VkCommandBuffer commands, VkBuffer target, VkDeviceSize offset);
+// The command that tells the host that a recording ran, and where its output went.
+void put_execution(Bytes *out, const Recording *recording, Region output);
+// Keeps a little memory for the next recording, unless `everything` is set.
+void release_stash(Recording *recording, bool everything);
+
+// bindings.c. Outside a render pass it also copies from descriptor buffers, so the caller adds barriers.
+void put_bindings(Recording *recording, uint32_t pipeline_type);
+
+// descriptors.c
+typedef struct {
+  VkPipelineBindPoint point;
+  uint32_t count;
+  // Only the entries that hold acceleration structures.
+  VkDescriptorUpdateTemplateEntry entries[];
+} Template;
+// Each puts a binding, a first element and a list of structures.
+void put_template_entry(Bytes *out, const VkDescriptorUpdateTemplateEntry *entry, const void *data);
+void put_structure_write(Bytes *out, const VkWriteDescriptorSet *write);
+bool writes_structures(const VkWriteDescriptorSet *write);
+
+// commands.c. Call before the bound graphics pipeline gives way: draws may have traced rays with it.
+void note_draws(Recording *recording);
+
+// gather.c. Follows an array of instance pointers on the GPU.
+Region stash_pointed_instances(Recording *recording, VkDeviceAddress pointers, uint32_t count);
+
+struct Pool {
+  uint32_t family;
+  bool is_protected;
+  Map recordings;
+};

@@ -1,0 +1,90 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ControlWord, HeaderWord, TOKEN_BYTES } from "../../src/spirv/ray-buffer.ts";
+import * as protocol from "../../src/vulkan/protocol.ts";
+import { fromRoot, isStale } from "../paths.ts";
+import { toolchain } from "../toolchain.ts";
+
+const SOURCES = fromRoot("layer");
+const GENERATED = join(SOURCES, "generated");
+const LIBRARY = "libVkLayer_rayscope.so";
+
+function upperSnake(name: string): string {
+  return name.replace(/([a-z])([A-Z])/g, "$1_$2").toUpperCase();
+}
+
+/** `Message.queueLabelEnd` becomes `MESSAGE_QUEUE_LABEL_END`, so that C and TypeScript cannot disagree. */
+function protocolHeader(): string {
+  const defines = Object.entries({ ...protocol, ControlWord, HeaderWord, TOKEN_BYTES }).flatMap(
+    ([name, value]) =>
+      typeof value === "object"
+        ? Object.entries(value).map(([key, item]) => [`${name}_${key}`, item])
+        : [[name, value]],
+  );
+  return defines
+    .map(([name, value]) => `#define ${upperSnake(String(name))} ${JSON.stringify(value)}\n`)
+    .join("");
+}
+
+/** Switch cases that give the size of each extensible structure, matched to its type constant by name. */
+function structureSizes(includeDir: string): string {
+  const text = readFileSync(join(includeDir, "vulkan/vulkan_core.h"), "utf8");
+  const header = text.replace(/^#ifdef VK_ENABLE_BETA_EXTENSIONS$.*?^#endif$/gms, "");
+  const types = new Map(
+    [...header.matchAll(/^ {4}(VK_STRUCTURE_TYPE_(\w+)) = \d+,/gm)].map((match) => [
+      match[2].replaceAll("_", ""),
+      match[1],
+    ]),
+  );
+  return [...header.matchAll(/^typedef struct (Vk(\w+)) \{\s+VkStructureType/gm)]
+    .filter((match) => types.has(match[2].toUpperCase()))
+    .map((match) => `case ${types.get(match[2].toUpperCase())}: return sizeof(${match[1]});\n`)
+    .join("");
+}
+
+/** Returns the path of the library, or nothing where the tools to build it are missing. */
+export function buildLayer(folder: string, extraFlags: string[]): string | undefined {
+  const { compiler, includeDir, glslang } = toolchain();
+  if (process.platform !== "linux" || !compiler || !includeDir || !glslang) return undefined;
+  const output = join(folder, LIBRARY);
+  const sources = readdirSync(SOURCES)
+    .filter((name) => /\.(c|h|comp)$/.test(name))
+    .map((name) => join(SOURCES, name));
+  const contracts = [fromRoot("src/vulkan/protocol.ts"), fromRoot("src/spirv/ray-buffer.ts")];
+  if (!isStale(output, [...sources, ...contracts])) return output;
+
+  for (const path of [GENERATED, folder]) mkdirSync(path, { recursive: true });
+  writeFileSync(join(GENERATED, "protocol.h"), protocolHeader());
+  writeFileSync(join(GENERATED, "structure_sizes.inc"), structureSizes(includeDir));
+  const shader = [
+    "--quiet",
+    "--target-env",
+    "vulkan1.1",
+    "--vn",
+    "gather_code",
+    join(SOURCES, "gather.comp"),
+  ];
+  execFileSync(glslang, [...shader, "-o", join(GENERATED, "gather.h")], { stdio: "inherit" });
+  const flags = [
+    "-std=c11",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-fPIC",
+    "-shared",
+    "-fvisibility=hidden",
+    ...extraFlags,
+  ];
+  const units = sources.filter((path) => path.endsWith(".c"));
+  execFileSync(compiler, [...flags, "-isystem", includeDir, ...units, "-o", output], { stdio: "inherit" });
+  return output;
+}
+
+export function build(): void {
+  if (!buildLayer(fromRoot("dist/layer", process.arch), ["-O2", "-s", "-Wl,-z,defs"])) {
+    console.error(
+      "The capture layer was not built: it needs Linux, a C compiler, Vulkan headers and glslang.",
+    );
+  }
+}
