@@ -112,6 +112,11 @@ export class Recorder<Result> {
     return this.#structures.create(description);
   }
 
+  /** Gives its address to a structure that was created without one. */
+  placeStructure(structure: RecordedStructure, address: bigint): void {
+    this.#structures.place(structure, address);
+  }
+
   buildBlas(structure: RecordedStructure, geometries: GeometryInputs[], options: BuildOptions = {}): void {
     this.#structures.buildBlas(structure, geometries, options);
   }

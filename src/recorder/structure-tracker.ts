@@ -122,9 +122,13 @@ export class StructureTracker {
     const omitted = { builds: 0, updates: 0, copies: 0 };
     const lifetime: Lifetime = { device: 0, ...description, createdAt: this.nextSequence(), omitted };
     this.#known.add(lifetime);
-    const { address } = lifetime;
-    if (address) this.#byAddress.set(address, [...this.#at(address), lifetime]);
+    if (lifetime.address) this.place(lifetime, lifetime.address);
     return lifetime;
+  }
+
+  place(structure: RecordedStructure, address: bigint): void {
+    structure.address = address;
+    this.#byAddress.set(address, [...this.#at(address), structure as Lifetime]);
   }
 
   destroy(structure: RecordedStructure): void {

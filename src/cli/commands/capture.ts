@@ -1,3 +1,110 @@
-import { Command } from "@commander-js/extra-typings";
+import { rmSync } from "node:fs";
+import { constants } from "node:os";
+import { basename, extname } from "node:path";
+import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { InputError } from "../../model/errors.ts";
+import { counted, formatBytes } from "../../model/units.ts";
+import { createCaptureFile } from "../../node/capture-file.ts";
+import { fileSource } from "../../node/files.ts";
+import type { Range } from "../../vulkan/triggers.ts";
+import { byteSize, examples, wholeNumber } from "../options.ts";
+import { printError, printNote, printWarnings } from "../output.ts";
 
-export const captureCommand = new Command("capture");
+const SIGNAL_STATUS_BASE = 128;
+const NOTHING_CAPTURED = 2;
+
+function ranges(text: string, earlier: Range[] = []): Range[] {
+  const added = text.split(",").map((part): Range => {
+    const [, first, last = first] = /^\s*(\d+)\s*(?:(?:-|\.\.|:)\s*(\d+)\s*)?$/.exec(part) ?? [];
+    if (!(Number(first) <= Number(last)))
+      throw new InvalidArgumentError("Give numbers or ranges, such as 5 or 5-8,20.");
+    return [Number(first), Number(last)];
+  });
+  return [...earlier, ...added];
+}
+
+/** Deleting the file is what acknowledges it, so that creating it again asks for another frame. */
+function takeFile(path: string): boolean {
+  try {
+    rmSync(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const captureCommand = new Command("capture")
+  .description("run a Vulkan program, and record its structures, rays, pipelines and GPU times")
+  .usage("[options] -- PROGRAM [ARG...]")
+  .argument("<program...>", "the program and its arguments")
+  .passThroughOptions()
+  .option("-o, --output <file>", "the capture to write (default: the program's name with .rayscope)")
+  .optionsGroup("What to capture (default: the first frame that traces rays):")
+  .option("--frame <ranges>", "these frames, counted from 0: 5 or 5-8,20", ranges)
+  .option("--submit <ranges>", "these queue submits, counted from 0", ranges)
+  .option(
+    "--label <name>",
+    "the dispatches inside each debug label of this name",
+    (name, earlier: string[] = []) => [...earlier, name],
+  )
+  .option("--trigger <file>", "the next frame, each time that this file is created")
+  .optionsGroup("How:")
+  .option("--scale <n>", "keep the rays of every n-th launch along each axis", wholeNumber(1, 65535))
+  .option("--buffer-size <size>", "GPU memory for the rays of one submit, at 80 bytes a ray", byteSize)
+  .option(
+    "--timing-frames <n>",
+    "frames kept on each side of a capture for undisturbed times (default: 30)",
+    wholeNumber(0),
+  )
+  .option("--headless", "stand in for the surface and the swapchain, where there is no display")
+  .option("--frames <n>", "end the program after it has presented this many frames", wholeNumber(1))
+  .addHelpText(
+    "after",
+    examples(
+      ["rayscope capture -- ./game --level 3", "Record the first frame that traces rays."],
+      [
+        "rayscope capture --headless --frame 60 --frames 90 -- ./game",
+        "Record a warm frame in CI, then end the program.",
+      ],
+      ["rayscope capture --trigger /tmp/now -- ./game", "Record a frame at each `touch /tmp/now`."],
+    ),
+  )
+  .action(async (command, options) => {
+    const { captureProgram, describeEnd } = await import("../../vulkan/capture-program.ts");
+    const output = options.output ?? `${basename(command[0], extname(command[0]))}.rayscope`;
+    if (/^\.(rra|rgp|pftrace|html)$/i.test(extname(output))) {
+      throw new InputError(
+        `${output}: capture writes .rayscope files. Convert one with \`rayscope export\`.`,
+      );
+    }
+    const { trigger } = options;
+    const requests = trigger === undefined ? [] : [() => takeFile(trigger)];
+    const interruption = new AbortController();
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interruption.abort());
+
+    const file = await createCaptureFile(output);
+    const result = await captureProgram(command, file, {
+      trigger: { frames: options.frame, submits: options.submit, labels: options.label, requests },
+      resolutionScale: options.scale,
+      bufferBytes: options.bufferSize,
+      timingFrames: options.timingFrames,
+      headless: options.headless,
+      frameLimit: options.frames,
+      signal: interruption.signal,
+      onNote: printNote,
+    }).finally(file.discard);
+
+    const { saved, signal, status, stopped } = result;
+    const ownStatus = stopped ? 0 : signal ? SIGNAL_STATUS_BASE + constants.signals[signal] : status;
+    process.exitCode = ownStatus || (saved ? 0 : NOTHING_CAPTURED);
+    if (!saved) {
+      printError(
+        `${command[0]}${ownStatus ? ` ${describeEnd(result)}` : ""}: nothing was captured: ${result.problem}`,
+      );
+      return;
+    }
+    printWarnings(saved.warnings);
+    const rayCount = saved.dispatches.reduce((sum, dispatch) => sum + dispatch.rayCount, 0);
+    const contents = `${counted(rayCount, "ray")}, ${counted(saved.structures.length, "structure")}`;
+    printNote(`wrote ${output} (${contents}, ${formatBytes(fileSource(output).sizeBytes)})`);
+  });

@@ -1,0 +1,211 @@
+// Processes and sockets: all of capture that depends on the operating system.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { InputError } from "../model/errors.ts";
+import { Variable } from "./protocol.ts";
+
+/** One device's end of the conversation. */
+export interface Peer {
+  receive(bytes: Uint8Array): void;
+  close(): void;
+}
+
+export interface ProgramEnd {
+  status: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export interface LaunchOptions {
+  command: string[];
+  environment: NodeJS.ProcessEnv;
+  headless: boolean;
+  layerPath: string;
+  connect(send: (bytes: Uint8Array) => void): Peer;
+  /** The program has ended, but processes that it started have not. */
+  onLingering(): void;
+}
+
+export interface LaunchedProgram {
+  /** Settles once the program has ended and all of its devices have said all. Rejects if a peer throws. */
+  ended: Promise<ProgramEnd>;
+  /** Signals the program, and another process of its, and waits for no others after them. */
+  stop(signal: NodeJS.Signals | undefined, processId?: number): void;
+}
+
+export const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
+
+// sockaddr_un holds 108 bytes, of which the private folder and the socket's name take some.
+const MAX_SOCKET_FOLDER_BYTES = 70;
+const KILL_AFTER_MS = 5000;
+const LINGER_NOTE_MS = 500;
+
+/** The layer that came with this package. The path holds from the sources too. */
+export function bundledLayerPath(): string {
+  return fileURLToPath(new URL(`../../dist/layer/${process.arch}/libVkLayer_rayscope.so`, import.meta.url));
+}
+
+export function checkCanCapture(layerPath: string): void {
+  if (process.platform !== "linux")
+    throw new InputError("capture needs Linux. Every other command works here.");
+  if (!existsSync(layerPath))
+    throw new InputError(
+      "the capture layer has not been built. Run `rayscope doctor` to see what is missing.",
+    );
+}
+
+/** A folder that only this user can enter, short enough to hold a socket. */
+export function makePrivateFolder(): string {
+  return mkdtempSync(
+    join(Buffer.byteLength(tmpdir()) > MAX_SOCKET_FOLDER_BYTES ? "/tmp" : tmpdir(), "rayscope-"),
+  );
+}
+
+/**
+ * Installs the layer as an implicit one, for processes with the returned environment alone. Every loader
+ * looks in XDG_DATA_DIRS, and only an implicit layer can offer the headless surface extension.
+ */
+export function layerEnvironment(
+  folder: string,
+  options: Pick<LaunchOptions, "environment" | "headless" | "layerPath">,
+): NodeJS.ProcessEnv {
+  const surfaces = [
+    { name: "VK_KHR_surface", spec_version: "25" },
+    { name: "VK_EXT_headless_surface", spec_version: "1" },
+  ];
+  const layer = {
+    name: LAYER_NAME,
+    type: "GLOBAL",
+    library_path: options.layerPath,
+    api_version: "1.4.0",
+    implementation_version: "1",
+    description: "rayscope capture",
+    disable_environment: { RAYSCOPE_DISABLE: "1" },
+    ...(options.headless && { instance_extensions: surfaces }),
+  };
+  const manifests = join(folder, "vulkan/implicit_layer.d");
+  mkdirSync(manifests, { recursive: true });
+  writeFileSync(join(manifests, "rayscope.json"), JSON.stringify({ file_format_version: "1.2.0", layer }));
+
+  const environment = { ...options.environment };
+  environment.XDG_DATA_DIRS = `${folder}:${environment.XDG_DATA_DIRS || "/usr/local/share:/usr/share"}`;
+  // This variable replaces the loader's search.
+  if (environment.VK_IMPLICIT_LAYER_PATH) environment.VK_IMPLICIT_LAYER_PATH += `:${manifests}`;
+  environment[Variable.socket] = join(folder, "socket");
+  environment[Variable.headless] = options.headless ? "1" : undefined;
+  if (options.headless && !environment.DISPLAY && !environment.WAYLAND_DISPLAY)
+    environment.SDL_VIDEODRIVER ??= "offscreen";
+  return environment;
+}
+
+function describeSpawnFailure(program: string, error: NodeJS.ErrnoException): InputError {
+  if (error.code === "ENOENT") {
+    const local = !program.includes("/") && existsSync(program);
+    return new InputError(
+      `${program}: no such program. ${local ? `Write ./${program} for the one in this folder.` : "Check the path."}`,
+    );
+  }
+  if (error.code === "EACCES")
+    return new InputError(`${program}: it is not executable. Check the path, or run chmod +x on it.`);
+  return new InputError(`${program}: could not be started: ${error.message}`);
+}
+
+function signalProcess(processId: number | undefined, signal: NodeJS.Signals): void {
+  try {
+    if (processId) process.kill(processId, signal);
+  } catch {
+    // It has ended already.
+  }
+}
+
+/** Starts a program under the layer. Its standard streams are this process's own. */
+export function launch(options: LaunchOptions): LaunchedProgram {
+  const folder = makePrivateFolder();
+  const environment = layerEnvironment(folder, options);
+  const sockets = new Set<Socket>();
+  const timers: NodeJS.Timeout[] = [];
+  let hasConnected = false;
+  let stopping = false;
+  let end: ProgramEnd | undefined;
+  let hasDescendants = true;
+  let settle = (): void => {};
+  let fail = (_error: unknown): void => {};
+
+  const server = createServer((socket) => {
+    hasConnected = true;
+    sockets.add(socket);
+    const peer = options.connect((bytes) => socket.write(bytes));
+    const guarded = (step: () => void): void => {
+      try {
+        step();
+      } catch (error) {
+        fail(error);
+      }
+    };
+    socket.on("data", (bytes) => guarded(() => peer.receive(bytes)));
+    // A program that dies resets its socket, which `close` then reports.
+    socket.on("error", () => {});
+    socket.on("close", () => {
+      guarded(() => peer.close());
+      sockets.delete(socket);
+      settle();
+    });
+  }).listen(environment[Variable.socket]);
+
+  const [program, ...args] = options.command;
+  // Processes that the program starts inherit the fourth stream, so its end says that a launcher's game is over too.
+  const child = spawn(program, args, { env: environment, stdio: ["inherit", "inherit", "inherit", "pipe"] });
+  const lifeline = child.stdio[3] as Socket | null;
+
+  const ended = new Promise<ProgramEnd>((resolve, reject) => {
+    fail = reject;
+    // Waiting for a turn of the event loop lets a connection that is already on its way arrive.
+    settle = () =>
+      void setImmediate(
+        () => end && sockets.size === 0 && (hasConnected || stopping || !hasDescendants) && resolve(end),
+      );
+    server.on("error", reject);
+    child.on("error", (error) => reject(describeSpawnFailure(program, error)));
+    child.on("exit", (status, signal) => {
+      end = { status, signal };
+      timers.push(setTimeout(() => hasDescendants && !stopping && options.onLingering(), LINGER_NOTE_MS));
+      settle();
+    });
+    if (lifeline) {
+      void once(lifeline.resume(), "close")
+        .catch(() => {})
+        .then(() => {
+          hasDescendants = false;
+          settle();
+        });
+    }
+  }).finally(() => {
+    for (const timer of timers) clearTimeout(timer);
+    for (const socket of [...sockets, lifeline]) socket?.destroy();
+    server.close();
+    child.unref();
+    rmSync(folder, { recursive: true, force: true });
+  });
+
+  function stop(signal: NodeJS.Signals | undefined, processId?: number): void {
+    const signalAll = (which: NodeJS.Signals): void => {
+      if (processId !== child.pid) signalProcess(processId, which);
+      child.kill(which);
+    };
+    if (signal) signalAll(signal);
+    stopping = true;
+    const insist = (): void => {
+      signalAll("SIGKILL");
+      for (const socket of sockets) socket.destroy();
+    };
+    timers.push(setTimeout(insist, KILL_AFTER_MS).unref());
+    settle();
+  }
+
+  return { ended, stop };
+}

@@ -1,0 +1,88 @@
+import type { Recorder } from "../recorder/recorder.ts";
+import type { RecordedStructure } from "../recorder/structure-tracker.ts";
+import type { Fields } from "./fields.ts";
+
+/** A stretch of memory that holds a structure. Several handles may name it. */
+export interface StructurePlace {
+  address?: bigint;
+  sizeBytes: number;
+  vulkanType: number;
+  handleCount: number;
+  recorded: RecordedStructure;
+}
+
+/** Maps a device's handles to structures, whose identity is their address and lifetime. */
+export class StructureTable {
+  readonly #recorder: Recorder<unknown>;
+  readonly #device: number;
+  readonly #byHandle = new Map<bigint, StructurePlace>();
+  readonly #byAddress = new Map<bigint, StructurePlace>();
+
+  constructor(recorder: Recorder<unknown>, device: number) {
+    this.#recorder = recorder;
+    this.#device = device;
+  }
+
+  onCreated(fields: Fields): void {
+    const [handle, address, sizeBytes, vulkanType] = [
+      fields.u64(),
+      fields.u64() || undefined,
+      fields.size(),
+      fields.u32(),
+    ];
+    const alias = this.#byAddress.get(address ?? 0n);
+    const place =
+      alias?.sizeBytes === sizeBytes && alias.vulkanType === vulkanType
+        ? alias
+        : { address, sizeBytes, vulkanType, handleCount: 0, recorded: this.#create({ address, sizeBytes }) };
+    place.handleCount++;
+    this.#byHandle.set(handle, place);
+    if (address) this.#byAddress.set(address, place);
+  }
+
+  /** For a structure whose address the layer was not allowed to ask for when it was created. */
+  onAddress(fields: Fields): void {
+    const [place, address] = [this.#byHandle.get(fields.u64()), fields.u64()];
+    if (!place || place.address) return;
+    place.address = address;
+    this.#recorder.placeStructure(place.recorded, address);
+  }
+
+  onDestroyed(handle: bigint): void {
+    const place = this.#byHandle.get(handle);
+    this.#byHandle.delete(handle);
+    if (!place || --place.handleCount > 0) return;
+    if (place.address && this.#byAddress.get(place.address) === place) this.#byAddress.delete(place.address);
+    this.#recorder.destroyStructure(place.recorded);
+  }
+
+  setName(handle: bigint, name: string): void {
+    const place = this.#byHandle.get(handle);
+    if (place) place.recorded.name = name || undefined;
+  }
+
+  get(handle: bigint): StructurePlace | undefined {
+    return this.#byHandle.get(handle);
+  }
+
+  atAddress(address: bigint): RecordedStructure | undefined {
+    return this.#recorder.findStructure(address, this.#device);
+  }
+
+  /** The only TLAS that a ray could have meant, if there is just one. */
+  soleTlas(): RecordedStructure | undefined {
+    const live = this.#recorder.liveTlases(this.#device);
+    return live.length === 1 ? live[0] : undefined;
+  }
+
+  /** The structure that a build writes. One that an alias has overwritten starts a new life. */
+  target(place: StructurePlace): RecordedStructure {
+    const { recorded } = place;
+    if (recorded.destroyedAt !== undefined) place.recorded = this.#create({ ...place, name: recorded.name });
+    return place.recorded;
+  }
+
+  #create({ address, sizeBytes, name }: RecordedStructure): RecordedStructure {
+    return this.#recorder.createStructure({ address, sizeBytes, name, device: this.#device });
+  }
+}
