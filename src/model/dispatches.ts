@@ -1,4 +1,4 @@
-import type { BuildIndex, QueueIndex, Sequence, Size3 } from "./common.ts";
+import type { BuildIndex, Provenance, QueueIndex, Sequence, Size3 } from "./common.ts";
 import type { PipelineKind } from "./pipelines.ts";
 import { Outcome, type RayBatch } from "./rays.ts";
 
@@ -25,6 +25,10 @@ export interface Dispatch extends RayTotals {
   tlasBuilds: BuildIndex[];
   /** Whether its rays carry the driver's own step counts. */
   hasDriverCounters?: boolean;
+  /** The sums of the step counts that a file stores with its rays, over the rays that have them. */
+  steps?: StepTotals;
+  /** How a driver's ray history was set up, where the dispatch came from one. */
+  history?: HistorySettings;
   indirect?: boolean;
   pipelineHash?: bigint;
   /** The debug labels round it, outermost first, joined by `/`. */
@@ -36,6 +40,27 @@ export interface Dispatch extends RayTotals {
   bindingTables?: Partial<Record<BindingTableKind, BindingTable>>;
   /** The stack size that the program set; absent where it left the driver's default. */
   stackBytes?: number;
+}
+
+export interface StepTotals {
+  /** `modelled` in a file that rayscope wrote from trees of its own. */
+  provenance: Provenance;
+  rayCount: number;
+  iterations: number;
+  instancesEntered: number;
+}
+
+/** Fields of an .rra file that no analysis uses, kept so that they can be written again. */
+export interface HistorySettings {
+  /** 1 for begin and end tokens, 2 for every node visited as well. */
+  mode: number;
+  tokenMask: number;
+  strideBytes: number;
+  /** The range of launches that was recorded. */
+  firstLaunch: number;
+  endLaunch: number;
+  /** Bit 0: children were sorted. Bit 1: node pointers carried flags. */
+  traversalFlags: number;
 }
 
 export const BINDING_TABLE_KINDS = ["raygen", "miss", "hit", "callable"] as const;

@@ -1,3 +1,48 @@
+import { type DispatchStatistics, dispatchStatistics } from "../../analysis/statistics/index.ts";
+import { formatShare, formatSize } from "../../model/units.ts";
+import { heading, optional, table } from "../output.ts";
+import { countColumn, decimalColumn, rareCountColumns, shortened } from "./cells.ts";
 import type { InfoSection } from "./section.ts";
 
-export const dispatchesSection: InfoSection = async () => ({ json: {}, lines: [] });
+const LABEL_LETTERS = 22;
+
+function describeSize({ size, resolutionScale }: DispatchStatistics): string {
+  return resolutionScale === 1 ? formatSize(size) : `${formatSize(size)} /${resolutionScale}`;
+}
+
+function describeHits({ hitCount, rayCount }: DispatchStatistics): string | undefined {
+  return rayCount > 0 ? formatShare(hitCount / rayCount) : undefined;
+}
+
+function remarks(rows: readonly DispatchStatistics[]): string {
+  const sources = new Set(rows.flatMap(({ steps }) => steps?.provenance ?? []));
+  return [
+    sources.size > 0 && `steps are ${[...sources].join(" or ")}`,
+    rows.some((row) => row.resolutionScale > 1) && "/N: every Nth launch along each axis was kept",
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+export const dispatchesSection: InfoSection = async (capture, { rowLimit }) => {
+  const rows = dispatchStatistics(capture);
+  if (rows.length === 0) return { json: { dispatches: rows }, lines: [] };
+  const lines = table(
+    rows,
+    [
+      countColumn("#", (row) => row.dispatch),
+      { title: "Label", cell: ({ label }) => optional(label, (text) => shortened(text, LABEL_LETTERS)) },
+      { title: "Size", cell: describeSize },
+      countColumn("Rays", (row) => row.rayCount),
+      decimalColumn("/launch", 2, (row) => row.raysPerLaunch),
+      { title: "Hits", align: "right", cell: describeHits },
+      ...rareCountColumns(rows, "Unknown", (row) => row.unknownCount),
+      ...rareCountColumns(rows, "Lost", (row) => row.lostRayCount),
+      countColumn("Any-hit", (row) => row.anyHitCount),
+      ...rareCountColumns(rows, "Intersect", (row) => row.intersectionCount),
+      decimalColumn("Steps/ray", 1, (row) => row.iterationsPerRay),
+    ],
+    rowLimit,
+  );
+  return { json: { dispatches: rows }, lines: [heading("Dispatches", remarks(rows)), ...lines] };
+};

@@ -1,0 +1,34 @@
+import type { CaptureTables } from "../../model/capture.ts";
+import type { DispatchIndex } from "../../model/common.ts";
+import { type Dispatch, launchCount, sampledSize } from "../../model/dispatches.ts";
+
+export interface DispatchStatistics extends Omit<Dispatch, "sequence" | "history"> {
+  dispatch: DispatchIndex;
+  /** The launches whose rays were kept: all of them unless there is a resolution scale. */
+  launchCount: number;
+  /** Lost rays included. Absent for a dispatch of size 0. */
+  raysPerLaunch?: number;
+  /** Absent unless the file stores step counts; `steps.provenance` says whose they are. */
+  iterationsPerRay?: number;
+  instancesPerRay?: number;
+}
+
+function ratio(total: number, count: number): number | undefined {
+  return count > 0 ? total / count : undefined;
+}
+
+/** Reads no rays. */
+export function dispatchStatistics({ dispatches }: Pick<CaptureTables, "dispatches">): DispatchStatistics[] {
+  return dispatches.map(({ sequence: _sequence, history: _history, ...dispatch }, index) => {
+    const { steps } = dispatch;
+    const launches = launchCount(sampledSize(dispatch.size, dispatch.resolutionScale));
+    return {
+      dispatch: index,
+      ...dispatch,
+      launchCount: launches,
+      raysPerLaunch: ratio(dispatch.rayCount + dispatch.lostRayCount, launches),
+      iterationsPerRay: steps && ratio(steps.iterations, steps.rayCount),
+      instancesPerRay: steps && ratio(steps.instancesEntered, steps.rayCount),
+    };
+  });
+}

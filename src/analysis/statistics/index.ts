@@ -1,0 +1,3 @@
+export * from "./builds.ts";
+export * from "./dispatches.ts";
+export * from "./structures.ts";
