@@ -1,28 +1,34 @@
-import type { DuckDBAppender, DuckDBConnection, DuckDBType } from "@duckdb/node-api";
+import { setImmediate } from "node:timers/promises";
+import type { DuckDBAppender, DuckDBConnection } from "@duckdb/node-api";
 import { TABLES } from "../analysis/tables/index.ts";
 import {
   type ColumnData,
   type ColumnInfo,
   type ColumnType,
-  cellReader,
   SQL_TYPES,
   type TableBatch,
   type TableContext,
 } from "../analysis/tables/table.ts";
+import { NONE } from "../model/common.ts";
 import type { TableNeed } from "./sql-needs.ts";
 
-export type DuckDb = typeof import("@duckdb/node-api");
+export type DuckDb = typeof import("@duckdb/node-api") & { bindings: typeof import("@duckdb/node-bindings") };
 export type ProgressListener = (loadedRows: number, totalRows: number) => void;
 
-/** Text is stored as positions in one list of labels, because handing DuckDB a string per ray is slow. */
+/**
+ * Handing DuckDB a string or a NULL at a time is slow, so columns are copied in as plain arrays: text as
+ * positions in one list of labels, and NULL as `NONE` or NaN. The views undo that.
+ */
 const STORED_TYPES = {
   uint32: "UINTEGER",
   int64: "DOUBLE",
   float: "FLOAT",
   double: "DOUBLE",
-  boolean: "BOOLEAN",
+  boolean: "UINTEGER",
   text: "UINTEGER",
 } as const satisfies Record<ColumnType, keyof DuckDb>;
+
+type StoredArray = Uint32Array<ArrayBuffer> | Float32Array<ArrayBuffer> | Float64Array<ArrayBuffer>;
 
 const CHUNK_ROWS = 2048;
 
@@ -31,6 +37,8 @@ export class TableLoader {
   readonly #duckdb: DuckDb;
   readonly #connection: DuckDBConnection;
   readonly #labels = new Map<string, number>();
+  /** In the other float columns, NaN is a value. */
+  readonly #nanIsNull = new Set<ColumnInfo>();
 
   /** Defines every table, with all its columns and no rows. */
   static async create(duckdb: DuckDb, connection: DuckDBConnection): Promise<TableLoader> {
@@ -61,16 +69,14 @@ export class TableLoader {
         this.#append(appender, columns, batch);
         loadedRows += batch.rowCount;
         onProgress(loadedRows, totalRows);
+        // Reading a file never waits, so this is where Ctrl-C gets its turn.
+        await setImmediate();
       }
       appender.closeSync();
     }
     await this.#storeLabels();
     for (const { table, columns } of needs) {
-      const shown = columns.map(({ name, type }) => {
-        const value =
-          type === "text" ? `getvariable('labels')["${name}"]` : `TRY_CAST("${name}" AS ${SQL_TYPES[type]})`;
-        return `${value} AS "${name}"`;
-      });
+      const shown = columns.map((column) => `${this.#shownValue(column)} AS "${column.name}"`);
       await this.#connection.run(
         `CREATE OR REPLACE VIEW ${table.name} AS SELECT ${shown.join()} FROM stored.stored_${table.name}`,
       );
@@ -82,31 +88,51 @@ export class TableLoader {
     return this.#connection.createAppender(`stored_${name}`, "main", "stored");
   }
 
+  #shownValue(column: ColumnInfo): string {
+    const { name, type } = column;
+    const canBeNull = STORED_TYPES[type] === "UINTEGER" || this.#nanIsNull.has(column);
+    const absent = STORED_TYPES[type] === "UINTEGER" ? NONE : "'NaN'";
+    const value = canBeNull ? `nullif("${name}", ${absent})` : `"${name}"`;
+    return type === "text" ? `getvariable('labels')[${value}]` : `TRY_CAST(${value} AS ${SQL_TYPES[type]})`;
+  }
+
   #append(appender: DuckDBAppender, columns: readonly ColumnInfo[], batch: TableBatch): void {
-    const types: DuckDBType[] = columns.map(({ type }) => this.#duckdb[STORED_TYPES[type]]);
-    const readers = columns.map(({ type }, index) => this.#storedReader(type, batch.columns[index]));
-    const chunk = this.#duckdb.DuckDBDataChunk.create(types);
+    const { bindings, DuckDBDataChunk } = this.#duckdb;
+    const arrays = columns.map((column, index) => this.#storedArray(column, batch.columns[index]));
+    const chunk = DuckDBDataChunk.create(columns.map(({ type }) => this.#duckdb[STORED_TYPES[type]]));
+    const vectors = columns.map((_, index) => bindings.data_chunk_get_vector(chunk.chunk, index));
     for (let first = 0; first < batch.rowCount; first += CHUNK_ROWS) {
       const count = Math.min(CHUNK_ROWS, batch.rowCount - first);
-      chunk.reset();
       chunk.rowCount = count;
-      for (const [index, read] of readers.entries()) {
-        const vector = chunk.getColumnVector(index);
-        for (let row = 0; row < count; row++) vector.setItem(row, read(first + row));
-        vector.flush();
+      for (const [index, { buffer, BYTES_PER_ELEMENT: size }] of arrays.entries()) {
+        bindings.copy_data_to_vector(vectors[index], 0, buffer, first * size, count * size);
       }
       appender.appendDataChunk(chunk);
     }
   }
 
-  #storedReader(type: ColumnType, data: ColumnData): ReturnType<typeof cellReader> {
-    const positions = data.labels?.map((label) => {
-      if (label === undefined) return null;
-      // SQL's lists count from 1.
-      if (!this.#labels.has(label)) this.#labels.set(label, this.#labels.size + 1);
-      return this.#labels.get(label);
-    });
-    return positions ? (row) => positions[data.values[row]] ?? null : cellReader(type, data);
+  #storedArray(column: ColumnInfo, { values, absent, labels }: ColumnData): StoredArray {
+    const storedType = STORED_TYPES[column.type];
+    if (storedType !== "UINTEGER") {
+      if (Number.isNaN(absent)) this.#nanIsNull.add(column);
+      return storedType === "FLOAT" ? new Float32Array(values) : new Float64Array(values);
+    }
+    const array = new Uint32Array(values);
+    if (labels) {
+      const positions = labels.map((label) => this.#labelPosition(label));
+      for (let row = 0; row < array.length; row++) array[row] = positions[array[row]] ?? NONE;
+    } else if (Number.isNaN(absent)) {
+      for (let row = 0; row < array.length; row++) if (Number.isNaN(values[row])) array[row] = NONE;
+    }
+    return array;
+  }
+
+  /** SQL's lists count from 1. */
+  #labelPosition(label: string | undefined): number {
+    if (label === undefined) return NONE;
+    const position = this.#labels.get(label) ?? this.#labels.size + 1;
+    this.#labels.set(label, position);
+    return position;
   }
 
   async #storeLabels(): Promise<void> {

@@ -31,7 +31,11 @@ export async function runQuery<Result>(
   const duckdb = await loadDuckDb();
   const folder = mkdtempSync(join(tmpdir(), "rayscope-query-"));
   const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
-  process.once("exit", removeFolder);
+  const interrupt = (): void => {
+    removeFolder();
+    process.kill(process.pid, "SIGINT");
+  };
+  process.once("exit", removeFolder).once("SIGINT", interrupt);
   const instance = await duckdb.DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
@@ -52,14 +56,15 @@ export async function runQuery<Result>(
   } finally {
     connection.closeSync();
     instance.closeSync();
-    process.off("exit", removeFolder);
+    process.off("exit", removeFolder).off("SIGINT", interrupt);
     removeFolder();
   }
 }
 
 async function loadDuckDb(): Promise<DuckDb> {
   try {
-    return await import("@duckdb/node-api");
+    const { default: bindings } = await import("@duckdb/node-bindings");
+    return { ...(await import("@duckdb/node-api")), bindings };
   } catch (error) {
     throw new InputError(
       `SQL needs the optional package @duckdb/node-api, which did not load (${errorMessage(error).split("\n")[0]}). ` +
@@ -68,26 +73,31 @@ async function loadDuckDb(): Promise<DuckDb> {
   }
 }
 
-async function asSqlMistake<Result>(run: () => Promise<Result>): Promise<Result> {
-  try {
-    return await run();
-  } catch (error) {
-    const message = errorMessage(error).replace(/^Failed to extract statements: /, "");
-    throw new InputError(`${message}\nRun \`rayscope query FILE\` to list the tables and columns.`, {
-      cause: error,
-    });
-  }
+function sqlMistake(error: unknown): InputError {
+  const message = errorMessage(error).replace(/^Failed to extract statements: /, "");
+  const remedy = "Run `rayscope query FILE` to list the tables and columns.";
+  return new InputError(`${message}\n${remedy}`, { cause: error });
+}
+
+function asSqlMistake<Result>(run: () => Promise<Result>): Promise<Result> {
+  return run().catch((error) => Promise.reject(sqlMistake(error)));
 }
 
 async function execute(duckdb: DuckDb, connection: DuckDBConnection, sql: string): Promise<QueryResult> {
-  // Not a stream: DuckDB ends one without a word if a later row fails.
-  const result = await asSqlMistake(() => connection.run(sql));
+  const result = await asSqlMistake(() => connection.stream(sql));
   const converter = jsonConverter(duckdb);
   const columns = result.deduplicatedColumnNames().map((name, index) => ({
     name,
     numeric: /^(U?\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*)$/.test(result.columnType(index).toString()),
   }));
-  return { columns, rows: result.yieldConvertedRows(converter) };
+  async function* rows(): AsyncIterable<Json[][]> {
+    try {
+      yield* result.yieldConvertedRows(converter);
+    } catch (error) {
+      throw sqlMistake(error);
+    }
+  }
+  return { columns, rows: rows() };
 }
 
 /** DuckDB's own converter turns every 64-bit integer and decimal into text, counts and sums included. */

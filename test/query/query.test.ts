@@ -87,7 +87,7 @@ test("extensions are never installed", async () => {
 });
 
 test("a failure far into the result is reported, not a short result", async () => {
-  const sql = "SELECT (CASE WHEN i < 1500000 THEN '1' ELSE 'x' || i END)::INT FROM range(1600000) t(i)";
+  const sql = "SELECT (CASE WHEN i < 5000000 THEN '1' ELSE 'x' || i END)::INT FROM range(5100000) t(i)";
   const count = runQuery(sql, { capture }, async (result) => {
     for await (const chunk of result.rows) expect(chunk.length).toBeGreaterThan(0);
   });
@@ -118,6 +118,13 @@ test("names stay text in a terminal and in CSV", async () => {
 test("modelled counters come from a replay", async () => {
   const sql = "SELECT modelled_steps > 0 AS stepped, modelled_triangle_tests AS tests FROM rays WHERE t = 2";
   expect(await rayscopeJson(["query", path, sql])).toEqual(Array(2).fill({ stepped: true, tests: 1 }));
+});
+
+test("the examples in the manual run", async () => {
+  const manual = readFileSync(fromRoot("docs/query.md"), "utf8");
+  const examples = [...manual.matchAll(/```sql\n(.*?)```/gs)].map(([, sql]) => sql);
+  expect(examples).toHaveLength(4);
+  for (const sql of examples) expect(await rayscopeJson(["query", path, sql])).not.toEqual([]);
 });
 
 test("without SQL it lists the tables, and a mistake is status 2", async () => {

@@ -10,6 +10,7 @@ import {
   type ColumnInfo,
   columnMaker,
   computed,
+  constant,
   defineTable,
   flagText,
   labelled,
@@ -29,7 +30,6 @@ interface RayPart extends RayBatch {
 }
 
 const BLAS_COLUMNS = new Set(["structure_index", "blas_build", "blas_name"]);
-const UNKNOWN_DEPTH = 0;
 const MAX_DEPTH = 0xfffe;
 
 /** Counts each ray's ancestors. It keeps two bytes per ray of a dispatch, as a parent can be in any earlier batch. */
@@ -43,11 +43,12 @@ class DepthCounter {
       grown.set(this.#known);
       this.#known = grown;
     }
-    return parent.map((parentRay, row) => {
-      const depth = parentRay === NONE ? 0 : (this.#known[parentRay] ?? UNKNOWN_DEPTH) || NONE;
-      if (depth <= MAX_DEPTH) this.#known[firstRay + row] = depth + 1;
-      return depth;
-    });
+    const depths = new Uint32Array(count);
+    for (let row = 0; row < count; row++) {
+      if (parent[row] !== NONE) depths[row] = this.#known[parent[row]] || NONE;
+      if (depths[row] <= MAX_DEPTH) this.#known[firstRay + row] = depths[row] + 1;
+    }
+    return depths;
   }
 }
 
@@ -64,10 +65,13 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
     }
     const depths = columns.some(({ name }) => name === "depth") ? new DepthCounter() : undefined;
     const part = (rays: RayBatch, results?: RayResults): RayPart => {
-      const blas = needsBlas
-        ? rays.instance.map((instance, row) => blasesOfTlas.get(rays.tlas[row])?.[instance] ?? NONE)
-        : new Uint32Array();
-      const blasBuild = (row: number): BuildIndex | undefined => history.buildAt(blas[row], sequence);
+      const blas = new Uint32Array(needsBlas ? rays.count : 0).fill(NONE);
+      for (let row = 0; row < blas.length; row++) {
+        if (rays.instance[row] !== NONE)
+          blas[row] = blasesOfTlas.get(rays.tlas[row])?.[rays.instance[row]] ?? NONE;
+      }
+      const blasBuild = (row: number): BuildIndex | undefined =>
+        blas[row] === NONE ? undefined : history.buildAt(blas[row], sequence);
       return { ...rays, capture, size, blas, blasBuild, depth: depths?.add(rays), results };
     };
     if (columns.some(({ modelled }) => modelled)) {
@@ -99,7 +103,7 @@ export const raysTable = defineTable<RayPart>({
   rowCount: ({ dispatches }) => dispatches.reduce((sum, { rayCount }) => sum + rayCount, 0),
   parts: rayParts,
   columns: [
-    column("dispatch_index", "uint32", "Its dispatch", (it) => computed(it.count, () => it.dispatch)),
+    column("dispatch_index", "uint32", "Its dispatch", (it) => constant(it.count, it.dispatch)),
     column("ray_index", "uint32", "Its number in the dispatch", (it) =>
       computed(it.count, (row) => it.firstRay + row),
     ),

@@ -15,6 +15,7 @@ import {
 import {
   columnMaker,
   computed,
+  constant,
   defineTable,
   flagText,
   labelled,
@@ -80,7 +81,7 @@ export const instancesTable = defineTable<InstancePart>({
   },
   columns: [
     instanceColumn("tlas_build", "uint32", "The TLAS version; with instance_index, joins rays", (it) =>
-      computed(it.count, () => it.build),
+      constant(it.count, it.build),
     ),
     instanceColumn("instance_index", "uint32", "Its position in the TLAS", (it) =>
       computed(it.count, (row) => row),
@@ -88,9 +89,7 @@ export const instancesTable = defineTable<InstancePart>({
     instanceColumn("tlas_name", "text", "The name of the TLAS", ({ count, capture, build }) =>
       repeated(count, structureName(capture, capture.builds[build].structure)),
     ),
-    instanceColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) =>
-      computed(it.count, () => +it.resident),
-    ),
+    instanceColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) => constant(it.count, it.resident)),
     instanceColumn("structure_index", "uint32", "Its BLAS; NULL if inactive or stale", (it) =>
       stored(it.blas),
     ),
@@ -214,25 +213,23 @@ export const trianglesTable = defineTable<TrianglePart>({
   },
   columns: [
     triangleColumn("blas_build", "uint32", "The BLAS version; with the next two, joins rays", (it) =>
-      computed(it.count, () => it.build),
+      constant(it.count, it.build),
     ),
     triangleColumn("geometry_index", "uint32", "Its geometry in the BLAS", (it) =>
-      computed(it.count, () => it.geometryIndex),
+      constant(it.count, it.geometryIndex),
     ),
     triangleColumn("primitive_index", "uint32", "Its position in the geometry", (it) =>
       computed(it.count, (row) => it.firstPrimitive + row),
     ),
     triangleColumn("structure_index", "uint32", "Its BLAS", (it) =>
-      computed(it.count, () => it.capture.builds[it.build].structure),
+      constant(it.count, it.capture.builds[it.build].structure),
     ),
     triangleColumn("blas_name", "text", "The name of the BLAS", ({ count, capture, build }) =>
       repeated(count, structureName(capture, capture.builds[build].structure)),
     ),
-    triangleColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) =>
-      computed(it.count, () => +it.resident),
-    ),
+    triangleColumn("resident", "boolean", RESIDENT_DESCRIPTION, (it) => constant(it.count, it.resident)),
     triangleColumn("opaque", "boolean", "Its geometry is marked opaque", (it) =>
-      computed(it.count, () => it.flags & GeometryFlag.opaque),
+      constant(it.count, it.flags & GeometryFlag.opaque),
     ),
     triangleColumn("area", "double", "NULL for an inactive triangle", (it) =>
       computed(it.count, (row) => triangleArea(it.corners, row * 9)),

@@ -103,6 +103,11 @@ export function computed(count: number, value: (row: number) => number | undefin
   return { values, absent: Number.NaN };
 }
 
+/** The same number in every row. */
+export function constant(count: number, value: number | boolean): ColumnData {
+  return stored(new Uint32Array(count).fill(Number(value)));
+}
+
 /** One of several interleaved values, such as the y of x, y, z. */
 export function lane(source: Float32Array, lanes: number, index: number): ColumnData {
   const values = new Float32Array(source.length / lanes);
@@ -119,10 +124,15 @@ export function labelled<Key>(
   const positions = new Map<Key, number>();
   const labels: (string | undefined)[] = [];
   const values = new Uint32Array(count);
-  for (let row = 0; row < count; row++) {
+  let previous: Key | undefined;
+  for (let row = 0, position = 0; row < count; row++) {
     const key = keyOf(row);
-    if (!positions.has(key)) positions.set(key, labels.push(label(key)) - 1);
-    values[row] = positions.get(key) ?? 0;
+    if (row === 0 || key !== previous) {
+      position = positions.get(key) ?? labels.push(label(key)) - 1;
+      positions.set(key, position);
+      previous = key;
+    }
+    values[row] = position;
   }
   return { values, labels };
 }
@@ -144,11 +154,16 @@ export function cellReader(type: ColumnType, { values, absent, labels }: ColumnD
   return (row) => (Object.is(values[row], absent) ? null : values[row]);
 }
 
+const POWERS_OF_TEN = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+
 /** The shortest decimal that reads back as the same 32-bit float: 0.001, not 0.0010000000474974513. */
 export function shortFloat(value: number): number {
-  if (Number.isInteger(value) && Math.abs(value) < 2 ** 24) return value;
+  if (!Number.isFinite(value) || (Number.isInteger(value) && Math.abs(value) < 2 ** 24)) return value;
+  const exponent = Math.floor(Math.log10(Math.abs(value)));
   for (let digits = 6; digits < 9; digits++) {
-    const short = Number(value.toPrecision(digits));
+    // Arithmetic is several times faster than text, and exact while the power of ten is.
+    const power = POWERS_OF_TEN[digits - 1 - exponent];
+    const short = power ? Math.round(value * power) / power : Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return short;
   }
   return Number(value.toPrecision(9));

@@ -123,6 +123,11 @@ export async function writeParquet(job: ExportJob): Promise<Warning[]> {
   return [];
 }
 
+/** Most whole numbers in a table are small, and making each anew keeps the garbage collector busy. */
+const SMALL_NUMBERS = Array.from({ length: 1 << 16 }, (_, value) => BigInt(value));
+
 function wholeNumber(cell: Cell): bigint | null {
-  return typeof cell === "number" && Number.isSafeInteger(cell) ? BigInt(cell) : null;
+  return typeof cell === "number" && Number.isSafeInteger(cell)
+    ? (SMALL_NUMBERS[cell] ?? BigInt(cell))
+    : null;
 }
