@@ -1,0 +1,141 @@
+// Traces the same rays with rayscope, Embree and three-mesh-bvh, and checks that they hit the same things.
+// Usage: npm run bench:replay [-- --quick --json]. `--quick` runs the incoherent dragon only.
+
+import { parseArgs } from "node:util";
+import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
+import { NONE } from "../src/model/common.ts";
+import type { RayBatch } from "../src/model/rays.ts";
+import { type Contender, embree, rayscope, type Traced, threeMeshBvh } from "./replay/contenders.ts";
+import { coherentRays, incoherentRays, loadDragon, loadHelmet, type Mesh } from "./replay/inputs.ts";
+
+const { values: options } = parseArgs({ options: { quick: { type: "boolean" }, json: { type: "boolean" } } });
+
+const TARGETS = { traceVsEmbree: 0.6, traceVsThreeMeshBvh: 7, buildVsThreeMeshBvh: 2, twoThreadsVsOne: 1.7 };
+const TRACE_ROUNDS = 7;
+// three-mesh-bvh takes seconds for what the others do in a fraction of one.
+const SLOW_TRACE_ROUNDS = options.quick ? 1 : 2;
+const BUILD_ROUNDS = options.quick ? 1 : 2;
+// Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
+const MOST_DIFFERENT_HITS = 20;
+const DISTANCE_TOLERANCE = 1e-4;
+
+const CONTENDERS = { rayscope, embree, threeMeshBvh, twoThreads: (mesh: Mesh) => rayscope(mesh, 2) };
+type Name = keyof typeof CONTENDERS;
+const NAMES = Object.keys(CONTENDERS) as Name[];
+const perContender = <Value>(value: Value): Record<Name, Value> =>
+  Object.fromEntries(NAMES.map((name) => [name, value])) as Record<Name, Value>;
+
+interface TraceCase {
+  mesh: string;
+  rays: string;
+  hitCount: number;
+  megaraysPerSecond: Record<Name, number>;
+  /** Rays on which each differs from rayscope on one thread. */
+  differentHits: Record<Name, number>;
+}
+
+function countDifferences(ours: Traced, theirs: Traced): number {
+  return ours.t.filter((t, row) => {
+    if (ours.primitive[row] === NONE) return Number.isFinite(theirs.t[row]);
+    return (
+      ours.primitive[row] !== theirs.primitive[row] &&
+      !(Math.abs(theirs.t[row] - t) <= t * DISTANCE_TOLERANCE)
+    );
+  }).length;
+}
+
+/** The contenders take turns, and each is given its best round. */
+async function measureTrace(
+  contenders: Record<Name, Contender>,
+  rays: RayBatch,
+): Promise<Omit<TraceCase, "mesh" | "rays">> {
+  const megaraysPerSecond = perContender(0);
+  const differentHits = perContender(0);
+  const reference = await contenders.rayscope.trace(rays);
+  for (let round = 0; round < TRACE_ROUNDS; round++) {
+    for (const name of NAMES.filter((one) => one !== "threeMeshBvh" || round < SLOW_TRACE_ROUNDS)) {
+      const traced = await contenders[name].trace(rays);
+      megaraysPerSecond[name] = Math.max(megaraysPerSecond[name], rays.count / traced.seconds / 1e6);
+      if (round === 0) differentHits[name] = countDifferences(reference, traced);
+    }
+  }
+  return { hitCount: reference.t.filter(Number.isFinite).length, megaraysPerSecond, differentHits };
+}
+
+const builds: { mesh: string; triangleCount: number; seconds: Record<Name, number> }[] = [];
+const cases: TraceCase[] = [];
+
+async function measureMesh(mesh: Mesh): Promise<void> {
+  const seconds = perContender(Number.POSITIVE_INFINITY);
+  const contenders = {} as Record<Name, Contender>;
+  for (let round = 0; round < BUILD_ROUNDS; round++) {
+    for (const name of NAMES) {
+      contenders[name]?.close();
+      contenders[name] = await CONTENDERS[name](mesh);
+      seconds[name] = Math.min(seconds[name], contenders[name].buildSeconds);
+    }
+  }
+  builds.push({ mesh: mesh.name, triangleCount: mesh.indices.length / 3, seconds });
+  const kinds = { incoherent: incoherentRays, ...(!options.quick && { coherent: coherentRays }) };
+  for (const [rays, makeRays] of Object.entries(kinds)) {
+    printNote(`tracing ${rays} rays at the ${mesh.name}`);
+    cases.push({ mesh: mesh.name, rays, ...(await measureTrace(contenders, makeRays(mesh))) });
+  }
+  for (const name of NAMES) contenders[name].close();
+}
+
+await measureMesh(loadDragon());
+if (!options.quick) {
+  const helmet = await loadHelmet();
+  if (helmet) await measureMesh(helmet);
+  else printNote("the Flight Helmet is not in ../shared/samples/meshes, and is left out");
+}
+
+const speeds = cases[0].megaraysPerSecond;
+const ratios = {
+  traceVsEmbree: speeds.rayscope / speeds.embree,
+  traceVsThreeMeshBvh: speeds.rayscope / speeds.threeMeshBvh,
+  buildVsThreeMeshBvh: builds[0].seconds.threeMeshBvh / builds[0].seconds.rayscope,
+  twoThreadsVsOne: speeds.twoThreads / speeds.rayscope,
+};
+const mostDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
+const hitsEqual = cases.every(
+  (row) => row.differentHits.twoThreads === 0 && mostDifferent(row) <= MOST_DIFFERENT_HITS,
+);
+
+if (options.json) {
+  printJson({ ...ratios, hitsEqual, builds, cases });
+} else {
+  const figures = <Row>(names: Name[], of: (row: Row) => Record<Name, number>) =>
+    names.map((name) => ({
+      title: name,
+      align: "right" as const,
+      cell: (row: Row) => of(row)[name].toFixed(2),
+    }));
+  printLines([
+    heading("Trace", "million rays a second"),
+    ...table(cases, [
+      { title: "mesh", cell: ({ mesh }) => mesh },
+      { title: "rays", cell: ({ rays }) => rays },
+      ...figures<TraceCase>(NAMES, (row) => row.megaraysPerSecond),
+      { title: "hits", align: "right", cell: ({ hitCount }) => String(hitCount) },
+      { title: "different", align: "right", cell: (row) => String(mostDifferent(row)) },
+    ]),
+    heading("Build", "seconds"),
+    ...table(builds, [
+      { title: "mesh", cell: ({ mesh }) => mesh },
+      ...figures<(typeof builds)[number]>(NAMES.slice(0, 3), (row) => row.seconds),
+    ]),
+    heading("Incoherent dragon", "higher is better"),
+    ...table(Object.keys(TARGETS) as (keyof typeof TARGETS)[], [
+      { title: "ratio", cell: (name) => name },
+      { title: "measured", align: "right", cell: (name) => ratios[name].toFixed(2) },
+      { title: "target", align: "right", cell: (name) => TARGETS[name].toFixed(2) },
+      { title: "", cell: (name) => (ratios[name] < TARGETS[name] ? "missed" : "met") },
+    ]),
+  ]);
+}
+if (!hitsEqual) {
+  printNote("the contenders' hits differ");
+  process.exitCode = 1;
+}

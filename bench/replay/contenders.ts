@@ -1,0 +1,149 @@
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { BufferAttribute, BufferGeometry, DoubleSide, Ray } from "three";
+import { MeshBVH, SAH } from "three-mesh-bvh";
+import { fromRoot, isStale } from "../../scripts/paths.ts";
+import { findProgram, toolchain } from "../../scripts/toolchain.ts";
+import { NONE } from "../../src/model/common.ts";
+import { BuildFlag, GeometryFlag } from "../../src/model/flags.ts";
+import { RAYS_PER_BATCH, type RayBatch, sliceRays } from "../../src/model/rays.ts";
+import { threadPool } from "../../src/node/replay.ts";
+import { mapAhead } from "../../src/replay/batches.ts";
+import { createEngine } from "../../src/replay/index.ts";
+import { sceneOf } from "../../test/replay/scenes.ts";
+import type { Mesh } from "./inputs.ts";
+
+export interface Traced {
+  seconds: number;
+  /** Infinity or NaN for a miss. */
+  t: Float32Array;
+  /** `NONE` for a miss. */
+  primitive: Uint32Array;
+}
+
+/** A mesh that one of the libraries has built. */
+export interface Contender {
+  buildSeconds: number;
+  trace(rays: RayBatch): Promise<Traced>;
+  close(): void;
+}
+
+const secondsSince = (startMs: number): number => (performance.now() - startMs) / 1000;
+
+/** Goes the way of a capture: batches, two levels, per-ray counters, and cost per instance and geometry. */
+export async function rayscope({ positions, indices }: Mesh, threads = 1): Promise<Contender> {
+  const engine = createEngine(threadPool(threads));
+  const geometries = [{ kind: "triangles", flags: GeometryFlag.opaque, positions, indices }];
+  const buildStart = performance.now();
+  const scene = await engine.load(sceneOf([{ geometries, flags: BuildFlag.preferFastTrace }]));
+  return {
+    buildSeconds: secondsSince(buildStart),
+    async trace(rays) {
+      const batches = Array.from({ length: Math.ceil(rays.count / RAYS_PER_BATCH) }, (_, index) =>
+        sliceRays(rays, index * RAYS_PER_BATCH, Math.min((index + 1) * RAYS_PER_BATCH, rays.count)),
+      );
+      const parts: Omit<Traced, "seconds">[] = [];
+      const start = performance.now();
+      const tally = scene.createTally();
+      for await (const part of mapAhead(batches, 2 * threads, (batch) => scene.replay(batch, { tally })))
+        parts.push(part);
+      await tally.finish();
+      const traced = {
+        seconds: secondsSince(start),
+        t: new Float32Array(rays.count),
+        primitive: new Uint32Array(rays.count),
+      };
+      for (const [index, { t, primitive }] of parts.entries()) {
+        traced.t.set(t, index * RAYS_PER_BATCH);
+        traced.primitive.set(primitive, index * RAYS_PER_BATCH);
+      }
+      return traced;
+    },
+    close: () => engine.close(),
+  };
+}
+
+export function threeMeshBvh({ positions, indices }: Mesh): Contender {
+  const geometry = new BufferGeometry()
+    .setAttribute("position", new BufferAttribute(positions, 3))
+    .setIndex(new BufferAttribute(indices.slice(), 1));
+  const buildStart = performance.now();
+  const bvh = new MeshBVH(geometry, { strategy: SAH });
+  return {
+    buildSeconds: secondsSince(buildStart),
+    async trace({ count, origin, direction }) {
+      const t = new Float32Array(count);
+      const ray = new Ray();
+      const start = performance.now();
+      for (let row = 0; row < count; row++) {
+        ray.origin.fromArray(origin, row * 3);
+        ray.direction.fromArray(direction, row * 3);
+        t[row] = bvh.raycastFirst(ray, DoubleSide)?.distance ?? Number.NaN;
+      }
+      // Its build reorders the triangles, so only distances can be compared.
+      return { seconds: secondsSince(start), t, primitive: new Uint32Array(count).fill(NONE) };
+    },
+    close() {},
+  };
+}
+
+function compileEmbreeProgram(): string {
+  const prefix = fromRoot(".cache/embree");
+  const [source, program] = [fromRoot("bench/replay/embree.c"), fromRoot("build/bench/embree")];
+  if (!existsSync(join(prefix, "include/embree4/rtcore.h"))) {
+    const installer = findProgram(["micromamba", "mamba", "conda"]);
+    if (!installer) throw new Error("The benchmark gets Embree from conda-forge. Install micromamba first.");
+    const options = ["create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", "embree=4"];
+    execFileSync(installer, options, { stdio: ["ignore", process.stderr, process.stderr] });
+  }
+  if (isStale(program, [source])) {
+    mkdirSync(fromRoot("build/bench"), { recursive: true });
+    const library = [`-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, "-lembree4"];
+    execFileSync(toolchain().compiler ?? "cc", ["-O2", source, "-o", program, ...library], {
+      stdio: "inherit",
+    });
+  }
+  return program;
+}
+
+export async function embree({ positions, indices }: Mesh): Promise<Contender> {
+  const program = compileEmbreeProgram();
+  const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
+  const write = (name: string, values: Float32Array | Uint32Array): string => {
+    writeFileSync(join(folder, name), values);
+    return join(folder, name);
+  };
+  const child = spawn(program, [write("positions", positions), write("indices", indices)], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  const readSeconds = async (): Promise<number> => {
+    const { done, value } = await lines.next();
+    if (done) throw new Error("The Embree program ended early");
+    return Number(value);
+  };
+  return {
+    buildSeconds: await readSeconds(),
+    async trace({ count, origin, direction }) {
+      const rays = new Float32Array(count * 6).map(
+        (_, at) => (at % 6 < 3 ? origin : direction)[Math.floor(at / 6) * 3 + (at % 3)],
+      );
+      child.stdin.write(`${write("rays", rays)}\n${join(folder, "hits")}\n`);
+      const seconds = await readSeconds();
+      const { buffer } = new Uint8Array(readFileSync(join(folder, "hits")));
+      const [floats, words] = [new Float32Array(buffer), new Uint32Array(buffer)];
+      return {
+        seconds,
+        t: new Float32Array(count).map((_, row) => floats[row * 2]),
+        primitive: new Uint32Array(count).map((_, row) => words[row * 2 + 1]),
+      };
+    },
+    close() {
+      child.stdin.end();
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
