@@ -42,8 +42,10 @@ export async function rayscope({ positions, indices }: Mesh, threads = 1): Promi
   return {
     buildSeconds: secondsSince(buildStart),
     async trace(rays) {
-      const batches = Array.from({ length: Math.ceil(rays.count / RAYS_PER_BATCH) }, (_, index) =>
-        sliceRays(rays, index * RAYS_PER_BATCH, Math.min((index + 1) * RAYS_PER_BATCH, rays.count)),
+      const batchCount = Math.ceil(rays.count / RAYS_PER_BATCH);
+      const startOf = (index: number): number => Math.round((index * rays.count) / batchCount);
+      const batches = Array.from({ length: batchCount }, (_, index) =>
+        sliceRays(rays, startOf(index), startOf(index + 1)),
       );
       const parts: Omit<Traced, "seconds">[] = [];
       const start = performance.now();
@@ -57,8 +59,8 @@ export async function rayscope({ positions, indices }: Mesh, threads = 1): Promi
         primitive: new Uint32Array(rays.count),
       };
       for (const [index, { t, primitive }] of parts.entries()) {
-        traced.t.set(t, index * RAYS_PER_BATCH);
-        traced.primitive.set(primitive, index * RAYS_PER_BATCH);
+        traced.t.set(t, startOf(index));
+        traced.primitive.set(primitive, startOf(index));
       }
       return traced;
     },

@@ -93,22 +93,24 @@ class PacketWriter {
     this.#primitives = primitives;
   }
 
-  /** Fills the packet at word `at` and returns its tag. Items that name no active primitive are left out. */
+  /** Fills the packet at word `at` and returns its tag. Items that name no primitive are left out. */
   write(at: number, firstItem: number, endItem: number): number {
     const words = this.#words;
-    const { geometries, starts, coordinates, boxes } = this.#primitives;
+    const { geometries, starts, coordinates } = this.#primitives;
     const geometry = this.#tree.itemGeometry[firstItem];
     if (firstItem === endItem || geometry >= geometries.length) return TAG_TRIANGLES;
     const start = starts[geometry];
     words[at + PACKET_GEOMETRY / 4] = geometry;
     words[at + PACKET_FIRST_PRIMITIVE / 4] = start;
     words[at + PACKET_OPAQUE / 4] = geometries[geometry].flags & GeometryFlag.opaque;
+    const holdsBoxes = isBoxes(geometries[geometry]);
     let lane = 0;
     for (let item = firstItem; item < endItem; item++) {
       const primitive = this.#tree.itemPrimitive[item];
-      if (start + primitive >= starts[geometry + 1] || Number.isNaN(boxes[(start + primitive) * 6])) continue;
+      if (start + primitive >= starts[geometry + 1]) continue;
       words[at + PACKET_PRIMITIVES / 4 + lane] = primitive;
-      if (isBoxes(geometries[geometry])) {
+      if (holdsBoxes) {
+        if (Number.isNaN(coordinates[geometry][primitive * 6])) continue;
         this.#writeBox(at, coordinates[geometry], primitive * 6);
         return TAG_BOX;
       }

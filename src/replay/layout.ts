@@ -47,7 +47,7 @@ export const INSTANCE_STEPS = 96;
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;
 
-export const RAYS_IN_FLIGHT = 48;
+export const RAYS_IN_FLIGHT = 96;
 export const RAYS_PER_CHUNK = 4096;
 
 /** Columns of a chunk of rays. The extra cache line keeps one ray's values out of a single cache set. */

@@ -1,6 +1,7 @@
+import { NONE } from "../model/common.ts";
 import type { Tree } from "../model/tree.ts";
 import type { BuiltBlas } from "./blas.ts";
-import { boundNode, buildTree, chooseShape } from "./build-tree.ts";
+import { buildTree, chooseShape } from "./build-tree.ts";
 import type { SceneDescription, SceneInstances } from "./description.ts";
 import { allocateImage, type Image, writeNodes } from "./image.ts";
 import {
@@ -32,15 +33,25 @@ export interface BuiltTlas {
 const BOX_MARGIN = 2 ** -22;
 const LARGEST_COORDINATE = 3e38;
 
+/** Inverted for a tree that holds nothing. A damaged child of a driver's root adds nothing. */
+function rootBounds({ nodeCount, width, children, childBounds }: Tree): number[] {
+  const bounds = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
+  for (let slot = 0; nodeCount > 0 && slot < width && children[slot] !== NONE; slot++) {
+    for (let low = 0, high = 3; low < 3; low++, high++) {
+      if (childBounds[slot * 6 + low] < bounds[low]) bounds[low] = childBounds[slot * 6 + low];
+      if (childBounds[slot * 6 + high] > bounds[high]) bounds[high] = childBounds[slot * 6 + high];
+    }
+  }
+  return bounds;
+}
+
 /** As drivers do, this bounds the transformed box of the BLAS, not its transformed primitives. */
 function boundInstances(
   instances: SceneInstances,
   transforms: Float32Array,
   blases: readonly BuiltBlas[],
 ): Float32Array {
-  const blasBoxes = new Float32Array(blases.length * 6).fill(Number.NaN);
-  for (const [index, { tree }] of blases.entries())
-    if (tree.nodeCount > 0) boundNode(tree, 0, blasBoxes, index * 6);
+  const blasBoxes = blases.flatMap(({ tree }) => rootBounds(tree));
   const boxes = new Float32Array(instances.count * 6);
   for (let instance = 0; instance < instances.count; instance++) {
     const box = instances.blas[instance] * 6;

@@ -195,16 +195,13 @@ export class Tracer {
     // An odd number of cache lines spreads the stacks over all cache sets.
     const stackBytes =
       (Math.ceil(((stackDepth + STACK_SLACK) * 4) / CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
-    const stacks = kernel.allocate(stackBytes * RAYS_IN_FLIGHT);
-    try {
+    kernel.borrow(stackBytes * RAYS_IN_FLIGHT, (stacks) => {
       for (let start = 0; start < job.rays.count; start += RAYS_PER_CHUNK) {
         const end = Math.min(start + RAYS_PER_CHUNK, job.rays.count);
         writeChunk(kernel, job.rays, start, end);
         kernel.exports.startChunk(end - start, root, job.extraFlags, stacks, stackBytes);
         finishChunk(start, end);
       }
-    } finally {
-      kernel.free(stacks);
-    }
+    });
   }
 }

@@ -3,7 +3,7 @@ import { formatBytes } from "../model/units.ts";
 import { KERNEL_BASE64 } from "./generated/kernel.ts";
 
 /** See kernel/index.ts. Addresses come back signed: pass them through `>>> 0`. */
-export interface KernelExports {
+interface KernelExports {
   memory: WebAssembly.Memory;
   heapStart(): number;
   workspaceBytes(count: number): number;
@@ -13,6 +13,7 @@ export interface KernelExports {
   collapsedLeafStarts(): number;
   collapsedItems(): number;
   collapsedLeafCount(): number;
+  fitTree(nodeCount: number, width: number, boxes: number, bounds: number): void;
   chunkAddress(): number;
   setDecider(decider: number): void;
   setTally(total: number, geometries: number, primitives: number): void;
@@ -39,7 +40,7 @@ function aligned(bytes: number): number {
   return Math.ceil(bytes / ALIGNMENT_BYTES) * ALIGNMENT_BYTES;
 }
 
-export function tooLarge(neededBytes: number): InputError {
+function tooLarge(neededBytes: number): InputError {
   return new InputError(
     `the scene is too large to replay: its trees need at least ${formatBytes(neededBytes)}, and WebAssembly ` +
       "has at most 4 GiB. Capture a smaller part of the scene.",
@@ -99,6 +100,16 @@ export class Kernel {
       merged++;
     }
     this.#gaps.splice(first, merged, freed);
+  }
+
+  /** Lends memory for the length of a call. */
+  borrow<Result>(bytes: number, use: (address: number) => Result): Result {
+    const address = this.allocate(bytes);
+    try {
+      return use(address);
+    } finally {
+      this.free(address);
+    }
   }
 
   /** Valid until the next `allocate`. */

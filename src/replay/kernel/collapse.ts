@@ -1,9 +1,7 @@
 // Turns the binary tree into the columns of a wide one, but for its bounds. A child's number is above its parent's.
 
 import { BinaryTree, Box } from "./binary-tree";
-
-const NONE: u32 = 0xffffffff;
-const LEAF_BIT: u32 = 0x80000000;
+import { LEAF_BIT, NONE } from "./flags";
 
 let children: usize = 0;
 let leafStarts: usize = 0;
@@ -56,7 +54,7 @@ function addLeaf(box: Box): u32 {
 }
 
 /** Fills a wide node by opening the largest of its boxes until it is full. */
-export function openNode(box: Box, node: u32, width: u32): void {
+function openNode(box: Box, node: u32, width: u32): void {
   store<Box>(opened, box);
   let count: u32 = 1;
   for (; count < width; count++) {

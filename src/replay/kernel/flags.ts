@@ -1,6 +1,7 @@
-// Vulkan's values, as in model/flags.ts, which AssemblyScript cannot read.
+// Values of the model, which AssemblyScript cannot read.
 
 export const NONE: u32 = 0xffffffff;
+export const LEAF_BIT: u32 = 0x80000000;
 
 export const RAY_OPAQUE: u32 = 0x1;
 export const RAY_NO_OPAQUE: u32 = 0x2;

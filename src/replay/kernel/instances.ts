@@ -1,5 +1,4 @@
 import {
-  INSTANCE_BYTES,
   INSTANCE_MASK,
   INSTANCE_NEXT,
   INSTANCE_ROOT,
@@ -20,8 +19,7 @@ function rotate(matrix: usize, vector: v128): v128 {
 }
 
 export function enterInstances(): void {
-  const end = Queues.take(TAG_INSTANCE);
-  Queues.prefetch(TAG_INSTANCE, end, INSTANCE_BYTES);
+  const end = Queues.end(TAG_INSTANCE);
   const one = f32x4.splat(1);
   for (let entry = Queues.start(TAG_INSTANCE); entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
@@ -36,7 +34,6 @@ export function enterInstances(): void {
       load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags ||
       !Ray.isTraceable(origin, direction)
     ) {
-      Queues.add(ray, ray.pop());
       continue;
     }
     ray.countsAtEntry = counts;
@@ -46,12 +43,12 @@ export function enterInstances(): void {
     ray.aim(origin, f32x4.div(one, direction));
     ray.shear(direction);
     ray.push(TAG_LEAVE);
-    Queues.add(ray, load<usize>(instance, INSTANCE_ROOT));
+    ray.push(load<usize>(instance, INSTANCE_ROOT));
   }
 }
 
 export function leaveInstances(): void {
-  const end = Queues.take(TAG_LEAVE);
+  const end = Queues.end(TAG_LEAVE);
   for (let entry = Queues.start(TAG_LEAVE); entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     if (Tally.total) {
@@ -64,6 +61,5 @@ export function leaveInstances(): void {
     }
     ray.instance = 0;
     ray.aim(ray.worldOrigin, ray.worldInverseDirection);
-    Queues.add(ray, ray.pop());
   }
 }

@@ -2,7 +2,6 @@
 
 import {
   INSTANCE_FLAGS,
-  PACKET_BYTES,
   PACKET_COUNTS,
   PACKET_NEXT,
   PACKET_OPAQUE,
@@ -70,7 +69,7 @@ function visitPacket(ray: Ray, packet: usize, primitiveCount: u32): void {
  * Finishes the test of one triangle, and returns whether the ray ends there. Products of 32-bit floats are exact
  * in 64 bits, so the side of each edge is too.
  */
-export function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
+function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
   const at = lane * 4;
   const ax = f64(load<f32>(at, sheared));
   const ay = f64(load<f32>(at, sheared + 16));
@@ -146,8 +145,7 @@ function linedUpLanes(ray: Ray, packet: usize): i32 {
 }
 
 export function testTriangles(): void {
-  const end = Queues.take(TAG_TRIANGLES);
-  Queues.prefetch(TAG_TRIANGLES, end, PACKET_BYTES);
+  const end = Queues.end(TAG_TRIANGLES);
   for (let entry = Queues.start(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     const packet = Queues.reference(entry) - TAG_TRIANGLES;
@@ -155,7 +153,6 @@ export function testTriangles(): void {
     visitPacket(ray, packet, count);
     let lanes = linedUpLanes(ray, packet) & ((1 << count) - 1);
     while (lanes && !crossTriangle(ray, packet, ctz(lanes))) lanes &= lanes - 1;
-    Queues.add(ray, ray.pop());
   }
 }
 
@@ -186,12 +183,11 @@ function crossBox(ray: Ray, packet: usize): void {
 }
 
 export function testBoxes(): void {
-  const end = Queues.take(TAG_BOX);
+  const end = Queues.end(TAG_BOX);
   for (let entry = Queues.start(TAG_BOX); entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     const packet = Queues.reference(entry) - TAG_BOX;
     visitPacket(ray, packet, 1);
     crossBox(ray, packet);
-    Queues.add(ray, ray.pop());
   }
 }

@@ -1,4 +1,4 @@
-import { NODE_BYTES, NODE_CHILDREN, NODE_COUNTS, TAG_NODE, TAG_WIDE_NODE } from "../layout";
+import { NODE_BYTES, NODE_CHILDREN, NODE_COUNTS, RAYS_IN_FLIGHT, TAG_NODE, TAG_WIDE_NODE } from "../layout";
 import { ENTRY_BYTES, Queues } from "./queues";
 import { Ray } from "./ray";
 
@@ -7,6 +7,9 @@ export const FAR_MARGIN: f32 = 1.000001;
 
 /** For each outcome of `orderOf`, the byte shuffle that sorts four lanes from the largest key down. */
 const shuffles = memory.data(256 * 16, 64);
+const queuedKeys = memory.data(RAYS_IN_FLIGHT * 16, 64);
+// Kept in memory, because the runtime would rebuild a constant vector in every turn of a loop.
+const farMargin = memory.data<f32>([FAR_MARGIN, FAR_MARGIN, FAR_MARGIN, FAR_MARGIN], 16);
 const wideKeys = memory.data(8 * 4, 16);
 
 function orderOf(keys: v128): usize {
@@ -63,23 +66,28 @@ function enterBoxes(ray: Ray, node: usize, margin: v128): v128 {
   return v128.or(near, f32x4.lt(f32x4.mul(far, margin), near));
 }
 
+/** Two short loops overlap better in the processor than one long one. */
 export function testNodes(): void {
-  const end = Queues.take(TAG_NODE);
-  Queues.prefetch(TAG_NODE, end, NODE_BYTES);
-  const margin = f32x4.splat(FAR_MARGIN);
-  for (let entry = Queues.start(TAG_NODE); entry < end; entry += ENTRY_BYTES) {
+  const start = Queues.start(TAG_NODE);
+  const end = Queues.end(TAG_NODE);
+  const margin = v128.load(farMargin);
+  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
+    v128.store(
+      (entry - start) * 2,
+      enterBoxes(Queues.ray(entry), Queues.reference(entry), margin),
+      queuedKeys,
+    );
+  }
+  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     const node = Queues.reference(entry);
-    const keys = enterBoxes(ray, node, margin);
-    const hits = 4 - popcnt(i32x4.bitmask(keys));
+    const keys = v128.load((entry - start) * 2, queuedKeys);
+    const hits = popcnt(i32x4.bitmask(keys) ^ 15);
     ray.counts = i32x4.add(ray.counts, i32x4.replace_lane(v128.load(node, NODE_COUNTS), 2, hits));
     // All four go on the stack, the farthest first and the missed last; the top then covers only those hit.
-    const shuffle = v128.load(orderOf(keys), shuffles);
-    const oldTop = ray.stackTop;
-    v128.store(oldTop, v128.swizzle(v128.load(node, NODE_CHILDREN), shuffle));
-    const top = oldTop + hits * 4 - 4;
-    ray.stackTop = top;
-    Queues.add(ray, load<usize>(top));
+    const top = ray.stackTop;
+    v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), shuffles)));
+    ray.stackTop = top + hits * 4;
   }
 }
 
@@ -88,9 +96,8 @@ function countAbove(keys: v128, key: v128): i32 {
 }
 
 export function testWideNodes(): void {
-  const end = Queues.take(TAG_WIDE_NODE);
-  Queues.prefetch(TAG_WIDE_NODE, end, 2 * NODE_BYTES);
-  const margin = f32x4.splat(FAR_MARGIN);
+  const end = Queues.end(TAG_WIDE_NODE);
+  const margin = v128.load(farMargin);
   // The slot replaces the lowest bits of a key, so that no two are equal and each has its own rank.
   const slotBits = i32x4.splat(7);
   for (let entry = Queues.start(TAG_WIDE_NODE); entry < end; entry += ENTRY_BYTES) {
@@ -110,6 +117,5 @@ export function testWideNodes(): void {
       store<usize>(ray.stackTop + (countAbove(low, key) + countAbove(high, key)) * 4, child);
     }
     ray.stackTop += hits * 4;
-    Queues.add(ray, ray.pop());
   }
 }

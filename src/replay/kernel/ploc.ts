@@ -33,7 +33,7 @@ export function buildPloc(scratch: usize): void {
   BinaryTree.root().copy(clusters);
 }
 
-export function findNeighbours(clusters: Box, count: u32, choices: usize): void {
+function findNeighbours(clusters: Box, count: u32, choices: usize): void {
   memory.fill(choices, 0xff, count * CHOICE_BYTES);
   for (let index: u32 = 0; index < count; index++) {
     const low = clusters.at(index).min;

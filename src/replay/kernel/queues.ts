@@ -1,17 +1,18 @@
-// Rays wait in one queue per kind of record. A stage takes a whole queue and moves each ray one step, so the
-// work of different rays overlaps in the processor: no branch depends on a ray's path, and one ray's cache
-// miss hides behind the others'.
+// Rays advance together, one step a round. A round sorts them into a queue per kind of record, and a stage then
+// works through each queue. So no branch depends on the path of a ray, the processor overlaps the work of
+// several rays, and their cache misses are served at the same time.
 
-import { RAYS_IN_FLIGHT, TAG_MASK } from "../layout";
+import { RAYS_IN_FLIGHT, TAG_MASK, TAG_NODE, TAG_TRIANGLES } from "../layout";
 import { Ray } from "./ray";
 
-/** A ray, and the reference that it visits next. */
+/** A ray, and the reference that it visits. */
 export const ENTRY_BYTES: usize = 8;
-const QUEUE_BYTES = (RAYS_IN_FLIGHT + 1) * 8;
+const QUEUE_BYTES = (RAYS_IN_FLIGHT + 8) * 8;
 
 const entries = memory.data((TAG_MASK + 1) * QUEUE_BYTES, 64);
-const tails = memory.data((TAG_MASK + 1) * 4, 64);
-const touched = memory.data(4);
+/** A byte per queue. */
+const lengths = memory.data(8, 8);
+const touched = memory.data(4, 4);
 
 export namespace Queues {
   export function start(tag: usize): usize {
@@ -19,26 +20,7 @@ export namespace Queues {
   }
 
   export function end(tag: usize): usize {
-    return load<usize>(tag * 4, tails);
-  }
-
-  export function isEmpty(tag: usize): bool {
-    return end(tag) === start(tag);
-  }
-
-  /** Empties a queue and returns its old end. A stage adds to it no faster than it reads. */
-  export function take(tag: usize): usize {
-    const oldEnd = end(tag);
-    store<usize>(tag * 4, start(tag), tails);
-    return oldEnd;
-  }
-
-  export function add(ray: Ray, reference: usize): void {
-    const tail = (reference & TAG_MASK) << 2;
-    const entry = load<usize>(tail, tails);
-    store<Ray>(entry, ray);
-    store<usize>(entry, reference, 4);
-    store<usize>(tail, entry + ENTRY_BYTES, tails);
+    return start(tag) + usize(load<u8>(tag, lengths)) * ENTRY_BYTES;
   }
 
   export function ray(entry: usize): Ray {
@@ -48,16 +30,43 @@ export namespace Queues {
   export function reference(entry: usize): usize {
     return load<usize>(entry, 4);
   }
+}
 
-  /** WebAssembly has no prefetch. Reading each record's cache lines in a tight loop starts all misses at once. */
-  export function prefetch(tag: usize, end: usize, recordBytes: i32): void {
-    let sum: u32 = 0;
-    for (let entry = start(tag); entry < end; entry += ENTRY_BYTES) {
-      const record = reference(entry);
-      sum ^= load<u32>(record) ^ load<u32>(record, 64);
-      if (recordBytes > 128) sum ^= load<u32>(record, 128);
-      if (recordBytes > 192) sum ^= load<u32>(record, 192);
-    }
-    store<u32>(touched, sum);
+/** Takes the top of each ray's stack, and queues the ray for it. */
+export function fillQueues(rays: usize, end: usize): void {
+  let counts: u64 = 0;
+  for (; rays < end; rays += 4) {
+    const ray = load<Ray>(rays);
+    const reference = ray.pop();
+    const tag = reference & TAG_MASK;
+    const shift = u64(tag << 3);
+    const entry = tag * QUEUE_BYTES + usize((counts >> shift) & 0xff) * ENTRY_BYTES;
+    counts += u64(1) << shift;
+    store<Ray>(entry, ray, entries);
+    store<usize>(entry, reference, entries + 4);
   }
+  store<u64>(lengths, counts);
+}
+
+function touchNode(entry: usize): u32 {
+  const node = Queues.reference(entry);
+  return load<u32>(node) ^ load<u32>(node, 64);
+}
+
+/**
+ * WebAssembly has no prefetch, so this reads a word from each cache line that the round will need. The fewer
+ * instructions lie between the reads, the more misses the processor sees at once.
+ */
+export function prefetchRecords(): void {
+  let sum: u32 = 0;
+  const packetsEnd = Queues.end(TAG_TRIANGLES);
+  const nodesEnd = Queues.end(TAG_NODE);
+  for (let entry = Queues.start(TAG_TRIANGLES); entry < packetsEnd; entry += ENTRY_BYTES) {
+    sum ^= touchNode(entry) ^ load<u32>(Queues.reference(entry), 128);
+  }
+  // This runs a little past the end, into entries of earlier rounds.
+  for (let entry = Queues.start(TAG_NODE); entry < nodesEnd; entry += 4 * ENTRY_BYTES) {
+    sum ^= touchNode(entry) ^ touchNode(entry + 8) ^ touchNode(entry + 16) ^ touchNode(entry + 24);
+  }
+  store<u32>(touched, sum);
 }

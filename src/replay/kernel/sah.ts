@@ -100,7 +100,7 @@ function partition(items: Box, count: u32, axis: u32, bin: u32, low: f32, scale:
   return leftCount;
 }
 
-export function splitBySah(node: Box): void {
+function splitBySah(node: Box): void {
   const first = node.link;
   const count = node.count;
   const items = BinaryTree.boxes.at(first);

@@ -20,33 +20,29 @@ import {
   OUT_V,
   PACKET_GEOMETRY,
   RAYS_IN_FLIGHT,
-  TAG_BOX,
   TAG_DONE,
-  TAG_INSTANCE,
-  TAG_LEAVE,
-  TAG_NODE,
-  TAG_TRIANGLES,
-  TAG_WIDE_NODE,
 } from "../layout";
 import { chunk } from "./chunk";
 import { NONE } from "./flags";
 import { enterInstances, leaveInstances } from "./instances";
 import { testBoxes, testTriangles } from "./leaves";
 import { testNodes, testWideNodes } from "./nodes";
-import { ENTRY_BYTES, Queues } from "./queues";
+import { ENTRY_BYTES, fillQueues, prefetchRecords, Queues } from "./queues";
 import { RAY_BYTES, Ray } from "./ray";
 import { Tally } from "./tally";
 
 const ROUNDS_PER_CALL = 64;
 
 const rays = memory.data(RAYS_IN_FLIGHT * RAY_BYTES, 64);
+/** The rays that have not ended. */
+const inFlight = memory.data(RAYS_IN_FLIGHT * 4, 64);
 const firstRay = changetype<Ray>(rays);
 
 let root: usize = 0;
 let extraFlags: u32 = 0;
 let rowCount: u32 = 0;
 let startedRows: u32 = 0;
-let finishedRows: u32 = 0;
+let inFlightEnd: usize = 0;
 
 function startRay(ray: Ray): void {
   const row = startedRows++;
@@ -73,7 +69,7 @@ function startRay(ray: Ray): void {
   ray.hitU = ray.hitV = 0;
   ray.stackTop = ray.stackBottom;
   ray.push(TAG_DONE);
-  Queues.add(ray, tMin <= tMax && Ray.isTraceable(origin, direction) ? root : TAG_DONE);
+  ray.push(tMin <= tMax && Ray.isTraceable(origin, direction) ? root : TAG_DONE);
 }
 
 function writeCounters(at: usize, counts: v128): void {
@@ -98,14 +94,21 @@ function writeResult(ray: Ray): void {
   writeCounters(at + chunk + OUT_COUNTERS + 4 * COLUMN_BYTES, ray.rareCounts);
 }
 
-export function finishRays(): void {
-  const end = Queues.take(TAG_DONE);
+function retire(ray: Ray): void {
+  let at = inFlight;
+  while (load<Ray>(at) !== ray) at += 4;
+  inFlightEnd -= 4;
+  store<Ray>(at, load<Ray>(inFlightEnd));
+}
+
+function finishRays(): void {
+  const end = Queues.end(TAG_DONE);
   for (let entry = Queues.start(TAG_DONE); entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     writeResult(ray);
     if (Tally.total) Tally.addRay(ray);
-    finishedRows++;
     if (startedRows < rowCount) startRay(ray);
+    else retire(ray);
   }
 }
 
@@ -114,46 +117,39 @@ export function startChunk(count: u32, tlasRoot: usize, flags: u32, stacks: usiz
   root = tlasRoot;
   extraFlags = flags;
   rowCount = count;
-  startedRows = finishedRows = 0;
-  for (let tag = 0; tag <= TAG_DONE; tag++) Queues.take(tag);
+  startedRows = 0;
+  inFlightEnd = inFlight;
   for (let slot: u32 = 0; slot < min<u32>(count, RAYS_IN_FLIGHT); slot++) {
     const ray = changetype<Ray>(rays + slot * RAY_BYTES);
     ray.stackBottom = stacks + slot * stackBytes;
     startRay(ray);
+    store<Ray>(inFlightEnd, ray);
+    inFlightEnd += 4;
   }
 }
 
-function runStage(tag: i32): void {
-  if (tag === TAG_NODE) testNodes();
-  else if (tag === TAG_WIDE_NODE) testWideNodes();
-  else if (tag === TAG_TRIANGLES) testTriangles();
-  else if (tag === TAG_BOX) testBoxes();
-  else if (tag === TAG_INSTANCE) enterInstances();
-  else if (tag === TAG_LEAVE) leaveInstances();
-  else finishRays();
+function runRound(): void {
+  fillQueues(inFlight, inFlightEnd);
+  prefetchRecords();
+  testNodes();
+  testWideNodes();
+  testTriangles();
+  testBoxes();
+  enterInstances();
+  leaveInstances();
+  finishRays();
 }
 
 /** Does some of the work, and returns whether more remains. */
 export function advance(): bool {
-  for (let round = 0; round < ROUNDS_PER_CALL && finishedRows < rowCount; round++) {
-    testNodes();
-    testNodes();
-    if (!Queues.isEmpty(TAG_WIDE_NODE)) testWideNodes();
-    testTriangles();
-    if (!Queues.isEmpty(TAG_BOX)) testBoxes();
-    enterInstances();
-    leaveInstances();
-    finishRays();
-  }
-  return finishedRows < rowCount;
+  for (let round = 0; round < ROUNDS_PER_CALL && inFlightEnd > inFlight; round++) runRound();
+  return inFlightEnd > inFlight;
 }
 
 /** Moves the ray of a chunk of one by a single step, and returns the reference that it visited. */
 export function stepFirstRay(): usize {
-  let tag = 0;
-  while (tag < TAG_DONE && Queues.isEmpty(tag)) tag++;
-  const reference = Queues.reference(Queues.start(tag));
-  runStage(tag);
+  const reference = load<usize>(firstRay.stackTop - 4);
+  runRound();
   return reference;
 }
 
