@@ -65,7 +65,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   const { size, resolutionScale } = dispatch;
   const [width, height] = sampledSize(size, resolutionScale);
   if (!(width * height <= MAX_CELLS)) {
-    throw new InputError(`Dispatch ${index} is too large for a heatmap. Capture it with a resolution scale.`);
+    throw new InputError(`dispatch ${index} is too large for a heatmap. Capture it with a resolution scale.`);
   }
   const { kind } = HEATMAP_METRICS[metric];
   const lanes = kind === "direction" ? 3 : 1;
@@ -102,14 +102,14 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
 
 function checkedDispatch({ dispatches }: Capture, index: DispatchIndex, slice: number): Dispatch {
   const dispatch = dispatches[index];
-  if (dispatches.length === 0) throw new InputError("The capture holds no rays, so it has no heatmap.");
+  if (dispatches.length === 0) throw new InputError("the capture holds no rays, so it has no heatmap.");
   if (!dispatch)
-    throw new InputError(`There is no dispatch ${index}. Choose one from 0 to ${dispatches.length - 1}.`);
+    throw new InputError(`there is no dispatch ${index}. Choose one from 0 to ${dispatches.length - 1}.`);
   const { size, resolutionScale } = dispatch;
   if (slice >= size[2] || slice % resolutionScale !== 0) {
     const step = resolutionScale > 1 ? ` that is a multiple of ${resolutionScale}` : "";
     throw new InputError(
-      `Dispatch ${index} has no slice ${slice}. Choose one from 0 to ${size[2] - 1}${step}.`,
+      `dispatch ${index} has no slice ${slice}. Choose one from 0 to ${size[2] - 1}${step}.`,
     );
   }
   return dispatch;

@@ -4,6 +4,8 @@ import {
   EXTMeshoptCompression,
   KHRDracoMeshCompression,
   KHRMeshQuantization,
+  KHRNodeVisibility,
+  KHRTextureTransform,
 } from "@gltf-transform/extensions";
 import { encode } from "fast-png";
 import jpeg from "jpeg-js";
@@ -26,6 +28,7 @@ const ENCODINGS = {
     const values = Int16Array.from(QUAD, (value) => value * 32767);
     primitive.setAttribute("POSITION", accessor("VEC3", values).setNormalized(true));
   },
+  sparse: ({ primitive }) => primitive.getAttribute("POSITION").setSparse(true),
   strip: ({ primitive, accessor }) =>
     primitive
       .setMode(Primitive.Mode.TRIANGLE_STRIP)
@@ -85,6 +88,28 @@ test("a mesh that is partly double-sided becomes two, and lines are a warning", 
   const scene = await load(document);
   expect(scene.meshes.map(({ name }) => name)).toEqual(["square", "square (double-sided)"]);
   expect(warningCodes(scene)).toEqual(["not-triangles"]);
+});
+
+test("a hidden node hides its children, and a texture transform moves the coordinates", async () => {
+  const { document, material, mesh, scene } = quadDocument();
+  const hidden = document.createExtension(KHRNodeVisibility).createVisibility().setVisible(false);
+  scene.addChild(
+    document
+      .createNode()
+      .setExtension("KHR_node_visibility", hidden)
+      .addChild(document.createNode().setMesh(mesh)),
+  );
+  const image = encode({ width: 1, height: 1, data: new Uint8Array(4) });
+  material.setBaseColorTexture(document.createTexture().setImage(image).setMimeType("image/png"));
+  const transform = document.createExtension(KHRTextureTransform).createTransform();
+  transform
+    .setScale([2, 3])
+    .setRotation(Math.PI / 2)
+    .setOffset([10, 20]);
+  material.getBaseColorTextureInfo().setExtension("KHR_texture_transform", transform);
+  const { placements, meshes } = await load(document);
+  expect(placements).toHaveLength(1);
+  expect([...meshes[0].parts[0].uvs]).toEqual([13, 20, 13, 18, 10, 18, 10, 20]);
 });
 
 async function withNeighbours() {

@@ -3,7 +3,7 @@ import { type BuildIndex, NONE } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
 import { RayFlag } from "../../model/flags.ts";
 import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
-import { BuildHistory, structureName } from "../../model/scene.ts";
+import { BuildHistory } from "../../model/scene.ts";
 import type { Counter, RayResults } from "../../replay/index.ts";
 import {
   type Column,
@@ -12,10 +12,10 @@ import {
   computed,
   constant,
   defineTable,
-  flagText,
-  labelled,
+  flagTexts,
   lane,
   stored,
+  structureNames,
   type TableContext,
 } from "./table.ts";
 
@@ -120,13 +120,7 @@ export const raysTable = defineTable<RayPart>({
     ),
     column("kind", "text", "trace or query", (it) => ({ values: it.kind, labels: Object.keys(RayKind) })),
     column("flags", "uint32", "Vulkan's ray flags", (it) => stored(it.flags)),
-    column("flag_names", "text", "The same as names, joined by |", (it) =>
-      labelled(
-        it.count,
-        (row) => it.flags[row],
-        (flags) => flagText(RayFlag, flags),
-      ),
-    ),
+    column("flag_names", "text", "The same as names, joined by |", (it) => flagTexts(RayFlag, it.flags)),
     column("cull_mask", "uint32", "Meets the masks of instances", (it) => stored(it.cullMask)),
     column("sbt_offset", "uint32", "Its offset in the hit table", (it) => stored(it.sbtOffset)),
     column("sbt_stride", "uint32", "Its stride in the hit table", (it) => stored(it.sbtStride)),
@@ -148,12 +142,8 @@ export const raysTable = defineTable<RayPart>({
     ),
     column("instance_index", "uint32", "The instance that it hit", (it) => stored(it.instance)),
     column("structure_index", "uint32", "The BLAS that it hit", (it) => stored(it.blas)),
-    column("blas_name", "text", "The name of that BLAS", ({ count, blas, capture }) =>
-      labelled(
-        count,
-        (row) => blas[row],
-        (index) => capture.structures[index] && structureName(capture, index),
-      ),
+    column("blas_name", "text", "The name of that BLAS", ({ blas, capture }) =>
+      structureNames(capture, blas),
     ),
     column("blas_build", "uint32", "Its version; with the next two, joins triangles", (it) =>
       computed(it.count, it.blasBuild),

@@ -17,12 +17,13 @@ import {
   computed,
   constant,
   defineTable,
-  flagText,
+  flagTexts,
   labelled,
   lane,
   ROWS_PER_BATCH,
   repeated,
   stored,
+  structureNames,
 } from "./table.ts";
 
 const AXES = ["x", "y", "z"];
@@ -96,12 +97,8 @@ export const instancesTable = defineTable<InstancePart>({
     instanceColumn("blas_build", "uint32", "The version of that BLAS; joins triangles", (it) =>
       computed(it.count, it.blasBuild),
     ),
-    instanceColumn("blas_name", "text", "The name of that BLAS", ({ count, blas, capture }) =>
-      labelled(
-        count,
-        (row) => blas[row],
-        (index) => capture.structures[index] && structureName(capture, index),
-      ),
+    instanceColumn("blas_name", "text", "The name of that BLAS", ({ blas, capture }) =>
+      structureNames(capture, blas),
     ),
     instanceColumn("blas_address", "text", "The address as the program wrote it", (it) =>
       labelled(it.count, (row) => it.blasAddress[row], hex64),
@@ -119,11 +116,7 @@ export const instancesTable = defineTable<InstancePart>({
     instanceColumn("sbt_offset", "uint32", "Its first record in the hit table", (it) => stored(it.sbtOffset)),
     instanceColumn("flags", "uint32", "Vulkan's instance flags", (it) => stored(it.flags)),
     instanceColumn("flag_names", "text", "The same as names, joined by |", (it) =>
-      labelled(
-        it.count,
-        (row) => it.flags[row],
-        (flags) => flagText(InstanceFlag, flags),
-      ),
+      flagTexts(InstanceFlag, it.flags),
     ),
     ...AXES.map((axis, row) =>
       instanceColumn(`position_${axis}`, "float", "Its translation", (it) =>

@@ -2,6 +2,7 @@ import type { Capture } from "../../model/capture.ts";
 import { type DispatchIndex, NONE } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
 import type { RayBatch } from "../../model/rays.ts";
+import { structureName } from "../../model/scene.ts";
 import type { RayResults } from "../../replay/index.ts";
 
 /** Users see both kinds of whole number as signed 64-bit, so that a difference cannot overflow. */
@@ -144,6 +145,22 @@ export function repeated(count: number, text: string | undefined): ColumnData {
 
 export function flagText(table: Record<string, number>, value: number): string {
   return flagNames(table, value).join("|");
+}
+
+export function flagTexts(table: Record<string, number>, flags: ArrayLike<number>): ColumnData {
+  return labelled(
+    flags.length,
+    (row) => flags[row],
+    (value) => flagText(table, value),
+  );
+}
+
+export function structureNames(capture: Capture, structures: Uint32Array): ColumnData {
+  return labelled(
+    structures.length,
+    (row) => structures[row],
+    (index) => capture.structures[index] && structureName(capture, index),
+  );
 }
 
 export type Cell = number | string | boolean | null;

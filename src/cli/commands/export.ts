@@ -73,7 +73,11 @@ export const exportCommand = new Command("export")
         withProgress("Exporting", (onProgress) =>
           exporter.write({ path, capture, sink, options, replay, onProgress }),
         ),
-      );
+      ).catch((error) => {
+        const unnamed =
+          error instanceof InputError && ![path, output].some((it) => error.message.startsWith(it));
+        throw unnamed ? new InputError(`${path}: ${error.message}`, { cause: error }) : error;
+      });
       return { warnings, sizeBytes: sink.sizeBytes };
     });
     printWarnings([...capture.warnings, ...warnings]);

@@ -48,7 +48,7 @@ export async function writeHeatmap({
   const { metric = "steps", dispatch = busiestDispatch(capture), slice, max } = options;
   const { kind, title } = HEATMAP_METRICS[metric];
   if (max !== undefined && kind !== "count" && kind !== "distance") {
-    throw new InputError(`The metric ${metric} has no scale. Leave out --max.`);
+    throw new InputError(`the metric ${metric} has no scale. Leave out --max.`);
   }
   const heatmap = await computeHeatmap(capture, {
     dispatch,

@@ -36,11 +36,11 @@ function openTable(job: ExportJob): { columns: ColumnInfo[]; ranges: AsyncIterab
   const table = TABLES.find(({ name }) => name === (options.table ?? "rays").toLowerCase());
   if (!table) {
     throw new InputError(
-      `There is no table ${options.table}. Choose from ${TABLES.map(({ name }) => name).join(", ")}.`,
+      `there is no table ${options.table}. Choose from ${TABLES.map(({ name }) => name).join(", ")}.`,
     );
   }
   if (options.modelled && !table.columns.some(({ modelled }) => modelled)) {
-    throw new InputError(`The table ${table.name} has no modelled columns. Leave out --modelled.`);
+    throw new InputError(`the table ${table.name} has no modelled columns. Leave out --modelled.`);
   }
   const columns = table.columns.filter(({ modelled }) => options.modelled || !modelled);
   const totalRows = table.rowCount(capture);

@@ -123,7 +123,7 @@ class GlbBuilder {
 
   write(sink: ByteSink): void {
     if (this.#meshes.length === 0)
-      throw new InputError("The capture holds no triangles or boxes to write as GLB.");
+      throw new InputError("the capture holds no triangles or boxes to write as GLB.");
     const json: GLTF.IGLTF = {
       asset: { version: "2.0", generator: "rayscope" },
       scene: 0,
@@ -145,7 +145,7 @@ class GlbBuilder {
     const jsonBytes = text.length + padding.length;
     const fileBytes = 28 + jsonBytes + this.#binaryBytes;
     if (fileBytes > MAX_FILE_BYTES) {
-      throw new InputError("The scene is beyond GLB's 4 GiB. Export the table `triangles` as Parquet.");
+      throw new InputError("the scene is beyond GLB's 4 GiB. Export the table `triangles` as Parquet.");
     }
     const head = bytesOf(Uint32Array.of(Magic.file, 2, fileBytes, jsonBytes, Magic.json));
     const binaryHead = bytesOf(Uint32Array.of(this.#binaryBytes, Magic.binary));

@@ -27,6 +27,8 @@ interface Vertices {
   colors: number[];
 }
 
+/** The tip of a cone can have thousands of normals. Beyond this many, a vertex is repeated and not looked for. */
+const MAX_CHAIN_STEPS = 32;
 const NOT_FACES = new Set(["p", "l", "curv", "curv2", "surf"]);
 
 /** Each object becomes a mesh, as does each group outside an object. OBJ has no instancing and no culling. */
@@ -149,7 +151,8 @@ function meshPart(corners: number[], vertices: Vertices, material: Material): Me
   for (let at = 0; at < corners.length; at += 3) {
     const latest = latestAtPosition.get(corners[at]) ?? -1;
     let vertex = latest;
-    while (vertex >= 0 && !matches(vertex, at)) vertex = previous[vertex];
+    for (let step = 0; vertex >= 0 && !matches(vertex, at); step++)
+      vertex = step < MAX_CHAIN_STEPS ? previous[vertex] : -1;
     if (vertex < 0) {
       vertex = firstCorners.push(at) - 1;
       previous.push(latest);
