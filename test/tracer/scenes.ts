@@ -1,4 +1,4 @@
-import { Document, NodeIO } from "@gltf-transform/core";
+import { Document, Logger, NodeIO } from "@gltf-transform/core";
 import { ALL_EXTENSIONS } from "@gltf-transform/extensions";
 import draco from "draco3dgltf";
 import { MeshoptEncoder } from "meshoptimizer";
@@ -11,10 +11,13 @@ import { traceScene } from "../../src/tracer/trace.ts";
 const bytesOf = (content) => (typeof content === "string" ? new TextEncoder().encode(content) : content);
 const decoder = await draco.createDecoderModule();
 await MeshoptEncoder.ready;
-export const io = new NodeIO().registerExtensions(ALL_EXTENSIONS).registerDependencies({
-  "draco3d.encoder": await draco.createEncoderModule(),
-  "meshopt.encoder": MeshoptEncoder,
-});
+export const io = new NodeIO()
+  .setLogger(new Logger(Logger.Verbosity.ERROR))
+  .registerExtensions(ALL_EXTENSIONS)
+  .registerDependencies({
+    "draco3d.encoder": await draco.createEncoderModule(),
+    "meshopt.encoder": MeshoptEncoder,
+  });
 
 /** Loads text, bytes or a glTF document. `files` are its neighbours by path. */
 export async function load(content, files = {}) {
