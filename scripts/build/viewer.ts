@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { type BuildOptions, build as esbuild, type Plugin } from "esbuild";
+import { fromRoot, isStale } from "../paths.ts";
+
+const OUTPUT = fromRoot("dist/viewer/index.html");
+const INPUTS = ["src", "scripts/build/viewer.ts", "package-lock.json"].map((path) => fromRoot(path));
+
+const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="none" stroke="#3b82f6" stroke-width="2"><path d="M1 3l7 8 7-8M1 14h14"/></svg>`;
+
+/** The codec fetches its WebAssembly from beside itself, and a page opened from disk has nothing beside it. */
+const inlineZstd: Plugin = {
+  name: "inline-zstd",
+  setup(build) {
+    build.onLoad({ filter: /zstd-wasm[\\/]dist[\\/].*index\.web\.js$/ }, ({ path }) => ({
+      resolveDir: dirname(path),
+      contents: `
+        import wasm from "./zstd.wasm";
+        import { Module, waitInitialized } from "./module";
+        export const init = () => (Module.init(wasm), waitInitialized());
+        export * from "./simple/compress";
+        export * from "./simple/decompress";`,
+    }));
+  },
+};
+
+async function bundle(entry: string, options: BuildOptions = {}): Promise<string> {
+  const { outputFiles = [] } = await esbuild({
+    entryPoints: [fromRoot("src/viewer", entry)],
+    bundle: true,
+    minify: true,
+    write: false,
+    target: ["chrome123", "firefox128", "safari17.5"],
+    loader: { ".wasm": "binary" },
+    plugins: [inlineZstd],
+    logLevel: "error",
+    ...options,
+  });
+  return outputFiles[0].text;
+}
+
+/** The notices that the licences of the bundled packages ask for. */
+function notices(packages: readonly string[]): string {
+  return packages
+    .map((name) => `${name}\n${readFileSync(fromRoot("node_modules", name), "utf8").replaceAll("--", "- ")}`)
+    .join("\n");
+}
+
+/** Bundles the viewer, its worker and its styles into one page that fetches nothing but captures. */
+export async function build(): Promise<void> {
+  if (!isStale(OUTPUT, INPUTS)) return;
+  const [worker, style] = await Promise.all([bundle("worker/main.ts"), bundle("styles.css")]);
+  const code = await bundle("main.tsx", { define: { WORKER_SOURCE: JSON.stringify(worker) } });
+  // Inside a script element, an opened comment would hide the closing tag.
+  const script = code.replaceAll("<!--", "\\x3c!--");
+  const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hash(script)} 'wasm-unsafe-eval'`,
+    `style-src ${hash(style)}`,
+    "worker-src blob:",
+    "connect-src 'self'",
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+  ];
+  const lines = [
+    "<!doctype html>",
+    '<html lang="en">',
+    '<meta charset="utf-8">',
+    `<meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">`,
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    "<title>rayscope</title>",
+    `<link rel="icon" href="data:image/svg+xml,${encodeURIComponent(ICON)}">`,
+    `<style>${style}</style>`,
+    '<div id="app"></div>',
+    "<noscript>The rayscope viewer needs JavaScript.</noscript>",
+    `<script type="module">${script}</script>`,
+    `<!--\n${notices(["three/LICENSE", "preact/LICENSE", "d3-scale-chromatic/LICENSE"])}-->`,
+  ];
+  mkdirSync(dirname(OUTPUT), { recursive: true });
+  writeFileSync(OUTPUT, `${lines.join("\n")}\n`);
+}

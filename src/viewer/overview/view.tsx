@@ -1,0 +1,7 @@
+import type { JSX } from "preact";
+import type { ViewProps } from "../state/captures.ts";
+import { Empty } from "../ui/layout.tsx";
+
+export function OverviewView({ capture }: ViewProps): JSX.Element {
+  return <Empty title="Overview is not in this build">{capture.fileName}</Empty>;
+}

@@ -1,0 +1,59 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Badge, Facts, Figure, Section } from "../ui/layout.tsx";
+
+const KEYS: Record<string, [keys: string, action: string][]> = {
+  Everywhere: [
+    ["1 to 8", "Switch view"],
+    ["T", "Light or dark"],
+    ["Alt ←", "Back to the selection before"],
+  ],
+  Scene: [
+    ["Drag, right drag, wheel", "Turn, pan, zoom"],
+    ["Arrows, W A S D Q E", "Turn, move; Shift is faster"],
+    ["Click, Shift click", "Select, select more"],
+    ["F, R", "Frame the selection, reset the camera"],
+    ["I, H, U", "Isolate, hide, show all"],
+    ["B, Esc", "Boxes on or off, select nothing"],
+  ],
+  Rays: [
+    ["Click, arrows", "Select a launch"],
+    ["Drag, wheel, + − 0", "Pan, zoom, fit"],
+    ["Shift drag", "List the launches of a rectangle"],
+    ["H", "Select the hottest launch"],
+  ],
+  "Tables and timeline": [
+    ["↑ ↓, Enter", "Select a row, open it"],
+    ["W A S D", "Zoom and pan the timeline"],
+  ],
+};
+
+export function Help({ onClose }: { onClose(): void }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} class="help" onClose={onClose} aria-label="Keys and notation">
+      <Section
+        title="Notation"
+        actions={
+          <button type="button" onClick={onClose}>
+            Close
+          </button>
+        }
+      >
+        <p>
+          <Badge provenance="measured" /> A plain figure such as 1,024 comes from the driver or the GPU.
+        </p>
+        <p>
+          <Badge provenance="modelled" /> A figure such as <Figure provenance="modelled">1,024</Figure> comes
+          from replaying the rays in rayscope. A dash is a value that the capture does not hold.
+        </p>
+      </Section>
+      {Object.entries(KEYS).map(([title, keys]) => (
+        <Section key={title} title={title}>
+          <Facts rows={keys} />
+        </Section>
+      ))}
+    </dialog>
+  );
+}

@@ -1,0 +1,49 @@
+import { batch, computed, signal } from "@preact/signals";
+import type { DispatchIndex } from "../../model/common.ts";
+import { errorMessage } from "../../model/errors.ts";
+import type { FileReference, Slot } from "../worker/protocol.ts";
+import type { OpenedCapture } from "../worker/services.ts";
+import { call } from "./client.ts";
+import { selection } from "./selection.ts";
+import { clearState } from "./url.ts";
+
+export const captures = { main: signal<OpenedCapture>(), other: signal<OpenedCapture>() };
+/** Rises with every file that is opened, so that views can start afresh. */
+export const generation = signal(0);
+export const openError = signal<string>();
+
+const opening: Partial<Record<Slot, AbortController>> = {};
+
+/** A file that fails to open leaves the one before it in place. */
+export async function openCapture(slot: Slot, file: FileReference): Promise<void> {
+  opening[slot]?.abort();
+  opening[slot] = new AbortController();
+  openError.value = undefined;
+  try {
+    const opened = await call("open", { slot, file }, { signal: opening[slot].signal });
+    batch(() => {
+      if (slot === "main" && captures.main.value) clearState();
+      captures[slot].value = opened;
+      generation.value++;
+    });
+  } catch (error) {
+    openError.value = errorMessage(error);
+  }
+}
+
+export function openLocalFile(slot: Slot, file: File): Promise<void> {
+  return openCapture(slot, { name: file.name, sizeBytes: file.size, blob: file });
+}
+
+/** The selected dispatch, or else the one with most rays. Absent in a capture without any. */
+export const currentDispatch = computed((): DispatchIndex | undefined => {
+  const dispatches = captures.main.value?.dispatches ?? [];
+  const chosen = selection.dispatch.value;
+  if (chosen !== undefined && chosen < dispatches.length) return chosen;
+  if (dispatches.length === 0) return undefined;
+  return dispatches.reduce((best, { rayCount }, at) => (rayCount > dispatches[best].rayCount ? at : best), 0);
+});
+
+export interface ViewProps {
+  capture: OpenedCapture;
+}

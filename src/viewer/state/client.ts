@@ -1,0 +1,72 @@
+// The page's end of the worker.
+import { signal } from "@preact/signals";
+import type { Progress, Reply, Request } from "../worker/protocol.ts";
+import type { ServiceArgs, ServiceName, ServiceResult } from "../worker/services.ts";
+
+/** The worker's bundle, put here by the build: a page opened from disk can start only inline workers. */
+declare const WORKER_SOURCE: string;
+
+export interface CallOptions {
+  /** An aborted call never settles. */
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+interface PendingCall extends CallOptions {
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+  progress?: Progress;
+}
+
+/** How many calls are under way, and the progress of the latest that reports any. */
+export const activity = signal<{ callCount: number; progress?: Progress }>({ callCount: 0 });
+
+const pending = new Map<number, PendingCall>();
+let lastId = 0;
+
+const worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
+const post = (request: Request): void => worker.postMessage(request);
+post({ kind: "start", workerSource: WORKER_SOURCE });
+
+function showActivity(): void {
+  const progress = [...pending.values()].findLast((call) => call.progress)?.progress;
+  activity.value = { callCount: pending.size, progress };
+}
+
+worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+  const call = pending.get(data.id);
+  if (!call) return;
+  if (data.kind === "progress") {
+    call.progress = data.progress;
+    call.onProgress?.(data.progress);
+  } else {
+    pending.delete(data.id);
+    if (data.kind === "result") call.resolve(data.result);
+    else call.reject(new Error(data.message));
+  }
+  showActivity();
+};
+
+worker.onerror = ({ message }) => {
+  for (const call of pending.values()) call.reject(new Error(`The viewer's worker failed: ${message}`));
+  pending.clear();
+  showActivity();
+};
+
+export function call<Name extends ServiceName>(
+  service: Name,
+  args: ServiceArgs<Name>,
+  options: CallOptions = {},
+): Promise<ServiceResult<Name>> {
+  return new Promise((resolve, reject) => {
+    const id = ++lastId;
+    pending.set(id, { ...options, resolve, reject });
+    options.signal?.addEventListener("abort", () => {
+      if (!pending.delete(id)) return;
+      post({ kind: "cancel", id });
+      showActivity();
+    });
+    post({ kind: "call", id, service, args });
+    showActivity();
+  });
+}

@@ -1,0 +1,105 @@
+import {
+  interpolateCividis,
+  interpolateGreys,
+  interpolateInferno,
+  interpolatePlasma,
+  interpolateRdBu,
+  interpolateTurbo,
+  interpolateViridis,
+} from "d3-scale-chromatic";
+
+export const RAMP_STEPS = 256;
+
+/** All but turbo rise steadily in lightness, or away from the middle, and so read with any colour vision. */
+const RAMPS = {
+  viridis: interpolateViridis,
+  inferno: interpolateInferno,
+  plasma: interpolatePlasma,
+  cividis: interpolateCividis,
+  grey: (share: number) => interpolateGreys(1 - share),
+  turbo: interpolateTurbo,
+  diverging: (share: number) => interpolateRdBu(1 - share),
+};
+export type RampName = keyof typeof RAMPS;
+
+/** Okabe and Ito's colours, which stay apart with any colour vision. */
+export const CATEGORY = {
+  blue: "#0072b2",
+  orange: "#e69f00",
+  green: "#009e73",
+  pink: "#cc79a7",
+  sky: "#56b4e9",
+  red: "#d55e00",
+  yellow: "#f0e442",
+  grey: "#a3a9b3",
+};
+
+/** How values become colours. */
+export type Scale =
+  | { kind: "ramp"; ramp: RampName; low: number; high: number }
+  /** Value n has the colour of class n. */
+  | { kind: "classes"; classes: readonly { color: string; title: string }[] }
+  /** Numbers that only name things. */
+  | { kind: "identity" };
+
+export function rgbOf(css: string): number[] {
+  return css.startsWith("#")
+    ? [1, 3, 5].map((at) => Number.parseInt(css.slice(at, at + 2), 16))
+    : (css.match(/[\d.]+/g) ?? []).slice(0, 3).map(Number);
+}
+
+export function rampColor(ramp: RampName, share: number): string {
+  return RAMPS[ramp](Math.min(1, Math.max(0, share)));
+}
+
+/** Neighbouring numbers differ in hue and in lightness. */
+function identityRgb(index: number): number[] {
+  const hue = (index * 0.618034 + 0.58) % 1;
+  const lightness = [168, 132, 196][index % 3];
+  return [0, 1 / 3, 2 / 3].map((phase) => lightness + 56 * Math.cos(2 * Math.PI * (hue - phase)));
+}
+
+/** `RAMP_STEPS` colours as red, green, blue and alpha bytes. */
+export function paletteOf(scale: Scale): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(RAMP_STEPS * 4).fill(255);
+  for (let step = 0; step < RAMP_STEPS; step++) {
+    if (scale.kind === "identity") bytes.set(identityRgb(step), step * 4);
+    else if (scale.kind === "ramp")
+      bytes.set(rgbOf(rampColor(scale.ramp, step / (RAMP_STEPS - 1))), step * 4);
+    else bytes.set(rgbOf(scale.classes[step]?.color ?? CATEGORY.grey), step * 4);
+  }
+  return bytes;
+}
+
+/** One or three values per cell, row by row; NaN where there is none. */
+export interface Grid {
+  width: number;
+  height: number;
+  lanes: 1 | 3;
+  values: Float32Array;
+}
+
+/** Cells without a value stay clear. Three values, from -1 to 1, are red, green and blue. */
+export function paintGrid({ width, height, lanes, values }: Grid, scale: Scale): ImageData {
+  const image = new ImageData(width, height);
+  const pixels = new Uint32Array(image.data.buffer);
+  const palette = new Uint32Array(paletteOf(scale).buffer);
+  const isRamp = scale.kind === "ramp";
+  const low = isRamp ? scale.low : 0;
+  const stepsPerUnit = isRamp ? (RAMP_STEPS - 1) / (scale.high - low || 1) : 1;
+  const cellCount = values.length / lanes;
+  for (let cell = 0; cell < cellCount; cell++) {
+    const value = values[cell * lanes];
+    if (Number.isNaN(value)) continue;
+    if (lanes === 3) {
+      for (let lane = 0; lane < 3; lane++)
+        image.data[cell * 4 + lane] = values[cell * 3 + lane] * 127.5 + 127.5;
+      image.data[cell * 4 + 3] = 255;
+    } else if (isRamp) {
+      pixels[cell] = palette[Math.max(0, Math.min(RAMP_STEPS - 1, (value - low) * stepsPerUnit + 0.5)) | 0];
+    } else {
+      pixels[cell] = palette[value % RAMP_STEPS];
+    }
+  }
+  return image;
+}

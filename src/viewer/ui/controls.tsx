@@ -1,0 +1,165 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { openLocalFile } from "../state/captures.ts";
+import { hrefOf, navigate, type Parameter, type Patch } from "../state/url.ts";
+import type { Slot } from "../worker/protocol.ts";
+
+interface LinkProps {
+  to: Patch;
+  children: ComponentChildren;
+  current?: boolean;
+  title?: string;
+  class?: string;
+}
+
+/** A real link to another state, so that it can be copied or opened in a new tab. */
+export function Link({ to, children, current, ...rest }: LinkProps): JSX.Element {
+  const follow = (event: MouseEvent): void => {
+    event.stopPropagation();
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    navigate(to);
+  };
+  return (
+    <a href={hrefOf(to)} onClick={follow} aria-current={current ? "page" : undefined} {...rest}>
+      {children}
+    </a>
+  );
+}
+
+export interface Option<Value> {
+  value: Value;
+  title: string;
+  /** Neighbours with the same one are listed under it. */
+  group?: string;
+}
+
+interface ChoiceProps<Value> {
+  label: string;
+  options: readonly Option<Value>[];
+  /** A parameter of the address, or anything shaped like one. */
+  state: Parameter<Value>;
+}
+
+export function optionsOf<Value extends string>(titles: Record<Value, string>): Option<Value>[] {
+  return (Object.keys(titles) as Value[]).map((value) => ({ value, title: titles[value] }));
+}
+
+export function Select<Value extends string | number>({
+  label,
+  options,
+  state,
+}: ChoiceProps<Value>): JSX.Element {
+  const listed = (group: string | undefined): JSX.Element[] =>
+    options
+      .filter((option) => option.group === group)
+      .map(({ value, title }) => (
+        <option key={value} value={value}>
+          {title}
+        </option>
+      ));
+  const choose = (text: string): void => {
+    const chosen = options.find(({ value }) => String(value) === text);
+    if (chosen) state.set(chosen.value);
+  };
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <select
+        aria-label={label}
+        value={state.value}
+        onChange={({ currentTarget }) => choose(currentTarget.value)}
+      >
+        {[...new Set(options.map(({ group }) => group))].map((group) =>
+          group === undefined ? (
+            listed(group)
+          ) : (
+            <optgroup key={group} label={group}>
+              {listed(group)}
+            </optgroup>
+          ),
+        )}
+      </select>
+    </label>
+  );
+}
+
+/** A few choices side by side. */
+export function Segments<Value extends string | number>({
+  label,
+  options,
+  state,
+}: ChoiceProps<Value>): JSX.Element {
+  return (
+    <fieldset class="segments" aria-label={label}>
+      {options.map(({ value, title }) => (
+        <button
+          key={value}
+          type="button"
+          aria-pressed={value === state.value}
+          onClick={() => state.set(value)}
+        >
+          {title}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+export function Toggle({ label, state }: { label: string; state: Parameter<boolean> }): JSX.Element {
+  return (
+    <label class="toggle">
+      <input type="checkbox" checked={state.value} onChange={() => state.set(!state.value)} />
+      {label}
+    </label>
+  );
+}
+
+interface SliderProps {
+  label: string;
+  min: number;
+  max: number;
+  step?: number;
+  state: Parameter<number>;
+}
+
+export function Slider({ label, state, ...range }: SliderProps): JSX.Element {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input
+        type="range"
+        {...range}
+        value={state.value}
+        onInput={(it) => state.set(+it.currentTarget.value)}
+      />
+      <output>{state.value}</output>
+    </label>
+  );
+}
+
+export function FileButton({ slot, children }: { slot: Slot; children: ComponentChildren }): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  const open = ({ currentTarget }: { currentTarget: HTMLInputElement }): void => {
+    const [file] = currentTarget.files ?? [];
+    if (file) void openLocalFile(slot, file);
+    currentTarget.value = "";
+  };
+  return (
+    <>
+      <button type="button" onClick={() => input.current?.click()}>
+        {children}
+      </button>
+      <input ref={input} type="file" hidden data-slot={slot} onChange={open} />
+    </>
+  );
+}
+
+export function download(name: string, content: Blob): void {
+  const link = Object.assign(document.createElement("a"), {
+    href: URL.createObjectURL(content),
+    download: name,
+  });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,55 @@
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+/** The size of an element in CSS pixels; 0 by 0 until it is laid out. */
+export function useSize(element: RefObject<HTMLElement | null>): Size {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) =>
+      setSize({ width: Math.floor(contentRect.width), height: Math.floor(contentRect.height) }),
+    );
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return size;
+}
+
+/** Whether a key press belongs to a field or to the browser. */
+export function isTyping({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+  const field = "select, textarea, dialog *, input:not([type=checkbox])";
+  return ctrlKey || metaKey || altKey || (target instanceof Element && target.matches(field));
+}
+
+/** Shortcuts for as long as a component is shown. Letters are in lower case. */
+export function useKeys(actions: Record<string, (event: KeyboardEvent) => void>): void {
+  const latest = useRef(actions);
+  latest.current = actions;
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      const action = latest.current[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+      if (!action || event.defaultPrevented || isTyping(event)) return;
+      event.preventDefault();
+      action(event);
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+}
+
+/** Sizes a canvas for the screen's pixels, and gives a cleared context that draws in CSS pixels. */
+export function canvasContext(
+  canvas: HTMLCanvasElement | null,
+  size: Size,
+): CanvasRenderingContext2D | undefined {
+  if (!canvas || size.width === 0 || size.height === 0) return undefined;
+  canvas.width = Math.round(size.width * devicePixelRatio);
+  canvas.height = Math.round(size.height * devicePixelRatio);
+  const context = canvas.getContext("2d") ?? undefined;
+  context?.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}

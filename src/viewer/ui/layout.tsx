@@ -1,0 +1,128 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Provenance } from "../../model/common.ts";
+import { formatShare } from "../../model/units.ts";
+import type { Query } from "../state/query.ts";
+import type { Progress } from "../worker/protocol.ts";
+
+interface Parent {
+  children?: ComponentChildren;
+}
+
+const MEANINGS: Record<Provenance, string> = {
+  measured: "Reported by the driver or the GPU",
+  modelled: "Derived by rayscope from its own trees or a replay; a GPU's figures differ",
+};
+
+/** Marks a whole section, column or picture. */
+export function Badge({ provenance }: { provenance: Provenance }): JSX.Element {
+  return (
+    <span class={`badge ${provenance}`} title={MEANINGS[provenance]}>
+      {provenance}
+    </span>
+  );
+}
+
+/** Marks one figure. A measured one stays plain. */
+export function Figure({ provenance, children }: Parent & { provenance: Provenance }): JSX.Element {
+  return (
+    <span class={`figure ${provenance}`} title={MEANINGS[provenance]}>
+      {children}
+    </span>
+  );
+}
+
+interface SectionProps extends Parent {
+  title: string;
+  provenance?: Provenance;
+  /** At the right of the title. */
+  actions?: ComponentChildren;
+  /** `card` gives it a frame, for use on a `.page`. */
+  class?: string;
+}
+
+export function Section({
+  title,
+  provenance,
+  actions,
+  children,
+  class: kind = "",
+}: SectionProps): JSX.Element {
+  return (
+    <section class={`section ${kind}`} aria-label={title}>
+      <header>
+        <h2 title={title}>{title}</h2>
+        {provenance && <Badge provenance={provenance} />}
+        <span class="actions">{actions}</span>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export type Fact = [label: string, value: ComponentChildren];
+
+/** Labels and values. A row whose value is `undefined` is left out. */
+export function Facts({ rows }: { rows: readonly Fact[] }): JSX.Element {
+  return (
+    <dl class="facts">
+      {rows.map(
+        ([label, value]) =>
+          value !== undefined && (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+/** Fills a view that has no data. Say why, and how to get it. */
+export function Empty({ title, children }: Parent & { title: string }): JSX.Element {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** A share from 0 to 1 as a thin bar. */
+export function Bar({
+  share,
+  provenance = "measured",
+}: {
+  share: number;
+  provenance?: Provenance;
+}): JSX.Element {
+  return (
+    <span class={`bar ${provenance}`}>
+      <span style={{ width: `${Math.min(1, share || 0) * 100}%` }} />
+    </span>
+  );
+}
+
+export function ProgressBar({ progress: { activity, share } }: { progress: Progress }): JSX.Element {
+  return (
+    <span class="progress">
+      <span>
+        {activity}
+        {share === undefined ? "…" : ` ${formatShare(Math.min(1, share), 0)}`}
+      </span>
+      <Bar share={share ?? 0} />
+    </span>
+  );
+}
+
+/** The progress or the error of a query that has no value yet. */
+export function Pending({ query }: { query: Query<unknown> }): JSX.Element {
+  if (query.error !== undefined) {
+    return (
+      <p class="pending error" role="alert">
+        {query.error}
+      </p>
+    );
+  }
+  return <div class="pending">{query.progress && <ProgressBar progress={query.progress} />}</div>;
+}

@@ -1,0 +1,65 @@
+import { errorMessage, InputError } from "../../model/errors.ts";
+import { createReplayServer } from "../../replay/index.ts";
+import { Cancelled, type Job } from "./job.ts";
+import { REPLAY_WORKER, setWorkerSource } from "./pool.ts";
+import type { Reply, Request, Slot } from "./protocol.ts";
+import { SERVICES, type ServiceName } from "./services.ts";
+import type { Session } from "./session.ts";
+
+const PROGRESS_INTERVAL_MS = 100;
+
+const sessions: Partial<Record<Slot, Session>> = {};
+const awaited = new Set<number>();
+
+function reply(message: Reply, transfer: Transferable[] = []): void {
+  self.postMessage(message, { transfer });
+}
+
+async function call(id: number, service: ServiceName, args: unknown): Promise<void> {
+  const transfer = new Set<Transferable>();
+  let last = { activity: "", atMs: 0 };
+  const job: Job = {
+    session(slot = "main") {
+      const session = sessions[slot];
+      if (!session) throw new InputError("No capture is open.");
+      return session;
+    },
+    replace(slot, session) {
+      sessions[slot]?.replay.close();
+      sessions[slot] = session;
+    },
+    report(progress) {
+      if (!awaited.has(id)) throw new Cancelled();
+      if (progress.activity === last.activity && performance.now() < last.atMs + PROGRESS_INTERVAL_MS) return;
+      last = { activity: progress.activity, atMs: performance.now() };
+      reply({ kind: "progress", id, progress });
+    },
+    transfer(...arrays) {
+      for (const { buffer } of arrays) transfer.add(buffer as ArrayBuffer);
+    },
+  };
+  awaited.add(id);
+  try {
+    const result = await SERVICES[service](job, args as never);
+    if (awaited.has(id)) reply({ kind: "result", id, result }, [...transfer]);
+  } catch (error) {
+    if (!awaited.has(id)) return;
+    const isFault = !(error instanceof InputError);
+    if (isFault) console.error(error);
+    const preface = isFault ? "This is a fault in rayscope; please report it: " : "";
+    reply({ kind: "error", id, message: preface + errorMessage(error) });
+  } finally {
+    awaited.delete(id);
+  }
+}
+
+if (self.name === REPLAY_WORKER) {
+  const serve = createReplayServer((message, transfer) => self.postMessage(message, { transfer }));
+  self.onmessage = ({ data }) => serve(data);
+} else {
+  self.onmessage = ({ data }: MessageEvent<Request>) => {
+    if (data.kind === "start") setWorkerSource(data.workerSource);
+    else if (data.kind === "cancel") awaited.delete(data.id);
+    else void call(data.id, data.service as ServiceName, data.args);
+  };
+}

@@ -1,0 +1,50 @@
+// Everything that the page can ask of the worker. Each view's `service.ts` runs here, and none on the page.
+import type { Heatmap } from "../../analysis/heatmap.ts";
+import { openCapture } from "../../formats/table.ts";
+import { type CaptureTables, type FormatName, tablesOf } from "../../model/capture.ts";
+import type { Warning } from "../../model/warnings.ts";
+import { compareServices } from "../compare/service.ts";
+import { findingsServices } from "../findings/service.ts";
+import { pipelinesServices } from "../pipelines/service.ts";
+import { raysServices } from "../rays/service.ts";
+import { sceneServices } from "../scene/service.ts";
+import { tablesServices } from "../tables/service.ts";
+import type { Job } from "./job.ts";
+import { replayPool } from "./pool.ts";
+import type { FileReference, Slot } from "./protocol.ts";
+import { type HeatmapRequest, Session } from "./session.ts";
+import { sourceOf } from "./sources.ts";
+
+export interface OpenedCapture extends CaptureTables {
+  format: FormatName;
+  fileName: string;
+  fileBytes: number;
+}
+
+async function open(job: Job, { slot, file }: { slot: Slot; file: FileReference }): Promise<OpenedCapture> {
+  const activity = `Opening ${file.name}`;
+  job.report({ activity });
+  const capture = await openCapture(sourceOf(file));
+  // Throws where another file was chosen meanwhile.
+  job.report({ activity, share: 1 });
+  job.replace(slot, new Session(capture, replayPool()));
+  return { ...tablesOf(capture), format: capture.format, fileName: file.name, fileBytes: file.sizeBytes };
+}
+
+export const SERVICES = {
+  open,
+  /** These grow when a later read meets damage. */
+  warnings: async (job: Job, _: object): Promise<Warning[]> => job.session().capture.warnings,
+  heatmap: (job: Job, request: HeatmapRequest & { slot?: Slot }): Promise<Heatmap> =>
+    job.session(request.slot).heatmap(job, request),
+  ...sceneServices,
+  ...raysServices,
+  ...tablesServices,
+  ...pipelinesServices,
+  ...findingsServices,
+  ...compareServices,
+} satisfies Record<string, (job: Job, args: never) => Promise<unknown>>;
+
+export type ServiceName = keyof typeof SERVICES;
+export type ServiceArgs<Name extends ServiceName> = Parameters<(typeof SERVICES)[Name]>[1];
+export type ServiceResult<Name extends ServiceName> = Awaited<ReturnType<(typeof SERVICES)[Name]>>;

@@ -1,0 +1,92 @@
+import { computeHeatmap, type Heatmap, type HeatmapMetric, needsReplay } from "../../analysis/heatmap.ts";
+import type { Capture } from "../../model/capture.ts";
+import type { DispatchIndex } from "../../model/common.ts";
+import type { RayBatch } from "../../model/rays.ts";
+import { type CaptureReplay, type CaptureRun, createReplay, type WorkerPool } from "../../replay/index.ts";
+import { breathe, progressOf, type Reporter } from "./job.ts";
+import { SharedWork } from "./shared-work.ts";
+
+/** Rays stay decoded up to about 400 MB, so that a click on a pixel is answered at once. */
+const KEPT_RAYS = 5_500_000;
+const KEPT_HEATMAPS = 12;
+const KEPT_RUNS = 3;
+
+export interface HeatmapRequest {
+  dispatch: DispatchIndex;
+  metric: HeatmapMetric;
+  slice: number;
+}
+
+/** The same capture, which keeps the rays of the latest dispatches and lets other jobs in between batches. */
+function withKeptRays(capture: Capture): Capture {
+  const kept = new Map<DispatchIndex, RayBatch[]>();
+  const keptCount = (): number =>
+    [...kept.keys()].reduce((sum, at) => sum + capture.dispatches[at].rayCount, 0);
+  return {
+    ...capture,
+    async *readRays(dispatch) {
+      const fits = capture.dispatches[dispatch].rayCount <= KEPT_RAYS;
+      const batches: RayBatch[] = [];
+      for await (const batch of kept.get(dispatch) ?? capture.readRays(dispatch)) {
+        if (fits) batches.push(batch);
+        await breathe();
+        yield batch;
+      }
+      if (!fits) return;
+      kept.delete(dispatch);
+      kept.set(dispatch, batches);
+      for (const oldest of kept.keys()) if (keptCount() > KEPT_RAYS) kept.delete(oldest);
+    },
+  };
+}
+
+/** An open capture, with the results that several views need. */
+export class Session {
+  readonly capture: Capture;
+  readonly replay: CaptureReplay;
+  readonly #heatmaps = new SharedWork<Heatmap>(KEPT_HEATMAPS);
+  readonly #runs = new SharedWork<CaptureRun>(KEPT_RUNS);
+
+  constructor(capture: Capture, pool: WorkerPool | undefined) {
+    this.capture = withKeptRays(capture);
+    this.replay = createReplay(this.capture, { pool });
+  }
+
+  heatmap(asker: Reporter, { dispatch, metric, slice }: HeatmapRequest): Promise<Heatmap> {
+    const { capture, replay } = this;
+    return this.#heatmaps.get([dispatch, metric, slice], asker, (reporter) =>
+      computeHeatmap(capture, {
+        dispatch,
+        metric,
+        slice,
+        countedRays: (index) => replay.countedRays(index),
+        onProgress: progressOf(
+          reporter,
+          needsReplay(capture.dispatches[dispatch], metric) ? "Replaying rays" : "Reading rays",
+        ),
+      }),
+    );
+  }
+
+  /** Where the work of the recorded rays went, down to each primitive. By default those of all dispatches. */
+  cost(asker: Reporter, dispatches?: readonly DispatchIndex[]): Promise<CaptureRun> {
+    const chosen = dispatches ?? [...this.capture.dispatches.keys()];
+    return this.#runs.get(chosen, asker, (reporter) =>
+      this.replay.run({
+        dispatches: chosen,
+        perPrimitive: true,
+        onProgress: progressOf(reporter, "Replaying rays"),
+      }),
+    );
+  }
+}
+
+/** State that a service keeps for as long as a capture is open. */
+export function perSession<State>(create: (session: Session) => State): (session: Session) => State {
+  const states = new WeakMap<Session, State>();
+  return (session) => {
+    const state = states.get(session) ?? create(session);
+    states.set(session, state);
+    return state;
+  };
+}
