@@ -8,6 +8,8 @@ import { toolchain } from "../toolchain.ts";
 
 const SOURCES = fromRoot("layer");
 const GENERATED = join(SOURCES, "generated");
+const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-fPIC", "-shared", "-fvisibility=hidden"];
+const RELEASE_FLAGS = ["-O2", "-s"];
 const LIBRARY = "libVkLayer_rayscope.so";
 
 function upperSnake(name: string): string {
@@ -66,25 +68,29 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
     join(SOURCES, "gather.comp"),
   ];
   execFileSync(glslang, [...shader, "-o", join(GENERATED, "gather.h")], { stdio: "inherit" });
-  const flags = [
-    "-std=c11",
-    "-Wall",
-    "-Wextra",
-    "-Werror",
-    "-fPIC",
-    "-shared",
-    "-fvisibility=hidden",
-    ...extraFlags,
-  ];
   const units = sources.filter((path) => path.endsWith(".c"));
-  execFileSync(compiler, [...flags, "-isystem", includeDir, ...units, "-o", output], { stdio: "inherit" });
+  execFileSync(compiler, [...C_FLAGS, ...extraFlags, "-isystem", includeDir, ...units, "-o", output], {
+    stdio: "inherit",
+  });
   return output;
 }
 
+function buildProbe(folder: string): void {
+  const { compiler = "cc", includeDir = "" } = toolchain();
+  const [source, output] = [join(SOURCES, "probe/probe.c"), join(folder, "probe.so")];
+  if (!isStale(output, [source])) return;
+  execFileSync(
+    compiler,
+    [...C_FLAGS, ...RELEASE_FLAGS, "-isystem", includeDir, source, "-ldl", "-o", output],
+    { stdio: "inherit" },
+  );
+}
+
 export function build(): void {
-  if (!buildLayer(fromRoot("dist/layer", process.arch), ["-O2", "-s", "-Wl,-z,defs"])) {
+  const folder = fromRoot("dist/layer", process.arch);
+  if (buildLayer(folder, RELEASE_FLAGS)) buildProbe(folder);
+  else
     console.error(
       "The capture layer was not built: it needs Linux, a C compiler, Vulkan headers and glslang.",
     );
-  }
 }

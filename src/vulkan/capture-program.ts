@@ -104,7 +104,7 @@ export async function captureProgram<Saved>(
 
   let stopped = false;
   const stop = (processId?: number): void => {
-    if (!stopped) program.stop("SIGTERM", processId);
+    if (!stopped) program.stop(processId);
     stopped = true;
   };
   const session = new Session(recorder, new Trigger(options.trigger ?? {}), await loadContentHasher(), {
@@ -131,7 +131,7 @@ export async function captureProgram<Saved>(
   else if (!session.hasCaptured || session.batchCount + session.tracingSubmitCount === 0) {
     const problem =
       session.deviceCount === 0
-        ? await explainNoDevice({ environment, layerPath, failed })
+        ? await explainNoDevice(environment, layerPath)
         : explainNothingCaptured(session);
     return { ...end, stopped, problem };
   }

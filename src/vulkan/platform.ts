@@ -25,6 +25,8 @@ export interface LaunchOptions {
   command: string[];
   environment: NodeJS.ProcessEnv;
   headless: boolean;
+  /** Drops what the program prints. */
+  silent?: boolean;
   layerPath: string;
   connect(send: (bytes: Uint8Array) => void): Peer;
   /** The program has ended, but processes that it started have not. */
@@ -34,11 +36,11 @@ export interface LaunchOptions {
 export interface LaunchedProgram {
   /** Settles once the program has ended and all of its devices have said all. Rejects if a peer throws. */
   ended: Promise<ProgramEnd>;
-  /** Signals the program, and another process of its, and waits for no others after them. */
-  stop(signal: NodeJS.Signals | undefined, processId?: number): void;
+  /** Ends the program, and another process of its, and waits for no others after them. */
+  stop(processId?: number): void;
 }
 
-export const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
+const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
 
 // sockaddr_un holds 108 bytes, of which the private folder and the socket's name take some.
 const MAX_SOCKET_FOLDER_BYTES = 70;
@@ -70,7 +72,7 @@ export function makePrivateFolder(): string {
  * Installs the layer as an implicit one, for processes with the returned environment alone. Every loader
  * looks in XDG_DATA_DIRS, and only an implicit layer can offer the headless surface extension.
  */
-export function layerEnvironment(
+function layerEnvironment(
   folder: string,
   options: Pick<LaunchOptions, "environment" | "headless" | "layerPath">,
 ): NodeJS.ProcessEnv {
@@ -158,8 +160,9 @@ export function launch(options: LaunchOptions): LaunchedProgram {
   }).listen(environment[Variable.socket]);
 
   const [program, ...args] = options.command;
+  const streams = options.silent ? "ignore" : "inherit";
   // Processes that the program starts inherit the fourth stream, so its end says that a launcher's game is over too.
-  const child = spawn(program, args, { env: environment, stdio: ["inherit", "inherit", "inherit", "pipe"] });
+  const child = spawn(program, args, { env: environment, stdio: [streams, streams, streams, "pipe"] });
   const lifeline = child.stdio[3] as Socket | null;
 
   const ended = new Promise<ProgramEnd>((resolve, reject) => {
@@ -192,12 +195,12 @@ export function launch(options: LaunchOptions): LaunchedProgram {
     rmSync(folder, { recursive: true, force: true });
   });
 
-  function stop(signal: NodeJS.Signals | undefined, processId?: number): void {
+  function stop(processId?: number): void {
     const signalAll = (which: NodeJS.Signals): void => {
       if (processId !== child.pid) signalProcess(processId, which);
       child.kill(which);
     };
-    if (signal) signalAll(signal);
+    signalAll("SIGTERM");
     stopping = true;
     const insist = (): void => {
       signalAll("SIGKILL");

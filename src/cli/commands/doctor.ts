@@ -1,3 +1,31 @@
 import { Command } from "@commander-js/extra-typings";
+import { colors, heading, plain, printJson, printLines, table } from "../output.ts";
 
-export const doctorCommand = new Command("doctor");
+const yesOrNo = (value: boolean): string => (value ? "yes" : "no");
+
+export const doctorCommand = new Command("doctor")
+  .description("check that this machine can capture, and say what to install if not")
+  .option("--json", "print JSON")
+  .action(async ({ json }) => {
+    const { diagnose } = await import("../../vulkan/diagnosis.ts");
+    const diagnosis = await diagnose();
+    process.exitCode = diagnosis.canCapture ? 0 : 1;
+    if (json) return printJson(diagnosis);
+
+    const checks = diagnosis.checks.flatMap(({ name, ok, detail, remedy }) => [
+      `${ok ? colors.green("ok     ") : colors.red("FAILED ")} ${name.padEnd(12)} ${plain(detail)}`,
+      ...(remedy ? [`${" ".repeat(21)}${remedy}`] : []),
+    ]);
+    const devices = table(diagnosis.devices, [
+      { title: "Device", cell: (device) => device.name },
+      { title: "Driver", cell: (device) => device.driver },
+      { title: "Pipelines", cell: (device) => yesOrNo(device.rayTracingPipelines) },
+      { title: "Queries", cell: (device) => yesOrNo(device.rayQueries) },
+    ]);
+    printLines([
+      ...checks,
+      ...(diagnosis.devices.length > 0 ? ["", heading("Ray tracing support"), ...devices] : []),
+      "",
+      diagnosis.canCapture ? "Ready to capture." : "Capture will not work yet. Every other command does.",
+    ]);
+  });
