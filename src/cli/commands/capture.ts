@@ -1,11 +1,13 @@
-import { rmSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { basename, extname } from "node:path";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { WRITERS } from "../../formats/table.ts";
+import type { CaptureTables } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import { createCaptureFile } from "../../node/capture-file.ts";
-import { fileSource } from "../../node/files.ts";
+import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
 import type { Range } from "../../vulkan/triggers.ts";
 import { byteSize, examples, wholeNumber } from "../options.ts";
 import { printError, printNote, printWarnings } from "../output.ts";
@@ -33,6 +35,48 @@ function takeFile(path: string): boolean {
   }
 }
 
+function outputPath(program: string, given: string | undefined): string {
+  const path = given ?? `${basename(program, extname(program))}.rayscope`;
+  const extension = extname(path).toLowerCase();
+  if (extension !== ".rayscope" && WRITERS.some(({ extensions }) => extensions.includes(extension))) {
+    throw new InputError(`${path}: capture writes .rayscope files. Convert one with \`rayscope export\`.`);
+  }
+  return path;
+}
+
+/** Sets the exit status, and returns the capture's tables if a file was written. */
+async function captureToFile(
+  command: string[],
+  path: string,
+  options: CaptureOptions,
+): Promise<CaptureTables | undefined> {
+  const { captureProgram, describeEnd } = await import("../../vulkan/capture-program.ts");
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort();
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
+  const file = await createCaptureFile(path);
+  let result: CaptureResult<CaptureTables>;
+  try {
+    for (const signal of signals) process.on(signal, interrupt);
+    result = await captureProgram(command, file, {
+      ...options,
+      signal: interruption.signal,
+      onNote: printNote,
+    });
+  } finally {
+    for (const signal of signals) process.off(signal, interrupt);
+    file.discard();
+  }
+  const { saved, signal, status, stopped } = result;
+  const programStatus = stopped ? 0 : signal ? SIGNAL_STATUS_BASE + constants.signals[signal] : status;
+  process.exitCode = programStatus || (saved ? 0 : NOTHING_CAPTURED);
+  if (!saved)
+    printError(
+      `nothing was captured from ${command[0]}${programStatus ? `, which ${describeEnd(result)}` : ""}: ${result.problem}`,
+    );
+  return saved;
+}
+
 export const captureCommand = new Command("capture")
   .description("run a Vulkan program, and record its structures, rays, pipelines and GPU times")
   .usage("[options] -- PROGRAM [ARG...]")
@@ -48,6 +92,7 @@ export const captureCommand = new Command("capture")
     (name, earlier: string[] = []) => [...earlier, name],
   )
   .option("--trigger <file>", "the next frame, each time that this file is created")
+  .option("--key <name>", "the next frame, each time that this key is pressed in an X11 window: F12")
   .optionsGroup("How:")
   .option("--scale <n>", "keep the rays of every n-th launch along each axis", wholeNumber(1, 65535))
   .option("--buffer-size <size>", "GPU memory for the rays of one submit, at 80 bytes a ray", byteSize)
@@ -62,49 +107,34 @@ export const captureCommand = new Command("capture")
     "after",
     examples(
       ["rayscope capture -- ./game --level 3", "Record the first frame that traces rays."],
+      ["rayscope capture --key F12 -- ./game", "Record a frame at each press of F12."],
       [
         "rayscope capture --headless --frame 60 --frames 90 -- ./game",
         "Record a warm frame in CI, then end the program.",
       ],
-      ["rayscope capture --trigger /tmp/now -- ./game", "Record a frame at each `touch /tmp/now`."],
     ),
   )
   .action(async (command, options) => {
-    const { captureProgram, describeEnd } = await import("../../vulkan/capture-program.ts");
-    const output = options.output ?? `${basename(command[0], extname(command[0]))}.rayscope`;
-    if (/^\.(rra|rgp|pftrace|html)$/i.test(extname(output))) {
-      throw new InputError(
-        `${output}: capture writes .rayscope files. Convert one with \`rayscope export\`.`,
-      );
-    }
+    const path = outputPath(command[0], options.output);
     const { trigger } = options;
-    const requests = trigger === undefined ? [] : [() => takeFile(trigger)];
-    const interruption = new AbortController();
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interruption.abort());
-
-    const file = await createCaptureFile(output);
-    const result = await captureProgram(command, file, {
+    const key =
+      options.key === undefined
+        ? undefined
+        : await (await import("../../vulkan/key-trigger.ts")).watchKey(options.key);
+    const requests = [
+      ...(trigger === undefined ? [] : [() => takeFile(trigger)]),
+      ...(key ? [key.wasPressed] : []),
+    ];
+    const saved = await captureToFile(command, path, {
       trigger: { frames: options.frame, submits: options.submit, labels: options.label, requests },
       resolutionScale: options.scale,
       bufferBytes: options.bufferSize,
       timingFrames: options.timingFrames,
       headless: options.headless,
       frameLimit: options.frames,
-      signal: interruption.signal,
-      onNote: printNote,
-    }).finally(file.discard);
-
-    const { saved, signal, status, stopped } = result;
-    const ownStatus = stopped ? 0 : signal ? SIGNAL_STATUS_BASE + constants.signals[signal] : status;
-    process.exitCode = ownStatus || (saved ? 0 : NOTHING_CAPTURED);
-    if (!saved) {
-      printError(
-        `${command[0]}${ownStatus ? ` ${describeEnd(result)}` : ""}: nothing was captured: ${result.problem}`,
-      );
-      return;
-    }
+    }).finally(key?.close);
+    if (!saved) return;
     printWarnings(saved.warnings);
     const rayCount = saved.dispatches.reduce((sum, dispatch) => sum + dispatch.rayCount, 0);
-    const contents = `${counted(rayCount, "ray")}, ${counted(saved.structures.length, "structure")}`;
-    printNote(`wrote ${output} (${contents}, ${formatBytes(fileSource(output).sizeBytes)})`);
+    printNote(`wrote ${path} (${counted(rayCount, "ray")}, ${formatBytes(statSync(path).size)})`);
   });
