@@ -94,14 +94,11 @@ export class PipelineRegistry {
   }
 }
 
-/** Other pipelines' shaders go under the API hash itself. Graphics ones keep their stages' names, as RADV's vary. */
+/** A compute or graphics pipeline has one record, under its API hash. Its last stage stands for all of them. */
 function plainFunctions({ apiHash, kind, stages }: PipelineDescription): PipelineFunction[] {
-  if (kind === "compute") {
-    return [
-      { name: COMPUTE_ENTRY, internalHash: apiHash, role: kind, ...(stages.length > 0 && { stage: 0 }) },
-    ];
-  }
-  return stages.map(({ kind: role }, stage) => ({ name: role, internalHash: apiHash, role, stage }));
+  const role = stages.at(-1)?.kind ?? (kind === "compute" ? kind : "vertex");
+  const name = kind === "compute" ? COMPUTE_ENTRY : kind;
+  return [{ name, internalHash: apiHash, role, ...(stages.length > 0 && { stage: stages.length - 1 }) }];
 }
 
 /** The largest any-hit plus the largest intersection shader, as one can call the other. */

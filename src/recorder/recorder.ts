@@ -195,9 +195,14 @@ export class Recorder<Result> {
     }
     const { structures, builds, omittedBuilds } = this.#structures.finish();
     const { timeline, usedPipelines, capturedFrames } = this.tracepoints.finish();
+    // A renderer that ends each frame with `nextFrame` has begun one more than it drew.
+    const lastIsUsed = [...dispatches, ...builds, ...timeline.spans].some(
+      ({ frame }) => frame === this.#frame,
+    );
+    const frames = capturedFrames.filter((frame) => frame !== this.#frame || frame === 0 || lastIsUsed);
     const pipelines = new Map([...usedPipelines, ...this.pipelines.list()].map((it) => [it.apiHash, it]));
     return this.#sink.finish({
-      origin: { ...this.origin, frames: capturedFrames, omittedBuilds },
+      origin: { ...this.origin, frames, omittedBuilds },
       structures,
       builds,
       dispatches,

@@ -52,11 +52,6 @@ export class Tracepoints {
     this.#timeline.clock = options.clock;
   }
 
-  /** Whether a capture has been followed by all the frames that are kept for timing. */
-  get hasTimingFrames(): boolean {
-    return this.#framesOwed === 0 && !this.#current.captured;
-  }
-
   addQueue(queue: Queue): QueueIndex {
     return this.#timeline.queues.push(queue) - 1;
   }

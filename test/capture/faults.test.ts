@@ -1,0 +1,199 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { openFile } from "../../src/node/files.ts";
+import { CLI, rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
+import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";
+
+const scratch = scratchFolder();
+const env = vulkanEnvironment();
+const NO_DRIVER = { ...env, VK_DRIVER_FILES: scratch("none.json") };
+const BUILDS_ONLY = [programPath("known-answer"), "--no-trace"];
+const example = (...more) => [
+  programPath("path-tracer"),
+  "--triangles",
+  "5000",
+  "--output",
+  scratch("out.png"),
+  ...more,
+];
+
+const ownLines = (stderr) => stderr.split("\n").filter((line) => line.startsWith("rayscope:"));
+
+/** Resolves once the stream has shown the text, and goes on collecting into `log.text`. */
+function watch(stream, log, text) {
+  return new Promise((resolve) =>
+    stream.on("data", (bytes) => {
+      log.text += bytes;
+      if (log.text.includes(text)) resolve();
+    }),
+  );
+}
+
+describeWithVulkan("a capture that cannot be made", () => {
+  it.each([
+    ["a missing program", ["./absent"], env, 2, /\.\/absent: no such program/],
+    ["a file that is no program", [import.meta.filename], env, 2, /it is not executable/],
+    [
+      "a program without Vulkan",
+      ["true"],
+      env,
+      2,
+      /created no Vulkan device with ray tracing, although this machine has one/,
+    ],
+    ["a program that fails at once", ["sh", "-c", "exit 5"], env, 5, /which exited with status 5/],
+    ["no driver", BUILDS_ONLY, NO_DRIVER, undefined, /the Vulkan loader found no driver\. Install/],
+    [
+      "a disabled layer",
+      BUILDS_ONLY,
+      { ...env, RAYSCOPE_DISABLE: "1" },
+      2,
+      /the loader did not load it\. Unset RAYSCOPE_DISABLE/,
+    ],
+    [
+      "a program that traces nothing",
+      BUILDS_ONLY,
+      env,
+      2,
+      /built acceleration structures but traced no rays/,
+    ],
+  ])("ends in one message and keeps the old file: %s", async (name, command, variables, status, message) => {
+    const folder = scratch(name);
+    mkdirSync(folder);
+    writeFileSync(`${folder}/old.rayscope`, "precious");
+    const result = await rayscope(["capture", "-o", `${folder}/old.rayscope`, "--", ...command], {
+      env: variables,
+    });
+    expect(ownLines(result.stderr)).toEqual([expect.stringMatching(message)]);
+    if (status) expect(result.status).toBe(status);
+    else expect(result.status).not.toBe(0);
+    expect([readdirSync(folder), readFileSync(`${folder}/old.rayscope`, "utf8")]).toEqual([
+      ["old.rayscope"],
+      "precious",
+    ]);
+  });
+
+  it.each([
+    ["absent/x.rayscope", /cannot write it: no such file or directory/],
+    [".", /it is not a regular file/],
+    ["x.rra", /capture writes \.rayscope files/],
+  ])("refuses the output %s before it runs the program", async (output, message) => {
+    const { status, stderr } = await rayscope([
+      "capture",
+      "-o",
+      scratch(output),
+      "--",
+      "touch",
+      scratch("ran"),
+    ]);
+    expect([status, ownLines(stderr), existsSync(scratch("ran"))]).toEqual([
+      2,
+      [expect.stringMatching(message)],
+      false,
+    ]);
+  });
+});
+
+describeWithVulkan("processes", () => {
+  it("leaves standard input and output to the program", async () => {
+    const { stdout } = await rayscope(["capture", "-o", scratch("cat.rayscope"), "--", "cat"], {
+      env,
+      input: "typed",
+    });
+    expect(stdout).toBe("typed");
+  });
+
+  it("follows a launcher that ends before its program starts", async () => {
+    const launcher = ["sh", "-c", '(sleep 1; "$0" "$1") & exit 0', ...BUILDS_ONLY];
+    const { status } = await rayscope(
+      ["capture", "-o", scratch("late.rayscope"), "--frame", "0", "--", ...launcher],
+      { env },
+    );
+    expect(status).toBe(0);
+    expect((await rayscopeJson(["info", scratch("late.rayscope")])).summary.tlasCount).toBe(2);
+  });
+
+  it("records the programs of a script one after another", async () => {
+    const script = ["sh", "-c", '"$0" "$1" && "$0" "$1"', ...BUILDS_ONLY];
+    await rayscope(["capture", "-o", scratch("two.rayscope"), "--frame", "0", "--", ...script], { env });
+    expect((await rayscopeJson(["info", scratch("two.rayscope")])).summary.tlasCount).toBe(4);
+  });
+
+  it.each(["SIGKILL", "SIGSTOP"])("lets the program finish when the host gets %s", async (signal) => {
+    const command = [
+      "sh",
+      "-c",
+      '"$@"; echo "ended $?" >&2',
+      "sh",
+      ...example("--size", "16x9", "--frames", "60"),
+    ];
+    const host = spawn(
+      process.execPath,
+      [CLI, "capture", "--headless", "-o", scratch(`${signal}.rayscope`), "--", ...command],
+      {
+        env: { ...process.env, ...env, TMPDIR: scratch(), RAYSCOPE_TIMEOUT_MS: "8000" },
+      },
+    );
+    const log = { text: "" };
+    await watch(host.stderr, log, "captured frame 0");
+    host.kill(signal);
+    await watch(host.stderr, { text: log.text }, "ended").finally(() => host.kill("SIGKILL"));
+    expect(log.text).toMatch(/the program runs on without it\.\nended 0/);
+  });
+
+  it("saves the capture when interrupted", async () => {
+    const args = [
+      CLI,
+      "capture",
+      "--headless",
+      "-o",
+      scratch("stopped.rayscope"),
+      "--",
+      ...example("--size", "16x9", "--frames", "100000"),
+    ];
+    const host = spawn(process.execPath, args, { env: { ...process.env, ...env } });
+    await watch(host.stderr, { text: "" }, "captured frame 0");
+    host.kill("SIGINT");
+    expect(await once(host, "exit")).toEqual([0, null]);
+    expect((await openFile(scratch("stopped.rayscope"))).dispatches[0].rayCount).toBeGreaterThan(16 * 9);
+  });
+
+  it("keeps what fitted when the file cannot grow, and names the cause", async () => {
+    // A limit on the size of files stands in for a full disk. The program gets its own limit back.
+    const program = ["sh", "-c", 'ulimit -S -f unlimited; exec "$@"', "sh", ...example("--size", "160x90")];
+    const limited = ["-c", 'ulimit -S -f 2000; exec "$@"', "bash", process.execPath, CLI];
+    const { status, stderr } = await run(
+      "bash",
+      [...limited, "capture", "-o", scratch("full.rayscope"), "--", ...program],
+      { env },
+    );
+    expect(status, stderr).toBe(0);
+    const { summary, warnings } = await rayscopeJson(["info", scratch("full.rayscope")]);
+    expect(warnings[0]).toMatchObject({
+      code: "disk-full",
+      message: expect.stringContaining("file too large"),
+    });
+    expect(Math.min(summary.rayCount, summary.lostRayCount)).toBeGreaterThan(0);
+    const { agreement } = await rayscopeJson(["replay", scratch("full.rayscope")]);
+    expect(agreement.compared).toBe(summary.rayCount);
+  });
+});
+
+describeWithVulkan("doctor", () => {
+  it("finds the loader, a ray tracing driver and a working layer", async () => {
+    const { canCapture, checks, devices } = await rayscopeJson(["doctor"], { env });
+    expect([canCapture, checks.at(-1).name]).toEqual([true, "layer loads"]);
+    expect(devices).toMatchObject([
+      { name: expect.stringContaining("llvmpipe"), rayTracingPipelines: true, rayQueries: true },
+    ]);
+  });
+
+  it("gives the remedy for the first thing that is missing", async () => {
+    const { status, stdout } = await rayscope(["doctor"], { env: NO_DRIVER });
+    expect(status).toBe(1);
+    expect(stdout).toMatch(
+      /FAILED +drivers +the Vulkan loader found no driver\n +Install your GPU's Vulkan driver/,
+    );
+  });
+});
