@@ -1,0 +1,125 @@
+// Finds each object of one capture in the other. Addresses and the order of creation play no part.
+import { type Box, contains, diagonal, unionOf } from "./boxes.ts";
+import { isOneToOne, type Match, Matcher, otherSide, SIDES, type Sides } from "./matching.ts";
+import type { ObjectProfile } from "./objects.ts";
+
+/** Surest first. The last three are guesses. */
+export type ObjectEvidence = "name" | "content" | "name-stem" | "place" | "primitive-count" | "elimination";
+
+type ObjectMatcher = Matcher<ObjectProfile, ObjectEvidence>;
+
+/** How far two boxes may differ and still be one place, as a part of their diagonal. */
+const PLACE_SLACK = 0.05;
+/** Matching by place compares every pair, so it is left out beyond this many. */
+const MOST_PLACE_PAIRS = 4_000_000;
+
+const nameKey = ({ type, name }: ObjectProfile): string => `${type} ${name}`;
+
+function hasUnnamedSide(group: Sides<ObjectProfile[]>): boolean {
+  return SIDES.some((side) => group[side].every(({ named }) => !named));
+}
+
+/** The names that this one could be a part of, longest first: `gourd part` and `gourd` for `gourd part 7`. */
+function stemsOf({ type, name }: ObjectProfile): string[] {
+  const ends = [...name.matchAll(/(?<=[\p{L}\p{N}])[^\p{L}\p{N}]|(?<=\p{L})\p{N}/gu)];
+  return ends.map(({ index }) => `${type} ${name.slice(0, index)}`).reverse();
+}
+
+/** Joins `gourd part 7` to `gourd` of the other side, also where a part that kept the name has matched it. */
+function matchParts(matcher: ObjectMatcher): void {
+  const primitives = ({ figures }: ObjectProfile): number => (figures.triangles ?? 0) + (figures.boxes ?? 0);
+  for (const side of SIDES) {
+    const wholeSide = otherSide(side);
+    const shrunk = matcher.matches.filter(
+      (match) =>
+        match.by === "name" &&
+        isOneToOne(match) &&
+        primitives(match[side][0]) < primitives(match[wholeSide][0]),
+    );
+    const joined = new Map(shrunk.map((match) => [nameKey(match[wholeSide][0]), match]));
+    const wholes = new Map(
+      [...matcher.left[wholeSide]].filter(({ named }) => named).map((it) => [nameKey(it), it]),
+    );
+    for (const part of matcher.left[side]) {
+      const stem = part.named ? stemsOf(part).find((key) => joined.has(key) || wholes.has(key)) : undefined;
+      if (stem === undefined) continue;
+      const whole = wholes.get(stem);
+      if (whole && !joined.has(stem)) {
+        matcher.add("name-stem", { before: [], after: [], [wholeSide]: [whole] });
+        joined.set(stem, matcher.matches[matcher.matches.length - 1]);
+      }
+      joined.get(stem)?.[side].push(part);
+      matcher.left[side].delete(part);
+    }
+  }
+}
+
+function samePlace(a: Box, b: Box): boolean {
+  const slack = PLACE_SLACK * Math.max(diagonal(a), diagonal(b));
+  return contains(a, b, slack) && contains(b, a, slack);
+}
+
+/** Smallest first, so that a floor does not claim what stands on it. */
+function matchPlaces(matcher: ObjectMatcher): void {
+  const { left } = matcher;
+  if (left.before.size * left.after.size > MOST_PLACE_PAIRS) return;
+  const placed = SIDES.flatMap((side) =>
+    [...left[side]].flatMap((object) => (object.box ? { side, object, box: object.box } : [])),
+  ).sort((a, b) => diagonal(a.box) - diagonal(b.box));
+  // Interleaved parts each fill nearly the box of the whole, so a whole takes all that lies inside it.
+  const byFewestRivals = left.before.size <= left.after.size ? SIDES : SIDES.toReversed();
+  const insideOf = ({ side, box }: (typeof placed)[number], within = otherSide(side)): typeof placed => {
+    const slack = PLACE_SLACK * diagonal(box);
+    return placed.filter(
+      (it) => it.side === within && left[within].has(it.object) && contains(box, it.box, slack),
+    );
+  };
+  for (const side of byFewestRivals) {
+    for (const whole of placed) {
+      if (whole.side !== side || !left[side].has(whole.object)) continue;
+      const parts = insideOf(whole);
+      if (parts.length === 0 || !samePlace(whole.box, unionOf(parts.map(({ box }) => box)))) continue;
+      const peers = insideOf(whole, side).filter(({ box }) => samePlace(whole.box, box));
+      matcher.add("place", {
+        before: [],
+        after: [],
+        [side]: peers.map(({ object }) => object),
+        [otherSide(side)]: parts.map(({ object }) => object),
+      });
+    }
+  }
+}
+
+export function matchObjects(
+  before: readonly ObjectProfile[],
+  after: readonly ObjectProfile[],
+): Match<ObjectProfile, ObjectEvidence>[] {
+  const matcher: ObjectMatcher = new Matcher(before, after);
+  matcher.byKeys("name", (it) => (it.named ? it.contentHashes.map((hash) => `${hash} ${it.name}`) : []));
+  // Content comes before a name alone, as engines number their names, and one insertion shifts them all.
+  matcher.byKeys("content", ({ contentHashes }) => contentHashes);
+  matcher.byKeys("name", (it) => (it.named ? [nameKey(it)] : []));
+  matchParts(matcher);
+  matcher.byKeys("name-stem", (it) => (it.named ? [nameKey(it).replace(/0x[\da-f]+|\d+/gi, "#")] : []));
+  matchPlaces(matcher);
+  matcher.byKeys(
+    "primitive-count",
+    ({ type, figures }) => (type === "blas" ? [`${figures.triangles} ${figures.boxes}`] : []),
+    hasUnnamedSide,
+  );
+  matcher.byKeys(
+    "elimination",
+    ({ type }) => [type],
+    (group) =>
+      group.before[0].type === "tlas" ? isOneToOne(group) || hasUnnamedSide(group) : isRemodelled(group),
+  );
+  return matcher.finish();
+}
+
+/** The only BLAS that went and the only one that came, without names to say otherwise, one round the other. */
+function isRemodelled(group: Sides<ObjectProfile[]>): boolean {
+  const [a, b] = SIDES.map((side) => group[side][0].box);
+  if (!a || !b || !isOneToOne(group) || !hasUnnamedSide(group)) return false;
+  const slack = PLACE_SLACK * Math.max(diagonal(a), diagonal(b));
+  return contains(a, b, slack) || contains(b, a, slack);
+}

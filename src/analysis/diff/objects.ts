@@ -1,0 +1,172 @@
+// The objects of a capture: its structures, under the identities that last from one run to the next.
+import type { Capture } from "../../model/capture.ts";
+import type { BuildIndex, StructureIndex } from "../../model/common.ts";
+import { BuildFlag, GeometryFlag } from "../../model/flags.ts";
+import { residentBuilds, structureName } from "../../model/scene.ts";
+import { type Build, countPrimitives, type StructureType } from "../../model/structures.ts";
+import { emptyCost } from "../../replay/index.ts";
+import { type Box, emptyBox, geometryBox, includeInstance, isEmpty, unionOf } from "./boxes.ts";
+import { addFigures, type Figures, sumFigures } from "./figures.ts";
+import { groupBy } from "./matching.ts";
+import { costFigures, type Traversal } from "./traversal.ts";
+
+/** Properties whose change explains a change in cost. Each reads after "now" and "no longer". */
+export type Trait =
+  | "opaque"
+  | "compacted"
+  | "refitted"
+  | "updatable"
+  | "built for fast tracing"
+  | "built for fast building"
+  | "built for low memory";
+
+/** The structures of one name; or, without a name, those of one content. */
+export interface ObjectProfile {
+  type: StructureType;
+  name: string;
+  /** False where `name` is only a type and a number. */
+  named: boolean;
+  structures: StructureIndex[];
+  /** Of BLASes. That of a TLAS holds addresses, and so differs from run to run. */
+  contentHashes: bigint[];
+  /** In the world, round all its instances. Absent where it has none. */
+  box?: Box;
+  /** Whether all its structures have the trait. Absent where the file does not say. */
+  traits: Partial<Record<Trait, boolean>>;
+  figures: Figures;
+}
+
+/** A driver's dump lists a build for each structure, but does not say when or how that ran. */
+export function hasBuildHistory(capture: Capture): boolean {
+  return capture.builds.some(({ frame }) => frame !== undefined);
+}
+
+function traitsOf(builds: readonly Build[], withHistory: boolean): ObjectProfile["traits"] {
+  const flagged = (flag: number): boolean => builds.every(({ flags }) => flags & flag);
+  return {
+    opaque: builds.every(({ geometries }) => geometries.every(({ flags }) => flags & GeometryFlag.opaque)),
+    ...(withHistory && {
+      compacted: builds.every(({ kind }) => kind === "compact"),
+      refitted: builds.every(({ updateCount }) => updateCount),
+    }),
+    updatable: flagged(BuildFlag.allowUpdate),
+    "built for fast tracing": flagged(BuildFlag.preferFastTrace),
+    "built for fast building": flagged(BuildFlag.preferFastBuild),
+    "built for low memory": flagged(BuildFlag.lowMemory),
+  };
+}
+
+/** Per structure, the one that stands for it: an original that no ray saw is part of its compacted copy. */
+function heirsOf(capture: Capture, resident: ReadonlyMap<StructureIndex, BuildIndex>): StructureIndex[] {
+  const heirs = [...capture.structures.keys()];
+  for (const { kind, source, structure } of capture.builds.toReversed()) {
+    if (source === undefined || kind === "update") continue;
+    const original = capture.builds[source].structure;
+    if (!resident.has(original)) heirs[original] = heirs[structure];
+  }
+  return heirs;
+}
+
+function buildFigures(builds: readonly Build[]): Figures {
+  const figures = { builds: 0, updates: 0, builtPrimitives: 0 };
+  for (const build of builds) {
+    if (build.beforeTrigger || (build.kind !== "build" && build.kind !== "update")) continue;
+    figures[build.kind === "build" ? "builds" : "updates"]++;
+    figures.builtPrimitives +=
+      build.instanceCount + countPrimitives(build, "triangles") + countPrimitives(build, "aabbs");
+  }
+  return figures;
+}
+
+interface Placement {
+  instances: number;
+  local: Box;
+  world: Box;
+}
+
+async function placeBlases(
+  capture: Capture,
+  resident: ReadonlyMap<StructureIndex, BuildIndex>,
+): Promise<Map<StructureIndex, Placement>> {
+  const ofType = (type: StructureType): [StructureIndex, BuildIndex][] =>
+    [...resident].filter(([structure]) => capture.structures[structure].type === type);
+  const placements = new Map<StructureIndex, Placement>();
+  for (const [structure, build] of ofType("blas")) {
+    const local = geometryBox(await capture.readGeometry(build));
+    placements.set(structure, { instances: 0, local, world: emptyBox() });
+  }
+  for (const [, build] of ofType("tlas")) {
+    const { count, blas, transform } = await capture.readInstances(build);
+    for (let instance = 0; instance < count; instance++) {
+      const placement = placements.get(blas[instance]);
+      if (!placement) continue;
+      placement.instances++;
+      if (!isEmpty(placement.local)) includeInstance(placement.world, placement.local, transform, instance);
+    }
+  }
+  return placements;
+}
+
+export async function profileObjects(
+  capture: Capture,
+  traversal: Traversal | undefined,
+  frameCount: number,
+): Promise<ObjectProfile[]> {
+  const { structures, builds } = capture;
+  const resident = new Map(residentBuilds(capture).map((build) => [builds[build].structure, build]));
+  const heirs = heirsOf(capture, resident);
+  const buildsOf = groupBy(builds, (build) => heirs[build.structure]);
+  const placements = await placeBlases(capture, resident);
+  const withHistory = hasBuildHistory(capture);
+
+  const versionOf = (structure: StructureIndex): Build =>
+    builds[resident.get(structure) ?? -1] ?? buildsOf.get(structure)?.at(-1);
+  const nameOf = (structure: StructureIndex): string | undefined =>
+    structures[structure].name ||
+    buildsOf
+      .get(structure)
+      ?.map((build) => structures[build.structure].name)
+      .find(Boolean);
+  const figuresOf = (structure: StructureIndex): Figures => {
+    const { type, sizeBytes } = structures[structure];
+    const version = versionOf(structure);
+    const held = Number(resident.has(structure));
+    const figures: Figures = {
+      memory: held && sizeBytes,
+      blases: type === "blas" ? held : 0,
+      instances: placements.get(structure)?.instances ?? held * version.instanceCount,
+      triangles: held * countPrimitives(version, "triangles"),
+      boxes: held * countPrimitives(version, "aabbs"),
+    };
+    if (withHistory) addFigures(figures, buildFigures(buildsOf.get(structure) ?? []), 1 / frameCount);
+    if (traversal) {
+      addFigures(figures, traversal.structures.get(structure) ?? costFigures(emptyCost()), 1 / frameCount);
+    }
+    return figures;
+  };
+
+  const groups = groupBy(buildsOf.keys(), (structure) => {
+    const { type } = structures[structure];
+    const name = nameOf(structure);
+    if (name) return `${type} named ${name}`;
+    return type === "blas" ? `${type} of ${versionOf(structure).contentHash}` : type;
+  });
+  return [...groups.values()].map((members) => {
+    const { type } = structures[members[0]];
+    const name = nameOf(members[0]);
+    const versions = members.map(versionOf);
+    const box = unionOf(
+      members.flatMap((structure) => placements.get(structure) ?? []).map(({ world }) => world),
+    );
+    return {
+      type,
+      name: name ?? structureName(capture, members[0]),
+      named: name !== undefined,
+      structures: members,
+      contentHashes: type === "blas" ? [...new Set(versions.map(({ contentHash }) => contentHash))] : [],
+      box: isEmpty(box) ? undefined : box,
+      traits: traitsOf(versions, withHistory),
+      figures: sumFigures(members.map(figuresOf)),
+    };
+  });
+}

@@ -1,0 +1,277 @@
+import {
+  type Change,
+  type Diff,
+  FIGURES,
+  type FigureName,
+  formatValue,
+  type ObjectChange,
+  type PassChange,
+  type SpreadTime,
+  TIMES,
+  type TimeChange,
+  type TimeName,
+  type TimeVerdict,
+} from "../analysis/diff/index.ts";
+import { formatDuration } from "../model/units.ts";
+import { type Column, optional, plain } from "./output.ts";
+import { markdownLines, markdownText, type SheetTable, sheetTable, terminalLines } from "./sheet.ts";
+
+export interface DiffView {
+  beforeName: string;
+  afterName: string;
+  /** Lists every row, also those that did not change. */
+  all?: boolean;
+}
+
+const ROW_LIMIT = 10;
+/** An object that is itself the same is listed once its work has moved by this part of the total. */
+const LEAST_IMPACT = 0.001;
+
+const VERDICTS: Record<TimeVerdict, string> = {
+  slower: "slower",
+  faster: "faster",
+  "within-spread": "within the spread",
+  "too-few-frames": "too few frames to tell",
+  disturbed: "not steady frames",
+};
+
+function signed(value: number, format: (size: number) => string): string {
+  return `${value < 0 ? "-" : "+"}${format(Math.abs(value))}`;
+}
+
+function percentage(relative: number): string {
+  return signed(relative, (size) => `${(size * 100).toFixed(1)}%`);
+}
+
+function deltaText(name: FigureName, { delta }: Change = {}): string | undefined {
+  return optional(delta, (value) =>
+    value ? signed(value, (size) => formatValue(size, FIGURES[name].unit)) : "same",
+  );
+}
+
+function changeText(name: FigureName, change: Change = {}): string | undefined {
+  const { before, after, delta, relative } = change;
+  if (delta !== undefined) return deltaText(name, change) + (relative ? ` (${percentage(relative)})` : "");
+  const [was, is] = [before, after].map((value) =>
+    optional(value, (known) => formatValue(known, FIGURES[name].unit)),
+  );
+  return (was ?? is) && `${was ?? "–"} → ${is ?? "–"}`;
+}
+
+/** Figures that say nothing while they stay the same are shown only with `all`. */
+const HEADLINE_FIGURES: readonly FigureName[] = ["work", "rays", "memory", "builtPrimitives"];
+
+function totalsTable({ totals }: Diff, { all }: DiffView): SheetTable[] {
+  const rows = (Object.entries(totals) as [FigureName, Change][]).filter(
+    ([name, { delta }]) => all || delta || HEADLINE_FIGURES.includes(name),
+  );
+  const side = (title: string, key: "before" | "after"): Column<(typeof rows)[number]> => ({
+    title,
+    align: "right",
+    cell: ([name, change]) => optional(change[key], (value) => formatValue(value, FIGURES[name].unit)),
+  });
+  return sheetTable({ title: "Totals", remark: "per captured frame" }, rows, [
+    { title: "Figure", cell: ([name]) => FIGURES[name].title },
+    side("Before", "before"),
+    side("After", "after"),
+    { title: "Change", align: "right", cell: ([name, change]) => deltaText(name, change) },
+    {
+      title: "%",
+      align: "right",
+      cell: ([, { delta, relative }]) => optional(delta, () => (relative ? percentage(relative) : "")),
+    },
+    { title: "Source", cell: ([name]) => FIGURES[name].provenance },
+  ]);
+}
+
+/** A column of changes, which is left out where no row has one. */
+function changeColumn<Row extends Pick<PassChange, "figures">>(
+  rows: readonly Row[],
+  title: string,
+  name: FigureName,
+): Column<Row> {
+  const moved = rows.some(({ figures }) => figures[name] && figures[name].delta !== 0);
+  return {
+    title,
+    align: "right",
+    cell: ({ figures }) => (moved ? changeText(name, figures[name]) : undefined),
+  };
+}
+
+function objectNotes({ notes, status, matchedBy }: ObjectChange): string {
+  const guessed = matchedBy === "place" || matchedBy === "primitive-count";
+  const all = status === "same" ? ["itself the same"] : notes.length > 0 ? notes : ["another size"];
+  return [...all, ...(guessed ? [`matched by ${matchedBy.replace("-", " ")}`] : [])].join(", ");
+}
+
+function isNotable({ status, impact }: ObjectChange): boolean {
+  return status !== "same" || impact >= LEAST_IMPACT;
+}
+
+function objectsTable({ objects }: Diff, { all }: DiffView): SheetTable[] {
+  const rows = objects.filter((object) => all || isNotable(object));
+  return sheetTable(
+    { title: "Objects", remark: "largest change first; work is modelled" },
+    rows,
+    [
+      {
+        title: "Object",
+        cell: ({ name, type }) => (type === "tlas" && !name.startsWith("TLAS ") ? `${name} (TLAS)` : name),
+      },
+      changeColumn(rows, "Work", "work"),
+      changeColumn(rows, "Memory", "memory"),
+      changeColumn(rows, "Primitives built", "builtPrimitives"),
+      { title: "What changed", cell: objectNotes },
+    ],
+    all ? undefined : ROW_LIMIT,
+  );
+}
+
+function namedPasses({ labels, pipelines }: Diff): PassChange[] {
+  const prefixed = (kind: string, rows: PassChange[]): PassChange[] =>
+    rows.map((row) => ({ ...row, name: `${kind} ${row.name}` }));
+  return [...prefixed("label", labels), ...prefixed("pipeline", pipelines)];
+}
+
+const PASS_STATUS = {
+  added: "added",
+  removed: "removed",
+  changed: "other shaders or state",
+  same: undefined,
+};
+
+function passesTables(diff: Diff, { all }: DiffView): SheetTable[] {
+  const moved = ({ status, figures }: PassChange): boolean =>
+    (status !== undefined && status !== "same") || Object.values(figures).some(({ delta }) => delta);
+  const tableOf = (title: string, kind: string, passes: PassChange[]): SheetTable[] => {
+    const rows = passes.filter((row) => moved(row) || (all && Object.keys(row.figures).length > 0));
+    return sheetTable(
+      { title },
+      rows,
+      [
+        { title: kind, cell: ({ name }) => name },
+        changeColumn(rows, "Rays", "rays"),
+        changeColumn(rows, "Work", "work"),
+        changeColumn(rows, "Stack", "stack"),
+        changeColumn(rows, "Code", "code"),
+        changeColumn(rows, "Registers", "registers"),
+        { title: "What changed", cell: ({ status }) => status && PASS_STATUS[status] },
+      ],
+      all ? undefined : ROW_LIMIT,
+    );
+  };
+  return [...tableOf("Labels", "Label", diff.labels), ...tableOf("Pipelines", "Pipeline", diff.pipelines)];
+}
+
+function spreadText({ spread }: SpreadTime): string | undefined {
+  return spread && `${formatDuration(spread.lowNs)} to ${formatDuration(spread.highNs)}`;
+}
+
+function timesTable(diff: Diff, { all }: DiffView): SheetTable[] {
+  type Row = { name: string; time: TimeChange };
+  const totals = (Object.keys(TIMES) as TimeName[]).map((name) => ({
+    name: TIMES[name],
+    time: diff.times[name],
+  }));
+  const stages = diff.stages.map((row) => ({ ...row, name: `stage ${row.name}` }));
+  const parts = [...namedPasses(diff), ...stages].filter(
+    ({ time, status }) =>
+      all ||
+      status === "added" ||
+      status === "removed" ||
+      time?.verdict === "slower" ||
+      time?.verdict === "faster",
+  );
+  const rows = [...totals, ...parts].flatMap(({ name, time }): Row[] => (time ? [{ name, time }] : []));
+  const side = (title: string, key: "before" | "after"): Column<Row>[] => [
+    { title, align: "right", cell: ({ time }) => optional(time[key]?.medianNs, formatDuration) },
+    { title: "Spread", cell: ({ time }) => time[key] && spreadText(time[key]) },
+  ];
+  const clock = diff.before.clock === diff.after.clock ? `${diff.after.clock.toUpperCase()} time` : "Time";
+  return sheetTable(
+    { title: clock, remark: "measured; the median frame" },
+    rows,
+    [
+      { title: "Of", cell: ({ name }) => name },
+      ...side("Before", "before"),
+      ...side("After", "after"),
+      {
+        title: "Change",
+        align: "right",
+        cell: ({ time }) => (time.verdict === "disturbed" ? undefined : optional(time.relative, percentage)),
+      },
+      { title: "Verdict", cell: ({ time }) => time.verdict && VERDICTS[time.verdict] },
+    ],
+    all ? undefined : totals.length + ROW_LIMIT,
+  );
+}
+
+const RESOURCE_FIGURES = ["work", "memory", "builtPrimitives"] as const;
+
+/** The object's own changes, each as a part of what the whole frame had before. */
+function culpritSentence({ name, figures }: ObjectChange, totals: Diff["totals"]): string {
+  const effects = RESOURCE_FIGURES.flatMap((figure) => {
+    const relative = (figures[figure]?.delta ?? 0) / (totals[figure]?.before ?? 0);
+    if (!Number.isFinite(relative) || Math.abs(relative) < LEAST_IMPACT) return [];
+    return `${FIGURES[figure].title.toLowerCase()} ${percentage(relative)}`;
+  });
+  const detail = effects.length > 0 ? `For the frame, that is ${effects.join(", ")}.` : "";
+  return `The largest change is in ${name}. ${detail}`.trimEnd();
+}
+
+function conclusion(diff: Diff): string {
+  const first = diff.objects.find(isNotable);
+  if (first) return culpritSentence(first, diff.totals);
+  const times = Object.values(diff.times).filter((time) => time?.verdict);
+  const passes = [...diff.labels, ...diff.pipelines];
+  const figures = [diff.totals, ...passes.map((pass) => pass.figures)].flatMap((changes) =>
+    Object.values(changes),
+  );
+  const rows = [...diff.objects, ...passes].filter(({ status }) => status);
+  if (times.length === 0 && rows.length === 0 && figures.every(({ delta }) => delta === undefined)) {
+    return "The two files have no figure in common.";
+  }
+  if (figures.some(({ delta }) => delta) || rows.some(({ status }) => status !== "same")) return "";
+  const timesMoved = [...times, ...passes.map(({ time }) => time)].some(
+    (time) => time?.verdict === "slower" || time?.verdict === "faster",
+  );
+  return timesMoved ? "Only times changed." : "Nothing changed that these captures can show.";
+}
+
+function notesOf(diff: Diff): string[] {
+  const verdicts = Object.values(diff.times).map((time) => time?.verdict);
+  const unjudged = verdicts.includes("disturbed") || verdicts.includes("too-few-frames");
+  return unjudged
+    ? ["To compare times, capture runs of several frames: each side needs three that record no rays."]
+    : [];
+}
+
+function tablesOf(diff: Diff, view: DiffView): SheetTable[] {
+  return [objectsTable, totalsTable, passesTables, timesTable].flatMap((tables) => tables(diff, view));
+}
+
+function paragraphs(blocks: string[][]): string[] {
+  return blocks
+    .filter((lines) => lines.some(Boolean))
+    .flatMap((lines) => ["", ...lines])
+    .slice(1);
+}
+
+export function diffLines(diff: Diff, view: DiffView): string[] {
+  return paragraphs([
+    [`${view.beforeName} → ${view.afterName}`, conclusion(diff)].filter(Boolean).map(plain),
+    ...tablesOf(diff, view).map(terminalLines),
+    notesOf(diff),
+  ]);
+}
+
+/** It holds the warnings too, as its readers do not see the terminal. */
+export function diffMarkdown(diff: Diff, view: DiffView): string[] {
+  return paragraphs([
+    [`### ${markdownText(`${view.beforeName} → ${view.afterName}`)}`],
+    [markdownText(conclusion(diff))],
+    ...diff.warnings.map(({ message }) => [`> **Warning:** ${markdownText(message)}`]),
+    ...tablesOf(diff, view).map(markdownLines),
+    notesOf(diff),
+  ]);
+}
