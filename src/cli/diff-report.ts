@@ -12,8 +12,9 @@ import {
   type TimeName,
   type TimeVerdict,
 } from "../analysis/diff/index.ts";
+import { Stage } from "../model/timeline.ts";
 import { formatDuration } from "../model/units.ts";
-import { type Column, optional, plain } from "./output.ts";
+import { ABSENT, type Column, optional, plain } from "./output.ts";
 import { markdownLines, markdownText, type SheetTable, sheetTable, terminalLines } from "./sheet.ts";
 
 export interface DiffView {
@@ -26,6 +27,15 @@ export interface DiffView {
 const ROW_LIMIT = 10;
 /** An object that is itself the same is listed once its work has moved by this part of the total. */
 const LEAST_IMPACT = 0.001;
+/** A part's time that has no spread to be judged by is listed once it has moved by this much. */
+const LEAST_UNJUDGED_CHANGE = 0.05;
+const STAGES_IN_TOTALS: readonly string[] = [
+  Stage.rays,
+  Stage.build,
+  Stage.commandBuffer,
+  Stage.frame,
+  Stage.queue,
+];
 
 const VERDICTS: Record<TimeVerdict, string> = {
   slower: "slower",
@@ -55,7 +65,7 @@ function changeText(name: FigureName, change: Change = {}): string | undefined {
   const [was, is] = [before, after].map((value) =>
     optional(value, (known) => formatValue(known, FIGURES[name].unit)),
   );
-  return (was ?? is) && `${was ?? "–"} → ${is ?? "–"}`;
+  return (was ?? is) && `${was ?? ABSENT} → ${is ?? ABSENT}`;
 }
 
 /** Figures that say nothing while they stay the same are shown only with `all`. */
@@ -68,7 +78,8 @@ function totalsTable({ totals }: Diff, { all }: DiffView): SheetTable[] {
   const side = (title: string, key: "before" | "after"): Column<(typeof rows)[number]> => ({
     title,
     align: "right",
-    cell: ([name, change]) => optional(change[key], (value) => formatValue(value, FIGURES[name].unit)),
+    cell: ([name, change]) =>
+      optional(change[key], (value) => formatValue(value, FIGURES[name].unit)) ?? ABSENT,
   });
   return sheetTable({ title: "Totals", remark: "per captured frame" }, rows, [
     { title: "Figure", cell: ([name]) => FIGURES[name].title },
@@ -127,10 +138,16 @@ function objectsTable({ objects }: Diff, { all }: DiffView): SheetTable[] {
   );
 }
 
-function namedPasses({ labels, pipelines }: Diff): PassChange[] {
-  const prefixed = (kind: string, rows: PassChange[]): PassChange[] =>
-    rows.map((row) => ({ ...row, name: `${kind} ${row.name}` }));
-  return [...prefixed("label", labels), ...prefixed("pipeline", pipelines)];
+function prefixed(kind: string, rows: readonly PassChange[]): PassChange[] {
+  return rows.map((row) => ({ ...row, name: `${kind} ${row.name}` }));
+}
+
+function hasMoved(time: TimeChange | undefined): boolean {
+  return time?.verdict === "slower" || time?.verdict === "faster";
+}
+
+function mayHaveMoved(time: TimeChange | undefined): boolean {
+  return time?.verdict === "too-few-frames" && Math.abs(time.relative ?? 1) >= LEAST_UNJUDGED_CHANGE;
 }
 
 const PASS_STATUS = {
@@ -173,14 +190,14 @@ function timesTable(diff: Diff, { all }: DiffView): SheetTable[] {
     name: TIMES[name],
     time: diff.times[name],
   }));
-  const stages = diff.stages.map((row) => ({ ...row, name: `stage ${row.name}` }));
-  const parts = [...namedPasses(diff), ...stages].filter(
+  const stages = diff.stages.filter(({ name }) => all || !STAGES_IN_TOTALS.includes(name));
+  const parts = [
+    ...prefixed("label", diff.labels),
+    ...prefixed("pipeline", diff.pipelines),
+    ...prefixed("stage", stages),
+  ].filter(
     ({ time, status }) =>
-      all ||
-      status === "added" ||
-      status === "removed" ||
-      time?.verdict === "slower" ||
-      time?.verdict === "faster",
+      all || status === "added" || status === "removed" || hasMoved(time) || mayHaveMoved(time),
   );
   const rows = [...totals, ...parts].flatMap(({ name, time }): Row[] => (time ? [{ name, time }] : []));
   const side = (title: string, key: "before" | "after"): Column<Row>[] => [
@@ -222,24 +239,30 @@ function culpritSentence({ name, figures }: ObjectChange, totals: Diff["totals"]
 function conclusion(diff: Diff): string {
   const first = diff.objects.find(isNotable);
   if (first) return culpritSentence(first, diff.totals);
-  const times = Object.values(diff.times).filter((time) => time?.verdict);
   const passes = [...diff.labels, ...diff.pipelines];
   const figures = [diff.totals, ...passes.map((pass) => pass.figures)].flatMap((changes) =>
     Object.values(changes),
   );
-  const rows = [...diff.objects, ...passes].filter(({ status }) => status);
-  if (times.length === 0 && rows.length === 0 && figures.every(({ delta }) => delta === undefined)) {
-    return "The two files have no figure in common.";
+  const times = [...Object.values(diff.times), ...passes.map(({ time }) => time)];
+  if (figures.some(({ delta }) => delta) || passes.some(({ status }) => status && status !== "same"))
+    return "";
+  if (figures.every(({ delta }) => delta === undefined)) {
+    return times.some((time) => time?.verdict)
+      ? "The two files have only times in common."
+      : "The two files have no figure in common.";
   }
-  if (figures.some(({ delta }) => delta) || rows.some(({ status }) => status !== "same")) return "";
-  const timesMoved = [...times, ...passes.map(({ time }) => time)].some(
-    (time) => time?.verdict === "slower" || time?.verdict === "faster",
-  );
-  return timesMoved ? "Only times changed." : "Nothing changed that these captures can show.";
+  return times.some(hasMoved) || times.some(mayHaveMoved)
+    ? "Only times changed."
+    : "Nothing changed that these captures can show.";
 }
 
-function notesOf(diff: Diff): string[] {
-  const verdicts = Object.values(diff.times).map((time) => time?.verdict);
+function notesOf({ times, totals }: Diff): string[] {
+  const verdicts = Object.values(times).map((time) => time?.verdict);
+  if (hasMoved(times.traceTime) && Math.abs(totals.work?.relative ?? 1) < LEAST_IMPACT) {
+    return [
+      "The time of tracing changed, but not its work. Look to the shaders, the clocks or other load on the machine.",
+    ];
+  }
   const unjudged = verdicts.includes("disturbed") || verdicts.includes("too-few-frames");
   return unjudged
     ? ["To compare times, capture runs of several frames: each side needs three that record no rays."]

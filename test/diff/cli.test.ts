@@ -1,0 +1,74 @@
+import { writeFileSync } from "node:fs";
+import { beforeAll, describe, expect, it } from "vitest";
+import { markdownText } from "../../src/cli/sheet.ts";
+import { createCaptureFile } from "../../src/node/capture-file.ts";
+import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
+import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";
+import { frameOf, strip } from "./captures.ts";
+
+const path = scratchFolder();
+const [before, after] = [path("before.rayscope"), path("after.rayscope")];
+const ODD_NAME = "a|b <i>*c*</i>\n\x1b[2J";
+
+beforeAll(async () => {
+  await frameOf([{ name: ODD_NAME }], { sink: await createCaptureFile(before), traceNs: [1e6, 2e6, 3e6] });
+  await frameOf([{ name: ODD_NAME, geometry: strip(64), sizeBytes: 4096 }], {
+    sink: await createCaptureFile(after),
+    traceNs: [2e6, 2.5e6, 3e6],
+  });
+});
+
+describe("rayscope diff", () => {
+  it("names the object, and gives times with their spread", async () => {
+    const { status, stdout } = await rayscope(["diff", before, after]);
+    expect(status).toBe(0);
+    expect(stdout).toContain("The largest change is in a|b <i>*c*</i>\\u000a\\u001b[2J.");
+    expect(stdout).toMatch(/Structure memory +2\.00 KiB +5\.00 KiB +\+3\.00 KiB +\+150\.0% +measured/);
+    expect(stdout).toMatch(
+      /Tracing +2\.00 ms +1\.00 ms to 3\.00 ms +2\.50 ms .* \+25\.0% +within the spread/,
+    );
+    expect(stdout).not.toContain("\x1b");
+  });
+
+  it("keeps names as text in Markdown", async () => {
+    const { stdout } = await rayscope(["diff", before, after, "--markdown"]);
+    expect(stdout).toContain("| a&#124;b &#60;i&#62;&#42;c&#42;&#60;/i&#62;&#92;u000a&#92;u001b&#91;2J | +");
+    expect(markdownText("@team #12 :tada:")).toBe("@&#8288;team #&#8288;12 :&#8288;tada:");
+  });
+
+  it("says when nothing changed", async () => {
+    expect((await rayscope(["diff", before, before])).stdout).toContain("Nothing changed");
+  });
+
+  it("leaves out modelled figures without a replay", async () => {
+    const { totals } = await rayscopeJson(["diff", before, after, "--no-replay"]);
+    expect([totals.work, totals.triangles.delta]).toEqual([undefined, 56]);
+  });
+
+  it("names a file that it cannot read", async () => {
+    const { status, stderr } = await rayscope(["diff", before, path("absent")]);
+    expect([status, stderr]).toEqual([2, expect.stringContaining("absent: cannot read it")]);
+  });
+});
+
+describeWithShared("rayscope diff across formats", () => {
+  const log = (name) => sharedPath("samples/u_trace", `anv-25.0.7-dg2-${name}`);
+
+  it("compares a log with a capture by what both have, and invents nothing", async () => {
+    const diff = await rayscopeJson(["diff", log("basic.txt"), after]);
+    expect(diff.totals.rays).toEqual({ after: 200 });
+    expect(diff.objects).toEqual([]);
+    expect(diff.times.traceTime.deltaNs).toBeTypeOf("number");
+  });
+
+  it("matches the pipelines of two .rgp files", async () => {
+    const files = ["25.0.7-navi31-shim", "25.0.7-navi31-shim-extra"].map((name) => {
+      writeFileSync(path(name), readSample(`rgp/radv-${name}.rgp.xz`));
+      return path(name);
+    });
+    const { pipelines } = await rayscopeJson(["diff", ...files]);
+    const kept = pipelines.filter(({ matchedBy }) => matchedBy === "hash");
+    expect(kept.length).toBeGreaterThan(0);
+    for (const { figures } of kept) expect(figures.code.delta).toBe(0);
+  });
+});
