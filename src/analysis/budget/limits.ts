@@ -1,0 +1,228 @@
+// Holds a capture to the limits of a budget. A limit that cannot be judged is an error, never a pass.
+import type { Provenance } from "../../model/common.ts";
+import { InputError } from "../../model/errors.ts";
+import type { Warning } from "../../model/warnings.ts";
+import { holdsOverhead } from "../diff/changes.ts";
+import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
+import { type Diff, diffProfiles, type Profile } from "../diff/index.ts";
+import type { Conditions } from "../diff/profile.ts";
+import { type Comparison, holds, needsBaseline } from "./bounds.ts";
+import { matchesPattern, suggestion } from "./names.ts";
+import {
+  type Budget,
+  budgetError,
+  isTime,
+  type Limit,
+  type LimitedFigure,
+  type Problem,
+  type Scope,
+  unitOf,
+} from "./read.ts";
+import { type Subject, subjectsOf } from "./subjects.ts";
+
+export interface LimitResult {
+  line: number;
+  scope: Scope;
+  /** The object, label or pipeline. Of several that keep a limit, only the one nearest to it is listed. */
+  name?: string;
+  figure: LimitedFigure;
+  unit: Unit;
+  provenance: Provenance;
+  /** As it was typed. */
+  limit: string;
+  value: number;
+  comparison: Comparison;
+  threshold: number;
+  baseline?: number;
+  /** `within-spread` is a time beyond its threshold that the noise of the two runs could explain. It passes. */
+  status: "kept" | "broken" | "within-spread";
+  /** For a broken limit on the whole capture: the object that moved most that way since the baseline. */
+  cause?: { name: string; delta: number };
+}
+
+const REMEDIES: Record<Source, string> = {
+  rays: "It needs recorded rays",
+  replay: "It needs recorded rays and structures",
+  structures: "It needs structures, and for memory the size of each",
+  builds: "It needs a capture of the program's builds",
+  pipelines: "It needs a driver's statistics of the pipeline",
+};
+const MORE_FRAMES = "Capture a run of several frames, or limit work in place of time.";
+
+const countsRays = (figure: LimitedFigure): boolean =>
+  !isTime(figure) && ["rays", "replay"].includes(FIGURES[figure].source);
+
+const growsWithLaunches = (figure: LimitedFigure): boolean =>
+  countsRays(figure) && figure !== "workPerRay" && figure !== "dispatches";
+
+/** The warnings of a diff that leave a relative limit without meaning, and the figures that they spoil. */
+const SPOILED_BY: Record<string, (figure: LimitedFigure) => boolean> = {
+  "different-device": (figure) => isTime(figure) || unitOf(figure) === "bytes" || figure === "registers",
+  "different-size": growsWithLaunches,
+  "different-scale": growsWithLaunches,
+  "different-trees": (figure) => !isTime(figure) && FIGURES[figure].source === "replay",
+  "different-frames": (figure) => !isTime(figure) && FIGURES[figure].source === "builds",
+};
+
+function requireWhole(figure: LimitedFigure, { lostRayCount, damaged }: Conditions, file: string): void {
+  if (damaged) throw new InputError(`${file} is damaged, so "${figure}" may be too low. Capture it again.`);
+  if (lostRayCount > 0 && countsRays(figure)) {
+    throw new InputError(
+      `${file} lost rays, so "${figure}" is too low. Capture it with a larger --buffer-size.`,
+    );
+  }
+}
+
+function readValue(
+  { figures, times }: Subject,
+  figure: LimitedFigure,
+  side: "before" | "after",
+): number | undefined {
+  return isTime(figure) ? times[figure]?.[side]?.medianNs : figures[figure]?.[side];
+}
+
+function lackError({ scope, pattern, figure }: Limit, file: string): InputError {
+  const owner = pattern === undefined ? "" : ` for the ${scope} "${pattern}"`;
+  const remedy = isTime(figure)
+    ? "It needs timed spans"
+    : figure === "driverSteps"
+      ? "It needs a driver's .rra"
+      : REMEDIES[FIGURES[figure].source];
+  return new InputError(
+    `${file} has no "${figure}"${owner}. ${remedy}. Use another file, or remove the limit.`,
+  );
+}
+
+function requireSteady({ times }: Subject, { figure, bound }: Limit): void {
+  const time = isTime(figure) ? times[figure] : undefined;
+  if (time?.after && holdsOverhead(time.after)) {
+    throw new InputError(
+      `The capture has "${figure}" only with the cost of recording or compiling in it. ${MORE_FRAMES}`,
+    );
+  }
+  if (needsBaseline(bound) && (time?.verdict === "disturbed" || time?.verdict === "too-few-frames")) {
+    throw new InputError(
+      `To compare "${figure}", each capture needs three frames that record no rays. ${MORE_FRAMES}`,
+    );
+  }
+}
+
+function judge(limit: Limit, subject: Subject, value: number, diff: Diff): LimitResult {
+  const { line, scope, figure, bound } = limit;
+  const { kind, comparison, amount } = bound;
+  requireSteady(subject, limit);
+  const relative = needsBaseline(bound);
+  const baseline = relative
+    ? subject.status === "added"
+      ? 0
+      : readValue(subject, figure, "before")
+    : undefined;
+  const reference =
+    kind === "total-share" ? diff.totals[figure as FigureName]?.after : relative ? baseline : 0;
+  if (reference === undefined) throw lackError(limit, relative ? "The baseline" : "The whole capture");
+  const threshold = {
+    absolute: amount,
+    growth: reference + amount,
+    "growth-share": reference * (1 + amount),
+    "total-share": reference * amount,
+  }[kind];
+  // Noise excuses a time only where standing still would keep the limit.
+  const isNoise =
+    relative &&
+    isTime(figure) &&
+    subject.times[figure]?.verdict === "within-spread" &&
+    holds(reference, comparison, threshold);
+  return {
+    line,
+    scope,
+    name: subject.name,
+    figure,
+    unit: unitOf(figure),
+    provenance: isTime(figure) ? "measured" : FIGURES[figure].provenance,
+    limit: bound.text,
+    value,
+    comparison,
+    threshold,
+    baseline,
+    status: holds(value, comparison, threshold) ? "kept" : isNoise ? "within-spread" : "broken",
+  };
+}
+
+const directionOf = (comparison: Comparison): number => (comparison.startsWith("<") ? 1 : -1);
+
+function applyLimit(limit: Limit, diff: Diff, subjects: readonly Subject[]): LimitResult[] {
+  const { scope, pattern, figure, bound } = limit;
+  requireWhole(figure, diff.after, "The capture");
+  if (needsBaseline(bound)) {
+    requireWhole(figure, diff.before, "The baseline");
+    const spoiler = diff.warnings.find(({ code }) => SPOILED_BY[code]?.(figure));
+    if (spoiler) throw new InputError(`"${figure}" cannot be held to the baseline. ${spoiler.message}`);
+  }
+  const picked = subjects.filter(
+    ({ aliases }) => pattern === undefined || aliases.some((name) => matchesPattern(pattern, name)),
+  );
+  if (pattern !== undefined && picked.length === 0) {
+    const names = subjects.flatMap(({ name }) => name ?? []);
+    throw new InputError(`The capture has no ${scope} "${pattern}". ${suggestion(pattern, names)}`);
+  }
+  const results = picked.flatMap((subject) => {
+    const value = readValue(subject, figure, "after");
+    return value === undefined ? [] : judge(limit, subject, value, diff);
+  });
+  if (results.length === 0) throw lackError(limit, "The capture");
+  const excess = ({ value, threshold }: LimitResult): number =>
+    (directionOf(bound.comparison) * (value - threshold)) / (Math.abs(threshold) || 1);
+  results.sort((a, b) => excess(b) - excess(a));
+  const broken = results.filter(({ status }) => status === "broken");
+  return broken.length > 0 ? broken : results.slice(0, 1);
+}
+
+function causeOf({ scope, status, figure, comparison }: LimitResult, diff: Diff): LimitResult["cause"] {
+  if (scope !== "capture" || status !== "broken" || isTime(figure)) return undefined;
+  const direction = directionOf(comparison);
+  const moves = diff.objects
+    .filter(({ type }) => type === "blas" || figure !== "instances")
+    .map(({ name, figures }) => ({ name, delta: figures[figure]?.delta ?? 0 }));
+  return moves
+    .filter(({ delta }) => direction * delta > 0)
+    .sort((a, b) => direction * (b.delta - a.delta))[0];
+}
+
+export function checkLimits(
+  budget: Budget,
+  profile: Profile,
+  baseline?: Profile,
+): { limits: LimitResult[]; warnings: Warning[] } {
+  // An absolute limit must not depend on how the baseline groups objects, so it sees the capture against itself.
+  const [alone, compared] = [profile, baseline].map((before) => {
+    const diff = before && diffProfiles(before, profile);
+    return diff && { diff, subjects: subjectsOf(diff) };
+  });
+  const problems: Problem[] = [];
+  const limits = budget.limits.flatMap((limit) => {
+    const view = needsBaseline(limit.bound) ? compared : alone;
+    try {
+      if (view) return applyLimit(limit, view.diff, view.subjects[limit.scope]);
+      throw new InputError(
+        `"${limit.bound.text}" needs a baseline. Name a capture with "baseline" or --baseline.`,
+      );
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push({ line: limit.line, message: error.message });
+      return [];
+    }
+  });
+  if (problems.length > 0) throw budgetError(budget.name, problems);
+
+  const warnings = [...(compared?.diff.warnings ?? [])];
+  const scaled = profile.conditions.launches.some(({ resolutionScale }) => resolutionScale > 1);
+  if (scaled && budget.limits.some(({ figure, bound }) => bound.kind === "absolute" && countsRays(figure))) {
+    const message =
+      "The capture has a resolution scale, so limits on rays and work count only the rays that it kept.";
+    warnings.push({ code: "scaled-capture", message });
+  }
+  return {
+    limits: limits.map((result) => ({ ...result, cause: compared && causeOf(result, compared.diff) })),
+    warnings,
+  };
+}

@@ -1,0 +1,41 @@
+// The things that a limit can be about, each with its values in the capture and in the baseline.
+import { hex64 } from "../../model/common.ts";
+import type { Changes, TimeChange } from "../diff/changes.ts";
+import type { TimeName } from "../diff/figures.ts";
+import type { Diff, PassChange } from "../diff/index.ts";
+import type { Scope } from "./read.ts";
+
+export interface Subject {
+  /** Absent for the whole capture. */
+  name?: string;
+  /** All that a pattern may call it: its names on both sides, and for a pipeline its hashes. */
+  aliases: string[];
+  figures: Changes;
+  times: Partial<Record<TimeName | "time", TimeChange>>;
+  status?: string;
+}
+
+function passSubject({ name, figures, time, status }: PassChange, aliases: string[] = []): Subject {
+  return { name, aliases: [name, ...aliases], figures, times: { time }, status };
+}
+
+export function subjectsOf(diff: Diff): Record<Scope, Subject[]> {
+  const present = (subjects: Subject[]): Subject[] => subjects.filter(({ status }) => status !== "removed");
+  return {
+    capture: [{ aliases: [], figures: diff.totals, times: diff.times }],
+    object: present(
+      diff.objects.map(({ name, names, figures, status }) => {
+        return { name, aliases: [...names.after, ...names.before], figures, times: {}, status };
+      }),
+    ),
+    label: present(diff.labels.map((label) => passSubject(label))),
+    pipeline: present(
+      diff.pipelines.map((pipeline) => {
+        const hashes = Object.values(pipeline.apiHashes).flatMap((hash) =>
+          hash === undefined ? [] : hex64(hash),
+        );
+        return passSubject(pipeline, [...(pipeline.names.before ? [pipeline.names.before] : []), ...hashes]);
+      }),
+    ),
+  };
+}
