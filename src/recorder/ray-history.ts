@@ -101,12 +101,16 @@ export class DispatchRecorder {
    */
   addRays(batch: RayBatch): void {
     this.#flush();
-    for (let ray = 0; ray < batch.count; ray++) {
-      this.#checkLaunch(batch.launch[ray]);
-      if (!this.keeps(batch.launch[ray])) {
-        throw new InputError(`Launch ${batch.launch[ray]} is not one that the resolution scale keeps.`);
-      }
-    }
+    const { launch } = batch;
+    let highest = 0;
+    for (let ray = 0; ray < batch.count; ray++) highest = Math.max(highest, launch[ray]);
+    if (batch.count > 0) this.#checkLaunch(highest);
+    const skipped =
+      this.dispatch.resolutionScale > 1
+        ? launch.subarray(0, batch.count).find((it) => !this.keeps(it))
+        : undefined;
+    if (skipped !== undefined)
+      throw new InputError(`Launch ${skipped} is not one that the resolution scale keeps.`);
     const count = this.#reserve(batch.count);
     for (let start = 0; start < count; start += RAYS_PER_BATCH) {
       this.#write(sliceRays(batch, start, Math.min(count, start + RAYS_PER_BATCH)));
@@ -152,7 +156,8 @@ export class DispatchRecorder {
     }
     addRayTotals(dispatch, rays);
     let previous = NONE;
-    for (const build of rays.tlas) {
+    for (let ray = 0; ray < rays.count; ray++) {
+      const build = rays.tlas[ray];
       if (build !== previous && build !== NONE && !dispatch.tlasBuilds.includes(build))
         dispatch.tlasBuilds.push(build);
       previous = build;

@@ -1,7 +1,7 @@
 // Rays are most of a file, so their columns are packed harder than other records: a column with one
 // value is stored once, and columns that count upwards are stored as differences.
 
-import { bytesOf } from "../../model/bytes.ts";
+import { bytesOf, viewOf } from "../../model/bytes.ts";
 import { NONE } from "../../model/common.ts";
 import {
   allocateRays,
@@ -11,7 +11,7 @@ import {
   type RayColumn,
   rayColumns,
 } from "../../model/rays.ts";
-import { joinPlanes, splitPlanes } from "./records.ts";
+import { joinPlanes, splitPlanes } from "./byte-planes.ts";
 
 export interface PackedRays {
   firstRay: number;
@@ -26,7 +26,11 @@ function valueBytes(name: RayColumn): number {
 }
 
 function isUniform(bytes: Uint8Array, size: number): boolean {
-  for (let at = size; at < bytes.length; at++) if (bytes[at] !== bytes[at - size]) return false;
+  const view = viewOf(bytes);
+  let at = size;
+  for (; at + 4 <= bytes.length; at += 4)
+    if (view.getInt32(at, true) !== view.getInt32(at - size, true)) return false;
+  for (; at < bytes.length; at++) if (bytes[at] !== bytes[at - size]) return false;
   return true;
 }
 

@@ -17,7 +17,7 @@ import {
   TableKey,
 } from "./chunks.ts";
 import { packRays } from "./ray-columns.ts";
-import { encodeRecord } from "./records.ts";
+import { recordEncoder } from "./records.ts";
 
 const MAGIC_BYTES = new TextEncoder().encode(FILE_MAGIC);
 
@@ -27,6 +27,7 @@ export class RayscopeWriter implements CaptureSink<CaptureTables> {
   readonly #codecs: Codecs;
   readonly #places: ChunkPlace[] = [];
   readonly #batchCounts: number[] = [];
+  readonly #encode = recordEncoder();
   #offset = 0;
 
   static async create(sink: ByteSink): Promise<RayscopeWriter> {
@@ -57,7 +58,7 @@ export class RayscopeWriter implements CaptureSink<CaptureTables> {
       const part = this.#batchCounts[batch.dispatch] ?? 0;
       this.#writeChunk(
         { kind: ChunkKind.rays, key: BigInt(batch.dispatch), part, partCount: 0 },
-        encodeRecord(packed),
+        this.#encode(packed),
       );
       this.#batchCounts[batch.dispatch] = part + 1;
     }
@@ -80,7 +81,7 @@ export class RayscopeWriter implements CaptureSink<CaptureTables> {
   }
 
   #writeRecord(kind: ChunkKind, key: bigint, value: unknown): void {
-    const bytes = encodeRecord(value);
+    const bytes = this.#encode(value);
     const partCount = Math.ceil(bytes.length / MAX_CHUNK_BYTES);
     for (let part = 0; part < partCount; part++) {
       const piece = bytes.subarray(part * MAX_CHUNK_BYTES, (part + 1) * MAX_CHUNK_BYTES);
