@@ -76,6 +76,13 @@ describe("matching objects", () => {
     ]);
   });
 
+  it("tells apart changed objects whose names hold addresses", async () => {
+    const row = (base, counts) =>
+      counts.map((count, at) => ({ name: `blas 0x${base}f${at}0`, x: 3 * at, geometry: strip(count) }));
+    const rows = await changed(row("7a", [4, 8]), row("5c", [64, 16]));
+    expect(rows.map(({ notes }) => notes[0])).toEqual(["4 → 64 triangles", "8 → 16 triangles"]);
+  });
+
   it("follows an unnamed object that deforms and moves by its primitive count", async () => {
     const rows = await changed([{ x: 0 }], [{ x: 6, geometry: strip(8, { z: 9 }) }]);
     expect(rows).toMatchObject([{ matchedBy: "primitive-count", notes: ["other geometry"] }]);

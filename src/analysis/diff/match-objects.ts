@@ -1,9 +1,9 @@
 // Finds each object of one capture in the other. Addresses and the order of creation play no part.
 import { type Box, contains, diagonal, unionOf } from "./boxes.ts";
-import { isOneToOne, type Match, Matcher, otherSide, SIDES, type Sides } from "./matching.ts";
+import { isOneToOne, type Match, Matcher, otherSide, SIDES, type Side, type Sides } from "./matching.ts";
 import type { ObjectProfile } from "./objects.ts";
 
-/** Surest first. The last three are guesses. */
+/** The last three are guesses. */
 export type ObjectEvidence = "name" | "content" | "name-stem" | "place" | "primitive-count" | "elimination";
 
 type ObjectMatcher = Matcher<ObjectProfile, ObjectEvidence>;
@@ -14,6 +14,10 @@ const PLACE_SLACK = 0.05;
 const MOST_PLACE_PAIRS = 4_000_000;
 
 const nameKey = ({ type, name }: ObjectProfile): string => `${type} ${name}`;
+
+function unnumberedName(object: ObjectProfile): string[] {
+  return object.named ? [nameKey(object).replace(/0x[\da-f]+|\d+/gi, "#")] : [];
+}
 
 function hasUnnamedSide(group: Sides<ObjectProfile[]>): boolean {
   return SIDES.some((side) => group[side].every(({ named }) => !named));
@@ -59,33 +63,27 @@ function samePlace(a: Box, b: Box): boolean {
   return contains(a, b, slack) && contains(b, a, slack);
 }
 
-/** Smallest first, so that a floor does not claim what stands on it. */
+type Placed = ObjectProfile & { box: Box };
+
 function matchPlaces(matcher: ObjectMatcher): void {
   const { left } = matcher;
   if (left.before.size * left.after.size > MOST_PLACE_PAIRS) return;
-  const placed = SIDES.flatMap((side) =>
-    [...left[side]].flatMap((object) => (object.box ? { side, object, box: object.box } : [])),
-  ).sort((a, b) => diagonal(a.box) - diagonal(b.box));
-  // Interleaved parts each fill nearly the box of the whole, so a whole takes all that lies inside it.
-  const byFewestRivals = left.before.size <= left.after.size ? SIDES : SIDES.toReversed();
-  const insideOf = ({ side, box }: (typeof placed)[number], within = otherSide(side)): typeof placed => {
-    const slack = PLACE_SLACK * diagonal(box);
-    return placed.filter(
-      (it) => it.side === within && left[within].has(it.object) && contains(box, it.box, slack),
-    );
-  };
-  for (const side of byFewestRivals) {
-    for (const whole of placed) {
-      if (whole.side !== side || !left[side].has(whole.object)) continue;
-      const parts = insideOf(whole);
+  // Smallest first, so that a floor does not claim what stands on it.
+  const placedOn = (side: Side): Placed[] =>
+    [...left[side]]
+      .filter((it): it is Placed => Boolean(it.box))
+      .sort((a, b) => diagonal(a.box) - diagonal(b.box));
+  const placed = { before: placedOn("before"), after: placedOn("after") };
+  // Interleaved parts each fill nearly the box of their whole, so the side with fewer objects chooses first.
+  for (const side of left.before.size <= left.after.size ? SIDES : SIDES.toReversed()) {
+    const other = otherSide(side);
+    for (const whole of placed[side]) {
+      if (!left[side].has(whole)) continue;
+      const slack = PLACE_SLACK * diagonal(whole.box);
+      const parts = placed[other].filter((it) => left[other].has(it) && contains(whole.box, it.box, slack));
       if (parts.length === 0 || !samePlace(whole.box, unionOf(parts.map(({ box }) => box)))) continue;
-      const peers = insideOf(whole, side).filter(({ box }) => samePlace(whole.box, box));
-      matcher.add("place", {
-        before: [],
-        after: [],
-        [side]: peers.map(({ object }) => object),
-        [otherSide(side)]: parts.map(({ object }) => object),
-      });
+      const peers = placed[side].filter((it) => left[side].has(it) && samePlace(whole.box, it.box));
+      matcher.add("place", { before: [], after: [], [side]: peers, [other]: parts });
     }
   }
 }
@@ -100,8 +98,9 @@ export function matchObjects(
   matcher.byKeys("content", ({ contentHashes }) => contentHashes);
   matcher.byKeys("name", (it) => (it.named ? [nameKey(it)] : []));
   matchParts(matcher);
-  matcher.byKeys("name-stem", (it) => (it.named ? [nameKey(it).replace(/0x[\da-f]+|\d+/gi, "#")] : []));
+  matcher.byKeys("name-stem", unnumberedName, isOneToOne);
   matchPlaces(matcher);
+  matcher.byKeys("name-stem", unnumberedName);
   matcher.byKeys(
     "primitive-count",
     ({ type, figures }) => (type === "blas" ? [`${figures.triangles} ${figures.boxes}`] : []),
