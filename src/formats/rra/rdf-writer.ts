@@ -1,0 +1,101 @@
+import { type ByteSink, concatBytes, viewOf } from "../../model/bytes.ts";
+import { loadZstd, type Zstd } from "../zstd.ts";
+import {
+  type Chunk,
+  ENTRY_BYTES,
+  EntryField,
+  FILE_HEADER_BYTES,
+  FileField,
+  RDF_MAGIC,
+  RDF_VERSION,
+} from "./rdf.ts";
+
+// A chunk is a run of zstd frames, which any decoder takes as one. That is what lets it be written as it comes.
+const FRAME_BYTES = 4 << 20;
+const LEAST_COMPRESSED_BYTES = 1024;
+
+function encodeEntry(chunk: Chunk): Uint8Array {
+  const entry = new Uint8Array(ENTRY_BYTES);
+  const view = viewOf(entry);
+  entry.set(new TextEncoder().encode(chunk.name));
+  entry[EntryField.compression] = Number(chunk.compressed);
+  view.setUint32(EntryField.version, chunk.version, true);
+  for (const field of ["headerOffset", "headerBytes", "dataOffset", "storedBytes"] as const) {
+    view.setBigUint64(EntryField[field], BigInt(chunk[field]), true);
+  }
+  if (chunk.compressed) view.setBigUint64(EntryField.plainBytes, BigInt(chunk.plainBytes), true);
+  return entry;
+}
+
+export class RdfWriter {
+  readonly #sink: ByteSink;
+  readonly #zstd: Zstd;
+  readonly #chunks: Chunk[] = [];
+  #offset = 0;
+
+  static async create(sink: ByteSink): Promise<RdfWriter> {
+    return new RdfWriter(sink, await loadZstd());
+  }
+
+  private constructor(sink: ByteSink, zstd: Zstd) {
+    this.#sink = sink;
+    this.#zstd = zstd;
+    this.#append(this.#fileHeader(0, 0));
+  }
+
+  add(name: string, version: number, data: Uint8Array, header?: Uint8Array): void {
+    this.#addData(this.#begin(name, version, header), data, data.length >= LEAST_COMPRESSED_BYTES);
+  }
+
+  /** Returns the length of the data. */
+  async addStream(
+    name: string,
+    version: number,
+    pieces: AsyncIterable<Uint8Array>,
+    header?: Uint8Array,
+  ): Promise<number> {
+    const chunk = this.#begin(name, version, header);
+    for await (const piece of pieces) this.#addData(chunk, piece, true);
+    return chunk.plainBytes;
+  }
+
+  finish(): void {
+    const indexOffset = this.#offset;
+    this.#append(concatBytes(this.#chunks.map(encodeEntry)));
+    this.#sink.patch(0, this.#fileHeader(indexOffset, this.#offset - indexOffset));
+  }
+
+  #begin(name: string, version: number, header: Uint8Array = new Uint8Array()): Chunk {
+    const place = { headerOffset: this.#offset, headerBytes: header.length };
+    this.#append(header);
+    const sizes = { dataOffset: this.#offset, storedBytes: 0, plainBytes: 0 };
+    const chunk = { name, version, compressed: false, ...place, ...sizes };
+    this.#chunks.push(chunk);
+    return chunk;
+  }
+
+  #addData(chunk: Chunk, data: Uint8Array, compressed: boolean): void {
+    for (let at = 0; at < data.length; at += FRAME_BYTES) {
+      const plain = data.subarray(at, at + FRAME_BYTES);
+      this.#append(compressed ? this.#zstd.compress(plain) : plain);
+      chunk.compressed = compressed;
+    }
+    chunk.plainBytes += data.length;
+    chunk.storedBytes = this.#offset - chunk.dataOffset;
+  }
+
+  #fileHeader(indexOffset: number, indexBytes: number): Uint8Array {
+    const header = new Uint8Array(FILE_HEADER_BYTES);
+    const view = viewOf(header);
+    header.set(new TextEncoder().encode(RDF_MAGIC));
+    view.setUint32(FileField.version, RDF_VERSION, true);
+    view.setBigUint64(FileField.indexOffset, BigInt(indexOffset), true);
+    view.setBigUint64(FileField.indexBytes, BigInt(indexBytes), true);
+    return header;
+  }
+
+  #append(bytes: Uint8Array): void {
+    this.#sink.write(bytes);
+    this.#offset += bytes.length;
+  }
+}

@@ -1,0 +1,87 @@
+import { NONE } from "../../../model/common.ts";
+import { halfValues } from "./halves.ts";
+import {
+  EXPONENT_BIAS,
+  LARGE_NODE_BYTES,
+  NO_ROTATION,
+  NodeType,
+  SMALL_NODE_BYTES,
+  WideBoxWord,
+} from "./layout.ts";
+import type { StructureMemory } from "./memory.ts";
+
+/** The step between the planes of an eight-wide node, by its exponent byte. */
+export const PLANE_STEPS = Float64Array.from(
+  { length: 256 },
+  (_, exponent) => 2 ** (exponent - EXPONENT_BIAS),
+);
+
+/** In `BoxReader.types`. */
+export const UNUSED_SLOT = 0xff;
+
+/** Decodes one box node at a time into its children's types, offsets and bounds. */
+export class BoxReader {
+  readonly types = new Uint8Array(8);
+  readonly offsets = new Float64Array(8);
+  readonly bounds = new Float32Array(48);
+  /** Whether the bounds are in a turned frame, and so not along the structure's axes. */
+  isRotated = false;
+  readonly #memory: StructureMemory;
+
+  constructor(memory: StructureMemory) {
+    this.#memory = memory;
+  }
+
+  /** Returns the number of slots. */
+  read(offset: number, type: number): number {
+    const at = this.#memory.wordAt(offset);
+    return this.#memory.isWide ? this.#readWide(at) : this.#readNarrow(at, type);
+  }
+
+  #readNarrow(at: number, type: number): number {
+    const { words, floats, halves } = this.#memory;
+    const { types, offsets, bounds } = this;
+    for (let slot = 0; slot < 4; slot++) {
+      const pointer = words[at + slot];
+      types[slot] = pointer === NONE ? UNUSED_SLOT : pointer & 7;
+      offsets[slot] = (pointer >>> 3) * SMALL_NODE_BYTES;
+    }
+    if (type === NodeType.box16) {
+      const values = halfValues();
+      for (let plane = 0; plane < 24; plane++) bounds[plane] = values[halves[(at + 4) * 2 + plane]];
+    } else {
+      for (let plane = 0; plane < 24; plane++) bounds[plane] = floats[at + 4 + plane];
+    }
+    return 4;
+  }
+
+  #readWide(at: number): number {
+    const { words, floats } = this.#memory;
+    const { types, offsets, bounds } = this;
+    const shape = words[at + WideBoxWord.shape];
+    const count = shape >>> 28 === 15 ? 0 : ((shape >>> 28) & 7) + 1;
+    this.isRotated = (words[at + WideBoxWord.rotation] & NO_ROTATION) !== NO_ROTATION;
+    let nextBox = (words[at + WideBoxWord.firstBox] >>> 4) * LARGE_NODE_BYTES;
+    let nextLeaf = (words[at + WideBoxWord.firstLeaf] >>> 4) * LARGE_NODE_BYTES;
+    for (let slot = 0, child = at + WideBoxWord.children; slot < count; slot++, child += 3) {
+      const last = words[child + 2];
+      const advanceBytes = (last >>> 28) * LARGE_NODE_BYTES;
+      types[slot] = (last >>> 24) & 15;
+      if (types[slot] === NodeType.box32) {
+        offsets[slot] = nextBox;
+        nextBox += advanceBytes;
+      } else {
+        offsets[slot] = nextLeaf;
+        nextLeaf += advanceBytes;
+      }
+      // Each word holds two planes, and a maximum is stored less one.
+      for (let plane = 0; plane < 6; plane++) {
+        const axis = plane % 3;
+        const quantum = ((words[child + (plane >> 1)] >>> ((plane & 1) * 12)) & 0xfff) + Number(plane >= 3);
+        const step = PLANE_STEPS[(shape >>> (axis * 8)) & 0xff];
+        bounds[slot * 6 + plane] = floats[at + WideBoxWord.origin + axis] + quantum * step;
+      }
+    }
+    return count;
+  }
+}

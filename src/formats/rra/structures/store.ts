@@ -1,0 +1,260 @@
+// The structures of a file: their tables, and their contents on demand.
+
+import { type BuildIndex, NONE } from "../../../model/common.ts";
+import { InputError } from "../../../model/errors.ts";
+import { geometryHash, instancesHash, loadContentHasher } from "../../../model/hashes.ts";
+import { structureName } from "../../../model/scene.ts";
+import {
+  allocateInstances,
+  type Build,
+  type Geometry,
+  type Instances,
+  primitiveCount,
+  type Structure,
+} from "../../../model/structures.ts";
+import { DEFECT_DESCRIPTIONS, type Tree } from "../../../model/tree.ts";
+import { counted } from "../../../model/units.ts";
+import type { WarningLog } from "../../../model/warnings.ts";
+import { addressKey, ChunkName, canonicalAddress, isNewerThan, STRUCTURE_VERSION } from "../chunks.ts";
+import type { Notes, StructureNote } from "../notes.ts";
+import type { Chunk, RdfFile } from "../rdf.ts";
+import {
+  BUILD_FLAG_MASK,
+  HEADER_BYTES,
+  HeaderWord,
+  Info,
+  MoreInfo,
+  RADV_HEADER_BYTES,
+  WAS_UPDATE,
+} from "./layout.ts";
+import { type ChunkHeader, type Producer, parseChunkHeader, StructureMemory } from "./memory.ts";
+import { type DecodedBlas, decodeBlas } from "./read-blas.ts";
+import { type DecodedTlas, decodeTlas } from "./read-tlas.ts";
+
+// Opening a file decodes every structure, for its hash. So much of that is kept for the reads that follow.
+const KEPT_BYTES = 128 << 20;
+// Vulkan's alignment of a structure.
+const ADDRESS_ALIGNMENT = 256n;
+
+type Content = Partial<DecodedBlas & DecodedTlas> & { tree: Tree; resolved?: Instances };
+
+type Losses = Pick<Content, "roundedBoxCount" | "rotatedNodeCount"> & Pick<Tree, "defects" | "defectCount">;
+
+interface Entry extends ChunkHeader {
+  chunk: Chunk;
+  producer: Producer;
+  note?: StructureNote;
+  level?: number;
+}
+
+function producerOf({ name }: Chunk, { headerBytes }: ChunkHeader, notes: Notes | undefined): Producer {
+  if (headerBytes !== RADV_HEADER_BYTES) return notes ? "rayscope" : "amd";
+  return name === ChunkName.earlyStructure ? "early-radv" : "radv";
+}
+
+function decode(memory: StructureMemory): Content {
+  return memory.type === "blas" ? decodeBlas(memory) : decodeTlas(memory);
+}
+
+/**
+ * RADV 25.0 gives a chunk the structure's own address, and RADV 26 that less its parent links. Releases
+ * in between are told by which reading gives aligned addresses.
+ */
+function storesOwnAddresses(entries: readonly Entry[]): boolean {
+  const isAligned = (address: bigint): number => Number(address % ADDRESS_ALIGNMENT === 0n);
+  const votes = entries.reduce(
+    (sum, { address, headerAt }) =>
+      sum + isAligned(address) - isAligned(address + BigInt(headerAt - HEADER_BYTES)),
+    0,
+  );
+  return votes === 0 ? entries.every(({ level }) => level === 0) : votes > 0;
+}
+
+export class StructureStore {
+  /** A file holds one version of each, so these two have the same order. */
+  readonly structures: Structure[] = [];
+  readonly builds: Build[] = [];
+  readonly #file: RdfFile;
+  readonly #log: WarningLog;
+  readonly #entries: Entry[] = [];
+  readonly #blasByKey = new Map<bigint, BuildIndex>();
+  readonly #tlasByKey = new Map<bigint, BuildIndex>();
+  readonly #kept = new Map<BuildIndex, Content>();
+  #keptBytes = 0;
+  #last: { build: BuildIndex; content: Promise<Content> } | undefined;
+
+  constructor(file: RdfFile, log: WarningLog) {
+    this.#file = file;
+    this.#log = log;
+  }
+
+  get isRadv(): boolean {
+    return this.#entries.some(({ headerBytes }) => headerBytes === RADV_HEADER_BYTES);
+  }
+
+  /** RADV 25.0 and earlier leave the RT IP level unset. */
+  get isOldRadv(): boolean {
+    return this.isRadv && this.#entries.every(({ level }) => level === 0);
+  }
+
+  /** Reads the tables. `names` are by `addressKey`. */
+  async load(names: ReadonlyMap<bigint, string>, notes: Notes | undefined): Promise<void> {
+    const chunks = this.#file.named(ChunkName.structure, ChunkName.earlyStructure);
+    const losses: Losses[] = [];
+    for (const [position, chunk] of chunks.entries()) {
+      try {
+        const { tree, roundedBoxCount, rotatedNodeCount } = await this.#add(chunk, position, notes);
+        losses.push({
+          defects: tree.defects,
+          defectCount: tree.defectCount,
+          roundedBoxCount,
+          rotatedNodeCount,
+        });
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        this.#log.add(
+          "file-damaged",
+          `The structure at offset ${chunk.dataOffset} was skipped: ${error.message}.`,
+        );
+      }
+    }
+    this.#placeStructures(names);
+    const hash = await loadContentHasher();
+    for (const [index, build] of this.builds.entries()) {
+      this.#warnOfLosses(index, losses[index]);
+      if (this.structures[index].type === "tlas")
+        build.contentHash = instancesHash(hash, await this.instances(index));
+    }
+  }
+
+  /** The TLAS that rays name by an address, or `NONE`. */
+  tlasAt(address: bigint): BuildIndex {
+    return this.#tlasByKey.get(addressKey(address)) ?? NONE;
+  }
+
+  async tree(build: BuildIndex): Promise<Tree | undefined> {
+    return this.builds[build].hasTree ? (await this.#content(build)).tree : undefined;
+  }
+
+  async geometry(build: BuildIndex): Promise<Geometry[]> {
+    return (await this.#content(build)).geometries ?? [];
+  }
+
+  async instances(build: BuildIndex): Promise<Instances> {
+    const content = await this.#content(build);
+    content.resolved ??= this.#resolve(build, content.instances ?? allocateInstances(0));
+    return content.resolved;
+  }
+
+  #resolve(build: BuildIndex, stored: Instances): Instances {
+    const blas = new Uint32Array(stored.count);
+    const isRadv = this.#entries[build].headerBytes === RADV_HEADER_BYTES;
+    const blasAddress = stored.blasAddress.map((key, index) => {
+      blas[index] = this.#blasByKey.get(key) ?? NONE;
+      const metadataBytes = isRadv ? HEADER_BYTES : stored.blas[index];
+      return this.structures[blas[index]]?.address ?? (key && canonicalAddress(key - BigInt(metadataBytes)));
+    });
+    return { ...stored, blas, blasAddress };
+  }
+
+  async #add(chunk: Chunk, position: number, notes: Notes | undefined): Promise<Content> {
+    if (isNewerThan(chunk.version, STRUCTURE_VERSION)) {
+      throw new InputError(`its version is ${chunk.version >>> 16}, which needs a newer rayscope`);
+    }
+    const chunkHeader = parseChunkHeader(await this.#file.header(chunk));
+    const note = notes && (notes.structures[position] ?? { modelled: true });
+    const entry = { ...chunkHeader, chunk, note, producer: producerOf(chunk, chunkHeader, notes) };
+    const memory = await this.#open(entry);
+    const content = decode(memory);
+    const { geometries = [], instances } = content;
+    const { header } = memory;
+    const flags = header[HeaderWord.info] >>> Info.buildFlagsShift;
+    const isCompacted = header[HeaderWord.moreInfo] & MoreInfo.compacted;
+    const index = this.builds.length;
+    this.#entries.push({ ...entry, level: header[HeaderWord.level] });
+    this.structures.push({
+      type: memory.type,
+      sizeBytes: note ? note.sizeBytes : header[HeaderWord.totalBytes],
+    });
+    this.builds.push({
+      structure: index,
+      kind: flags & WAS_UPDATE ? "update" : isCompacted ? "compact" : "build",
+      sequence: index,
+      flags: flags & BUILD_FLAG_MASK,
+      geometries: geometries.map((geometry) => ({
+        kind: geometry.kind,
+        flags: geometry.flags,
+        primitiveCount: primitiveCount(geometry),
+      })),
+      instanceCount: instances?.count ?? 0,
+      contentHash: geometryHash(await loadContentHasher(), geometries),
+      hasTree: !note?.modelled,
+      // The file does not say when anything was built.
+      beforeTrigger: true,
+    });
+    const sizeBytes = memory.words.byteLength;
+    if (this.#keptBytes + sizeBytes <= KEPT_BYTES) {
+      this.#kept.set(index, content);
+      this.#keptBytes += sizeBytes;
+    }
+    this.#last = { build: index, content: Promise.resolve(content) };
+    return content;
+  }
+
+  async #open(entry: Entry): Promise<StructureMemory> {
+    return new StructureMemory(await this.#file.data(entry.chunk), entry, entry.producer);
+  }
+
+  async #content(build: BuildIndex): Promise<Content> {
+    const kept = this.#kept.get(build);
+    if (kept) return kept;
+    if (this.#last?.build !== build)
+      this.#last = { build, content: this.#open(this.#entries[build]).then(decode) };
+    return this.#last.content;
+  }
+
+  /** Finds the address that the program saw, and those by which instances and rays name each structure. */
+  #placeStructures(names: ReadonlyMap<bigint, string>): void {
+    const areOwn = this.isRadv && storesOwnAddresses(this.#entries);
+    for (const [index, { address, headerAt, headerBytes, note }] of this.#entries.entries()) {
+      const structure = this.structures[index];
+      const isRadv = headerBytes === RADV_HEADER_BYTES;
+      const headerAddress = address + BigInt(areOwn ? HEADER_BYTES : headerAt);
+      const ownAddress = isRadv ? canonicalAddress(headerAddress - BigInt(HEADER_BYTES)) : address;
+      structure.address = note ? note.address : ownAddress;
+      structure.name = names.get(addressKey(headerAddress)) ?? names.get(addressKey(ownAddress));
+      if (structure.type === "blas") this.#blasByKey.set(addressKey(headerAddress), index);
+      else this.#tlasByKey.set(addressKey(isRadv ? ownAddress : headerAddress), index);
+    }
+  }
+
+  #warnOfLosses(build: BuildIndex, losses: Losses): void {
+    const { roundedBoxCount = 0, rotatedNodeCount = 0, defects: [defect] = [], defectCount = 1 } = losses;
+    const name = structureName(this, build);
+    if (defect) {
+      this.#log.add(
+        "tree-damaged",
+        `${name}, at offset ${this.#entries[build].chunk.dataOffset} of the file, lost ` +
+          `${counted(defectCount, "branch", "branches")}: child ${defect.slot} of its node at byte ` +
+          `${defect.nodeOffset} ${DEFECT_DESCRIPTIONS[defect.kind]}. Run \`rayscope check\` for the list.`,
+        defectCount,
+      );
+    }
+    if (roundedBoxCount > 0) {
+      this.#log.add(
+        "aabbs-rounded",
+        `RADV stored ${counted(roundedBoxCount, "AABB")} of ${name} rounded outwards to 16-bit floats. ` +
+          "`rayscope capture` records the exact ones.",
+        roundedBoxCount,
+      );
+    }
+    if (rotatedNodeCount > 0) {
+      this.#log.add(
+        "rotated-boxes",
+        "The driver turned some boxes to fit their triangles. rayscope shows and replays boxes along the axes " +
+          "in their place, which can be looser; the driver's own step counts are not affected.",
+        rotatedNodeCount,
+      );
+    }
+  }
+}
