@@ -1,29 +1,24 @@
 import type { StructureIndex } from "../../model/common.ts";
 import type { Counter, TreeShape } from "../../replay/index.ts";
 
-export const BLAS_CHANGES = [
-  "split",
-  "merge",
-  "align",
-  "split-triangles",
-  "drop-degenerate",
-  "opaque",
-  "rebuild",
-  "fast-trace",
-] as const;
-export type BlasChange = (typeof BLAS_CHANGES)[number];
+export type BlasChange = "split" | "align" | "split-triangles" | "drop-degenerate" | "rebuild" | "fast-trace";
 
-/** A change to the captured scene, as plain data. */
+/** Instances as the captured TLAS numbers them, and all those of some BLASes. */
+export interface InstanceChoice {
+  instances?: number[];
+  structures?: StructureIndex[];
+  /** The TLAS that the numbers are of. By default they apply to each. */
+  tlas?: StructureIndex;
+}
+
+/** A change to the captured frame, as plain data. `rebuild` and `fast-trace` take a TLAS too. */
 export type WhatIf =
   | { kind: BlasChange; structures: StructureIndex[] }
-  /** Instances are numbered as in the captured TLAS; `structures` stands for all instances of those BLASes. */
-  | {
-      kind: "drop" | "merge-instances";
-      instances: number[];
-      structures?: StructureIndex[];
-      tlas?: StructureIndex;
-    }
-  | { kind: "reshape"; shape: TreeShape };
+  | { kind: "opaque"; structures: StructureIndex[]; geometries?: number[] }
+  | ({ kind: "drop" | "merge" } & InstanceChoice)
+  | { kind: "reshape"; shape: TreeShape }
+  /** Rays that skip the closest-hit shader end at their first hit. */
+  | { kind: "first-hit" };
 
 /** A total over all rays of the capture, before and after. From a sample it is scaled up. */
 export interface Change {

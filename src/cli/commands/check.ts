@@ -1,3 +1,66 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command, Option } from "@commander-js/extra-typings";
+import { VENDORS } from "../../analysis/findings.ts";
+import { InputError } from "../../model/errors.ts";
+import { examples, wholeNumber } from "../options.ts";
+import { printJson, printLines, printWarnings } from "../output.ts";
+import { withProgress } from "../progress.ts";
 
-export const checkCommand = new Command("check");
+async function requireRules(ids: readonly string[]): Promise<void> {
+  const { RULES } = await import("../../analysis/rules/index.ts");
+  const known = RULES.map(({ id }) => id);
+  const unknown = ids.find((id) => !known.includes(id));
+  if (unknown === undefined) return;
+  const { closest } = await import("fastest-levenshtein");
+  throw new InputError(
+    `There is no rule "${unknown}". Did you mean ${closest(unknown, known)}? docs/advisor.md lists them all.`,
+  );
+}
+
+export const checkCommand = new Command("check")
+  .description("find what is wrong or slow, and say what a fix would save")
+  .argument("<file>", "a capture")
+  .addOption(
+    new Option("--vendor <name>", "follow this vendor's advice (default: the captured device's)").choices(
+      VENDORS,
+    ),
+  )
+  .option("--rule <ids>", "run only these rules; may be repeated", (ids, earlier: string[] = []) => [
+    ...earlier,
+    ...ids.split(",").map((id) => id.trim()),
+  ])
+  .option("--sample <rays>", "price fixes on about this many rays (default: 40000)", wholeNumber(1))
+  .option("--json", "print JSON")
+  .addHelpText(
+    "after",
+    examples(
+      [
+        "rayscope check frame.rayscope",
+        "List findings, costliest first. The status is 1 if one is an error.",
+      ],
+      [
+        "rayscope check frame.rayscope --vendor arm",
+        "Judge the frame for a GPU other than the one it ran on.",
+      ],
+    ),
+  )
+  .action(async (file, { vendor, rule: rules, sample: sampleRays, json }) => {
+    const { openFile } = await import("../../node/files.ts");
+    const { openReplay } = await import("../../node/replay.ts");
+    const { check } = await import("../../analysis/check.ts");
+    const { checkReportLines } = await import("../findings.ts");
+
+    await requireRules(rules ?? []);
+    const capture = await openFile(file);
+    const replay = openReplay(capture);
+    try {
+      const report = await withProgress("Checking", (onProgress) =>
+        check(capture, { replay, vendor, rules, sampleRays, onProgress }),
+      );
+      if (json) printJson(report);
+      else printLines(checkReportLines(report));
+      printWarnings(report.warnings);
+      if (report.findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
+    } finally {
+      replay.close();
+    }
+  });

@@ -1,0 +1,33 @@
+import { NONE } from "../../../model/common.ts";
+import { rewrites } from "../support/build-cost.ts";
+import { rewrittenCulprits } from "../support/motion.ts";
+import type { Rule } from "../support/rule.ts";
+import { measured, sumOf, titles } from "../support/wording.ts";
+
+/** Less than this is over before a second queue would have repaid its synchronisation. */
+const LEAST_PRIMITIVES = 50_000;
+
+export const buildsOnGraphicsQueue: Rule = {
+  id: "builds-on-graphics-queue",
+  summary: "The frame's BLAS builds hold up the graphics queue",
+  needs: ["history", "vendor"],
+  find(context) {
+    if (context.vendor !== "amd" && context.vendor !== "nvidia") return [];
+    const { queues } = context.capture.timeline;
+    const builds = rewrites(context)
+      .map(({ after }) => after)
+      .filter(({ type, queue }) => type === "blas" && queues[queue ?? NONE]?.kind === "graphics");
+    const primitives = sumOf(builds, (build) => build.primitiveCount);
+    if (primitives < LEAST_PRIMITIVES) return [];
+    const objects = rewrittenCulprits(context, builds);
+    return [
+      {
+        severity: "hint",
+        message: `The graphics queue builds or updates ${titles(objects)}. Builds leave much of a GPU idle, and other work could fill it.`,
+        objects,
+        evidence: [measured("primitives built", primitives)],
+        fix: "Move the builds to a compute queue, beside rasterisation that does not need them.",
+      },
+    ];
+  },
+};

@@ -1,0 +1,135 @@
+import { buildsOnGraphicsQueue } from "./builds/builds-on-graphics-queue.ts";
+import { lowMemoryFlag } from "./builds/low-memory-flag.ts";
+import { missingCompaction } from "./builds/missing-compaction.ts";
+import { missingFastTrace } from "./builds/missing-fast-trace.ts";
+import { rebuildCouldRefit } from "./builds/rebuild-could-refit.ts";
+import { redundantBuild } from "./builds/redundant-build.ts";
+import { refitDecay } from "./builds/refit-decay.ts";
+import { rigidMotion } from "./builds/rigid-motion.ts";
+import { slowBuilds } from "./builds/slow-builds.ts";
+import { tlasPolicy } from "./builds/tlas-policy.ts";
+import { unbatchedBuilds } from "./builds/unbatched-builds.ts";
+import { unusedBlas } from "./builds/unused-blas.ts";
+import { unusedUpdateFlag } from "./builds/unused-update-flag.ts";
+import { wastedCompaction } from "./builds/wasted-compaction.ts";
+import { badHitKind } from "./errors/bad-hit-kind.ts";
+import { badRayRange } from "./errors/bad-ray-range.ts";
+import { blasInTlasCall } from "./errors/blas-in-tlas-call.ts";
+import { conflictingFlags } from "./errors/conflicting-flags.ts";
+import { conflictingRayFlags } from "./errors/conflicting-ray-flags.ts";
+import { foreignRecord } from "./errors/foreign-record.ts";
+import { indexPastMaxVertex } from "./errors/index-past-max-vertex.ts";
+import { invertedBox } from "./errors/inverted-box.ts";
+import { misalignedBuildInput } from "./errors/misaligned-build-input.ts";
+import { misalignedTable } from "./errors/misaligned-table.ts";
+import { nanRay } from "./errors/nan-ray.ts";
+import { nanVertex } from "./errors/nan-vertex.ts";
+import { outdatedTlas } from "./errors/outdated-tlas.ts";
+import { overDeviceLimit } from "./errors/over-device-limit.ts";
+import { overlappingBuildMemory } from "./errors/overlapping-build-memory.ts";
+import { recursionTooDeep } from "./errors/recursion-too-deep.ts";
+import { structureTooSmall } from "./errors/structure-too-small.ts";
+import { tableIndexOutOfRange } from "./errors/table-index-out-of-range.ts";
+import { unbuiltTlas } from "./errors/unbuilt-tlas.ts";
+import { updateChangesActivity } from "./errors/update-changes-activity.ts";
+import { updateMismatch } from "./errors/update-mismatch.ts";
+import { updateNotAllowed } from "./errors/update-not-allowed.ts";
+import { boxesNotSkipped } from "./rays/boxes-not-skipped.ts";
+import { costlyLaunches } from "./rays/costly-launches.ts";
+import { faceCulling } from "./rays/face-culling.ts";
+import { futileRays } from "./rays/futile-rays.ts";
+import { heavyAnyHit } from "./rays/heavy-any-hit.ts";
+import { missingFirstHitFlag } from "./rays/missing-first-hit-flag.ts";
+import { queryWorkgroupSize } from "./rays/query-workgroup-size.ts";
+import { repeatedRays } from "./rays/repeated-rays.ts";
+import { selfIntersection } from "./rays/self-intersection.ts";
+import { uniformHitRecords } from "./rays/uniform-hit-records.ts";
+import { unusedRecursion } from "./rays/unused-recursion.ts";
+import { unusedShaders } from "./rays/unused-shaders.ts";
+import { anyHitRejects } from "./scene/any-hit-rejects.ts";
+import { degenerateTriangles } from "./scene/degenerate-triangles.ts";
+import { diagonalBlas } from "./scene/diagonal-blas.ts";
+import { duplicateBlas } from "./scene/duplicate-blas.ts";
+import { duplicateInstance } from "./scene/duplicate-instance.ts";
+import { emptyBlas } from "./scene/empty-blas.ts";
+import { emptyInstanceBox } from "./scene/empty-instance-box.ts";
+import { enclosingInstance } from "./scene/enclosing-instance.ts";
+import { instanceOverlap } from "./scene/instance-overlap.ts";
+import { looseBoxes } from "./scene/loose-boxes.ts";
+import { needlessAnyHit } from "./scene/needless-any-hit.ts";
+import { needlessSingleAnyHit } from "./scene/needless-single-any-hit.ts";
+import { thinTriangles } from "./scene/thin-triangles.ts";
+import { unreachableInstance } from "./scene/unreachable-instance.ts";
+import { unseenDetail } from "./scene/unseen-detail.ts";
+import type { Rule } from "./support/rule.ts";
+
+export const RULES: readonly Rule[] = [
+  // What-ifs share a budget in this order, so the commonest causes come first.
+  refitDecay,
+  thinTriangles,
+  degenerateTriangles,
+  emptyInstanceBox,
+  instanceOverlap,
+  needlessAnyHit,
+  duplicateBlas,
+  missingCompaction,
+  redundantBuild,
+
+  badHitKind,
+  badRayRange,
+  blasInTlasCall,
+  conflictingFlags,
+  conflictingRayFlags,
+  foreignRecord,
+  indexPastMaxVertex,
+  invertedBox,
+  misalignedBuildInput,
+  misalignedTable,
+  nanRay,
+  nanVertex,
+  outdatedTlas,
+  overDeviceLimit,
+  overlappingBuildMemory,
+  recursionTooDeep,
+  structureTooSmall,
+  tableIndexOutOfRange,
+  unbuiltTlas,
+  updateChangesActivity,
+  updateMismatch,
+  updateNotAllowed,
+
+  anyHitRejects,
+  diagonalBlas,
+  duplicateInstance,
+  emptyBlas,
+  enclosingInstance,
+  looseBoxes,
+  needlessSingleAnyHit,
+  unreachableInstance,
+  unseenDetail,
+
+  buildsOnGraphicsQueue,
+  lowMemoryFlag,
+  missingFastTrace,
+  rebuildCouldRefit,
+  rigidMotion,
+  slowBuilds,
+  tlasPolicy,
+  unbatchedBuilds,
+  unusedBlas,
+  unusedUpdateFlag,
+  wastedCompaction,
+
+  boxesNotSkipped,
+  costlyLaunches,
+  faceCulling,
+  futileRays,
+  heavyAnyHit,
+  missingFirstHitFlag,
+  queryWorkgroupSize,
+  repeatedRays,
+  selfIntersection,
+  uniformHitRecords,
+  unusedRecursion,
+  unusedShaders,
+];

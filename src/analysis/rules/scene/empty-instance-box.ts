@@ -1,0 +1,41 @@
+import { formatShare } from "../../../model/units.ts";
+import { previewSplit } from "../../what-if/split.ts";
+import { costliestBlases, priceBlases, weightOf } from "../support/pricing.ts";
+import type { Rule } from "../support/rule.ts";
+import { modelled, titles } from "../support/wording.ts";
+
+const MOST_AREA_LEFT = 0.5;
+/** A box this empty counts by all that it touches, and not only by what a split saves. */
+const NEARLY_EMPTY = 0.25;
+
+export const emptyInstanceBox: Rule = {
+  id: "empty-instance-box",
+  summary: "A BLAS holds parts that lie far apart, so its box is mostly empty",
+  needs: ["scene"],
+  async find(context) {
+    const instanced = await context.instanced();
+    const suspects = [];
+    for (const blas of costliestBlases(context).filter(({ structure }) => instanced.has(structure))) {
+      const preview = previewSplit(await context.capture.readGeometry(blas.index));
+      if (preview.areaShare <= MOST_AREA_LEFT) suspects.push({ ...blas, ...preview });
+    }
+    return priceBlases(context, "split", suspects, (group, objects) => {
+      const [{ partCount, areaShare, structure }] = group;
+      const cost = context.workload.loadOf(structure)?.cost;
+      const hitRate = cost?.instancesEntered
+        ? [modelled("entries that end in its hit", cost.finalHits / cost.instancesEntered, "share")]
+        : [];
+      return {
+        message:
+          `The box of ${titles(objects)} is mostly empty: ${partCount} boxes round its parts have ` +
+          `${formatShare(areaShare, 0)} of its area. Rays enter it for nothing.`,
+        evidence: [modelled("parts", partCount), modelled("their box area", areaShare, "share"), ...hitRate],
+        fix: "Give each part a BLAS and an instance of its own. Parts that are alike can share one BLAS.",
+        touched: weightOf(
+          context,
+          group.filter((blas) => blas.areaShare <= NEARLY_EMPTY),
+        ),
+      };
+    });
+  },
+};

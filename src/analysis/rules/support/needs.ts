@@ -1,0 +1,50 @@
+import type { CaptureTables } from "../../../model/capture.ts";
+import type { Context } from "./context.ts";
+
+/** A structure is taken for static once it has gone unchanged through this many further frames. */
+export const FRAMES_TO_PROVE_STATIC = 2;
+
+const hasRays = ({ dispatches }: CaptureTables): boolean => dispatches.some(({ rayCount }) => rayCount > 0);
+
+/** What a rule can need of a file: how to tell, and what to say where it is missing. */
+const NEEDS = {
+  scene: [({ capture }) => capture.builds.length > 0, "the file holds no acceleration structures"],
+  rays: [({ capture }) => hasRays(capture), "the file holds no rays"],
+  history: [({ hasHistory }) => hasHistory, "the file holds a snapshot of the structures, not their builds"],
+  frames: [
+    ({ lastFrame }) => lastFrame >= FRAMES_TO_PROVE_STATIC,
+    "too few frames were seen to tell what changes from frame to frame",
+  ],
+  sizes: [
+    ({ capture }) => capture.structures.some(({ sizeBytes }) => sizeBytes),
+    "the file holds no structure sizes",
+  ],
+  calls: [
+    ({ capture }) => capture.builds.some(({ scratch }) => scratch),
+    "the file was not captured from Vulkan calls, so it lacks their arguments",
+  ],
+  limits: [({ capture }) => capture.origin.device?.limits !== undefined, "the file holds no device limits"],
+  tables: [
+    ({ capture }) => capture.dispatches.some(({ bindingTables }) => bindingTables),
+    "the file holds no shader binding tables",
+  ],
+  shaders: [
+    ({ capture }) => capture.pipelines.some(({ stages }) => stages?.some(({ traits }) => traits)),
+    "the file does not say what its shaders do",
+  ],
+  times: [
+    ({ capture: { timeline } }) => timeline.clock !== "cpu" && timeline.spans.length > 0,
+    "the file holds no GPU times",
+  ],
+  vendor: [
+    ({ vendor }) => vendor !== undefined,
+    "the advice depends on the GPU's maker, which --vendor can name",
+  ],
+} satisfies Record<string, [isMet: (context: Context) => boolean, lack: string]>;
+
+export type Need = keyof typeof NEEDS;
+
+/** Why a rule with these needs cannot run, if it cannot. */
+export function unmetNeed(context: Context, needs: readonly Need[]): string | undefined {
+  return needs.map((need) => NEEDS[need]).find(([isMet]) => !isMet(context))?.[1];
+}

@@ -1,0 +1,29 @@
+import { formatCount } from "../../../model/units.ts";
+import type { Context } from "./context.ts";
+import type { Observation } from "./rule.ts";
+import { byFix, type Case, structureCulprit } from "./wording.ts";
+
+/** One error for all BLAS versions in which the survey found primitives with a fault. */
+export async function surveyErrors(
+  context: Context,
+  kind: "partlyNan" | "inverted",
+  { fault, fix }: Omit<Case, "object">,
+): Promise<Observation[]> {
+  const cases: Case[] = [];
+  for (const blas of context.versions) {
+    if (
+      blas.type !== "blas" ||
+      blas.kind === "copy" ||
+      (blas.kind === "compact" && blas.source !== undefined)
+    )
+      continue;
+    const { count, geometry, primitive } = (await context.survey(blas))[kind];
+    if (count === 0) continue;
+    cases.push({
+      object: { ...structureCulprit(context, blas), geometry, primitive },
+      fault: `has primitives ${fault}: ${formatCount(count)}, from primitive ${primitive} of geometry ${geometry}`,
+      fix,
+    });
+  }
+  return byFix("error", cases);
+}

@@ -1,0 +1,187 @@
+// What each what-if does to a scene.
+import { InputError } from "../../model/errors.ts";
+import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
+import { type Geometry, triangleCorners } from "../../model/structures.ts";
+import { formatCount } from "../../model/units.ts";
+import { countBlasPrimitives } from "../../replay/engine.ts";
+import type { BlasDescription } from "../../replay/index.ts";
+import { findAlignment, undoRotation } from "./align.ts";
+import { chooser, type Draft, type Placement } from "./draft.ts";
+import { IDENTITY, isMirror, transformBox, transformPoints, withCoordinates } from "./space.ts";
+import { splitGeometries } from "./split.ts";
+import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
+import type { InstanceChoice, WhatIf } from "./types.ts";
+
+export type Edit = (draft: Draft) => Draft;
+
+const MOST_MERGED_PRIMITIVES = 16_000_000;
+
+/** Gives the same answer for the same BLAS, so that instances and scenes go on sharing its tree. */
+export function oncePerBlas<Result>(
+  make: (blas: BlasDescription) => Result,
+): (blas: BlasDescription) => Result {
+  const made = new WeakMap<BlasDescription, Result>();
+  return (blas) => {
+    const result = made.get(blas) ?? make(blas);
+    made.set(blas, result);
+    return result;
+  };
+}
+
+function freshBlas({ flags, shape }: BlasDescription, geometries: readonly Geometry[]): BlasDescription {
+  return { flags, shape, geometries };
+}
+
+function replacing(choice: InstanceChoice, replace: (placement: Placement) => Placement | Placement[]): Edit {
+  return (draft) => {
+    const isChosen = chooser(draft, choice);
+    return { ...draft, placements: draft.placements.flatMap((one) => (isChosen(one) ? replace(one) : one)) };
+  };
+}
+
+function changingBlases(choice: InstanceChoice, change: (blas: BlasDescription) => BlasDescription): Edit {
+  const changed = oncePerBlas(change);
+  return replacing(choice, (placement) => ({ ...placement, blas: changed(placement.blas) }));
+}
+
+function movedGeometry(geometry: Geometry, transform: ArrayLike<number>): Geometry {
+  if (geometry.kind === "aabbs") {
+    const boxes = geometry.boxes.slice();
+    for (let at = 0; at + 6 <= boxes.length; at += 6)
+      boxes.set(transformBox(boxes.subarray(at, at + 6), transform), at);
+    return withCoordinates(geometry, boxes);
+  }
+  const corners = transformPoints(triangleCorners(geometry), transform);
+  // Facing is decided in the space of the BLAS, so a mirror that moves into it must not turn faces over.
+  if (isMirror(transform)) {
+    for (let at = 0; at < corners.length; at += 9) {
+      const second = corners.slice(at + 3, at + 6);
+      corners.copyWithin(at + 3, at + 6, at + 9).set(second, at + 6);
+    }
+  }
+  return withCoordinates(geometry, corners);
+}
+
+function split(choice: InstanceChoice): Edit {
+  const partsOf = oncePerBlas((blas) =>
+    splitGeometries(blas.geometries).map((part) => freshBlas(blas, part)),
+  );
+  return replacing(choice, (placement) => partsOf(placement.blas).map((blas) => ({ ...placement, blas })));
+}
+
+function align(choice: InstanceChoice): Edit {
+  const aligned = oncePerBlas((blas) => {
+    const { rotation } = findAlignment(blas.geometries);
+    const geometries = blas.geometries.map((geometry) => movedGeometry(geometry, rotation));
+    return { rotation, blas: freshBlas(blas, geometries) };
+  });
+  return replacing(choice, (placement) => {
+    const { rotation, blas } = aligned(placement.blas);
+    const transform = undoRotation(placement.transform, rotation);
+    const baseTransform = placement.baseTransform && undoRotation(placement.baseTransform, rotation);
+    return { ...placement, blas, transform, baseTransform };
+  });
+}
+
+function mergePlacements(group: readonly Placement[]): Placement {
+  const primitives = group.reduce((sum, { blas }) => sum + countBlasPrimitives(blas), 0);
+  if (primitives > MOST_MERGED_PRIMITIVES) {
+    throw new InputError(
+      `The merged BLAS would hold ${formatCount(primitives)} primitives. Merge fewer instances.`,
+    );
+  }
+  // Parts that share a transform keep it, and with it their alignment to the axes.
+  const [first] = group;
+  const isShared = group.every(({ transform }) =>
+    IDENTITY.every((_, at) => transform[at] === first.transform[at]),
+  );
+  const geometries = group.flatMap(({ blas, transform }) =>
+    isShared ? blas.geometries : blas.geometries.map((geometry) => movedGeometry(geometry, transform)),
+  );
+  const blas = freshBlas(first.blas, geometries);
+  return isShared ? { ...first, blas } : { ...first, blas, transform: IDENTITY, baseTransform: undefined };
+}
+
+/** Instances that differ in mask or flags cannot be one, so each such kind is merged by itself. */
+function merge(choice: InstanceChoice): Edit {
+  return (draft) => {
+    const isChosen = chooser(draft, choice);
+    const groups = new Map<number, Placement[]>();
+    for (const placement of draft.placements.filter(isChosen)) {
+      const key = placement.mask + (placement.flags << 8);
+      const group = groups.get(key) ?? [];
+      groups.set(key, group);
+      group.push(placement);
+    }
+    const others = draft.placements.filter((placement) => !isChosen(placement));
+    return { ...draft, placements: [...others, ...[...groups.values()].map(mergePlacements)] };
+  };
+}
+
+function opaque(choice: InstanceChoice, chosen?: readonly number[]): Edit {
+  const marked = oncePerBlas((blas) => ({
+    ...blas,
+    geometries: blas.geometries.map((geometry, index) =>
+      !chosen || chosen.includes(index)
+        ? { ...geometry, flags: geometry.flags | GeometryFlag.opaque }
+        : geometry,
+    ),
+  }));
+  return replacing(choice, (placement) => ({
+    ...placement,
+    blas: marked(placement.blas),
+    flags: placement.flags & ~InstanceFlag.forceNoOpaque,
+  }));
+}
+
+function fastTraceFlags(flags: number): number {
+  return (flags | BuildFlag.preferFastTrace) & ~BuildFlag.preferFastBuild;
+}
+
+function withTlas({ structures }: InstanceChoice, editBlases: Edit, editTlas: Edit): Edit {
+  return (draft) => editBlases(structures?.includes(draft.tlas) ? editTlas(draft) : draft);
+}
+
+export function editOf(whatIf: WhatIf): Edit {
+  switch (whatIf.kind) {
+    case "split":
+      return split(whatIf);
+    case "align":
+      return align(whatIf);
+    case "merge":
+      return merge(whatIf);
+    case "drop":
+      return replacing(whatIf, () => []);
+    case "opaque":
+      return opaque(whatIf, whatIf.geometries);
+    case "split-triangles":
+      return changingBlases(whatIf, (blas) => freshBlas(blas, splitThinTriangles(blas.geometries)));
+    case "drop-degenerate":
+      return changingBlases(whatIf, (blas) => freshBlas(blas, dropDegenerate(blas.geometries)));
+    case "rebuild":
+      return withTlas(
+        whatIf,
+        changingBlases(whatIf, (blas) => (blas.base ? freshBlas(blas, blas.geometries) : blas)),
+        (draft) => ({
+          ...draft,
+          placements: draft.placements.map((one) => ({ ...one, baseTransform: undefined })),
+        }),
+      );
+    case "fast-trace":
+      return withTlas(
+        whatIf,
+        changingBlases(whatIf, (blas) => ({ ...blas, flags: fastTraceFlags(blas.flags) })),
+        (draft) => ({ ...draft, flags: fastTraceFlags(draft.flags) }),
+      );
+    case "reshape": {
+      const reshaped = oncePerBlas((blas) => ({ ...blas, shape: { ...blas.shape, ...whatIf.shape } }));
+      return (draft) => ({
+        ...draft,
+        shape: { ...draft.shape, ...whatIf.shape },
+        placements: draft.placements.map((one) => ({ ...one, blas: reshaped(one.blas) })),
+      });
+    }
+    case "first-hit":
+      return (draft) => draft;
+  }
+}

@@ -1,0 +1,163 @@
+import type { Capture } from "../../model/capture.ts";
+import { RayFlag } from "../../model/flags.ts";
+import {
+  type CapturedScene,
+  type CaptureReplay,
+  type CaptureRun,
+  COUNTERS,
+  type Counter,
+  type RaySample,
+  type ReplayedRays,
+  type RunOptions,
+} from "../../replay/index.ts";
+import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../work.ts";
+import { finishDraft, startDraft } from "./draft.ts";
+import { editOf, oncePerBlas } from "./edits.ts";
+import type { Change, WhatIf, WhatIfReport } from "./types.ts";
+
+const NORMAL_95_PERCENT = 1.96;
+// Moving a mesh into another space rounds its vertices, and with them the distance of a hit.
+const SAME_DISTANCE = 1e-3;
+
+/** One replay of the sample. Its sums are per launch, because launches are what the sample draws. */
+export interface Trial {
+  run: CaptureRun;
+  counters: Record<Counter, Float64Array>;
+  work: Float64Array;
+  /** Per ray: NaN for a miss, and 0 for any hit of a ray that ends at its first. */
+  distances: Float32Array;
+}
+
+type Scope = Pick<RunOptions, "dispatches" | "onProgress">;
+
+function sum(values: Float64Array): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** The error is that of a ratio estimate over paired launches: see Cochran, "Sampling Techniques", chapter 6. */
+function compare(before: Float64Array, after: Float64Array, share: number): Change {
+  const [sumBefore, sumAfter] = [sum(before), sum(after)];
+  if (share === 1 || share === 0) return { before: sumBefore, after: sumAfter };
+  const ratio = sumBefore > 0 ? sumAfter / sumBefore : 0;
+  const squares = after.reduce((total, value, launch) => total + (value - ratio * before[launch]) ** 2, 0);
+  const error = NORMAL_95_PERCENT * Math.sqrt((1 - share) * squares);
+  return { before: sumBefore / share, after: sumAfter / share, error: error / share };
+}
+
+function largestSceneBytes({ scenes }: CaptureRun): number {
+  return scenes.reduce(
+    (most, { tlasBytes, blasBytes }) =>
+      Math.max(
+        most,
+        blasBytes.reduce((total, bytes) => total + bytes, tlasBytes),
+      ),
+    0,
+  );
+}
+
+function endingAtFirstHit(sample: RaySample): RaySample {
+  const ended = (flags: number): number =>
+    flags & RayFlag.skipClosestHit ? flags | RayFlag.terminateOnFirstHit : flags;
+  return { ...sample, batches: sample.batches.map((batch) => ({ ...batch, flags: batch.flags.map(ended) })) };
+}
+
+/** Replays one sample of rays against the captured scene and against changed ones. */
+export class Experiment {
+  readonly sample: RaySample;
+  /** The dispatch and position of each launch in the sample, in the order of a trial's sums. */
+  readonly launches: { dispatch: number; launch: number }[] = [];
+  readonly #capture: Capture;
+  readonly #replay: CaptureReplay;
+  readonly #scope: Scope;
+  readonly #launchRows: Map<number, number>[];
+  // A changed BLAS gets a modelled tree. Against a driver's tree, that difference would pass for the change's.
+  readonly #modelled = oncePerBlas((blas) => (blas.tree ? { ...blas, tree: undefined } : blas));
+  #baseline: Promise<Trial> | undefined;
+
+  constructor(capture: Capture, replay: CaptureReplay, sample: RaySample, scope: Scope = {}) {
+    this.sample = sample;
+    this.#capture = capture;
+    this.#replay = replay;
+    this.#scope = scope;
+    this.#launchRows = capture.dispatches.map(() => new Map());
+    for (const { dispatch, launch: launches } of sample.batches) {
+      const rows = this.#launchRows[dispatch];
+      for (const launch of launches)
+        if (!rows.has(launch)) rows.set(launch, this.launches.push({ dispatch, launch }) - 1);
+    }
+  }
+
+  /** The captured scene, with modelled trees throughout. */
+  baseline(): Promise<Trial> {
+    this.#baseline ??= this.#trial(this.sample, (scene) =>
+      scene.tree || scene.blases.some(({ tree }) => tree)
+        ? { ...scene, tree: undefined, blases: scene.blases.map(this.#modelled) }
+        : scene,
+    );
+    return this.#baseline;
+  }
+
+  /** Applies the changes one after another, and compares the result with the baseline. */
+  async try(whatIfs: readonly WhatIf[]): Promise<WhatIfReport> {
+    const { builds } = this.#capture;
+    const { share } = this.sample;
+    const edits = whatIfs.map(editOf);
+    const before = await this.baseline();
+    const rays = whatIfs.some(({ kind }) => kind === "first-hit")
+      ? endingAtFirstHit(this.sample)
+      : this.sample;
+    const after = await this.#trial(rays, (scene: CapturedScene) => {
+      const owners = scene.blasBuilds.map((build) => builds[build].structure);
+      const modelled = { ...scene, blases: scene.blases.map(this.#modelled) };
+      const draft = startDraft(modelled, builds[scene.tlasBuild].structure, owners);
+      return finishDraft(edits.reduce((edited, edit) => edit(edited), draft));
+    });
+    const changedRayCount = after.distances.reduce((count, t, ray) => {
+      const old = before.distances[ray];
+      const differs =
+        Number.isNaN(t) !== Number.isNaN(old) || (t > 0 && Math.abs(t - old) > old * SAME_DISTANCE);
+      return count + Number(differs);
+    }, 0);
+    const counters = COUNTERS.map((name) => [
+      name,
+      compare(before.counters[name], after.counters[name], share),
+    ]);
+    return {
+      whatIfs: [...whatIfs],
+      rayCount: after.run.rayCount,
+      sampleShare: share,
+      work: compare(before.work, after.work, share),
+      counters: Object.fromEntries(counters),
+      memoryBytes: { before: largestSceneBytes(before.run), after: largestSceneBytes(after.run) },
+      changedRayCount,
+    };
+  }
+
+  async #trial(sample: RaySample, change: RunOptions["change"]): Promise<Trial> {
+    const launchCount = this.launches.length;
+    const counters = Object.fromEntries(
+      COUNTERS.map((name) => [name, new Float64Array(launchCount)]),
+    ) as Trial["counters"];
+    const distances = new Float32Array(sample.rayCount);
+    let done = 0;
+    const onRays = ({ rays, results }: ReplayedRays): void => {
+      const launchRows = this.#launchRows[rays.dispatch];
+      const rows = rays.launch.map((launch) => launchRows.get(launch) ?? 0);
+      for (const name of COUNTERS) {
+        const [sums, values] = [counters[name], results[name]];
+        for (let ray = 0; ray < rays.count; ray++) sums[rows[ray]] += values[ray];
+      }
+      for (let ray = 0; ray < rays.count; ray++) {
+        distances[done++] =
+          rays.flags[ray] & RayFlag.terminateOnFirstHit ? results.t[ray] * 0 : results.t[ray];
+      }
+    };
+    const run = await this.#replay.run({ ...this.#scope, sample, change, onRays });
+    const work = new Float64Array(launchCount);
+    for (const name of WEIGHTED_COUNTERS) {
+      const [sums, weight] = [counters[name], WORK_WEIGHTS[name]];
+      for (let launch = 0; launch < launchCount; launch++) work[launch] += weight * sums[launch];
+    }
+    return { run, counters, work, distances };
+  }
+}

@@ -1,0 +1,112 @@
+// Judges and repairs the shape of triangles, given as nine floats each.
+import { type Geometry, primitiveCount, triangleCorners } from "../../model/structures.ts";
+import { keepPrimitives, withCoordinates } from "./space.ts";
+
+/** A triangle is thin from this `boxWaste`. One that lies along an axis has a tight box, however long it is. */
+export const THIN_WASTE = 16;
+// Single precision cannot tell a triangle with less area than this, for its size, from a line.
+const LEAST_AREA_PER_SQUARED_SIZE = 1e-6;
+const MOST_SLICES = 16;
+const LEAST_ROOM_FOR_SLICES = 32768;
+
+function extent(corners: Float32Array, at: number): number {
+  const a = corners[at];
+  const b = corners[at + 3];
+  const c = corners[at + 6];
+  return Math.max(a, b, c) - Math.min(a, b, c);
+}
+
+export function triangleBoxArea(corners: Float32Array, at: number): number {
+  const x = extent(corners, at);
+  const y = extent(corners, at + 1);
+  const z = extent(corners, at + 2);
+  return x * y + y * z + z * x;
+}
+
+/**
+ * How many rays meet the triangle's box for each that meets the best triangle in such a box: 1 for half a
+ * rectangle along the axes. Infinite for a triangle with no area, and NaN for one that is not finite.
+ */
+export function boxWaste(corners: Float32Array, at: number): number {
+  const ux = corners[at + 3] - corners[at];
+  const uy = corners[at + 4] - corners[at + 1];
+  const uz = corners[at + 5] - corners[at + 2];
+  const vx = corners[at + 6] - corners[at];
+  const vy = corners[at + 7] - corners[at + 1];
+  const vz = corners[at + 8] - corners[at + 2];
+  const nx = uy * vz - uz * vy;
+  const ny = uz * vx - ux * vz;
+  const nz = ux * vy - uy * vx;
+  const doubleArea = Math.sqrt(nx * nx + ny * ny + nz * nz);
+  if (!Number.isFinite(doubleArea)) return Number.NaN;
+  const squaredSize = Math.max(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz);
+  if (doubleArea <= squaredSize * LEAST_AREA_PER_SQUARED_SIZE) return Infinity;
+  return triangleBoxArea(corners, at) / doubleArea;
+}
+
+export function dropDegenerate(geometries: readonly Geometry[]): Geometry[] {
+  return geometries.map((geometry) => {
+    if (geometry.kind === "aabbs") return geometry;
+    const corners = triangleCorners(geometry);
+    const kept: number[] = [];
+    for (let at = 0; at < corners.length; at += 9) if (boxWaste(corners, at) !== Infinity) kept.push(at / 9);
+    return keepPrimitives(geometry, corners, kept);
+  });
+}
+
+/** The part of a convex polygon, three numbers per corner, on one side of a plane across an axis. */
+function clip(polygon: readonly number[], axis: number, plane: number, side: 1 | -1): number[] {
+  const part: number[] = [];
+  for (let from = 0; from < polygon.length; from += 3) {
+    const to = (from + 3) % polygon.length;
+    const here = side * (polygon[from + axis] - plane);
+    const there = side * (polygon[to + axis] - plane);
+    if (here >= 0) part.push(polygon[from], polygon[from + 1], polygon[from + 2]);
+    if (here * there >= 0) continue;
+    for (let lane = 0; lane < 3; lane++) {
+      part.push(polygon[from + lane] + ((polygon[to + lane] - polygon[from + lane]) * here) / (here - there));
+    }
+  }
+  return part;
+}
+
+/** Slices across the longest side of the box. Halving edges instead would leave pieces nearly as long. */
+function slice(corners: Float32Array, at: number, sliceCount: number, out: number[]): void {
+  const extents = [0, 1, 2].map((axis) => extent(corners, at + axis));
+  const axis = extents.indexOf(Math.max(...extents));
+  const start = Math.min(corners[at + axis], corners[at + 3 + axis], corners[at + 6 + axis]);
+  let rest = [...corners.subarray(at, at + 9)];
+  for (let cut = 1; cut <= sliceCount; cut++) {
+    const plane = start + (extents[axis] * cut) / sliceCount;
+    const piece = cut < sliceCount ? clip(rest, axis, plane, -1) : rest;
+    rest = clip(rest, axis, plane, 1);
+    for (let corner = 3; corner + 3 < piece.length; corner += 3) {
+      out.push(piece[0], piece[1], piece[2]);
+      for (let lane = 0; lane < 6; lane++) out.push(piece[corner + lane]);
+    }
+  }
+}
+
+/** Cuts thin triangles into shorter ones that cover the same surface. A large BLAS grows about threefold at most. */
+export function splitThinTriangles(geometries: readonly Geometry[]): Geometry[] {
+  const corners = geometries.map((one) => (one.kind === "aabbs" ? new Float32Array() : triangleCorners(one)));
+  const wanted = corners.map((own) =>
+    Uint8Array.from({ length: own.length / 9 }, (_, triangle) => {
+      const waste = boxWaste(own, triangle * 9);
+      return waste >= THIN_WASTE && waste < Infinity ? Math.min(Math.ceil(waste / 4), MOST_SLICES) : 0;
+    }),
+  );
+  const wantedCount = wanted.reduce((sum, own) => own.reduce((inner, slices) => inner + slices, sum), 0);
+  const primitives = geometries.reduce((sum, geometry) => sum + primitiveCount(geometry), 0);
+  const granted = Math.min(1, Math.max(primitives, LEAST_ROOM_FOR_SLICES) / wantedCount);
+  return geometries.map((geometry, index) => {
+    if (!wanted[index].some(Boolean)) return geometry;
+    const out: number[] = [];
+    for (let at = 0; at < corners[index].length; at += 9) {
+      const sliceCount = Math.ceil(wanted[index][at / 9] * granted);
+      if (sliceCount > 1) slice(corners[index], at, sliceCount, out);
+      else for (let lane = 0; lane < 9; lane++) out.push(corners[index][at + lane]);
+    }
+    return withCoordinates(geometry, Float32Array.from(out));
+  });
+}
