@@ -2,8 +2,8 @@
 import type { Capture } from "../../model/capture.ts";
 import { type BuildIndex, NONE, type StructureIndex } from "../../model/common.ts";
 import { type CaptureReplay, COUNTERS, type Cost, emptyCost } from "../../replay/index.ts";
+import { workOf } from "../work.ts";
 import { addFigures, type Figures } from "./figures.ts";
-import { workOf } from "./work.ts";
 
 export interface TraversalOptions {
   /** Replays only about this many rays, and scales the figures up. */
