@@ -70,7 +70,7 @@ export interface Finding {
   objects: Culprit[];
   evidence: Figure[];
   fix: string;
-  /** What the objects cost now. */
+  /** What the objects cost now. Work is that inside them; a fix may also save steps in the TLAS. */
   cost?: Share;
   saving?: Saving;
   /** Ranks findings of one severity: the saving, or else a part of the cost, weighted by its resource. */

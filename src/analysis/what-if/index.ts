@@ -7,7 +7,7 @@ import type { InstanceChoice, WhatIf, WhatIfReport } from "./types.ts";
 
 export type * from "./types.ts";
 
-const DEFAULT_SAMPLE_RAYS = 250_000;
+export const WHAT_IF_SAMPLE_RAYS = 250_000;
 const LISTED_NAMES = 3;
 
 /** Replays the same rays against the captured scene and against a changed one. */
@@ -17,7 +17,7 @@ export async function whatIf(
   whatIfs: readonly WhatIf[],
   { sample, ...scope }: Pick<RunOptions, "sample" | "dispatches" | "onProgress"> = {},
 ): Promise<WhatIfReport> {
-  return new Experiment(capture, replay, sample ?? (await replay.sample(DEFAULT_SAMPLE_RAYS)), scope).try(
+  return new Experiment(capture, replay, sample ?? (await replay.sample(WHAT_IF_SAMPLE_RAYS)), scope).try(
     whatIfs,
   );
 }

@@ -1,17 +1,32 @@
 import { Command, Option } from "@commander-js/extra-typings";
+import type { WhatIf } from "../../analysis/what-if/types.ts";
 import { InputError } from "../../model/errors.ts";
 import { BUILDERS } from "../../replay/description.ts";
 import { examples, wholeNumber } from "../options.ts";
 import { printJson, printLines, printWarnings } from "../output.ts";
 import { withProgress } from "../progress.ts";
 
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export const replayCommand = new Command("replay")
   .description("Trace the captured rays again: count their work, and check it against the driver's hits.")
   .argument("<file>", "a capture with rays and structures")
+  .optionsGroup("What-ifs (each takes names, patterns with * or numbers, joined by commas):")
+  .option("--split <blas>", "cut it into parts with small boxes", collect)
+  .option("--merge <instances>", "build them as one BLAS; a BLAS's name means all its instances", collect)
+  .option("--align <blas>", "turn its mesh onto its principal axes", collect)
+  .option("--split-triangles <blas>", "cut its thin triangles short", collect)
+  .option("--drop-degenerate <blas>", "leave out its triangles with no area", collect)
+  .option("--opaque <blas>", "mark its geometry opaque", collect)
+  .option("--drop <instances>", "leave them out of the TLAS", collect)
+  .option("--rebuild <structure>", "build it in full where it was refitted", collect)
+  .option("--fast-trace <structure>", "build it for fast tracing", collect)
+  .option("--first-hit", "end rays that skip the closest-hit shader at their first hit")
   .addOption(new Option("--builder <name>", "build every tree so, whatever its flags").choices(BUILDERS))
   .addOption(
     new Option("--width <children>", "children per box node (default: 4)").choices(["4", "8"] as const),
   )
+  .optionsGroup("Options:")
   .option("--dispatch <number>", "replay only this dispatch", wholeNumber(0))
   .option("--sample <rays>", "replay only about this many rays, the same in every run", wholeNumber(1))
   .option("--threads <count>", "threads to trace on (default: the cores, up to 8)", wholeNumber(1, 256))
@@ -20,6 +35,7 @@ export const replayCommand = new Command("replay")
     "after",
     examples(
       ["rayscope replay frame.rayscope", "Show where traversal spends its steps."],
+      ["rayscope replay frame.rayscope --merge 'wall*' --opaque floor", "Price two changes together."],
       ["rayscope replay frame.rra --builder sah", "Use modelled trees in place of the driver's."],
     ),
   )
@@ -28,6 +44,8 @@ export const replayCommand = new Command("replay")
     const { openReplay } = await import("../../node/replay.ts");
     const { reportReplay } = await import("../../analysis/replay-report.ts");
     const { replayReportLines } = await import("../replay-report.ts");
+    const { whatIf, WHAT_IF_SAMPLE_RAYS } = await import("../../analysis/what-if/index.ts");
+    const { whatIfLines, whatIfsOf } = await import("../what-if.ts");
 
     const capture = await openFile(file);
     if (!capture.dispatches.some(({ rayCount }) => rayCount > 0)) {
@@ -40,17 +58,35 @@ export const replayCommand = new Command("replay")
       );
     }
     const width = options.width && (Number(options.width) as 4 | 8);
-    const replay = openReplay(capture, { threads, shape: { builder, width } });
+    const shape = { ...(builder && { builder }), ...(width && { width }) };
+    const edits = whatIfsOf(file, capture, options);
+    const whatIfs: WhatIf[] = builder || width ? [...edits, { kind: "reshape", shape }] : edits;
+    const dispatches = dispatch === undefined ? undefined : [dispatch];
+    const replay = openReplay(capture, { threads, shape });
+    // What-ifs are compared with the trees that the build flags ask for.
+    const unshaped = builder || width ? openReplay(capture, { threads }) : replay;
     try {
-      const sample = options.sample === undefined ? undefined : await replay.sample(options.sample);
-      const dispatches = dispatch === undefined ? undefined : [dispatch];
+      const sampleRays = options.sample ?? (edits.length > 0 ? WHAT_IF_SAMPLE_RAYS : undefined);
+      const sample = sampleRays === undefined ? undefined : await replay.sample(sampleRays);
       const report = await withProgress("Replaying", (onProgress) =>
         reportReplay(capture, replay, { dispatches, sample, onProgress }),
       );
-      if (options.json) printJson(report);
-      else printLines(replayReportLines(report));
+      const tried =
+        whatIfs.length > 0
+          ? await withProgress("Trying", (onProgress) =>
+              whatIf(capture, unshaped, whatIfs, { dispatches, sample, onProgress }),
+            )
+          : undefined;
+      if (options.json) printJson({ ...report, whatIf: tried });
+      else if (!tried) printLines(replayReportLines(report));
+      else
+        printLines([
+          ...(edits.length > 0 ? [] : [...replayReportLines(report), ""]),
+          ...whatIfLines(capture, tried),
+        ]);
       printWarnings(report.warnings);
     } finally {
       replay.close();
+      if (unshaped !== replay) unshaped.close();
     }
   });

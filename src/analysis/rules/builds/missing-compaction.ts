@@ -15,23 +15,21 @@ import {
 
 /** Vendors report that compaction about halves a static BLAS. */
 const USUAL_SAVING = 0.5;
-const LEAST_SAVED_BYTES = 4096;
+const LEAST_SAVED_BYTES = 4 * 1024;
+const LEAST_WARNING_BYTES = 16 * 1024;
 /** An engine reads compacted sizes back without waiting, so it compacts some frames after the build. */
 const FRAMES_TO_COMPACT = 8;
 
-/** What compaction saved where this capture shows it, and else the usual. */
-function savedPart({ capture: { structures }, versions }: Context): { part: number; isSeen: boolean } {
+/** What compaction saved on the BLASes that the capture shows before and after it. */
+function seenSaving({ capture: { structures }, versions }: Context): number | undefined {
   const pairs = versions.flatMap(({ kind, source, structure }) => {
     const before =
       kind === "compact" && source !== undefined && structures[versions[source].structure].sizeBytes;
     const after = structures[structure].sizeBytes;
     return before && after ? { before, after } : [];
   });
-  if (pairs.length === 0) return { part: USUAL_SAVING, isSeen: false };
-  return {
-    part: 1 - sumOf(pairs, ({ after }) => after) / sumOf(pairs, ({ before }) => before),
-    isSeen: true,
-  };
+  if (pairs.length === 0) return undefined;
+  return 1 - sumOf(pairs, ({ after }) => after) / sumOf(pairs, ({ before }) => before);
 }
 
 /** Whether the program itself treats it as static, or was seen to leave it so. Anything else would be a guess. */
@@ -58,7 +56,13 @@ export const missingCompaction: Rule = {
       return context.isStatic(blas) || !(blas.flags & (BuildFlag.allowUpdate | BuildFlag.preferFastBuild));
     });
     const memory = new Memory(context);
-    const { part, isSeen } = savedPart(context);
+    const seen = seenSaving(context);
+    // A driver that never shrinks anything, as lavapipe, says nothing of the GPUs that the program is meant for.
+    const part = seen !== undefined && seen > 0 ? seen : USUAL_SAVING;
+    const evidence = [
+      ...(seen === undefined ? [] : [measured("saved by this driver on other BLASes", seen, "share")]),
+      ...(part === seen ? [] : [modelled("usually saved on a GPU", part, "share")]),
+    ];
     return groupBy(uncompacted, (blas) => isSurelyLeftUncompacted(context, blas)).flatMap(
       (group): Observation[] => {
         const bytes = memory.bytesOf(group);
@@ -74,14 +78,10 @@ export const missingCompaction: Rule = {
             : "was not seen to change";
         return [
           {
-            severity: isSure ? memoryGravity(saving) : "hint",
+            severity: isSure ? memoryGravity(saving, LEAST_WARNING_BYTES) : "hint",
             message: `${capitalised(titles(objects))} ${why}, but ${formatBytes(bytes)} remain uncompacted.`,
             objects,
-            evidence: [
-              isSeen
-                ? measured("saved on the compacted BLASes", part, "share")
-                : modelled("usually saved", part, "share"),
-            ],
+            evidence,
             fix: "If it is static, build it with VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_COMPACTION_BIT_KHR, copy it in compact mode, and free the original.",
             cost: memory.costOf(group),
             saving,

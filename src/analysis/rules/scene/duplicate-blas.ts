@@ -10,6 +10,7 @@ import { capitalised, groupBy, measured, structureCulprit, sumOf, titles } from 
 const ROUNDING = 1e-5;
 const MOST_SHAPES_OF_A_SIZE = 8;
 const LEAST_MOVED_TRIANGLES = 8;
+const LEAST_WARNING_BYTES = 4 * 1024;
 
 async function cornersOf({ capture }: Context, { index }: Version): Promise<Float32Array[]> {
   return (await capture.readGeometry(index)).flatMap((one) =>
@@ -91,7 +92,7 @@ export const duplicateBlas: Rule = {
         : "";
     return [
       {
-        severity: memoryGravity(saving),
+        severity: memoryGravity(saving, LEAST_WARNING_BYTES),
         message:
           `${capitalised(titles(largest.map((blas) => structureCulprit(context, blas))))} hold the same ` +
           `${counted(largest[0].primitiveCount, "primitive")}${isMoved ? ", moved to different places" : ""}.${others}`,

@@ -7,7 +7,6 @@ import { sumOf } from "./wording.ts";
 const MODELLED_BYTES_PER_PRIMITIVE = 84;
 const MODELLED_BYTES_PER_STRUCTURE = 256;
 const WARNING_SHARE = 0.1;
-const LEAST_WARNING_BYTES = 16 * 1024;
 
 /** The memory of the structures that rays last saw: the driver's sizes where the file has them. */
 export class Memory {
@@ -51,6 +50,6 @@ export class Memory {
   }
 }
 
-export function memoryGravity({ share, bytes = 0 }: Saving): Severity {
-  return share >= WARNING_SHARE && bytes >= LEAST_WARNING_BYTES ? "warning" : "hint";
+export function memoryGravity({ share, bytes = 0 }: Saving, leastWarningBytes: number): Severity {
+  return share >= WARNING_SHARE && bytes >= leastWarningBytes ? "warning" : "hint";
 }

@@ -11,6 +11,8 @@ const MEMORY_WEIGHT = 0.25;
 const UNPRICED_YIELD = 0.1;
 /** A cause must account for this part of what its symptom's fix would save. */
 const LEAST_EXPLAINED = 0.5;
+/** And it must name this part of its objects. The others are bystanders, such as a floor among overlapping boxes. */
+const LEAST_NAMED = 0.75;
 
 /** Rays and builds share the frame's time, in proportion to their modelled work. */
 function resourceWeights(context: Context): Record<Resource, number> {
@@ -35,7 +37,7 @@ export function rank(context: Context, findings: readonly Finding[]): Finding[] 
     );
 }
 
-/** Leaves out a finding where those of the rules that it yields to name all its structures and explain its cost. */
+/** Leaves out a finding where those of the rules that it yields to name its structures and explain its cost. */
 export function dropSymptoms(findings: readonly Finding[], rules: readonly Rule[]): Finding[] {
   const structuresOf = ({ objects }: Finding): (number | undefined)[] =>
     objects.map(({ structure }) => structure);
@@ -53,6 +55,7 @@ export function dropSymptoms(findings: readonly Finding[], rules: readonly Rule[
     const isExplained =
       savings.length === 0 ||
       sumOf(savings, ({ share }) => share) >= (symptom.saving?.share ?? 0) * LEAST_EXPLAINED;
-    return !(isExplained && [...own].every((structure) => named.has(structure)));
+    const namedCount = structuresOf(symptom).filter((structure) => named.has(structure)).length;
+    return !(isExplained && namedCount >= symptom.objects.length * LEAST_NAMED);
   });
 }
