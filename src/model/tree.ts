@@ -122,6 +122,15 @@ export class PrimitiveCoordinates {
     });
   }
 
+  /** False also for a primitive that does not exist. */
+  isActive(geometry: number, primitive: number): boolean {
+    const values = this.values[geometry];
+    const stride = this.strides[geometry];
+    const start = primitive * stride;
+    if (!values || start + stride > values.length || Number.isNaN(values[start])) return false;
+    return stride === 6 || !(Number.isNaN(values[start + 3]) || Number.isNaN(values[start + 6]));
+  }
+
   /** Writes the box round the items from `first` up to `end`. It is inverted where all are inactive or absent. */
   boundItems(
     tree: Pick<Tree, "itemGeometry" | "itemPrimitive">,
@@ -137,15 +146,10 @@ export class PrimitiveCoordinates {
     let maxY = maxX;
     let maxZ = maxX;
     for (let item = first; item < end; item++) {
+      if (!this.isActive(tree.itemGeometry[item], tree.itemPrimitive[item])) continue;
       const values = this.values[tree.itemGeometry[item]];
       const stride = this.strides[tree.itemGeometry[item]];
       const start = tree.itemPrimitive[item] * stride;
-      if (!values || start + stride > values.length) continue;
-      if (
-        Number.isNaN(stride === 6 ? values[start] : values[start] + values[start + 3] + values[start + 6])
-      ) {
-        continue;
-      }
       for (let corner = start; corner < start + stride; corner += 3) {
         const x = values[corner];
         const y = values[corner + 1];

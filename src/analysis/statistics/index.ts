@@ -1,3 +1,4 @@
 export * from "./builds.ts";
 export * from "./dispatches.ts";
 export * from "./structures.ts";
+export * from "./trees.ts";

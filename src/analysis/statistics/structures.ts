@@ -2,7 +2,9 @@ import type { Capture, CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { countPrimitives, type GeometryInfo, type Instances } from "../../model/structures.ts";
+import type { Tree } from "../../model/tree.ts";
 import { sum } from "../summary.ts";
+import { blasTreeStatistics, type TreeStatistics, tlasTreeStatistics } from "./trees.ts";
 
 export interface StructureStatistics {
   structure: StructureIndex;
@@ -16,6 +18,8 @@ export interface StructureStatistics {
   compacted: boolean;
   /** Updates since the last full build. */
   updateCount: number;
+  /** Set by `addTreeStatistics`. */
+  tree?: TreeStatistics;
 }
 
 export interface BlasStatistics extends StructureStatistics {
@@ -120,4 +124,22 @@ export async function sceneStatistics(capture: Capture): Promise<SceneStatistics
     tlases.push(describeTlas(describe(capture, build), instances, (structure) => byStructure.get(structure)));
   }
   return { tlases, blases };
+}
+
+/** Fills in `tree` wherever `treeOf` gives one: by default the driver's, or with a replay's `tree` modelled ones too. */
+export async function addTreeStatistics(
+  capture: Capture,
+  { tlases, blases }: SceneStatistics,
+  treeOf = (build: BuildIndex): Promise<Tree | undefined> => capture.readTree(build),
+): Promise<void> {
+  for (const blas of blases) {
+    const tree = await treeOf(blas.build);
+    blas.tree = tree && blasTreeStatistics(tree, await capture.readGeometry(blas.build));
+  }
+  const bounds = new Map(blases.map(({ structure, tree }) => [structure, tree?.bounds]));
+  for (const tlas of tlases) {
+    const tree = await treeOf(tlas.build);
+    tlas.tree =
+      tree && tlasTreeStatistics(tree, await capture.readInstances(tlas.build), (blas) => bounds.get(blas));
+  }
 }

@@ -1,17 +1,20 @@
 import {
+  addTreeStatistics,
   type BlasStatistics,
   type BuildGroup,
   buildStatistics,
   type StructureStatistics,
   sceneStatistics,
   type TlasStatistics,
+  type TreeStatistics,
 } from "../../analysis/statistics/index.ts";
 import type { Capture } from "../../model/capture.ts";
 import { BuildFlag, flagNames } from "../../model/flags.ts";
 import { structureName } from "../../model/scene.ts";
 import { formatBytes, formatCount } from "../../model/units.ts";
+import { withLazyReplay } from "../lazy-replay.ts";
 import { type Column, heading, optional, table } from "../output.ts";
-import { countColumn, rareCountColumns, shortened } from "./cells.ts";
+import { countColumn, decimalColumn, rareCountColumns, shortened } from "./cells.ts";
 import type { InfoSection } from "./section.ts";
 
 const NAME_LETTERS = 22;
@@ -36,7 +39,7 @@ function describeFlags({ flags, compacted, updateCount }: StructureStatistics): 
   return order.flatMap((name) => (names.includes(name) ? words[name] : [])).join(", ") || "none";
 }
 
-const nameColumn: Column<StructureStatistics> = {
+const nameColumn: Column<{ name: string }> = {
   title: "Name",
   cell: ({ name }) => shortened(name, NAME_LETTERS),
 };
@@ -73,6 +76,28 @@ function blasLines(rows: readonly BlasStatistics[], rowLimit: number): string[] 
   return [heading("BLASes", "most primitives first"), ...table(rows, columns, rowLimit)];
 }
 
+function treeLines(structures: readonly StructureStatistics[], rowLimit: number): string[] {
+  const rows = structures.flatMap(({ name, tree }) => (tree ? { name, ...tree } : []));
+  if (rows.length === 0) return [];
+  const sources = [...new Set(rows.map(({ provenance }) => provenance))];
+  const columns: Column<TreeStatistics & { name: string }>[] = [
+    nameColumn,
+    { title: "Source", cell: (row) => (sources.length > 1 ? row.provenance : undefined) },
+    countColumn("Boxes", (row) => row.boxNodeCount),
+    ...rareCountColumns(rows, "16-bit", (row) => row.halfNodeCount),
+    countColumn("Leaves", (row) => row.leafCount),
+    decimalColumn("Depth", 1, (row) => row.meanDepth),
+    decimalColumn("max", 0, (row) => row.maxDepth),
+    decimalColumn("Fit", 2, (row) => row.fit?.mean),
+    decimalColumn("root", 2, (row) => row.rootFit),
+    decimalColumn("least", 2, (row) => row.fit?.least),
+    decimalColumn("leaves", 2, (row) => row.leafFit?.mean),
+    decimalColumn("SAH cost", 1, (row) => row.sahCost),
+  ];
+  const remark = `${sources.join(" and ")}; fit is 1 at best; SAH cost is boxes and primitives met per ray`;
+  return [heading("Trees", remark), ...table(rows, columns, rowLimit)];
+}
+
 function buildLines(capture: Capture, rows: readonly BuildGroup[], rowLimit: number): string[] {
   const names = ({ builds }: BuildGroup): string => {
     const structures = new Set(builds.map((build) => capture.builds[build].structure));
@@ -89,8 +114,14 @@ function buildLines(capture: Capture, rows: readonly BuildGroup[], rowLimit: num
   return [heading("Builds", "in the captured frames"), ...table(rows, columns, rowLimit)];
 }
 
-export const structuresSection: InfoSection = async (capture, { rowLimit }) => {
-  const { tlases, blases } = await sceneStatistics(capture);
+export const structuresSection: InfoSection = async (capture, { rowLimit, full }) => {
+  const scene = await sceneStatistics(capture);
+  await withLazyReplay(capture, (replay) =>
+    addTreeStatistics(capture, scene, (build) =>
+      full && !capture.builds[build].hasTree ? replay.tree(build) : capture.readTree(build),
+    ),
+  );
+  const { tlases, blases } = scene;
   const builds = buildStatistics(capture);
   const largestFirst = blases.toSorted(
     (a, b) => b.triangleCount + b.aabbCount - a.triangleCount - a.aabbCount,
@@ -98,6 +129,7 @@ export const structuresSection: InfoSection = async (capture, { rowLimit }) => {
   const tables = [
     tlases.length > 0 ? tlasLines(tlases, rowLimit) : [],
     blases.length > 0 ? blasLines(largestFirst, rowLimit) : [],
+    treeLines([...tlases, ...largestFirst], rowLimit),
     builds.length > 0 ? buildLines(capture, builds, rowLimit) : [],
   ];
   const lines = tables.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1);
