@@ -5,14 +5,13 @@ import { type ContentHasher, loadContentHasher } from "../model/hashes.ts";
 import type { CaptureSink } from "../model/sink.ts";
 import { counted } from "../model/units.ts";
 import { WarningLog } from "../model/warnings.ts";
+import { BuildContent, type Deferred, type GeometryInputs, type InstanceInputs } from "./build-content.ts";
 import { decodePackedTokens } from "./packed-tokens.ts";
 import { PipelineRegistry, type RegistryOptions } from "./pipeline-registry.ts";
 import { DispatchRecorder, type RayBudget } from "./ray-history.ts";
 import {
   type BuildContext,
   type BuildOptions,
-  type GeometryInputs,
-  type InstanceInputs,
   type RecordedStructure,
   type StructureDescription,
   StructureTracker,
@@ -51,6 +50,7 @@ export class Recorder<Result> {
   readonly warnings = new WarningLog();
   readonly #sink: CaptureSink<Result>;
   readonly #structures: StructureTracker;
+  readonly #hash: ContentHasher;
   readonly #resolutionScale: number;
   readonly #budget: RayBudget;
   readonly #dispatches: DispatchRecorder[] = [];
@@ -77,7 +77,8 @@ export class Recorder<Result> {
     this.pipelines = new PipelineRegistry(options);
     this.tracepoints = new Tracepoints(this.pipelines, { timingFrames, clock: options.clock });
     this.#sink = sink;
-    this.#structures = new StructureTracker(sink, hash, this.warnings);
+    this.#structures = new StructureTracker(sink, this.warnings);
+    this.#hash = hash;
     this.#resolutionScale = resolutionScale;
     this.#budget = { remaining: Math.max(0, Math.floor(bufferBytes / RAY_BYTES)) };
     if (!options.waitForTrigger) this.startCapture();
@@ -117,12 +118,20 @@ export class Recorder<Result> {
     this.#structures.place(structure, address);
   }
 
-  buildBlas(structure: RecordedStructure, geometries: GeometryInputs[], options: BuildOptions = {}): void {
-    this.#structures.buildBlas(structure, geometries, options);
+  buildBlas(
+    structure: RecordedStructure,
+    geometries: GeometryInputs[] | Deferred<GeometryInputs[]>,
+    options: BuildOptions = {},
+  ): void {
+    this.#structures.build(structure, "blas", BuildContent.ofBlas(geometries, this.#hash), options);
   }
 
-  buildTlas(structure: RecordedStructure, instances: InstanceInputs, options: BuildOptions = {}): void {
-    this.#structures.buildTlas(structure, instances, options);
+  buildTlas(
+    structure: RecordedStructure,
+    instances: InstanceInputs | Deferred<InstanceInputs>,
+    options: BuildOptions = {},
+  ): void {
+    this.#structures.build(structure, "tlas", BuildContent.ofTlas(instances, this.#hash), options);
   }
 
   copyStructure(

@@ -1,20 +1,10 @@
 import { type BuildIndex, NONE, type Sequence, type StructureIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
-import { type ContentHasher, geometryHash, instancesHash } from "../model/hashes.ts";
 import type { CaptureSink } from "../model/sink.ts";
-import {
-  type Build,
-  type BuildCounts,
-  type BuildKind,
-  type Geometry,
-  type GeometryLayout,
-  type Instances,
-  primitiveCount,
-  type Structure,
-  type StructureType,
-} from "../model/structures.ts";
+import type { Build, BuildCounts, BuildKind, Structure, StructureType } from "../model/structures.ts";
 import { counted } from "../model/units.ts";
 import type { WarningLog } from "../model/warnings.ts";
+import type { BuildContent } from "./build-content.ts";
 
 export interface StructureDescription {
   /** What instances and rays call it. Any unique non-zero number will do for a renderer without a GPU. */
@@ -37,9 +27,6 @@ export interface BuildOptions
   updateFrom?: RecordedStructure;
 }
 
-export type InstanceInputs = Omit<Instances, "blas">;
-export type GeometryInputs = Geometry & { layout?: GeometryLayout };
-
 /** A structure from its creation to its destruction. Its name may be changed at any time. */
 export interface RecordedStructure extends StructureDescription {
   readonly destroyedAt?: Sequence;
@@ -58,10 +45,8 @@ interface Lifetime extends StructureDescription {
 
 interface Version {
   lifetime: Lifetime;
-  build: Omit<Build, "structure" | "base" | "source">;
-  /** Released once written. */
-  geometries?: Geometry[];
-  instances?: InstanceInputs;
+  build: Omit<Build, "structure" | "base" | "source" | "geometries" | "instanceCount" | "contentHash">;
+  content: BuildContent;
   base?: Version;
   source?: Version;
   /** Set once it is in the capture. */
@@ -86,7 +71,6 @@ const VERSION_OVERHEAD_BYTES = 1024;
  */
 export class StructureTracker {
   readonly #sink: CaptureSink<unknown>;
-  readonly #hash: ContentHasher;
   readonly #warnings: WarningLog;
   #sequence: Sequence = 0;
   #frame = 0;
@@ -108,9 +92,8 @@ export class StructureTracker {
   readonly #writtenContent = new Set<bigint>();
   readonly #omitted: BuildCounts = { builds: 0, updates: 0, copies: 0 };
 
-  constructor(sink: CaptureSink<unknown>, hash: ContentHasher, warnings: WarningLog) {
+  constructor(sink: CaptureSink<unknown>, warnings: WarningLog) {
     this.#sink = sink;
-    this.#hash = hash;
     this.#warnings = warnings;
   }
 
@@ -139,23 +122,26 @@ export class StructureTracker {
     this.#replaceVersion(lifetime, undefined);
   }
 
-  buildBlas(structure: RecordedStructure, geometries: GeometryInputs[], options: BuildOptions): void {
-    const infos = geometries.map((geometry) => {
-      const { kind, flags, layout } = geometry;
-      return { kind, flags, primitiveCount: primitiveCount(geometry), layout };
+  build(
+    structure: RecordedStructure,
+    type: StructureType,
+    content: BuildContent,
+    { flags = 0, updateFrom, ...details }: BuildOptions,
+  ): void {
+    const source = (updateFrom as Lifetime | undefined)?.current;
+    const history = updateFrom
+      ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
+      : { kind: "build" as const, updateCount: 0 };
+    const base = source?.build.updateCount ? source.base : source;
+    const lifetime = structure as Lifetime;
+    lifetime.type = type;
+    this.#add({
+      lifetime,
+      content,
+      base,
+      source,
+      build: { ...details, ...history, ...this.#stamp(), flags },
     });
-    const content = {
-      geometries: infos,
-      instanceCount: 0,
-      contentHash: geometryHash(this.#hash, geometries),
-    };
-    this.#build(structure as Lifetime, "blas", content, { geometries }, options);
-  }
-
-  buildTlas(structure: RecordedStructure, instances: InstanceInputs, options: BuildOptions): void {
-    const contentHash = instancesHash(this.#hash, instances);
-    const content = { geometries: [], instanceCount: instances.count, contentHash };
-    this.#build(structure as Lifetime, "tlas", content, { instances }, options);
   }
 
   /** Returns false where the source holds nothing that was recorded. */
@@ -167,17 +153,8 @@ export class StructureTracker {
   ): boolean {
     const source = (from as Lifetime).current;
     if (!source) return false;
-    const { flags, geometries, instanceCount, contentHash, updateCount } = source.build;
-    const build = {
-      ...context,
-      ...this.#stamp(),
-      kind,
-      flags,
-      geometries,
-      instanceCount,
-      contentHash,
-      updateCount,
-    };
+    const { flags, updateCount } = source.build;
+    const build = { ...context, ...this.#stamp(), kind, flags, updateCount };
     const lifetime = to as Lifetime;
     lifetime.type = source.lifetime.type;
     this.#add({ ...source, lifetime, build, source, index: undefined });
@@ -245,28 +222,6 @@ export class StructureTracker {
     return { sequence: this.nextSequence(), frame: this.#frame };
   }
 
-  #build(
-    lifetime: Lifetime,
-    type: StructureType,
-    content: Pick<Build, "geometries" | "instanceCount" | "contentHash">,
-    inputs: Pick<Version, "geometries" | "instances">,
-    { flags = 0, updateFrom, ...details }: BuildOptions,
-  ): void {
-    const source = (updateFrom as Lifetime | undefined)?.current;
-    const history = updateFrom
-      ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
-      : { kind: "build" as const, updateCount: 0 };
-    const base = source?.build.updateCount ? source.base : source;
-    lifetime.type = type;
-    this.#add({
-      lifetime,
-      ...inputs,
-      base,
-      source,
-      build: { ...details, ...content, ...history, ...this.#stamp(), flags },
-    });
-  }
-
   #add(version: Version): void {
     const { lifetime } = version;
     if (lifetime.destroyedAt !== undefined) {
@@ -294,7 +249,7 @@ export class StructureTracker {
     lifetime.current = next;
     if (!old || old.index !== undefined) return;
     this.#held.add(old);
-    this.#heldBytes += VERSION_OVERHEAD_BYTES + inputBytes(old);
+    this.#heldBytes += VERSION_OVERHEAD_BYTES + old.content.heldBytes;
     if (this.#heldBytes > MAX_HELD_BYTES) {
       this.#droppedInFrame += this.#held.size;
       this.#dropHeld();
@@ -337,21 +292,24 @@ export class StructureTracker {
 
   #commit(version: Version): void {
     if (version.index !== undefined) return;
-    const { lifetime, build, geometries, instances } = version;
+    const { lifetime, build } = version;
+    const content = version.content.settle();
+    const { summary, geometries, instances } = content;
     version.index = this.#builds.length;
     this.#countOmitted(version, -1);
     this.#builds.push({
       ...build,
+      ...summary,
       structure: this.#indexOf(lifetime),
       base: version.base?.index,
       source: version.source?.index,
       beforeTrigger: build.frame !== this.#frame || undefined,
     });
-    if (geometries && !this.#writtenContent.has(build.contentHash)) {
-      this.#writtenContent.add(build.contentHash);
-      this.#sink.writeGeometry(build.contentHash, geometries.map(withoutLayout));
+    if (geometries && !this.#writtenContent.has(summary.contentHash)) {
+      this.#writtenContent.add(summary.contentHash);
+      this.#sink.writeGeometry(summary.contentHash, geometries);
     }
-    version.geometries = undefined;
+    content.geometries = undefined;
     if (instances) {
       const blas = Uint32Array.from({ length: instances.count }, (_, instance) => {
         const target = this.#resolve(instances.blasAddress[instance], lifetime.device, build.sequence);
@@ -361,17 +319,4 @@ export class StructureTracker {
     }
   }
 }
-
-function withoutLayout({ layout: _, ...geometry }: GeometryInputs): Geometry {
-  return geometry;
-}
-
-const INSTANCE_BYTES = 64;
-
-function inputBytes({ geometries = [], instances }: Version): number {
-  const arrays = geometries.flatMap((it) => (it.kind === "aabbs" ? [it.boxes] : [it.positions, it.indices]));
-  return arrays.reduce(
-    (sum, array) => sum + (array?.byteLength ?? 0),
-    (instances?.count ?? 0) * INSTANCE_BYTES,
-  );
-}
+export type { GeometryInputs, InstanceInputs } from "./build-content.ts";

@@ -106,6 +106,19 @@ describe("structures", () => {
     }
   });
 
+  it("reads deferred inputs only for the builds that it keeps", async () => {
+    const { recorder, create } = await start({ waitForTrigger: true });
+    const blas = create(BLAS, "cloth");
+    const framesRead = [];
+    for (let frame = 0; frame < 5; frame++) {
+      recorder.nextFrame();
+      recorder.buildBlas(blas, { heldBytes: 36, read: () => framesRead.push(frame) && triangleAt(frame) });
+    }
+    recorder.startCapture();
+    expect(await heightOf(recorder.finish(), 1)).toBe(4);
+    expect(framesRead).toEqual([3, 4]);
+  });
+
   it("ends the life of what a build overwrites, on its own device only", async () => {
     const { recorder, create } = await start();
     const [old, elsewhere, next] = [

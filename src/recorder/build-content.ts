@@ -1,0 +1,83 @@
+import { type ContentHasher, geometryHash, instancesHash } from "../model/hashes.ts";
+import {
+  type Build,
+  type Geometry,
+  type GeometryLayout,
+  type Instances,
+  primitiveCount,
+} from "../model/structures.ts";
+
+export type InstanceInputs = Omit<Instances, "blas">;
+export type GeometryInputs = Geometry & { layout?: GeometryLayout };
+
+/** Inputs that are worked out only if a capture comes to need them, as those of most frames never are. */
+export interface Deferred<Inputs> {
+  /** The memory that `read` keeps alive. */
+  heldBytes: number;
+  read(): Inputs;
+}
+
+interface Settled {
+  summary: Pick<Build, "geometries" | "instanceCount" | "contentHash">;
+  /** The tracker removes these once it has written them. */
+  geometries?: Geometry[];
+  instances?: InstanceInputs;
+}
+
+const INSTANCE_BYTES = 64;
+
+/** What a build put in a structure. Copies of the structure share it. */
+export class BuildContent {
+  readonly heldBytes: number;
+  #state: Settled | (() => Settled);
+
+  static ofBlas(inputs: GeometryInputs[] | Deferred<GeometryInputs[]>, hash: ContentHasher): BuildContent {
+    const { heldBytes, read } =
+      "read" in inputs ? inputs : { heldBytes: geometryBytes(inputs), read: () => inputs };
+    return new BuildContent(heldBytes, () => {
+      const given = read();
+      const infos = given.map((it) => ({
+        kind: it.kind,
+        flags: it.flags,
+        primitiveCount: primitiveCount(it),
+        layout: it.layout,
+      }));
+      const geometries = given.map(({ layout: _, ...geometry }) => geometry);
+      return {
+        summary: { geometries: infos, instanceCount: 0, contentHash: geometryHash(hash, geometries) },
+        geometries,
+      };
+    });
+  }
+
+  static ofTlas(inputs: InstanceInputs | Deferred<InstanceInputs>, hash: ContentHasher): BuildContent {
+    const { heldBytes, read } =
+      "read" in inputs ? inputs : { heldBytes: inputs.count * INSTANCE_BYTES, read: () => inputs };
+    return new BuildContent(heldBytes, () => {
+      const instances = read();
+      return {
+        summary: {
+          geometries: [],
+          instanceCount: instances.count,
+          contentHash: instancesHash(hash, instances),
+        },
+        instances,
+      };
+    });
+  }
+
+  private constructor(heldBytes: number, settle: () => Settled) {
+    this.heldBytes = heldBytes;
+    this.#state = settle;
+  }
+
+  settle(): Settled {
+    if (typeof this.#state === "function") this.#state = this.#state();
+    return this.#state;
+  }
+}
+
+function geometryBytes(geometries: Geometry[]): number {
+  const arrays = geometries.flatMap((it) => (it.kind === "aabbs" ? [it.boxes] : [it.positions, it.indices]));
+  return arrays.reduce((sum, array) => sum + (array?.byteLength ?? 0), 0);
+}
