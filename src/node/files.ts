@@ -11,6 +11,7 @@ import {
   statSync,
   writeSync,
 } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { getSystemErrorMap } from "node:util";
 import { openCapture } from "../formats/table.ts";
 import { type ByteSink, type ByteSource, bytesSource } from "../model/bytes.ts";
@@ -31,6 +32,16 @@ export function onFile<Result>(path: string, action: "read" | "write", operation
 
 const openFiles = new FinalizationRegistry<number>(closeSync);
 const MAX_READ_BYTES = 1 << 30;
+
+const TURN_MS = 100;
+let nextTurnMs = 0;
+
+/** Work that only awaits what is ready never lets the event loop turn, and a handled Ctrl-C would go unheard. */
+export async function letSignalsIn(): Promise<void> {
+  if (performance.now() < nextTurnMs) return;
+  await setImmediate();
+  nextTurnMs = performance.now() + TURN_MS;
+}
 
 /** Reads a file by range. The file stays open while the source is reachable, so it may be replaced meanwhile. */
 export function fileSource(path: string): ByteSource {
@@ -53,7 +64,10 @@ export function fileSource(path: string): ByteSource {
     return {
       name: path,
       sizeBytes,
-      read: async (offset, length) => onFile(path, "read", () => read(offset, length)),
+      async read(offset, length) {
+        await letSignalsIn();
+        return onFile(path, "read", () => read(offset, length));
+      },
     };
   });
 }
@@ -63,24 +77,48 @@ export async function openFile(path: string): Promise<Capture> {
   return openCapture(fileSource(path));
 }
 
+export const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+const unfinishedFiles = new Set<PendingFile>();
+
+/** Removes the unfinished files before the process ends, unless the program handles the signal itself. */
+function onEndingSignal(signal: NodeJS.Signals): void {
+  if (process.listenerCount(signal) > 1) return;
+  for (const file of unfinishedFiles) file.discard();
+  process.kill(process.pid, signal);
+}
+
+function setUnfinished(file: PendingFile, unfinished: boolean): void {
+  if (unfinished) unfinishedFiles.add(file);
+  else unfinishedFiles.delete(file);
+  for (const signal of ENDING_SIGNALS) {
+    process.off(signal, onEndingSignal);
+    if (unfinishedFiles.size > 0) process.on(signal, onEndingSignal);
+  }
+}
+
 /** A file that grows under a temporary name, so that an interrupted write never replaces a good one. */
 export class PendingFile implements ByteSink {
   readonly path: string;
-  readonly temporaryPath: string;
+  readonly #temporaryPath: string;
   #descriptor: number | undefined;
   #sizeBytes = 0;
 
   constructor(path: string) {
     this.path = path;
-    this.temporaryPath = `${path}.${process.pid}.partial`;
-    this.#descriptor = onFile(path, "write", () => {
-      if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-        throw new InputError(
-          `${path}: cannot write it: it is not a regular file. Choose another name with -o.`,
-        );
-      }
-      return openSync(this.temporaryPath, "w");
-    });
+    this.#temporaryPath = `${path}.${process.pid}.partial`;
+    if (onFile(path, "write", () => statSync(path, { throwIfNoEntry: false }))?.isFile() === false) {
+      throw new InputError(
+        `${path}: cannot write it: it is not a regular file. Choose another name with -o.`,
+      );
+    }
+    setUnfinished(this, true);
+    try {
+      this.#descriptor = onFile(path, "write", () => openSync(this.#temporaryPath, "w"));
+    } catch (error) {
+      setUnfinished(this, false);
+      throw error;
+    }
   }
 
   get sizeBytes(): number {
@@ -115,14 +153,14 @@ export class PendingFile implements ByteSink {
     onFile(this.path, "write", () => {
       fsyncSync(this.#open());
       this.#close();
-      renameSync(this.temporaryPath, this.path);
+      renameSync(this.#temporaryPath, this.path);
     });
   }
 
   /** Does nothing after `commit`. */
   discard(): void {
     this.#close();
-    rmSync(this.temporaryPath, { force: true });
+    rmSync(this.#temporaryPath, { force: true });
   }
 
   #open(): number {
@@ -133,6 +171,7 @@ export class PendingFile implements ByteSink {
   #close(): void {
     if (this.#descriptor !== undefined) closeSync(this.#descriptor);
     this.#descriptor = undefined;
+    setUnfinished(this, false);
   }
 }
 

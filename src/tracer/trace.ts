@@ -17,7 +17,8 @@ export interface TraceSceneOptions extends ViewOptions {
   samples?: number;
   /** For `Origin.command`. */
   command?: string[];
-  onProgress?(done: number, total: number): void;
+  /** Tracing waits for it, which lets a caller give its event loop a turn. */
+  onProgress?(done: number, total: number): void | Promise<void>;
 }
 
 export interface TracedScene<Result> {
@@ -99,7 +100,7 @@ export async function traceScene<Result>(
         const count = Math.min(LAUNCHES_PER_WAVE, width * height - first);
         for (let sample = 0; sample < samples; sample++) {
           await paths.traceSample(first, count, sample);
-          options.onProgress?.(first * samples + count * (sample + 1), width * height * samples);
+          await options.onProgress?.(first * samples + count * (sample + 1), width * height * samples);
         }
       }
     });

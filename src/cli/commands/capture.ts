@@ -7,6 +7,7 @@ import type { CaptureTables } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import { createCaptureFile } from "../../node/capture-file.ts";
+import { ENDING_SIGNALS } from "../../node/files.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
 import type { Range } from "../../vulkan/triggers.ts";
 import { byteSize, examples, wholeNumber } from "../options.ts";
@@ -53,18 +54,17 @@ async function captureToFile(
   const { captureProgram, describeEnd } = await import("../../vulkan/capture-program.ts");
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
   const file = await createCaptureFile(path);
   let result: CaptureResult<CaptureTables>;
   try {
-    for (const signal of signals) process.on(signal, interrupt);
+    for (const signal of ENDING_SIGNALS) process.on(signal, interrupt);
     result = await captureProgram(command, file, {
       ...options,
       signal: interruption.signal,
       onNote: printNote,
     });
   } finally {
-    for (const signal of signals) process.off(signal, interrupt);
+    for (const signal of ENDING_SIGNALS) process.off(signal, interrupt);
     file.discard();
   }
   const { saved, signal, status, stopped } = result;

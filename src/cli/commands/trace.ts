@@ -2,7 +2,7 @@ import { basename, extname, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
-import { openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
+import { letSignalsIn, openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
 import { infoReport } from "../info/report.ts";
 import { examples, wholeNumber } from "../options.ts";
 import { printJson, printLines, printNote, printWarnings } from "../output.ts";
@@ -94,7 +94,10 @@ export const traceCommand = new Command("trace")
           withProgress("Tracing", async (onProgress) => ({
             ...(await traceScene(scene, engine, await RayscopeWriter.create(file), {
               ...settings,
-              onProgress,
+              onProgress(done, total) {
+                onProgress(done, total);
+                return letSignalsIn();
+              },
             })),
             sizeBytes: file.sizeBytes,
           })),
