@@ -1,7 +1,183 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import type { BlasStatistics, SceneStatistics, TlasStatistics } from "../../analysis/statistics/index.ts";
+import { summarize } from "../../analysis/summary.ts";
+import { type TotalTime, timeTotals } from "../../analysis/timing.ts";
+import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
+import { TopFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";
-import { Empty } from "../ui/layout.tsx";
+import { useQuery } from "../state/query.ts";
+import { showObject } from "../state/selection.ts";
+import { Link } from "../ui/controls.tsx";
+import { optional } from "../ui/format.ts";
+import { Bar, Facts, Section, Warnings } from "../ui/layout.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { DispatchCards } from "./dispatches.tsx";
+
+const FORMAT_TITLES = {
+  rayscope: "rayscope capture",
+  rra: "Radeon Raytracing Analyzer scene",
+  rgp: "Radeon GPU Profiler trace",
+  u_trace: "u_trace log",
+  perfetto: "Perfetto trace",
+};
+
+/** Only what the file can tell: a timeline has no triangles, which is not the same as 0. */
+function Totals({ capture }: ViewProps): JSX.Element {
+  const it = useMemo(() => summarize(capture), [capture]);
+  const { structures, dispatches, pipelines, timeline } = capture;
+  const count = (known: unknown, value: number): string | undefined =>
+    known ? formatCount(value) : undefined;
+  const totals = {
+    Rays: count(dispatches.length, it.rayCount),
+    Hits: it.rayCount > 0 ? formatShare(it.hitCount / it.rayCount) : undefined,
+    Dispatches: count(dispatches.length, it.dispatchCount),
+    TLASes: count(structures.length, it.tlasCount),
+    Instances: count(structures.length, it.instanceCount),
+    BLASes: count(structures.length, it.blasCount),
+    Triangles: count(structures.length, it.triangleCount),
+    "Procedural boxes": count(it.aabbCount, it.aabbCount),
+    Memory: optional(it.structureBytes, formatBytes),
+    Pipelines: count(pipelines.length, pipelines.length),
+    Spans: count(structures.length === 0, timeline.spans.length),
+  };
+  return (
+    <dl class="card totals" aria-label="Totals">
+      {Object.entries(totals).map(
+        ([label, value]) =>
+          value && (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+function overheadOf({ recording, firstUse }: TotalTime): string | undefined {
+  const parts = [recording && "recording", firstUse && "first use"].filter(Boolean);
+  return parts.length > 0 ? parts.join(", ") : undefined;
+}
+
+function Times({ capture }: ViewProps): JSX.Element | null {
+  const { stages, clock } = useMemo(() => timeTotals(capture), [capture]);
+  if (stages.length === 0) return null;
+  return (
+    <Section
+      title={`${clock.toUpperCase()} time by stage`}
+      provenance="measured"
+      class="card"
+      actions={<Link to={{ view: "timeline" }}>Timeline</Link>}
+    >
+      <Table
+        rows={stages}
+        pageSize={10}
+        columns={[
+          { title: "Stage", cell: ({ name }) => name },
+          { title: "", kind: "wide", cell: ({ totalNs }) => <Bar share={totalNs / stages[0].totalNs} /> },
+          { title: "Time", kind: "number", cell: ({ totalNs }) => formatDuration(totalNs) },
+          { title: "Spans", kind: "number", cell: ({ spanCount }) => formatCount(spanCount) },
+          {
+            title: "Includes",
+            cell: (stage) => optional(overheadOf(stage), (text) => <span class="faint">{text}</span>),
+          },
+        ]}
+      />
+      <p class="faint">Stages overlap, so they do not add up.</p>
+    </Section>
+  );
+}
+
+function count<Row>(title: string, value: (row: Row) => number, always = true): Column<Row> {
+  return {
+    title,
+    kind: "number",
+    cell: (row) => (always || value(row) > 0 ? formatCount(value(row)) : undefined),
+  };
+}
+
+function Structures({ statistics: { tlases, blases } }: { statistics: SceneStatistics }): JSX.Element {
+  const weight = (blas: BlasStatistics): number => blas.sizeBytes ?? blas.triangleCount + blas.aabbCount;
+  const largest = useMemo(() => blases.toSorted((a, b) => weight(b) - weight(a)), [blases]);
+  const name = (row: { name: string; build: number }): JSX.Element => (
+    <Link to={showObject({ build: row.build })}>{row.name}</Link>
+  );
+  const emptyCount = blases.filter((blas) => blas.triangleCount + blas.aabbCount === 0).length;
+  return (
+    <Section title="Structures" class="card" actions={<Link to={{ view: "tables" }}>Tables</Link>}>
+      <Table<TlasStatistics>
+        rows={tlases}
+        pageSize={4}
+        columns={[
+          { title: "TLAS", kind: "wide", cell: name },
+          count("Instances", (it) => it.instanceCount),
+          count("Inactive", (it) => it.inactiveCount, false),
+          count("Missing BLAS", (it) => it.missingBlasCount, false),
+          count("BLASes", (it) => it.blasCount),
+          count("Triangles placed", (it) => it.triangleCount),
+          { title: "Memory", kind: "number", cell: (it) => optional(it.sizeBytes, formatBytes) },
+          { title: "With BLASes", kind: "number", cell: (it) => optional(it.effectiveBytes, formatBytes) },
+        ]}
+      />
+      <Table<BlasStatistics>
+        rows={largest}
+        pageSize={6}
+        columns={[
+          { title: "BLAS, largest first", kind: "wide", cell: name },
+          count("Instances", (it) => it.instanceCount),
+          count("Triangles", (it) => it.triangleCount, false),
+          count("Boxes", (it) => it.aabbCount, false),
+          { title: "Memory", kind: "number", cell: (it) => optional(it.sizeBytes, formatBytes) },
+          { title: "", cell: (it) => <Bar share={weight(it) / weight(largest[0])} /> },
+        ]}
+      />
+      {emptyCount > 0 && <p class="faint">Empty BLASes: {formatCount(emptyCount)}</p>}
+    </Section>
+  );
+}
+
+function Source({ capture }: ViewProps): JSX.Element {
+  const { command, device, createdAt, frames } = capture.origin;
+  return (
+    <Section title="Source" class="card">
+      <Facts
+        rows={[
+          ["File", `${capture.fileName}, ${formatBytes(capture.fileBytes)}`],
+          ["Format", FORMAT_TITLES[capture.format]],
+          ["Program", optional(command, (words) => <span class="mono">{words.join(" ")}</span>)],
+          ["Device", device?.name],
+          ["Driver", device?.driver],
+          ["Device memory", optional(device?.memoryBytes, formatBytes)],
+          ["Frames", frames?.join(", ") || undefined],
+          ["Recorded", createdAt?.replace("T", " ").replace(/(\.\d+)?Z$/, " UTC")],
+        ]}
+      />
+    </Section>
+  );
+}
 
 export function OverviewView({ capture }: ViewProps): JSX.Element {
-  return <Empty title="Overview is not in this build">{capture.fileName}</Empty>;
+  const statistics = useQuery("sceneStatistics", capture.builds.length > 0 ? {} : undefined).value;
+  const warnings = useQuery("warnings", {}).value ?? capture.warnings;
+  return (
+    <div class="page">
+      <Totals capture={capture} />
+      <div class="overview">
+        {capture.dispatches.length + capture.builds.length > 0 && (
+          <div>
+            <DispatchCards capture={capture} />
+            {statistics && <Structures statistics={statistics} />}
+          </div>
+        )}
+        <div>
+          <TopFindings />
+          <Times capture={capture} />
+          <Warnings warnings={warnings} />
+          <Source capture={capture} />
+        </div>
+      </div>
+    </div>
+  );
 }

@@ -163,3 +163,28 @@ export function download(name: string, content: Blob): void {
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
+
+/** A number above 0, or nothing for an automatic one. */
+export function NumberField({
+  label,
+  state,
+}: {
+  label: string;
+  state: Parameter<number | undefined>;
+}): JSX.Element {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input
+        type="number"
+        min={0}
+        step="any"
+        placeholder="auto"
+        value={state.value ?? ""}
+        onInput={({ currentTarget: { valueAsNumber } }) =>
+          state.set(valueAsNumber >= 0 ? valueAsNumber : undefined)
+        }
+      />
+    </label>
+  );
+}

@@ -53,3 +53,15 @@ export function canvasContext(
   context?.scale(devicePixelRatio, devicePixelRatio);
   return context;
 }
+
+const SETTLING_MS = 200;
+
+/** The value once it has stopped changing for a moment. */
+export function useSettled<Value>(value: Value): Value {
+  const [settled, setSettled] = useState(value);
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setSettled(value), SETTLING_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Provenance } from "../../model/common.ts";
 import { formatShare } from "../../model/units.ts";
+import type { Warning } from "../../model/warnings.ts";
 import type { Query } from "../state/query.ts";
 import type { Progress } from "../worker/protocol.ts";
 
@@ -125,4 +126,19 @@ export function Pending({ query }: { query: Query<unknown> }): JSX.Element {
     );
   }
   return <div class="pending">{query.progress && <ProgressBar progress={query.progress} />}</div>;
+}
+
+export function Warnings({ warnings }: { warnings: readonly Warning[] }): JSX.Element | null {
+  if (warnings.length === 0) return null;
+  return (
+    <Section title="Warnings" class="card">
+      <ul class="warnings">
+        {warnings.map(({ code, message }, at) => (
+          <li key={at}>
+            {message} <span class="faint">{code}</span>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
 }

@@ -1,0 +1,139 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap.ts";
+import { dispatchStatistics } from "../../analysis/statistics/dispatches.ts";
+import { type DispatchIndex, hex64 } from "../../model/common.ts";
+import { formatCount, formatShare, formatSize } from "../../model/units.ts";
+import type { ViewProps } from "../state/captures.ts";
+import { useQuery } from "../state/query.ts";
+import { showDispatch, showObject } from "../state/selection.ts";
+import { Link } from "../ui/controls.tsx";
+import { buildName, dispatchName, formatNumber, optional, pipelineName } from "../ui/format.ts";
+import { heatmapScale, useGridImage } from "../ui/heatmap.tsx";
+import { Badge, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
+
+const CARDS_PER_PAGE = 4;
+const THUMBNAIL_PIXELS = 900;
+
+const COMMANDS = {
+  "ray-tracing": "Trace rays",
+  compute: "Compute, ray queries",
+  graphics: "Draws, ray queries",
+};
+
+export function DispatchFacts({ capture, index }: ViewProps & { index: DispatchIndex }): JSX.Element {
+  const [it] = dispatchStatistics({ dispatches: [capture.dispatches[index]] });
+  const part = (count: number): string =>
+    formatCount(count) + (it.rayCount > 0 ? ` (${formatShare(count / it.rayCount, 0)})` : "");
+  const stored = (value: number): JSX.Element => (
+    <Figure provenance={it.steps?.provenance ?? "measured"}>{formatNumber(value)}</Figure>
+  );
+  const tlases = it.tlasBuilds
+    .filter((build) => capture.builds[build])
+    .map((build) => (
+      <Link key={build} to={showObject({ build })}>
+        {buildName(capture, build)}{" "}
+      </Link>
+    ));
+  return (
+    <Facts
+      rows={[
+        ["Command", COMMANDS[it.kind] + (it.indirect ? ", indirect" : "")],
+        ["Size", formatSize(it.size)],
+        [
+          "Sampled",
+          it.resolutionScale > 1 ? (
+            <span class="warning">1 launch in {it.resolutionScale} per axis</span>
+          ) : undefined,
+        ],
+        ["Rays", formatCount(it.rayCount)],
+        ["Per launch", optional(it.raysPerLaunch, formatNumber)],
+        [
+          "Lost rays",
+          it.lostRayCount > 0 ? <span class="warning">{formatCount(it.lostRayCount)}</span> : undefined,
+        ],
+        ["Hits", part(it.hitCount)],
+        ["Misses", part(it.missCount)],
+        ["Unknown", it.unknownCount > 0 ? part(it.unknownCount) : undefined],
+        ["Any-hit calls", formatCount(it.anyHitCount)],
+        ["Intersections", formatCount(it.intersectionCount)],
+        ["Steps per ray", optional(it.iterationsPerRay, stored)],
+        ["Instances per ray", optional(it.instancesPerRay, stored)],
+        ["TLAS", tlases.length > 0 ? tlases : undefined],
+        [
+          "Pipeline",
+          optional(it.pipelineHash, (hash) => (
+            <Link to={{ view: "pipelines", pipeline: hex64(hash) }}>{pipelineName(capture, hash)}</Link>
+          )),
+        ],
+      ]}
+    />
+  );
+}
+
+function Thumbnail({ heatmap }: { heatmap: Heatmap }): JSX.Element {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const scale = heatmapScale(heatmap);
+  const image = useGridImage(heatmap, scale);
+  const shrink = Math.min(1, THUMBNAIL_PIXELS / Math.max(image.width, image.height));
+  const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * shrink));
+  useLayoutEffect(() => canvas.current?.getContext("2d")?.drawImage(image, 0, 0, width, height), [image]);
+  return (
+    <>
+      <Link
+        to={{ ...showDispatch(heatmap.dispatch), metric: heatmap.metric }}
+        class="thumbnail"
+        title="Open in Rays"
+      >
+        <canvas ref={canvas} width={width} height={height} class={width < 256 ? "coarse" : undefined} />
+      </Link>
+      <div class="thumbnail-key">
+        <span class="faint">
+          {HEATMAP_METRICS[heatmap.metric].title} <Badge provenance={heatmap.provenance} />
+        </span>
+        <Legend scale={scale} clipped={scale.kind === "ramp" && (heatmap.range?.max ?? 0) > scale.high} />
+      </div>
+    </>
+  );
+}
+
+function DispatchCard({ capture, index }: ViewProps & { index: DispatchIndex }): JSX.Element {
+  const { rayCount, tlasBuilds, hasDriverCounters } = capture.dispatches[index];
+  const metric = hasDriverCounters || tlasBuilds.length > 0 ? "steps" : "rays";
+  const query = useQuery("heatmap", rayCount > 0 ? { dispatch: index, metric, slice: 0 } : undefined);
+  return (
+    <Section
+      title={dispatchName(capture, index)}
+      class="card"
+      actions={<Link to={showDispatch(index)}>Rays</Link>}
+    >
+      <div class="dispatch">
+        <div class="dispatch-picture">
+          {rayCount === 0 && <p class="pending faint">This dispatch traced no rays.</p>}
+          {rayCount > 0 && (query.value ? <Thumbnail heatmap={query.value} /> : <Pending query={query} />)}
+        </div>
+        <DispatchFacts capture={capture} index={index} />
+      </div>
+    </Section>
+  );
+}
+
+/** Those with most rays first. Each card costs a replay, so they come a few at a time. */
+export function DispatchCards({ capture }: ViewProps): JSX.Element {
+  const [count, setCount] = useState(CARDS_PER_PAGE);
+  const { dispatches } = capture;
+  const order = [...dispatches.keys()].sort((a, b) => dispatches[b].rayCount - dispatches[a].rayCount);
+  return (
+    <>
+      {order.slice(0, count).map((index) => (
+        <DispatchCard key={index} capture={capture} index={index} />
+      ))}
+      {order.length > count && (
+        <button type="button" class="more" onClick={() => setCount(count + CARDS_PER_PAGE)}>
+          Show more of the other {formatCount(order.length - count)} dispatches
+        </button>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,233 @@
+import type { JSX } from "preact";
+import { hex64 } from "../../model/common.ts";
+import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
+import { HitKind, RayFlag } from "../../model/flags.ts";
+import { counted, formatCount } from "../../model/units.ts";
+import { RelatedFindings } from "../findings/related.tsx";
+import { describeRecord, hitRecordOf } from "../pipelines/records.ts";
+import type { ViewProps } from "../state/captures.ts";
+import { selection, selectObject, showObject } from "../state/selection.ts";
+import { Link } from "../ui/controls.tsx";
+import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
+import { Bar, type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
+import { Table } from "../ui/table.tsx";
+import { OUTCOME_COLORS, type SelectedLaunch } from "./launch.ts";
+import type { InstanceName, Launch, LaunchKey, LaunchRay, RayPath } from "./service.ts";
+
+const FACES: Record<number, string> = {
+  [HitKind.frontFacing]: "front face",
+  [HitKind.backFacing]: "back face",
+};
+
+function InstanceLink({ capture, name }: ViewProps & { name: InstanceName }): JSX.Element {
+  const { tlas, instance, blasBuild } = name;
+  if (!capture.builds[tlas]) return <>instance {instance}</>;
+  return (
+    <Link to={showObject({ build: tlas, instance })}>
+      {blasBuild === undefined ? "instance" : buildName(capture, blasBuild)}{" "}
+      <span class="faint">#{instance}</span>
+    </Link>
+  );
+}
+
+function modelled(value: number | undefined): JSX.Element | undefined {
+  return optional(value, (count) => <Figure provenance="modelled">{formatCount(count)}</Figure>);
+}
+
+function steps(ray: LaunchRay, dispatch: Dispatch): JSX.Element | undefined {
+  if (ray.storedSteps === undefined) return modelled(ray.modelled?.steps);
+  return (
+    <Figure provenance={dispatch.steps?.provenance ?? "measured"}>{formatCount(ray.storedSteps)}</Figure>
+  );
+}
+
+function shaderFact({ capture }: ViewProps, dispatch: Dispatch, ray: LaunchRay): Fact {
+  const { hit } = ray;
+  const kind = hit ? "hit" : "miss";
+  const record = hit
+    ? hitRecordOf(hit.instanceOffset, ray.sbtOffset, ray.sbtStride, hit.geometry)
+    : ray.missIndex;
+  const ran = !ray.isQuery && (hit ? Number.isFinite(record) : ray.outcome === "miss");
+  if (!ran) return ["Shader", undefined];
+  const title = describeRecord(capture, dispatch, kind, record) ?? `${kind} record ${record}`;
+  const pipeline = optional(dispatch.pipelineHash, hex64);
+  return [
+    "Shader",
+    pipeline ? <Link to={{ view: "pipelines", pipeline, record: `${kind} ${record}` }}>{title}</Link> : title,
+  ];
+}
+
+function RayFacts({
+  capture,
+  dispatch,
+  ray,
+}: ViewProps & { dispatch: Dispatch; ray: LaunchRay }): JSX.Element {
+  const { hit } = ray;
+  const isZeroMask = ray.cullMask === 0;
+  const primitive = hit && (
+    <Link to={showObject({ ...hit, build: hit.tlas })}>
+      {hit.primitive} of geometry {hit.geometry}
+    </Link>
+  );
+  const outcome = hit
+    ? `hit at t = ${formatNumber(hit.t, 5)}, ${FACES[hit.hitKind] ?? `kind ${hit.hitKind}`}`
+    : ray.outcome;
+  return (
+    <Section title={`${ray.isQuery ? "Ray query" : "Ray"} ${ray.ray}`}>
+      <Facts
+        rows={[
+          ["Outcome", !hit && ray.outcome === "hit" ? "hit; no shader saw what" : outcome],
+          ["Instance", hit && <InstanceLink capture={capture} name={hit} />],
+          ["Primitive", primitive],
+          shaderFact({ capture }, dispatch, ray),
+          ["Origin", formatVector(ray.origin)],
+          ["Direction", formatVector(ray.direction)],
+          ["Range", `${formatNumber(ray.tMin)} to ${formatNumber(ray.tMax)}`],
+          ["Flags", formatFlags(RayFlag, ray.flags)],
+          [
+            "Cull mask",
+            isZeroMask ? <span class="warning">0x00, which hits nothing</span> : formatMask(ray.cullMask),
+          ],
+          [
+            "Table",
+            ray.isQuery
+              ? undefined
+              : `offset ${ray.sbtOffset}, stride ${ray.sbtStride}, miss ${ray.missIndex}`,
+          ],
+          ["Calls", `${ray.anyHitCount} any-hit, ${ray.intersectionCount} intersection`],
+          [
+            "Tests",
+            ray.modelled && (
+              <>
+                {modelled(ray.modelled.boxTests)} box, {modelled(ray.modelled.triangleTests)} triangle
+              </>
+            ),
+          ],
+        ]}
+      />
+    </Section>
+  );
+}
+
+function Visits({ capture, tlas, path }: ViewProps & { tlas: number; path: RayPath }): JSX.Element {
+  return (
+    <Section
+      title="Nodes visited"
+      provenance="modelled"
+      actions={<span class="faint">{counted(path.visits.length, "step")}</span>}
+    >
+      <Table
+        rows={path.visits}
+        pageSize={40}
+        columns={[
+          { title: "Step", kind: "number", cell: (_, at) => at + 1 },
+          {
+            title: "In",
+            kind: "wide",
+            cell: ({ instance, blasBuild }) =>
+              blasBuild === undefined ? "TLAS" : `${buildName(capture, blasBuild)} #${instance}`,
+          },
+          {
+            title: "Node",
+            cell: ({ kind, index, node, instance }) => (
+              <Link
+                to={{ ...selectObject({ build: tlas, instance }), view: "scene", camera: "selection", node }}
+              >
+                {kind === "leaf" ? "Leaf" : "Box"} {index}
+              </Link>
+            ),
+          },
+          { title: "New hit", kind: "number", cell: ({ hitT }) => optional(hitT, formatNumber) },
+        ]}
+      />
+    </Section>
+  );
+}
+
+function StepShares({ capture, launch }: ViewProps & { launch: Launch }): JSX.Element {
+  const rows: { steps: number; name?: InstanceName }[] = [
+    ...launch.instances.map((name) => ({ steps: name.steps, name })),
+    { steps: launch.tlasSteps },
+  ].sort((a, b) => b.steps - a.steps);
+  const total = rows.reduce((sum, row) => sum + row.steps, 0);
+  return (
+    <Section title="Where the steps went" provenance="modelled">
+      <Table
+        rows={rows}
+        pageSize={4}
+        columns={[
+          {
+            title: "Instance",
+            kind: "wide",
+            cell: ({ name }) => (name ? <InstanceLink capture={capture} name={name} /> : "The TLAS"),
+          },
+          { title: "Share", cell: (row) => <Bar share={row.steps / total} provenance="modelled" /> },
+          { title: "Steps", kind: "number", cell: (row) => modelled(row.steps) },
+        ]}
+      />
+    </Section>
+  );
+}
+
+export function Inspector({
+  capture,
+  launch,
+  launchKey,
+}: ViewProps & { launch: SelectedLaunch; launchKey: LaunchKey }): JSX.Element {
+  const dispatch = capture.dispatches[launchKey.dispatch];
+  const { ray, path } = launch;
+  const found = launch.rays.value;
+  const place = launchCoordinates(dispatch.size, launchKey.launch).slice(0, dispatch.size[2] > 1 ? 3 : 2);
+  const costliest = found?.instances[0];
+  const resultOf = ({ hit, outcome, cullMask }: LaunchRay): string => {
+    if (hit?.blasBuild !== undefined) return `${buildName(capture, hit.blasBuild)} #${hit.instance}`;
+    return cullMask === 0 ? `${outcome}, mask 0` : outcome;
+  };
+  return (
+    <>
+      <Section
+        title={`Launch ${place.join(", ")}`}
+        class="ray-tree"
+        actions={found && <span class="faint">{counted(found.rays.length + found.omittedCount, "ray")}</span>}
+      >
+        {!found && <Pending query={launch.rays} />}
+        {found?.rays.length === 0 && <p class="faint">The capture holds no ray of this launch.</p>}
+        <div class="ray-list">
+          <Table
+            rows={found?.rays ?? []}
+            isSelected={(it) => it === ray}
+            onSelect={(it) => selection.ray.set(it.ray)}
+            columns={[
+              {
+                title: "Result",
+                kind: "wide",
+                cell: (it) => (
+                  <span style={{ paddingLeft: `${Math.min(it.depth, 10) * 12}px` }}>
+                    <span class="swatch" style={{ background: OUTCOME_COLORS[it.outcome] }} />
+                    {resultOf(it)}
+                  </span>
+                ),
+              },
+              { title: "t", kind: "number", cell: ({ hit }) => optional(hit?.t, formatNumber) },
+              { title: "Steps", kind: "number", cell: (it) => steps(it, dispatch) },
+            ]}
+          />
+        </div>
+        {found && found.omittedCount > 0 && (
+          <p class="faint">Only the first {formatCount(found.rays.length)} are listed.</p>
+        )}
+      </Section>
+      {found && costliest && <StepShares capture={capture} launch={found} />}
+      {costliest?.blasBuild !== undefined && (
+        <RelatedFindings
+          structure={capture.builds[costliest.blasBuild].structure}
+          instance={costliest.instance}
+        />
+      )}
+      {ray && <RayFacts capture={capture} dispatch={dispatch} ray={ray} />}
+      {ray?.tlas !== undefined && path.value && (
+        <Visits key={ray.ray} capture={capture} tlas={ray.tlas} path={path.value} />
+      )}
+    </>
+  );
+}

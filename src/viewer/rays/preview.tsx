@@ -1,0 +1,82 @@
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { BuildIndex } from "../../model/common.ts";
+import { add, length, scale, subtract } from "../../tracer/math.ts";
+import { encodeCamera, overviewCamera, turned } from "../scene/camera.ts";
+import { SceneCanvas } from "../scene/canvas.tsx";
+import { radiusOf } from "../scene/geometry.ts";
+import { type Camera, type SceneKey, type SceneMesh, visibleInstances } from "../scene/types.ts";
+import { useQuery } from "../state/query.ts";
+import { selectObject } from "../state/selection.ts";
+import { Link, Toggle } from "../ui/controls.tsx";
+import { Pending } from "../ui/layout.tsx";
+import { rayEnd, rayLines, type SelectedLaunch, showsVisits } from "./launch.ts";
+import type { LaunchRay } from "./service.ts";
+
+/** From the program's own camera the first ray would be a dot, so this one stands a little aside and nearer. */
+function besideRay(ray: LaunchRay | undefined, mesh: SceneMesh, program: Camera | undefined): Camera {
+  const home = program ?? overviewCamera(mesh.bounds);
+  if (!ray) return home;
+  const startsAtEye = length(subtract(ray.origin, home.eye)) < radiusOf(mesh.bounds) / 50;
+  if (startsAtEye && ray.outcome !== "hit") return home;
+  const target = startsAtEye ? rayEnd(ray, mesh.bounds) : ray.origin;
+  const eye = add(target, scale(subtract(home.eye, target), 0.7));
+  return length(subtract(eye, target)) > 0 ? turned({ ...home, eye, target }, -0.45, -0.15, true) : home;
+}
+
+interface PreviewProps {
+  tlas: BuildIndex;
+  mesh: SceneMesh;
+  program?: Camera;
+  launch: SelectedLaunch;
+}
+
+function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
+  const first = launch.rays.latest?.rays[0];
+  const start = useMemo(() => besideRay(first, mesh, program), [first, mesh, program]);
+  const [movedTo, setMovedTo] = useState<{ start: Camera; camera: Camera }>();
+  const camera = movedTo?.start === start ? movedTo.camera : start;
+  const visible = useMemo(
+    () => visibleInstances(mesh.instances.mask, { mask: 0xff, hidden: [], isolated: [] }),
+    [mesh],
+  );
+  const lines = useMemo(
+    () => rayLines(launch, tlas, mesh.bounds),
+    [mesh, launch.rays.value, launch.ray, launch.path.value, showsVisits.value],
+  );
+  const { instance, geometry, primitive } = launch.ray?.hit ?? {};
+  const inScene = { ...selectObject({ build: tlas, instance, geometry, primitive }), view: "scene" };
+  return (
+    <SceneCanvas
+      mesh={mesh}
+      camera={camera}
+      onCamera={(next) => setMovedTo({ start, camera: next })}
+      visible={visible}
+      selected={instance === undefined ? [] : [instance]}
+      look={{ muting: 0.4 }}
+      lines={lines}
+    >
+      <div class="overlay preview-actions">
+        <Toggle label="Visited boxes" state={showsVisits} />
+        <Link to={{ ...inScene, camera: encodeCamera(camera) }}>Open in Scene</Link>
+      </div>
+    </SceneCanvas>
+  );
+}
+
+/** The rays of the selected launch in 3D. */
+export function ScenePreview({
+  sceneKey,
+  launch,
+}: {
+  sceneKey: SceneKey;
+  launch: SelectedLaunch;
+}): JSX.Element {
+  const mesh = useQuery("sceneMesh", sceneKey);
+  const recovered = useQuery("programCamera", sceneKey);
+  if (!mesh.value) return <Pending query={mesh} />;
+  if (!launch.rays.latest || !(recovered.value || recovered.error)) return <Pending query={recovered} />;
+  return (
+    <Preview tlas={sceneKey.build} mesh={mesh.value} program={recovered.value?.camera} launch={launch} />
+  );
+}

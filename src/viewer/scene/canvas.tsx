@@ -1,0 +1,99 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { counted } from "../../model/units.ts";
+import { theme, themeColor } from "../state/theme.ts";
+import { rgbOf } from "../ui/colors.ts";
+import { type Size, useSettled, useSize } from "../ui/hooks.ts";
+import { Empty } from "../ui/layout.tsx";
+import { buildDrawList, type DrawListInputs } from "./draw/draw-list.ts";
+import { uploadFloats } from "./draw/gl.ts";
+import { type Lines, type Look, Renderer } from "./draw/renderer.ts";
+import { type Navigation, useNavigation } from "./navigation.ts";
+import type { SceneMesh } from "./types.ts";
+
+interface SceneCanvasProps extends Navigation, DrawListInputs {
+  mesh: SceneMesh;
+  primitiveValues?: Float32Array;
+  look: Look;
+  lines: readonly Lines[];
+  onSize?(size: Size): void;
+  /** Laid over the picture. */
+  children?: ComponentChildren;
+}
+
+/** Absent until these very values are on the GPU. */
+function useTexture(
+  renderer: Renderer | undefined,
+  values: Float32Array | undefined,
+  lanes: 1 | 4,
+): WebGLTexture | undefined {
+  const [held, setHeld] = useState<{ upload: Promise<WebGLTexture>; texture: WebGLTexture }>();
+  const upload = useMemo(
+    () => renderer && values && uploadFloats(renderer.gl, values, lanes),
+    [renderer, values],
+  );
+  useLayoutEffect(() => {
+    void upload?.then((texture) => setHeld({ upload, texture }));
+    return () => void upload?.then((texture) => renderer?.gl.deleteTexture(texture));
+  }, [upload]);
+  return held?.upload === upload ? held?.texture : undefined;
+}
+
+/** Draws only when something has changed. */
+export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
+  const { mesh, camera, look, lines, visible, selected, values } = props;
+  const frame = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const size = useSize(frame);
+  const handlers = useNavigation(props, size);
+  const [renderer, setRenderer] = useState<Renderer | "unavailable">();
+  const working = renderer === "unavailable" ? undefined : renderer;
+  const vertices = useTexture(working, mesh.vertices, 4);
+  const primitiveValues = useTexture(working, props.primitiveValues, 1);
+  const restingCamera = useSettled(camera);
+  const drawList = useMemo(
+    () => working && buildDrawList(mesh, { visible, selected, values }, restingCamera, working.vertexBudget),
+    [working, mesh, visible, selected.join(), values, restingCamera],
+  );
+
+  useLayoutEffect(() => {
+    const element = canvas.current;
+    const gl = element?.getContext("webgl2", { alpha: false, preserveDrawingBuffer: true });
+    if (!element || !gl) return setRenderer("unavailable");
+    const first = new Renderer(element, gl);
+    setRenderer(first);
+    element.addEventListener("webglcontextlost", (event) => event.preventDefault());
+    element.addEventListener("webglcontextrestored", () => setRenderer(new Renderer(element, gl)));
+    return () => first.dispose();
+  }, []);
+  useLayoutEffect(() => props.onSize?.(size), [size]);
+
+  const isReady = vertices !== undefined && (primitiveValues !== undefined || !props.primitiveValues);
+  useLayoutEffect(() => {
+    if (!working || !drawList || !isReady || size.width * size.height === 0) return undefined;
+    const request = requestAnimationFrame(() => {
+      const background = rgbOf(themeColor("stage")).map((channel) => channel / 255);
+      working.draw({ mesh, vertices, primitiveValues, drawList, look, lines, camera, size, background });
+      canvas.current?.setAttribute("data-drawn", "");
+    });
+    return () => cancelAnimationFrame(request);
+  }, [vertices, primitiveValues, isReady, drawList, JSON.stringify(look), lines, camera, size, theme.value]);
+
+  if (renderer === "unavailable") {
+    return (
+      <Empty title="This browser gives no WebGL 2">
+        The 3D view needs it, though software rendering will do. Turn on graphics acceleration, or start
+        Chromium with <code>--enable-unsafe-swiftshader</code>. The other views work without it.
+      </Empty>
+    );
+  }
+  return (
+    <div class="canvas-frame" ref={frame}>
+      <canvas ref={canvas} class="scene-canvas" tabIndex={0} aria-label="Scene" {...handlers} />
+      {props.children}
+      {drawList && drawList.boxCount > 0 && (
+        <p class="overlay top-right faint">{counted(drawList.boxCount, "distant instance")} drawn as boxes</p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,155 @@
+import type { JSX } from "preact";
+import { type BuildIndex, hex64 } from "../../model/common.ts";
+import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
+import { countPrimitives } from "../../model/structures.ts";
+import { LEAF_BIT } from "../../model/tree.ts";
+import { counted, formatBytes, formatCount } from "../../model/units.ts";
+import { cross, length, subtract } from "../../tracer/math.ts";
+import { RelatedFindings } from "../findings/related.tsx";
+import type { ViewProps } from "../state/captures.ts";
+import { showObject } from "../state/selection.ts";
+import { Link } from "../ui/controls.tsx";
+import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
+import { type Fact, Facts, Section } from "../ui/layout.tsx";
+import { boundsOf, rowOf } from "./geometry.ts";
+import { isTlas } from "./state.ts";
+import type { Box, SceneMesh } from "./types.ts";
+import type { Place, PlaceFacts } from "./worker/nodes.ts";
+
+function boxFacts(box: Box | undefined): Fact[] {
+  const numbers = Array.from(box ?? []);
+  return box
+    ? [
+        ["Minimum", formatVector(numbers.slice(0, 3))],
+        ["Maximum", formatVector(numbers.slice(3))],
+      ]
+    : [];
+}
+
+export function StructureFacts({ capture, build }: ViewProps & { build: BuildIndex }): JSX.Element {
+  const version = capture.builds[build];
+  const { address, sizeBytes } = capture.structures[version.structure];
+  const count = (value: number): string | undefined => (value > 0 ? formatCount(value) : undefined);
+  return (
+    <Facts
+      rows={[
+        ["Instances", count(version.instanceCount)],
+        ["Geometries", count(version.geometries.length)],
+        ["Triangles", count(countPrimitives(version, "triangles"))],
+        ["Boxes", count(countPrimitives(version, "aabbs"))],
+        ["Memory", optional(sizeBytes, formatBytes)],
+        ["Build flags", formatFlags(BuildFlag, version.flags)],
+        [
+          "Made by",
+          version.kind + (version.updateCount ? `, ${counted(version.updateCount, "refit")} deep` : ""),
+        ],
+        ["Address", optional(address, (it) => <span class="mono">{hex64(it)}</span>)],
+      ]}
+    />
+  );
+}
+
+function InstanceFacts({
+  mesh: { instances },
+  instance,
+}: {
+  mesh: SceneMesh;
+  instance: number;
+}): JSX.Element {
+  const matrix = [...rowOf(instances.transform, instance, 12)].map((value, at) => (
+    <span key={at}>{formatNumber(Math.abs(value) < 1e-6 ? 0 : value)}</span>
+  ));
+  return (
+    <>
+      <Facts
+        rows={[
+          ["Custom index", formatCount(instances.customIndex[instance])],
+          ["Mask", formatMask(instances.mask[instance])],
+          ["Hit offset", formatCount(instances.sbtOffset[instance])],
+          ["Flags", formatFlags(InstanceFlag, instances.flags[instance])],
+        ]}
+      />
+      <div class="matrix mono" title="Object to world">
+        {matrix}
+      </div>
+    </>
+  );
+}
+
+function primitiveFacts(corners: PlaceFacts["corners"]): Fact[] {
+  if (corners?.length !== 3) return boxFacts(corners && boundsOf(corners.flat()));
+  const [a, b, c] = corners;
+  return [
+    ["Area", formatNumber(length(cross(subtract(b, a), subtract(c, a))) / 2)],
+    ...corners.map((corner, at): Fact => [`Vertex ${at}`, formatVector(corner)]),
+  ];
+}
+
+interface DetailsProps extends ViewProps {
+  build: BuildIndex;
+  mesh: SceneMesh;
+  place: Place;
+  facts?: PlaceFacts;
+}
+
+/** From the smallest thing that is selected out to its structure. */
+export function Details({ capture, build, mesh, place, facts }: DetailsProps): JSX.Element {
+  const { instance, node, geometry, primitive } = place;
+  const inTlas = isTlas(capture, build);
+  const blasBuild = instance === undefined ? undefined : mesh.blases[mesh.instances.blas[instance]]?.build;
+  const info = capture.builds[blasBuild ?? -1]?.geometries[geometry ?? -1];
+  const shown = blasBuild ?? build;
+  const noun = info?.kind === "aabbs" ? "Procedural box" : "Triangle";
+  return (
+    <>
+      <RelatedFindings structure={capture.builds[shown].structure} instance={inTlas ? instance : undefined} />
+      {node !== undefined && facts?.node && (
+        <Section
+          title={node >= LEAF_BIT ? `Leaf ${node - LEAF_BIT}` : `Box ${node}`}
+          provenance={facts.node.provenance}
+        >
+          <Facts
+            rows={[
+              ["Depth", facts.node.depth],
+              ["Parent", optional(facts.node.parent, (it) => <Link to={{ node: it }}>Box {it}</Link>)],
+              ["Children", facts.node.childCount],
+              ["Instances", optional(facts.instances?.length, formatCount)],
+              ...boxFacts(facts.node.box),
+            ]}
+          />
+        </Section>
+      )}
+      {info && (
+        <Section title={primitive === undefined ? `Geometry ${geometry}` : `${noun} ${primitive}`}>
+          <Facts
+            rows={[
+              ["Geometry", `${geometry}, of ${counted(info.primitiveCount, "primitive")}`],
+              ["Flags", formatFlags(GeometryFlag, info.flags)],
+              ["Vertex format", info.layout?.vertexFormat],
+              ...primitiveFacts(facts?.corners),
+            ]}
+          />
+        </Section>
+      )}
+      {inTlas && instance !== undefined && (
+        <Section title={`Instance ${instance}`}>
+          {blasBuild === undefined && (
+            <p class="warning">
+              No BLAS lives at its address, {hex64(mesh.instances.blasAddress[instance])}.
+            </p>
+          )}
+          <InstanceFacts mesh={mesh} instance={instance} />
+        </Section>
+      )}
+      <Section
+        title={`${isTlas(capture, shown) ? "TLAS" : "BLAS"} ${capture.structures[capture.builds[shown].structure].name ?? buildName(capture, shown).slice(5)}`}
+        actions={shown !== build && <Link to={showObject({ build: shown })}>Open alone</Link>}
+      >
+        <StructureFacts capture={capture} build={shown} />
+        {instance === undefined && node === undefined && (
+          <p class="faint">Click the scene or a node to select it.</p>
+        )}
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,22 @@
+import type { Vector } from "../../tracer/math.ts";
+import { CATEGORY, rgbOf } from "../ui/colors.ts";
+import type { Lines } from "./draw/renderer.ts";
+import { boxCorners, LineList, rowOf } from "./geometry.ts";
+import type { SceneMesh } from "./types.ts";
+
+const WHITE = [255, 255, 255];
+
+/** Each instance gets the box of its BLAS as its transform places it, and a primitive or a node its outline. */
+export function selectionLines(mesh: SceneMesh, instances: readonly number[], outline?: Vector[]): Lines[] {
+  const boxes = new LineList();
+  for (const instance of instances) {
+    const bounds = mesh.blases[mesh.instances.blas[instance]]?.bounds;
+    if (bounds) boxes.addOutline(boxCorners(bounds, rowOf(mesh.instances.transform, instance, 12)), WHITE);
+  }
+  const part = new LineList();
+  part.addOutline(outline ?? [], rgbOf(CATEGORY.yellow));
+  return [
+    { floats: boxes.finish(), widthPixels: 1.2, hiddenOpacity: 0.25, outlined: true },
+    { floats: part.finish(), widthPixels: 2.5, hiddenOpacity: 0.6, outlined: true },
+  ];
+}

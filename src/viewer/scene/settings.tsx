@@ -1,0 +1,192 @@
+import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
+import type { BuildIndex } from "../../model/common.ts";
+import { residentBuilds } from "../../model/scene.ts";
+import { formatCount } from "../../model/units.ts";
+import type { ViewProps } from "../state/captures.ts";
+import { selectObject } from "../state/selection.ts";
+import { navigate, type Parameter, update } from "../state/url.ts";
+import { CATEGORY, type Scale } from "../ui/colors.ts";
+import { optionsOf, Segments, Select, Slider, Toggle } from "../ui/controls.tsx";
+import { buildName, formatMask } from "../ui/format.ts";
+import { Section } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
+import { nearestAxis, UP_AXES, type UpAxis } from "./camera.ts";
+import { COLORINGS, type ColoringName, TRAVERSAL_COUNTERS } from "./colorings.ts";
+import { isTlas, options } from "./state.ts";
+import type { Camera } from "./types.ts";
+import type { TreeBoxes } from "./worker/nodes.ts";
+
+/** The Tables view leads to the others. */
+const MOST_LISTED_STRUCTURES = 500;
+export const DEFAULT_LAST_DEPTH = 3;
+export const DEFAULT_SPEED = 5;
+
+const COLORING_OPTIONS = Object.entries(COLORINGS).map(([value, { title, group }]) => ({
+  value: value as ColoringName,
+  title,
+  group,
+}));
+
+export function Toolbar({ capture, build }: ViewProps & { build: BuildIndex }): JSX.Element {
+  const structures = useMemo(() => {
+    const traced = capture.dispatches.flatMap(({ tlasBuilds }) => tlasBuilds);
+    const all = [...new Set([...traced, ...residentBuilds(capture)])].filter((it) => capture.builds[it]);
+    all.sort((a, b) => Number(isTlas(capture, b)) - Number(isTlas(capture, a)));
+    const listed = [...new Set([...all.slice(0, MOST_LISTED_STRUCTURES), build])];
+    const hasTwin = (index: BuildIndex): boolean =>
+      listed.some((it) => it !== index && capture.builds[it].structure === capture.builds[index].structure);
+    return listed.map((value) => ({
+      value,
+      title: buildName(capture, value) + (hasTwin(value) ? `, build ${value}` : ""),
+      group: isTlas(capture, value) ? "TLAS" : "BLAS",
+    }));
+  }, [capture, build]);
+  return (
+    <div class="toolbar">
+      <Select
+        label="Structure"
+        options={structures}
+        state={{ value: build, set: (it) => navigate(selectObject({ build: it })) }}
+      />
+      <Segments
+        label="Mode"
+        state={options.mode}
+        options={optionsOf({ geometry: "Geometry", traversal: "Traversal" })}
+      />
+      {options.mode.value === "geometry" ? (
+        <>
+          <Select label="Colour" state={options.coloring} options={COLORING_OPTIONS} />
+          <Toggle label="Surfaces" state={options.surfaces} />
+          <Toggle label="Wireframe" state={options.wireframe} />
+          <Toggle label="Boxes" state={options.boxes} />
+        </>
+      ) : (
+        <>
+          <Select label="Counter" state={options.counter} options={optionsOf(TRAVERSAL_COUNTERS)} />
+          <Toggle label="End at the first hit" state={options.firstHit} />
+        </>
+      )}
+      <Toggle label="Cull back faces" state={options.cull} />
+      <span class="spacer" />
+      {isTlas(capture, build) && <MaskFilter />}
+    </div>
+  );
+}
+
+function MaskFilter(): JSX.Element {
+  const mask = (options.mask.value ?? 0xff) & 0xff;
+  return (
+    <span class="field">
+      <span>Mask {formatMask(mask)}</span>
+      <fieldset class="segments mask" aria-label="Instance mask">
+        {[7, 6, 5, 4, 3, 2, 1, 0].map((bit) => (
+          <button
+            key={bit}
+            type="button"
+            aria-label={`Bit ${bit}`}
+            aria-pressed={(mask & (1 << bit)) !== 0}
+            onClick={() => options.mask.set(mask ^ (1 << bit))}
+          >
+            {(mask >> bit) & 1}
+          </button>
+        ))}
+      </fieldset>
+    </span>
+  );
+}
+
+export function BoxSettings({ boxes, ofBlas }: { boxes?: TreeBoxes; ofBlas: boolean }): JSX.Element {
+  const deepest = boxes?.deepest ?? DEFAULT_LAST_DEPTH;
+  const from = Math.min(options.fromDepth.value ?? 0, deepest);
+  const to = Math.min(options.toDepth.value ?? DEFAULT_LAST_DEPTH, deepest);
+  const scale: Scale =
+    options.boxColor.value === "depth"
+      ? { kind: "ramp", ramp: "plasma", low: 0, high: deepest }
+      : {
+          kind: "classes",
+          classes: [
+            { color: CATEGORY.sky, title: "Box node" },
+            { color: CATEGORY.orange, title: "Leaf" },
+          ],
+        };
+  return (
+    <Section
+      title={ofBlas ? "BLAS boxes" : "TLAS boxes"}
+      class="settings"
+      actions={
+        <Segments
+          label="Box colour"
+          state={options.boxColor}
+          options={optionsOf({ depth: "Depth", kind: "Kind" })}
+        />
+      }
+    >
+      <Slider
+        label="From depth"
+        min={0}
+        max={deepest}
+        state={{ value: from, set: (it) => update({ from: it, to: Math.max(it, to) }) }}
+      />
+      <Slider
+        label="To depth"
+        min={0}
+        max={deepest}
+        state={{ value: to, set: (it) => update({ to: it, from: Math.min(it, from) }) }}
+      />
+      <Legend scale={scale} />
+      {boxes && boxes.omittedCount > 0 && (
+        <p class="faint">{formatCount(boxes.omittedCount)} more are not drawn.</p>
+      )}
+    </Section>
+  );
+}
+
+export function CameraSettings({
+  camera,
+  onCamera,
+}: {
+  camera: Camera;
+  onCamera(camera: Camera): void;
+}): JSX.Element {
+  const field = <Name extends keyof Camera>(name: Name, value = camera[name]): Parameter<Camera[Name]> => ({
+    value,
+    set: (next) => onCamera({ ...camera, [name]: next }),
+  });
+  const axes = (Object.keys(UP_AXES) as UpAxis[]).map((value) => ({ value, title: value }));
+  return (
+    <Section
+      title="Camera"
+      class="settings"
+      actions={
+        <Segments
+          label="Controls"
+          state={options.controls}
+          options={optionsOf({ orbit: "Orbit", fly: "Fly" })}
+        />
+      }
+    >
+      <Slider
+        label="Field of view"
+        min={5}
+        max={140}
+        state={field("verticalFovDegrees", Math.round(camera.verticalFovDegrees))}
+      />
+      <Slider
+        label="Speed"
+        min={1}
+        max={10}
+        state={{ value: options.speed.value ?? DEFAULT_SPEED, set: options.speed.set }}
+      />
+      <div class="settings-row">
+        <Select
+          label="Up"
+          options={axes}
+          state={{ value: nearestAxis(camera.up), set: (axis) => onCamera({ ...camera, up: UP_AXES[axis] }) }}
+        />
+        <Toggle label="Mirror" state={field("mirrored")} />
+        <Toggle label="Orthographic" state={field("orthographic")} />
+      </div>
+    </Section>
+  );
+}

@@ -1,0 +1,70 @@
+// What the page and the worker share about a scene.
+import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
+import type { Instances } from "../../model/structures.ts";
+import type { Vector } from "../../tracer/math.ts";
+
+/** A TLAS as a dispatch saw it, or a BLAS, which is shown as the only instance of a scene. */
+export interface SceneKey {
+  build: BuildIndex;
+  dispatch?: DispatchIndex;
+}
+
+/** Which instances are drawn, picked and traced. */
+export interface Visibility {
+  mask: number;
+  hidden: readonly number[];
+  /** Where there are any, only these. */
+  isolated: readonly number[];
+}
+
+export function visibleInstances(masks: Uint8Array, { mask, hidden, isolated }: Visibility): Uint8Array {
+  const visible = masks.map((own) => Number(isolated.length === 0 && (own & mask) !== 0));
+  for (const instance of isolated) visible[instance] = 1;
+  for (const instance of hidden) visible[instance] = 0;
+  return visible;
+}
+
+/** Minimum x, y, z then maximum x, y, z. */
+export type Box = ArrayLike<number>;
+
+/** The vertices of a box drawn as triangles. */
+export const BOX_VERTICES = 36;
+
+export interface MeshBlas {
+  build: BuildIndex;
+  /** Its vertices are followed by those of its bounding box. */
+  firstVertex: number;
+  vertexCount: number;
+  /** Primitives are numbered through all BLASes. */
+  firstPrimitive: number;
+  /** Per geometry the number in this BLAS of its first primitive, and then the number of all. */
+  geometryStarts: Uint32Array;
+  /** Absent without an active primitive. */
+  bounds?: Box;
+}
+
+export interface SceneMesh {
+  /** Four floats each: x, y, z and the number of its primitive in the BLAS. A procedural box is 12 triangles. */
+  vertices: Float32Array;
+  blases: MeshBlas[];
+  /** Here `blas` is a position in `blases`. */
+  instances: Instances;
+  /** A box per instance, with NaN in one that has none. */
+  instanceBounds: Float32Array;
+  bounds: Box;
+}
+
+export interface Camera {
+  eye: Vector;
+  target: Vector;
+  /** One of the six axis directions. */
+  up: Vector;
+  verticalFovDegrees: number;
+  /** For a left-handed world. */
+  mirrored: boolean;
+  /** The picture then has the height that the perspective one has at the target. */
+  orthographic: boolean;
+}
+
+/** Per line: two points, then red, green and blue from 0 to 255. */
+export const FLOATS_PER_LINE = 9;

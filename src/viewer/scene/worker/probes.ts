@@ -1,0 +1,98 @@
+// Fresh rays from the viewer's own camera.
+import { NONE } from "../../../model/common.ts";
+import { RayFlag } from "../../../model/flags.ts";
+import { RAYS_PER_BATCH } from "../../../model/rays.ts";
+import type { RayResults, Rays } from "../../../replay/index.ts";
+import type { Grid } from "../../ui/colors.ts";
+import { breathe, type Job, progressOf } from "../../worker/job.ts";
+import { rayMaker } from "../camera.ts";
+import type { TraversalCounter } from "../colorings.ts";
+import type { Camera, SceneKey, Visibility } from "../types.ts";
+import type { Place } from "./nodes.ts";
+import { loadedScene } from "./scenes.ts";
+
+export interface Probe {
+  key: SceneKey;
+  visibility: Visibility;
+  camera: Camera;
+  aspect: number;
+  /** `RayFlag` bits. */
+  flags: number;
+}
+
+const FARTHEST = 3e38;
+
+function cameraRays(
+  { camera, aspect, flags }: Probe,
+  count: number,
+  pointOf: (row: number) => [number, number],
+): Rays {
+  const rayThrough = rayMaker(camera, aspect);
+  const rays = {
+    count,
+    origin: new Float32Array(count * 3),
+    direction: new Float32Array(count * 3),
+    tMin: new Float32Array(count),
+    tMax: new Float32Array(count).fill(FARTHEST),
+    flags: new Uint16Array(count).fill(flags),
+    cullMask: new Uint8Array(count).fill(0xff),
+  };
+  for (let row = 0; row < count; row++) {
+    const [origin, direction] = rayThrough(...pointOf(row));
+    rays.origin.set(origin, row * 3);
+    rays.direction.set(direction, row * 3);
+  }
+  return rays;
+}
+
+export async function pick(job: Job, args: Probe & { x: number; y: number }): Promise<Place> {
+  const scene = await loadedScene(job, args.key, args.visibility);
+  const { instance, geometry, primitive } = await scene.trace(cameraRays(args, 1, () => [args.x, args.y]));
+  return instance[0] === NONE
+    ? {}
+    : { instance: instance[0], geometry: geometry[0], primitive: primitive[0] };
+}
+
+function counterOf(results: RayResults, counter: TraversalCounter): Uint32Array {
+  if (counter === "boxMisses") return results.boxTests.map((tests, row) => tests - results.boxHits[row]);
+  if (counter !== "triangleMisses") return results[counter];
+  return results.triangleTests.map((tests, row) => tests - results.triangleHits[row]);
+}
+
+export interface Traversal extends Grid {
+  mean: number;
+  max: number;
+  percentile99: number;
+}
+
+/** One ray per pixel of a picture of this size. */
+export async function traverse(
+  job: Job,
+  args: Probe & { width: number; height: number; counter: TraversalCounter; firstHit: boolean },
+): Promise<Traversal> {
+  const { width, height } = args;
+  const scene = await loadedScene(job, args.key, args.visibility);
+  const onProgress = progressOf(job, "Tracing the view");
+  const extraFlags = args.firstHit ? RayFlag.terminateOnFirstHit : 0;
+  const values = new Float32Array(width * height);
+  for (let first = 0; first < values.length; first += RAYS_PER_BATCH * 2) {
+    const rays = cameraRays(args, Math.min(RAYS_PER_BATCH * 2, values.length - first), (row) => [
+      ((((first + row) % width) + 0.5) / width) * 2 - 1,
+      1 - ((Math.floor((first + row) / width) + 0.5) / height) * 2,
+    ]);
+    values.set(counterOf(await scene.trace(rays, { extraFlags }), args.counter), first);
+    await breathe();
+    onProgress(first + rays.count, values.length);
+  }
+  const sorted = values.toSorted();
+  job.transfer(values);
+  return {
+    width,
+    height,
+    lanes: 1,
+    values,
+    mean: sorted.reduce((sum, value) => sum + value, 0) / sorted.length,
+    max: sorted[sorted.length - 1],
+    percentile99: sorted[Math.floor(sorted.length * 0.99)],
+  };
+}

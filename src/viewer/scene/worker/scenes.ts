@@ -1,0 +1,59 @@
+import { NONE } from "../../../model/common.ts";
+import { allocateInstances, type Instances } from "../../../model/structures.ts";
+import type { CapturedScene, Scene } from "../../../replay/index.ts";
+import { RecentCache } from "../../../replay/recent-cache.ts";
+import { IDENTITY } from "../../../tracer/math.ts";
+import type { Job } from "../../worker/job.ts";
+import { perSession, type Session } from "../../worker/session.ts";
+import { type SceneKey, type Visibility, visibleInstances } from "../types.ts";
+
+const KEPT_SCENES = 3;
+
+export interface ShownScene extends CapturedScene {
+  isTlas: boolean;
+  instances: Instances;
+}
+
+async function describe({ capture, replay }: Session, { build, dispatch }: SceneKey): Promise<ShownScene> {
+  const { structure, flags } = capture.builds[build];
+  if (capture.structures[structure].type === "tlas") {
+    const scene = await replay.describe(build, capture.dispatches[dispatch ?? -1]?.sequence);
+    const instances = { ...(await capture.readInstances(build)), blas: scene.instances.blas };
+    return { ...scene, instances, isTlas: true };
+  }
+  const instances = allocateInstances(1);
+  instances.transform.set(IDENTITY);
+  instances.mask.fill(0xff);
+  const blas = { flags, geometries: await capture.readGeometry(build), tree: await replay.tree(build) };
+  return { isTlas: false, tlasBuild: NONE, blasBuilds: [build], flags: 0, blases: [blas], instances };
+}
+
+const cachesOf = perSession(() => ({
+  described: new RecentCache<string, Promise<ShownScene>>(KEPT_SCENES),
+  loaded: new RecentCache<string, Promise<Scene>>(KEPT_SCENES, (dropped) => {
+    dropped.then((scene) => scene.release()).catch(() => {});
+  }),
+}));
+
+export function shownScene(job: Job, key: SceneKey): Promise<ShownScene> {
+  const session = job.session();
+  return cachesOf(session).described.get(`${key.build} ${key.dispatch}`, 1, () => describe(session, key));
+}
+
+/** With its trees. What `visibility` hides has mask 0, which leaves the trees as they are. */
+export async function loadedScene(job: Job, key: SceneKey, visibility?: Visibility): Promise<Scene> {
+  const session = job.session();
+  const scene = await shownScene(job, key);
+  const { instances } = scene;
+  const isWhole =
+    !visibility || (visibility.mask === 0xff && visibility.hidden.length + visibility.isolated.length === 0);
+  job.report({ activity: "Building trees" });
+  return cachesOf(session).loaded.get(
+    JSON.stringify([key.build, key.dispatch, isWhole || visibility]),
+    1,
+    () => {
+      const mask = isWhole ? instances.mask : visibleInstances(instances.mask, visibility);
+      return session.replay.engine.load({ ...scene, instances: { ...instances, mask } });
+    },
+  );
+}

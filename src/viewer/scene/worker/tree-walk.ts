@@ -1,0 +1,80 @@
+import { NONE } from "../../../model/common.ts";
+import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
+import { boundsOf, rowOf } from "../geometry.ts";
+import type { Box } from "../types.ts";
+
+/** A reference is a node's number, or `LEAF_BIT` plus a leaf's. The root is 0, at depth 0. */
+export function isLeaf(reference: number): boolean {
+  return reference >= LEAF_BIT;
+}
+
+/** The used slots of a box node; none for a leaf or for what the tree does not have. */
+export function slotsOf({ width, children, nodeCount }: Tree, reference: number): number[] {
+  const slots: number[] = [];
+  if (reference >= nodeCount) return slots;
+  for (let slot = reference * width; slots.length < width && children[slot] !== NONE; slot++)
+    slots.push(slot);
+  return slots;
+}
+
+export function itemsOf({ leafStart }: Tree, reference: number): number[] {
+  const [first, end] = isLeaf(reference) ? leafStart.subarray(reference - LEAF_BIT) : [0, 0];
+  return Array.from({ length: end - first }, (_, at) => first + at);
+}
+
+/** Visits every slot under a node level by level, until `visit` returns false. */
+export function walk(tree: Tree, visit: (slot: number, depth: number) => unknown, from = 0): void {
+  let level = [from];
+  for (let depth = 1; level.length > 0; depth++) {
+    const next: number[] = [];
+    for (const node of level) {
+      for (const slot of slotsOf(tree, node)) {
+        if (visit(slot, depth) === false) return;
+        if (!isLeaf(tree.children[slot])) next.push(tree.children[slot]);
+      }
+    }
+    level = next;
+  }
+}
+
+const slotTables = new WeakMap<Tree, Uint32Array>();
+
+/** The slot that holds a node or a leaf. The root has none. */
+export function slotOf(tree: Tree, reference: number): number | undefined {
+  const position = (child: number): number => (isLeaf(child) ? tree.nodeCount + child - LEAF_BIT : child);
+  let slots = slotTables.get(tree);
+  if (!slots) {
+    slots = new Uint32Array(tree.nodeCount + tree.leafStart.length).fill(NONE);
+    for (const [slot, child] of tree.children.entries()) if (child !== NONE) slots[position(child)] = slot;
+    slotTables.set(tree, slots);
+  }
+  const slot = isLeaf(reference) || reference < tree.nodeCount ? slots[position(reference)] : undefined;
+  return slot === NONE ? undefined : slot;
+}
+
+/** From the root down to the reference itself. */
+export function pathTo(tree: Tree, reference: number): number[] {
+  const path = [reference];
+  for (let slot = slotOf(tree, reference); slot !== undefined; slot = slotOf(tree, path[0])) {
+    path.unshift(Math.floor(slot / tree.width));
+  }
+  return path;
+}
+
+export function boxOf(tree: Tree, reference: number): Box | undefined {
+  const slot = slotOf(tree, reference);
+  if (slot !== undefined) return [...rowOf(tree.childBounds, slot, 6)];
+  return boundsOf(slotsOf(tree, reference).flatMap((child) => [...rowOf(tree.childBounds, child, 6)]));
+}
+
+/** The leaves that hold an item: several where a driver split or rebraided it. */
+export function leavesWith(tree: Tree, geometry: number, primitive: number): number[] {
+  const { leafStart, itemGeometry, itemPrimitive } = tree;
+  const leaves: number[] = [];
+  for (let leaf = 0; leaf + 1 < leafStart.length; leaf++) {
+    for (let item = leafStart[leaf]; item < leafStart[leaf + 1]; item++) {
+      if (itemPrimitive[item] === primitive && itemGeometry[item] === geometry) leaves.push(LEAF_BIT + leaf);
+    }
+  }
+  return leaves;
+}
