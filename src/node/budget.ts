@@ -1,16 +1,45 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { type Budget, readBudget } from "../analysis/budget/index.ts";
+import { type BudgetReport, checkBudget, needsReplay, readBudget } from "../analysis/budget/index.ts";
+import { profileCapture } from "../analysis/diff/profile.ts";
+import type { TraversalOptions } from "../analysis/diff/traversal.ts";
+import type { CheckReport } from "../analysis/findings.ts";
+import { RULES } from "../analysis/rules/index.ts";
 import { decodeText } from "../model/bytes.ts";
-import { fileSource } from "./files.ts";
+import type { Capture } from "../model/capture.ts";
+import type { CaptureReplay } from "../replay/index.ts";
+import { fileSource, openFile } from "./files.ts";
+import { profileWithReplay } from "./profile.ts";
 
 // More than a budget may hold, so that a capture given in its place is refused without being read whole.
 const MOST_READ_BYTES = 8 << 20;
 
-/** Reads a budget file. The baseline that it names comes back as a path from the working folder. */
-export async function openBudget(path: string, rules: readonly string[]): Promise<Budget> {
-  const budget = readBudget(decodeText(await fileSource(path).read(0, MOST_READ_BYTES)), path, rules);
-  const { baseline } = budget;
-  return baseline === undefined || isAbsolute(baseline)
-    ? budget
-    : { ...budget, baseline: join(dirname(path), baseline) };
+export interface OpenBudget {
+  /** `report` is what the advisor found in the same capture. */
+  check(
+    capture: Capture,
+    report: CheckReport,
+    options: Pick<TraversalOptions, "onProgress"> & { replay: CaptureReplay },
+  ): Promise<BudgetReport>;
+}
+
+/** Reads a budget and opens its baseline, so that a fault in either shows before any long work. */
+export async function openBudget(path: string, baselinePath?: string): Promise<OpenBudget> {
+  const text = decodeText(await fileSource(path).read(0, MOST_READ_BYTES));
+  const budget = readBudget(
+    text,
+    path,
+    RULES.map(({ id }) => id),
+  );
+  const named = budget.baseline;
+  const chosenPath = baselinePath ?? (named && !isAbsolute(named) ? join(dirname(path), named) : named);
+  const baselineCapture = chosenPath === undefined ? undefined : await openFile(chosenPath);
+  const replays = needsReplay(budget);
+  return {
+    async check(capture, { findings, checked }, { replay, onProgress }) {
+      const profile = await profileCapture(capture, { replay: replays ? replay : undefined, onProgress });
+      const profileBaseline = replays ? profileWithReplay : profileCapture;
+      const baseline = baselineCapture && (await profileBaseline(baselineCapture, { onProgress }));
+      return checkBudget(budget, { profile, baseline, findings, checked });
+    },
+  };
 }

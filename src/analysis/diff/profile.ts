@@ -103,27 +103,27 @@ function sceneTotals(capture: Capture, objects: readonly ObjectProfile[]): Figur
 
 function frameTotals({ timeline, dispatches }: Capture): Profile["times"] {
   const periods = framePeriods(timeline.spans.toSorted(byStart));
-  const tracing = new Set(dispatches.flatMap(({ pipelineHash }) => pipelineHash ?? []));
-  const timeOf = (chosen: (span: Span) => boolean): FrameTime | undefined => {
-    const spans = periods.spans.filter(chosen);
-    return spans.length > 0 ? frameTime(spans, periods) : undefined;
-  };
+  const tracing = new Set<bigint | undefined>(dispatches.flatMap(({ pipelineHash }) => pipelineHash ?? []));
+  const timeOf = (spans: readonly Span[]): FrameTime | undefined =>
+    spans.length > 0 ? frameTime(spans, periods) : undefined;
+  const traces = periods.spans.filter(
+    ({ stage, dispatch, pipelineHash }) =>
+      stage === Stage.rays || dispatch !== undefined || tracing.has(pipelineHash),
+  );
+  // A loading screen, or a read-back at the end, is no frame of the kind that is being compared.
+  const traced = new Set(traces.map(periods.periodOf));
+  const inFrames = periods.spans.filter((span) => traced.size === 0 || traced.has(periods.periodOf(span)));
   return {
-    traceTime: timeOf(
-      ({ stage, dispatch, pipelineHash }) =>
-        stage === Stage.rays ||
-        dispatch !== undefined ||
-        (pipelineHash !== undefined && tracing.has(pipelineHash)),
-    ),
-    buildTime: timeOf(({ stage }) => stage === Stage.build),
+    traceTime: timeOf(traces),
+    buildTime: timeOf(periods.spans.filter(({ stage }) => stage === Stage.build)),
     // A frame's own span, like a label on a queue, also covers the time in which the GPU waited.
-    totalTime: timeOf((span) => span.stage !== Stage.frame && !isLabel(span)),
+    totalTime: timeOf(inFrames.filter((span) => span.stage !== Stage.frame && !isLabel(span))),
   };
 }
 
 function compiledFigures({ functions }: Pipeline): Figures {
   const known = (field: "stackBytes" | "codeBytes" | "vgprCount"): number[] =>
-    functions.flatMap((each) => (each.synthetic && field !== "stackBytes" ? [] : (each[field] ?? [])));
+    functions.flatMap((each) => (each.synthetic ? [] : (each[field] ?? [])));
   const over = (values: number[], combine: (a: number, b: number) => number): number | undefined =>
     values.length > 0 ? values.reduce((a, b) => combine(a, b)) : undefined;
   return {
