@@ -1,16 +1,18 @@
 import type { BudgetReport, LimitResult } from "../analysis/budget/index.ts";
 import { formatValue } from "../analysis/diff/figures.ts";
 import { counted, formatCount } from "../model/units.ts";
-import { colors, heading, optional, plain, table } from "./output.ts";
+import { colors, heading, optional, table } from "./output.ts";
+
+type Verdict = Omit<BudgetReport, "findings" | "warnings">;
 
 const STATUS = { kept: "ok", broken: "BROKEN", "within-spread": "ok, within the spread" };
 const COMPARISON_WORDS = { "<=": "at most", "<": "under", ">=": "at least", ">": "over" };
 
-function limitLines(limits: readonly LimitResult[], name: string): string[] {
+function limitLines(limits: readonly LimitResult[]): string[] {
   const bySeverity = limits.toSorted((a, b) => Number(b.status === "broken") - Number(a.status === "broken"));
   const hasCause = limits.some(({ cause }) => cause);
   return [
-    heading("Limits", plain(name)),
+    heading("Limits"),
     ...table(bySeverity, [
       { title: "Result", cell: ({ status }) => STATUS[status] },
       { title: "Of", cell: (row) => (row.name === undefined ? "frame" : `${row.scope} ${row.name}`) },
@@ -56,7 +58,7 @@ function waivedLines(waived: BudgetReport["waived"]): string[] {
   ];
 }
 
-function verdict({ passed, limits, failingFindingCount, failOn }: BudgetReport): string {
+function verdict({ passed, limits, failingFindingCount, failOn }: Verdict): string {
   if (passed) return colors.green("The budget is kept.");
   const brokenCount = limits.filter(({ status }) => status === "broken").length;
   const reasons = [
@@ -67,10 +69,10 @@ function verdict({ passed, limits, failingFindingCount, failOn }: BudgetReport):
   return colors.red(`The budget is broken: ${reasons.filter(Boolean).join(", and ")}.`);
 }
 
-export function budgetLines(report: BudgetReport, name: string): string[] {
+export function budgetLines(report: Verdict): string[] {
   return [
     ...(report.waived.length > 0 ? waivedLines(report.waived) : []),
-    ...(report.limits.length > 0 ? limitLines(report.limits, name) : []),
+    ...(report.limits.length > 0 ? limitLines(report.limits) : []),
     verdict(report),
   ];
 }

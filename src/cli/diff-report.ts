@@ -109,10 +109,15 @@ function changeColumn<Row extends Pick<PassChange, "figures">>(
   };
 }
 
-function objectNotes({ notes, status, matchedBy }: ObjectChange): string {
-  const guessed = matchedBy === "place" || matchedBy === "primitive-count";
-  const all = status === "same" ? ["itself the same"] : notes.length > 0 ? notes : ["another size"];
-  return [...all, ...(guessed ? [`matched by ${matchedBy.replace("-", " ")}`] : [])].join(", ");
+function objectNotes({ name, names, notes, status, matchedBy }: ObjectChange): string {
+  const parts = status === "same" ? ["itself the same"] : notes.length > 0 ? [...notes] : ["another size"];
+  // An unnamed structure goes by its number, which is another in each file.
+  const formerly = `was ${names.before[0]}`;
+  if (names.before.length === 1 && names.before[0] !== name && !parts.includes(formerly))
+    parts.push(formerly);
+  if (matchedBy === "place" || matchedBy === "primitive-count")
+    parts.push(`matched by ${matchedBy.replace("-", " ")}`);
+  return parts.join(", ");
 }
 
 function isNotable({ status, impact }: ObjectChange): boolean {

@@ -53,6 +53,28 @@ describe("rayscope diff", () => {
 
 describeWithShared("rayscope diff across formats", () => {
   const log = (name) => sharedPath("samples/u_trace", `anv-25.0.7-dg2-${name}`);
+  const unpacked = (format, name) => {
+    writeFileSync(path(name), readSample(`${format}/radv-${name}.${format}.xz`));
+    return path(name);
+  };
+
+  it("matches the unnamed structures of one scene as two drivers and GPUs dumped it", async () => {
+    const diff = await rayscopeJson([
+      "diff",
+      unpacked("rra", "25.0.7-navi21-a"),
+      unpacked("rra", "26.2.6-gfx1201-a"),
+    ]);
+    expect(
+      diff.objects.map(({ figures }) => [
+        figures.triangles.delta,
+        figures.boxes.delta,
+        figures.instances.delta,
+      ]),
+    ).toEqual(Array(4).fill([0, 0, 0]));
+    expect(diff.totals.driverSteps).toMatchObject({ before: 19_433, after: 14_047 });
+    expect(diff.totals.builds).toBeUndefined();
+    expect(diff.warnings[0].code).toBe("different-device");
+  });
 
   it("compares a log with a capture by what both have, and invents nothing", async () => {
     const diff = await rayscopeJson(["diff", log("basic.txt"), after]);
@@ -62,10 +84,7 @@ describeWithShared("rayscope diff across formats", () => {
   });
 
   it("matches the pipelines of two .rgp files", async () => {
-    const files = ["25.0.7-navi31-shim", "25.0.7-navi31-shim-extra"].map((name) => {
-      writeFileSync(path(name), readSample(`rgp/radv-${name}.rgp.xz`));
-      return path(name);
-    });
+    const files = ["25.0.7-navi31-shim", "25.0.7-navi31-shim-extra"].map((name) => unpacked("rgp", name));
     const { pipelines } = await rayscopeJson(["diff", ...files]);
     const kept = pipelines.filter(({ matchedBy }) => matchedBy === "hash");
     expect(kept.length).toBeGreaterThan(0);

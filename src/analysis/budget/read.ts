@@ -71,7 +71,11 @@ export function unitOf(figure: LimitedFigure): Unit {
 
 export function budgetError(name: string, problems: readonly Problem[]): InputError {
   const sorted = problems.toSorted((a, b) => a.line - b.line);
-  const lines = [...new Set(sorted.map(({ line, message }) => `${name}:${line}: ${message}`.trimEnd()))];
+  const lines = [
+    ...new Set(
+      sorted.map(({ line, message }) => `${name}:${line}: ${message.replaceAll("\n", "\\n")}`.trimEnd()),
+    ),
+  ];
   const more = lines.length > LISTED_PROBLEMS ? [`… and ${lines.length - LISTED_PROBLEMS} more.`] : [];
   return new InputError([...lines.slice(0, LISTED_PROBLEMS), ...more].join("\n"));
 }
