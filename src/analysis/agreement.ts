@@ -1,7 +1,7 @@
 // Checks a replay against the outcomes that the driver recorded.
 
 import { type DispatchIndex, NONE } from "../model/common.ts";
-import { RayFlag } from "../model/flags.ts";
+import { HitKind, RayFlag } from "../model/flags.ts";
 import { Outcome, type RayBatch, selectRays } from "../model/rays.ts";
 import type { RayResults, ReplayedRays } from "../replay/index.ts";
 
@@ -11,6 +11,8 @@ export const DISAGREEMENTS = {
   closer: "the replay hit something closer",
   farther: "the replay hit something farther",
   absent: "the driver's first hit is not on the ray",
+  edge: "the replay hit the very edge of a triangle, where drivers may differ",
+  range: "a hit lies at the very start or end of the ray, where drivers may differ",
 } as const;
 export type DisagreementKind = keyof typeof DISAGREEMENTS;
 
@@ -47,6 +49,7 @@ const EXAMPLES_PER_KIND = 5;
 // Two distances are the same within a share of the distance, plus the rounding of the origin's coordinates.
 const DISTANCE_TOLERANCE = 1e-5;
 const ORIGIN_TOLERANCE = 1e-6;
+const EDGE_WEIGHT = 1e-5;
 
 export function emptyAgreement(): Agreement {
   return {
@@ -54,7 +57,7 @@ export function emptyAgreement(): Agreement {
     agreed: 0,
     independent: { compared: 0, agreed: 0 },
     notCompared: 0,
-    disagreements: { missed: 0, extra: 0, closer: 0, farther: 0, absent: 0 },
+    disagreements: { missed: 0, extra: 0, closer: 0, farther: 0, absent: 0, edge: 0, range: 0 },
     examples: [],
   };
 }
@@ -63,9 +66,9 @@ function longestComponent(vectors: Float32Array, row: number): number {
   return Math.max(Math.abs(vectors[row * 3]), Math.abs(vectors[row * 3 + 1]), Math.abs(vectors[row * 3 + 2]));
 }
 
-function tolerance({ t, origin, direction }: RayBatch, row: number): number {
+function tolerance({ origin, direction }: RayBatch, row: number, t: number): number {
   const originShare = longestComponent(origin, row) / longestComponent(direction, row);
-  return Math.abs(t[row]) * DISTANCE_TOLERANCE + originShare * ORIGIN_TOLERANCE;
+  return Math.abs(t) * DISTANCE_TOLERANCE + originShare * ORIGIN_TOLERANCE;
 }
 
 function samePrimitive(rays: RayBatch, results: RayResults, row: number): boolean {
@@ -82,9 +85,19 @@ function disagreementOf(rays: RayBatch, results: RayResults, row: number): Disag
   if (!isHit) return "missed";
   // A hit that no shader saw says only that something was in the way.
   if (Number.isNaN(rays.t[row]) || samePrimitive(rays, results, row)) return undefined;
-  if (Math.abs(results.t[row] - rays.t[row]) <= tolerance(rays, row)) return undefined;
+  if (Math.abs(results.t[row] - rays.t[row]) <= tolerance(rays, row, rays.t[row])) return undefined;
   if (rays.flags[row] & RayFlag.terminateOnFirstHit) return "absent";
   return results.t[row] < rays.t[row] ? "closer" : "farther";
+}
+
+/** Names the cause where it is only rounding. What one side has and the other lacks is the nearer of the two hits. */
+function explain(rays: RayBatch, results: RayResults, row: number, kind: DisagreementKind): DisagreementKind {
+  const isOurs = kind === "extra" || kind === "closer";
+  const t = (isOurs ? results : rays).t[row];
+  if (Math.min(t - rays.tMin[row], rays.tMax[row] - t) <= tolerance(rays, row, t)) return "range";
+  const [u, v] = [results.u[row], results.v[row]];
+  const isTriangle = results.hitKind[row] >= HitKind.frontFacing;
+  return isOurs && isTriangle && Math.min(u, v, 1 - u - v) < EDGE_WEIGHT ? "edge" : kind;
 }
 
 function hitAt(columns: RayBatch | RayResults, row: number): Hit {
@@ -126,7 +139,7 @@ async function checkFirstHits(agreement: Agreement, replayed: ReplayedRays, rows
   const probes = selectRays(replayed.rays, rows);
   for (let row = 0; row < probes.count; row++) {
     // Wider than elsewhere, as no equal primitive number makes up for the rounding at a grazing angle.
-    const reach = 100 * tolerance(probes, row);
+    const reach = 100 * tolerance(probes, row, probes.t[row]);
     probes.tMin[row] = Math.max(probes.tMin[row], probes.t[row] - reach);
     probes.tMax[row] = Math.min(probes.tMax[row], probes.t[row] + reach);
   }
@@ -147,7 +160,7 @@ export async function addAgreement(agreement: Agreement, replayed: ReplayedRays)
     }
     const kind = disagreementOf(rays, results, row);
     if (kind === "absent") otherFirstHits.push(row);
-    else count(agreement, replayed, row, kind);
+    else count(agreement, replayed, row, kind && explain(rays, results, row, kind));
   }
   if (otherFirstHits.length > 0) await checkFirstHits(agreement, replayed, otherFirstHits);
 }

@@ -56,7 +56,7 @@ export interface ReplayReport {
 }
 
 const LISTED_INSTANCES = 100;
-// Rounding at edges and self-intersections stays well below this share of rays.
+// Rounding that cannot be told as such, as for a ray in the plane of a triangle, stays well below this share of rays.
 const MOST_DISAGREEMENT = 0.001;
 
 const bySteps = (a: { cost: Cost }, b: { cost: Cost }): number => b.cost.steps - a.cost.steps;
@@ -107,8 +107,8 @@ function countTrees(run: CaptureRun): ReplayReport["trees"] {
   return { measured, modelled: isMeasured.size - measured };
 }
 
-export function agreementWarnings({ compared, agreed }: Agreement): Warning[] {
-  const count = compared - agreed;
+export function agreementWarnings({ compared, agreed, disagreements }: Agreement): Warning[] {
+  const count = compared - agreed - disagreements.edge - disagreements.range;
   if (count <= Math.max(compared * MOST_DISAGREEMENT, 1)) return [];
   const message =
     `The replay disagrees with the driver on ${counted(count, "ray")} (${formatShare(count / compared)}), so the ` +

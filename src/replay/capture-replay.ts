@@ -62,9 +62,7 @@ class Replay implements CaptureReplay {
   readonly #capture: Capture;
   readonly #scenes: CapturedScenes;
   readonly #ahead: number;
-  readonly #loaded = new RecentCache<SceneDescription, SharedScene>(KEPT_SCENES, (shared) =>
-    shared.release(),
-  );
+  readonly #loaded = new RecentCache<SceneDescription, SharedScene>();
 
   constructor(capture: Capture, { pool, shape }: ReplayOptions) {
     this.engine = createEngine(pool);
@@ -128,7 +126,7 @@ class Replay implements CaptureReplay {
       const extraFlags = pipelineRayFlags(this.#capture, rays.dispatch);
       if (!this.#scenes.isTlas(tlas)) return { rays, results: missedResults(rays.count), extraFlags };
       const { sequence } = dispatches[rays.dispatch];
-      const key = await this.#scenes.key(tlas, sequence);
+      const { key } = await this.#scenes.contents(tlas, sequence);
       const entry = open.get(key) ?? {
         place: run.scenes.length++,
         opened: this.#open(tlas, sequence, options),
@@ -176,7 +174,8 @@ class Replay implements CaptureReplay {
     for (const [position, dispatch] of chosen.entries()) {
       const { tlasBuilds, sequence } = this.#capture.dispatches[dispatch];
       for (const tlas of tlasBuilds) {
-        if (this.#scenes.isTlas(tlas)) lastUse.set(await this.#scenes.key(tlas, sequence), position);
+        if (this.#scenes.isTlas(tlas))
+          lastUse.set((await this.#scenes.contents(tlas, sequence)).key, position);
       }
     }
     return lastUse;
@@ -195,7 +194,9 @@ class Replay implements CaptureReplay {
   }
 
   #share(captured: CapturedScene): SharedScene {
-    return this.#loaded.get(captured, 1, () => new SharedScene(this.engine.load(captured))).retain();
+    const shared = this.#loaded.get(captured, () => new SharedScene(this.engine.load(captured))).retain();
+    for (const old of this.#loaded.trim(KEPT_SCENES)) old.release();
+    return shared;
   }
 
   async #withScene<Result>(

@@ -1,18 +1,19 @@
 import type { Capture } from "../model/capture.ts";
 import { type BuildIndex, NONE, type Sequence } from "../model/common.ts";
 import { BuildHistory } from "../model/scene.ts";
-import type { Build } from "../model/structures.ts";
 import type { Tree } from "../model/tree.ts";
 import type { CapturedScene } from "./api.ts";
 import type { BlasDescription, TreeShape } from "./description.ts";
 import { RecentCache } from "./recent-cache.ts";
 
-// A BLAS keeps its tree for as long as its description lives. These bound what a long capture holds on to.
-const KEPT_PRIMITIVES = 16_000_000;
-const KEPT_INSTANCES = 2_000_000;
+// These bound what a long capture holds on to.
+const KEPT_PRIMITIVES = 32_000_000;
+const KEPT_SCENES = 8;
 
-function weightOf({ geometries, instanceCount }: Build): number {
-  return geometries.reduce((sum, { primitiveCount }) => sum + primitiveCount, instanceCount + 1000);
+/** The BLAS versions behind a TLAS version at some moment. Equal scenes have equal keys. */
+interface Contents {
+  key: string;
+  blasBuilds: BuildIndex[];
 }
 
 /** Describes the structures of a capture, giving the same object for the same version. */
@@ -20,8 +21,9 @@ export class CapturedScenes {
   readonly #capture: Capture;
   readonly #shape: TreeShape | undefined;
   readonly #history: BuildHistory;
-  readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>(KEPT_PRIMITIVES);
-  readonly #scenes = new RecentCache<string, Promise<CapturedScene>>(KEPT_INSTANCES);
+  readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>();
+  readonly #scenes = new RecentCache<string, Promise<CapturedScene>>();
+  readonly #contents = new RecentCache<string, Promise<Contents>>();
   readonly #targets = new Map<BuildIndex, Promise<number[]>>();
 
   constructor(capture: Capture, shape?: TreeShape) {
@@ -41,25 +43,34 @@ export class CapturedScenes {
 
   blas(build: BuildIndex): Promise<BlasDescription> {
     const capture = this.#capture;
-    const { flags, base } = capture.builds[build];
-    return this.#blases.get(build, weightOf(capture.builds[build]), async () => ({
+    const { flags, base, geometries } = capture.builds[build];
+    const read = async (): Promise<BlasDescription> => ({
       flags,
       shape: this.#shape,
       geometries: await capture.readGeometry(build),
       base: base === undefined ? undefined : await capture.readGeometry(base),
       tree: await this.driverTree(build),
-    }));
+    });
+    this.#blases.trim(KEPT_PRIMITIVES);
+    return this.#blases.get(
+      build,
+      read,
+      geometries.reduce((sum, { primitiveCount }) => sum + primitiveCount, 1),
+    );
   }
 
-  /** Equal for the moments at which a TLAS version leads to the same BLAS versions. */
-  async key(tlas: BuildIndex, sequence: Sequence): Promise<string> {
-    return `${tlas}:${(await this.#blasBuilds(tlas, sequence)).join()}`;
+  contents(tlas: BuildIndex, sequence: Sequence): Promise<Contents> {
+    this.#contents.trim(KEPT_SCENES);
+    return this.#contents.get(`${tlas}@${sequence}`, async () => {
+      const blasBuilds = await this.#blasBuilds(tlas, sequence);
+      return { key: `${tlas}:${blasBuilds.join()}`, blasBuilds };
+    });
   }
 
   async describe(tlas: BuildIndex, sequence = this.#firstUse(tlas)): Promise<CapturedScene> {
-    const blasBuilds = await this.#blasBuilds(tlas, sequence);
-    const weight = weightOf(this.#capture.builds[tlas]);
-    return this.#scenes.get(await this.key(tlas, sequence), weight, () => this.#read(tlas, blasBuilds));
+    const { key, blasBuilds } = await this.contents(tlas, sequence);
+    this.#scenes.trim(KEPT_SCENES);
+    return this.#scenes.get(key, () => this.#read(tlas, blasBuilds));
   }
 
   /** For a TLAS that no dispatch uses, the moment just after its build. */

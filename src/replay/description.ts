@@ -23,8 +23,8 @@ interface StructureDescription {
 }
 
 /**
- * The inputs of a BLAS. Its tree is built once and kept for as long as this very object is reachable, so
- * never change one: make another, and reuse the rest.
+ * The inputs of a BLAS. Its tree is cached under this very object and freed with it, so never change one:
+ * make another, and reuse the rest.
  */
 export interface BlasDescription extends StructureDescription {
   geometries: readonly Geometry[];

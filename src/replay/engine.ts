@@ -2,6 +2,7 @@ import { primitiveCount } from "../model/structures.ts";
 import type { Engine, WorkerPool } from "./api.ts";
 import { Crew } from "./crew.ts";
 import type { BlasDescription } from "./description.ts";
+import { RecentCache } from "./recent-cache.ts";
 import { LoadedScene, type NumberedBlas } from "./scene.ts";
 import { buildTlas } from "./tlas.ts";
 import { checkFits } from "./wasm.ts";
@@ -10,18 +11,26 @@ import { checkFits } from "./wasm.ts";
 const LEAST_PRIMITIVES_FOR_WORKER = 2000;
 // What a builder needs, which is more than the finished tree does.
 const BUILD_BYTES_PER_PRIMITIVE = 160;
+// Trees are kept for this many primitives beyond the largest scene, which bounds a long animation.
+const SPARE_PRIMITIVES = 8_000_000;
 
-export function countBlasPrimitives(blas: BlasDescription): number {
+function countPrimitives(blas: BlasDescription): number {
   return blas.geometries.reduce((sum, geometry) => sum + primitiveCount(geometry), 0);
 }
 
 /** For scenes of your own. In Node, `threadPool` of `node/replay.ts` gives a pool. */
 export function createEngine(pool?: WorkerPool): Engine {
   const crew = new Crew(pool);
-  const built = new WeakMap<BlasDescription, Promise<NumberedBlas>>();
+  // Both hold a description weakly, so that a what-if's trees go when it does.
+  const built = new WeakMap<
+    BlasDescription,
+    { handle: WeakRef<BlasDescription>; result: Promise<NumberedBlas> }
+  >();
+  const recent = new RecentCache<WeakRef<BlasDescription>, WeakRef<BlasDescription>>();
+  let largestRequest = 0;
 
   async function build(blas: BlasDescription): Promise<NumberedBlas> {
-    const count = countBlasPrimitives(blas);
+    const count = countPrimitives(blas);
     checkFits(count * BUILD_BYTES_PER_PRIMITIVE);
     const lane = count < LEAST_PRIMITIVES_FOR_WORKER ? crew.local : crew.pick();
     // A caller's description may carry more, which need not survive the way to a worker.
@@ -30,15 +39,27 @@ export function createEngine(pool?: WorkerPool): Engine {
     return { ...result, tree: tree ?? result.tree, id: crew.newId() };
   }
 
-  function buildOnce(blas: BlasDescription): Promise<NumberedBlas> {
-    const result = built.get(blas) ?? build(blas);
-    built.set(blas, result);
-    return result;
+  function buildAll(blases: readonly BlasDescription[]): Promise<NumberedBlas[]> {
+    let request = 0;
+    const results = blases.map((blas) => {
+      const entry = built.get(blas) ?? { handle: new WeakRef(blas), result: build(blas) };
+      const weight = countPrimitives(blas) + 1;
+      built.set(blas, entry);
+      recent.get(entry.handle, () => entry.handle, weight);
+      request += weight;
+      return entry.result;
+    });
+    largestRequest = Math.max(largestRequest, request);
+    for (const handle of recent.trim(largestRequest + SPARE_PRIMITIVES)) {
+      const old = handle.deref();
+      if (old) built.delete(old);
+    }
+    return Promise.all(results);
   }
 
   return {
     async load(description) {
-      const blases = await Promise.all(description.blases.map(buildOnce));
+      const blases = await buildAll(description.blases);
       return new LoadedScene(
         crew,
         description,
@@ -46,7 +67,7 @@ export function createEngine(pool?: WorkerPool): Engine {
         blases,
       );
     },
-    blasTree: async (blas) => blas.tree ?? (await buildOnce(blas)).tree,
+    blasTree: async (blas) => blas.tree ?? (await buildAll([blas]))[0].tree,
     close: () => crew.close(),
   };
 }

@@ -193,6 +193,9 @@ describe("agreement", () => {
     ["a miss through a wall", { outcome: Outcome.miss }, "extra"],
     ["a hit behind a wall", hit(2, 1), "closer"],
     ["a hit before the wall", hit(0.5, 1), "farther"],
+    ["a miss along an edge", { outcome: Outcome.miss, origin: [0, -10, 0] }, "edge"],
+    ["a miss that ends on the wall", { outcome: Outcome.miss, tMax: 1.000001 }, "range"],
+    ["a hit where the ray starts", { ...hit(1.000001, 0), tMin: 1 }, "range"],
   ])("judges %s", async (_, row, kind) => {
     const { agreement } = await reportOf([row]);
     expect([agreement.compared, agreement.agreed, agreement.examples[0]?.kind]).toEqual([
