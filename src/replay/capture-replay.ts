@@ -62,7 +62,9 @@ class Replay implements CaptureReplay {
   readonly #capture: Capture;
   readonly #scenes: CapturedScenes;
   readonly #ahead: number;
-  readonly #loaded = new RecentCache<SceneDescription, SharedScene>();
+  readonly #loaded = new RecentCache<SceneDescription, SharedScene>(KEPT_SCENES, (shared) =>
+    shared.release(),
+  );
 
   constructor(capture: Capture, { pool, shape }: ReplayOptions) {
     this.engine = createEngine(pool);
@@ -194,9 +196,7 @@ class Replay implements CaptureReplay {
   }
 
   #share(captured: CapturedScene): SharedScene {
-    const shared = this.#loaded.get(captured, () => new SharedScene(this.engine.load(captured))).retain();
-    for (const old of this.#loaded.trim(KEPT_SCENES)) old.release();
-    return shared;
+    return this.#loaded.get(captured, 1, () => new SharedScene(this.engine.load(captured))).retain();
   }
 
   async #withScene<Result>(

@@ -21,9 +21,9 @@ export class CapturedScenes {
   readonly #capture: Capture;
   readonly #shape: TreeShape | undefined;
   readonly #history: BuildHistory;
-  readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>();
-  readonly #scenes = new RecentCache<string, Promise<CapturedScene>>();
-  readonly #contents = new RecentCache<string, Promise<Contents>>();
+  readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>(KEPT_PRIMITIVES);
+  readonly #scenes = new RecentCache<string, Promise<CapturedScene>>(KEPT_SCENES);
+  readonly #contents = new RecentCache<string, Promise<Contents>>(KEPT_SCENES);
   readonly #targets = new Map<BuildIndex, Promise<number[]>>();
 
   constructor(capture: Capture, shape?: TreeShape) {
@@ -51,17 +51,12 @@ export class CapturedScenes {
       base: base === undefined ? undefined : await capture.readGeometry(base),
       tree: await this.driverTree(build),
     });
-    this.#blases.trim(KEPT_PRIMITIVES);
-    return this.#blases.get(
-      build,
-      read,
-      geometries.reduce((sum, { primitiveCount }) => sum + primitiveCount, 1),
-    );
+    const weight = geometries.reduce((sum, { primitiveCount }) => sum + primitiveCount, 1);
+    return this.#blases.get(build, weight, read);
   }
 
   contents(tlas: BuildIndex, sequence: Sequence): Promise<Contents> {
-    this.#contents.trim(KEPT_SCENES);
-    return this.#contents.get(`${tlas}@${sequence}`, async () => {
+    return this.#contents.get(`${tlas}@${sequence}`, 1, async () => {
       const blasBuilds = await this.#blasBuilds(tlas, sequence);
       return { key: `${tlas}:${blasBuilds.join()}`, blasBuilds };
     });
@@ -69,8 +64,7 @@ export class CapturedScenes {
 
   async describe(tlas: BuildIndex, sequence = this.#firstUse(tlas)): Promise<CapturedScene> {
     const { key, blasBuilds } = await this.contents(tlas, sequence);
-    this.#scenes.trim(KEPT_SCENES);
-    return this.#scenes.get(key, () => this.#read(tlas, blasBuilds));
+    return this.#scenes.get(key, 1, () => this.#read(tlas, blasBuilds));
   }
 
   /** For a TLAS that no dispatch uses, the moment just after its build. */

@@ -14,7 +14,7 @@ const BUILD_BYTES_PER_PRIMITIVE = 160;
 // Trees are kept for this many primitives beyond the largest scene, which bounds a long animation.
 const SPARE_PRIMITIVES = 8_000_000;
 
-function countPrimitives(blas: BlasDescription): number {
+export function countBlasPrimitives(blas: BlasDescription): number {
   return blas.geometries.reduce((sum, geometry) => sum + primitiveCount(geometry), 0);
 }
 
@@ -26,11 +26,16 @@ export function createEngine(pool?: WorkerPool): Engine {
     BlasDescription,
     { handle: WeakRef<BlasDescription>; result: Promise<NumberedBlas> }
   >();
-  const recent = new RecentCache<WeakRef<BlasDescription>, WeakRef<BlasDescription>>();
-  let largestRequest = 0;
+  const recent = new RecentCache<WeakRef<BlasDescription>, WeakRef<BlasDescription>>(
+    SPARE_PRIMITIVES,
+    (handle) => {
+      const old = handle.deref();
+      if (old) built.delete(old);
+    },
+  );
 
   async function build(blas: BlasDescription): Promise<NumberedBlas> {
-    const count = countPrimitives(blas);
+    const count = countBlasPrimitives(blas);
     checkFits(count * BUILD_BYTES_PER_PRIMITIVE);
     const lane = count < LEAST_PRIMITIVES_FOR_WORKER ? crew.local : crew.pick();
     // A caller's description may carry more, which need not survive the way to a worker.
@@ -40,32 +45,24 @@ export function createEngine(pool?: WorkerPool): Engine {
   }
 
   function buildAll(blases: readonly BlasDescription[]): Promise<NumberedBlas[]> {
-    let request = 0;
-    const results = blases.map((blas) => {
+    const weights = blases.map((blas) => countBlasPrimitives(blas) + 1);
+    recent.limit = Math.max(
+      recent.limit,
+      weights.reduce((sum, weight) => sum + weight, SPARE_PRIMITIVES),
+    );
+    const results = blases.map((blas, position) => {
       const entry = built.get(blas) ?? { handle: new WeakRef(blas), result: build(blas) };
-      const weight = countPrimitives(blas) + 1;
       built.set(blas, entry);
-      recent.get(entry.handle, () => entry.handle, weight);
-      request += weight;
+      recent.get(entry.handle, weights[position], () => entry.handle);
       return entry.result;
     });
-    largestRequest = Math.max(largestRequest, request);
-    for (const handle of recent.trim(largestRequest + SPARE_PRIMITIVES)) {
-      const old = handle.deref();
-      if (old) built.delete(old);
-    }
     return Promise.all(results);
   }
 
   return {
     async load(description) {
       const blases = await buildAll(description.blases);
-      return new LoadedScene(
-        crew,
-        description,
-        buildTlas(await crew.local.kernel, description, blases),
-        blases,
-      );
+      return new LoadedScene(crew, description, buildTlas(crew.local.kernel, description, blases), blases);
     },
     blasTree: async (blas) => blas.tree ?? (await buildAll([blas]))[0].tree,
     close: () => crew.close(),

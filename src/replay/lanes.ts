@@ -41,12 +41,13 @@ export abstract class Lane {
 
 export class LocalLane extends Lane {
   readonly isRemote = false;
-  readonly kernel = Kernel.create();
-  readonly #tracer = this.kernel.then((kernel) => new Tracer(kernel));
+  readonly kernel = new Kernel();
+  readonly #tracer = new Tracer(this.kernel);
 
   override async send({ method, args }: Request): Promise<unknown> {
-    const tracer = await this.#tracer;
-    return Reflect.apply(tracer[method], tracer, args);
+    // Starting later keeps a filter that traces rays of its own out of a kernel that is busy.
+    await undefined;
+    return Reflect.apply(this.#tracer[method], this.#tracer, args);
   }
 }
 

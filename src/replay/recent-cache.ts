@@ -1,24 +1,25 @@
-/** Keeps the values that were used last. */
+/** Keeps the values that were used last, up to a total weight. The newest one always stays. */
 export class RecentCache<Key, Value> {
   readonly #entries = new Map<Key, { value: Value; weight: number }>();
+  limit: number;
+  readonly #onDrop: ((value: Value) => void) | undefined;
   #weight = 0;
 
-  get(key: Key, create: () => Value, weight = 1): Value {
-    const entry = this.#entries.get(key) ?? { value: create(), weight };
-    if (!this.#entries.delete(key)) this.#weight += weight;
-    this.#entries.set(key, entry);
-    return entry.value;
+  constructor(limit: number, onDrop?: (value: Value) => void) {
+    this.limit = limit;
+    this.#onDrop = onDrop;
   }
 
-  /** Drops and returns the oldest values, until the rest weigh no more than `limit`. */
-  trim(limit: number): Value[] {
-    const dropped: Value[] = [];
-    for (const [key, { value, weight }] of this.#entries) {
-      if (this.#weight <= limit) break;
-      this.#entries.delete(key);
-      this.#weight -= weight;
-      dropped.push(value);
+  get(key: Key, weight: number, create: () => Value): Value {
+    const entry = this.#entries.get(key) ?? { value: create(), weight };
+    if (!this.#entries.delete(key)) this.#weight += weight;
+    for (const [oldKey, old] of this.#entries) {
+      if (this.#weight <= this.limit) break;
+      this.#entries.delete(oldKey);
+      this.#weight -= old.weight;
+      this.#onDrop?.(old.value);
     }
-    return dropped;
+    this.#entries.set(key, entry);
+    return entry.value;
   }
 }

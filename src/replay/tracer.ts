@@ -55,7 +55,7 @@ interface LoadedImage {
   stackDepth: number;
 }
 
-// The markers, the next record of a leaf on both levels, and the vector that a node writes past the top.
+// The markers, the next record of a leaf on both levels, and the missed children that a node writes past the top.
 const STACK_SLACK = 12;
 const CACHE_LINE_BYTES = 64;
 

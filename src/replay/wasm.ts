@@ -52,7 +52,7 @@ export function checkFits(bytes: number): void {
   if (bytes > MEMORY_LIMIT_BYTES) throw tooLarge(bytes);
 }
 
-let compiled: Promise<WebAssembly.Module> | undefined;
+let compiled: WebAssembly.Module | undefined;
 
 /** One instance of the kernel, and the allocator of its memory. */
 export class Kernel {
@@ -62,17 +62,16 @@ export class Kernel {
   /** Unused ranges by rising address. The last one runs to the limit. */
   readonly #gaps: { start: number; end: number }[];
 
-  static async create(): Promise<Kernel> {
-    compiled ??= WebAssembly.compile(Uint8Array.from(atob(KERNEL_BASE64), (letter) => letter.charCodeAt(0)));
-    const filter: KernelFilter = (...fields) => kernel.filter(...fields);
-    const instance = await WebAssembly.instantiate(await compiled, { decide: { filter } });
-    const kernel = new Kernel(instance.exports as unknown as KernelExports);
-    return kernel;
-  }
-
-  private constructor(exports: KernelExports) {
-    this.exports = exports;
-    this.#gaps = [{ start: aligned(exports.heapStart()), end: MEMORY_LIMIT_BYTES }];
+  // The module is small, so it is compiled on the spot. Waiting for a compilation would leave Node's event loop
+  // empty, and Node 20 can then deadlock with its own optimising compiler.
+  constructor() {
+    compiled ??= new WebAssembly.Module(
+      Uint8Array.from(atob(KERNEL_BASE64), (letter) => letter.charCodeAt(0)),
+    );
+    const filter: KernelFilter = (...fields) => this.filter(...fields);
+    this.exports = new WebAssembly.Instance(compiled, { decide: { filter } })
+      .exports as unknown as KernelExports;
+    this.#gaps = [{ start: aligned(this.exports.heapStart()), end: MEMORY_LIMIT_BYTES }];
   }
 
   /** The content is whatever was there before. */

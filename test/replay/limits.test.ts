@@ -1,11 +1,21 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { NONE } from "../../src/model/common.ts";
 import { InputError } from "../../src/model/errors.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
 import { threadPool } from "../../src/node/replay.ts";
-import { createEngine, createReplayServer } from "../../src/replay/index.ts";
+import { BUILDERS, createEngine, createReplayServer, reshape } from "../../src/replay/index.ts";
 import { Kernel } from "../../src/replay/wasm.ts";
-import { blasOf, moved, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
+import {
+  blasOf,
+  moved,
+  randomRays,
+  randomScene,
+  raysOf,
+  sceneOf,
+  seeded,
+  triangles,
+  wall,
+} from "./scenes.ts";
 
 const engine = createEngine();
 const leaf = (number) => LEAF_BIT + number;
@@ -109,12 +119,35 @@ describe("memory", () => {
     await expect(engine.load(sceneOf([blasOf(...Array(40).fill(million))]))).rejects.toThrow(
       /too large.*4 GiB/,
     );
-    const kernel = await Kernel.create();
+    const kernel = new Kernel();
     expect(() => kernel.allocate(2 ** 32)).toThrow(InputError);
   });
 
-  it("is handed out without overlap, and all comes back", async () => {
-    const kernel = await Kernel.create();
+  it.each(BUILDERS)("works above 2 GiB, where addresses look negative, with %s", async (builder) => {
+    const allocate = Kernel.prototype.allocate;
+    vi.spyOn(Kernel.prototype, "allocate").mockImplementationOnce(function (bytes) {
+      allocate.call(this, 2.5 * 2 ** 30);
+      return allocate.call(this, bytes);
+    });
+    const random = seeded(15);
+    const description = reshape({ builder })(randomScene(random));
+    const rays = randomRays(random, 200);
+    const outcomes = [];
+    for (const one of [createEngine(), engine]) {
+      const scene = await one.load(description);
+      const tally = scene.createTally({ perPrimitive: true });
+      outcomes.push([await scene.trace(rays, { tally }), await tally.finish(), await scene.visits(rays, 30)]);
+    }
+    expect(Kernel.prototype.allocate).toHaveNthReturnedWith(
+      1,
+      expect.toSatisfy((address) => address > 2 ** 31),
+    );
+    vi.restoreAllMocks();
+    expect(outcomes[0]).toEqual(outcomes[1]);
+  });
+
+  it("is handed out without overlap, and all comes back", () => {
+    const kernel = new Kernel();
     const random = seeded(1);
     const first = kernel.borrow(1, (address) => address);
     const blocks = [];

@@ -61,6 +61,7 @@ export class Candidate {
   @inline note(ray: Ray): void {
     ray.hitInstance = ray.instance;
     ray.hitPacket = this.packet;
+    ray.hitGeometry = load<u32>(this.packet, PACKET_GEOMETRY);
     ray.hitPrimitive = this.primitive;
     ray.hitT = this.t;
     ray.hitU = this.u;

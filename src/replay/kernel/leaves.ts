@@ -59,7 +59,7 @@ function visitPacket(ray: Ray, packet: usize, primitiveCount: u32): void {
   ray.counts = i32x4.add(ray.counts, v128.load(packet, PACKET_COUNTS));
   ray.pushNext(packet, load<usize>(packet, PACKET_NEXT));
   if (!Tally.total) return;
-  const row = Tally.geometryRow(ray.instance, packet);
+  const row = Tally.packetRow(ray, packet);
   Tally.add(row, STEPS, load<i32>(packet, PACKET_COUNTS + STEPS * 4));
   Tally.add(row, TRIANGLE_TESTS, load<i32>(packet, PACKET_COUNTS + TRIANGLE_TESTS * 4));
   if (Tally.primitives) tallyPrimitives(ray, packet, primitiveCount);

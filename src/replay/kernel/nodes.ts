@@ -7,10 +7,10 @@ export const FAR_MARGIN: f32 = 1.000001;
 
 /** For each outcome of `orderOf`, the byte shuffle that sorts four lanes from the largest key down. */
 const shuffles = memory.data(256 * 16, 64);
-const queuedKeys = memory.data(RAYS_IN_FLIGHT * 16, 64);
+const queuedKeys = memory.data(RAYS_IN_FLIGHT * 32, 64);
 // Kept in memory, because the runtime would rebuild a constant vector in every turn of a loop.
 const farMargin = memory.data<f32>([FAR_MARGIN, FAR_MARGIN, FAR_MARGIN, FAR_MARGIN], 16);
-const wideKeys = memory.data(8 * 4, 16);
+const slots = memory.data<i32>([0, 1, 2, 3, 4, 5, 6, 7, 7, 7, 7, 7], 16);
 
 function orderOf(keys: v128): usize {
   const next = i32x4.bitmask(i32x4.gt_s(keys, v128.shuffle<i32>(keys, keys, 1, 2, 3, 0)));
@@ -66,6 +66,12 @@ function enterBoxes(ray: Ray, node: usize, margin: v128): v128 {
   return v128.or(near, f32x4.lt(f32x4.mul(far, margin), near));
 }
 
+/** All children have gone on the stack, the farthest first and the missed last. The top covers only those hit. */
+function finishNode(ray: Ray, node: usize, top: usize, hits: i32): void {
+  ray.counts = i32x4.add(ray.counts, i32x4.replace_lane(v128.load(node, NODE_COUNTS), 2, hits));
+  ray.stackTop = top + hits * 4;
+}
+
 /** Two short loops overlap better in the processor than one long one. */
 export function testNodes(): void {
   const start = Queues.start(TAG_NODE);
@@ -83,39 +89,56 @@ export function testNodes(): void {
     const node = Queues.reference(entry);
     const keys = v128.load((entry - start) * 2, queuedKeys);
     const hits = popcnt(i32x4.bitmask(keys) ^ 15);
-    ray.counts = i32x4.add(ray.counts, i32x4.replace_lane(v128.load(node, NODE_COUNTS), 2, hits));
-    // All four go on the stack, the farthest first and the missed last; the top then covers only those hit.
     const top = ray.stackTop;
     v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), shuffles)));
-    ray.stackTop = top + hits * 4;
+    finishNode(ray, node, top, hits);
   }
 }
 
-function countAbove(keys: v128, key: v128): i32 {
-  return popcnt(i32x4.bitmask(i32x4.gt_s(keys, key)));
+/** Per lane of `keys`, minus the number of lanes of `others` that are above it. */
+function countAbove(keys: v128, others: v128): v128 {
+  const first = i32x4.gt_s(others, keys);
+  const second = i32x4.gt_s(v128.shuffle<i32>(others, others, 1, 2, 3, 0), keys);
+  const third = i32x4.gt_s(v128.shuffle<i32>(others, others, 2, 3, 0, 1), keys);
+  const fourth = i32x4.gt_s(v128.shuffle<i32>(others, others, 3, 0, 1, 2), keys);
+  return i32x4.add(i32x4.add(first, second), i32x4.add(third, fourth));
+}
+
+/** Writes four children of eight to the places on the stack that their keys earn them. */
+function placeChildren(top: usize, node: usize, keys: v128, otherKeys: v128): void {
+  const above = i32x4.add(countAbove(keys, keys), countAbove(keys, otherKeys));
+  const places = i32x4.sub(i32x4.splat(i32(top)), i32x4.shl(above, 2));
+  store<u32>(i32x4.extract_lane(places, 0), load<u32>(node, NODE_CHILDREN));
+  store<u32>(i32x4.extract_lane(places, 1), load<u32>(node, NODE_CHILDREN + 4));
+  store<u32>(i32x4.extract_lane(places, 2), load<u32>(node, NODE_CHILDREN + 8));
+  store<u32>(i32x4.extract_lane(places, 3), load<u32>(node, NODE_CHILDREN + 12));
 }
 
 export function testWideNodes(): void {
+  const start = Queues.start(TAG_WIDE_NODE);
   const end = Queues.end(TAG_WIDE_NODE);
   const margin = v128.load(farMargin);
-  // The slot replaces the lowest bits of a key, so that no two are equal and each has its own rank.
-  const slotBits = i32x4.splat(7);
-  for (let entry = Queues.start(TAG_WIDE_NODE); entry < end; entry += ENTRY_BYTES) {
+  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
     const ray = Queues.ray(entry);
     const node = Queues.reference(entry) - TAG_WIDE_NODE;
-    const low = v128.bitselect(i32x4(0, 1, 2, 3), enterBoxes(ray, node, margin), slotBits);
-    const high = v128.bitselect(i32x4(4, 5, 6, 7), enterBoxes(ray, node + NODE_BYTES, margin), slotBits);
-    v128.store(wideKeys, low);
-    v128.store(wideKeys, high, 16);
-    let hitSlots = (i32x4.bitmask(low) | (i32x4.bitmask(high) << 4)) ^ 0xff;
-    const hits = popcnt(hitSlots);
-    ray.counts = i32x4.add(ray.counts, i32x4.replace_lane(v128.load(node, NODE_COUNTS), 2, hits));
-    for (; hitSlots; hitSlots &= hitSlots - 1) {
-      const slot = ctz(hitSlots);
-      const key = v128.load32_splat(wideKeys + slot * 4);
-      const child = load<usize>(node + (slot >> 2) * NODE_BYTES + (slot & 3) * 4, NODE_CHILDREN);
-      store<usize>(ray.stackTop + (countAbove(low, key) + countAbove(high, key)) * 4, child);
-    }
-    ray.stackTop += hits * 4;
+    v128.store((entry - start) * 4, enterBoxes(ray, node, margin), queuedKeys);
+    v128.store((entry - start) * 4, enterBoxes(ray, node + NODE_BYTES, margin), queuedKeys + 16);
+  }
+  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
+    const ray = Queues.ray(entry);
+    const node = Queues.reference(entry) - TAG_WIDE_NODE;
+    // The slot replaces the lowest bits of a key, so that no two are equal and each has a place of its own.
+    const slotBits = v128.load(slots, 32);
+    const low = v128.bitselect(v128.load(slots), v128.load((entry - start) * 4, queuedKeys), slotBits);
+    const high = v128.bitselect(
+      v128.load(slots, 16),
+      v128.load((entry - start) * 4, queuedKeys + 16),
+      slotBits,
+    );
+    const hits = 8 - popcnt(i32x4.bitmask(low) | (i32x4.bitmask(high) << 4));
+    const top = ray.stackTop;
+    placeChildren(top, node, low, high);
+    placeChildren(top, node + NODE_BYTES, high, low);
+    finishNode(ray, node, top, hits);
   }
 }

@@ -2,7 +2,7 @@
 // works through each queue. So no branch depends on the path of a ray, the processor overlaps the work of
 // several rays, and their cache misses are served at the same time.
 
-import { RAYS_IN_FLIGHT, TAG_MASK, TAG_NODE, TAG_TRIANGLES } from "../layout";
+import { RAYS_IN_FLIGHT, TAG_MASK, TAG_NODE, TAG_TRIANGLES, TAG_WIDE_NODE } from "../layout";
 import { Ray } from "./ray";
 
 /** A ray, and the reference that it visits. */
@@ -48,9 +48,9 @@ export function fillQueues(rays: usize, end: usize): void {
   store<u64>(lengths, counts);
 }
 
-function touchNode(entry: usize): u32 {
-  const node = Queues.reference(entry);
-  return load<u32>(node) ^ load<u32>(node, 64);
+function touchTwoLines(entry: usize, offset: usize = 0): u32 {
+  const record = Queues.reference(entry) + offset;
+  return load<u32>(record) ^ load<u32>(record, 64);
 }
 
 /**
@@ -60,13 +60,18 @@ function touchNode(entry: usize): u32 {
 export function prefetchRecords(): void {
   let sum: u32 = 0;
   const packetsEnd = Queues.end(TAG_TRIANGLES);
+  const wideNodesEnd = Queues.end(TAG_WIDE_NODE);
   const nodesEnd = Queues.end(TAG_NODE);
   for (let entry = Queues.start(TAG_TRIANGLES); entry < packetsEnd; entry += ENTRY_BYTES) {
-    sum ^= touchNode(entry) ^ load<u32>(Queues.reference(entry), 128);
+    sum ^= touchTwoLines(entry) ^ load<u32>(Queues.reference(entry), 128);
+  }
+  for (let entry = Queues.start(TAG_WIDE_NODE); entry < wideNodesEnd; entry += ENTRY_BYTES) {
+    sum ^= touchTwoLines(entry) ^ touchTwoLines(entry, 128);
   }
   // This runs a little past the end, into entries of earlier rounds.
   for (let entry = Queues.start(TAG_NODE); entry < nodesEnd; entry += 4 * ENTRY_BYTES) {
-    sum ^= touchNode(entry) ^ touchNode(entry + 8) ^ touchNode(entry + 16) ^ touchNode(entry + 24);
+    sum ^=
+      touchTwoLines(entry) ^ touchTwoLines(entry + 8) ^ touchTwoLines(entry + 16) ^ touchTwoLines(entry + 24);
   }
   store<u32>(touched, sum);
 }

@@ -53,6 +53,7 @@ export class Ray {
   /** The records that hold the closest hit; `hitInstance` is 0 without one. */
   hitInstance: usize;
   hitPacket: usize;
+  hitGeometry: u32;
   hitPrimitive: u32;
   hitT: f32;
   hitU: f32;

@@ -35,9 +35,12 @@ export namespace Tally {
     return total + (1 + load<u32>(instance, INSTANCE_INDEX)) * COST_ROW_BYTES;
   }
 
-  export function geometryRow(instance: usize, packet: usize): usize {
-    const geometry = load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
-    return geometries + geometry * COST_ROW_BYTES;
+  export function geometryRow(instance: usize, geometry: u32): usize {
+    return geometries + (load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + geometry) * COST_ROW_BYTES;
+  }
+
+  export function packetRow(ray: Ray, packet: usize): usize {
+    return geometryRow(ray.instance, load<u32>(packet, PACKET_GEOMETRY));
   }
 
   export function add(row: usize, field: i32, amount: i32): void {
@@ -45,7 +48,7 @@ export namespace Tally {
   }
 
   export function addToGeometry(ray: Ray, packet: usize, field: i32): void {
-    if (total) add(geometryRow(ray.instance, packet), field, 1);
+    if (total) add(packetRow(ray, packet), field, 1);
   }
 
   export function addFour(at: usize, counts: v128): void {
@@ -69,7 +72,7 @@ export namespace Tally {
     addCounts(total, ray.counts, ray.rareCounts);
     if (!ray.hitInstance) return;
     add(instanceRow(ray.hitInstance), FINAL_HITS, 1);
-    add(geometryRow(ray.hitInstance, ray.hitPacket), FINAL_HITS, 1);
+    add(geometryRow(ray.hitInstance, ray.hitGeometry), FINAL_HITS, 1);
     add(total, FINAL_HITS, 1);
     if (primitives) countPrimitive(ray.hitInstance, ray.hitPacket, ray.hitPrimitive, true);
   }

@@ -18,7 +18,6 @@ import {
   OUT_T,
   OUT_U,
   OUT_V,
-  PACKET_GEOMETRY,
   RAYS_IN_FLIGHT,
   TAG_DONE,
 } from "../layout";
@@ -64,7 +63,7 @@ function startRay(ray: Ray): void {
   ray.counts = i32x4.splat(0);
   v128.store(ray.address, i32x4.splat(0), offsetof<Ray>("triangleHits"));
   ray.instance = ray.hitInstance = ray.hitKind = ray.guided = 0;
-  ray.hitPrimitive = NONE;
+  ray.hitGeometry = ray.hitPrimitive = NONE;
   ray.hitT = NaN;
   ray.hitU = ray.hitV = 0;
   ray.stackTop = ray.stackBottom;
@@ -84,7 +83,7 @@ function writeResult(ray: Ray): void {
   const isHit = ray.hitInstance !== 0;
   store<f32>(at, ray.hitT, chunk + OUT_T);
   store<u32>(at, select(load<u32>(ray.hitInstance, INSTANCE_INDEX), NONE, isHit), chunk + OUT_INSTANCE);
-  store<u32>(at, select(load<u32>(ray.hitPacket, PACKET_GEOMETRY), NONE, isHit), chunk + OUT_GEOMETRY);
+  store<u32>(at, ray.hitGeometry, chunk + OUT_GEOMETRY);
   store<u32>(at, ray.hitPrimitive, chunk + OUT_PRIMITIVE);
   store<f32>(at, ray.hitU, chunk + OUT_U);
   store<f32>(at, ray.hitV, chunk + OUT_V);
