@@ -43,9 +43,8 @@ void put_bindings(Recording *recording, uint32_t pipeline_type) {
     put_u32(out, point->sources[set]);
     put_u64(out, KEY(point->sets[set]));
   }
-  uint32_t copied = recording->state.in_pass ? 0 : point->in_buffer_count;
-  put_u32(out, copied);
-  for (uint32_t i = 0; i < copied; i++) {
+  put_u32(out, point->in_buffer_count);
+  for (uint32_t i = 0; i < point->in_buffer_count; i++) {
     const StructureBinding *binding = &point->in_buffers[i];
     VkDeviceSize bytes =
         MIN(binding->count * recording->device->structure_descriptor_bytes, MAX_DESCRIPTOR_BYTES);
@@ -57,16 +56,12 @@ void put_bindings(Recording *recording, uint32_t pipeline_type) {
 
 static void set_pipeline(Recording *recording, uint32_t type, VkPipeline pipeline) {
   Device *device = recording->device;
-  bool in_draws = type == PIPELINE_TYPE_GRAPHICS && recording->state.in_pass;
-  if (in_draws) note_draws(recording);
   BindPoint *point = &recording->state.points[type];
   point->pipeline = pipeline;
   point->traces = device->has_ray_queries && lookup(device, &device->tracing_pipelines, KEY(pipeline));
   Bytes *out = begin_command(recording, COMMAND_BIND_PIPELINE);
   put_u32(out, type);
   put_u64(out, KEY(pipeline));
-  // Sets may be bound before or after their pipeline, so the host is shown both ends of its reign.
-  if (in_draws) note_draws(recording);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
@@ -90,6 +85,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdBindShadersEXT(VkCommandBuffer commands, ui
 
 static void set_source(BindPoint *point, uint32_t set, uint8_t source, VkDescriptorSet handle) {
   if (set >= MAX_SETS) return;
+  point->is_noted = false;
   point->sources[set] = source;
   point->sets[set] = handle;
   for (uint32_t i = point->in_buffer_count; i-- > 0;) {
@@ -97,12 +93,29 @@ static void set_source(BindPoint *point, uint32_t set, uint8_t source, VkDescrip
   }
 }
 
-static Device *bind_sets(VkCommandBuffer commands, VkShaderStageFlags stages, uint32_t first, uint32_t count,
-                         const VkDescriptorSet *sets) {
+static const StructureBindings *bindings_of(Recording *recording, VkPipelineLayout layout) {
+  static const StructureBindings none;
+  const StructureBindings *bindings =
+      lookup(recording->device, &recording->device->pipeline_layouts, KEY(layout));
+  return bindings ? bindings : &none;
+}
+
+static uint32_t count_in_set(const StructureBindings *layout, uint32_t set) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < layout->count; i++) count += layout->items[i].set == set;
+  return count;
+}
+
+// Sets that cannot hold structures, such as those of materials, are passed over.
+static Device *bind_sets(VkCommandBuffer commands, VkShaderStageFlags stages, VkPipelineLayout layout,
+                         uint32_t first, uint32_t count, const VkDescriptorSet *sets) {
   Recording *recording = recording_of(commands);
+  const StructureBindings *bindings = bindings_of(recording, layout);
   FOR_EACH_TYPE (type, stages) {
-    for (uint32_t i = 0; i < count; i++)
-      set_source(&recording->state.points[type], first + i, SET_SOURCE_SET, sets[i]);
+    for (uint32_t i = 0; i < count; i++) {
+      if (count_in_set(bindings, first + i))
+        set_source(&recording->state.points[type], first + i, SET_SOURCE_SET, sets[i]);
+    }
   }
   return recording->device;
 }
@@ -111,31 +124,40 @@ static VKAPI_ATTR void VKAPI_CALL CmdBindDescriptorSets(VkCommandBuffer commands
                                                         VkPipelineLayout layout, uint32_t first,
                                                         uint32_t count, const VkDescriptorSet *sets,
                                                         uint32_t offset_count, const uint32_t *offsets) {
-  Device *device = bind_sets(commands, stages_of(point), first, count, sets);
+  Device *device = bind_sets(commands, stages_of(point), layout, first, count, sets);
   device->vk.CmdBindDescriptorSets(commands, point, layout, first, count, sets, offset_count, offsets);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBindDescriptorSets2(VkCommandBuffer commands,
                                                          const VkBindDescriptorSetsInfo *info) {
-  Device *device =
-      bind_sets(commands, info->stageFlags, info->firstSet, info->descriptorSetCount, info->pDescriptorSets);
+  Device *device = bind_sets(commands, info->stageFlags, info->layout, info->firstSet,
+                             info->descriptorSetCount, info->pDescriptorSets);
   device->vk.CmdBindDescriptorSets2(commands, info);
 }
 
-static Bytes *begin_push(Recording *recording, uint32_t type, uint32_t set) {
+static Bytes *begin_push(Recording *recording, uint32_t type, VkPipelineLayout layout, uint32_t set) {
   set_source(&recording->state.points[type], set, SET_SOURCE_PUSH, VK_NULL_HANDLE);
   Bytes *out = begin_command(recording, COMMAND_PUSH_STRUCTURES);
   put_u32(out, type);
   put_u32(out, set);
+  // A write that overruns its binding goes on in the next.
+  const StructureBindings *bindings = bindings_of(recording, layout);
+  put_u32(out, count_in_set(bindings, set));
+  for (const StructureBinding *item = bindings->items; item < bindings->items + bindings->count; item++) {
+    if (item->set != set) continue;
+    put_u32(out, item->binding);
+    put_u32(out, item->count);
+  }
   return out;
 }
 
-static Device *push_writes(VkCommandBuffer commands, VkShaderStageFlags stages, uint32_t set, uint32_t count,
-                           const VkWriteDescriptorSet *writes) {
+static Device *push_writes(VkCommandBuffer commands, VkShaderStageFlags stages, VkPipelineLayout layout,
+                           uint32_t set, uint32_t count, const VkWriteDescriptorSet *writes) {
   Recording *recording = recording_of(commands);
   FOR_EACH_TYPE (type, stages) {
     for (uint32_t i = 0; i < count; i++) {
-      if (writes_structures(&writes[i])) put_structure_write(begin_push(recording, type, set), &writes[i]);
+      if (writes_structures(&writes[i]))
+        put_structure_write(begin_push(recording, type, layout, set), &writes[i]);
     }
   }
   return recording->device;
@@ -144,24 +166,24 @@ static Device *push_writes(VkCommandBuffer commands, VkShaderStageFlags stages, 
 static VKAPI_ATTR void VKAPI_CALL CmdPushDescriptorSet(VkCommandBuffer commands, VkPipelineBindPoint point,
                                                        VkPipelineLayout layout, uint32_t set, uint32_t count,
                                                        const VkWriteDescriptorSet *writes) {
-  push_writes(commands, stages_of(point), set, count, writes)
+  push_writes(commands, stages_of(point), layout, set, count, writes)
       ->vk.CmdPushDescriptorSet(commands, point, layout, set, count, writes);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdPushDescriptorSet2(VkCommandBuffer commands,
                                                         const VkPushDescriptorSetInfo *info) {
-  Device *device =
-      push_writes(commands, info->stageFlags, info->set, info->descriptorWriteCount, info->pDescriptorWrites);
+  Device *device = push_writes(commands, info->stageFlags, info->layout, info->set,
+                               info->descriptorWriteCount, info->pDescriptorWrites);
   device->vk.CmdPushDescriptorSet2(commands, info);
 }
 
-static Device *push_template(VkCommandBuffer commands, VkDescriptorUpdateTemplate handle, uint32_t set,
-                             const void *data) {
+static Device *push_template(VkCommandBuffer commands, VkDescriptorUpdateTemplate handle,
+                             VkPipelineLayout layout, uint32_t set, const void *data) {
   Recording *recording = recording_of(commands);
   const Template *template = lookup(recording->device, &recording->device->templates, KEY(handle));
   FOR_EACH_TYPE (type, template ? stages_of(template->point) : 0) {
     for (uint32_t i = 0; i < template->count; i++)
-      put_template_entry(begin_push(recording, type, set), &template->entries[i], data);
+      put_template_entry(begin_push(recording, type, layout, set), &template->entries[i], data);
   }
   return recording->device;
 }
@@ -170,13 +192,13 @@ static VKAPI_ATTR void VKAPI_CALL CmdPushDescriptorSetWithTemplate(VkCommandBuff
                                                                    VkDescriptorUpdateTemplate template,
                                                                    VkPipelineLayout layout, uint32_t set,
                                                                    const void *data) {
-  push_template(commands, template, set, data)
+  push_template(commands, template, layout, set, data)
       ->vk.CmdPushDescriptorSetWithTemplate(commands, template, layout, set, data);
 }
 
 static VKAPI_ATTR void VKAPI_CALL
 CmdPushDescriptorSetWithTemplate2(VkCommandBuffer commands, const VkPushDescriptorSetWithTemplateInfo *info) {
-  push_template(commands, info->descriptorUpdateTemplate, info->set, info->pData)
+  push_template(commands, info->descriptorUpdateTemplate, info->layout, info->set, info->pData)
       ->vk.CmdPushDescriptorSetWithTemplate2(commands, info);
 }
 
@@ -190,8 +212,9 @@ static VKAPI_ATTR void VKAPI_CALL CmdBindDescriptorBuffersEXT(VkCommandBuffer co
 
 static void bind_set_in_buffer(BindPoint *point, const StructureBindings *layout, uint32_t set,
                                VkDeviceAddress address) {
+  if (!count_in_set(layout, set)) return;
   set_source(point, set, SET_SOURCE_BUFFER, VK_NULL_HANDLE);
-  for (uint32_t i = 0; layout && i < layout->count && point->in_buffer_count < MAX_STRUCTURE_BINDINGS; i++) {
+  for (uint32_t i = 0; i < layout->count && point->in_buffer_count < MAX_STRUCTURE_BINDINGS; i++) {
     StructureBinding binding = layout->items[i];
     binding.offset += address;
     if (binding.set == set) point->in_buffers[point->in_buffer_count++] = binding;
@@ -200,8 +223,7 @@ static void bind_set_in_buffer(BindPoint *point, const StructureBindings *layout
 
 static Device *set_offsets(VkCommandBuffer commands, const VkSetDescriptorBufferOffsetsInfoEXT *info) {
   Recording *recording = recording_of(commands);
-  const StructureBindings *layout =
-      lookup(recording->device, &recording->device->pipeline_layouts, KEY(info->layout));
+  const StructureBindings *layout = bindings_of(recording, info->layout);
   FOR_EACH_TYPE (type, info->stageFlags) {
     for (uint32_t i = 0; i < info->setCount; i++) {
       if (info->pBufferIndices[i] >= MAX_DESCRIPTOR_BUFFERS) continue;

@@ -175,16 +175,23 @@ static VKAPI_ATTR void VKAPI_CALL CmdBuildAccelerationStructuresKHR(
   put_u32(out, write_timestamp(recording));
 }
 
-static VKAPI_ATTR void VKAPI_CALL
-CmdCopyAccelerationStructureKHR(VkCommandBuffer commands, const VkCopyAccelerationStructureInfoKHR *info) {
+// The caller ends the command with a timestamp. Without a source, the target's content becomes unknown.
+static Recording *start_copy(VkCommandBuffer commands, VkAccelerationStructureKHR source,
+                             VkAccelerationStructureKHR target, VkCopyAccelerationStructureModeKHR mode) {
   Recording *recording = recording_of(commands);
   Bytes *out = begin_command(recording, COMMAND_COPY_STRUCTURE);
-  put_u64(out, KEY(info->src));
-  put_u64(out, KEY(info->dst));
-  put_u32(out, info->mode == VK_COPY_ACCELERATION_STRUCTURE_MODE_COMPACT_KHR);
+  put_u64(out, KEY(source));
+  put_u64(out, KEY(target));
+  put_u32(out, mode == VK_COPY_ACCELERATION_STRUCTURE_MODE_COMPACT_KHR);
   put_u32(out, write_timestamp(recording));
+  return recording;
+}
+
+static VKAPI_ATTR void VKAPI_CALL
+CmdCopyAccelerationStructureKHR(VkCommandBuffer commands, const VkCopyAccelerationStructureInfoKHR *info) {
+  Recording *recording = start_copy(commands, info->src, info->dst, info->mode);
   recording->device->vk.CmdCopyAccelerationStructureKHR(commands, info);
-  put_u32(out, write_timestamp(recording));
+  put_u32(&recording->commands, write_timestamp(recording));
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBuildAccelerationStructuresIndirectKHR(
@@ -198,9 +205,10 @@ static VKAPI_ATTR void VKAPI_CALL CmdBuildAccelerationStructuresIndirectKHR(
 
 static VKAPI_ATTR void VKAPI_CALL CmdCopyMemoryToAccelerationStructureKHR(
     VkCommandBuffer commands, const VkCopyMemoryToAccelerationStructureInfoKHR *info) {
-  Device *device = device_of(commands);
-  link_warn(&device->link, TROUBLE_DESERIALISED);
-  device->vk.CmdCopyMemoryToAccelerationStructureKHR(commands, info);
+  Recording *recording = start_copy(commands, VK_NULL_HANDLE, info->dst, info->mode);
+  link_warn(&recording->device->link, TROUBLE_DESERIALISED);
+  recording->device->vk.CmdCopyMemoryToAccelerationStructureKHR(commands, info);
+  put_u32(&recording->commands, write_timestamp(recording));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL

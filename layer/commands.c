@@ -40,7 +40,7 @@ static void finish_dispatch(Recording *recording, const Aftermath *after) {
     put_u64(out, table->size);
     put_region(out, stash_address(recording, table->deviceAddress, MIN(table->size, MAX_TABLE_BYTES)));
   }
-  put_bindings(recording, after->pipeline_type);
+  if (after->pipeline_type != PIPELINE_TYPE_GRAPHICS) put_bindings(recording, after->pipeline_type);
   full_barrier(device, recording->handle);
 }
 
@@ -137,14 +137,6 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect(VkCommandBuffer commands, 
   finish_compute(recording, true, (BufferRange){buffer, offset, sizeof(VkDispatchIndirectCommand)});
 }
 
-// Nothing can be copied inside a render pass, so all of its draws count as one dispatch.
-void note_draws(Recording *recording) {
-  if (!recording->state.active || !recording->state.points[PIPELINE_TYPE_GRAPHICS].traces) return;
-  recording->state.traces = recording->state.pass_traces = true;
-  begin_command(recording, COMMAND_DRAWS);
-  put_bindings(recording, PIPELINE_TYPE_GRAPHICS);
-}
-
 static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderingFlags flags) {
   Recording *recording = recording_of(commands);
   RecordingState *state = &recording->state;
@@ -157,13 +149,13 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
                    (VkExtent3D){area.extent.width, area.extent.height, 1});
   }
   state->in_pass = true;
+  state->points[PIPELINE_TYPE_GRAPHICS].is_noted = false;
   state->pass_suspends = flags & VK_RENDERING_SUSPENDING_BIT;
   return recording;
 }
 
 static void end_pass(Recording *recording) {
   RecordingState *state = &recording->state;
-  note_draws(recording);
   if (state->pass_suspends) return;
   state->in_pass = false;
   begin_command(recording, COMMAND_PASS_END);

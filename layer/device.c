@@ -279,7 +279,7 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
   map_free(&device->tracing_pipelines, NULL);
   free(device->addressed_buffers.items);
-  free(device->unmet_waits.items);
+  free(device->blocked_steps.items);
   free(device->queues);
   free(device->families);
   free(device->used_families);

@@ -30,8 +30,10 @@ static uint64_t end_ticks(const Submission *submission) {
 
 static bool wait_for(const Submission *submission) {
   Device *device = submission->queue->device;
-  return note_result(device, device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE,
-                                                      GPU_TIMEOUT_NS)) == VK_SUCCESS;
+  // Even where the commands have finished, a later batch of their submit may be the one that is stalled.
+  uint64_t timeout_ns = is_stalled(device) ? 0 : GPU_TIMEOUT_NS;
+  VkResult result = device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE, timeout_ns);
+  return note_result(device, result) == VK_SUCCESS;
 }
 
 // Only the holder of the drain lock removes submissions, so the one returned stays valid.
@@ -120,8 +122,7 @@ static void remove_pending(Device *device, const Submission *submission) {
 static void drain(Device *device, bool waits) {
   pthread_mutex_lock(&device->drain_lock);
   Submission *submission;
-  for (size_t i = 0; waits && (submission = pending_at(device, i)); i++)
-    waits = !is_stalled(device) && wait_for(submission);
+  for (size_t i = 0; waits && (submission = pending_at(device, i)); i++) waits = wait_for(submission);
   while (!device->drain_failed && (submission = first_finished(device))) {
     // The download would queue up behind the stalled work.
     if (submission->token_capacity && is_stalled(device)) break;

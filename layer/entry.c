@@ -123,6 +123,8 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handl
   if (!hook && is_headless()) hook = find_hook(swapchain_hooks, name);
   for (size_t i = 0; next && device->hooked && !hook && i < COUNT_OF(tables); i++)
     hook = find_hook(tables[i], name);
+  // Draws are many, and can trace only with ray queries.
+  if (next && !hook && device->has_ray_queries) hook = find_hook(draw_hooks, name);
   return hook ? hook : next;
 }
 

@@ -13,7 +13,14 @@ typedef void(VKAPI_PTR *PFN_vkCmdEndRendering2)(VkCommandBuffer, const void *);
   X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceFormatProperties) \
   X(GetPhysicalDeviceQueueFamilyProperties)
 
+#define DRAW_FUNCTIONS(X) \
+  X(CmdDraw) X(CmdDrawIndexed) X(CmdDrawMultiEXT) X(CmdDrawMultiIndexedEXT) X(CmdDrawIndirectByteCountEXT) \
+  X(CmdDrawIndirect) X(CmdDrawIndexedIndirect) X(CmdDrawIndirectCount) X(CmdDrawIndexedIndirectCount) \
+  X(CmdDrawMeshTasksEXT) X(CmdDrawMeshTasksIndirectEXT) X(CmdDrawMeshTasksIndirectCountEXT) \
+  X(CmdDrawMeshTasksNV) X(CmdDrawMeshTasksIndirectNV) X(CmdDrawMeshTasksIndirectCountNV)
+
 #define DEVICE_FUNCTIONS(X) \
+  DRAW_FUNCTIONS(X) \
   X(DestroyDevice) X(GetDeviceQueue) X(GetDeviceQueue2) X(DeviceWaitIdle) X(GetCalibratedTimestampsEXT) \
   X(SetDebugUtilsObjectNameEXT) \
   X(AllocateMemory) X(FreeMemory) X(MapMemory) \
@@ -21,7 +28,7 @@ typedef void(VKAPI_PTR *PFN_vkCmdEndRendering2)(VkCommandBuffer, const void *);
   X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) \
   X(CreateImage) X(DestroyImage) X(BindImageMemory) X(GetImageMemoryRequirements) \
   X(CreateFence) X(DestroyFence) X(ResetFences) X(WaitForFences) X(GetFenceStatus) \
-  X(CreateSemaphore) X(DestroySemaphore) X(SignalSemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue) \
+  X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue) \
   X(CreateQueryPool) X(DestroyQueryPool) \
   X(CreateShaderModule) X(DestroyShaderModule) X(CreateShadersEXT) \
   X(CreateGraphicsPipelines) X(CreateComputePipelines) X(CreateRayTracingPipelinesKHR) X(DestroyPipeline) \

@@ -27,7 +27,7 @@ typedef struct {
 // Each ends with an empty entry.
 extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hooks[], binding_hooks[];
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
-extern const Hook surface_hooks[], swapchain_hooks[];
+extern const Hook draw_hooks[], surface_hooks[], swapchain_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -54,13 +54,18 @@ typedef struct {
   uint32_t family;
   // The layer submits from any thread, so it must take over the program's duty to take turns.
   pthread_mutex_t lock;
+  // The device's lock guards these.
   ARRAY(Submission *) idle;
+  bool is_blocked;
 } Queue;
 
+// A submitted wait for a value of a timeline semaphore, or a signal of one.
 typedef struct {
+  Queue *queue;
   VkSemaphore semaphore;
   uint64_t value;
-} SemaphoreValue;
+  bool signals;
+} TimelineStep;
 
 struct Device {
   VkDevice handle;
@@ -91,7 +96,8 @@ struct Device {
   Map buffers, pools, recordings, tracing_pipelines, set_layouts, pipeline_layouts, templates, timelines;
   // Sorted by address.
   ARRAY(TrackedBuffer *) addressed_buffers;
-  ARRAY(SemaphoreValue) unmet_waits;
+  // In the order of their submits: the waits that no signal is on its way for, and the steps behind them.
+  ARRAY(TimelineStep) blocked_steps;
   ARRAY(Submission *) pending;
   GpuBuffer spare_rays;
   VkPipelineLayout empty_layout;
@@ -147,8 +153,8 @@ BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceS
 bool has_device_address(Device *device, VkBuffer buffer);
 
 // semaphores.c
-void note_wait(Device *device, VkSemaphore semaphore, uint64_t value);
-void note_signal(Device *device, VkSemaphore semaphore, uint64_t value);
+void note_wait(Queue *queue, VkSemaphore semaphore, uint64_t value);
+void note_signal(Queue *queue, VkSemaphore semaphore, uint64_t value);
 // Whether submitted work waits for a signal that the program has yet to send. Waiting for it would deadlock.
 bool is_stalled(Device *device);
 

@@ -59,6 +59,10 @@ typedef struct {
   Description description;
   uint64_t request;
   bool traces;
+  bool changed;
+  bool lacks_code;
+  bool lacks_memory;
+  bool refused;
   // What is left of the host's reply: the stack sizes to ask for once the pipeline exists.
   Cursor reply;
 } Creation;
@@ -74,20 +78,19 @@ typedef struct {
   Arena arena;
   ARRAY(VkShaderModule) own_modules;
   Creation *creations;
-  bool changed;
-  bool lacks_code;
-  bool lacks_memory;
 } Call;
 
-static void put_stage(Bytes *out, const VkPipelineShaderStageCreateInfo *stage) {
+// A driver that is given binaries ignores the code.
+static void put_stage(Bytes *out, const VkPipelineShaderStageCreateInfo *stage, bool has_binaries) {
   const VkShaderModuleCreateInfo *code =
-      stage->module ? NULL : chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+      stage->module || has_binaries ? NULL
+                                    : chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   const VkDebugUtilsObjectNameInfoEXT *name =
       chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
   const VkSpecializationInfo *constants = stage->pSpecializationInfo;
   put_u32(out, stage->stage);
   put_text(out, stage->pName);
-  put_u64(out, KEY(stage->module));
+  put_u64(out, has_binaries ? 0 : KEY(stage->module));
   put_blob(out, code ? code->pCode : NULL, code ? code->codeSize : 0);
   put_text(out, name ? name->pObjectName : NULL);
   put_u32(out, constants ? constants->mapEntryCount : 0);
@@ -99,19 +102,23 @@ static void put_stage(Bytes *out, const VkPipelineShaderStageCreateInfo *stage) 
 }
 
 static Cursor ask_host(Call *call, Creation *creation) {
-  const Description *description = &creation->description;
+  Description *description = &creation->description;
   const VkPipelineCreateFlags2CreateInfo *wide =
       chain_find(description->chain, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO);
+  const VkPipelineBinaryInfoKHR *binaries =
+      chain_find(description->chain, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
+  if (wide) description->flags = (uint32_t)wide->flags;
   creation->request = ++call->device->next_id;
   Bytes *out = link_begin(&call->device->link, MESSAGE_PIPELINE_REQUEST);
   put_u64(out, creation->request);
   put_u32(out, call->type);
-  put_u32(out, wide ? (uint32_t)wide->flags : description->flags);
+  put_u32(out, description->flags);
   put_u32(out, description->recursion_depth);
   put_u32(out, description->allows_early_tests);
   put_blob(out, description->state, sizeof description->state);
   put_u32(out, description->stage_count);
-  for (uint32_t i = 0; i < description->stage_count; i++) put_stage(out, &description->stages[i]);
+  for (uint32_t i = 0; i < description->stage_count; i++)
+    put_stage(out, &description->stages[i], binaries && binaries->binaryCount);
   put_u32(out, description->group_count);
   for (uint32_t i = 0; i < description->group_count; i++) {
     const VkRayTracingShaderGroupCreateInfoKHR *group = &description->groups[i];
@@ -126,11 +133,11 @@ static Cursor ask_host(Call *call, Creation *creation) {
 }
 
 // Puts the next code of the reply into the stage, if there is any.
-static bool replace_code(Call *call, Cursor *reply, VkPipelineShaderStageCreateInfo *stage) {
+static bool replace_code(Call *call, Creation *creation, VkPipelineShaderStageCreateInfo *stage) {
   VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
-  info.pCode = take_blob(reply, &info.codeSize);
+  info.pCode = take_blob(&creation->reply, &info.codeSize);
   if (!info.pCode) return false;
-  call->changed = true;
+  creation->changed = true;
   VkShaderModuleCreateInfo *chained =
       stage->module ? NULL : chain_edit(&call->arena, &stage->pNext, info.sType);
   if (chained) {
@@ -140,7 +147,7 @@ static bool replace_code(Call *call, Cursor *reply, VkPipelineShaderStageCreateI
              VK_SUCCESS) {
     APPEND(call->own_modules, stage->module);
   } else {
-    call->lacks_memory = true;
+    creation->lacks_memory = true;
   }
   return true;
 }
@@ -163,27 +170,26 @@ static void add_closest_hit(Call *call, Description *description, VkPipelineShad
 static Description instrument(Call *call, uint32_t index, Description description) {
   Creation *creation = &call->creations[index];
   creation->description = description;
-  Cursor reply = ask_host(call, creation);
-  call->lacks_code |= take_u32(&reply);
-  creation->traces = take_u32(&reply);
+  creation->reply = ask_host(call, creation);
+  creation->lacks_code = take_u32(&creation->reply);
+  creation->traces = take_u32(&creation->reply);
 
   VkPipelineShaderStageCreateInfo *stages =
       arena_allocate(&call->arena, (description.stage_count + 1) * sizeof *stages);
   for (uint32_t i = 0; i < description.stage_count; i++) {
     stages[i] = description.stages[i];
-    replace_code(call, &reply, &stages[i]);
+    replace_code(call, creation, &stages[i]);
   }
   description.stages = stages;
   VkPipelineShaderStageCreateInfo *added = &stages[description.stage_count];
   *added = (VkPipelineShaderStageCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                              .stage = VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR,
                                              .pName = "main"};
-  if (replace_code(call, &reply, added)) add_closest_hit(call, &description, stages);
-  creation->reply = reply;
+  if (replace_code(call, creation, added)) add_closest_hit(call, &description, stages);
   return description;
 }
 
-static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline, bool instrumented) {
+static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline) {
   Device *device = call->device;
   Bytes facts = {0};
   uint32_t group_count = pipeline ? take_u32(&creation->reply) : 0;
@@ -200,30 +206,66 @@ static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline,
     VkShaderGroupShaderKHR shader = take_u32(&creation->reply);
     put_u64(&facts, device->vk.GetRayTracingShaderGroupStackSizeKHR(device->handle, pipeline, group, shader));
   }
-  if (pipeline && instrumented && creation->traces)
+  if (pipeline && !creation->refused && creation->traces)
     remember(device, &device->tracing_pipelines, KEY(pipeline), device);
 
   Bytes *out = link_begin(&device->link, MESSAGE_PIPELINE_CREATED);
   put_u64(out, creation->request);
   put_u64(out, KEY(pipeline));
-  put_u32(out, instrumented);
+  put_u32(out, !creation->refused);
   put_raw(out, facts.items, facts.count);
   link_end(&device->link);
   free(facts.items);
 }
 
-static VkResult call_driver(Call *call, VkPipelineCache cache, const void *infos) {
+static VkResult call_driver(Call *call, VkPipelineCache cache, uint32_t count, const void *infos,
+                            VkPipeline *pipelines) {
   const DeviceFunctions *vk = &call->device->vk;
   VkDevice device = call->device->handle;
   switch (call->type) {
   case PIPELINE_TYPE_GRAPHICS:
-    return vk->CreateGraphicsPipelines(device, cache, call->count, infos, call->allocator, call->pipelines);
+    return vk->CreateGraphicsPipelines(device, cache, count, infos, call->allocator, pipelines);
   case PIPELINE_TYPE_COMPUTE:
-    return vk->CreateComputePipelines(device, cache, call->count, infos, call->allocator, call->pipelines);
+    return vk->CreateComputePipelines(device, cache, count, infos, call->allocator, pipelines);
   default:
-    return vk->CreateRayTracingPipelinesKHR(device, VK_NULL_HANDLE, cache, call->count, infos,
-                                            call->allocator, call->pipelines);
+    return vk->CreateRayTracingPipelinesKHR(device, VK_NULL_HANDLE, cache, count, infos, call->allocator,
+                                            pipelines);
   }
+}
+
+// Creates one pipeline of a call by itself. It can then name its base only by handle.
+static VkResult create_alone(Call *call, VkPipelineCache cache, const void *infos, uint32_t index) {
+#define LAYOUT(Info)                                                                                         \
+  {                                                                                                          \
+    sizeof(Info), offsetof(Info, basePipelineHandle), offsetof(Info, basePipelineIndex)                      \
+  }
+  static const struct {
+    size_t bytes, base_handle, base_index;
+  } layouts[] = {[PIPELINE_TYPE_GRAPHICS] = LAYOUT(VkGraphicsPipelineCreateInfo),
+                 [PIPELINE_TYPE_COMPUTE] = LAYOUT(VkComputePipelineCreateInfo),
+                 [PIPELINE_TYPE_RAY_TRACING] = LAYOUT(VkRayTracingPipelineCreateInfoKHR)};
+#undef LAYOUT
+  size_t bytes = layouts[call->type].bytes;
+  uint8_t *info = arena_copy(&call->arena, (const uint8_t *)infos + index * bytes, bytes);
+  int32_t *base = (int32_t *)(info + layouts[call->type].base_index);
+  if (*base >= 0 && (uint32_t)*base < index) {
+    *(VkPipeline *)(info + layouts[call->type].base_handle) = call->pipelines[*base];
+    *base = -1;
+  }
+  return call_driver(call, cache, 1, info, &call->pipelines[index]);
+}
+
+static VkResult create_changed(Call *call, const void *originals, const void *changed, uint32_t index) {
+  Creation *creation = &call->creations[index];
+  // A module identifier names code that the layer never saw. This answer makes the program supply it.
+  if (creation->lacks_code) return VK_PIPELINE_COMPILE_REQUIRED;
+  if (creation->changed && !creation->lacks_memory) {
+    // The baked address differs between runs, so the program's cache would only fill with useless entries.
+    VkResult result = create_alone(call, VK_NULL_HANDLE, changed, index);
+    if (result >= VK_SUCCESS) return result;
+  }
+  creation->refused = creation->changed;
+  return create_alone(call, call->cache, originals, index);
 }
 
 static Call begin_call(VkDevice handle, uint32_t type, VkPipelineCache cache, uint32_t count,
@@ -241,23 +283,19 @@ static Call begin_call(VkDevice handle, uint32_t type, VkPipelineCache cache, ui
 
 static VkResult finish_call(Call *call, const void *originals, const void *changed) {
   Device *device = call->device;
-  bool instrumented = true;
-  VkResult result;
-  if (call->lacks_code) {
-    // A module identifier names code that the layer never saw. This answer makes the program supply it.
-    result = VK_PIPELINE_COMPILE_REQUIRED;
-  } else if (!call->changed) {
-    result = call_driver(call, call->cache, originals);
-  } else {
-    // The baked address differs between runs, so the program's cache would only fill with useless entries.
-    result = call->lacks_memory ? VK_ERROR_OUT_OF_HOST_MEMORY : call_driver(call, VK_NULL_HANDLE, changed);
-    instrumented = result >= VK_SUCCESS;
-    for (uint32_t i = 0; !instrumented && i < call->count; i++)
-      device->vk.DestroyPipeline(device->handle, call->pipelines[i], call->allocator);
-    if (!instrumented) result = call_driver(call, call->cache, originals);
-  }
+  bool is_untouched = true;
   for (uint32_t i = 0; i < call->count; i++)
-    report_pipeline(call, &call->creations[i], call->pipelines[i], instrumented);
+    is_untouched &= !call->creations[i].changed && !call->creations[i].lacks_code;
+  VkResult result =
+      is_untouched ? call_driver(call, call->cache, call->count, originals, call->pipelines) : VK_SUCCESS;
+  // One at a time, so that what befalls one pipeline leaves the others as the program asked for them.
+  for (uint32_t i = 0; !is_untouched && i < call->count; i++) {
+    VkResult own = create_changed(call, originals, changed, i);
+    if (own == VK_SUCCESS) continue;
+    if (result >= VK_SUCCESS) result = own;
+    if (call->creations[i].description.flags & VK_PIPELINE_CREATE_EARLY_RETURN_ON_FAILURE_BIT) break;
+  }
+  for (uint32_t i = 0; i < call->count; i++) report_pipeline(call, &call->creations[i], call->pipelines[i]);
   for (size_t i = 0; i < call->own_modules.count; i++)
     device->vk.DestroyShaderModule(device->handle, call->own_modules.items[i], NULL);
   free(call->own_modules.items);
@@ -334,7 +372,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice device, V
   return finish_call(&call, originals, infos);
 }
 
-// Any driver may decline to defer an operation. Declining for it spares keeping the changed arguments alive.
+// Deferred work is done at once, which spares keeping the changed arguments alive. It is still reported as
+// deferred, since some programs and the validation layer mishandle the other answer. The operation, which the
+// driver never saw used, counts as complete.
 static VKAPI_ATTR VkResult VKAPI_CALL
 CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, VkPipelineCache cache,
                              uint32_t count, const VkRayTracingPipelineCreateInfoKHR *originals,
@@ -366,7 +406,7 @@ CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, 
     info->pGroups = description.groups;
   }
   VkResult result = finish_call(&call, originals, infos);
-  return operation && result == VK_SUCCESS ? VK_OPERATION_NOT_DEFERRED_KHR : result;
+  return operation && result == VK_SUCCESS ? VK_OPERATION_DEFERRED_KHR : result;
 }
 
 static VKAPI_ATTR void VKAPI_CALL DestroyPipeline(VkDevice handle, VkPipeline pipeline,

@@ -8,7 +8,7 @@ typedef struct {
   Queue *queue;
   Arena arena;
   ARRAY(Step) steps;
-  // Device groups and protected memory describe each command buffer, or forbid copies.
+  // It runs on further devices of a group, or in protected memory, where the layer's copies cannot follow.
   bool is_special;
   bool traces;
   Submission *submission;
@@ -47,25 +47,41 @@ static VkResult end_submit(Submit *submit, VkResult result) {
 }
 
 // Timeline values are chained to the older kinds of submit. `note` is `note_wait` or `note_signal`.
-static void note_values(Device *device, void (*note)(Device *, VkSemaphore, uint64_t),
+static void note_values(Queue *queue, void (*note)(Queue *, VkSemaphore, uint64_t),
                         const VkSemaphore *semaphores, uint32_t count, const uint64_t *values,
                         uint32_t value_count) {
-  for (uint32_t i = 0; values && i < MIN(count, value_count); i++) note(device, semaphores[i], values[i]);
+  for (uint32_t i = 0; values && i < MIN(count, value_count); i++) note(queue, semaphores[i], values[i]);
 }
 
-#define NOTE_CHAINED_VALUES(device, info)                                                                    \
+#define NOTE_CHAINED_VALUES(queue, info)                                                                     \
   do {                                                                                                       \
     const VkTimelineSemaphoreSubmitInfo *values =                                                            \
         chain_find((info).pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);                          \
     if (!values) break;                                                                                      \
-    note_values(device, note_wait, (info).pWaitSemaphores, (info).waitSemaphoreCount,                        \
+    note_values(queue, note_wait, (info).pWaitSemaphores, (info).waitSemaphoreCount,                         \
                 values->pWaitSemaphoreValues, values->waitSemaphoreValueCount);                              \
-    note_values(device, note_signal, (info).pSignalSemaphores, (info).signalSemaphoreCount,                  \
+    note_values(queue, note_signal, (info).pSignalSemaphores, (info).signalSemaphoreCount,                   \
                 values->pSignalSemaphoreValues, values->signalSemaphoreValueCount);                          \
   } while (0)
 
 // Each step becomes at most the program's command buffer and one on either side.
 enum { BUFFERS_PER_STEP = 3 };
+
+// Some engines give device masks even to a single device. Returns false if the layer cannot add to them.
+static bool fit_device_masks(Arena *arena, VkSubmitInfo *info) {
+  const VkStructureType type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
+  if (!chain_find(info->pNext, type)) return true;
+  VkDeviceGroupSubmitInfo *group = chain_edit(arena, &info->pNext, type);
+  if (!group) return false;
+  for (uint32_t i = 0; i < group->commandBufferCount; i++) {
+    if (group->pCommandBufferDeviceMasks[i] != 1) return false;
+  }
+  uint32_t *masks = arena_allocate(arena, info->commandBufferCount * sizeof *masks);
+  for (uint32_t i = 0; i < info->commandBufferCount; i++) masks[i] = 1;
+  group->commandBufferCount = info->commandBufferCount;
+  group->pCommandBufferDeviceMasks = masks;
+  return true;
+}
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos,
                                                   VkFence fence) {
@@ -74,8 +90,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count
   for (uint32_t batch = 0; batch < count; batch++) {
     const VkProtectedSubmitInfo *protection =
         chain_find(infos[batch].pNext, VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO);
-    submit.is_special |= (protection && protection->protectedSubmit) ||
-                         chain_find(infos[batch].pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);
+    VkSubmitInfo trial = infos[batch];
+    submit.is_special |=
+        (protection && protection->protectedSubmit) || !fit_device_masks(&submit.arena, &trial);
     for (uint32_t i = 0; i < infos[batch].commandBufferCount; i++)
       add_step(&submit, infos[batch].pCommandBuffers[i], i == 0);
   }
@@ -93,10 +110,11 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count
       }
       wrapped[batch].commandBufferCount = length;
       wrapped[batch].pCommandBuffers = list;
+      fit_device_masks(&submit.arena, &wrapped[batch]);
     }
     infos = wrapped;
   }
-  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(device, infos[batch]);
+  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(submit.queue, infos[batch]);
   return end_submit(&submit, device->vk.QueueSubmit(handle, count, infos, fence));
 }
 
@@ -131,9 +149,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit2(VkQueue handle, uint32_t coun
   }
   for (const VkSubmitInfo2 *info = infos; count && info < infos + count; info++) {
     for (uint32_t i = 0; i < info->waitSemaphoreInfoCount; i++)
-      note_wait(device, info->pWaitSemaphoreInfos[i].semaphore, info->pWaitSemaphoreInfos[i].value);
+      note_wait(submit.queue, info->pWaitSemaphoreInfos[i].semaphore, info->pWaitSemaphoreInfos[i].value);
     for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++)
-      note_signal(device, info->pSignalSemaphoreInfos[i].semaphore, info->pSignalSemaphoreInfos[i].value);
+      note_signal(submit.queue, info->pSignalSemaphoreInfos[i].semaphore,
+                  info->pSignalSemaphoreInfos[i].value);
   }
   return end_submit(&submit, device->vk.QueueSubmit2(handle, count, infos, fence));
 }
@@ -147,7 +166,7 @@ static Queue *lock_queue(VkQueue handle) {
 static VKAPI_ATTR VkResult VKAPI_CALL QueueBindSparse(VkQueue handle, uint32_t count,
                                                       const VkBindSparseInfo *infos, VkFence fence) {
   Queue *queue = lock_queue(handle);
-  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(queue->device, infos[batch]);
+  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(queue, infos[batch]);
   VkResult result = queue->device->vk.QueueBindSparse(handle, count, infos, fence);
   pthread_mutex_unlock(&queue->lock);
   return result;

@@ -113,12 +113,6 @@ static VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer command
   return device->vk.BeginCommandBuffer(commands, info);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL EndCommandBuffer(VkCommandBuffer commands) {
-  Recording *recording = recording_of(commands);
-  if (recording->state.in_pass) note_draws(recording);
-  return recording->device->vk.EndCommandBuffer(commands);
-}
-
 static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
                                                      const VkCommandBuffer *secondaries) {
   Recording *recording = recording_of(commands);
@@ -129,20 +123,13 @@ static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, u
     const Recording *secondary = recording_of(secondaries[i]);
     // A secondary buffer may end a suspended pass or leave one suspended, and then nothing may follow it.
     state->in_pass = secondary->state.in_pass;
-    StashSpace space = state->in_pass ? (StashSpace){0} : reserve_stash(recording, output_bytes(secondary));
-    if (space.region.size) {
-      full_barrier(device, commands);
-      collect(secondary, commands, space.buffer, space.offset);
-      full_barrier(device, commands);
-    }
-    put_execution(&recording->commands, secondary, space.region);
+    put_execution(&recording->commands, secondary, stash_secondary(recording, secondary));
     state->traces |= secondary->state.traces;
     state->pass_traces |= secondary->state.pass_traces;
   }
 }
 
-const Hook recording_hooks[] = {HOOK(CreateCommandPool),  HOOK(DestroyCommandPool),
-                                HOOK(ResetCommandPool),   HOOK(AllocateCommandBuffers),
-                                HOOK(FreeCommandBuffers), HOOK(ResetCommandBuffer),
-                                HOOK(BeginCommandBuffer), HOOK(EndCommandBuffer),
-                                HOOK(CmdExecuteCommands), {0}};
+const Hook recording_hooks[] = {
+    HOOK(CreateCommandPool),      HOOK(DestroyCommandPool), HOOK(ResetCommandPool),
+    HOOK(AllocateCommandBuffers), HOOK(FreeCommandBuffers), HOOK(ResetCommandBuffer),
+    HOOK(BeginCommandBuffer),     HOOK(CmdExecuteCommands), {0}};

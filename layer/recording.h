@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
   VkPipeline pipeline;
   bool traces;
+  // Whether the host knows that draws of the open pass have used this state.
+  bool is_noted;
   uint8_t sources[MAX_SETS];
   VkDescriptorSet sets[MAX_SETS];
   StructureBinding in_buffers[MAX_STRUCTURE_BINDINGS];
@@ -57,8 +59,18 @@ typedef struct {
 } StashBlock;
 
 typedef struct Pool Pool;
+typedef struct Recording Recording;
 
+// A copy that was due inside a render pass, and that `collect` makes instead.
 typedef struct {
+  // Its place in the output.
+  VkDeviceSize offset;
+  // It is either the output of this, or the range.
+  const Recording *secondary;
+  BufferRange range;
+} LateCopy;
+
+struct Recording {
   Device *device;
   Pool *pool;
   VkCommandBuffer handle;
@@ -68,7 +80,8 @@ typedef struct {
   ARRAY(StashBlock) stash;
   ARRAY(VkQueryPool) query_pools;
   ARRAY(VkPipeline) own_pipelines;
-} Recording;
+  ARRAY(LateCopy) late_copies;
+};
 
 // A stretch of a recording's output. Its size is 0 where there was nothing to copy from or no memory.
 typedef struct {
@@ -96,6 +109,8 @@ StashSpace reserve_stash(Recording *recording, VkDeviceSize size);
 // The caller puts barriers round these copies.
 Region stash_range(Recording *recording, BufferRange range);
 Region stash_address(Recording *recording, VkDeviceAddress address, VkDeviceSize size);
+// Puts its own barriers round the copy.
+Region stash_secondary(Recording *recording, const Recording *secondary);
 void put_region(Bytes *out, Region region);
 VkDeviceSize output_bytes(const Recording *recording);
 // Records the copy of a recording's output into a buffer. The caller puts barriers round it.
@@ -105,7 +120,7 @@ void put_execution(Bytes *out, const Recording *recording, Region output);
 // Keeps a little memory for the next recording, unless `everything` is set.
 void release_stash(Recording *recording, bool everything);
 
-// bindings.c. Outside a render pass it also copies from descriptor buffers, so the caller adds barriers.
+// bindings.c. It copies from descriptor buffers, so outside a render pass the caller adds barriers.
 void put_bindings(Recording *recording, uint32_t pipeline_type);
 
 // descriptors.c
@@ -119,9 +134,6 @@ typedef struct {
 void put_template_entry(Bytes *out, const VkDescriptorUpdateTemplateEntry *entry, const void *data);
 void put_structure_write(Bytes *out, const VkWriteDescriptorSet *write);
 bool writes_structures(const VkWriteDescriptorSet *write);
-
-// commands.c. Call before the bound graphics pipeline gives way: draws may have traced rays with it.
-void note_draws(Recording *recording);
 
 // gather.c. Follows an array of instance pointers on the GPU.
 Region stash_pointed_instances(Recording *recording, VkDeviceAddress pointers, uint32_t count);

@@ -1,5 +1,6 @@
 // Timeline semaphores let a program submit work before the signal that it waits for. Until that signal is
-// on its way, the layer must not wait for the GPU: the program would never get to send it.
+// on its way, the layer must not wait for the GPU: the program would never get to send it. A signal
+// counts as on its way only when nothing ahead of it in its queue still waits.
 
 #include "layer.h"
 
@@ -18,61 +19,69 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateSemaphore(VkDevice handle, const VkS
   return result;
 }
 
-// Forgets the waits that a value of the semaphore meets. The device's lock is held.
-static void meet_waits(Device *device, VkSemaphore semaphore, uint64_t value) {
-  SemaphoreValue *waits = device->unmet_waits.items;
-  for (size_t i = device->unmet_waits.count; i-- > 0;) {
-    if (waits[i].semaphore == semaphore && waits[i].value <= value)
-      waits[i] = waits[--device->unmet_waits.count];
+// Takes out the steps that their queues can now get past. The device's lock is held.
+static void advance(Device *device) {
+  for (bool raised = true; raised;) {
+    raised = false;
+    for (uint32_t i = 0; i < device->queue_count; i++) device->queues[i].is_blocked = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < device->blocked_steps.count; i++) {
+      TimelineStep step = device->blocked_steps.items[i];
+      uint64_t *promised = map_get(&device->timelines, KEY(step.semaphore));
+      if (!promised || step.value <= *promised) continue;
+      step.queue->is_blocked |= !step.signals;
+      if (step.queue->is_blocked) {
+        device->blocked_steps.items[kept++] = step;
+      } else {
+        *promised = step.value;
+        raised = true;
+      }
+    }
+    device->blocked_steps.count = kept;
   }
+}
+
+static void note_step(TimelineStep step) {
+  Device *device = step.queue->device;
+  pthread_mutex_lock(&device->lock);
+  if (device->link.alive) APPEND(device->blocked_steps, step);
+  advance(device);
+  pthread_mutex_unlock(&device->lock);
+}
+
+void note_wait(Queue *queue, VkSemaphore semaphore, uint64_t value) {
+  // This forgets the waits that the host has met since, which would otherwise pile up.
+  is_stalled(queue->device);
+  note_step((TimelineStep){queue, semaphore, value, .signals = false});
+}
+
+void note_signal(Queue *queue, VkSemaphore semaphore, uint64_t value) {
+  note_step((TimelineStep){queue, semaphore, value, .signals = true});
 }
 
 static VKAPI_ATTR void VKAPI_CALL DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
                                                    const VkAllocationCallbacks *allocator) {
   Device *device = device_of(handle);
-  note_signal(device, semaphore, UINT64_MAX);
-  free(forget(device, &device->timelines, KEY(semaphore)));
+  pthread_mutex_lock(&device->lock);
+  free(map_remove(&device->timelines, KEY(semaphore)));
+  advance(device);
+  pthread_mutex_unlock(&device->lock);
   device->vk.DestroySemaphore(handle, semaphore, allocator);
-}
-
-void note_wait(Device *device, VkSemaphore semaphore, uint64_t value) {
-  pthread_mutex_lock(&device->lock);
-  const uint64_t *promised = map_get(&device->timelines, KEY(semaphore));
-  if (promised && value > *promised && device->link.alive)
-    APPEND(device->unmet_waits, (SemaphoreValue){semaphore, value});
-  pthread_mutex_unlock(&device->lock);
-}
-
-void note_signal(Device *device, VkSemaphore semaphore, uint64_t value) {
-  pthread_mutex_lock(&device->lock);
-  uint64_t *promised = map_get(&device->timelines, KEY(semaphore));
-  if (promised) {
-    *promised = MAX(*promised, value);
-    meet_waits(device, semaphore, value);
-  }
-  pthread_mutex_unlock(&device->lock);
 }
 
 bool is_stalled(Device *device) {
   pthread_mutex_lock(&device->lock);
-  // Another process or API may have sent the signal.
-  while (device->unmet_waits.count) {
-    SemaphoreValue wait = device->unmet_waits.items[0];
-    uint64_t reached = 0;
-    device->vk.GetSemaphoreCounterValue(device->handle, wait.semaphore, &reached);
-    if (reached < wait.value) break;
-    meet_waits(device, wait.semaphore, reached);
+  // The signal may have come from the host, or from another process or API.
+  for (size_t i = 0; i < device->blocked_steps.count; i++) {
+    VkSemaphore semaphore = device->blocked_steps.items[i].semaphore;
+    uint64_t reached = 0, *promised = map_get(&device->timelines, KEY(semaphore));
+    device->vk.GetSemaphoreCounterValue(device->handle, semaphore, &reached);
+    *promised = MAX(*promised, reached);
   }
-  bool stalled = device->unmet_waits.count > 0;
+  advance(device);
+  bool stalled = device->blocked_steps.count > 0;
   pthread_mutex_unlock(&device->lock);
   return stalled;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL SignalSemaphore(VkDevice handle, const VkSemaphoreSignalInfo *info) {
-  Device *device = device_of(handle);
-  VkResult result = device->vk.SignalSemaphore(handle, info);
-  note_signal(device, info->semaphore, info->value);
-  return result;
-}
-
-const Hook semaphore_hooks[] = {HOOK(CreateSemaphore), HOOK(DestroySemaphore), HOOK(SignalSemaphore), {0}};
+const Hook semaphore_hooks[] = {HOOK(CreateSemaphore), HOOK(DestroySemaphore), {0}};

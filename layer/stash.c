@@ -61,8 +61,23 @@ StashSpace reserve_stash(Recording *recording, VkDeviceSize size) {
 Region stash_range(Recording *recording, BufferRange range) {
   StashSpace space = reserve_stash(recording, range.size);
   VkBufferCopy copy = {range.offset, space.offset, range.size};
-  if (space.region.size)
-    recording->device->vk.CmdCopyBuffer(recording->handle, range.buffer, space.buffer, 1, &copy);
+  if (!space.region.size) return space.region;
+  if (recording->state.in_pass)
+    APPEND(recording->late_copies, (LateCopy){space.region.offset, .range = range});
+  else recording->device->vk.CmdCopyBuffer(recording->handle, range.buffer, space.buffer, 1, &copy);
+  return space.region;
+}
+
+Region stash_secondary(Recording *recording, const Recording *secondary) {
+  StashSpace space = reserve_stash(recording, output_bytes(secondary));
+  if (!space.region.size) return space.region;
+  if (recording->state.in_pass) {
+    APPEND(recording->late_copies, (LateCopy){space.region.offset, .secondary = secondary});
+  } else {
+    full_barrier(recording->device, recording->handle);
+    collect(secondary, recording->handle, space.buffer, space.offset);
+    full_barrier(recording->device, recording->handle);
+  }
   return space.region;
 }
 
@@ -95,6 +110,13 @@ void collect(const Recording *recording, VkCommandBuffer commands, VkBuffer targ
                                 target, at, sizeof(uint64_t),
                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
   }
+  if (recording->late_copies.count) full_barrier(recording->device, commands);
+  for (size_t i = 0; i < recording->late_copies.count; i++) {
+    const LateCopy *late = &recording->late_copies.items[i];
+    VkBufferCopy copy = {late->range.offset, offset + late->offset, late->range.size};
+    if (late->secondary) collect(late->secondary, commands, target, copy.dstOffset);
+    else vk->CmdCopyBuffer(commands, late->range.buffer, target, 1, &copy);
+  }
 }
 
 void put_execution(Bytes *out, const Recording *recording, Region output) {
@@ -109,7 +131,7 @@ void release_stash(Recording *recording, bool everything) {
   for (size_t i = 0; i < recording->own_pipelines.count; i++) {
     device->vk.DestroyPipeline(device->handle, recording->own_pipelines.items[i], NULL);
   }
-  recording->own_pipelines.count = 0;
+  recording->own_pipelines.count = recording->late_copies.count = 0;
 
   // The last block is the one most likely to hold a whole frame next time.
   size_t count = recording->stash.count;
@@ -124,5 +146,6 @@ void release_stash(Recording *recording, bool everything) {
   }
   free(recording->query_pools.items);
   free(recording->own_pipelines.items);
+  free(recording->late_copies.items);
   free(recording->stash.items);
 }

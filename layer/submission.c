@@ -100,8 +100,10 @@ bool run_own_commands(Submission *submission, VkCommandBuffer commands) {
   pthread_mutex_lock(&queue->lock);
   VkResult result = device->vk.QueueSubmit(queue->handle, 1, &info, submission->fence);
   pthread_mutex_unlock(&queue->lock);
-  return result == VK_SUCCESS && device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE,
-                                                          OWN_COMMANDS_TIMEOUT_NS) == VK_SUCCESS;
+  if (result == VK_SUCCESS)
+    result =
+        device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE, OWN_COMMANDS_TIMEOUT_NS);
+  return note_result(device, result) == VK_SUCCESS;
 }
 
 bool clear_control_block(Queue *queue) {

@@ -3,43 +3,63 @@ import { bytesKey, type Fields } from "./fields.ts";
 /** Structure handles by binding, then by array element. */
 export type SetContents = Map<number, bigint[]>;
 
-export interface StructureWrite {
+interface StructureWrite {
   binding: number;
   element: number;
   handles: bigint[];
 }
 
-export function readStructureWrite(fields: Fields): StructureWrite {
+/** The bindings of a set that can hold structures, in rising order. */
+type SetLayout = { binding: number; count: number }[];
+
+function readStructureWrite(fields: Fields): StructureWrite {
   return { binding: fields.u32(), element: fields.u32(), handles: fields.list(() => fields.u64()) };
+}
+
+function readLayout(fields: Fields): SetLayout {
+  return fields
+    .list(() => ({ binding: fields.u32(), count: fields.u32() }))
+    .sort((a, b) => a.binding - b.binding);
 }
 
 interface DescriptorSet {
   pool: bigint;
-  /** The bindings that can hold structures, in rising order. */
-  layout: { binding: number; count: number }[];
+  layout: SetLayout;
   contents: SetContents;
 }
 
 /** Where `count` descriptors lie, given that an update which overruns a binding goes on in the next. */
 function* placesFrom(
-  set: DescriptorSet,
+  layout: SetLayout,
   binding: number,
   element: number,
   count: number,
 ): Generator<[number, number]> {
-  if (!set.layout.some((entry) => entry.binding === binding)) return;
+  if (!layout.some((entry) => entry.binding === binding)) return;
   let [skip, left] = [element, count];
-  for (const entry of set.layout) {
+  for (const entry of layout) {
     if (entry.binding < binding) continue;
     for (let at = skip; at < entry.count && left > 0; at++, left--) yield [entry.binding, at];
     skip = Math.max(0, skip - entry.count);
   }
 }
 
-export function storeHandle(contents: SetContents, binding: number, element: number, handle: bigint): void {
-  const handles = contents.get(binding) ?? [];
-  handles[element] = handle;
-  contents.set(binding, handles);
+function write(
+  layout: SetLayout,
+  contents: SetContents,
+  { binding, element, handles }: StructureWrite,
+): void {
+  let next = 0;
+  for (const [target, at] of placesFrom(layout, binding, element, handles.length)) {
+    const elements = contents.get(target) ?? [];
+    elements[at] = handles[next++];
+    contents.set(target, elements);
+  }
+}
+
+/** Applies the rest of a command that pushes descriptors. */
+export function applyPush(fields: Fields, contents: SetContents): void {
+  write(readLayout(fields), contents, readStructureWrite(fields));
 }
 
 /** Which acceleration structures a device's descriptors name. */
@@ -49,12 +69,7 @@ export class DescriptorTable {
 
   onAllocated(fields: Fields): void {
     const [pool, handle] = [fields.u64(), fields.u64()];
-    const layout = fields.list(() => ({ binding: fields.u32(), count: fields.u32() }));
-    this.#sets.set(handle, {
-      pool,
-      layout: layout.sort((a, b) => a.binding - b.binding),
-      contents: new Map(),
-    });
+    this.#sets.set(handle, { pool, layout: readLayout(fields), contents: new Map() });
   }
 
   onFreed(fields: Fields): void {
@@ -73,7 +88,7 @@ export class DescriptorTable {
     const [source, sourceBinding, sourceElement] = [this.#sets.get(fields.u64()), fields.u32(), fields.u32()];
     const [target, binding, element, count] = [fields.u64(), fields.u32(), fields.u32(), fields.u32()];
     if (!source) return;
-    const places = [...placesFrom(source, sourceBinding, sourceElement, count)];
+    const places = [...placesFrom(source.layout, sourceBinding, sourceElement, count)];
     const handles = places.map(([from, at]) => source.contents.get(from)?.[at] ?? 0n);
     this.#write(target, { binding, element, handles });
   }
@@ -92,11 +107,8 @@ export class DescriptorTable {
     return this.#addressByBytes.get(bytesKey(descriptor));
   }
 
-  #write(handle: bigint, { binding, element, handles }: StructureWrite): void {
+  #write(handle: bigint, update: StructureWrite): void {
     const set = this.#sets.get(handle);
-    if (!set) return;
-    for (const [index, place] of [...placesFrom(set, binding, element, handles.length)].entries()) {
-      storeHandle(set.contents, ...place, handles[index]);
-    }
+    if (set) write(set.layout, set.contents, update);
   }
 }

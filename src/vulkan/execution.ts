@@ -123,9 +123,10 @@ export class Execution {
       label: labelPath(operation.labels),
     };
     if (operation.type === "copy") {
-      const { source, target, compact } = operation;
-      if (source && target)
-        recorder.copyStructure(source.recorded, structures.target(target), { ...place, compact });
+      const { target, compact } = operation;
+      const source = structures.source(operation.source);
+      if (source && target) recorder.copyStructure(source, structures.target(target), { ...place, compact });
+      else if (target) structures.clear(target);
       return { stage: Stage.build, name: Tracepoint.copy, batch };
     }
     for (const build of operation.builds) this.#build(build, place);
@@ -140,7 +141,7 @@ export class Execution {
     const { recorder, structures } = this.#context;
     const structure = structures.target(target);
     const decoder = new InputDecoder(this.#readback, recorder.warnings, structure.name);
-    const options = { ...details, ...place, updateFrom: updateFrom?.recorded };
+    const options = { ...details, ...place, updateFrom: structures.source(updateFrom) };
     if (type === "blas")
       recorder.buildBlas(
         structure,
@@ -303,21 +304,33 @@ export class Execution {
   }
 
   #findTlas(low: number, high: number, candidates: Bindings[]): RecordedStructure | undefined {
-    const { structures, descriptors, facts } = this.#context;
+    const { structures } = this.#context;
     const tag = low & 3;
     if (tag === TlasTag.address) return structures.atAddress((BigInt(high) << 32n) | BigInt(low));
-    const [set, binding] = [(low >>> 2) & 0x3f, low >>> 8];
-    for (const { sets, inBuffers } of tag === TlasTag.descriptor ? candidates : []) {
-      const places = sets[set]?.get(binding);
-      // An element that was written but names nothing is a null descriptor.
-      if (places && high in places) return places[high]?.recorded;
-      const array = inBuffers.find((entry) => entry.set === set && entry.binding === binding);
-      const bytes =
-        array && bytesAt(this.#readback, array.descriptors).subarray(high * facts.structureDescriptorBytes);
-      const address = bytes && descriptors.decode(bytes.subarray(0, facts.structureDescriptorBytes));
-      if (address !== undefined) return structures.atAddress(address);
-    }
-    return structures.soleTlas();
+    const descriptor = { set: (low >>> 2) & 0x3f, binding: low >>> 8, element: high };
+    const found = new Set(
+      tag === TlasTag.descriptor ? candidates.flatMap((it) => this.#lookUp(it, descriptor)) : [],
+    );
+    // Rays do not say which draw of a pass they belong to, so draws that disagree leave it open.
+    if (found.size > 1) return undefined;
+    return found.size === 1 ? [...found][0] : structures.soleTlas();
+  }
+
+  /** No item where the descriptor is not known, and an absent one where it is null. */
+  #lookUp(
+    { sets, inBuffers }: Bindings,
+    { set, binding, element }: { set: number; binding: number; element: number },
+  ): (RecordedStructure | undefined)[] {
+    const { structures, descriptors, facts } = this.#context;
+    const places = sets[set]?.get(binding);
+    if (places && element in places) return [structures.source(places[element])];
+    const array = inBuffers.find((entry) => entry.set === set && entry.binding === binding);
+    const start = element * facts.structureDescriptorBytes;
+    const bytes =
+      array &&
+      bytesAt(this.#readback, array.descriptors).subarray(start, start + facts.structureDescriptorBytes);
+    const address = bytes && descriptors.decode(bytes);
+    return address === undefined ? [] : [structures.atAddress(address)];
   }
 }
 

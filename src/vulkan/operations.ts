@@ -6,7 +6,7 @@ import { BINDING_TABLE_KINDS, type BindingTableKind } from "../model/dispatches.
 import type { PipelineKind } from "../model/pipelines.ts";
 import type { StructureType } from "../model/structures.ts";
 import { type GeometrySource, readGeometrySource } from "./build-inputs.ts";
-import { type DescriptorTable, readStructureWrite, type SetContents, storeHandle } from "./descriptors.ts";
+import { applyPush, type DescriptorTable, type SetContents } from "./descriptors.ts";
 import { Fields } from "./fields.ts";
 import { type LivePipeline, PIPELINE_KINDS, type PipelineTable } from "./pipelines.ts";
 import { Command, PipelineType, SetSource } from "./protocol.ts";
@@ -59,7 +59,7 @@ export interface DispatchOperation extends Timed {
     rayCounter: Region;
     indirectArguments: Region;
     tables: TableSource[];
-    /** The likeliest first. A render pass has one for each change of pipeline. */
+    /** A render pass has one for each change between its draws. */
     bindings: Bindings[];
   };
 }
@@ -251,7 +251,7 @@ class OperationReader {
       rayCounter,
       indirectArguments,
       tables,
-      bindings: [this.#bindings(type, fields, state)],
+      bindings: type === PipelineType.graphics ? [] : [this.#bindings(type, fields, state)],
     };
     return dispatch;
   }
@@ -259,7 +259,7 @@ class OperationReader {
   #draws(fields: Fields, state: BufferState): void {
     const bindings = this.#bindings(PipelineType.graphics, fields, state);
     if (!this.#pass) return;
-    this.#pass.draws.unshift(bindings);
+    this.#pass.draws.push(bindings);
     this.#pass.dispatch.pipeline ??= state.pipelines[PipelineType.graphics];
   }
 
@@ -267,7 +267,8 @@ class OperationReader {
     if (!this.#pass) throw new Error("the layer ended a render pass that it had not begun");
     const { dispatch, draws } = this.#pass;
     this.#pass = undefined;
-    this.#endDispatch(dispatch, PipelineType.graphics, fields, state).tracing?.bindings.unshift(...draws);
+    const { tracing } = this.#endDispatch(dispatch, PipelineType.graphics, fields, state);
+    if (tracing) tracing.bindings = draws;
     return dispatch;
   }
 
@@ -300,7 +301,6 @@ class OperationReader {
 
 function pushStructures(fields: Fields, state: BufferState): void {
   const [sets, set] = [state.pushed[fields.u32()], fields.u32()];
-  const { binding, element, handles } = readStructureWrite(fields);
   sets[set] ??= new Map();
-  for (const [index, handle] of handles.entries()) storeHandle(sets[set], binding, element + index, handle);
+  applyPush(fields, sets[set]);
 }

@@ -54,7 +54,7 @@ export const Command = {
   dispatch: 8,
   passBegin: 9,
   passEnd: 10,
-  /** Draws of the open pass may have used a pipeline with ray queries. */
+  /** Draws of the open pass use a pipeline with ray queries, and these bindings. */
   draws: 11,
   pushStructures: 12,
   stackSize: 13,

@@ -75,6 +75,17 @@ export class StructureTable {
     return live.length === 1 ? live[0] : undefined;
   }
 
+  /** The structure that is read through a handle. Another handle on the same memory may have built it. */
+  source(place: StructurePlace | undefined): RecordedStructure | undefined {
+    return (place?.address ? this.atAddress(place.address) : undefined) ?? place?.recorded;
+  }
+
+  /** Something that was not recorded has overwritten the structure. */
+  clear(place: StructurePlace): void {
+    this.#recorder.destroyStructure(place.recorded);
+    this.target(place);
+  }
+
   /** The structure that a build writes. One that an alias has overwritten starts a new life. */
   target(place: StructurePlace): RecordedStructure {
     const { recorded } = place;

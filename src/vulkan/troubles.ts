@@ -22,7 +22,7 @@ const TROUBLES: Record<number, [code: string, message: string]> = {
   ],
   [Trouble.specialSubmit]: [
     "special-submit",
-    "Protected submits and those to a device group are not recorded.",
+    "Protected submits and those to further devices of a group are not recorded.",
   ],
   [Trouble.deviceLost]: [
     "device-lost",
