@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, extname, join } from "node:path";
+import { basename, dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { fromRoot, isStale } from "../paths.ts";
-import { LOADER, type Toolchain, toolchain } from "../toolchain.ts";
+import { findProgram, LOADER, type Toolchain, toolchain } from "../toolchain.ts";
 
-type Tools = Required<Pick<Toolchain, "compiler" | "includeDir" | "libraryDir" | "glslang">>;
+type Tools = Required<Pick<Toolchain, "compiler" | "includeDir" | "libraryDir" | "glslang">> & {
+  spirvLink: string;
+};
 
 const THIS_SCRIPT = fileURLToPath(import.meta.url);
 const COMMON = fromRoot("examples/vulkan/common");
@@ -24,6 +26,8 @@ const SHADER_STAGES: Record<string, string> = {
   ".comp": "COMPUTE_BIT",
   ".vert": "VERTEX_BIT",
   ".frag": "FRAGMENT_BIT",
+  // A list of shaders to join into one module. Each line holds a file and the name of its entry point.
+  ".link": "RAYGEN_BIT_KHR",
 };
 
 function filesIn(folder: string, ...extensions: string[]): string[] {
@@ -54,15 +58,25 @@ function embedShader(source: string, binary: string): string {
   ].join("\n");
 }
 
+function buildShader(tools: Tools, folder: string, source: string, entryPoint?: string): string {
+  const binary = join(partsFolder(folder), `${basename(source)}${entryPoint ? `.${entryPoint}` : ""}.spv`);
+  if (extname(source) === ".link") {
+    const lines = readFileSync(source, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => line.split(" "));
+    const parts = lines.map(([file, name]) => buildShader(tools, folder, join(dirname(source), file), name));
+    return runIfStale(binary, [source, ...parts], tools.spirvLink, ["--target-env", "vulkan1.2", ...parts]);
+  }
+  const renaming = entryPoint ? ["-e", entryPoint, "--source-entrypoint", "main"] : [];
+  const args = ["--quiet", "--target-env", "vulkan1.2", ...renaming, source];
+  return runIfStale(binary, [source, ...filesIn(folder, ".glsl", ".h")], tools.glslang, args);
+}
+
 /** Compiles the folder's shaders into a `shaders.h` that its C files can include. */
 function buildShaders(tools: Tools, folder: string): string {
   const sources = filesIn(folder, ...Object.keys(SHADER_STAGES));
-  const included = filesIn(folder, ".glsl", ".h");
-  const binaries = sources.map((source) => {
-    const binary = join(partsFolder(folder), `${basename(source)}.spv`);
-    const args = ["--quiet", "--target-env", "vulkan1.2", source];
-    return runIfStale(binary, [source, ...included], tools.glslang, args);
-  });
+  const binaries = sources.map((source) => buildShader(tools, folder, source));
   const header = join(partsFolder(folder), "shaders.h");
   if (isStale(header, [...binaries, THIS_SCRIPT])) {
     const definitions = sources.map((source, index) => embedShader(source, binaries[index]));
@@ -86,13 +100,18 @@ function link(tools: Tools, name: string, objects: string[]): void {
 }
 
 /**
- * A folder with a `main.c` is one program of the folder's name. In any other, a C file with a header of its own is
- * shared, and each of the rest is a program named `FOLDER-FILE`.
+ * A folder with a `main.c` is one program of the folder's name, and one with a `layer.c` is the layer `FOLDER.so`.
+ * In any other, a C file with a header of its own is shared, and each of the rest is a program named `FOLDER-FILE`.
  */
 function buildFolder(tools: Tools, folder: string, common: string[]): void {
   const sources = filesIn(folder, ".c");
   if (existsSync(join(folder, "main.c"))) {
     link(tools, basename(folder), [...compile(tools, folder, sources), ...common]);
+    return;
+  }
+  if (existsSync(join(folder, "layer.c"))) {
+    const args = [...C_FLAGS, "-fPIC", "-shared", `-I${tools.includeDir}`, ...sources];
+    runIfStale(join(OUTPUT, `${basename(folder)}.so`), sources, tools.compiler, args);
     return;
   }
   const isShared = (source: string): boolean => existsSync(source.replace(/c$/, "h"));
@@ -105,12 +124,13 @@ function buildFolder(tools: Tools, folder: string, common: string[]): void {
 
 /** Builds the Vulkan examples and test programs into `build/programs`, each a single file with its shaders inside. */
 export function build(): void {
-  const { compiler, includeDir, libraryDir, glslang } = toolchain();
-  if (!(compiler && includeDir && libraryDir && glslang)) {
+  const { compiler, includeDir, libraryDir, glslang, spirvAs } = toolchain();
+  const spirvLink = findProgram(["spirv-link"], spirvAs ? [dirname(spirvAs)] : []);
+  if (!(compiler && includeDir && libraryDir && glslang && spirvLink)) {
     console.error("Skipping the Vulkan example and test programs. `npm run setup` says what they need.");
     return;
   }
-  const tools = { compiler, includeDir, libraryDir, glslang };
+  const tools = { compiler, includeDir, libraryDir, glslang, spirvLink };
   const common = compile(tools, COMMON, filesIn(COMMON, ".c"));
   for (const parent of [fromRoot("examples/vulkan"), fromRoot("test/programs")]) {
     for (const entry of readdirSync(parent, { withFileTypes: true })) {

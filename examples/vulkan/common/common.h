@@ -138,6 +138,7 @@ Geometry instance_geometry(VkDeviceAddress instances, uint32_t count);
 // Not yet built. It is a TLAS if its geometry holds instances.
 Structure structure_create(const Gpu *gpu, const char *name, VkBuildAccelerationStructureFlagsKHR flags,
                            const Geometry *geometries, uint32_t count);
+VkDeviceAddress structure_address(const Gpu *gpu, VkAccelerationStructureKHR handle);
 VkAccelerationStructureBuildGeometryInfoKHR structure_build_info(const Gpu *gpu, const Structure *structure,
                                                                  VkBuildAccelerationStructureModeKHR mode);
 // Records one call that builds or updates them all, and a barrier after it.
@@ -193,6 +194,7 @@ PipelineParts pipeline_parts_create(const Gpu *gpu, const ShaderGroup *groups, u
 VkRayTracingPipelineCreateInfoKHR pipeline_info(const PipelineParts *parts, VkPipelineLayout layout,
                                                 uint32_t depth);
 void pipeline_parts_destroy(const Gpu *gpu, PipelineParts *parts);
+VkPipeline ray_tracing_pipeline_from(const Gpu *gpu, const VkRayTracingPipelineCreateInfoKHR *info);
 VkPipeline ray_tracing_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout,
                                 const ShaderGroup *groups, uint32_t count, uint32_t depth);
 VkPipeline compute_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout, const Shader *shader);

@@ -60,13 +60,18 @@ void pipeline_parts_destroy(const Gpu *gpu, PipelineParts *parts) {
     vkDestroyShaderModule(gpu->device, parts->stages[i].module, NULL);
 }
 
+VkPipeline ray_tracing_pipeline_from(const Gpu *gpu, const VkRayTracingPipelineCreateInfoKHR *info) {
+  VkPipeline pipeline;
+  CHECK(EXT(gpu, vkCreateRayTracingPipelinesKHR)(gpu->device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, info, NULL,
+                                                 &pipeline));
+  return pipeline;
+}
+
 VkPipeline ray_tracing_pipeline(const Gpu *gpu, const char *name, VkPipelineLayout layout,
                                 const ShaderGroup *groups, uint32_t count, uint32_t depth) {
   PipelineParts parts = pipeline_parts_create(gpu, groups, count);
   VkRayTracingPipelineCreateInfoKHR info = pipeline_info(&parts, layout, depth);
-  VkPipeline pipeline;
-  CHECK(EXT(gpu, vkCreateRayTracingPipelinesKHR)(gpu->device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL,
-                                                 &pipeline));
+  VkPipeline pipeline = ray_tracing_pipeline_from(gpu, &info);
   name_object(gpu, VK_OBJECT_TYPE_PIPELINE, (uint64_t)pipeline, name);
   pipeline_parts_destroy(gpu, &parts);
   return pipeline;

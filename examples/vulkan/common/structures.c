@@ -44,6 +44,14 @@ Geometry instance_geometry(VkDeviceAddress instances, uint32_t count) {
   return geometry;
 }
 
+VkDeviceAddress structure_address(const Gpu *gpu, VkAccelerationStructureKHR handle) {
+  VkAccelerationStructureDeviceAddressInfoKHR info = {
+      .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR,
+      .accelerationStructure = handle,
+  };
+  return EXT(gpu, vkGetAccelerationStructureDeviceAddressKHR)(gpu->device, &info);
+}
+
 static void allocate_structure(const Gpu *gpu, Structure *structure, const char *name, VkDeviceSize size) {
   structure->storage = buffer_create(gpu, name, size, VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR,
                                      IN_DEVICE_MEMORY);
@@ -55,11 +63,7 @@ static void allocate_structure(const Gpu *gpu, Structure *structure, const char 
   };
   CHECK(EXT(gpu, vkCreateAccelerationStructureKHR)(gpu->device, &info, NULL, &structure->handle));
   name_object(gpu, VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR, (uint64_t)structure->handle, name);
-  VkAccelerationStructureDeviceAddressInfoKHR address = {
-      .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR,
-      .accelerationStructure = structure->handle,
-  };
-  structure->address = EXT(gpu, vkGetAccelerationStructureDeviceAddressKHR)(gpu->device, &address);
+  structure->address = structure_address(gpu, structure->handle);
 }
 
 Structure structure_create(const Gpu *gpu, const char *name, VkBuildAccelerationStructureFlagsKHR flags,

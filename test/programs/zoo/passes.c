@@ -1,0 +1,268 @@
+// Ray queries in render passes. The fragment shader's colour is its distance.
+#include "zoo.h"
+
+static const VkFormat FORMAT = VK_FORMAT_R32_SFLOAT;
+static const VkRect2D AREA = {.extent = {WIDTH, HEIGHT}};
+static const VkRect2D ROWS[] = {{{0, 0}, {WIDTH, 1}}, {{0, 1}, {WIDTH, 1}}};
+
+typedef struct {
+  Zoo *zoo;
+  VkImage image;
+  VkImageView view;
+  // Null for dynamic rendering.
+  VkRenderPass pass;
+  VkFramebuffer framebuffer;
+} Target;
+
+static void create_image(Target *target) {
+  Zoo *zoo = target->zoo;
+  VkDevice device = zoo->gpu.device;
+  VkImageCreateInfo image = {STYPE(IMAGE_CREATE_INFO),
+                             .imageType = VK_IMAGE_TYPE_2D,
+                             .format = FORMAT,
+                             .extent = {WIDTH, HEIGHT, 1},
+                             .mipLevels = 1,
+                             .arrayLayers = 1,
+                             .samples = VK_SAMPLE_COUNT_1_BIT,
+                             .usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT};
+  CHECK(vkCreateImage(device, &image, NULL, &target->image));
+  VkMemoryRequirements needs;
+  vkGetImageMemoryRequirements(device, target->image, &needs);
+  VkMemoryAllocateInfo allocation = {STYPE(MEMORY_ALLOCATE_INFO), .allocationSize = needs.size,
+                                     .memoryTypeIndex = (uint32_t)__builtin_ctz(needs.memoryTypeBits)};
+  VkDeviceMemory memory;
+  CHECK(vkAllocateMemory(device, &allocation, NULL, &memory));
+  CHECK(
+      vkBindImageMemory(device, OWN(zoo, vkDestroyImage, target->image), OWN(zoo, vkFreeMemory, memory), 0));
+  VkImageViewCreateInfo view = {STYPE(IMAGE_VIEW_CREATE_INFO), .image = target->image,
+                                .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = FORMAT,
+                                .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+  CHECK(vkCreateImageView(device, &view, NULL, &target->view));
+  OWN(zoo, vkDestroyImageView, target->view);
+
+  VkImageMemoryBarrier barrier = {STYPE(IMAGE_MEMORY_BARRIER), .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                  .image = target->image, .subresourceRange = view.subresourceRange};
+  const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  vkCmdPipelineBarrier(commands, all, all, 0, 0, NULL, 0, NULL, 1, &barrier);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void create_pass(Target *target) {
+  Zoo *zoo = target->zoo;
+  VkAttachmentDescription attachment = {.format = FORMAT,
+                                        .samples = VK_SAMPLE_COUNT_1_BIT,
+                                        .loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE,
+                                        .initialLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                        .finalLayout = VK_IMAGE_LAYOUT_GENERAL};
+  VkSubpassDescription subpass = {.colorAttachmentCount = 1,
+                                  .pColorAttachments = &(VkAttachmentReference){0, VK_IMAGE_LAYOUT_GENERAL}};
+  VkRenderPassCreateInfo pass = {STYPE(RENDER_PASS_CREATE_INFO), .attachmentCount = 1,
+                                 .pAttachments = &attachment, .subpassCount = 1, .pSubpasses = &subpass};
+  CHECK(vkCreateRenderPass(zoo->gpu.device, &pass, NULL, &target->pass));
+  VkFramebufferCreateInfo framebuffer = {STYPE(FRAMEBUFFER_CREATE_INFO),
+                                         .renderPass = OWN(zoo, vkDestroyRenderPass, target->pass),
+                                         .attachmentCount = 1,
+                                         .pAttachments = &target->view,
+                                         .width = WIDTH,
+                                         .height = HEIGHT,
+                                         .layers = 1};
+  CHECK(vkCreateFramebuffer(zoo->gpu.device, &framebuffer, NULL, &target->framebuffer));
+  OWN(zoo, vkDestroyFramebuffer, target->framebuffer);
+}
+
+static void create_pipeline(const Target *target, const Shader *vertex) {
+  Zoo *zoo = target->zoo;
+  VkPipelineShaderStageCreateInfo stages[] = {shader_stage(&zoo->gpu, vertex),
+                                              shader_stage(&zoo->gpu, &query_frag)};
+  for (uint32_t i = 0; i < COUNT(stages); i++) OWN(zoo, vkDestroyShaderModule, stages[i].module);
+  VkPipelineRenderingCreateInfo rendering = {STYPE(PIPELINE_RENDERING_CREATE_INFO), .colorAttachmentCount = 1,
+                                             .pColorAttachmentFormats = &FORMAT};
+  VkPipelineVertexInputStateCreateInfo input = {STYPE(PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO)};
+  VkPipelineInputAssemblyStateCreateInfo assembly = {STYPE(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO),
+                                                     .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
+  VkPipelineViewportStateCreateInfo viewport = {
+      STYPE(PIPELINE_VIEWPORT_STATE_CREATE_INFO), .viewportCount = 1,
+      .pViewports = &(VkViewport){0, 0, WIDTH, HEIGHT, 0, 1}, .scissorCount = 1};
+  VkPipelineRasterizationStateCreateInfo raster = {STYPE(PIPELINE_RASTERIZATION_STATE_CREATE_INFO),
+                                                   .lineWidth = 1};
+  VkPipelineMultisampleStateCreateInfo samples = {STYPE(PIPELINE_MULTISAMPLE_STATE_CREATE_INFO),
+                                                  .rasterizationSamples = VK_SAMPLE_COUNT_1_BIT};
+  VkPipelineColorBlendStateCreateInfo blend = {
+      STYPE(PIPELINE_COLOR_BLEND_STATE_CREATE_INFO), .attachmentCount = 1,
+      .pAttachments = &(VkPipelineColorBlendAttachmentState){.colorWriteMask = VK_COLOR_COMPONENT_R_BIT}};
+  VkPipelineDynamicStateCreateInfo dynamic = {STYPE(PIPELINE_DYNAMIC_STATE_CREATE_INFO),
+                                              .dynamicStateCount = 1,
+                                              .pDynamicStates = &(VkDynamicState){VK_DYNAMIC_STATE_SCISSOR}};
+  VkGraphicsPipelineCreateInfo info = {STYPE(GRAPHICS_PIPELINE_CREATE_INFO),
+                                       .pNext = target->pass ? NULL : &rendering,
+                                       .flags = zoo_pipeline_flags(zoo),
+                                       .stageCount = COUNT(stages),
+                                       .pStages = stages,
+                                       .pVertexInputState = &input,
+                                       .pInputAssemblyState = &assembly,
+                                       .pViewportState = &viewport,
+                                       .pRasterizationState = &raster,
+                                       .pMultisampleState = &samples,
+                                       .pColorBlendState = &blend,
+                                       .pDynamicState = &dynamic,
+                                       .layout = zoo->layout,
+                                       .renderPass = target->pass};
+  VkPipeline pipeline;
+  CHECK(vkCreateGraphicsPipelines(zoo->gpu.device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+  zoo_use_pipeline(zoo, pipeline);
+}
+
+static Target create_target(Zoo *zoo, bool has_pass, const Shader *vertex) {
+  Target target = {.zoo = zoo};
+  zoo->point = VK_PIPELINE_BIND_POINT_GRAPHICS;
+  create_image(&target);
+  if (has_pass) create_pass(&target);
+  create_pipeline(&target, vertex);
+  return target;
+}
+
+static void begin_pass(const Target *target, VkCommandBuffer commands, VkSubpassContents contents) {
+  VkRenderPassBeginInfo info = {STYPE(RENDER_PASS_BEGIN_INFO), .renderPass = target->pass,
+                                .framebuffer = target->framebuffer, .renderArea = AREA};
+  vkCmdBeginRenderPass(commands, &info, contents);
+}
+
+static void begin_rendering(const Target *target, VkCommandBuffer commands, VkRenderingFlags flags) {
+  VkRenderingAttachmentInfo colour = {STYPE(RENDERING_ATTACHMENT_INFO), .imageView = target->view,
+                                      .imageLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                      .loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE};
+  VkRenderingInfo info = {STYPE(RENDERING_INFO),     .flags = flags,
+                          .renderArea = AREA,        .layerCount = 1,
+                          .colorAttachmentCount = 1, .pColorAttachments = &colour};
+  vkCmdBeginRendering(commands, &info);
+}
+
+static void draw(Zoo *zoo, VkCommandBuffer commands, uint32_t slot, VkRect2D area) {
+  zoo_aim(zoo, commands, slot, 0);
+  vkCmdSetScissor(commands, 0, 1, &area);
+  vkCmdDraw(commands, 3, 1, 0, 0);
+}
+
+static void read_picture(const Target *target, VkCommandBuffer commands) {
+  VkBufferImageCopy region = {zoo_aim(target->zoo, commands, 0, 0), .imageExtent = {WIDTH, HEIGHT, 1},
+                              .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}};
+  full_barrier(commands);
+  vkCmdCopyImageToBuffer(commands, target->image, VK_IMAGE_LAYOUT_GENERAL, target->zoo->results.handle, 1,
+                         &region);
+  full_barrier(commands);
+}
+
+static void bind_set_of(Zoo *zoo, VkCommandBuffer commands, uint32_t scene) {
+  VkDescriptorSet set = zoo_allocate_set(zoo);
+  for (uint32_t slot = 0; slot < SLOT_COUNT; slot++) zoo_write_slot(zoo, set, slot, &zoo->scenes[scene].tlas);
+  vkCmdBindDescriptorSets(commands, zoo->point, zoo->layout, 0, 1, &set, 0, NULL);
+}
+
+static void render_pass(Zoo *zoo) {
+  Target target = create_target(zoo, true, &cover_vert);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  begin_pass(&target, commands, VK_SUBPASS_CONTENTS_INLINE);
+  draw(zoo, commands, B, AREA);
+  // For draws that never come.
+  bind_set_of(zoo, commands, D);
+  vkCmdEndRenderPass(commands);
+  read_picture(&target, commands);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void render_twice(Zoo *zoo, const Shader *vertex) {
+  Target target = create_target(zoo, false, vertex);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  for (uint32_t slot = B; slot <= C; slot++) {
+    begin_rendering(&target, commands, 0);
+    draw(zoo, commands, slot, AREA);
+    vkCmdEndRendering(commands);
+    read_picture(&target, commands);
+  }
+  commands_run(&zoo->gpu, commands);
+}
+
+static void dynamic_rendering(Zoo *zoo) {
+  render_twice(zoo, &cover_vert);
+}
+
+static void vertex_query(Zoo *zoo) {
+  render_twice(zoo, &query_vert);
+}
+
+static void secondary_pass(Zoo *zoo) {
+  Target target = create_target(zoo, true, &cover_vert);
+  VkCommandBufferInheritanceInfo inherited = {STYPE(COMMAND_BUFFER_INHERITANCE_INFO),
+                                              .renderPass = target.pass};
+  VkCommandBuffer rows[COUNT(ROWS)];
+  for (uint32_t i = 0; i < COUNT(rows); i++) {
+    rows[i] =
+        zoo_begin_with(zoo, zoo->gpu.pool, VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT, &inherited);
+    if (!zoo->set) bind_descriptor_buffer(zoo, rows[i]);
+    draw(zoo, rows[i], C, ROWS[i]);
+    CHECK(vkEndCommandBuffer(rows[i]));
+  }
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  begin_pass(&target, commands, VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
+  vkCmdExecuteCommands(commands, COUNT(rows), rows);
+  vkCmdEndRenderPass(commands);
+  read_picture(&target, commands);
+  commands_run(&zoo->gpu, commands);
+}
+
+// Each command buffer draws one row of the same pass.
+static void suspended(Zoo *zoo, const VkCommandBufferInheritanceInfo *secondary) {
+  Target target = create_target(zoo, false, &cover_vert);
+  VkCommandBuffer parts[COUNT(ROWS)];
+  for (uint32_t i = 0; i < COUNT(parts); i++) {
+    parts[i] = zoo_begin_with(zoo, zoo->gpu.pool, 0, secondary);
+    if (i == 0) zoo_build(zoo, parts[i], &zoo->scenes[D].tlas);
+    begin_rendering(&target, parts[i], i == 0 ? VK_RENDERING_SUSPENDING_BIT : VK_RENDERING_RESUMING_BIT);
+    draw(zoo, parts[i], D, ROWS[i]);
+    vkCmdEndRendering(parts[i]);
+    if (i > 0) read_picture(&target, parts[i]);
+    CHECK(vkEndCommandBuffer(parts[i]));
+  }
+  scene_move(&zoo->scenes[D], 5);
+  if (secondary) {
+    VkCommandBuffer commands = commands_begin(&zoo->gpu);
+    vkCmdExecuteCommands(commands, COUNT(parts), parts);
+    commands_run(&zoo->gpu, commands);
+  } else {
+    zoo_submit(zoo->gpu.queues[0], COUNT(parts), parts);
+  }
+}
+
+static void suspended_primaries(Zoo *zoo) {
+  suspended(zoo, NULL);
+}
+
+static void suspended_secondaries(Zoo *zoo) {
+  suspended(zoo, &(VkCommandBufferInheritanceInfo){STYPE(COMMAND_BUFFER_INHERITANCE_INFO)});
+}
+
+// Two draws of one pass find different structures in the same descriptor.
+static void rebound_in_pass(Zoo *zoo) {
+  Target target = create_target(zoo, false, &cover_vert);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  begin_rendering(&target, commands, 0);
+  draw(zoo, commands, B, ROWS[0]);
+  bind_set_of(zoo, commands, D);
+  draw(zoo, commands, B, ROWS[1]);
+  vkCmdEndRendering(commands);
+  read_picture(&target, commands);
+  commands_run(&zoo->gpu, commands);
+}
+
+const Case pass_cases[] = {
+    {"render-pass", render_pass, BY_QUERY, .own_pipeline = true},
+    {"dynamic-rendering", dynamic_rendering, BY_QUERY, .own_pipeline = true},
+    {"secondary-pass", secondary_pass, BY_QUERY, .own_pipeline = true},
+    {"descriptor-buffer-in-pass", secondary_pass, BY_QUERY, .own_pipeline = true, IN_DESCRIPTOR_BUFFER},
+    {"suspended-pass", suspended_primaries, BY_QUERY, .own_pipeline = true},
+    {"suspended-secondaries", suspended_secondaries, BY_QUERY, .own_pipeline = true},
+    {"rebound-in-pass", rebound_in_pass, BY_QUERY, .own_pipeline = true},
+    {"vertex-query", vertex_query, BY_QUERY, .own_pipeline = true},
+    {0},
+};

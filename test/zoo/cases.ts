@@ -1,0 +1,332 @@
+// What a capture of each case in test/programs/zoo must hold. zoo.h there describes the rays and scenes.
+
+import assert from "node:assert/strict";
+import { Stage } from "../../src/model/timeline.ts";
+
+const DEPTHS = { a: 1, b: 2, c: 3, d: 4 };
+
+/** A dispatch whose rays meet a scene. `more` holds what differs from the usual; see `checkDispatch`. */
+const at = (tlas, depth = DEPTHS[tlas], more = {}) => ({ tlas, depth, ...more });
+const plain = (scenes, more = {}) => [...scenes].map((tlas) => at(tlas, DEPTHS[tlas], more));
+const inFrames = (...frames) => frames.map((frame) => at("a", 10 + (frame % 50), { frame }));
+const inPass = (tlas, depth = DEPTHS[tlas], more = {}) => at(tlas, depth, { kind: "graphics", ...more });
+const over = (...blases) => [at("a", 5, { blases })];
+
+const stageNames = (capture, { pipelineHash }) =>
+  capture.pipelines.find((it) => it.apiHash === pipelineHash).stages.map((stage) => stage.name);
+const USUAL_STAGES = ["trace.rgen", "sky.rmiss", "wall.rchit"];
+
+function hasUsualPipeline(capture) {
+  const [dispatch] = capture.dispatches;
+  const { raygen, miss, hit } = dispatch.bindingTables;
+  assert.deepEqual([raygen.groups, miss.groups, hit.groups], [[0], [1], [2]]);
+  assert.deepEqual(stageNames(capture, dispatch), USUAL_STAGES);
+}
+
+const named = (capture, name) => capture.structures.find((structure) => structure.name === name);
+const buildsOf = (capture, name) =>
+  capture.builds.filter((build) => capture.structures[build.structure].name === name);
+const traceSpans = (capture) =>
+  capture.timeline.spans.filter(({ stage }) => stage === Stage.rays || stage === Stage.compute);
+
+const BINDINGS = [
+  { name: "descriptor-arrays", dispatches: plain("abcd") },
+  { name: "tlas-by-address", dispatches: plain("ca") },
+  { name: "rollover-write", dispatches: plain("acba") },
+  { name: "descriptor-copies", dispatches: plain("dabc") },
+  { name: "descriptor-template", dispatches: plain("dcba") },
+  { name: "push-descriptors", dispatches: plain("dbcba") },
+  { name: "push-template", dispatches: plain("dcba") },
+  { name: "update-after-bind", dispatches: plain("cd") },
+  { name: "descriptor-buffer", dispatches: plain("dcba") },
+  { name: "tlas-argument", tracer: "pipeline", dispatches: plain("abcd") },
+];
+
+const INDIRECT_TRACE = [at("b", 2, { size: [7, 5, 3], indirect: true })];
+
+const COMMANDS = [
+  { name: "query-indirect", tracer: "query", dispatches: [at("b", 2, { size: [6, 2, 2], indirect: true })] },
+  { name: "query-base", tracer: "query", dispatches: [at("b", 2, { size: [4, 4, 2], first: [0, 3, 1] })] },
+  { name: "trace-indirect", tracer: "pipeline", dispatches: INDIRECT_TRACE, check: hasUsualPipeline },
+  { name: "trace-indirect2", tracer: "pipeline", dispatches: INDIRECT_TRACE },
+  ...[undefined, "pipeline"].map((tracer) => ({
+    name: "empty-launch",
+    variant: tracer,
+    tracer,
+    dispatches: plain("b"),
+    check: (capture) => assert.equal(traceSpans(capture).length, 1),
+  })),
+  {
+    name: "secondary",
+    dispatches: [at("b"), at("a", 5, { label: "outer" }), at("c", 3, { label: "outer" }), at("d")],
+    check: (capture) => assert.equal(traceSpans(capture).length, 4),
+  },
+  { name: "secondary-twice", dispatches: [at("a", 5, { overwritten: true }), at("a", 6)] },
+  { name: "reused", dispatches: [at("a", 5), at("a", 6), at("b")] },
+  { name: "simultaneous-use", dispatches: [at("a", 1, { overwritten: true }), at("a", 5), at("a", 5)] },
+  { name: "rebuilt-between", dispatches: [at("a", 1), at("a", 5)] },
+];
+
+const QUEUES = [
+  { name: "two-submits", dispatches: [at("a", 5)] },
+  { name: "submit2", dispatches: [at("a", 5), at("b")] },
+  { name: "wait-before-signal", dispatches: [at("a", 6), at("b")] },
+  { name: "trailing-wait", dispatches: plain("b") },
+  {
+    name: "two-queues",
+    mock: true,
+    dispatches: [at("a", 5), at("b")],
+    check: ({ dispatches, builds }) =>
+      assert.deepEqual([builds.at(-1).queue, ...dispatches.map((it) => it.queue)], [1, 0, 1]),
+  },
+  {
+    name: "threads",
+    unordered: true,
+    dispatches: [..."abc"].flatMap((tlas) => [0, 1].map((round) => at(tlas, DEPTHS[tlas] * 10 + round))),
+  },
+  { name: "two-devices", dispatches: [at("a", 5), ...plain("abc")] },
+];
+
+const LAYERS = { one: [0], five: [0, -0.125, -0.25, -0.375, -0.5], two: [0, -0.125] };
+
+const STRUCTURES = [
+  ...["geometry-array", "geometry-pointers"].map((name) => ({
+    name,
+    walls: LAYERS,
+    dispatches: [at("a", 5, { blases: ["five", "one", "two"] })],
+    check: (capture) =>
+      assert.equal(new Set(Object.keys(LAYERS).map((blas) => buildsOf(capture, blas)[0].batch)).size, 1),
+  })),
+  { name: "gpu-written-instances", dispatches: [at("a", 4)] },
+  { name: "instance-pointers", dispatches: [at("a", 3)] },
+  { name: "aliased-address", dispatches: [at("built", 5), at("built", 5), at("built", 5)] },
+  {
+    name: "recycled-address",
+    dispatches: [at("b"), ...over("heir", "wall", "wall")],
+    check(capture) {
+      const [old, heir] = [named(capture, "b"), named(capture, "heir")];
+      assert.deepEqual([old.type, heir.type, heir.address], ["tlas", "blas", old.address]);
+    },
+  },
+  { name: "null-instance", dispatches: over("wall", "null", "wall") },
+  {
+    name: "destroyed-blas",
+    dispatches: over("wall", "dangling", "wall"),
+  },
+  {
+    name: "compacted",
+    dispatches: over("tight", "wall", "wall"),
+    check: (capture) => assert.equal(buildsOf(capture, "tight")[0].kind, "compact"),
+  },
+];
+
+const PASSES = [
+  { name: "render-pass", dispatches: [inPass("b")] },
+  { name: "dynamic-rendering", dispatches: [inPass("b"), inPass("c")] },
+  { name: "secondary-pass", dispatches: [inPass("c")] },
+  { name: "descriptor-buffer-in-pass", dispatches: [inPass("b")] },
+  { name: "suspended-pass", dispatches: [inPass("d", 5)] },
+  { name: "suspended-secondaries", dispatches: [inPass("d", 5)] },
+  {
+    name: "rebound-in-pass",
+    dispatches: [inPass(undefined, (y) => (y === 0 ? 2 : 4))],
+    warnings: ["tlas-unknown"],
+  },
+  { name: "vertex-query", dispatches: [inPass("b"), inPass("c")], warnings: ["query-stage"] },
+].map((it) => ({ ...it, tracer: "query" }));
+
+const PIPELINES = [
+  {
+    name: "queries-in-stages",
+    tracer: "pipeline",
+    needsQueries: true,
+    dispatches: [at("b", 2, { queries: true }), at("d", 4, { onHit: at("c") })],
+  },
+  { name: "libraries", tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
+  { name: "deferred", mock: true, tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
+  { name: "chained-code", tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
+  { name: "entry-points", tracer: "pipeline", dispatches: plain("bd") },
+  {
+    name: "caches",
+    tracer: "query",
+    dispatches: plain("bc"),
+    check: ({ dispatches: [first, second] }) => assert.equal(first.pipelineHash, second.pipelineHash),
+  },
+  {
+    name: "identifiers",
+    tracer: "query",
+    mock: true,
+    dispatches: plain("bc"),
+    check(_capture, runs) {
+      assert.match(runs.plain.stderr, /The identifier was enough/);
+      assert.match(runs.captured.stderr, /The identifier needed code/);
+    },
+  },
+  // As some programs do, it leaves the extension off, which is all that validation may object to.
+  {
+    name: "trace-nv",
+    mock: true,
+    tracer: "pipeline",
+    dispatches: plain("b"),
+    invalid: /RayTracingNV|SPV_NV_ray_tracing|ACCELERATION_STRUCTURE_NV/,
+  },
+];
+
+const FAULTS = [
+  { name: "deserialised", dispatches: plain("b"), warnings: ["deserialised-structure"] },
+  { name: "shader-object", tracer: "query", dispatches: plain("b"), warnings: ["shader-object"] },
+  { name: "refused-by-rewriter", tracer: "query", dispatches: plain("b"), warnings: ["shader-unchanged"] },
+  {
+    name: "refused-by-driver",
+    tracer: "query",
+    mock: true,
+    dispatches: plain("b"),
+    warnings: ["pipeline-unchanged"],
+  },
+  { name: "device-group", dispatches: plain("ab") },
+  { name: "generated-commands", dispatches: plain("b"), warnings: ["extension-unrecorded"] },
+  {
+    name: "device-lost",
+    mock: true,
+    status: 1,
+    dispatches: plain("b"),
+    warnings: ["device-lost", "submits-unfinished", "program-failed"],
+  },
+];
+
+function hasCleanSpans(capture) {
+  assert.deepEqual(
+    traceSpans(capture).map(({ frame, recording, firstUse }) => ({ frame, recording, firstUse })),
+    [0, 1, 2, 3, 4, 5, 6, 7].map((frame) => ({
+      frame,
+      recording: frame === 0 || undefined,
+      firstUse: frame === 0 || undefined,
+    })),
+  );
+  assert.ok(traceSpans(capture).every((span) => span.durationNs > 0));
+}
+
+const labelled = (frame, label) => ({ frame, label });
+const wholeFrame = (frame, label, inner) => [
+  at("b", 2, labelled(frame, label)),
+  at("a", 10 + frame, labelled(frame, `${label}/${inner}`)),
+  at("c", 3, labelled(frame, label)),
+];
+
+const FRAMES = [
+  { name: "rebuilds", variant: "first frame, then dormant", dispatches: inFrames(0), check: hasCleanSpans },
+  {
+    name: "rebuilds",
+    variant: "frame ranges",
+    options: {
+      trigger: {
+        frames: [
+          [2, 3],
+          [6, 6],
+        ],
+      },
+    },
+    dispatches: inFrames(2, 3, 6),
+    check: (capture) => assert.deepEqual(capture.origin.frames, [2, 3, 6]),
+  },
+  {
+    // One submit builds the scenes, and each frame has one to trace and one to present.
+    name: "rebuilds",
+    variant: "submit ranges",
+    tracer: "query",
+    options: {
+      trigger: {
+        submits: [
+          [3, 5],
+          [11, 11],
+        ],
+      },
+    },
+    dispatches: inFrames(1, 2, 5),
+    check: ({ dispatches }) =>
+      assert.deepEqual(
+        dispatches.map((it) => it.submit),
+        [3, 5, 11],
+      ),
+  },
+  {
+    name: "rebuilds",
+    variant: "stand-in swapchain",
+    options: { headless: true, trigger: { frames: [[4, 4]] } },
+    dispatches: inFrames(4),
+  },
+  {
+    name: "refits",
+    options: { trigger: { frames: [[5, 5]] } },
+    dispatches: inFrames(5),
+    check(capture) {
+      const { kind, updateCount, base } = buildsOf(capture, "a").at(-1);
+      assert.deepEqual([kind, updateCount], ["update", 5]);
+      assert.deepEqual([capture.builds[base].kind, capture.builds[base].frame], ["build", 0]);
+    },
+  },
+  { name: "prerecorded", options: { trigger: { frames: [[5, 6]] } }, dispatches: inFrames(5, 6) },
+  {
+    name: "labels",
+    variant: "command label",
+    options: { trigger: { labels: ["marked"] } },
+    dispatches: [1, 4, 7].map((frame) => at("a", 10 + frame, labelled(frame, "marked"))),
+  },
+  {
+    name: "labels",
+    variant: "queue label",
+    options: { trigger: { labels: ["on the queue"] } },
+    dispatches: [2, 5].flatMap((frame) => wholeFrame(frame, "on the queue", "plain")),
+  },
+  { name: "trigger-file", commandLine: ({ trigger }) => ["--trigger", trigger], dispatches: inFrames(2, 6) },
+  {
+    name: "endless",
+    commandLine: () => ["--headless", "--frame", "3", "--frames", "6"],
+    // It cannot run to its end without capture, but begins like this case.
+    beginsLike: "rebuilds",
+    dispatches: inFrames(3),
+    lineCount: 6,
+  },
+  {
+    name: "long-run",
+    options: { trigger: { frames: [[1990, 1990]] }, timingFrames: 3 },
+    dispatches: inFrames(1990),
+    check(capture) {
+      assert.deepEqual(
+        buildsOf(capture, "a").map((build) => build.frame),
+        [1989, 1990],
+      );
+      assert.equal(named(capture, "a").omittedBuilds.builds, 1999);
+      assert.deepEqual(
+        traceSpans(capture).map((span) => span.frame),
+        [1987, 1988, 1989, 1990, 1991, 1992, 1993],
+      );
+    },
+  },
+];
+
+const again = (name, more) => ({ ...CASES_BY_GROUP.find((it) => it.name === name), ...more });
+const CASES_BY_GROUP = [
+  ...BINDINGS,
+  ...COMMANDS,
+  ...QUEUES,
+  ...STRUCTURES,
+  ...PASSES,
+  ...PIPELINES,
+  ...FAULTS,
+  ...FRAMES,
+];
+
+export const CASES = [
+  ...CASES_BY_GROUP,
+  ...["push-descriptors", "descriptor-buffer", "secondary", "rebuilt-between"].map((name) =>
+    again(name, { variant: "pipeline", tracer: "pipeline" }),
+  ),
+  ...["deferred", "instance-pointers", "secondary-pass"].map((name) =>
+    again(name, { variant: "below the validation layer", belowValidation: true }),
+  ),
+];
+
+export function titleOf({ name, variant, mock }) {
+  return `${name}${variant ? `, ${variant}` : ""}${mock ? " (mock driver)" : ""}`;
+}
