@@ -256,8 +256,9 @@ function conclusion(diff: Diff): string {
       ? "The two files have only times in common."
       : "The two files have no figure in common.";
   }
-  return times.some(hasMoved) || times.some(mayHaveMoved)
-    ? "Only times changed."
+  if (times.some(hasMoved) || times.some(mayHaveMoved)) return "Of what both files hold, only times changed.";
+  return Object.values(diff.totals).some(({ delta }) => delta === undefined)
+    ? "Only one file has some of the figures. Those that both have are the same."
     : "Nothing changed that these captures can show.";
 }
 
