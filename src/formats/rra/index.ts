@@ -7,5 +7,11 @@ export const rraFormat: Format = {
     detect: isRdf,
     read: async (source) => (await import("./read.ts")).readRra(source),
   },
-  writers: [],
+  writers: [
+    {
+      extensions: [".rra"],
+      description: "structures and rays, for Radeon Raytracing Analyzer",
+      write: async (...args) => (await import("./write.ts")).writeRra(...args),
+    },
+  ],
 };

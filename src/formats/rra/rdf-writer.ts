@@ -27,24 +27,39 @@ function encodeEntry(chunk: Chunk): Uint8Array {
   return entry;
 }
 
+interface Encoding {
+  compress: boolean;
+  frameBytes: number;
+}
+
 export class RdfWriter {
+  readonly #encoding: Encoding;
   readonly #sink: ByteSink;
   readonly #zstd: Zstd;
-  readonly #chunks: Chunk[] = [];
+  #chunks: Chunk[] = [];
   #offset = 0;
 
-  static async create(sink: ByteSink): Promise<RdfWriter> {
-    return new RdfWriter(sink, await loadZstd());
+  static async create(sink: ByteSink, encoding: Partial<Encoding> = {}): Promise<RdfWriter> {
+    return new RdfWriter(sink, await loadZstd(), { compress: true, frameBytes: FRAME_BYTES, ...encoding });
   }
 
-  private constructor(sink: ByteSink, zstd: Zstd) {
+  private constructor(sink: ByteSink, zstd: Zstd, encoding: Encoding) {
+    this.#encoding = encoding;
     this.#sink = sink;
     this.#zstd = zstd;
     this.#append(this.#fileHeader(0, 0));
   }
 
-  add(name: string, version: number, data: Uint8Array, header?: Uint8Array): void {
-    this.#addData(this.#begin(name, version, header), data, data.length >= LEAST_COMPRESSED_BYTES);
+  add(name: string, version: number, data: Uint8Array, header?: Uint8Array): Chunk {
+    const chunk = this.#begin(name, version, header);
+    this.#addData(chunk, data, data.length >= LEAST_COMPRESSED_BYTES);
+    return chunk;
+  }
+
+  /** Moves chunks to the end of the index, whose order is the one that counts. */
+  listInOrder(chunks: readonly Chunk[]): void {
+    const moved = new Set(chunks);
+    this.#chunks = [...this.#chunks.filter((chunk) => !moved.has(chunk)), ...chunks];
   }
 
   /** Returns the length of the data. */
@@ -74,9 +89,11 @@ export class RdfWriter {
     return chunk;
   }
 
-  #addData(chunk: Chunk, data: Uint8Array, compressed: boolean): void {
-    for (let at = 0; at < data.length; at += FRAME_BYTES) {
-      const plain = data.subarray(at, at + FRAME_BYTES);
+  #addData(chunk: Chunk, data: Uint8Array, isWorthCompressing: boolean): void {
+    const { compress, frameBytes } = this.#encoding;
+    const compressed = compress && isWorthCompressing;
+    for (let at = 0; at < data.length; at += frameBytes) {
+      const plain = data.subarray(at, at + frameBytes);
       this.#append(compressed ? this.#zstd.compress(plain) : plain);
       chunk.compressed = compressed;
     }

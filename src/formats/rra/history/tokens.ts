@@ -34,6 +34,7 @@ export const BeginWord = {
   tMin: 11,
   direction: 12,
   tMax: 15,
+  callSite: 16,
   id: 17,
   parent: 18,
 } as const;

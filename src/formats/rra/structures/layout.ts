@@ -45,7 +45,7 @@ export const BUILD_FLAG_MASK = 0x1f;
 export const Compression = { none: 0, separate: 1, pairs: 2 } as const;
 export const GeometryType = { triangles: 0, aabbs: 1, instances: 2 } as const;
 /** RT IP levels. RADV 25.0 stores 0. */
-export const Level = { rdna3: 3, rdna4: 6 } as const;
+export const Level = { rdna2: 2, rdna3: 3, rdna4: 6 } as const;
 
 export const GEOMETRY_RECORD_WORDS = 3;
 export const GEOMETRY_FLAGS_SHIFT = 29;
