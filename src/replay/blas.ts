@@ -1,6 +1,6 @@
 import { GeometryFlag, RayFlag } from "../model/flags.ts";
 import type { Geometry } from "../model/structures.ts";
-import type { Tree } from "../model/tree.ts";
+import { leafCountOf, type Tree } from "../model/tree.ts";
 import { buildTree, chooseShape } from "./build-tree.ts";
 import type { BlasDescription } from "./description.ts";
 import { allocateImage, type Image, writeNodes } from "./image.ts";
@@ -59,8 +59,9 @@ interface Packing {
   leafPacket: Uint32Array;
 }
 
-function planPackets({ leafStart, itemGeometry }: Tree, geometries: readonly Geometry[]): Packing {
-  const leafCount = Math.max(leafStart.length - 1, 0);
+function planPackets(tree: Tree, geometries: readonly Geometry[]): Packing {
+  const { leafStart, itemGeometry } = tree;
+  const leafCount = leafCountOf(tree);
   const capacities = geometries.map((geometry) => (isBoxes(geometry) ? 1 : 4));
   const packetStart = new Uint32Array(itemGeometry.length + leafCount + 1);
   const leafPacket = new Uint32Array(leafCount + 1);

@@ -43,6 +43,8 @@ export const INSTANCE_FIRST_PRIMITIVE = 88;
 export const INSTANCE_NEXT = 92;
 /** 1 for the first record of a leaf. */
 export const INSTANCE_STEPS = 96;
+/** The position of its BLAS in the scene. */
+export const INSTANCE_BLAS = 100;
 
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;

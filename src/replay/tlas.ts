@@ -1,10 +1,11 @@
 import { NONE } from "../model/common.ts";
-import type { Tree } from "../model/tree.ts";
+import { boundChildren, leafCountOf, type Tree, transformBox } from "../model/tree.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { buildTree, chooseShape } from "./build-tree.ts";
 import type { SceneDescription, SceneInstances } from "./description.ts";
-import { allocateImage, type Image, writeNodes } from "./image.ts";
+import { allocateImage, type Image, nodeReference, writeNodes } from "./image.ts";
 import {
+  INSTANCE_BLAS,
   INSTANCE_BYTES,
   INSTANCE_FIRST_GEOMETRY,
   INSTANCE_FIRST_PRIMITIVE,
@@ -21,7 +22,7 @@ import type { Kernel } from "./wasm.ts";
 
 export interface BuiltTlas {
   tree: Tree;
-  /** Until it is loaded, each record's `INSTANCE_ROOT` holds the position of its BLAS. */
+  /** Until it is loaded, each record's `INSTANCE_ROOT` counts from the start of its BLAS's image. */
   image: Image;
   leafReferences: Uint32Array;
   /** Per BLAS its first row in a tally, and then the number of all rows. */
@@ -33,42 +34,26 @@ export interface BuiltTlas {
 const BOX_MARGIN = 2 ** -22;
 const LARGEST_COORDINATE = 3e38;
 
-/** Inverted for a tree that holds nothing. A damaged child of a driver's root adds nothing. */
-function rootBounds({ nodeCount, width, children, childBounds }: Tree): number[] {
-  const bounds = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
-  for (let slot = 0; nodeCount > 0 && slot < width && children[slot] !== NONE; slot++) {
-    for (let low = 0, high = 3; low < 3; low++, high++) {
-      if (childBounds[slot * 6 + low] < bounds[low]) bounds[low] = childBounds[slot * 6 + low];
-      if (childBounds[slot * 6 + high] > bounds[high]) bounds[high] = childBounds[slot * 6 + high];
-    }
-  }
-  return bounds;
-}
-
 /** As drivers do, this bounds the transformed box of the BLAS, not its transformed primitives. */
 function boundInstances(
   instances: SceneInstances,
   transforms: Float32Array,
   blases: readonly BuiltBlas[],
 ): Float32Array {
-  const blasBoxes = blases.flatMap(({ tree }) => rootBounds(tree));
+  const blasBoxes = new Float32Array(blases.length * 6).fill(Number.NaN);
+  for (const [index, { tree }] of blases.entries())
+    if (tree.nodeCount > 0) boundChildren(tree, 0, blasBoxes, index * 6);
   const boxes = new Float32Array(instances.count * 6);
+  const box = new Float32Array(6);
   for (let instance = 0; instance < instances.count; instance++) {
-    const box = instances.blas[instance] * 6;
-    let isActive = blasBoxes[box] <= blasBoxes[box + 3];
-    for (let axis = 0; axis < 3 && isActive; axis++) {
-      const row = instance * 12 + axis * 4;
-      let low = transforms[row + 3];
-      let high = low;
-      for (let column = 0; column < 3; column++) {
-        const a = transforms[row + column] * blasBoxes[box + column];
-        const b = transforms[row + column] * blasBoxes[box + 3 + column];
-        low += Math.min(a, b);
-        high += Math.max(a, b);
-      }
-      isActive = Number.isFinite(high - low);
-      boxes[instance * 6 + axis] = Math.max(low - Math.abs(low) * BOX_MARGIN, -LARGEST_COORDINATE);
-      boxes[instance * 6 + 3 + axis] = Math.min(high + Math.abs(high) * BOX_MARGIN, LARGEST_COORDINATE);
+    transformBox(blasBoxes, instances.blas[instance] * 6, transforms, instance * 12, box);
+    let isActive = true;
+    for (let axis = 0; axis < 3; axis++) {
+      const low = Math.max(box[axis] - Math.abs(box[axis]) * BOX_MARGIN, -LARGEST_COORDINATE);
+      const high = Math.min(box[3 + axis] + Math.abs(box[3 + axis]) * BOX_MARGIN, LARGEST_COORDINATE);
+      boxes[instance * 6 + axis] = low;
+      boxes[instance * 6 + 3 + axis] = high;
+      isActive &&= low <= high;
     }
     if (!isActive) boxes[instance * 6] = Number.NaN;
   }
@@ -106,6 +91,25 @@ function writeInverse(m: Float32Array, from: number, out: Float32Array, at: numb
   }
 }
 
+/** Per BLAS of a rebraided TLAS: the reference of each node and leaf, by its offset in the driver's memory. */
+const referencesByOffset = new WeakMap<BuiltBlas, Map<number, number>>();
+
+/** Where a ray starts in a BLAS. A driver's pointer is an offset in units of 8 bytes, plus a 3-bit type. */
+function entryReference(blas: BuiltBlas, pointer: number): number {
+  const { tree, image, leafReferences } = blas;
+  if (pointer === NONE) return image.root;
+  let references = referencesByOffset.get(blas);
+  if (!references) {
+    references = new Map();
+    for (const [node, offset] of tree.nodeOffsets?.entries() ?? [])
+      references.set(offset, nodeReference(tree, node));
+    for (const [leaf, offset] of tree.leafOffsets?.entries() ?? [])
+      references.set(offset, leafReferences[leaf]);
+    referencesByOffset.set(blas, references);
+  }
+  return references.get((pointer >>> 3) * 64) ?? image.root;
+}
+
 function runningSums(counts: number[]): number[] {
   const sums = [0];
   for (const count of counts) sums.push(sums[sums.length - 1] + count);
@@ -122,7 +126,7 @@ export function buildTlas(
   const { leafStart, itemPrimitive } = tree;
   const firstGeometry = runningSums(blases.map((blas) => blas.geometryCount));
   const firstPrimitive = runningSums(blases.map((blas) => blas.primitiveCount));
-  const leafReferences = new Uint32Array(Math.max(leafStart.length - 1, 0));
+  const leafReferences = new Uint32Array(leafCountOf(tree));
   const recordsOf = (leaf: number): number => Math.max(leafStart[leaf + 1] - leafStart[leaf], 1);
   const image = allocateImage(
     tree,
@@ -132,11 +136,13 @@ export function buildTlas(
   const floats = new Float32Array(words.buffer);
 
   /** A record that stays blank has a mask of 0, and so is never entered. */
-  const writeInstance = (at: number, instance: number): void => {
+  const writeInstance = (at: number, item: number): void => {
+    const instance = itemPrimitive[item];
     const blas = instances.blas[instance];
     if (!(blases[blas]?.tree.nodeCount > 0 && blases[blas].primitiveCount > 0)) return;
     writeInverse(instances.transform, instance * 12, floats, at);
-    words[at + INSTANCE_ROOT / 4] = blas;
+    words[at + INSTANCE_BLAS / 4] = blas;
+    words[at + INSTANCE_ROOT / 4] = entryReference(blases[blas], tree.itemEntry?.[item] ?? NONE);
     words[at + INSTANCE_INDEX / 4] = instance;
     words[at + INSTANCE_MASK / 4] = instances.mask[instance];
     words[at + INSTANCE_FLAGS / 4] = instances.flags[instance];
@@ -153,7 +159,7 @@ export function buildTlas(
       item < leafStart[leaf + 1];
       item++, at += INSTANCE_BYTES / 4
     ) {
-      writeInstance(at, itemPrimitive[item]);
+      writeInstance(at, item);
       if (item + 1 < leafStart[leaf + 1]) words[at + INSTANCE_NEXT / 4] = INSTANCE_BYTES + TAG_INSTANCE;
     }
     offset += recordsOf(leaf) * INSTANCE_BYTES;

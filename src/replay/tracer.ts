@@ -5,6 +5,7 @@ import type { BlasDescription } from "./description.ts";
 import { type Image, loadImage } from "./image.ts";
 import {
   COST_ROW_BYTES,
+  INSTANCE_BLAS,
   INSTANCE_BYTES,
   INSTANCE_MASK,
   INSTANCE_ROOT,
@@ -91,13 +92,13 @@ export class Tracer {
 
   /** Loads a TLAS, and first those of its BLASes that come with an image. */
   load(scene: number, tlas: Image, blases: { id: number; image?: Image }[]): void {
-    const roots = blases.map(({ id, image }) => (image ? this.#load(id, image) : this.#image(id)));
+    const images = blases.map(({ id, image }) => (image ? this.#load(id, image) : this.#image(id)));
     const loaded = this.#load(scene, tlas);
-    loaded.stackDepth += roots.reduce((deepest, { stackDepth }) => Math.max(deepest, stackDepth), 0);
+    loaded.stackDepth += images.reduce((deepest, { stackDepth }) => Math.max(deepest, stackDepth), 0);
     const words = this.#kernel.view(Uint32Array, loaded.address, tlas.words.length);
     for (let at = tlas.nodeBytes / 4; at < words.length; at += INSTANCE_BYTES / 4) {
       if (words[at + INSTANCE_MASK / 4])
-        words[at + INSTANCE_ROOT / 4] = roots[words[at + INSTANCE_ROOT / 4]].root;
+        words[at + INSTANCE_ROOT / 4] += images[words[at + INSTANCE_BLAS / 4]].address;
     }
   }
 

@@ -7,6 +7,7 @@ import { openFile } from "../../src/node/files.ts";
 import { openReplay } from "../../src/node/replay.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { exampleCapture } from "../support/example-captures.ts";
+import { describeWithShared, readSample } from "../support/shared.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
 import { captureScript } from "./captures.ts";
 import { raysOf, triangles, wall } from "./scenes.ts";
@@ -62,6 +63,17 @@ describe("rayscope replay", () => {
     const { status, stderr } = await rayscope(["replay", scratch(file), ...options]);
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
+});
+
+describeWithShared("through RADV's trees", () => {
+  it.each(["25.0.7-navi21-a", "26.2.6-navi31-edge", "26.2.6-gfx1201-a"])(
+    "finds every hit of %s",
+    async (name) => {
+      writeFileSync(scratch(name), readSample(`rra/radv-${name}.rra.xz`));
+      const { rayCount, trees, agreement } = await rayscopeJson(["replay", scratch(name)]);
+      expect([trees.modelled, agreement.agreed]).toEqual([0, rayCount]);
+    },
+  );
 });
 
 describeWithVulkan("against lavapipe", () => {

@@ -94,6 +94,31 @@ describe("a driver's tree", () => {
     expect(scene.blasTrees[0]).toBe(tree);
   });
 
+  it("is entered where a rebraided instance points", async () => {
+    const tree = driverTree(4, [[1, leaf(1)], [leaf(0)]], [[[0, 0]], [[0, 1]]]);
+    Object.assign(tree, { nodeOffsets: Uint32Array.of(128, 256), leafOffsets: Uint32Array.of(384, 448) });
+    const tlas = driverTree(
+      4,
+      [[leaf(0)]],
+      [
+        [
+          [0, 0],
+          [0, 0],
+        ],
+      ],
+    );
+    tlas.itemEntry = Uint32Array.of(256 / 8 + 5, 448 / 8);
+    const scene = await engine.load({
+      ...sceneOf([{ ...blasOf(triangles([2, 1].flatMap(wall))), tree }]),
+      tree: tlas,
+    });
+    expect((await scene.visits(raysOf([{}]), 0)).slice(2)).toEqual([
+      { instance: 0, kind: "node", index: 1 },
+      { instance: 0, kind: "leaf", index: 0, hitT: 2 },
+      { instance: 0, kind: "leaf", index: 1, hitT: 1 },
+    ]);
+  });
+
   it.each([
     ["a cycle", [[1], [1, leaf(0)]]],
     ["2⁶⁰ paths", Array.from({ length: 61 }, (_, node) => (node < 60 ? [node + 1, node + 1] : [leaf(0)]))],
