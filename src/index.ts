@@ -1,6 +1,43 @@
+// The public library, for Node and browsers. Everything here is a promise: see docs/library.md.
+
+export type { Diff } from "./analysis/diff/index.ts";
+export type { CheckReport, Finding, Severity, Vendor } from "./analysis/findings.ts";
+export type { ReplayReport } from "./analysis/replay-report.ts";
+export { type Summary, summarize } from "./analysis/summary.ts";
+export { type FrameTimes, frameTimes } from "./analysis/timing.ts";
+export type { WhatIf, WhatIfReport } from "./analysis/what-if/index.ts";
 export { RayscopeWriter } from "./formats/rayscope/writer.ts";
+export {
+  type CheckOptions,
+  check,
+  diff,
+  openCapture,
+  replay,
+  type WorkOptions,
+  whatIf,
+  writeCapture,
+} from "./library.ts";
+export { type ByteSink, type ByteSource, BytesSink } from "./model/bytes.ts";
+export type { Capture, CaptureTables } from "./model/capture.ts";
+export { NONE } from "./model/common.ts";
+export type { Dispatch } from "./model/dispatches.ts";
+export { InputError } from "./model/errors.ts";
 export { BuildFlag, GeometryFlag, HitKind, InstanceFlag, RayFlag } from "./model/flags.ts";
-export { allocateInstances } from "./model/structures.ts";
-export type { RayHit } from "./recorder/ray-history.ts";
-export { Recorder } from "./recorder/recorder.ts";
+export type { Pipeline } from "./model/pipelines.ts";
+export { allocateRays, Outcome, type RayBatch, RayKind } from "./model/rays.ts";
+export { type CaptureSink, memorySink } from "./model/sink.ts";
+export {
+  allocateInstances,
+  type Build,
+  type Geometry,
+  type Instances,
+  type Structure,
+  triangleCorners,
+} from "./model/structures.ts";
+export type { Span, Timeline } from "./model/timeline.ts";
+export type { Tree } from "./model/tree.ts";
+export type { Warning } from "./model/warnings.ts";
+export { pipelineApiHash } from "./recorder/api-hash.ts";
+export type { DispatchRecorder, Ray, RayHit } from "./recorder/ray-history.ts";
+export { Recorder, type RecorderOptions } from "./recorder/recorder.ts";
 export type { RecordedStructure } from "./recorder/structure-tracker.ts";

@@ -23,6 +23,16 @@ export function bytesSource(bytes: Uint8Array, name = "capture"): ByteSource {
   };
 }
 
+/** Reads a `Blob` or a `File` by range. */
+export function blobSource(blob: Blob & { name?: string }): ByteSource {
+  return {
+    name: blob.name ?? "capture",
+    sizeBytes: blob.size,
+    read: async (offset, lengthBytes) =>
+      new Uint8Array(await blob.slice(offset, offset + lengthBytes).arrayBuffer()),
+  };
+}
+
 /** Collects a file in memory. */
 export class BytesSink implements ByteSink {
   #buffer = new Uint8Array(4096);

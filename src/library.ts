@@ -1,0 +1,101 @@
+// The library's verbs. Each sets up and closes the replay that it needs, so that callers meet no engine.
+
+import { check as checkWithReplay } from "./analysis/check.ts";
+import { type Diff, diffProfiles, type Profile, profileCapture } from "./analysis/diff/index.ts";
+import type { CheckReport, Vendor } from "./analysis/findings.ts";
+import { type ReplayReport, reportReplay } from "./analysis/replay-report.ts";
+import {
+  whatIf as tryWhatIfs,
+  WHAT_IF_SAMPLE_RAYS,
+  type WhatIf,
+  type WhatIfReport,
+} from "./analysis/what-if/index.ts";
+import { openCapture as openSource, WRITERS } from "./formats/table.ts";
+import { type ByteSink, type ByteSource, blobSource, bytesSource } from "./model/bytes.ts";
+import type { Capture } from "./model/capture.ts";
+import { InputError } from "./model/errors.ts";
+import type { Warning } from "./model/warnings.ts";
+import { type CaptureReplay, createReplay, type WorkerPool } from "./replay/index.ts";
+
+export interface WorkOptions {
+  /** Threads to replay on, from `threadPool` in `rayscope/node`. By default the calling thread does it all. */
+  pool?: WorkerPool;
+  /** Replays only about this many rays, the same in every run. */
+  sampleRays?: number;
+  onProgress?(done: number, total: number): void;
+}
+
+export interface CheckOptions extends WorkOptions {
+  /** Whose advice to follow where vendors disagree. By default that of the captured device's maker. */
+  vendor?: Vendor;
+  /** The ids of the rules to run. By default all. */
+  rules?: readonly string[];
+}
+
+async function withReplay<Result>(
+  capture: Capture,
+  { pool }: WorkOptions,
+  task: (replay: CaptureReplay) => Promise<Result>,
+): Promise<Result> {
+  const replay = createReplay(capture, { pool });
+  try {
+    return await task(replay);
+  } finally {
+    replay.close();
+  }
+}
+
+/** Opens a capture of any supported format. Rays and geometry are read when they are asked for. */
+export function openCapture(file: Uint8Array | Blob | ByteSource): Promise<Capture> {
+  return openSource(
+    file instanceof Uint8Array ? bytesSource(file) : "read" in file ? file : blobSource(file),
+  );
+}
+
+/** Traces the captured rays again: where their work went, and how well that agrees with the recorded hits. */
+export function replay(capture: Capture, options: WorkOptions = {}): Promise<ReplayReport> {
+  const { sampleRays, onProgress } = options;
+  return withReplay(capture, options, async (engine) => {
+    const sample = sampleRays === undefined ? undefined : await engine.sample(sampleRays);
+    return reportReplay(capture, engine, { sample, onProgress });
+  });
+}
+
+/** Prices changes to the scene, all applied together, by replaying a sample of the rays before and after. */
+export function whatIf(
+  capture: Capture,
+  changes: readonly WhatIf[],
+  options: WorkOptions = {},
+): Promise<WhatIfReport> {
+  const { sampleRays = WHAT_IF_SAMPLE_RAYS, onProgress } = options;
+  return withReplay(capture, options, async (engine) =>
+    tryWhatIfs(capture, engine, changes, { sample: await engine.sample(sampleRays), onProgress }),
+  );
+}
+
+/** Runs the advisor. Findings come errors first, then by cost. */
+export function check(capture: Capture, options: CheckOptions = {}): Promise<CheckReport> {
+  return withReplay(capture, options, (engine) => checkWithReplay(capture, { ...options, replay: engine }));
+}
+
+/** What changed between two captures, and which object caused it. */
+export async function diff(before: Capture, after: Capture, options: WorkOptions = {}): Promise<Diff> {
+  const profile = (capture: Capture): Promise<Profile> =>
+    withReplay(capture, options, (engine) => profileCapture(capture, { ...options, replay: engine }));
+  return diffProfiles(await profile(before), await profile(after));
+}
+
+/** Writes the format that the extension of `name` stands for. Returns what that format could not hold. */
+export function writeCapture(
+  capture: Capture,
+  name: string,
+  sink: ByteSink,
+  options: Pick<WorkOptions, "pool"> = {},
+): Promise<Warning[]> {
+  return withReplay(capture, options, (engine) => {
+    const writer = WRITERS.find(({ extensions }) => extensions.some((it) => name.toLowerCase().endsWith(it)));
+    if (writer) return writer.write(capture, sink, { traversal: async () => engine });
+    const known = WRITERS.flatMap(({ extensions }) => extensions).join(", ");
+    throw new InputError(`${name}: the extension names no format. Use one of ${known}.`);
+  });
+}
