@@ -19,6 +19,7 @@ import { conflictingFlags } from "./errors/conflicting-flags.ts";
 import { conflictingRayFlags } from "./errors/conflicting-ray-flags.ts";
 import { foreignRecord } from "./errors/foreign-record.ts";
 import { indexPastMaxVertex } from "./errors/index-past-max-vertex.ts";
+import { invalidTree } from "./errors/invalid-tree.ts";
 import { invertedBox } from "./errors/inverted-box.ts";
 import { misalignedBuildInput } from "./errors/misaligned-build-input.ts";
 import { misalignedTable } from "./errors/misaligned-table.ts";
@@ -28,6 +29,8 @@ import { outdatedTlas } from "./errors/outdated-tlas.ts";
 import { overDeviceLimit } from "./errors/over-device-limit.ts";
 import { overlappingBuildMemory } from "./errors/overlapping-build-memory.ts";
 import { recursionTooDeep } from "./errors/recursion-too-deep.ts";
+import { singularTransform } from "./errors/singular-transform.ts";
+import { staleBlas } from "./errors/stale-blas.ts";
 import { structureTooSmall } from "./errors/structure-too-small.ts";
 import { tableIndexOutOfRange } from "./errors/table-index-out-of-range.ts";
 import { unbuiltTlas } from "./errors/unbuilt-tlas.ts";
@@ -82,6 +85,7 @@ export const RULES: readonly Rule[] = [
   conflictingRayFlags,
   foreignRecord,
   indexPastMaxVertex,
+  invalidTree,
   invertedBox,
   misalignedBuildInput,
   misalignedTable,
@@ -91,6 +95,8 @@ export const RULES: readonly Rule[] = [
   overDeviceLimit,
   overlappingBuildMemory,
   recursionTooDeep,
+  singularTransform,
+  staleBlas,
   structureTooSmall,
   tableIndexOutOfRange,
   unbuiltTlas,

@@ -8,7 +8,7 @@ import type { BlasDescription } from "../../replay/index.ts";
 import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
 import { IDENTITY, isMirror, transformBox, transformPoints, withCoordinates } from "./space.ts";
-import { splitGeometries } from "./split.ts";
+import { mostTurned, splitGeometries } from "./split.ts";
 import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
 
@@ -63,10 +63,18 @@ function movedGeometry(geometry: Geometry, transform: ArrayLike<number>): Geomet
 }
 
 function split(choice: InstanceChoice): Edit {
-  const partsOf = oncePerBlas((blas) =>
-    splitGeometries(blas.geometries).map((part) => freshBlas(blas, part)),
+  let placements: readonly Placement[] = [];
+  const partsOf = oncePerBlas((blas) => {
+    const transform = mostTurned(placements.filter((one) => one.blas === blas).map((one) => one.transform));
+    return splitGeometries(blas.geometries, transform).map((part) => freshBlas(blas, part));
+  });
+  const replace = replacing(choice, (placement) =>
+    partsOf(placement.blas).map((blas) => ({ ...placement, blas })),
   );
-  return replacing(choice, (placement) => partsOf(placement.blas).map((blas) => ({ ...placement, blas })));
+  return (draft) => {
+    ({ placements } = draft);
+    return replace(draft);
+  };
 }
 
 function align(choice: InstanceChoice): Edit {

@@ -1,7 +1,7 @@
-// Cuts a BLAS into parts with small boxes, by the surface area heuristic on a sample of its primitives.
+// Cuts a BLAS into parts with small boxes in the world, by the surface area heuristic on a sample of its primitives.
 import type { Geometry } from "../../model/structures.ts";
 import { listPrimitives } from "../../replay/primitives.ts";
-import { boxArea, emptyBox, growBox, keepPrimitives, spreadPicks } from "./space.ts";
+import { type Box, emptyBox, growBox, keepPrimitives, spreadPicks } from "./space.ts";
 
 const PROBED_PRIMITIVES = 1024;
 const MOST_LEVELS = 4;
@@ -35,23 +35,46 @@ function probe(boxes: Float32Array): number[] {
   return [...new Set([...picks, ...outermost])];
 }
 
-function runningAreas(boxes: Float32Array, primitives: readonly number[]): number[] {
+/** The boxes of the primitives of a BLAS, and the transform of an instance of it. */
+interface Subject {
+  boxes: Float32Array;
+  transform: ArrayLike<number>;
+}
+
+function worldArea(box: Box, m: ArrayLike<number>): number {
+  const extent = (row: number): number =>
+    Math.abs(m[row]) * (box[3] - box[0]) +
+    Math.abs(m[row + 1]) * (box[4] - box[1]) +
+    Math.abs(m[row + 2]) * (box[5] - box[2]);
+  return extent(0) * extent(4) + (extent(0) + extent(4)) * extent(8);
+}
+
+/** Of the transforms of a BLAS's instances, the one that turns it furthest off the axes and so swells its box most. */
+export function mostTurned(transforms: readonly ArrayLike<number>[]): ArrayLike<number> {
+  const UNIT_BOX = [0, 0, 0, 1, 1, 1];
+  const swell = (m: ArrayLike<number>): number =>
+    worldArea(UNIT_BOX, m) / [0, 1, 2, 4, 5, 6, 8, 9, 10].reduce((sum, at) => sum + m[at] ** 2, 0);
+  return transforms.reduce((most, next) => (swell(next) > swell(most) ? next : most));
+}
+
+function runningAreas({ boxes, transform }: Subject, primitives: readonly number[]): number[] {
   const box = emptyBox();
   return primitives.map((primitive) => {
     growBox(box, boxes, primitive * 6);
-    return boxArea(box);
+    return worldArea(box, transform);
   });
 }
 
-function plan(boxes: Float32Array, primitives: number[], levels: number, keepAnyCut = false): Plan {
-  const whole = { area: runningAreas(boxes, primitives).at(-1) ?? 0, partCount: 1 };
+function plan(subject: Subject, primitives: number[], levels: number, keepAnyCut = false): Plan {
+  const whole = { area: runningAreas(subject, primitives).at(-1) ?? 0, partCount: 1 };
   if (levels === 0) return whole;
+  const { boxes } = subject;
   let best: { cost: number; axis: number; sorted: number[]; count: number } | undefined;
   for (let axis = 0; axis < 3; axis++) {
     const centre = (primitive: number): number => doubleCentre(boxes, primitive, axis);
     const sorted = primitives.toSorted((a, b) => centre(a) - centre(b));
-    const below = runningAreas(boxes, sorted);
-    const above = runningAreas(boxes, sorted.toReversed()).reverse();
+    const below = runningAreas(subject, sorted);
+    const above = runningAreas(subject, sorted.toReversed()).reverse();
     for (let count = 1; count < sorted.length; count++) {
       if (centre(sorted[count - 1]) === centre(sorted[count])) continue;
       const cost = below[count - 1] * count + above[count] * (sorted.length - count);
@@ -60,8 +83,8 @@ function plan(boxes: Float32Array, primitives: number[], levels: number, keepAny
   }
   if (!best) return whole;
   const { axis, sorted, count } = best;
-  const below = plan(boxes, sorted.slice(0, count), levels - 1);
-  const above = plan(boxes, sorted.slice(count), levels - 1);
+  const below = plan(subject, sorted.slice(0, count), levels - 1);
+  const above = plan(subject, sorted.slice(count), levels - 1);
   const area = below.area + above.area;
   if (!keepAnyCut && area >= whole.area * MOST_AREA_AFTER_CUT) return whole;
   const between =
@@ -74,17 +97,20 @@ function plan(boxes: Float32Array, primitives: number[], levels: number, keepAny
 }
 
 /** How many parts a split would make, and the area of their boxes as a share of that of the whole. */
-export function previewSplit(geometries: readonly Geometry[]): { partCount: number; areaShare: number } {
+export function previewSplit(
+  geometries: readonly Geometry[],
+  transform: ArrayLike<number>,
+): { partCount: number; areaShare: number } {
   const { boxes } = listPrimitives(geometries);
   const primitives = probe(boxes);
-  const { area, partCount } = plan(boxes, primitives, MOST_LEVELS);
-  return { partCount, areaShare: partCount > 1 ? area / plan(boxes, primitives, 0).area : 1 };
+  const { area, partCount } = plan({ boxes, transform }, primitives, MOST_LEVELS);
+  return { partCount, areaShare: partCount > 1 ? area / plan({ boxes, transform }, primitives, 0).area : 1 };
 }
 
 /** The geometries of each part: up to 16 parts, and two even where no cut makes the boxes smaller. */
-export function splitGeometries(geometries: readonly Geometry[]): Geometry[][] {
+export function splitGeometries(geometries: readonly Geometry[], transform: ArrayLike<number>): Geometry[][] {
   const { boxes, starts, coordinates } = listPrimitives(geometries);
-  const root = plan(boxes, probe(boxes), MOST_LEVELS, true);
+  const root = plan({ boxes, transform }, probe(boxes), MOST_LEVELS, true);
   const parts = new Map<Plan, number[][]>();
   for (const index of geometries.keys()) {
     for (let primitive = starts[index]; primitive < starts[index + 1]; primitive++) {

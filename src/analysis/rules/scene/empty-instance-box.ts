@@ -1,5 +1,7 @@
 import { formatShare } from "../../../model/units.ts";
-import { previewSplit } from "../../what-if/split.ts";
+import { transformAt } from "../../what-if/space.ts";
+import { mostTurned, previewSplit } from "../../what-if/split.ts";
+import { placements } from "../support/placements.ts";
 import { costliestBlases, priceBlases, weightOf } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
 import { modelled, titles } from "../support/wording.ts";
@@ -10,13 +12,20 @@ const NEARLY_EMPTY = 0.25;
 
 export const emptyInstanceBox: Rule = {
   id: "empty-instance-box",
-  summary: "A BLAS holds parts that lie far apart, so its box is mostly empty",
+  summary: "An instance's box is mostly empty: its parts lie far apart, or it is long and turned",
   needs: ["scene"],
+  yieldsTo: ["instance-overlap"],
   async find(context) {
-    const instanced = await context.instanced();
+    const layouts = await placements(context);
     const suspects = [];
-    for (const blas of costliestBlases(context).filter(({ structure }) => instanced.has(structure))) {
-      const preview = previewSplit(await context.capture.readGeometry(blas.index));
+    for (const blas of costliestBlases(context)) {
+      const transforms = layouts.flatMap(({ scene, placed }) =>
+        placed
+          .filter((one) => one.blas.structure === blas.structure)
+          .map(({ instance }) => transformAt(scene.instances.transform, instance)),
+      );
+      if (transforms.length === 0) continue;
+      const preview = previewSplit(await context.capture.readGeometry(blas.index), mostTurned(transforms));
       if (preview.areaShare <= MOST_AREA_LEFT) suspects.push({ ...blas, ...preview });
     }
     return priceBlases(context, "split", suspects, (group, objects) => {

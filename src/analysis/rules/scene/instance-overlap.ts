@@ -8,6 +8,9 @@ import { capitalised, groupBy, instanceCulprit, measured, sumOf, titles } from "
 const COMPARED_INSTANCES = 1500;
 /** Two boxes overlap heavily if a ray that meets the larger meets their common part this often. */
 const HEAVY_OVERLAP = 0.5;
+/** Among so many, less overlap of each pair adds up to as much. */
+const THRONG = 12;
+const THRONG_OVERLAP = 0.15;
 /** Fewer instances than this are a warning only by what merging them saves. */
 const CROWD = 4;
 const MOST_GROUPS = 4;
@@ -17,9 +20,12 @@ function findGroups(placed: readonly Placed[]): Placed[][] {
   const free = new Set(placed);
   const groups: Placed[][] = [];
   for (const leader of free) {
-    const group = [...free].filter(
-      ({ box, area }) => sharedArea(leader.box, box) > HEAVY_OVERLAP * Math.max(leader.area, area),
-    );
+    const overlaps =
+      (least: number) =>
+      ({ box, area }: Placed): boolean =>
+        sharedArea(leader.box, box) > least * Math.max(leader.area, area);
+    const near = [...free].filter(overlaps(THRONG_OVERLAP));
+    const group = near.length >= THRONG ? near : near.filter(overlaps(HEAVY_OVERLAP));
     for (const member of group) free.delete(member);
     if (group.length > 1) groups.push(group);
   }
@@ -57,8 +63,8 @@ export const instanceOverlap: Rule = {
         const depth = sumOf(group, ({ area }) => area) / boxArea(whole);
         const verdict = {
           message:
-            `${capitalised(titles(objects))} fill nearly the same box. ` +
-            `A ray that crosses it meets ${depth.toFixed(1)} of them on average, and searches each from its root.`,
+            `${capitalised(titles(objects))} fill much the same space. ` +
+            `A ray that crosses it meets ${depth.toFixed(1)} of their boxes on average, and searches each from its root.`,
           evidence: [
             measured("overlapping instances", group.length),
             measured("primitives in them", primitives),

@@ -11,12 +11,16 @@ const NEEDS = {
   scene: [({ capture }) => capture.builds.length > 0, "the file holds no acceleration structures"],
   rays: [({ capture }) => hasRays(capture), "the file holds no rays"],
   history: [({ hasHistory }) => hasHistory, "the file holds a snapshot of the structures, not their builds"],
+  trees: [
+    ({ capture }) => capture.builds.some(({ hasTree }) => hasTree),
+    "the file holds none of the driver's own trees",
+  ],
   frames: [
     ({ lastFrame }) => lastFrame >= FRAMES_TO_PROVE_STATIC,
     "too few frames were seen to tell what changes from frame to frame",
   ],
   sizes: [
-    ({ capture }) => capture.structures.some(({ sizeBytes }) => sizeBytes),
+    ({ capture }) => capture.structures.some(({ type, sizeBytes }) => type === "blas" && sizeBytes),
     "the file holds no structure sizes",
   ],
   calls: [

@@ -37,25 +37,40 @@ export function rank(context: Context, findings: readonly Finding[]): Finding[] 
     );
 }
 
-/** Leaves out a finding where those of the rules that it yields to name its structures and explain its cost. */
+function structuresOf({ objects }: Finding): (number | undefined)[] {
+  return objects.map(({ structure }) => structure);
+}
+
+function explains(candidates: readonly Finding[], symptom: Finding): boolean {
+  const own = new Set(structuresOf(symptom));
+  const causes = candidates.filter((cause) => structuresOf(cause).some((structure) => own.has(structure)));
+  const named = new Set(causes.flatMap(structuresOf));
+  const namedCount = structuresOf(symptom).filter((structure) => named.has(structure)).length;
+  const savings = causes.flatMap(({ saving }) =>
+    saving && saving.resource === symptom.saving?.resource ? saving : [],
+  );
+  const savesEnough =
+    savings.length === 0 ||
+    sumOf(savings, ({ share }) => share) >= (symptom.saving?.share ?? 0) * LEAST_EXPLAINED;
+  return savesEnough && namedCount >= symptom.objects.length * LEAST_NAMED;
+}
+
+/**
+ * Leaves out each finding that those of the rules it yields to explain. The least saving goes first, so that of
+ * two rules that yield to each other, the one with the better fix stays.
+ */
 export function dropSymptoms(findings: readonly Finding[], rules: readonly Rule[]): Finding[] {
-  const structuresOf = ({ objects }: Finding): (number | undefined)[] =>
-    objects.map(({ structure }) => structure);
-  return findings.filter((symptom) => {
-    const { yieldsTo } = rules.find(({ id }) => id === symptom.rule) ?? {};
-    if (!yieldsTo) return true;
-    const own = new Set(structuresOf(symptom));
-    const causes = findings.filter(
-      (cause) => yieldsTo.includes(cause.rule) && structuresOf(cause).some((one) => own.has(one)),
-    );
-    const named = new Set(causes.flatMap(structuresOf));
-    const savings = causes.flatMap(({ saving }) =>
-      saving && saving.resource === symptom.saving?.resource ? saving : [],
-    );
-    const isExplained =
-      savings.length === 0 ||
-      sumOf(savings, ({ share }) => share) >= (symptom.saving?.share ?? 0) * LEAST_EXPLAINED;
-    const namedCount = structuresOf(symptom).filter((structure) => named.has(structure)).length;
-    return !(isExplained && namedCount >= symptom.objects.length * LEAST_NAMED);
-  });
+  const kept = new Set(findings);
+  for (const finding of findings.toSorted((a, b) => (a.saving?.share ?? 0) - (b.saving?.share ?? 0))) {
+    const { yieldsTo } = rules.find(({ id }) => id === finding.rule) ?? {};
+    if (
+      yieldsTo &&
+      explains(
+        [...kept].filter(({ rule }) => yieldsTo.includes(rule)),
+        finding,
+      )
+    )
+      kept.delete(finding);
+  }
+  return [...kept];
 }

@@ -1,0 +1,9 @@
+import type { Rule } from "../support/rule.ts";
+import { validatorFindings } from "../support/validation.ts";
+
+export const staleBlas: Rule = {
+  id: "stale-blas",
+  summary: "An instance points to a freed or unknown address, or to a TLAS",
+  needs: ["scene"],
+  find: (context) => validatorFindings(context, "stale-blas"),
+};

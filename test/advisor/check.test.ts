@@ -1,0 +1,165 @@
+import { writeFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { check } from "../../src/analysis/check.ts";
+import { RULES } from "../../src/analysis/rules/index.ts";
+import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
+import { createCapture } from "../../src/model/capture.ts";
+import { BuildFlag } from "../../src/model/flags.ts";
+import { openFile, writeFileAtomically } from "../../src/node/files.ts";
+import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
+import { grid, record, shifted, slivers } from "../support/scenes.ts";
+import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";
+import { BUILD_CASES } from "./cases/builds.ts";
+import { SCENE_CASES } from "./cases/scene.ts";
+
+const scratch = scratchFolder();
+const rulesOf = ({ findings }) => findings.map(({ rule }) => rule);
+const grave = ({ findings }) => findings.filter(({ severity }) => severity !== "hint");
+
+async function saved(name, script) {
+  await writeFileAtomically(scratch(name), async (file) =>
+    record(script, { sink: await RayscopeWriter.create(file) }),
+  );
+  return scratch(name);
+}
+
+test("a file with nothing in it skips every rule, with a reason", async () => {
+  const { findings, checked, skipped } = await check(createCapture("u_trace", {}));
+  expect([findings, checked]).toEqual([[], []]);
+  expect(skipped.filter(({ reason }) => reason)).toHaveLength(RULES.length);
+});
+
+test("faults in a scene without rays are found, with no work made up for them", async () => {
+  const { findings } = await check(await record((stage) => stage.tlas([stage.blas("planks", slivers(200))])));
+  expect(findings).toMatchObject([
+    { rule: "thin-triangles", severity: "warning", cost: undefined, saving: undefined },
+  ]);
+});
+
+test("one frame is no proof that a BLAS is static", async () => {
+  const script = (frames) => async (stage) => {
+    await stage.show([stage.blas("skin", grid(8), { flags: BuildFlag.allowUpdate, sizeBytes: 1 << 20 })]);
+    await stage.frames(frames);
+  };
+  expect(rulesOf(await check(await record(script(0))))).toEqual([]);
+  expect(rulesOf(await check(await record(script(3))))).toEqual(
+    expect.arrayContaining(["missing-compaction", "unused-update-flag"]),
+  );
+});
+
+test("updates outside the captured frame count as change", async () => {
+  const capture = await record(async (stage) => {
+    const skin = stage.blas("skin", grid(8), { flags: BuildFlag.allowUpdate, sizeBytes: 1 << 20 });
+    await stage.show([skin]);
+    await stage.frames(3);
+    stage.recorder.stopCapture();
+    stage.update(skin, shifted(grid(8), 1));
+  });
+  expect(rulesOf(await check(capture))).toEqual([]);
+});
+
+test.each([
+  ["thin-triangles", "diagonal-blas"],
+  ["duplicate-instance", "instance-overlap"],
+])("%s is reported without its symptom %s", async (cause, symptom) => {
+  const capture = await record((stage) => SCENE_CASES[cause].script(stage, true));
+  expect(rulesOf(await check(capture, { rules: [symptom] }))).toEqual([symptom]);
+  expect(rulesOf(await check(capture))).toEqual([cause]);
+});
+
+test("builds outrank rays where they are most of the frame, and not otherwise", async () => {
+  const first = async (side) => {
+    const capture = await record((stage) => {
+      const rock = stage.blas("rock", shifted(grid(10), 2));
+      return stage.show([stage.blas("planks", slivers(200)), stage.build(rock, shifted(grid(10), 2))], {
+        side,
+      });
+    });
+    return rulesOf({ findings: grave(await check(capture)) });
+  };
+  expect(await first(8)).toEqual(["redundant-build", "thin-triangles"]);
+  expect(await first(64)).toEqual(["thin-triangles", "redundant-build"]);
+});
+
+test("a long mesh has an empty box where its instance is turned off the axes", async () => {
+  const withTurn = async (angle) => {
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    const transform = [1.4 * cos, -0.02 * sin, 0, 0, 1.4 * sin, 0.02 * cos, 0, 0, 0, 0, 1, 0];
+    return rulesOf(
+      await check(
+        await record((stage) => stage.show([{ blas: stage.blas("beam", grid(64, 1)), transform }])),
+      ),
+    );
+  };
+  expect(await withTurn(Math.PI / 4)).toEqual(["empty-instance-box"]);
+  expect(await withTurn(0)).toEqual([]);
+});
+
+test("vendors' advice follows the option", async () => {
+  const capture = await record((stage) => BUILD_CASES["tlas-policy"].script(stage, true));
+  expect((await check(capture)).skipped.map(({ rule }) => rule)).toContain("tlas-policy");
+  expect(rulesOf(await check(capture, { vendor: "nvidia" }))).toContain("tlas-policy");
+  expect(rulesOf(await check(capture, { vendor: "arm" }))).not.toContain("tlas-policy");
+});
+
+describe("the command line", async () => {
+  const name = "planks\x1b[2J";
+  const slow = await saved("slow.rayscope", (stage) => stage.show([stage.blas(name, slivers(200))]));
+  const wrong = await saved("wrong.rayscope", (stage) =>
+    stage.floor({ edit: (rays) => rays.origin.fill(Number.NaN, 105, 106) }),
+  );
+
+  test("prints a warning with status 0, and names as text", async () => {
+    const { status, stdout } = await rayscope(["check", slow]);
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/^warning thin-triangles\n.*planks\\u001b.*Saves +\d.*\(modelled\).*Not run, as/s);
+  });
+
+  test("ends with status 1 on an error, and names the ray", async () => {
+    const { status, stdout } = await rayscope(["check", wrong, "--json", "--rule", "nan-ray,bad-ray-range"]);
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({
+      findings: [{ rule: "nan-ray", objects: [{ dispatch: 0, ray: 35, launch: 35 }] }],
+      checked: ["bad-ray-range", "nan-ray"],
+    });
+  });
+
+  test.each([
+    [["check", slow, "--rule", "thin-triangle"], "Did you mean thin-triangles?"],
+    [["replay", slow, "--split", "wall"], 'slow.rayscope: no BLAS matches "wall"'],
+  ])("refuses %j", async (args, message) => {
+    expect(await rayscope(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+  });
+
+  test("replay gives the saving that check gave", async () => {
+    const { whatIf } = await rayscopeJson(["replay", slow, "--split-triangles", "planks*"]);
+    const { findings } = await rayscopeJson(["check", slow]);
+    expect(1 - whatIf.work.after / whatIf.work.before).toBeCloseTo(findings[0].saving.share, 9);
+  });
+});
+
+describeWithShared("real inputs", () => {
+  test.each(["CornellBox-Original-Merged.obj", "spot.obj"])("%s is clean", async (name) => {
+    await rayscopeJson([
+      "trace",
+      sharedPath("samples/meshes", name),
+      "-o",
+      scratch("clean.rayscope"),
+      "--size",
+      "96x96",
+    ]);
+    expect(grave(await check(await openFile(scratch("clean.rayscope"))))).toEqual([]);
+  });
+
+  test.each([
+    ["rra/radv-26.2.6-navi31-a.rra.xz", "thin-triangles", "redundant-build"],
+    ["rra/radv-26.2.6-gfx1201-a.rra.xz", "nan-ray", "foreign-record"],
+    ["rgp/radv-26.2.6-navi31-shim.rgp.xz", undefined, "thin-triangles"],
+  ])("%s is checked as far as it goes", async (name, runs, skips) => {
+    writeFileSync(scratch("sample"), readSample(name));
+    const report = await check(await openFile(scratch("sample")));
+    expect(grave(report)).toEqual([]);
+    expect(report.checked).toEqual(expect.arrayContaining(runs ? [runs] : []));
+    expect(report.skipped.map(({ rule }) => rule)).toContain(skips);
+  });
+});
