@@ -1,8 +1,40 @@
-import { InputError } from "../../model/errors.ts";
-import type { Exporter } from "./exporter.ts";
+import { basename } from "node:path";
+import { BytesSink } from "../../model/bytes.ts";
+import { formatBytes } from "../../model/units.ts";
+import type { Warning } from "../../model/warnings.ts";
+import type { Exporter, ExportJob } from "./exporter.ts";
+
+/** About 15 MB in a page, which bug trackers still take. */
+const MOST_RAYS = 500_000;
+const LARGE_PAGE_BYTES = 25e6;
+/** A multiple of three, so that the pieces of base64 can be joined as they are. */
+const PIECE_BYTES = 3 << 20;
+
+async function writeHtml({ path, capture, sink, onProgress }: ExportJob): Promise<Warning[]> {
+  const [{ writeRayscope }, { viewerPage }, { thinRays }] = await Promise.all([
+    import("../../formats/rayscope/writer.ts"),
+    import("../../node/viewer-page.ts"),
+    import("./thin-rays.ts"),
+  ]);
+  const thinned = thinRays(capture, MOST_RAYS, onProgress);
+  const packed = new BytesSink();
+  await writeRayscope(thinned.capture, packed);
+  const bytes = packed.bytes();
+
+  sink.write(Buffer.from(viewerPage([{ name: basename(path), sizeBytes: bytes.length }])));
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    const letters = Buffer.from(bytes.subarray(at, at + PIECE_BYTES)).toString("base64");
+    sink.write(Buffer.from(`<script type="text/plain" class="capture">${letters}</script>\n`));
+  }
+  const pageBytes = (bytes.length * 4) / 3;
+  const message =
+    `The page takes over ${formatBytes(pageBytes)}, as it holds all geometry, and may be too large to attach. ` +
+    "A capture of a smaller scene gives a smaller one.";
+  return [...thinned.warnings, ...(pageBytes > LARGE_PAGE_BYTES ? [{ code: "page-large", message }] : [])];
+}
 
 export const htmlExporter: Exporter = {
   extensions: [".html"],
-  description: "the viewer and the capture in one page",
-  write: () => Promise.reject(new InputError("This build has no viewer to put in a page.")),
+  description: "the viewer and the capture in one page that works offline",
+  write: writeHtml,
 };

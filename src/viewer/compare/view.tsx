@@ -1,7 +1,185 @@
 import type { JSX } from "preact";
-import type { ViewProps } from "../state/captures.ts";
-import { Empty } from "../ui/layout.tsx";
+import { FIGURES, type FigureName, formatValue, TIMES, type TimeName } from "../../analysis/diff/figures.ts";
+import type {
+  Change,
+  Diff,
+  ObjectChange,
+  SpreadTime,
+  TimeChange,
+  TimeVerdict,
+} from "../../analysis/diff/index.ts";
+import { formatDuration, formatShare } from "../../model/units.ts";
+import { captures, currentDispatch, type ViewProps } from "../state/captures.ts";
+import { useQuery } from "../state/query.ts";
+import { showObject } from "../state/selection.ts";
+import { FileButton, Link } from "../ui/controls.tsx";
+import { optional, signed } from "../ui/format.ts";
+import { Empty, Figure, Pending, Section, Warnings } from "../ui/layout.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { HeatmapComparison } from "./heatmaps.tsx";
+
+const VERDICTS: Record<TimeVerdict, [text: string, tone: string]> = {
+  slower: ["slower", "error"],
+  faster: ["faster", "good"],
+  "within-spread": ["within the spread", "faint"],
+  "too-few-frames": ["too few frames", "faint"],
+  disturbed: ["disturbed", "faint"],
+};
+
+function figure(name: FigureName, value: number | undefined, isChange = false): JSX.Element | undefined {
+  const { unit, provenance } = FIGURES[name];
+  const format = (size: number): string => formatValue(size, unit);
+  return optional(value, (it) => (
+    <Figure provenance={provenance}>{isChange ? signed(it, format) : format(it)}</Figure>
+  ));
+}
+
+function relative({ relative: share }: Change): JSX.Element | undefined {
+  return optional(share, (it) => (
+    <span class={Math.abs(it) < 0.001 ? "faint" : it < 0 ? "good" : "error"}>
+      {it === 0 ? "same" : signed(it, formatShare)}
+    </span>
+  ));
+}
+
+function Totals({ diff }: { diff: Diff }): JSX.Element {
+  const rows = (Object.entries(diff.totals) as [FigureName, Change][]).filter(
+    ([, it]) => it.before || it.after,
+  );
+  return (
+    <Section title="Totals per frame" class="card">
+      <Table<[FigureName, Change]>
+        rows={rows}
+        columns={[
+          { title: "Figure", kind: "wide", cell: ([name]) => FIGURES[name].title },
+          { title: "Before", kind: "number", cell: ([name, it]) => figure(name, it.before) },
+          { title: "After", kind: "number", cell: ([name, it]) => figure(name, it.after) },
+          { title: "Change", kind: "number", cell: ([, it]) => relative(it) },
+        ]}
+      />
+    </Section>
+  );
+}
+
+function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
+  const rows = diff.objects.filter(({ impact, notes }) => impact > 0 || notes.length > 0);
+  const nameOf = ({ name, structures }: ObjectChange): JSX.Element | string => {
+    const build = capture.builds.findLastIndex(({ structure }) => structure === structures.before[0]);
+    return build < 0 ? name : <Link to={showObject({ build })}>{name}</Link>;
+  };
+  const delta = (title: string, name: FigureName): Column<ObjectChange> => ({
+    title,
+    kind: "number",
+    cell: ({ figures }) => figure(name, figures[name]?.delta || undefined, true),
+  });
+  return (
+    <Section title="Objects, largest change first" class="card">
+      {rows.length === 0 && <p class="faint">No structure changed.</p>}
+      <Table<ObjectChange>
+        rows={rows}
+        pageSize={8}
+        columns={[
+          { title: "Object", cell: nameOf },
+          delta("Traversal work", "work"),
+          delta("Memory", "memory"),
+          delta("Triangles", "triangles"),
+          {
+            title: "What differs",
+            kind: "wide",
+            cell: ({ notes, status }) => <span title={notes.join("; ")}>{notes.join("; ") || status}</span>,
+          },
+        ]}
+      />
+    </Section>
+  );
+}
+
+function timeOf(time: SpreadTime | undefined): JSX.Element | undefined {
+  return optional(time, ({ medianNs, spread }) => (
+    <>
+      {formatDuration(medianNs)}
+      {spread && <span class="faint"> ± {formatDuration((spread.highNs - spread.lowNs) / 2)}</span>}
+    </>
+  ));
+}
+
+function Times({ diff }: { diff: Diff }): JSX.Element | null {
+  const rows = [
+    ...(Object.keys(TIMES) as TimeName[]).map((name) => ({ name: TIMES[name], time: diff.times[name] })),
+    ...diff.pipelines.map(({ name, time }) => ({ name: `Pipeline ${name}`, time })),
+    ...diff.labels.map(({ name, time }) => ({ name: `Label ${name}`, time })),
+  ].flatMap(({ name, time }) => (time ? { name, ...time } : []));
+  if (rows.length === 0) return null;
+  return (
+    <Section title="Median time per frame" provenance="measured" class="card">
+      <Table<TimeChange & { name: string }>
+        rows={rows}
+        pageSize={8}
+        columns={[
+          { title: "Work", kind: "wide", cell: ({ name }) => name },
+          { title: "Before", kind: "number", cell: ({ before }) => timeOf(before) },
+          { title: "After", kind: "number", cell: ({ after }) => timeOf(after) },
+          {
+            title: "Change",
+            kind: "number",
+            cell: (it) => optional(it.relative, (share) => signed(share, formatShare)),
+          },
+          {
+            title: "Verdict",
+            cell: ({ verdict }) =>
+              verdict && <span class={VERDICTS[verdict][1]}>{VERDICTS[verdict][0]}</span>,
+          },
+        ]}
+      />
+    </Section>
+  );
+}
 
 export function CompareView({ capture }: ViewProps): JSX.Element {
-  return <Empty title="Compare is not in this build">{capture.fileName}</Empty>;
+  const other = captures.other.value;
+  const query = useQuery("diff", other && {});
+  const diff = query.value;
+  const dispatch = currentDispatch.value;
+  if (!other) {
+    return (
+      <Empty title="Compare with a later capture">
+        <p>
+          Drop a second file here, or start the viewer with{" "}
+          <code>rayscope view before.rayscope after.rayscope</code>.
+        </p>
+        <FileButton slot="other">Choose a file…</FileButton>
+      </Empty>
+    );
+  }
+  return (
+    <div class="workspace">
+      <div class="toolbar">
+        <span class="field">
+          <span>Before</span>
+          {capture.fileName}
+        </span>
+        <span class="field">
+          <span>After</span>
+          {other.fileName}
+        </span>
+        <FileButton slot="other">Choose another…</FileButton>
+      </div>
+      <div class="page">
+        {dispatch !== undefined && <HeatmapComparison before={capture} after={other} dispatch={dispatch} />}
+        {!diff && <Pending query={query} />}
+        {diff && (
+          <div class="columns">
+            <div>
+              {diff.objects.length > 0 && <Objects capture={capture} diff={diff} />}
+              <Times diff={diff} />
+            </div>
+            <div>
+              {Object.keys(diff.totals).length > 0 && <Totals diff={diff} />}
+              <Warnings warnings={diff.warnings} />
+            </div>
+          </div>
+        )}
+      </div>
+    </div>
+  );
 }

@@ -1,9 +1,108 @@
+// Findings as other views list them.
 import type { JSX } from "preact";
+import type { Finding, Resource, Share } from "../../analysis/findings.ts";
+import type { StructureIndex } from "../../model/common.ts";
+import { formatShare } from "../../model/units.ts";
+import { useQuery } from "../state/query.ts";
+import { Link } from "../ui/controls.tsx";
+import { Figure, Pending, Section } from "../ui/layout.tsx";
 
-export function RelatedFindings(_: { structure: number; instance?: number }): JSX.Element | null {
-  return null;
+const TOP_COUNT = 4;
+
+export const RESOURCE_NAMES: Record<Resource, string> = {
+  work: "traversal",
+  memory: "memory",
+  build: "build work",
+};
+
+export function ShareOf({ share: { share, resource, provenance } }: { share: Share }): JSX.Element {
+  return (
+    <>
+      <Figure provenance={provenance}>{formatShare(share)}</Figure> of {RESOURCE_NAMES[resource]}
+    </>
+  );
+}
+
+export function Severity({ finding }: { finding: Finding }): JSX.Element {
+  return <span class={`severity ${finding.severity}`}>{finding.severity}</span>;
+}
+
+interface ListProps {
+  findings: readonly Finding[];
+  /** Positions in `findings`. */
+  listed: readonly number[];
+  current?: number;
+}
+
+export function FindingList({ findings, listed, current }: ListProps): JSX.Element {
+  return (
+    <ol class="finding-list">
+      {listed.map((at) => {
+        const finding = findings[at];
+        const { rule, objects, saving, cost } = finding;
+        const share = saving ?? cost;
+        return (
+          <li key={at}>
+            <Link to={{ view: "findings", finding: at, culprit: undefined }} current={at === current}>
+              <span class="finding-rule">{rule}</span>
+              <Severity finding={finding} />
+              <span class="finding-object">
+                {objects[0]?.name}
+                {objects.length > 1 && ` and ${objects.length - 1} more`}
+              </span>
+              <span class="finding-share">
+                {share && (saving ? "saves " : "costs ")}
+                {share && <ShareOf share={share} />}
+              </span>
+            </Link>
+          </li>
+        );
+      })}
+    </ol>
+  );
 }
 
 export function TopFindings(): JSX.Element | null {
-  return null;
+  const query = useQuery("findings", {});
+  const { findings = [], checked } = query.value ?? {};
+  if (checked?.length === 0) return null;
+  return (
+    <Section
+      title="Findings"
+      class="card"
+      actions={findings.length > 0 && <Link to={{ view: "findings" }}>All {findings.length}</Link>}
+    >
+      {!checked && <Pending query={query} />}
+      {checked && findings.length === 0 && (
+        <p class="faint">The {checked.length} rules that apply to this file found nothing.</p>
+      )}
+      {findings.length > 0 && (
+        <FindingList findings={findings} listed={[...findings.keys()].slice(0, TOP_COUNT)} />
+      )}
+    </Section>
+  );
+}
+
+/** Those that blame a structure, or this instance of it. */
+export function RelatedFindings({
+  structure,
+  instance,
+}: {
+  structure: StructureIndex;
+  instance?: number;
+}): JSX.Element | null {
+  const findings = useQuery("findings", {}).value?.findings ?? [];
+  const listed = [...findings.keys()].filter((at) =>
+    findings[at].objects.some(
+      (it) =>
+        it.structure === structure &&
+        (it.kind !== "instance" || instance === undefined || it.instance === instance),
+    ),
+  );
+  if (listed.length === 0) return null;
+  return (
+    <Section title="Findings">
+      <FindingList findings={findings} listed={listed} />
+    </Section>
+  );
 }

@@ -1,7 +1,224 @@
 import type { JSX } from "preact";
+import type { CheckReport, Culprit, Figure as Evidence, Finding } from "../../analysis/findings.ts";
+import type { Change, WhatIf } from "../../analysis/what-if/types.ts";
+import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import type { ViewProps } from "../state/captures.ts";
-import { Empty } from "../ui/layout.tsx";
+import { useQuery } from "../state/query.ts";
+import { selection } from "../state/selection.ts";
+import { indexParameter, navigate } from "../state/url.ts";
+import { Link } from "../ui/controls.tsx";
+import { formatNumber, optional, signed } from "../ui/format.ts";
+import { useKeys } from "../ui/hooks.ts";
+import { Empty, type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
+import { Table } from "../ui/table.tsx";
+import { CulpritDispatch, CulpritScene, objectOf, showCulprit } from "./culprit.tsx";
+import { FindingList, Severity, ShareOf } from "./related.tsx";
+
+const FORMATS: Record<Evidence["unit"], (value: number) => string> = {
+  count: formatCount,
+  bytes: formatBytes,
+  ns: formatDuration,
+  share: formatShare,
+  ratio: formatNumber,
+};
+
+const chosenCulprit = indexParameter("culprit");
+
+function WhatIfTable({ change }: { change: WhatIf }): JSX.Element {
+  const query = useQuery("tryWhatIf", { change });
+  const report = query.value;
+  if (!report) return <Pending query={query} />;
+  const { counters } = report;
+  const all: [title: string, change: Change, format: (value: number) => string][] = [
+    ["Work", report.work, formatCount],
+    ["Steps", counters.steps, formatCount],
+    ["Triangle tests", counters.triangleTests, formatCount],
+    ["Instances entered", counters.instancesEntered, formatCount],
+    ["Any-hit candidates", counters.anyHitCandidates, formatCount],
+    ["Tree memory", report.memoryBytes, formatBytes],
+  ];
+  const relative = ({ before, after, error }: Change): JSX.Element | undefined =>
+    before === 0 ? undefined : (
+      <span class={Math.abs(after - before) <= (error ?? 0) ? "faint" : after < before ? "good" : "error"}>
+        {signed(after / before - 1, formatShare)}
+      </span>
+    );
+  return (
+    <>
+      <p>If you {report.description}:</p>
+      <Table<(typeof all)[number]>
+        rows={all.filter(([, { before, after }]) => before + after > 0)}
+        columns={[
+          { title: "", kind: "wide", cell: ([title]) => title },
+          {
+            title: "Now",
+            kind: "number",
+            cell: ([, it, format]) => <Figure provenance="modelled">{format(it.before)}</Figure>,
+          },
+          {
+            title: "After",
+            kind: "number",
+            cell: ([, it, format]) => <Figure provenance="modelled">{format(it.after)}</Figure>,
+          },
+          { title: "Change", kind: "number", cell: ([, it]) => relative(it) },
+        ]}
+      />
+      <p class="faint">
+        From {counted(report.rayCount, "ray")}
+        {report.sampleShare < 1 && `, ${formatShare(report.sampleShare)} of all`}. Of those,{" "}
+        {formatCount(report.changedRayCount)} would hit elsewhere.
+      </p>
+    </>
+  );
+}
+
+function Explanation({ finding, culprit }: { finding: Finding; culprit?: Culprit }): JSX.Element {
+  const { rule, message, fix, evidence, cost, saving, objects } = finding;
+  const figures = evidence.map(
+    ({ name, value, unit, provenance }): Fact => [
+      name,
+      <Figure provenance={provenance}>{FORMATS[unit](value)}</Figure>,
+    ],
+  );
+  const saved = saving && (
+    <>
+      <ShareOf share={saving} />
+      {optional(saving.error, (error) => ` ± ${formatShare(error)}`)}
+      {optional(saving.bytes, (bytes) => `, ${formatBytes(bytes)}`)}
+    </>
+  );
+  return (
+    <>
+      <Section title={rule} actions={<Severity finding={finding} />}>
+        <p>{message}</p>
+        <Facts rows={[...figures, ["costs now", cost && <ShareOf share={cost} />]]} />
+      </Section>
+      <Section title="Fix">
+        <p>{fix}</p>
+        <Facts
+          rows={[
+            ["saves", saved],
+            ["these builds took", optional(saving?.ns, formatDuration)],
+          ]}
+        />
+      </Section>
+      {saving?.whatIf && (
+        <Section title="What if" provenance="modelled">
+          <WhatIfTable change={saving.whatIf} />
+        </Section>
+      )}
+      {objects.length > 0 && (
+        <Section title="Objects">
+          <Table<Culprit>
+            rows={objects}
+            pageSize={8}
+            isSelected={(it) => it === culprit}
+            onSelect={(it) => chosenCulprit.set(objects.indexOf(it))}
+            columns={[
+              {
+                title: "Name",
+                kind: "wide",
+                cell: (it) => it.name + (it.kind === "instance" ? ` #${it.instance}` : ""),
+              },
+              { title: "Kind", cell: (it) => it.kind.replace(/^.las$/, (name) => name.toUpperCase()) },
+              { title: "", cell: (it) => optional(showCulprit(it), (to) => <Link to={to}>Show</Link>) },
+            ]}
+          />
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Coverage({ report: { checked, skipped, sample, vendor } }: { report: CheckReport }): JSX.Element {
+  const reasons = [...new Set(skipped.map(({ reason }) => reason))];
+  return (
+    <div class="coverage faint">
+      <p>
+        {counted(checked.length, "rule")} ran{vendor && `, following the advice of ${vendor}`}.
+        {sample &&
+          sample.share < 1 &&
+          ` Shares of traversal come from ${counted(sample.rayCount, "sampled ray")}.`}
+      </p>
+      {skipped.length > 0 && (
+        <details>
+          <summary>{counted(skipped.length, "rule")} could not run</summary>
+          {reasons.map((reason) => (
+            <p key={reason}>
+              {skipped
+                .filter((it) => it.reason === reason)
+                .map(({ rule }) => rule)
+                .join(", ")}
+              : {reason}
+            </p>
+          ))}
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Picture({
+  capture,
+  finding,
+  culprit,
+}: ViewProps & { finding: Finding; culprit?: Culprit }): JSX.Element {
+  const object = culprit && culprit.kind !== "dispatch" ? objectOf(culprit) : undefined;
+  if (object)
+    return <CulpritScene key={object.build} capture={capture} object={object} culprits={finding.objects} />;
+  const dispatch =
+    culprit?.dispatch ??
+    capture.dispatches.findIndex(
+      (it) => it.pipelineHash !== undefined && it.pipelineHash === culprit?.pipelineHash,
+    );
+  if (capture.dispatches[dispatch])
+    return <CulpritDispatch capture={capture} dispatch={dispatch} launch={culprit?.launch} />;
+  return (
+    <Empty title="Nothing to draw">This finding is about no one place in the scene or the picture.</Empty>
+  );
+}
 
 export function FindingsView({ capture }: ViewProps): JSX.Element {
-  return <Empty title="Findings is not in this build">{capture.fileName}</Empty>;
+  const query = useQuery("findings", {});
+  const report = query.value;
+  const findings = report?.findings ?? [];
+  const current = Math.min(selection.finding.value ?? 0, findings.length - 1);
+  const step = (by: number): void =>
+    findings[current + by] && navigate({ finding: current + by, culprit: undefined });
+  useKeys({ ArrowUp: () => step(-1), ArrowDown: () => step(1) });
+  if (!report) return <Pending query={query} />;
+  if (findings.length === 0) {
+    const isBare = capture.builds.length + capture.dispatches.length === 0;
+    return (
+      <Empty title={isBare ? "This file holds too little to check" : "Nothing to fix"}>
+        {isBare && (
+          <p>
+            Most rules need structures and rays. Record them with <code>rayscope capture -- ./program</code>.
+          </p>
+        )}
+        <Coverage report={report} />
+      </Empty>
+    );
+  }
+  const finding = findings[current];
+  const culprit = finding.objects[chosenCulprit.value ?? 0] ?? finding.objects.at(0);
+  return (
+    <div class="panes findings">
+      <aside class="side">
+        <Section
+          title={counted(findings.length, "finding")}
+          actions={<span class="faint">gravest first</span>}
+        >
+          <FindingList findings={findings} listed={[...findings.keys()]} current={current} />
+          <Coverage report={report} />
+        </Section>
+      </aside>
+      <div class="stage">
+        <Picture capture={capture} finding={finding} culprit={culprit} />
+      </div>
+      <aside class="side explanation">
+        <Explanation finding={finding} culprit={culprit} />
+      </aside>
+    </div>
+  );
 }

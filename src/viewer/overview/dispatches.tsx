@@ -2,13 +2,14 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap.ts";
 import { dispatchStatistics } from "../../analysis/statistics/dispatches.ts";
-import { type DispatchIndex, hex64 } from "../../model/common.ts";
+import type { DispatchIndex } from "../../model/common.ts";
 import { formatCount, formatShare, formatSize } from "../../model/units.ts";
+import { PipelineLink } from "../pipelines/link.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showDispatch, showObject } from "../state/selection.ts";
 import { Link } from "../ui/controls.tsx";
-import { buildName, dispatchName, formatNumber, optional, pipelineName } from "../ui/format.ts";
+import { buildName, dispatchName, formatNumber, optional } from "../ui/format.ts";
 import { heatmapScale, useGridImage } from "../ui/heatmap.tsx";
 import { Badge, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
@@ -61,12 +62,7 @@ export function DispatchFacts({ capture, index }: ViewProps & { index: DispatchI
         ["Steps per ray", optional(it.iterationsPerRay, stored)],
         ["Instances per ray", optional(it.instancesPerRay, stored)],
         ["TLAS", tlases.length > 0 ? tlases : undefined],
-        [
-          "Pipeline",
-          optional(it.pipelineHash, (hash) => (
-            <Link to={{ view: "pipelines", pipeline: hex64(hash) }}>{pipelineName(capture, hash)}</Link>
-          )),
-        ],
+        ["Pipeline", optional(it.pipelineHash, (hash) => <PipelineLink capture={capture} hash={hash} />)],
       ]}
     />
   );

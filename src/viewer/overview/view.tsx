@@ -2,14 +2,14 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { BlasStatistics, SceneStatistics, TlasStatistics } from "../../analysis/statistics/index.ts";
 import { summarize } from "../../analysis/summary.ts";
-import { type TotalTime, timeTotals } from "../../analysis/timing.ts";
+import { timeTotals } from "../../analysis/timing.ts";
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { TopFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showObject } from "../state/selection.ts";
 import { Link } from "../ui/controls.tsx";
-import { optional } from "../ui/format.ts";
+import { optional, overheadOf } from "../ui/format.ts";
 import { Bar, Facts, Section, Warnings } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { DispatchCards } from "./dispatches.tsx";
@@ -54,11 +54,6 @@ function Totals({ capture }: ViewProps): JSX.Element {
       )}
     </dl>
   );
-}
-
-function overheadOf({ recording, firstUse }: TotalTime): string | undefined {
-  const parts = [recording && "recording", firstUse && "first use"].filter(Boolean);
-  return parts.length > 0 ? parts.join(", ") : undefined;
 }
 
 function Times({ capture }: ViewProps): JSX.Element | null {
@@ -164,7 +159,7 @@ export function OverviewView({ capture }: ViewProps): JSX.Element {
   return (
     <div class="page">
       <Totals capture={capture} />
-      <div class="overview">
+      <div class="columns">
         {capture.dispatches.length + capture.builds.length > 0 && (
           <div>
             <DispatchCards capture={capture} />

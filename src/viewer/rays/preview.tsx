@@ -5,8 +5,8 @@ import { add, length, scale, subtract } from "../../tracer/math.ts";
 import { encodeCamera, overviewCamera, turned } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
 import { radiusOf } from "../scene/geometry.ts";
+import { WithScene } from "../scene/loader.tsx";
 import { type Camera, type SceneKey, type SceneMesh, visibleInstances } from "../scene/types.ts";
-import { useQuery } from "../state/query.ts";
 import { selectObject } from "../state/selection.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
 import { Pending } from "../ui/layout.tsx";
@@ -72,11 +72,15 @@ export function ScenePreview({
   sceneKey: SceneKey;
   launch: SelectedLaunch;
 }): JSX.Element {
-  const mesh = useQuery("sceneMesh", sceneKey);
-  const recovered = useQuery("programCamera", sceneKey);
-  if (!mesh.value) return <Pending query={mesh} />;
-  if (!launch.rays.latest || !(recovered.value || recovered.error)) return <Pending query={recovered} />;
   return (
-    <Preview tlas={sceneKey.build} mesh={mesh.value} program={recovered.value?.camera} launch={launch} />
+    <WithScene sceneKey={sceneKey}>
+      {(mesh, program) =>
+        launch.rays.latest ? (
+          <Preview tlas={sceneKey.build} mesh={mesh} program={program} launch={launch} />
+        ) : (
+          <Pending query={launch.rays} />
+        )
+      }
+    </WithScene>
   );
 }

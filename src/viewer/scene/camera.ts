@@ -84,6 +84,12 @@ export function framing(camera: Camera, box: Box, margin = 1.15): Camera {
   return { ...camera, target, eye: add(target, scale(forward, -distance)) };
 }
 
+/** Opens the lens until a picture of these proportions holds all that the program's did. */
+export function widened(camera: Camera, aspect: number): Camera {
+  const tangent = tangentOf(camera) * Math.max(1, (camera.aspect ?? aspect) / aspect);
+  return { ...camera, verticalFovDegrees: (Math.atan(tangent) * 360) / Math.PI };
+}
+
 /** From in front, a little to the right and above. */
 export function overviewCamera(bounds: Box, like?: Camera): Camera {
   const { up = UP_AXES["+Y"], mirrored = false } = like ?? {};

@@ -54,9 +54,9 @@ export const COLORINGS = {
     },
   }),
   ...inGroup("Fit to the box", {
-    fit: { title: "Triangle fit", scale: "share", note: FIT },
-    "mean-fit": { title: "Mean fit of the BLAS", scale: "share", note: FIT },
-    "least-fit": { title: "Least fit of the BLAS", scale: "share", note: FIT },
+    fit: { title: "Triangle fit", provenance: "tree", scale: "share", note: FIT },
+    "mean-fit": { title: "Mean fit of the BLAS", provenance: "tree", scale: "share", note: FIT },
+    "least-fit": { title: "Least fit of the BLAS", provenance: "tree", scale: "share", note: FIT },
   }),
   ...inGroup("Depth in the tree", {
     depth: { title: "Primitive depth", provenance: "tree", scale: "ramp" },

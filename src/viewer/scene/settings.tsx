@@ -19,7 +19,7 @@ import type { TreeBoxes } from "./worker/nodes.ts";
 
 /** The Tables view leads to the others. */
 const MOST_LISTED_STRUCTURES = 500;
-export const DEFAULT_LAST_DEPTH = 3;
+export const DEFAULT_LAST_DEPTH = 4;
 export const DEFAULT_SPEED = 5;
 
 const COLORING_OPTIONS = Object.entries(COLORINGS).map(([value, { title, group }]) => ({
@@ -98,11 +98,11 @@ function MaskFilter(): JSX.Element {
 
 export function BoxSettings({ boxes, ofBlas }: { boxes?: TreeBoxes; ofBlas: boolean }): JSX.Element {
   const deepest = boxes?.deepest ?? DEFAULT_LAST_DEPTH;
-  const from = Math.min(options.fromDepth.value ?? 0, deepest);
+  const from = Math.min(options.fromDepth.value ?? 1, deepest);
   const to = Math.min(options.toDepth.value ?? DEFAULT_LAST_DEPTH, deepest);
   const scale: Scale =
     options.boxColor.value === "depth"
-      ? { kind: "ramp", ramp: "plasma", low: 0, high: deepest }
+      ? { kind: "ramp", ramp: "plasma", low: 1, high: deepest }
       : {
           kind: "classes",
           classes: [
@@ -124,13 +124,13 @@ export function BoxSettings({ boxes, ofBlas }: { boxes?: TreeBoxes; ofBlas: bool
     >
       <Slider
         label="From depth"
-        min={0}
+        min={1}
         max={deepest}
         state={{ value: from, set: (it) => update({ from: it, to: Math.max(it, to) }) }}
       />
       <Slider
         label="To depth"
-        min={0}
+        min={1}
         max={deepest}
         state={{ value: to, set: (it) => update({ to: it, from: Math.min(it, from) }) }}
       />

@@ -64,6 +64,8 @@ export interface Camera {
   mirrored: boolean;
   /** The picture then has the height that the perspective one has at the target. */
   orthographic: boolean;
+  /** Of a recovered camera: the width of the program's picture over its height. */
+  aspect?: number;
 }
 
 /** Per line: two points, then red, green and blue from 0 to 255. */

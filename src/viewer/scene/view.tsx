@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { BuildIndex } from "../../model/common.ts";
 import { RayFlag } from "../../model/flags.ts";
 import { formatCount } from "../../model/units.ts";
 import { rayLines, useLaunch } from "../rays/launch.ts";
@@ -13,12 +12,13 @@ import type { Scale } from "../ui/colors.ts";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
-import { decodeCamera, encodeCamera, framing, overviewCamera } from "./camera.ts";
+import { decodeCamera, encodeCamera, framing, overviewCamera, widened } from "./camera.ts";
 import { SceneCanvas } from "./canvas.tsx";
 import { COLORINGS, type ColoringName, type ColoringValues } from "./colorings.ts";
 import { Details } from "./details.tsx";
 import type { Lines } from "./draw/renderer.ts";
 import { boundsOf, rowOf } from "./geometry.ts";
+import { WithScene } from "./loader.tsx";
 import { selectionLines } from "./selection-lines.ts";
 import { BoxSettings, CameraSettings, DEFAULT_LAST_DEPTH, DEFAULT_SPEED, Toolbar } from "./settings.tsx";
 import { currentBuild, currentPlace, currentVisibility, isTlas, keyOf, options } from "./state.ts";
@@ -81,7 +81,7 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
       ? {
           key,
           instance: inTlas ? place.instance : 0,
-          from: options.fromDepth.value ?? 0,
+          from: options.fromDepth.value ?? 1,
           to: options.toDepth.value ?? DEFAULT_LAST_DEPTH,
           byKind: options.boxColor.value === "kind",
         }
@@ -107,7 +107,11 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
     [boxes, selected.join(), facts, launch.rays.value, launch.path.value],
   );
 
-  const home = useMemo(() => programCamera ?? overviewCamera(mesh.bounds), [programCamera]);
+  const aspect = size.width / size.height || 1;
+  const home = useMemo(
+    () => (programCamera ? widened(programCamera, aspect) : overviewCamera(mesh.bounds)),
+    [programCamera, aspect],
+  );
   const cameraText = options.camera.value;
   const camera = useMemo(() => decodeCamera(numbersOf(cameraText)) ?? home, [cameraText, home]);
   const setCamera = (next: Camera): void => options.camera.set(encodeCamera(next));
@@ -127,7 +131,7 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
     key,
     visibility,
     camera,
-    aspect: size.width / size.height,
+    aspect,
     flags: options.cull.value ? RayFlag.cullBackFacing : 0,
   };
   const pick = async (x: number, y: number, adding: boolean): Promise<void> => {
@@ -210,17 +214,6 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
   );
 }
 
-function LoadedScene({ capture, build }: ViewProps & { build: BuildIndex }): JSX.Element {
-  const key = keyOf(capture, build);
-  const mesh = useQuery("sceneMesh", key);
-  const recovered = useQuery("programCamera", key);
-  if (!mesh.value) return <Pending query={mesh} />;
-  if (!recovered.value && !recovered.error) return <Pending query={recovered} />;
-  return (
-    <Workspace capture={capture} sceneKey={key} mesh={mesh.value} programCamera={recovered.value?.camera} />
-  );
-}
-
 export function SceneView({ capture }: ViewProps): JSX.Element {
   const build = currentBuild(capture);
   if (build === undefined) {
@@ -230,10 +223,15 @@ export function SceneView({ capture }: ViewProps): JSX.Element {
       </Empty>
     );
   }
+  const key = keyOf(capture, build);
   return (
     <div class="workspace">
       <Toolbar capture={capture} build={build} />
-      <LoadedScene key={build} capture={capture} build={build} />
+      <WithScene key={build} sceneKey={key}>
+        {(mesh, program) => (
+          <Workspace capture={capture} sceneKey={key} mesh={mesh} programCamera={program} />
+        )}
+      </WithScene>
     </div>
   );
 }

@@ -24,7 +24,7 @@ const KEYS: Record<string, [keys: string, action: string][]> = {
   ],
   "Tables and timeline": [
     ["↑ ↓, Enter", "Select a row, open it"],
-    ["W A S D", "Zoom and pan the timeline"],
+    ["W A S D, F", "Zoom and pan the timeline, frame the span"],
   ],
 };
 

@@ -1,1 +1,102 @@
-export const tablesServices = {};
+import { type Cell, shortFloat } from "../../analysis/tables/table.ts";
+import { csvLine } from "../../formats/csv/index.ts";
+import { breathe, type Job, progressOf } from "../worker/job.ts";
+import { perSession } from "../worker/session.ts";
+import { SharedWork } from "../worker/shared-work.ts";
+import { formatCell } from "./cells.ts";
+import { orderRows } from "./order.ts";
+import type { ColumnHeading } from "./sheet.ts";
+import { type LinkedSheet, type RowTarget, SHEETS, type SheetName } from "./sheets.ts";
+
+const KEPT_SHEETS = 3;
+const CSV_ROWS_PER_PIECE = 10_000;
+/** The width of a column is that of this many cells from all over the table. */
+const MEASURED_ROWS = 200;
+
+export interface TableRequest {
+  name: SheetName;
+  withCost: boolean;
+  filter: string;
+  sort: string;
+}
+
+export interface TablePage {
+  columns: (ColumnHeading & { letterCount: number })[];
+  totalCount: number;
+  /** After the filter. */
+  rowCount: number;
+  first: number;
+  rows: { cells: Cell[]; target?: RowTarget }[];
+}
+
+const cachesOf = perSession(() => ({
+  sheets: new SharedWork<LinkedSheet>(KEPT_SHEETS),
+  orders: new SharedWork<Uint32Array>(1),
+}));
+
+async function openTable(
+  job: Job,
+  { name, withCost, filter, sort }: TableRequest,
+): Promise<[LinkedSheet, Uint32Array]> {
+  const session = job.session();
+  const { sheets, orders } = cachesOf(session);
+  const sheet = await sheets.get([name, withCost], job, (reporter) =>
+    SHEETS[name]({ session, reporter, withCost }),
+  );
+  const order = await orders.get([name, withCost, filter, sort], job, async (reporter) => {
+    // Typing asks for many orders, of which only the last is wanted.
+    await breathe();
+    reporter.report({ activity: "Sorting" });
+    return orderRows(sheet, filter, sort);
+  });
+  return [sheet, order];
+}
+
+async function tablePage(
+  job: Job,
+  request: TableRequest & { first: number; count: number },
+): Promise<TablePage> {
+  const [{ columns, rowCount, targetOf }, order] = await openTable(job, request);
+  const measured = Array.from({ length: Math.min(rowCount, MEASURED_ROWS) }, (_, at) =>
+    rowCount <= MEASURED_ROWS ? at : Math.floor(((at + 1) * (rowCount - 1)) / MEASURED_ROWS),
+  );
+  const { first, count } = request;
+  return {
+    columns: columns.map(({ cell, ...heading }) => ({
+      ...heading,
+      letterCount: Math.max(0, ...measured.map((row) => formatCell(heading, cell(row)).length)),
+    })),
+    totalCount: rowCount,
+    rowCount: order.length,
+    first,
+    rows: [...order.subarray(first, first + count)].map((row) => ({
+      cells: columns.map(({ cell }) => cell(row)),
+      target: targetOf(row),
+    })),
+  };
+}
+
+/** The rows as they are shown, with their exact values. A modelled column says so in its name. */
+async function tableCsv(job: Job, request: TableRequest): Promise<Blob> {
+  const [{ columns }, order] = await openTable(job, request);
+  const onProgress = progressOf(job, "Writing CSV");
+  const names = columns.map(({ name, provenance }) =>
+    provenance === "modelled" ? `modelled_${name}` : name,
+  );
+  const pieces = [new Blob([csvLine(names)])];
+  const lineOf = (row: number): string =>
+    csvLine(
+      columns.map(({ cell, type }) => {
+        const value = cell(row);
+        return type === "float" && typeof value === "number" ? shortFloat(value) : value;
+      }),
+    );
+  for (let first = 0; first < order.length; first += CSV_ROWS_PER_PIECE) {
+    pieces.push(new Blob([Array.from(order.subarray(first, first + CSV_ROWS_PER_PIECE), lineOf).join("")]));
+    await breathe();
+    onProgress(first, order.length);
+  }
+  return new Blob(pieces, { type: "text/csv" });
+}
+
+export const tablesServices = { tablePage, tableCsv };

@@ -1,5 +1,5 @@
 import type { CaptureTables } from "../../model/capture.ts";
-import { type BuildIndex, type DispatchIndex, hex64 } from "../../model/common.ts";
+import type { BuildIndex, DispatchIndex, Provenance } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
 import { structureName } from "../../model/scene.ts";
 import { formatCount } from "../../model/units.ts";
@@ -38,12 +38,29 @@ export function buildName(capture: CaptureTables, build: BuildIndex): string {
   return structureName(capture, capture.builds[build].structure);
 }
 
-export function pipelineName({ pipelines }: CaptureTables, hash: bigint): string {
-  return pipelines.find(({ apiHash }) => apiHash === hash)?.name || hex64(hash);
-}
-
 export function dispatchName({ dispatches, pipelines }: CaptureTables, index: DispatchIndex): string {
   const { label, pipelineHash } = dispatches[index];
   const name = label || pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.name;
   return name ? `${index} · ${name}` : `Dispatch ${index}`;
+}
+
+/** Figures count as measured only if all of them are. */
+export function jointProvenance(parts: readonly { provenance: Provenance }[]): Provenance {
+  return parts.every(({ provenance }) => provenance === "measured") ? "measured" : "modelled";
+}
+
+/** With its sign, as in `+12%` and `−3.00 KiB`. */
+export function signed(value: number, format: (size: number) => string): string {
+  return (value < 0 ? "−" : value > 0 ? "+" : "") + format(Math.abs(value));
+}
+
+/** What a time holds besides the program's steady work. */
+export function overheadOf({
+  recording,
+  firstUse,
+}: {
+  recording?: boolean;
+  firstUse?: boolean;
+}): string | undefined {
+  return [recording && "recording", firstUse && "first use"].filter(Boolean).join(", ") || undefined;
 }

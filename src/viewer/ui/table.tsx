@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { formatCount } from "../../model/units.ts";
-import { ABSENT } from "./format.ts";
+import { ABSENT, optional } from "./format.ts";
 
 export interface Column<Row> {
   title: string;
@@ -80,4 +80,12 @@ export function Table<Row>({
       )}
     </>
   );
+}
+
+export function numberColumn<Row>(
+  title: string,
+  value: (row: Row) => number | undefined,
+  format = formatCount,
+): Column<Row> {
+  return { title, kind: "number", cell: (row) => optional(value(row), format) };
 }

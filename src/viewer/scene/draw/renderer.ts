@@ -25,6 +25,7 @@ export interface Look {
   scale?: Scale;
   technical?: boolean;
   wireframe?: boolean;
+  selectedWireframe?: boolean;
   cullBackFaces?: boolean;
   /** From 0 to 1: how far all but the selection fades into the background. */
   muting?: number;
@@ -142,6 +143,7 @@ export class Renderer {
         shading: !colors ? plain : colors.kind === "ramp" ? Shading.ramp : Shading.palette,
         hasPrimitiveValues: primitiveValues !== undefined,
         wireframe: look.wireframe ?? false,
+        selectedWireframe: look.selectedWireframe ?? false,
         cullBackFaces: look.cullBackFaces ?? false,
       },
     );

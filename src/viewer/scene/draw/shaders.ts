@@ -68,6 +68,7 @@ void main() {
 export const SURFACE_FRAGMENT = `${HEADER}
 uniform int shading;
 uniform bool wireframe;
+uniform bool selectedWireframe;
 uniform bool cullBackFaces;
 uniform vec3 keyLight;
 uniform float muting;
@@ -87,10 +88,11 @@ void main() {
   float light = 0.65 * (0.5 + 0.5 * dot(normal, keyLight)) + 0.35 * dot(normal, -normalize(position));
   vec3 shaded = color * (shading == ${Shading.ramp} ? 0.62 + 0.44 * light : 0.3 + 0.78 * light);
   if (shading == ${Shading.technical}) shaded = mix(vec3(0.12, 0.2, 0.55), vec3(1, 0.88, 0.6), light * light);
-  if (wireframe) shaded *= mix(0.45, 1.0, smoothstep(0.0, 1.1, min(edges.x, min(edges.y, edges.z))));
+  bool isSelected = (state & ${State.selected}u) != 0u;
+  if (wireframe || (selectedWireframe && isSelected)) shaded *= mix(0.45, 1.0, smoothstep(0.0, 1.1, min(edges.x, min(edges.y, edges.z))));
   // Hatching marks the selection without hiding its colour.
-  if ((state & ${State.selected}u) == 0u) shaded = mix(shaded, background, muting);
-  else if (mod(gl_FragCoord.x + gl_FragCoord.y, 7.0) < 1.5) shaded = mix(shaded, vec3(1), 0.4);
+  if (!isSelected) shaded = mix(shaded, background, muting);
+  else if (muting == 0.0 && mod(gl_FragCoord.x + gl_FragCoord.y, 7.0) < 1.5) shaded = mix(shaded, vec3(1), 0.3);
   result = vec4(shaded, 1);
 }`;
 

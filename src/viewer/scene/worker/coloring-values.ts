@@ -1,3 +1,4 @@
+import { primitiveMeasures } from "../../../analysis/statistics/trees.ts";
 import type { Provenance } from "../../../model/common.ts";
 import { InputError } from "../../../model/errors.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../../model/flags.ts";
@@ -5,10 +6,10 @@ import { type Geometry, primitiveCount } from "../../../model/structures.ts";
 import type { Tree } from "../../../model/tree.ts";
 import type { SceneCost } from "../../../replay/index.ts";
 import { primitiveStarts } from "../../../replay/primitives.ts";
+import { jointProvenance } from "../../ui/format.ts";
 import type { Job } from "../../worker/job.ts";
 import { COLORINGS, type ColoringName, type ColoringValues } from "../colorings.ts";
 import type { SceneKey } from "../types.ts";
-import { primitiveDepths, triangleFits } from "./primitive-figures.ts";
 import { loadedScene, type ShownScene, shownScene } from "./scenes.ts";
 
 /** Gives the values of a colouring from figures per instance, BLAS, geometry or primitive. */
@@ -34,13 +35,7 @@ class Painter {
   }
 
   perPrimitive(ofBlases: readonly ArrayLike<number>[]): ColoringValues {
-    const primitives = new Float32Array(ofBlases.reduce((sum, { length }) => sum + length, 0));
-    let at = 0;
-    for (const values of ofBlases) {
-      primitives.set(values, at);
-      at += values.length;
-    }
-    return { primitives };
+    return { primitives: joined(ofBlases) };
   }
 
   perGeometry(value: (geometry: Geometry, index: number) => number): ColoringValues {
@@ -58,20 +53,21 @@ class Painter {
     return this.perInstance((instance) => classOf(this.scene.instances.flags[instance], bits));
   }
 
-  fits(): Float32Array[] {
-    return this.scene.blases.map(({ geometries }) => triangleFits(geometries));
-  }
-
   async trees(): Promise<{ tlasTree: Tree; blasTrees: readonly Tree[] }> {
     const scene = await loadedScene(this.#job, this.#key);
-    const isMeasured = scene.blasTrees.every(({ provenance }) => provenance === "measured");
-    this.provenance = isMeasured ? "measured" : "modelled";
+    this.provenance = jointProvenance(scene.blasTrees);
     return scene;
   }
 
-  async depths(): Promise<Float32Array[]> {
+  /** Per BLAS, a value per primitive: NaN for one that is in no leaf. */
+  async measures(name: "fit" | "depth"): Promise<Float32Array[]> {
     const { blasTrees } = await this.trees();
-    return blasTrees.map((tree, at) => primitiveDepths(tree, this.scene.blases[at].geometries));
+    return blasTrees.map((tree, at) => {
+      const measures = primitiveMeasures(tree, this.scene.blases[at].geometries);
+      return joined(
+        measures.map((it) => it.fit.map((fit, row) => (Number.isNaN(fit) ? fit : it[name][row]))),
+      );
+    });
   }
 
   /** Numbered as this scene is. For a BLAS alone, the sum over all its instances. */
@@ -90,6 +86,16 @@ class Painter {
     const own = blases[run.captured.blasBuilds.indexOf(blasBuilds[0])];
     return { steps: [own.total.steps], hits: [own.total.finalHits], blases: [own] };
   }
+}
+
+function joined(parts: readonly ArrayLike<number>[]): Float32Array {
+  const values = new Float32Array(parts.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const part of parts) {
+    values.set(part, at);
+    at += part.length;
+  }
+  return values;
 }
 
 function classOf(flags: number, bits: number[]): number {
@@ -127,12 +133,12 @@ const PAINTS: Record<ColoringName, (it: Painter) => ColoringValues | Promise<Col
       ),
     };
   },
-  fit: (it) => it.perPrimitive(it.fits()),
-  "mean-fit": (it) => it.perBlas(it.fits().map((fits) => fold(fits, "mean"))),
-  "least-fit": (it) => it.perBlas(it.fits().map((fits) => fold(fits, "min"))),
-  depth: async (it) => it.perPrimitive(await it.depths()),
-  "mean-depth": async (it) => it.perBlas((await it.depths()).map((depths) => fold(depths, "mean"))),
-  "most-depth": async (it) => it.perBlas((await it.depths()).map((depths) => fold(depths, "max"))),
+  fit: async (it) => it.perPrimitive(await it.measures("fit")),
+  "mean-fit": async (it) => it.perBlas((await it.measures("fit")).map((fits) => fold(fits, "mean"))),
+  "least-fit": async (it) => it.perBlas((await it.measures("fit")).map((fits) => fold(fits, "min"))),
+  depth: async (it) => it.perPrimitive(await it.measures("depth")),
+  "mean-depth": async (it) => it.perBlas((await it.measures("depth")).map((depths) => fold(depths, "mean"))),
+  "most-depth": async (it) => it.perBlas((await it.measures("depth")).map((depths) => fold(depths, "max"))),
   preference: (it) => it.buildFlags(BuildFlag.preferFastTrace, BuildFlag.preferFastBuild),
   update: (it) => it.buildFlags(BuildFlag.allowUpdate),
   compaction: (it) => it.buildFlags(BuildFlag.allowCompaction),

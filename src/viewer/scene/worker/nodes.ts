@@ -131,19 +131,19 @@ export async function treeBoxes(
 ): Promise<TreeBoxes> {
   const { tree, transform } = treeOf(await loadedScene(job, args.key), args.instance);
   const list = new LineList();
-  let deepest = 0;
+  let deepest = 1;
   let boxCount = 0;
   const addBox = (box: Box | undefined, reference: number, depth: number): void => {
     if (!box || depth < args.from || depth > args.to || ++boxCount > MOST_BOXES) return;
     const kindColor = isLeaf(reference) ? CATEGORY.orange : CATEGORY.sky;
-    const color = args.byKind ? kindColor : rampColor("plasma", depth / deepest);
+    const color = args.byKind ? kindColor : rampColor("plasma", (depth - 1) / (deepest - 1 || 1));
     list.addOutline(boxCorners(box, transform), rgbOf(color));
   };
   if (tree) {
     walk(tree, (_, depth) => {
       deepest = depth;
     });
-    addBox(boxOf(tree, 0), 0, 0);
+    addBox(boxOf(tree, 0), 0, 1);
     walk(tree, (slot, depth) => addBox(rowOf(tree.childBounds, slot, 6), tree.children[slot], depth));
   }
   const lines = list.finish();
@@ -205,7 +205,7 @@ export async function placeFacts(
   if (instance === undefined) walk(tree, (slot) => items.push(...itemsOf(tree, tree.children[slot])), node);
   return {
     outline: boxCorners(box, transform),
-    node: { box, depth: path.length - 1, parent: path.at(-2), childCount, provenance: tree.provenance },
+    node: { box, depth: path.length, parent: path.at(-2), childCount, provenance: tree.provenance },
     instances: instance === undefined ? items.map((item) => tree.itemPrimitive[item]) : undefined,
   };
 }

@@ -115,7 +115,15 @@ function fitCamera(sightings: Sighting[]): Camera | undefined {
   const isFlipped = volume < 0 && top.includes(-1 as never);
   const up = isFlipped ? UP_AXES[nearestAxis(down)] : top;
   const mirrored = volume < 0 && !isFlipped;
-  return { eye, target: add(eye, forward), up, verticalFovDegrees, mirrored, orthographic: false };
+  return {
+    eye,
+    target: add(eye, forward),
+    up,
+    verticalFovDegrees,
+    mirrored,
+    orthographic: false,
+    aspect: length(right) / length(down),
+  };
 }
 
 /** Absent where the first rays of the launches neither leave a camera nor start on the surfaces that one sees. */

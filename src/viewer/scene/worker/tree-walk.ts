@@ -3,7 +3,7 @@ import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
 import { boundsOf, rowOf } from "../geometry.ts";
 import type { Box } from "../types.ts";
 
-/** A reference is a node's number, or `LEAF_BIT` plus a leaf's. The root is 0, at depth 0. */
+/** A reference is a node's number, or `LEAF_BIT` plus a leaf's. The root is 0, at depth 1. */
 export function isLeaf(reference: number): boolean {
   return reference >= LEAF_BIT;
 }
@@ -25,7 +25,7 @@ export function itemsOf({ leafStart }: Tree, reference: number): number[] {
 /** Visits every slot under a node level by level, until `visit` returns false. */
 export function walk(tree: Tree, visit: (slot: number, depth: number) => unknown, from = 0): void {
   let level = [from];
-  for (let depth = 1; level.length > 0; depth++) {
+  for (let depth = 2; level.length > 0; depth++) {
     const next: number[] = [];
     for (const node of level) {
       for (const slot of slotsOf(tree, node)) {

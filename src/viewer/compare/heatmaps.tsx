@@ -1,0 +1,136 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { CaptureTables } from "../../model/capture.ts";
+import type { DispatchIndex } from "../../model/common.ts";
+import type { Dispatch } from "../../model/dispatches.ts";
+import { coordinatesOf, formatCell, launchOf } from "../rays/cells.ts";
+import { useQuery } from "../state/query.ts";
+import { selectDispatch, showDispatch } from "../state/selection.ts";
+import { choiceParameter, navigate } from "../state/url.ts";
+import type { Grid, Scale } from "../ui/colors.ts";
+import { optionsOf, Segments, Select } from "../ui/controls.tsx";
+import { dispatchName, formatNumber, signed } from "../ui/format.ts";
+import { FIT, HeatmapCanvas, heatmapScale, shownSize } from "../ui/heatmap.tsx";
+import { Pending, Section } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
+import type { HeatmapDifference } from "./service.ts";
+
+const METRICS = {
+  steps: "Steps",
+  rays: "Rays",
+  instances: "Instances",
+  "any-hits": "Any-hit",
+  "hit-distance": "Hit distance",
+};
+const metric = choiceParameter("difference", Object.keys(METRICS) as (keyof typeof METRICS)[]);
+
+/** The dispatch of the same grid and label that has the same place among its like, or else any of that grid. */
+function counterpart(
+  before: CaptureTables,
+  after: CaptureTables,
+  index: DispatchIndex,
+): DispatchIndex | undefined {
+  const own = before.dispatches[index];
+  const sameGrid = (it: Dispatch): boolean =>
+    it.size.join() === own.size.join() && it.resolutionScale === own.resolutionScale;
+  const alike = ({ dispatches }: CaptureTables): DispatchIndex[] =>
+    [...dispatches.keys()].filter((at) => sameGrid(dispatches[at]) && dispatches[at].label === own.label);
+  const found = alike(after)[alike(before).indexOf(index)] ?? after.dispatches.findIndex(sameGrid);
+  return found < 0 ? undefined : found;
+}
+
+function Pictures({
+  difference,
+  dispatch,
+}: {
+  difference: HeatmapDifference;
+  dispatch: Dispatch;
+}): JSX.Element {
+  const { before, after, values, reach } = difference;
+  const [zoom, setZoom] = useState(FIT);
+  const shared = heatmapScale(
+    before,
+    Math.max(before.range?.percentile99 ?? 0, after.range?.percentile99 ?? 0),
+  );
+  const pictures: [title: string, grid: Grid, scale: Scale][] = [
+    ["Before", before, shared],
+    ["After", after, shared],
+    ["After − before", { ...after, values }, { kind: "ramp", ramp: "diverging", low: -reach, high: reach }],
+  ];
+  const { width, height } = shownSize(before);
+  return (
+    <div class="comparison">
+      {pictures.map(([title, grid, scale]) => (
+        <figure key={title}>
+          <figcaption class="faint">{title}</figcaption>
+          <div style={{ aspectRatio: String(Math.max(1, Math.min(3, width / height))) }}>
+            <HeatmapCanvas
+              label={title}
+              grid={grid}
+              scale={scale}
+              zoom={zoom}
+              onZoom={setZoom}
+              onSelect={(cell) =>
+                navigate({
+                  ...showDispatch(before.dispatch),
+                  launch: launchOf(before, dispatch.size, cell),
+                  ray: undefined,
+                })
+              }
+              describe={(cell) =>
+                `${coordinatesOf(before, cell).join(", ")}: ${formatCell(before, cell)} to ${formatCell(after, cell)}`
+              }
+            />
+          </div>
+          <Legend
+            scale={scale}
+            format={scale === shared ? undefined : (value) => signed(value, formatNumber)}
+          />
+        </figure>
+      ))}
+    </div>
+  );
+}
+
+export function HeatmapComparison({
+  before,
+  after,
+  dispatch,
+}: {
+  before: CaptureTables;
+  after: CaptureTables;
+  dispatch: DispatchIndex;
+}): JSX.Element {
+  const otherDispatch = counterpart(before, after, dispatch);
+  const query = useQuery(
+    "heatmapDifference",
+    otherDispatch === undefined ? undefined : { dispatch, otherDispatch, metric: metric.value, slice: 0 },
+  );
+  return (
+    <Section
+      title={before.dispatches[dispatch].size[2] > 1 ? "Per launch, in slice 0" : "Per launch"}
+      provenance={query.value?.before.provenance}
+      class="card"
+      actions={
+        <>
+          <Select
+            label="Dispatch"
+            options={before.dispatches.map((_, value) => ({ value, title: dispatchName(before, value) }))}
+            state={{ value: dispatch, set: (next) => navigate(selectDispatch(next)) }}
+          />
+          <Segments label="Metric" options={optionsOf(METRICS)} state={metric} />
+        </>
+      }
+    >
+      {otherDispatch === undefined ? (
+        <p class="faint">
+          The other capture has no dispatch of this size and scale. Capture both at one resolution.
+        </p>
+      ) : query.value ? (
+        <Pictures difference={query.value} dispatch={before.dispatches[dispatch]} />
+      ) : (
+        <Pending query={query} />
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,160 @@
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { Culprit } from "../../analysis/findings.ts";
+import { HEATMAP_METRICS } from "../../analysis/heatmap.ts";
+import type { CaptureTables } from "../../model/capture.ts";
+import { hex64 } from "../../model/common.ts";
+import { launchCoordinates } from "../../model/dispatches.ts";
+import { cellOf, launchOf } from "../rays/cells.ts";
+import { encodeCamera, framing, overviewCamera } from "../scene/camera.ts";
+import { SceneCanvas } from "../scene/canvas.tsx";
+import { boundsOf, rowOf } from "../scene/geometry.ts";
+import { WithScene } from "../scene/loader.tsx";
+import { selectionLines } from "../scene/selection-lines.ts";
+import { isTlas, keyOf } from "../scene/state.ts";
+import type { Camera, SceneMesh } from "../scene/types.ts";
+import type { ViewProps } from "../state/captures.ts";
+import { useQuery } from "../state/query.ts";
+import { type SceneObject, showDispatch, showObject } from "../state/selection.ts";
+import { navigate, type Patch } from "../state/url.ts";
+import { CATEGORY } from "../ui/colors.ts";
+import { Link, Toggle } from "../ui/controls.tsx";
+import { HeatmapCanvas, heatmapScale } from "../ui/heatmap.tsx";
+import { Pending, Section } from "../ui/layout.tsx";
+import { Legend } from "../ui/legend.tsx";
+
+/** Finer meshes would turn dark under their wireframe. */
+const MOST_WIREFRAME_VERTICES = 150_000;
+const MOST_OUTLINES = 64;
+const BLAME_SCALE = { kind: "classes", classes: [{ color: CATEGORY.orange, title: "Blamed" }] } as const;
+
+export function objectOf({
+  tlasBuild,
+  instance,
+  build,
+  geometry,
+  primitive,
+}: Culprit): SceneObject | undefined {
+  if (tlasBuild !== undefined && instance !== undefined)
+    return { build: tlasBuild, instance, geometry, primitive };
+  return build === undefined ? undefined : { build, geometry, primitive };
+}
+
+/** Where a culprit is best looked at. */
+export function showCulprit(culprit: Culprit): Patch | undefined {
+  const { kind, dispatch, launch, ray, pipelineHash } = culprit;
+  if (kind === "dispatch" && dispatch !== undefined) return { ...showDispatch(dispatch), launch, ray };
+  if (kind === "pipeline" && pipelineHash !== undefined)
+    return { view: "pipelines", pipeline: hex64(pipelineHash) };
+  const object = objectOf(culprit);
+  return object && showObject(object);
+}
+
+function blamedInstances(capture: CaptureTables, mesh: SceneMesh, culprits: readonly Culprit[]): number[] {
+  const structures = new Set(culprits.flatMap((it) => (it.kind === "blas" ? [it.structure] : [])));
+  const named = new Set(culprits.map(({ instance }) => instance));
+  return [...mesh.instances.blas.keys()].filter(
+    (at) =>
+      named.has(at) ||
+      structures.has(capture.builds[mesh.blases[mesh.instances.blas[at]]?.build]?.structure ?? -1),
+  );
+}
+
+interface FramedProps extends ViewProps {
+  object: SceneObject;
+  culprits: readonly Culprit[];
+}
+
+function Framed({
+  capture,
+  object,
+  culprits,
+  mesh,
+  program,
+}: FramedProps & { mesh: SceneMesh; program?: Camera }): JSX.Element {
+  const [alone, setAlone] = useState(false);
+  const [movedTo, setMovedTo] = useState<{ start: Camera; camera: Camera }>();
+  const inTlas = isTlas(capture, object.build);
+  const { blamed, values, lines, start } = useMemo(() => {
+    const instances = inTlas ? blamedInstances(capture, mesh, culprits) : [0];
+    const marks = new Float32Array(mesh.instances.count).fill(Number.NaN);
+    for (const instance of instances) marks[instance] = 0;
+    const box =
+      object.instance === undefined ? undefined : boundsOf(rowOf(mesh.instanceBounds, object.instance, 6));
+    return {
+      blamed: instances,
+      values: marks,
+      lines: selectionLines(mesh, instances.slice(0, MOST_OUTLINES)),
+      start: framing(overviewCamera(mesh.bounds, program), box ?? mesh.bounds, box ? 1.35 : 1.1),
+    };
+  }, [mesh, culprits, object.instance]);
+  const visible = useMemo(
+    () => Uint8Array.from(values, (value) => +(!alone || value === 0)),
+    [values, alone],
+  );
+  const camera = movedTo?.start === start ? movedTo.camera : start;
+  const vertexCount = mesh.blases[mesh.instances.blas[object.instance ?? 0]]?.vertexCount ?? 0;
+  return (
+    <SceneCanvas
+      mesh={mesh}
+      camera={camera}
+      onCamera={(next) => setMovedTo({ start, camera: next })}
+      visible={visible}
+      selected={blamed}
+      values={values}
+      look={{
+        scale: BLAME_SCALE,
+        muting: blamed.length > 0 ? 0.45 : 0,
+        selectedWireframe: vertexCount < MOST_WIREFRAME_VERTICES,
+      }}
+      lines={lines}
+    >
+      <div class="overlay preview-actions">
+        {inTlas && blamed.length > 0 && <Toggle label="Isolate" state={{ value: alone, set: setAlone }} />}
+        <Link to={{ ...showObject(object), camera: encodeCamera(camera) }}>Open in Scene</Link>
+      </div>
+    </SceneCanvas>
+  );
+}
+
+export function CulpritScene(props: FramedProps): JSX.Element {
+  return (
+    <WithScene sceneKey={keyOf(props.capture, props.object.build)}>
+      {(mesh, program) => <Framed {...props} mesh={mesh} program={program} />}
+    </WithScene>
+  );
+}
+
+/** The dispatch that a finding blames, with the first launch at fault marked. */
+export function CulpritDispatch({
+  capture,
+  dispatch,
+  launch,
+}: ViewProps & { dispatch: number; launch?: number }): JSX.Element {
+  const { size, tlasBuilds } = capture.dispatches[dispatch];
+  const slice = launchCoordinates(size, launch ?? 0)[2] || 0;
+  const query = useQuery("heatmap", { dispatch, metric: tlasBuilds.length > 0 ? "steps" : "rays", slice });
+  const heatmap = query.value;
+  if (!heatmap) return <Pending query={query} />;
+  const scale = heatmapScale(heatmap);
+  return (
+    <div class="heatmap-pane">
+      <HeatmapCanvas
+        label="Heatmap"
+        grid={heatmap}
+        scale={scale}
+        selected={launch === undefined ? undefined : cellOf(heatmap, size, launch)}
+        onSelect={(cell) =>
+          navigate({ ...showDispatch(dispatch), launch: launchOf(heatmap, size, cell), ray: undefined })
+        }
+      />
+      <Section
+        title={HEATMAP_METRICS[heatmap.metric].title}
+        provenance={heatmap.provenance}
+        class="overlay key"
+      >
+        <Legend scale={scale} />
+      </Section>
+    </div>
+  );
+}

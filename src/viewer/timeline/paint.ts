@@ -1,0 +1,116 @@
+import { endNs, isLabel, type Span, Stage } from "../../model/timeline.ts";
+import { formatDuration } from "../../model/units.ts";
+import { themeColor } from "../state/theme.ts";
+import { CATEGORY } from "../ui/colors.ts";
+import { formatNumber } from "../ui/format.ts";
+import type { Size } from "../ui/hooks.ts";
+import { LANE_PIXELS, spanTitle, type Tracks } from "./tracks.ts";
+
+export const NAME_PIXELS = 130;
+export const RULER_PIXELS = 26;
+const LEAST_TICK_PIXELS = 90;
+const LEAST_TITLED_PIXELS = 28;
+
+const STAGE_COLORS: Record<string, string> = {
+  [Stage.rays]: CATEGORY.sky,
+  [Stage.build]: CATEGORY.orange,
+  [Stage.compute]: "#4cc3a0",
+  [Stage.renderPass]: "#dd9dc0",
+};
+const LABEL_COLOR = "#d9d08a";
+const OTHER_COLOR = "#b4bac4";
+const SPAN_INK = "#14171c";
+
+export type Window = [startNs: number, endNs: number];
+
+function paintRuler(
+  context: CanvasRenderingContext2D,
+  size: Size,
+  [start, end]: Window,
+  originNs: number,
+): void {
+  const pixelsPerNs = (size.width - NAME_PIXELS) / (end - start);
+  const power = 10 ** Math.floor(Math.log10(LEAST_TICK_PIXELS / pixelsPerNs));
+  const step = power * ([1, 2, 5].find((factor) => factor * power * pixelsPerNs >= LEAST_TICK_PIXELS) ?? 10);
+  const unit = Math.max(0, Math.min(3, Math.floor(Math.log10(step * 100) / 3)));
+  const firstTick = Math.ceil((start - originNs) / step);
+  for (let tick = 0; tick * LEAST_TICK_PIXELS < size.width; tick++) {
+    const ns = (firstTick + tick) * step;
+    const x = Math.round(NAME_PIXELS + (ns + originNs - start) * pixelsPerNs);
+    context.fillStyle = themeColor("line");
+    context.fillRect(x, 0, 1, size.height);
+    context.fillStyle = themeColor("faint");
+    context.fillText(
+      `${formatNumber(ns / 1000 ** unit, 12)} ${["ns", "µs", "ms", "s"][unit]}`,
+      x + 4,
+      RULER_PIXELS / 2,
+    );
+  }
+}
+
+function paintSpan(
+  context: CanvasRenderingContext2D,
+  span: Span,
+  left: number,
+  top: number,
+  width: number,
+): void {
+  context.fillStyle = isLabel(span) ? LABEL_COLOR : (STAGE_COLORS[span.stage] ?? OTHER_COLOR);
+  context.fillRect(left, top, Math.max(1, width - 0.5), LANE_PIXELS - 2);
+  if (span.recording || span.firstUse) {
+    context.fillStyle = CATEGORY.red;
+    context.fillRect(left, top + LANE_PIXELS - 5, Math.max(1, width - 0.5), 3);
+  }
+  if (width < LEAST_TITLED_PIXELS) return;
+  context.save();
+  context.beginPath();
+  context.rect(left, top, width - 4, LANE_PIXELS);
+  context.clip();
+  context.fillStyle = SPAN_INK;
+  context.fillText(
+    `${spanTitle(span)}  ${formatDuration(span.durationNs)}`,
+    left + 4,
+    top + LANE_PIXELS / 2 - 1,
+  );
+  context.restore();
+}
+
+export function paintTimeline(
+  context: CanvasRenderingContext2D,
+  size: Size,
+  view: { spans: readonly Span[]; layout: Tracks; window: Window; selected?: number },
+): void {
+  const { spans, layout, window, selected } = view;
+  const xOf = (ns: number): number =>
+    NAME_PIXELS + ((ns - window[0]) / (window[1] - window[0])) * (size.width - NAME_PIXELS);
+  const font = `12px ${themeColor("sans")}`;
+  context.font = font;
+  context.textBaseline = "middle";
+  paintRuler(context, size, window, layout.startNs);
+  for (const { queueName, stage, top: trackTop, lanes } of layout.tracks) {
+    const top = trackTop + RULER_PIXELS;
+    if (queueName !== undefined) {
+      context.fillStyle = themeColor("raised");
+      context.fillRect(0, top - 26, size.width, 21);
+      context.fillStyle = themeColor("ink");
+      context.fillText(queueName, 12, top - 15);
+    }
+    context.fillStyle = themeColor("faint");
+    context.fillText(stage, 12, top + LANE_PIXELS / 2 - 1, NAME_PIXELS - 20);
+    for (const [depth, lane] of lanes.entries()) {
+      let paintedTo = 0;
+      for (const index of lane) {
+        const left = Math.max(NAME_PIXELS, xOf(spans[index].startNs));
+        const right = Math.min(size.width, xOf(endNs(spans[index])));
+        // Of the many spans within one pixel, the first stands for all.
+        if (right < left || (right < paintedTo && index !== selected)) continue;
+        paintedTo = Math.max(right, left + 1);
+        paintSpan(context, spans[index], left, top + depth * LANE_PIXELS, right - left);
+        if (index !== selected) continue;
+        context.strokeStyle = themeColor("ink");
+        context.lineWidth = 2;
+        context.strokeRect(left, top + depth * LANE_PIXELS, Math.max(1, right - left), LANE_PIXELS - 2);
+      }
+    }
+  }
+}
