@@ -34,7 +34,7 @@ export interface AssemblerSettings {
   sharesIds: boolean;
   /** The claimed length of the stream, which only bounds allocations from above. */
   tokenBytes: number;
-  /** False for a pass that only counts, and so needs no parents or tangles. */
+  /** False for a pass that only counts, and so leaves most columns unset. */
   isFinalPass: boolean;
   tlasAt(address: bigint): BuildIndex;
 }
@@ -202,14 +202,23 @@ export class RayAssembler {
     this.#openCounts[turn]++;
     this.#openRay(id, ray);
 
+    const batch = this.#waiting[turn];
+    batch.launch[row] = launch;
+    batch.tlas[row] = this.#tlasOf(at + BeginWord.tlas);
+    batch.anyHitCount[row] = 0;
+    batch.intersectionCount[row] = 0;
+    batch.outcome[row] = Outcome.unknown;
+    batch.iterations[row] = NONE;
+    if (!this.#settings.isFinalPass) return;
+    batch.parent[row] = length >= PayloadWords.begin ? this.#parentOf(at, ray) : NONE;
+    batch.kind[row] = argument & NOTED_BIT ? argument & 1 : this.#settings.kind;
+    this.#copyRay(at, batch, row);
+  }
+
+  #copyRay(at: number, batch: RayBatch, row: number): void {
     const words = this.#words;
     const floats = this.#floats;
-    const batch = this.#waiting[turn];
     const packed = words[at + BeginWord.packed];
-    batch.launch[row] = launch;
-    batch.parent[row] = length >= PayloadWords.begin ? this.#parentOf(at, ray) : NONE;
-    batch.tlas[row] = this.#tlasOf(at + BeginWord.tlas);
-    batch.kind[row] = argument & NOTED_BIT ? argument & 1 : this.#settings.kind;
     batch.flags[row] = words[at + BeginWord.flags];
     batch.cullMask[row] = packed;
     batch.sbtOffset[row] = (packed >>> 8) & 15;
@@ -221,10 +230,6 @@ export class RayAssembler {
     }
     batch.tMin[row] = floats[at + BeginWord.tMin];
     batch.tMax[row] = floats[at + BeginWord.tMax];
-    batch.anyHitCount[row] = 0;
-    batch.intersectionCount[row] = 0;
-    batch.outcome[row] = Outcome.unknown;
-    batch.iterations[row] = NONE;
   }
 
   #end(id: number, at: number, length: number, argument: number): void {
@@ -251,7 +256,7 @@ export class RayAssembler {
     }
     batch.iterations[row] = words[at + EndWord.iterations];
     batch.instancesEntered[row] = words[at + EndWord.instancesEntered];
-    if (isMiss) return;
+    if (isMiss || !this.#settings.isFinalPass) return;
     batch.instance[row] = words[at + EndWord.instanceAndKind] & 0xffffff;
     batch.hitKind[row] = words[at + EndWord.instanceAndKind] >>> 24;
     batch.t[row] = this.#floats[at + EndWord.t];
