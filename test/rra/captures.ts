@@ -159,6 +159,7 @@ export async function randomCapture(seed) {
     };
   };
   const capture = captureOf({ blases, instances, dispatches: list(4, dispatch) });
-  return !hasDriverCounters ? capture
+  return !hasDriverCounters
+    ? capture
     : withTrees(capture, { width: seed % 3 === 1 ? 4 : 8, leafSize: 1 + below(4) });
 }

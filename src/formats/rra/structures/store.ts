@@ -32,7 +32,7 @@ import { type DecodedBlas, decodeBlas } from "./read-blas.ts";
 import { type DecodedTlas, decodeTlas } from "./read-tlas.ts";
 
 // Opening a file decodes every structure, for its hash. So much of that is kept for the reads that follow.
-const KEPT_BYTES = 128 << 20;
+const KEPT_BYTES = 256 << 20;
 // Vulkan's alignment of a structure.
 const ADDRESS_ALIGNMENT = 256n;
 
@@ -196,8 +196,9 @@ export class StructureStore {
     if (this.#keptBytes + sizeBytes <= KEPT_BYTES) {
       this.#kept.set(index, content);
       this.#keptBytes += sizeBytes;
+    } else {
+      this.#last = { build: index, content: Promise.resolve(content) };
     }
-    this.#last = { build: index, content: Promise.resolve(content) };
     return content;
   }
 
