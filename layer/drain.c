@@ -49,7 +49,8 @@ static Submission *first_finished(Device *device) {
   Submission *first = NULL, *candidate;
   for (size_t i = 0; (candidate = pending_at(device, i)); i++) {
     if (first && first->queue == candidate->queue) continue;
-    if (!header_of(candidate)->finished || !wait_for(candidate)) continue;
+    if (!header_of(candidate)->finished) continue;
+    if (!candidate->late_download.buffer && !wait_for(candidate)) continue;
     if (!first || end_ticks(candidate) < end_ticks(first)) first = candidate;
   }
   return first;
@@ -77,9 +78,46 @@ static void send_pieces(Device *device, uint32_t type, const uint8_t *data, VkDe
   }
 }
 
+static uint32_t token_count_of(const Submission *submission) {
+  return MIN(header_of(submission)->ray_count, submission->token_capacity);
+}
+
+// Queues the download behind the stalled work, for a later call to find. A program that always submits ahead
+// of its signals is never free of stalls.
+static void start_late_download(Submission *submission) {
+  Queue *queue = submission->queue;
+  Device *device = queue->device;
+  // Another thread may hold the queue while it waits for this thread's signal.
+  if (pthread_mutex_trylock(&queue->lock) != 0) return;
+  VkBufferCopy copy = {submission->tokens_offset, 0, (VkDeviceSize)token_count_of(submission) * TOKEN_BYTES};
+  VkCommandBuffer commands = create_gpu_buffer(device, copy.size, MEMORY_READABLE, &submission->late_download)
+                                 ? begin_own_commands(submission)
+                                 : NULL;
+  if (commands) {
+    device->vk.CmdCopyBuffer(commands, submission->rays.buffer, submission->late_download.buffer, 1, &copy);
+    note_result(device, submit_own_commands(submission, commands));
+  } else {
+    destroy_gpu_buffer(device, &submission->late_download);
+  }
+  pthread_mutex_unlock(&queue->lock);
+}
+
+// Whether a finished submit can be sent without waiting for stalled work.
+static bool can_send(Submission *submission) {
+  if (submission->late_download.buffer) return wait_for(submission);
+  if (!token_count_of(submission) || !is_stalled(submission->queue->device)) return true;
+  start_late_download(submission);
+  return false;
+}
+
 // Shaders write tokens to the GPU's own memory, which is many times faster, and they are fetched from there.
 static bool send_tokens(Submission *submission, uint32_t count) {
   Device *device = submission->queue->device;
+  const GpuBuffer *late = &submission->late_download;
+  if (late->buffer) {
+    send_pieces(device, MESSAGE_TOKENS, late->mapped, late->size, TOKENS_PER_PIECE * TOKEN_BYTES);
+    return true;
+  }
   if (count && !device->download.buffer &&
       !create_gpu_buffer(device, TOKENS_PER_DOWNLOAD * TOKEN_BYTES, MEMORY_READABLE, &device->download))
     return false;
@@ -97,7 +135,7 @@ static bool send_tokens(Submission *submission, uint32_t count) {
 
 static bool send_results(Submission *submission) {
   Device *device = submission->queue->device;
-  uint32_t token_count = MIN(header_of(submission)->ray_count, submission->token_capacity);
+  uint32_t token_count = token_count_of(submission);
   if (submission->token_capacity) send_calibration(device);
   Bytes *out = link_begin(&device->link, MESSAGE_EXECUTED);
   put_u64(out, submission->id);
@@ -123,9 +161,7 @@ static void drain(Device *device, bool waits) {
   pthread_mutex_lock(&device->drain_lock);
   Submission *submission;
   for (size_t i = 0; waits && (submission = pending_at(device, i)); i++) waits = wait_for(submission);
-  while (!device->drain_failed && (submission = first_finished(device))) {
-    // The download would queue up behind the stalled work.
-    if (submission->token_capacity && is_stalled(device)) break;
+  while (!device->drain_failed && (submission = first_finished(device)) && can_send(submission)) {
     // After a failure its commands may still be running, so it stays pending until the device goes.
     device->drain_failed = !send_results(submission);
     if (device->drain_failed) {

@@ -14,6 +14,7 @@ static void destroy_submission(Submission *submission) {
   device->vk.DestroyQueryPool(device->handle, submission->timestamps, NULL);
   destroy_gpu_buffer(device, &submission->readback);
   destroy_gpu_buffer(device, &submission->rays);
+  destroy_gpu_buffer(device, &submission->late_download);
   free(submission->buffers.items);
   free(submission);
 }
@@ -55,6 +56,7 @@ void retire_submission(Submission *submission) {
   if (submission->readback.size > KEPT_READBACK_BYTES) destroy_gpu_buffer(device, &submission->readback);
   if (submission->rays.buffer) swap_spare_rays(device, &submission->rays);
   destroy_gpu_buffer(device, &submission->rays);
+  destroy_gpu_buffer(device, &submission->late_download);
   submission->token_capacity = 0;
   pthread_mutex_lock(&device->lock);
   APPEND(submission->queue->idle, submission);
@@ -89,16 +91,22 @@ VkCommandBuffer begin_own_commands(Submission *submission) {
   return device->vk.BeginCommandBuffer(commands, &info) == VK_SUCCESS ? commands : NULL;
 }
 
-bool run_own_commands(Submission *submission, VkCommandBuffer commands) {
-  Queue *queue = submission->queue;
-  Device *device = queue->device;
+VkResult submit_own_commands(Submission *submission, VkCommandBuffer commands) {
+  Device *device = submission->queue->device;
   full_barrier(device, commands);
-  if (device->vk.EndCommandBuffer(commands) != VK_SUCCESS) return false;
+  VkResult result = device->vk.EndCommandBuffer(commands);
+  if (result != VK_SUCCESS) return result;
   VkSubmitInfo info = {
       .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
   device->vk.ResetFences(device->handle, 1, &submission->fence);
+  return device->vk.QueueSubmit(submission->queue->handle, 1, &info, submission->fence);
+}
+
+bool run_own_commands(Submission *submission, VkCommandBuffer commands) {
+  Queue *queue = submission->queue;
+  Device *device = queue->device;
   pthread_mutex_lock(&queue->lock);
-  VkResult result = device->vk.QueueSubmit(queue->handle, 1, &info, submission->fence);
+  VkResult result = submit_own_commands(submission, commands);
   pthread_mutex_unlock(&queue->lock);
   if (result == VK_SUCCESS)
     result =

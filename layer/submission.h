@@ -28,6 +28,8 @@ struct Submission {
   GpuBuffer rays;
   VkDeviceSize tokens_offset;
   uint32_t token_capacity;
+  // Holds all its tokens once the fence is signalled. Only where the layer could not wait for a download.
+  GpuBuffer late_download;
 };
 
 // One of the program's command buffers, and those of the layer to put round it.
@@ -47,5 +49,7 @@ void retire_submission(Submission *submission);
 
 // Begins one more command buffer of the submission's, or returns NULL.
 VkCommandBuffer begin_own_commands(Submission *submission);
-// Ends such a command buffer, runs it and waits for it.
+// Ends such a command buffer and submits it with the submission's fence. The queue's lock is held.
+VkResult submit_own_commands(Submission *submission, VkCommandBuffer commands);
+// The same without the lock, and waits for it.
 bool run_own_commands(Submission *submission, VkCommandBuffer commands);

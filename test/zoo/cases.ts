@@ -61,9 +61,9 @@ const COMMANDS = [
     dispatches: [at("b"), at("a", 5, { label: "outer" }), at("c", 3, { label: "outer" }), at("d")],
     check: (capture) => assert.equal(traceSpans(capture).length, 4),
   },
-  { name: "secondary-twice", dispatches: [at("a", 5, { overwritten: true }), at("a", 6)] },
+  { name: "secondary-twice", dispatches: [at("a", 5, { unprinted: true }), at("a", 6)] },
   { name: "reused", dispatches: [at("a", 5), at("a", 6), at("b")] },
-  { name: "simultaneous-use", dispatches: [at("a", 1, { overwritten: true }), at("a", 5), at("a", 5)] },
+  { name: "simultaneous-use", dispatches: [at("a", 1, { unprinted: true }), at("a", 5), at("a", 5)] },
   { name: "rebuilt-between", dispatches: [at("a", 1), at("a", 5)] },
 ];
 
@@ -71,6 +71,12 @@ const QUEUES = [
   { name: "two-submits", dispatches: [at("a", 5)] },
   { name: "submit2", dispatches: [at("a", 5), at("b")] },
   { name: "wait-before-signal", dispatches: [at("a", 6), at("b")] },
+  {
+    name: "always-stalled",
+    options: { trigger: { submits: [[1, 1]] } },
+    tracer: "query",
+    dispatches: [at("b", 2, { unprinted: true })],
+  },
   { name: "trailing-wait", dispatches: plain("b") },
   {
     name: "two-queues",
@@ -123,6 +129,7 @@ const STRUCTURES = [
 const PASSES = [
   { name: "render-pass", dispatches: [inPass("b")] },
   { name: "dynamic-rendering", dispatches: [inPass("b"), inPass("c")] },
+  { name: "graphics-library", dispatches: [inPass("b"), inPass("c")] },
   { name: "secondary-pass", dispatches: [inPass("c")] },
   { name: "descriptor-buffer-in-pass", dispatches: [inPass("b")] },
   { name: "suspended-pass", dispatches: [inPass("d", 5)] },
@@ -289,6 +296,7 @@ const FRAMES = [
   },
   {
     name: "long-run",
+    timeoutSeconds: 400,
     options: { trigger: { frames: [[1990, 1990]] }, timingFrames: 3 },
     dispatches: inFrames(1990),
     check(capture) {

@@ -105,7 +105,7 @@ async function checkDispatch(capture, { index, rays }, known, { walls = {}, trac
   });
   assert.deepEqual(facts(dispatch), facts({ ...known, kind, size }));
   assert.deepEqual(rays, knownRays({ ...known, size, queries }, walls[blases[0]] ?? [0]));
-  if (!known.overwritten)
+  if (!known.unprinted)
     assert.ok(printed.includes(printedLine(rays)), `the shaders saw ${printedLine(rays)}`);
 
   const scenes = [known, known.onHit].filter((scene) => scene?.tlas);

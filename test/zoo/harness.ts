@@ -19,7 +19,7 @@ const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
 const VALIDATION = "VK_LAYER_KHRONOS_validation";
 const MOCK = "VK_LAYER_RAYSCOPE_mock_driver";
 // Ends a run that hangs, well before the layer's own patience with the GPU would.
-const TIMEOUT = ["timeout", "--foreground", "--signal=KILL", process.env.ZOO_TIMEOUT ?? "100"];
+const TIMEOUT_SECONDS = 100;
 
 export class Unsupported extends Error {}
 
@@ -78,10 +78,16 @@ function layerVariables(folder, test, { environment, validationLayer }) {
 function prepareRun(path, name, test, variables = []) {
   const program = [ZOO, name, ...(test.tracer === "pipeline" ? ["--pipeline"] : [])];
   const redirect = ["sh", "-c", 'exec "$@" >"$0.out" 2>"$0.err"', path];
+  const timeout = [
+    "timeout",
+    "--foreground",
+    "--signal=KILL",
+    String(test.timeoutSeconds ?? TIMEOUT_SECONDS),
+  ];
   const log = `VK_KHRONOS_VALIDATION_LOG_FILENAME=${path}.log`;
   const read = (extension) => (existsSync(path + extension) ? readFileSync(path + extension, "utf8") : "");
   return {
-    command: [...redirect, ...TIMEOUT, "env", log, ...variables, ...program],
+    command: [...redirect, ...timeout, "env", log, ...variables, ...program],
     output: (status) => ({
       status,
       stdout: read(".out").replace(/^Validation Layer Info.*\n/gm, ""),

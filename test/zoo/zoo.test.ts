@@ -18,5 +18,6 @@ describeWithVulkan("the zoo", () => {
     expect(new Set(CASES.map(({ name }) => name))).toEqual(new Set(stdout.trim().split("\n")));
   });
 
-  for (const zooCase of CASES) test(titleOf(zooCase), () => runCase(zooCase, setup));
+  // The harness ends runs that hang.
+  for (const zooCase of CASES) test(titleOf(zooCase), { timeout: 0 }, () => runCase(zooCase, setup));
 });

@@ -71,6 +71,39 @@ static void create_pass(Target *target) {
   OWN(zoo, vkDestroyFramebuffer, target->framebuffer);
 }
 
+static VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT library_features = {
+    STYPE(PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT), .graphicsPipelineLibrary = VK_TRUE};
+
+static VkPipeline create(Zoo *zoo, const VkGraphicsPipelineCreateInfo *info) {
+  VkPipeline pipeline;
+  CHECK(vkCreateGraphicsPipelines(zoo->gpu.device, VK_NULL_HANDLE, 1, info, NULL, &pipeline));
+  return pipeline;
+}
+
+// One library for each of the two stages.
+static VkPipeline link_libraries(Zoo *zoo, const VkGraphicsPipelineCreateInfo *whole) {
+  const VkGraphicsPipelineLibraryFlagsEXT halves[] = {
+      VK_GRAPHICS_PIPELINE_LIBRARY_VERTEX_INPUT_INTERFACE_BIT_EXT |
+          VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT,
+      VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT |
+          VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT};
+  VkPipeline libraries[COUNT(halves)];
+  for (uint32_t i = 0; i < COUNT(halves); i++) {
+    VkGraphicsPipelineLibraryCreateInfoEXT half = {STYPE(GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT),
+                                                   .pNext = whole->pNext, .flags = halves[i]};
+    VkGraphicsPipelineCreateInfo info = *whole;
+    info.pNext = &half;
+    info.flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
+    info.stageCount = 1;
+    info.pStages += i;
+    libraries[i] = OWN(zoo, vkDestroyPipeline, create(zoo, &info));
+  }
+  VkPipelineLibraryCreateInfoKHR list = {STYPE(PIPELINE_LIBRARY_CREATE_INFO_KHR),
+                                         .libraryCount = COUNT(libraries), .pLibraries = libraries};
+  return create(zoo, &(VkGraphicsPipelineCreateInfo){STYPE(GRAPHICS_PIPELINE_CREATE_INFO), .pNext = &list,
+                                                     .layout = zoo->layout});
+}
+
 static void create_pipeline(const Target *target, const Shader *vertex) {
   Zoo *zoo = target->zoo;
   VkPipelineShaderStageCreateInfo stages[] = {shader_stage(&zoo->gpu, vertex),
@@ -108,9 +141,8 @@ static void create_pipeline(const Target *target, const Shader *vertex) {
                                        .pDynamicState = &dynamic,
                                        .layout = zoo->layout,
                                        .renderPass = target->pass};
-  VkPipeline pipeline;
-  CHECK(vkCreateGraphicsPipelines(zoo->gpu.device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
-  zoo_use_pipeline(zoo, pipeline);
+  zoo_use_pipeline(zoo, zoo->test->features == &library_features ? link_libraries(zoo, &info)
+                                                                 : create(zoo, &info));
 }
 
 static Target create_target(Zoo *zoo, bool has_pass, const Shader *vertex) {
@@ -258,6 +290,9 @@ static void rebound_in_pass(Zoo *zoo) {
 const Case pass_cases[] = {
     {"render-pass", render_pass, BY_QUERY, .own_pipeline = true},
     {"dynamic-rendering", dynamic_rendering, BY_QUERY, .own_pipeline = true},
+    {"graphics-library", dynamic_rendering, BY_QUERY, .own_pipeline = true,
+     .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME},
+     .features = &library_features},
     {"secondary-pass", secondary_pass, BY_QUERY, .own_pipeline = true},
     {"descriptor-buffer-in-pass", secondary_pass, BY_QUERY, .own_pipeline = true, IN_DESCRIPTOR_BUFFER},
     {"suspended-pass", suspended_primaries, BY_QUERY, .own_pipeline = true},

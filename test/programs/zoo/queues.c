@@ -2,6 +2,7 @@
 #include "zoo.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum { THREAD_COUNT = 3, SUBMITS_PER_THREAD = 2 };
 
@@ -77,6 +78,18 @@ static void wait_before_signal(Zoo *zoo) {
   scene_move(&zoo->scenes[A], 6);
   signal_from_host(zoo, timeline, 1);
   wait_on_host(zoo, timeline, 4);
+}
+
+// Some submit waits for the host at every moment, up to the program's sudden end.
+static void always_stalled(Zoo *zoo) {
+  VkSemaphore timeline = create_timeline(zoo);
+  submit_at(zoo->gpu.queues[0], trace(zoo, B), timeline, 1);
+  for (uint64_t gate = 1; gate < 10; gate += 2) {
+    submit_at(zoo->gpu.queues[0], trace(zoo, C), timeline, gate + 2);
+    signal_from_host(zoo, timeline, gate);
+    wait_on_host(zoo, timeline, gate + 1);
+  }
+  _Exit(0);
 }
 
 // The commands finish, but their submit does not until the host signals.
@@ -163,6 +176,7 @@ const Case queue_cases[] = {
     {"two-submits", .run = two_submits},
     {"submit2", .run = submit2},
     {"wait-before-signal", .run = wait_before_signal},
+    {"always-stalled", .run = always_stalled},
     {"trailing-wait", .run = trailing_wait},
     {"two-queues", two_queues, .queue_count = 2},
     {"threads", .run = threads},
