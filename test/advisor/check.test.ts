@@ -58,13 +58,18 @@ test("updates outside the captured frame count as change", async () => {
   expect(rulesOf(await check(capture))).toEqual([]);
 });
 
+test("diagonal slivers are one finding, though two rules see them", async () => {
+  const capture = await record((stage) => SCENE_CASES["thin-triangles"].script(stage, true));
+  expect(rulesOf(await check(capture, { rules: ["diagonal-blas"] }))).toEqual(["diagonal-blas"]);
+  expect(rulesOf(await check(capture))).toEqual(["thin-triangles"]);
+});
+
 test.each([
-  ["thin-triangles", "diagonal-blas"],
-  ["duplicate-instance", "instance-overlap"],
-])("%s is reported without its symptom %s", async (cause, symptom) => {
-  const capture = await record((stage) => SCENE_CASES[cause].script(stage, true));
-  expect(rulesOf(await check(capture, { rules: [symptom] }))).toEqual([symptom]);
-  expect(rulesOf(await check(capture))).toEqual([cause]);
+  [2, "duplicate-instance"],
+  [8, "instance-overlap"],
+])("a stack of %i equal instances is one %s, priced by dropping the repeats", async (count, rule) => {
+  const capture = await record((stage) => stage.show(Array(count).fill(stage.blas("floor", grid(8)))));
+  expect((await check(capture)).findings).toMatchObject([{ rule, saving: { whatIf: { kind: "drop" } } }]);
 });
 
 test("builds outrank rays where they are most of the frame, and not otherwise", async () => {

@@ -1,9 +1,10 @@
 import { NONE } from "../../../model/common.ts";
+import type { CapturedScene } from "../../../replay/index.ts";
 import { costAt } from "../../../replay/results.ts";
 import { type Box, boxArea, transformAt, transformBox } from "../../what-if/space.ts";
 import { workOf } from "../../work.ts";
 import { oncePerCheck, type Version } from "./context.ts";
-import { blasOf } from "./wording.ts";
+import { blasOf, groupBy } from "./wording.ts";
 import type { Layout } from "./workload.ts";
 
 /** An active instance with its box in the world. */
@@ -35,3 +36,14 @@ export const placements = oncePerCheck(async (context): Promise<(Layout & { plac
   }
   return all;
 });
+
+/** Those that have the BLAS, transform, mask and flags of an earlier instance. */
+export function exactRepeats({ instances }: CapturedScene, placed: readonly Placed[]): Placed[] {
+  const { transform, mask, flags } = instances;
+  const keyOf = ({ instance, blas }: Placed): string =>
+    `${blas.index} ${mask[instance]} ${flags[instance]} ${transformAt(transform, instance)}`;
+  // Numbers sort the many instances roughly, so that few need a key of text.
+  return groupBy(placed, ({ blas, box }) => blas.index + box[0] + 3 * box[1] + 7 * box[2])
+    .flatMap((near) => (near.length > 1 ? groupBy(near, keyOf) : []))
+    .flatMap((equal) => equal.sort((a, b) => a.instance - b.instance).slice(1));
+}
