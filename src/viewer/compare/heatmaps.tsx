@@ -6,6 +6,7 @@ import type { Dispatch } from "../../model/dispatches.ts";
 import { coordinatesOf, formatCell, launchOf } from "../rays/cells.ts";
 import { useQuery } from "../state/query.ts";
 import { selectDispatch, showDispatch } from "../state/selection.ts";
+import { theme } from "../state/theme.ts";
 import { choiceParameter, navigate } from "../state/url.ts";
 import type { Grid, Scale } from "../ui/colors.ts";
 import { optionsOf, Segments, Select } from "../ui/controls.tsx";
@@ -55,7 +56,16 @@ function Pictures({
   const pictures: [title: string, grid: Grid, scale: Scale][] = [
     ["Before", before, shared],
     ["After", after, shared],
-    ["After − before", { ...after, values }, { kind: "ramp", ramp: "diverging", low: -reach, high: reach }],
+    [
+      "After − before",
+      { ...after, values },
+      {
+        kind: "ramp",
+        ramp: theme.value === "dark" ? "diverging-dark" : "diverging",
+        low: -reach,
+        high: reach,
+      },
+    ],
   ];
   const { width, height } = shownSize(before);
   return (

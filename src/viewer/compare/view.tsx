@@ -18,6 +18,9 @@ import { Empty, Figure, Pending, Section, Warnings } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { HeatmapComparison } from "./heatmaps.tsx";
 
+/** Less than this share of the frame is the noise of rays that graze an edge. */
+const LEAST_IMPACT = 0.001;
+
 const VERDICTS: Record<TimeVerdict, [text: string, tone: string]> = {
   slower: ["slower", "error"],
   faster: ["faster", "good"],
@@ -62,7 +65,7 @@ function Totals({ diff }: { diff: Diff }): JSX.Element {
 }
 
 function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
-  const rows = diff.objects.filter(({ impact, notes }) => impact > 0 || notes.length > 0);
+  const rows = diff.objects.filter(({ impact, notes }) => impact >= LEAST_IMPACT || notes.length > 0);
   const nameOf = ({ name, structures }: ObjectChange): JSX.Element | string => {
     const build = capture.builds.findLastIndex(({ structure }) => structure === structures.before[0]);
     return build < 0 ? name : <Link to={showObject({ build })}>{name}</Link>;
@@ -70,7 +73,7 @@ function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
   const delta = (title: string, name: FigureName): Column<ObjectChange> => ({
     title,
     kind: "number",
-    cell: ({ figures }) => figure(name, figures[name]?.delta || undefined, true),
+    cell: ({ figures }) => figure(name, figures[name]?.delta, true),
   });
   return (
     <Section title="Objects, largest change first" class="card">

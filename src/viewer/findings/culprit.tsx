@@ -23,8 +23,6 @@ import { HeatmapCanvas, heatmapScale } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
 
-/** Finer meshes would turn dark under their wireframe. */
-const MOST_WIREFRAME_VERTICES = 150_000;
 const MOST_OUTLINES = 64;
 const BLAME_SCALE = { kind: "classes", classes: [{ color: CATEGORY.orange, title: "Blamed" }] } as const;
 
@@ -93,7 +91,6 @@ function Framed({
     [values, alone],
   );
   const camera = movedTo?.start === start ? movedTo.camera : start;
-  const vertexCount = mesh.blases[mesh.instances.blas[object.instance ?? 0]]?.vertexCount ?? 0;
   return (
     <SceneCanvas
       mesh={mesh}
@@ -105,7 +102,7 @@ function Framed({
       look={{
         scale: BLAME_SCALE,
         muting: blamed.length > 0 ? 0.45 : 0,
-        selectedWireframe: vertexCount < MOST_WIREFRAME_VERTICES,
+        selectedWireframe: true,
       }}
       lines={lines}
     >

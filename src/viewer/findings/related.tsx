@@ -48,7 +48,7 @@ export function FindingList({ findings, listed, current }: ListProps): JSX.Eleme
               <Severity finding={finding} />
               <span class="finding-object">
                 {objects[0]?.name}
-                {objects.length > 1 && ` and ${objects.length - 1} more`}
+                {objects.length > 1 && ` +${objects.length - 1}`}
               </span>
               <span class="finding-share">
                 {share && (saving ? "saves " : "costs ")}

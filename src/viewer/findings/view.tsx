@@ -65,8 +65,10 @@ function WhatIfTable({ change }: { change: WhatIf }): JSX.Element {
       />
       <p class="faint">
         From {counted(report.rayCount, "ray")}
-        {report.sampleShare < 1 && `, ${formatShare(report.sampleShare)} of all`}. Of those,{" "}
-        {formatCount(report.changedRayCount)} would hit elsewhere.
+        {report.sampleShare < 1 && `, ${formatShare(report.sampleShare)} of all`}.{" "}
+        {report.changedRayCount > 0
+          ? `${formatCount(report.changedRayCount)} of them would hit elsewhere.`
+          : "No hit moves."}
       </p>
     </>
   );
@@ -83,7 +85,7 @@ function Explanation({ finding, culprit }: { finding: Finding; culprit?: Culprit
   const saved = saving && (
     <>
       <ShareOf share={saving} />
-      {optional(saving.error, (error) => ` ± ${formatShare(error)}`)}
+      {optional(saving.error, (error) => ` (± ${formatShare(error)})`)}
       {optional(saving.bytes, (bytes) => `, ${formatBytes(bytes)}`)}
     </>
   );

@@ -179,9 +179,10 @@ export function Inspector({
   const found = launch.rays.value;
   const place = launchCoordinates(dispatch.size, launchKey.launch).slice(0, dispatch.size[2] > 1 ? 3 : 2);
   const costliest = found?.instances[0];
-  const resultOf = ({ hit, outcome, cullMask }: LaunchRay): string => {
+  const resultOf = ({ hit, outcome, cullMask, flags }: LaunchRay): string => {
     if (hit?.blasBuild !== undefined) return `${buildName(capture, hit.blasBuild)} #${hit.instance}`;
-    return cullMask === 0 ? `${outcome}, mask 0` : outcome;
+    if (cullMask === 0) return `${outcome}, mask 0`;
+    return flags & RayFlag.terminateOnFirstHit ? `${outcome}, first-hit ray` : outcome;
   };
   return (
     <>
@@ -198,6 +199,7 @@ export function Inspector({
             isSelected={(it) => it === ray}
             onSelect={(it) => selection.ray.set(it.ray)}
             columns={[
+              { title: "#", kind: "number", cell: (_, at) => <span class="faint">{at + 1}</span> },
               {
                 title: "Result",
                 kind: "wide",

@@ -40,6 +40,7 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
     () => visibleInstances(mesh.instances.mask, { mask: 0xff, hidden: [], isolated: [] }),
     [mesh],
   );
+  const blasNumbers = useMemo(() => Float32Array.from(mesh.instances.blas), [mesh]);
   const lines = useMemo(
     () => rayLines(launch, tlas, mesh.bounds),
     [mesh, launch.rays.value, launch.ray, launch.path.value, showsVisits.value],
@@ -53,7 +54,8 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
       onCamera={(next) => setMovedTo({ start, camera: next })}
       visible={visible}
       selected={instance === undefined ? [] : [instance]}
-      look={{ muting: 0.4 }}
+      values={blasNumbers}
+      look={{ scale: { kind: "identity" }, muting: 0.6 }}
       lines={lines}
     >
       <div class="overlay preview-actions">

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { type BuildIndex, hex64 } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { countPrimitives } from "../../model/structures.ts";
@@ -8,9 +9,11 @@ import { cross, length, subtract } from "../../tracer/math.ts";
 import { RelatedFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { showObject } from "../state/selection.ts";
+import { navigate } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
 import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
 import { type Fact, Facts, Section } from "../ui/layout.tsx";
+import { numberColumn, Table } from "../ui/table.tsx";
 import { boundsOf, rowOf } from "./geometry.ts";
 import { isTlas } from "./state.ts";
 import type { Box, SceneMesh } from "./types.ts";
@@ -85,6 +88,31 @@ function primitiveFacts(corners: PlaceFacts["corners"]): Fact[] {
   ];
 }
 
+/** The BLASes of a TLAS, those that place most triangles first. A click selects the first instance of one. */
+function Contents({ capture, build, mesh }: ViewProps & { build: BuildIndex; mesh: SceneMesh }): JSX.Element {
+  const rows = useMemo(() => {
+    const uses = mesh.blases.map((blas) => ({ ...blas, instance: -1, count: 0 }));
+    for (const [instance, blas] of mesh.instances.blas.entries()) {
+      if (uses[blas] && uses[blas].count++ === 0) uses[blas].instance = instance;
+    }
+    return uses.sort((a, b) => b.count * b.vertexCount - a.count * a.vertexCount);
+  }, [mesh]);
+  return (
+    <Section title="Contents">
+      <Table<(typeof rows)[number]>
+        rows={rows}
+        pageSize={18}
+        onSelect={({ instance }) => navigate(showObject({ build, instance }))}
+        columns={[
+          { title: "BLAS", kind: "wide", cell: (it) => buildName(capture, it.build) },
+          numberColumn("Instances", (it) => it.count),
+          numberColumn("Primitives", (it) => it.geometryStarts.at(-1)),
+        ]}
+      />
+    </Section>
+  );
+}
+
 interface DetailsProps extends ViewProps {
   build: BuildIndex;
   mesh: SceneMesh;
@@ -99,10 +127,11 @@ export function Details({ capture, build, mesh, place, facts }: DetailsProps): J
   const blasBuild = instance === undefined ? undefined : mesh.blases[mesh.instances.blas[instance]]?.build;
   const info = capture.builds[blasBuild ?? -1]?.geometries[geometry ?? -1];
   const shown = blasBuild ?? build;
+  const { structure } = capture.builds[shown];
   const noun = info?.kind === "aabbs" ? "Procedural box" : "Triangle";
   return (
     <>
-      <RelatedFindings structure={capture.builds[shown].structure} instance={inTlas ? instance : undefined} />
+      <RelatedFindings structure={structure} instance={inTlas ? instance : undefined} />
       {node !== undefined && facts?.node && (
         <Section
           title={node >= LEAF_BIT ? `Leaf ${node - LEAF_BIT}` : `Box ${node}`}
@@ -142,7 +171,7 @@ export function Details({ capture, build, mesh, place, facts }: DetailsProps): J
         </Section>
       )}
       <Section
-        title={`${isTlas(capture, shown) ? "TLAS" : "BLAS"} ${capture.structures[capture.builds[shown].structure].name ?? buildName(capture, shown).slice(5)}`}
+        title={`${capture.structures[structure].type.toUpperCase()} ${capture.structures[structure].name || structure}`}
         actions={shown !== build && <Link to={showObject({ build: shown })}>Open alone</Link>}
       >
         <StructureFacts capture={capture} build={shown} />
@@ -150,6 +179,7 @@ export function Details({ capture, build, mesh, place, facts }: DetailsProps): J
           <p class="faint">Click the scene or a node to select it.</p>
         )}
       </Section>
+      {inTlas && instance === undefined && <Contents capture={capture} build={build} mesh={mesh} />}
     </>
   );
 }

@@ -44,7 +44,7 @@ export interface MeshBlas {
 }
 
 export interface SceneMesh {
-  /** Four floats each: x, y, z and the number of its primitive in the BLAS. A procedural box is 12 triangles. */
+  /** Four floats each: x, y, z and the number n of its primitive in the BLAS, which for a box is -1 - n. */
   vertices: Float32Array;
   blases: MeshBlas[];
   /** Here `blas` is a position in `blases`. */

@@ -112,6 +112,12 @@ async function structures(source: Source): Promise<LinkedSheet> {
   ): SheetColumn =>
     column(name, "double", description, (row) => optional(trees.get(structureOf(row)), figure), provenance);
   const added = [
+    column(
+      "resident",
+      "boolean",
+      "False for one that no ray saw, such as the original of a compacted copy",
+      (row) => buildOf(row) >= 0,
+    ),
     column("instanced", "uint32", "How many instances use this BLAS", (row) => uses.get(structureOf(row))),
     ...costColumns(["steps", "instancesEntered", "finalHits"], (row, field) =>
       costs.blases.get(buildOf(row))?.map(({ total }) => total[field]),

@@ -56,10 +56,10 @@ function paintSpan(
   width: number,
 ): void {
   context.fillStyle = isLabel(span) ? LABEL_COLOR : (STAGE_COLORS[span.stage] ?? OTHER_COLOR);
-  context.fillRect(left, top, Math.max(1, width - 0.5), LANE_PIXELS - 2);
+  context.fillRect(left, top, Math.max(1, width - 1), LANE_PIXELS - 2);
   if (span.recording || span.firstUse) {
     context.fillStyle = CATEGORY.red;
-    context.fillRect(left, top + LANE_PIXELS - 5, Math.max(1, width - 0.5), 3);
+    context.fillRect(left, top + LANE_PIXELS - 5, Math.max(1, width - 1), 3);
   }
   if (width < LEAST_TITLED_PIXELS) return;
   context.save();
@@ -67,11 +67,9 @@ function paintSpan(
   context.rect(left, top, width - 4, LANE_PIXELS);
   context.clip();
   context.fillStyle = SPAN_INK;
-  context.fillText(
-    `${spanTitle(span)}  ${formatDuration(span.durationNs)}`,
-    left + 4,
-    top + LANE_PIXELS / 2 - 1,
-  );
+  const whole = `${spanTitle(span)}  ${formatDuration(span.durationNs)}`;
+  const text = context.measureText(whole).width < width - 8 ? whole : spanTitle(span);
+  context.fillText(text, left + 4, top + LANE_PIXELS / 2 - 1);
   context.restore();
 }
 
@@ -83,10 +81,10 @@ export function paintTimeline(
   const { spans, layout, window, selected } = view;
   const xOf = (ns: number): number =>
     NAME_PIXELS + ((ns - window[0]) / (window[1] - window[0])) * (size.width - NAME_PIXELS);
-  const font = `12px ${themeColor("sans")}`;
-  context.font = font;
+  context.font = `12px ${themeColor("sans")}`;
   context.textBaseline = "middle";
   paintRuler(context, size, window, layout.startNs);
+  let marked: [x: number, y: number, width: number, height: number] | undefined;
   for (const { queueName, stage, top: trackTop, lanes } of layout.tracks) {
     const top = trackTop + RULER_PIXELS;
     if (queueName !== undefined) {
@@ -106,11 +104,12 @@ export function paintTimeline(
         if (right < left || (right < paintedTo && index !== selected)) continue;
         paintedTo = Math.max(right, left + 1);
         paintSpan(context, spans[index], left, top + depth * LANE_PIXELS, right - left);
-        if (index !== selected) continue;
-        context.strokeStyle = themeColor("ink");
-        context.lineWidth = 2;
-        context.strokeRect(left, top + depth * LANE_PIXELS, Math.max(1, right - left), LANE_PIXELS - 2);
+        if (index === selected)
+          marked = [left, top + depth * LANE_PIXELS, Math.max(1, right - left), LANE_PIXELS - 2];
       }
     }
   }
+  context.strokeStyle = themeColor("ink");
+  context.lineWidth = 2;
+  if (marked) context.strokeRect(...marked);
 }

@@ -10,6 +10,10 @@ import {
 
 export const RAMP_STEPS = 256;
 
+const DARK_MIDDLE = [36, 39, 47];
+const LIGHT_BLUE = [110, 200, 255];
+const LIGHT_ORANGE = [255, 160, 70];
+
 /** All but turbo rise steadily in lightness, or away from the middle, and so read with any colour vision. */
 const RAMPS = {
   viridis: interpolateViridis,
@@ -19,6 +23,10 @@ const RAMPS = {
   grey: (share: number) => interpolateGreys(1 - share),
   turbo: interpolateTurbo,
   diverging: (share: number) => interpolateRdBu(1 - share),
+  "diverging-dark": (share: number) => {
+    const [middle, end] = [DARK_MIDDLE, share < 0.5 ? LIGHT_BLUE : LIGHT_ORANGE];
+    return `rgb(${middle.map((from, at) => Math.round(from + (end[at] - from) * Math.abs(share * 2 - 1)))})`;
+  },
 };
 export type RampName = keyof typeof RAMPS;
 

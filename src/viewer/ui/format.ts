@@ -51,7 +51,8 @@ export function jointProvenance(parts: readonly { provenance: Provenance }[]): P
 
 /** With its sign, as in `+12%` and `−3.00 KiB`. */
 export function signed(value: number, format: (size: number) => string): string {
-  return (value < 0 ? "−" : value > 0 ? "+" : "") + format(Math.abs(value));
+  const size = format(Math.abs(value));
+  return value === 0 || size.startsWith("<") ? size : (value < 0 ? "−" : "+") + size;
 }
 
 /** What a time holds besides the program's steady work. */

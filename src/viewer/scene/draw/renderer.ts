@@ -132,7 +132,7 @@ export class Renderer {
     this.#surfaces.use(
       {
         range: colors?.kind === "ramp" ? [colors.low, colors.high] : [0, 1],
-        keyLight: normalize(add(add(camera.up, scale(right, -0.6)), scale(forward, -0.4))),
+        keyLight: normalize(add(add(camera.up, scale(right, -0.55)), scale(forward, -0.25))),
         muting: look.muting ?? 0,
         background,
       },
@@ -175,11 +175,11 @@ export class Renderer {
     gl.depthMask(false);
     const pass = (test: number, width: number, brightness: number, alpha: number): void => {
       gl.depthFunc(test);
-      this.#lines.use({ width, brightness, opacity: alpha });
+      this.#lines.use({ width, brightness, opacity: alpha, overhang: widthPixels / 2 });
       gl.drawArraysInstanced(gl.TRIANGLE_STRIP, 0, 4, floats.length / FLOATS_PER_LINE);
     };
     if (hiddenOpacity > 0) pass(gl.GREATER, widthPixels, 1, hiddenOpacity);
-    if (outlined) pass(gl.LEQUAL, widthPixels + 2, 0, 0.7);
+    if (outlined) pass(gl.LEQUAL, widthPixels + 1.6, 0, 0.6);
     pass(gl.LEQUAL, widthPixels, 1, opacity);
   }
 }

@@ -4,7 +4,7 @@ export const TEXTURE_WIDTH = 8192;
 
 export const Shading = { lit: 0, technical: 1, ramp: 2, palette: 3 } as const;
 /** Bits of an instance's state. */
-export const State = { selected: 1, asBox: 2, reversed: 4, twoSided: 8 } as const;
+export const State = { selected: 1, asBox: 2, reversed: 4, twoSided: 8, isBox: 16 } as const;
 
 const HEADER = `#version 300 es
 precision highp float;
@@ -52,8 +52,13 @@ void main() {
   gl_Position = viewProjection * vec4(position, 1);
   weights = vec3(equal(uvec3(index % 3u), uvec3(0, 1, 2)));
 
-  uint primitive = uint(vertex.w);
+  uint primitive = uint(vertex.w < 0.0 ? -1.0 - vertex.w : vertex.w);
   state = draw.w;
+  if (vertex.w < 0.0) {
+    // A box shows its edges, but not the diagonals of its faces.
+    state |= ${State.isBox}u;
+    weights.y = 1.0;
+  }
   if (primitive < selectedPrimitives.x || primitive >= selectedPrimitives.y) state &= ~${State.selected}u;
   float value = instanceValue;
   if (isAbsent(value) && hasPrimitiveValues && (state & ${State.asBox}u) == 0u) {
@@ -81,15 +86,20 @@ out vec4 result;
 
 void main() {
   vec3 normal = normalize(cross(normalize(dFdx(position)), normalize(dFdy(position))));
-  vec3 edges = weights / fwidth(weights);
+  vec3 perPixel = fwidth(weights);
+  vec3 edges = weights / max(perPixel, 1e-6);
   bool isFront = gl_FrontFacing != ((state & ${State.reversed}u) != 0u);
   if (cullBackFaces && !isFront && (state & ${State.twoSided}u) == 0u) discard;
   if (dot(normal, position) > 0.0) normal = -normal;
-  float light = 0.65 * (0.5 + 0.5 * dot(normal, keyLight)) + 0.35 * dot(normal, -normalize(position));
+  float light = 0.75 * (0.5 + 0.5 * dot(normal, keyLight)) + 0.25 * dot(normal, -normalize(position));
   vec3 shaded = color * (shading == ${Shading.ramp} ? 0.62 + 0.44 * light : 0.3 + 0.78 * light);
   if (shading == ${Shading.technical}) shaded = mix(vec3(0.12, 0.2, 0.55), vec3(1, 0.88, 0.6), light * light);
   bool isSelected = (state & ${State.selected}u) != 0u;
-  if (wireframe || (selectedWireframe && isSelected)) shaded *= mix(0.45, 1.0, smoothstep(0.0, 1.1, min(edges.x, min(edges.y, edges.z))));
+  if (wireframe || (selectedWireframe && isSelected) || (state & ${State.isBox}u) != 0u) {
+    // Edges fade where triangles are too fine to show them, or the surface would turn dark.
+    float darkest = mix(0.4, 0.9, smoothstep(0.15, 0.7, max(perPixel.x, max(perPixel.y, perPixel.z))));
+    shaded *= mix(darkest, 1.0, smoothstep(0.0, 1.1, min(edges.x, min(edges.y, edges.z))));
+  }
   // Hatching marks the selection without hiding its colour.
   if (!isSelected) shaded = mix(shaded, background, muting);
   else if (muting == 0.0 && mod(gl_FragCoord.x + gl_FragCoord.y, 7.0) < 1.5) shaded = mix(shaded, vec3(1), 0.3);
@@ -100,6 +110,7 @@ void main() {
 export const LINE_VERTEX = `${HEADER}
 uniform vec2 halfSize;
 uniform float width;
+uniform float overhang;
 layout(location = 0) in vec3 from;
 layout(location = 1) in vec3 to;
 layout(location = 2) in vec3 rgb;
@@ -120,9 +131,10 @@ void main() {
   vec2 run = (b.xy / b.w - a.xy / a.w) * halfSize;
   vec2 along = length(run) > 1e-3 ? normalize(run) : vec2(1, 0);
   bool isEnd = gl_VertexID > 1;
-  vec2 offset = (isEnd ? along : -along) + vec2(-along.y, along.x) * (gl_VertexID % 2 == 0 ? 1.0 : -1.0);
+  vec2 across = vec2(-along.y, along.x) * (gl_VertexID % 2 == 0 ? 0.5 : -0.5);
+  vec2 offset = (isEnd ? along : -along) * overhang + across * width;
   gl_Position = isEnd ? b : a;
-  gl_Position.xy += offset * 0.5 * width / halfSize * gl_Position.w;
+  gl_Position.xy += offset / halfSize * gl_Position.w;
 }`;
 
 export const LINE_FRAGMENT = `${HEADER}

@@ -9,13 +9,13 @@ import { shownScene } from "./scenes.ts";
 
 /** What a texture of 8,192 by 8,192 holds. */
 const MOST_VERTICES = 2 ** 26;
-/** Twelve triangles that face outward, by the numbers of their corners. */
-const BOX_TRIANGLES = [..."046062137175015054267273023031457476"].map(Number);
+/** Twelve triangles that face outward, by the numbers of their corners. Each has its right angle in the middle. */
+const BOX_TRIANGLES = [..."046620137751015540267732023310457764"].map(Number);
 
 function writeBox(vertices: Float32Array, first: number, box: Box, primitive: number): void {
   for (const [at, corner] of BOX_TRIANGLES.entries()) {
     vertices.set(boxCorner(box, corner), (first + at) * 4);
-    vertices[(first + at) * 4 + 3] = primitive;
+    vertices[(first + at) * 4 + 3] = -1 - primitive;
   }
 }
 

@@ -67,7 +67,10 @@ export async function treeRows(
   const { isTlas, blasBuilds, instances } = await shownScene(job, args.key);
   const scene = await loadedScene(job, args.key);
   const root: Place = isTlas ? { node: 0 } : { instance: 0, node: 0 };
-  const revealed = new Set([idOf(root), ...rowsAbove(scene, args.selected)]);
+  const { tree: rootTree = scene.tlasTree } = treeOf(scene, root.instance);
+  const firstLevel = slotsOf(rootTree, 0).map((slot) => idOf({ ...root, node: rootTree.children[slot] }));
+  const above = rowsAbove(scene, args.selected);
+  const revealed = new Set([idOf(root), ...(above.length > 0 ? above : firstLevel)]);
   const rows: TreeRow[] = [];
 
   const add = (
@@ -95,7 +98,12 @@ export async function treeRows(
       add({ instance, node }, depth, `Leaf ${node - LEAF_BIT}`, counted(items.length, "primitive"), () => {
         for (const item of items) {
           const [geometry, primitive] = [tree.itemGeometry[item], tree.itemPrimitive[item]];
-          add({ instance, geometry, primitive }, depth + 1, `Primitive ${primitive}`, `geometry ${geometry}`);
+          add(
+            { instance, geometry, primitive },
+            depth + 1,
+            `Primitive ${primitive}`,
+            geometry > 0 ? `geometry ${geometry}` : undefined,
+          );
         }
       });
     }
@@ -112,9 +120,8 @@ export async function treeRows(
     );
   };
 
-  const { tree = scene.tlasTree } = treeOf(scene, root.instance);
-  if (tree.nodeCount > 0) addNode(tree, root.instance, 0, 0);
-  return { rows, provenance: tree.provenance };
+  if (rootTree.nodeCount > 0) addNode(rootTree, root.instance, 0, 0);
+  return { rows, provenance: rootTree.provenance };
 }
 
 export interface TreeBoxes {
