@@ -1,0 +1,181 @@
+// The parts of the viewer that need no browser.
+import { describe, expect, test } from "vitest";
+import { thinRays } from "../../src/cli/export/thin-rays.ts";
+import { createCapture } from "../../src/model/capture.ts";
+import { NONE } from "../../src/model/common.ts";
+import { allocateRays } from "../../src/model/rays.ts";
+import { openFile } from "../../src/node/files.ts";
+import { add, normalize, scale, subtract } from "../../src/tracer/math.ts";
+import { rayMaker } from "../../src/viewer/scene/camera.ts";
+import { recoverCamera } from "../../src/viewer/scene/worker/recover-camera.ts";
+import { orderRows } from "../../src/viewer/tables/order.ts";
+import { column } from "../../src/viewer/tables/sheet.ts";
+import { Cancelled } from "../../src/viewer/worker/job.ts";
+import { SharedWork } from "../../src/viewer/worker/shared-work.ts";
+import { sourceOf } from "../../src/viewer/worker/sources.ts";
+import { scratchFolder } from "../support/cli.ts";
+import { SIZE, writeSquares } from "./capture.ts";
+
+const scratch = scratchFolder();
+
+describe("recovering the camera", () => {
+  const [WIDTH, HEIGHT] = [64, 40];
+  const LENS = { verticalFovDegrees: 50, mirrored: false, orthographic: false };
+  const CAMERA = { eye: [1003, 2, -7], target: [1000, 1, 0], up: [0, 1, 0], ...LENS };
+
+  function recover(camera, change = (origin, direction) => [origin, direction], rowSign = 1) {
+    const through = rayMaker(camera, WIDTH / HEIGHT);
+    const rays = allocateRays(WIDTH * HEIGHT);
+    for (let launch = 0; launch < rays.count; launch++) {
+      const x = (((launch % WIDTH) + 0.5) / WIDTH) * 2 - 1;
+      const y = 1 - ((Math.floor(launch / WIDTH) + 0.5) / HEIGHT) * 2;
+      const [origin, direction] = change(...through(x, y * rowSign), launch);
+      rays.launch[launch] = launch;
+      rays.origin.set(origin, launch * 3);
+      rays.direction.set(direction, launch * 3);
+    }
+    const readRays = async function* () {
+      yield rays;
+    };
+    return recoverCamera(
+      createCapture("rayscope", { dispatches: [{ size: [WIDTH, HEIGHT, 1] }], readRays }),
+      0,
+    );
+  }
+
+  function expectCamera(found, wanted) {
+    const direction = ({ eye, target }) => normalize(subtract(target, eye));
+    expect(found.eye).toEqual(wanted.eye.map((value) => expect.closeTo(value, 1)));
+    expect(direction(found)).toEqual(direction(wanted).map((value) => expect.closeTo(value, 2)));
+    expect(found.verticalFovDegrees).toBeCloseTo(wanted.verticalFovDegrees, 0);
+    expect([found.up, found.mirrored]).toEqual([wanted.up, wanted.mirrored]);
+  }
+
+  test.each([
+    ["as it is", CAMERA],
+    ["with z up", { ...CAMERA, up: [0, 0, 1], target: [1000, 9, -8] }],
+    ["in a left-handed world", { ...CAMERA, mirrored: true }],
+  ])("from primary rays, %s", async (_, camera) => expectCamera(await recover(camera), camera));
+
+  test("from a picture stored bottom row first", async () =>
+    expectCamera(await recover(CAMERA, undefined, -1), CAMERA));
+
+  test("from shadow rays that start on what a rasteriser drew", async () => {
+    const toLamp = (origin, direction, launch) => {
+      const surface = add(origin, scale(direction, 6 + 2 * Math.sin(launch / 300)));
+      return [surface, subtract([1000, 30, 0], surface)];
+    };
+    expectCamera(await recover(CAMERA, toLamp), CAMERA);
+  });
+
+  test("finds none in rays that form no picture", async () => {
+    const scatter = (origin, _, launch) => [
+      origin,
+      [Math.sin(launch * 7), Math.sin(launch * 11), Math.cos(launch * 13)],
+    ];
+    expect(await recover(CAMERA, scatter)).toBeUndefined();
+    expect(
+      await recover(CAMERA, () => [
+        [0, 0, 0],
+        [Number.NaN, 0, 0],
+      ]),
+    ).toBeUndefined();
+  });
+});
+
+describe("ordering a table", () => {
+  const rows = [
+    ["part 10", 0.1],
+    ["Part 9", null],
+    ["big wall", 1500],
+    [null, Math.fround(0.1)],
+  ];
+  const sheet = {
+    rowCount: rows.length,
+    columns: [
+      column("name", "text", "", (row) => rows[row][0]),
+      column("area", "float", "", (row) => rows[row][1] && Math.fround(rows[row][1])),
+    ],
+  };
+
+  test.each([
+    ["", "name", [2, 1, 0, 3]],
+    ["", "-area", [2, 0, 3, 1]],
+    ["", "area", [0, 3, 2, 1]],
+    ["PART", "", [0, 1]],
+    ['"big w"', "", [2]],
+    ['name = "part 9"', "", [1]],
+    ["area=0.1 part", "", [0]],
+    ["area >= 1,000", "", [2]],
+    ["area >", "", [0, 1, 2, 3]],
+  ])("by the filter `%s` and the order `%s`", (filter, sort, wanted) => {
+    expect([...orderRows(sheet, filter, sort)]).toEqual(wanted);
+  });
+
+  test("names a value that is no number", () => {
+    expect(() => orderRows(sheet, "area > wide", "")).toThrow('"wide" is none');
+  });
+});
+
+test("an embedded capture reads as its bytes at any offset", async () => {
+  const bytes = Uint8Array.from({ length: 600_001 }, (_, at) => (at * at) % 251);
+  const source = sourceOf({
+    name: "",
+    sizeBytes: bytes.length,
+    base64: true,
+    blob: new Blob([Buffer.from(bytes).toString("base64")]),
+  });
+  for (const [start, length] of [
+    [0, 1],
+    [1, 2],
+    [262_140, 9],
+    [5, 400_000],
+    [599_999, 10],
+    [700_000, 1],
+  ]) {
+    expect(Buffer.from(await source.read(start, length)).equals(bytes.subarray(start, start + length))).toBe(
+      true,
+    );
+  }
+});
+
+test("shared work runs once, outlives one of its askers and ends with the last", async () => {
+  const work = new SharedWork(2);
+  const gone = {
+    report() {
+      throw new Cancelled();
+    },
+  };
+  let runs = 0;
+  const compute = async (reporter) => {
+    await null;
+    reporter.report({ activity: "" });
+    return ++runs;
+  };
+  expect(await Promise.all([work.get("a", gone, compute), work.get("a", { report() {} }, compute)])).toEqual([
+    1, 1,
+  ]);
+  await expect(work.get("b", gone, compute)).rejects.toThrow(Cancelled);
+  expect(await work.get("b", { report() {} }, compute)).toBe(2);
+});
+
+test("a sample for a page keeps whole launches on a grid, with their parents, and says so", async () => {
+  await writeSquares(scratch("squares.rayscope"));
+  const whole = await openFile(scratch("squares.rayscope"));
+  const launchesOf = async (capture) => {
+    const all = [];
+    for await (const { launch, parent } of capture.readRays(0)) {
+      for (const [row, own] of launch.entries())
+        all.push({ own, parent: parent[row] === NONE ? undefined : all[parent[row]].own });
+    }
+    return all;
+  };
+  const { capture, warnings } = thinRays(whole, 600, () => {});
+  const kept = await launchesOf(capture);
+  const onGrid = ({ own }) => (own % SIZE[0]) % 3 === 0 && Math.floor(own / SIZE[0]) % 3 === 0;
+  expect(kept).toEqual((await launchesOf(whole)).filter(onGrid));
+  expect(capture.dispatches[0]).toMatchObject({ resolutionScale: 3, rayCount: kept.length });
+  expect(kept.length).toBeLessThanOrEqual(600);
+  expect([warnings[0].code, capture.warnings[0].code]).toEqual(["rays-sampled", "rays-sampled"]);
+  expect(thinRays(whole, 1e6, () => {})).toEqual({ capture: whole, warnings: [] });
+});

@@ -1,0 +1,328 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { formatCount } from "../../src/model/units.ts";
+import { COLORINGS, TRAVERSAL_COUNTERS } from "../../src/viewer/scene/colorings.ts";
+import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
+import { describeWithShared, readSample } from "../support/shared.ts";
+import { chromiumPath, launchBrowser, newPage, pixelsOf, settle, startViewer } from "./browser.ts";
+import { MARKUP_NAME, SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
+
+const scratch = scratchFolder();
+const [SLOW, FIXED] = [scratch("slow.rayscope"), scratch("fixed.rayscope")];
+
+const LIGHT_STAGE = [230, 233, 238];
+const VIRIDIS_TOP = [253, 231, 37];
+/** The middles of the three squares across the program's picture. */
+const [LEFT, MIDDLE, RIGHT] = [0.222, 0.5, 0.778];
+
+const isOrange = (red, green, blue) => red > 130 && red > green * 1.3 && blue < 40;
+const isRayYellow = (red, green, blue) => red === 240 && green === 228 && blue === 66;
+const isPurple = ([red, green, blue]) => blue > green && red > green && blue < 140;
+
+describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () => {
+  let browser;
+  let viewer;
+  let page;
+  let errors;
+
+  const section = (name) => page.getByRole("region", { name });
+  const canvas = (name) => page.locator(`canvas[aria-label="${name}"]`);
+  const parameter = (name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
+  const fact = (title, label) => section(title).locator(`dt:text-is("${label}") + dd`).textContent();
+  const total = (label) => page.locator(`.totals dt:text-is("${label}") + dd`).textContent();
+  const rowsOf = (place) =>
+    place
+      .locator("tbody tr")
+      .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+  async function show(state) {
+    await page.goto(`${viewer.url}#${state}`);
+    await settle(page);
+  }
+  async function scenePixels() {
+    await page.locator("canvas[data-drawn]").waitFor();
+    await settle(page);
+    return pixelsOf(canvas("Scene"));
+  }
+  async function clickAt(name, x, y) {
+    const { width, height } = await canvas(name).boundingBox();
+    await canvas(name).click({ position: { x: x * width, y: y * height } });
+    await settle(page);
+  }
+  async function open(name, bytes) {
+    writeFileSync(scratch(name), bytes);
+    await page.locator("input[data-slot=main]").first().setInputFiles(scratch(name));
+    await page.locator(".file-name", { hasText: name }).waitFor();
+    await settle(page);
+    return rayscopeJson(["info", scratch(name)]);
+  }
+
+  beforeAll(async () => {
+    await Promise.all([writeSquares(SLOW), writeSquares(FIXED, { slivers: false })]);
+    [browser, viewer] = await Promise.all([launchBrowser(), startViewer(SLOW, FIXED)]);
+    ({ page, errors } = await newPage(browser));
+  });
+  afterEach(() => expect(errors.splice(0)).toEqual([]));
+  afterAll(() => Promise.all([browser?.close(), viewer?.stop()]));
+
+  test("leads from a hot pixel to its ray, its shader, its instance and its finding", async () => {
+    await show("");
+    const { summary } = await rayscopeJson(["info", SLOW]);
+    expect(await total("Rays")).toBe(formatCount(summary.rayCount));
+    expect(await total("Triangles")).toBe(String(SLIVER_COUNT + 2));
+
+    await page.getByTitle("Open in Rays").click();
+    await settle(page);
+    const heatmap = await pixelsOf(canvas("Heatmap"));
+    expect(heatmap.count((...rgb) => rgb.join() === VIRIDIS_TOP.join())).toBeGreaterThan(0);
+    expect(isPurple(heatmap.at(LEFT, 0.5))).toBe(true);
+    expect(heatmap.at(MIDDLE, 0.5)[1]).toBeGreaterThan(180);
+
+    await clickAt("Heatmap", 0.504, 0.506);
+    expect(parameter("launch")).toBe(String(16 * SIZE[0] + 48));
+    const rays = await rowsOf(section("Launch 48, 16"));
+    expect(rays.map((cells) => cells.slice(1, 3))).toEqual([
+      ["slivers #1", "6"],
+      ["miss, first-hit ray", "–"],
+    ]);
+    expect(await fact(/^Ray \d/, "Shader")).toBe("slivers.rchit");
+    const [stored] = await rayscopeJson([
+      "query",
+      SLOW,
+      "select modelled_steps, primitive_index from rays where launch_x = 48 and launch_y = 16 and depth = 0",
+    ]);
+    expect(rays[0][3]).toBe(String(stored.modelled_steps));
+    expect(await fact(/^Ray \d/, "Primitive")).toBe(`${stored.primitive_index} of geometry 0`);
+    expect(await section("Nodes visited").textContent()).toContain(`${stored.modelled_steps} steps`);
+    expect((await scenePixels()).count(isRayYellow)).toBeGreaterThan(100);
+
+    await section(/^Ray \d/)
+      .getByRole("link", { name: "slivers #1" })
+      .click();
+    expect(await fact("Instance 1", "Mask")).toBe("0x02");
+    expect(await page.locator("[role=treeitem][aria-selected=true]").textContent()).toBe("sliversinstance 1");
+
+    await section("Findings")
+      .getByRole("link", { name: /thin-triangles/ })
+      .click();
+    const culprit = await scenePixels();
+    expect(isOrange(...culprit.at(0.5, 0.5))).toBe(true);
+    const [work] = await rowsOf(section("What if"));
+    expect(work[3]).toMatch(/^−[5-9]\d/);
+
+    await page.goBack();
+    await section("Instance 1").waitFor();
+  });
+
+  test("starts the scene from the program's camera, and picks, filters and isolates what it draws", async () => {
+    await show("view=scene");
+    const isDrawn = async () => {
+      const pixels = await scenePixels();
+      return [0.05, LEFT, 0.36, MIDDLE, RIGHT].map((x) =>
+        Number(pixels.at(x, 0.5).join() !== LIGHT_STAGE.join()),
+      );
+    };
+    expect(await isDrawn()).toEqual([0, 1, 0, 1, 1]);
+    await page.getByRole("button", { name: "Bit 0" }).click();
+    expect(await isDrawn()).toEqual([0, 0, 0, 1, 1]);
+    await clickAt("Scene", LEFT, 0.5);
+    expect(parameter("instance")).toBeNull();
+    await clickAt("Scene", RIGHT + 0.05, 0.53);
+    expect([parameter("instance"), parameter("primitive")]).toEqual(["2", "0"]);
+    expect(await fact("Triangle 0", "Area")).toBe("2");
+    await page.keyboard.press("i");
+    expect(await isDrawn()).toEqual([0, 0, 0, 0, 1]);
+
+    await page.keyboard.press("d");
+    await expect.poll(() => parameter("camera")).not.toBeNull();
+    await page.reload();
+    expect(await isDrawn()).toEqual([0, 0, 0, 0, 1]);
+    await section("Triangle 0").waitFor();
+  });
+
+  test("colours by the program's rays, and offers every colouring and counter", async () => {
+    await show("view=scene&color=cost");
+    const cost = await scenePixels();
+    expect(cost.at(MIDDLE, 0.5)[0]).toBeGreaterThan(cost.at(LEFT, 0.5)[0] + 80);
+    // From behind the fourth square, which faces away from here.
+    const behind = "view=scene&color=never-hit&camera=0,0,15,0,0,0,0,1,0,45,0,0";
+    await show(behind);
+    expect(isOrange(...(await scenePixels()).at(0.5, 0.5))).toBe(true);
+    await show("view=scene&cull=true&camera=0,0,-5,0,0,0,0,1,0,45,0,0");
+    expect((await scenePixels()).at(0.5, 0.5)).toEqual(LIGHT_STAGE);
+
+    await show("view=scene&boxes=true");
+    for (const name of Object.keys(COLORINGS)) {
+      await page.getByLabel("Colour", { exact: true }).selectOption(name);
+      await settle(page);
+      expect(await page.getByRole("alert").count(), name).toBe(0);
+    }
+    await show("view=scene&mode=traversal");
+    const means = {};
+    for (const name of Object.keys(TRAVERSAL_COUNTERS)) {
+      await page.getByLabel("Counter").selectOption(name);
+      await settle(page);
+      means[name] = Number(/Mean ([\d.]+)/.exec(await section(/per pixel/).textContent())[1]);
+    }
+    expect(means.boxHits + means.boxMisses).toBeCloseTo(means.boxTests, 0);
+    expect(means.triangleHits + means.triangleMisses).toBeCloseTo(means.triangleTests, 0);
+    expect(means.triangleMisses).toBeGreaterThan(means.triangleHits * 10);
+  });
+
+  test("sorts, filters, scrolls and exports a table", async () => {
+    await show("view=tables&table=triangles");
+    const sheet = page.locator(".sheet");
+    await page.getByRole("button", { name: "area" }).click();
+    await settle(page);
+    expect((await rowsOf(sheet))[0].slice(1, 5)).toEqual([MARKUP_NAME, "0", "0", "2"]);
+    expect((await rowsOf(sheet)).length).toBeLessThan(40);
+
+    await page.getByLabel("Filter").fill("slivers primitive_index >= 12");
+    await page.getByText(`${SLIVER_COUNT - 12} of ${SLIVER_COUNT + 2} rows`).waitFor();
+    await page.getByRole("button", { name: "primitive_index" }).click();
+    await settle(page);
+    await sheet.evaluate((element) => element.scrollTo(0, element.scrollHeight));
+    await expect.poll(async () => (await rowsOf(sheet)).at(-1)?.[3], { timeout: 60_000 }).toBe("12");
+
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      page.getByText("Export CSV").click(),
+    ]);
+    const lines = readFileSync(await download.path(), "utf8")
+      .trimEnd()
+      .split("\n");
+    expect(lines.length).toBe(1 + SLIVER_COUNT - 12);
+    expect(lines[1]).toMatch(/^slivers,0,511,/);
+
+    await page.getByLabel("Filter").fill("size > 1");
+    expect(await page.getByRole("alert").textContent()).toContain('no column "size"');
+  });
+
+  test("counts the rays that reach each record, and leads from a span to its dispatch", async () => {
+    await show("view=pipelines");
+    const counts = await rayscopeJson([
+      "query",
+      SLOW,
+      "select count(*) filter (outcome = 'miss') as sky, count(*) filter (instance_index in (0, 2)) as plain, count(*) filter (instance_index = 1) as slivers from rays",
+    ]);
+    expect((await rowsOf(section("Binding table records"))).map((cells) => cells.slice(2, 4))).toEqual([
+      ["view.rgen", formatCount(SIZE[0] * SIZE[1])],
+      ["sky.rmiss", formatCount(counts[0].sky)],
+      ["plain.rchit", formatCount(counts[0].plain)],
+      ["slivers.rchit", formatCount(counts[0].slivers)],
+    ]);
+
+    await page.keyboard.press("6");
+    await settle(page);
+    await canvas("Timeline").click({ position: { x: 400, y: 90 } });
+    expect(await fact("rays", "Duration")).toBe("2.50 ms");
+    await page.getByRole("link", { name: "0 · lighting" }).click();
+    await canvas("Heatmap").waitFor();
+  });
+
+  test("compares two captures by launch and by object", async () => {
+    await show("view=compare");
+    const difference = await pixelsOf(canvas("After − before"));
+    const [red, , blue] = difference.at(MIDDLE, 0.5);
+    expect(blue).toBeGreaterThan(red + 60);
+    expect(Math.min(...difference.at(LEFT, 0.5))).toBeGreaterThan(230);
+    const [first] = await rowsOf(section(/^Objects/));
+    expect(first.slice(0, 2)).toEqual(["slivers", expect.stringMatching(/^−/)]);
+  });
+
+  test("takes an address with nonsense in it as one without", async () => {
+    const nonsense =
+      "dispatch=7&launch=99999999&build=99&instance=99&span=9&finding=99&camera=1,x&mask=-1&sort=x&also=77,-1&node=12345&window=5,1&region=a";
+    for (const view of ["scene", "rays", "tables", "timeline", "findings", "nowhere"]) {
+      await show(`view=${view}&${nonsense}`);
+      expect(await page.getByRole("alert").count(), view).toBe(0);
+    }
+  });
+
+  test("opens an exported page with the network off, and keeps names as text", async () => {
+    const report = scratch("report.html");
+    expect((await rayscope(["export", SLOW, "-o", report])).status).toBe(0);
+    const offline = await newPage(browser, { offline: true, colorScheme: "dark" });
+    const requests = [];
+    offline.page.on("request", (request) => requests.push(new URL(request.url()).protocol));
+    await offline.page.goto(pathToFileURL(report).href);
+    await offline.page.getByRole("link", { name: MARKUP_NAME }).first().waitFor();
+    await offline.page.getByRole("link", { name: /thin-triangles/ }).click();
+    await offline.page.locator("canvas[data-drawn]").waitFor();
+    const pixels = await pixelsOf(offline.page.locator("canvas[data-drawn]"));
+    expect(isOrange(...pixels.at(0.5, 0.5))).toBe(true);
+    expect(Math.max(...pixels.at(0.5, 0.01))).toBeLessThan(30);
+    expect(await offline.page.title()).toBe("slow.rayscope · rayscope");
+    expect(await offline.page.locator("img").count()).toBe(0);
+    expect(requests.filter((protocol) => protocol !== "blob:")).toEqual(["file:"]);
+    expect(offline.errors).toEqual([]);
+    await offline.page.close();
+  });
+
+  test("refuses a dropped file that is no capture, and keeps the open one", async () => {
+    await show("");
+    await page.evaluate(() => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File(["v 0 0 0\n"], "room.obj"));
+      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    });
+    expect(await page.getByRole("alert").textContent()).toMatch(/^room\.obj: not a capture/);
+    await page.keyboard.press("3");
+    await canvas("Heatmap").waitFor();
+  });
+
+  test("shows the slices of a 3D launch, and marks steps that rayscope wrote into an .rra as modelled", async () => {
+    await writeSquares(scratch("volume.rayscope"), { size: [24, 8, 3] });
+    await rayscope(["export", scratch("volume.rayscope"), "-o", scratch("written.rra")]);
+    await open("volume.rra", readFileSync(scratch("written.rra")));
+    await show("view=rays&slice=2");
+    await clickAt("Heatmap", 0.51, 0.51);
+    await section("Launch 12, 4, 2").waitFor();
+    expect(
+      await section(/^Steps$/)
+        .locator(".badge")
+        .textContent(),
+    ).toBe("modelled");
+  });
+
+  describeWithShared("files from drivers", () => {
+    test("opens an .rra, whose trees and steps are measured", async () => {
+      const { summary } = await open("scene.rra", readSample("rra/radv-26.2.6-navi31-a.rra.xz"));
+      expect(await total("Triangles")).toBe(formatCount(summary.triangleCount));
+      await show("view=scene");
+      expect((await scenePixels()).count((...rgb) => rgb.join() !== LIGHT_STAGE.join())).toBeGreaterThan(
+        1000,
+      );
+      expect(await section("Node tree").locator(".badge").textContent()).toBe("measured");
+      await show("view=rays");
+      expect(
+        await section(/^Steps$/)
+          .locator(".badge")
+          .textContent(),
+      ).toBe("measured");
+      await show("view=timeline");
+      await page.getByText("This file holds no times").waitFor();
+    });
+
+    test("opens an .rgp, with the registers of its functions", async () => {
+      const { pipelines } = await open("frame.rgp", readSample("rgp/radv-26.2.6-navi31-mock-frame.rgp.xz"));
+      const { apiHash, functions } = pipelines.find(({ kind }) => kind === "ray-tracing");
+      await show(`view=pipelines&pipeline=${apiHash}`);
+      const [first] = await rowsOf(section("Functions"));
+      expect(first).toEqual(
+        expect.arrayContaining([functions[0].internalHash, String(functions[0].vgprCount)]),
+      );
+      await show("view=scene");
+      await page.getByText("This file holds no acceleration structures").waitFor();
+    });
+
+    test("opens a u_trace log, and draws its spans", async () => {
+      const { stages } = await open("trace.txt", readSample("u_trace/anv-26.2.6-dg2-basic.txt"));
+      expect((await rowsOf(section(/time by stage/))).map(([name]) => name)).toEqual(
+        stages.slice(0, 10).map(({ name }) => name),
+      );
+      await show("view=timeline");
+      expect((await pixelsOf(canvas("Timeline"))).count(isOrange)).toBeGreaterThan(10);
+    });
+  });
+});
