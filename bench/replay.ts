@@ -1,14 +1,26 @@
 // Traces the same rays with rayscope, Embree and three-mesh-bvh, and checks that they hit the same things.
-// Usage: npm run bench:replay [-- --quick --json]. `--quick` runs the incoherent dragon only.
+// Usage: npm run bench:replay [-- --quick --json --cpu-time]. `--quick` runs the incoherent dragon only.
+// `--cpu-time` is for a busy machine. It cannot tell what a second thread gains, and leaves that out.
 
 import { parseArgs } from "node:util";
 import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
 import { NONE } from "../src/model/common.ts";
 import type { RayBatch } from "../src/model/rays.ts";
-import { type Contender, embree, rayscope, type Traced, threeMeshBvh } from "./replay/contenders.ts";
+import {
+  type Clock,
+  type Contender,
+  embree,
+  rayscope,
+  type Traced,
+  threeMeshBvh,
+} from "./replay/contenders.ts";
 import { coherentRays, incoherentRays, loadDragon, loadHelmet, type Mesh } from "./replay/inputs.ts";
 
-const { values: options } = parseArgs({ options: { quick: { type: "boolean" }, json: { type: "boolean" } } });
+const { values: options } = parseArgs({
+  options: { quick: { type: "boolean" }, json: { type: "boolean" }, "cpu-time": { type: "boolean" } },
+});
+
+const CLOCK: Clock = options["cpu-time"] ? "cpu" : "wall";
 
 const TARGETS = { traceVsEmbree: 0.6, traceVsThreeMeshBvh: 7, buildVsThreeMeshBvh: 2, twoThreadsVsOne: 1.7 };
 const TRACE_ROUNDS = 7;
@@ -19,9 +31,14 @@ const BUILD_ROUNDS = options.quick ? 1 : 2;
 const MOST_DIFFERENT_HITS = 20;
 const DISTANCE_TOLERANCE = 1e-4;
 
-const CONTENDERS = { rayscope, embree, threeMeshBvh, twoThreads: (mesh: Mesh) => rayscope(mesh, 2) };
+const CONTENDERS = {
+  rayscope,
+  embree,
+  threeMeshBvh,
+  twoThreads: (mesh: Mesh, clock: Clock) => rayscope(mesh, clock, 2),
+};
 type Name = keyof typeof CONTENDERS;
-const NAMES = Object.keys(CONTENDERS) as Name[];
+const NAMES = (Object.keys(CONTENDERS) as Name[]).filter((name) => CLOCK === "wall" || name !== "twoThreads");
 const perContender = <Value>(value: Value): Record<Name, Value> =>
   Object.fromEntries(NAMES.map((name) => [name, value])) as Record<Name, Value>;
 
@@ -71,7 +88,7 @@ async function measureMesh(mesh: Mesh): Promise<void> {
   for (let round = 0; round < BUILD_ROUNDS; round++) {
     for (const name of NAMES) {
       contenders[name]?.close();
-      contenders[name] = await CONTENDERS[name](mesh);
+      contenders[name] = await CONTENDERS[name](mesh, CLOCK);
       seconds[name] = Math.min(seconds[name], contenders[name].buildSeconds);
     }
   }
@@ -96,15 +113,15 @@ const ratios = {
   traceVsEmbree: speeds.rayscope / speeds.embree,
   traceVsThreeMeshBvh: speeds.rayscope / speeds.threeMeshBvh,
   buildVsThreeMeshBvh: builds[0].seconds.threeMeshBvh / builds[0].seconds.rayscope,
-  twoThreadsVsOne: speeds.twoThreads / speeds.rayscope,
+  ...(CLOCK === "wall" && { twoThreadsVsOne: speeds.twoThreads / speeds.rayscope }),
 };
 const mostDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
 const hitsEqual = cases.every(
-  (row) => row.differentHits.twoThreads === 0 && mostDifferent(row) <= MOST_DIFFERENT_HITS,
+  (row) => !row.differentHits.twoThreads && mostDifferent(row) <= MOST_DIFFERENT_HITS,
 );
 
 if (options.json) {
-  printJson({ ...ratios, hitsEqual, builds, cases });
+  printJson({ ...ratios, clock: CLOCK, hitsEqual, builds, cases });
 } else {
   const figures = <Row>(names: Name[], of: (row: Row) => Record<Name, number>) =>
     names.map((name) => ({
@@ -127,7 +144,7 @@ if (options.json) {
       ...figures<(typeof builds)[number]>(NAMES.slice(0, 3), (row) => row.seconds),
     ]),
     heading("Incoherent dragon", "higher is better"),
-    ...table(Object.keys(TARGETS) as (keyof typeof TARGETS)[], [
+    ...table(Object.keys(ratios) as (keyof typeof TARGETS)[], [
       { title: "ratio", cell: (name) => name },
       { title: "measured", align: "right", cell: (name) => ratios[name].toFixed(2) },
       { title: "target", align: "right", cell: (name) => TARGETS[name].toFixed(2) },

@@ -31,62 +31,62 @@ export interface Contender {
   close(): void;
 }
 
-const secondsSince = (startMs: number): number => (performance.now() - startMs) / 1000;
+export type Clock = "wall" | "cpu";
+
+function secondsOn(clock: Clock): number {
+  const { user, system } = process.cpuUsage();
+  return clock === "cpu" ? (user + system) / 1e6 : performance.now() / 1000;
+}
 
 /** Goes the way of a capture: batches, two levels, per-ray counters, and cost per instance and geometry. */
-export async function rayscope({ positions, indices }: Mesh, threads = 1): Promise<Contender> {
+export async function rayscope({ positions, indices }: Mesh, clock: Clock, threads = 1): Promise<Contender> {
   const engine = createEngine(threadPool(threads));
   const geometries = [{ kind: "triangles", flags: GeometryFlag.opaque, positions, indices }];
-  const buildStart = performance.now();
+  const buildStart = secondsOn(clock);
   const scene = await engine.load(sceneOf([{ geometries, flags: BuildFlag.preferFastTrace }]));
   return {
-    buildSeconds: secondsSince(buildStart),
+    buildSeconds: secondsOn(clock) - buildStart,
     async trace(rays) {
       const batchCount = Math.ceil(rays.count / RAYS_PER_BATCH);
       const startOf = (index: number): number => Math.round((index * rays.count) / batchCount);
       const batches = Array.from({ length: batchCount }, (_, index) =>
         sliceRays(rays, startOf(index), startOf(index + 1)),
       );
-      const parts: Omit<Traced, "seconds">[] = [];
-      const start = performance.now();
+      const [t, primitive] = [new Float32Array(rays.count), new Uint32Array(rays.count)];
+      const start = secondsOn(clock);
       const tally = scene.createTally();
-      for await (const part of mapAhead(batches, 2 * threads, (batch) => scene.replay(batch, { tally })))
-        parts.push(part);
-      await tally.finish();
-      const traced = {
-        seconds: secondsSince(start),
-        t: new Float32Array(rays.count),
-        primitive: new Uint32Array(rays.count),
-      };
-      for (const [index, { t, primitive }] of parts.entries()) {
-        traced.t.set(t, startOf(index));
-        traced.primitive.set(primitive, startOf(index));
+      let row = 0;
+      for await (const part of mapAhead(batches, 2 * threads, (batch) => scene.replay(batch, { tally }))) {
+        t.set(part.t, row);
+        primitive.set(part.primitive, row);
+        row += part.count;
       }
-      return traced;
+      await tally.finish();
+      return { seconds: secondsOn(clock) - start, t, primitive };
     },
     close: () => engine.close(),
   };
 }
 
-export function threeMeshBvh({ positions, indices }: Mesh): Contender {
+export function threeMeshBvh({ positions, indices }: Mesh, clock: Clock): Contender {
   const geometry = new BufferGeometry()
     .setAttribute("position", new BufferAttribute(positions, 3))
     .setIndex(new BufferAttribute(indices.slice(), 1));
-  const buildStart = performance.now();
+  const buildStart = secondsOn(clock);
   const bvh = new MeshBVH(geometry, { strategy: SAH });
   return {
-    buildSeconds: secondsSince(buildStart),
+    buildSeconds: secondsOn(clock) - buildStart,
     async trace({ count, origin, direction }) {
       const t = new Float32Array(count);
       const ray = new Ray();
-      const start = performance.now();
+      const start = secondsOn(clock);
       for (let row = 0; row < count; row++) {
         ray.origin.fromArray(origin, row * 3);
         ray.direction.fromArray(direction, row * 3);
         t[row] = bvh.raycastFirst(ray, DoubleSide)?.distance ?? Number.NaN;
       }
       // Its build reorders the triangles, so only distances can be compared.
-      return { seconds: secondsSince(start), t, primitive: new Uint32Array(count).fill(NONE) };
+      return { seconds: secondsOn(clock) - start, t, primitive: new Uint32Array(count).fill(NONE) };
     },
     close() {},
   };
@@ -111,14 +111,14 @@ function compileEmbreeProgram(): string {
   return program;
 }
 
-export async function embree({ positions, indices }: Mesh): Promise<Contender> {
+export async function embree({ positions, indices }: Mesh, clock: Clock): Promise<Contender> {
   const program = compileEmbreeProgram();
   const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
   const write = (name: string, values: Float32Array | Uint32Array): string => {
     writeFileSync(join(folder, name), values);
     return join(folder, name);
   };
-  const child = spawn(program, [write("positions", positions), write("indices", indices)], {
+  const child = spawn(program, [write("positions", positions), write("indices", indices), clock], {
     stdio: ["pipe", "pipe", "inherit"],
   });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();

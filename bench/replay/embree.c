@@ -1,4 +1,4 @@
-// Embree's side of the replay benchmark. Usage: embree POSITIONS INDICES
+// Embree's side of the replay benchmark. Usage: embree POSITIONS INDICES wall|cpu
 // It builds the mesh and prints the seconds that took. Then, for each pair of lines that name a file of rays (origin
 // and direction) and a file for their hits (distance and primitive), it traces them and prints the seconds again.
 
@@ -14,6 +14,8 @@ typedef struct {
   unsigned primitive;
 } Hit;
 
+static clockid_t clock_id;
+
 static void fail(const char *what) {
   perror(what);
   exit(1);
@@ -21,7 +23,7 @@ static void fail(const char *what) {
 
 static double seconds(void) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock_id, &now);
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
@@ -86,7 +88,8 @@ static int read_line(char *line, int size) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 3) return 2;
+  if (argc != 4) return 2;
+  clock_id = strcmp(argv[3], "cpu") ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
   setvbuf(stdout, NULL, _IOLBF, 0);
   RTCScene scene = build(argv[1], argv[2]);
   char rays_path[4096], hits_path[4096];

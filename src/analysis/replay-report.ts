@@ -107,7 +107,7 @@ function countTrees(run: CaptureRun): ReplayReport["trees"] {
   return { measured, modelled: isMeasured.size - measured };
 }
 
-export function agreementWarnings({ compared, agreed, disagreements }: Agreement): Warning[] {
+function agreementWarnings({ compared, agreed, disagreements }: Agreement): Warning[] {
   const count = compared - agreed - disagreements.edge - disagreements.range;
   if (count <= Math.max(compared * MOST_DISAGREEMENT, 1)) return [];
   const message =

@@ -14,7 +14,7 @@ export function pipelineRayFlags(capture: Capture, dispatch: DispatchIndex): num
   );
 }
 
-export interface TlasPart {
+interface TlasPart {
   tlas: BuildIndex;
   rays: RayBatch;
   /** Its rows in the batch; absent where it is the whole batch. */
