@@ -3,6 +3,8 @@
 // `--cpu-time` is for a busy machine. It cannot tell what a second thread gains, and leaves that out.
 
 import { parseArgs } from "node:util";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
 import { NONE } from "../src/model/common.ts";
 import type { RayBatch } from "../src/model/rays.ts";
@@ -26,7 +28,7 @@ const TARGETS = { traceVsEmbree: 0.6, traceVsThreeMeshBvh: 7, buildVsThreeMeshBv
 const TRACE_ROUNDS = 7;
 // three-mesh-bvh takes seconds for what the others do in a fraction of one.
 const SLOW_TRACE_ROUNDS = options.quick ? 1 : 2;
-const BUILD_ROUNDS = options.quick ? 1 : 2;
+const BUILD_ROUNDS = options.quick ? 2 : 3;
 // Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
 const MOST_DIFFERENT_HITS = 20;
 const DISTANCE_TOLERANCE = 1e-4;
@@ -41,6 +43,10 @@ type Name = keyof typeof CONTENDERS;
 const NAMES = (Object.keys(CONTENDERS) as Name[]).filter((name) => CLOCK === "wall" || name !== "twoThreads");
 const perContender = <Value>(value: Value): Record<Name, Value> =>
   Object.fromEntries(NAMES.map((name) => [name, value])) as Record<Name, Value>;
+
+// No contender should pay for the garbage of another.
+setFlagsFromString("--expose-gc");
+const collectGarbage: () => void = runInNewContext("gc");
 
 interface TraceCase {
   mesh: string;
@@ -71,6 +77,7 @@ async function measureTrace(
   const reference = await contenders.rayscope.trace(rays);
   for (let round = 0; round < TRACE_ROUNDS; round++) {
     for (const name of NAMES.filter((one) => one !== "threeMeshBvh" || round < SLOW_TRACE_ROUNDS)) {
+      collectGarbage();
       const traced = await contenders[name].trace(rays);
       megaraysPerSecond[name] = Math.max(megaraysPerSecond[name], rays.count / traced.seconds / 1e6);
       if (round === 0) differentHits[name] = countDifferences(reference, traced);
@@ -88,6 +95,7 @@ async function measureMesh(mesh: Mesh): Promise<void> {
   for (let round = 0; round < BUILD_ROUNDS; round++) {
     for (const name of NAMES) {
       contenders[name]?.close();
+      collectGarbage();
       contenders[name] = await CONTENDERS[name](mesh, CLOCK);
       seconds[name] = Math.min(seconds[name], contenders[name].buildSeconds);
     }

@@ -105,7 +105,12 @@ function randomGeometry(random, isBoxes) {
     const isOdd = list.length > 0 && random() < 0.25;
     list.push(isOdd ? random.pick(ODD_TRIANGLES)(random, random.pick(list)) : randomTriangle(random));
   }
-  return triangles(list.flat(), flags);
+  const geometry = triangles(list.flat(), flags);
+  // Indices run backwards, and now and then past the last vertex.
+  const index = (_, corner) => (random() < 0.02 ? 0xffffffff : 3 * count - 1 - corner);
+  if (random() < 0.5) geometry.indices = Uint32Array.from({ length: 3 * count }, index);
+  if (random() < 0.2) geometry.transform = Float32Array.of(0, 1, 0, 0.5, -1, 0, 0, 0, 0, 0, 1, 0);
+  return geometry;
 }
 
 function randomTransform(random) {

@@ -4,9 +4,9 @@ import { BinaryTree, BOX_BYTES, Box, boundCentres, encloseItems } from "./binary
 
 const MOST_BINS: u32 = 32;
 
-const bins = changetype<Box>(memory.data(3 * 32 * 32, 16));
-const binCounts = memory.data(3 * 32 * 4, 16);
-const rightCosts = memory.data(32 * 4, 16);
+const bins = changetype<Box>(memory.data(3 * MOST_BINS * 32, 16));
+const binCounts = memory.data(3 * MOST_BINS * 4, 16);
+const rightCosts = memory.data(MOST_BINS * 4, 16);
 const centres = changetype<Box>(memory.data(32, 16));
 const lanes = memory.data(32, 16);
 
@@ -100,6 +100,13 @@ function partition(items: Box, count: u32, axis: u32, bin: u32, low: f32, scale:
   return leftCount;
 }
 
+/** Makes `node` the parent of the items that filled some bins, without reading them again. */
+function encloseBins(node: Box, firstBin: u32, endBin: u32, first: u32, count: u32): void {
+  node.clear();
+  for (let bin = firstBin; bin < endBin; bin++) node.grow(bins.at(bin).min, bins.at(bin).max);
+  node.set(node.min, node.max, first, count);
+}
+
 function splitBySah(node: Box): void {
   const first = node.link;
   const count = node.count;
@@ -117,9 +124,15 @@ function splitBySah(node: Box): void {
     const low = load<f32>(lanes + axis * 4);
     leftCount = partition(items, count, axis, split % binCount, low, load<f32>(lanes + axis * 4, 16));
   }
-  if (leftCount === 0 || leftCount === count) leftCount = count / 2;
   const pair = BinaryTree.addPair();
-  encloseItems(BinaryTree.boxes.at(pair), first, leftCount);
-  encloseItems(BinaryTree.boxes.at(pair + 1), first + leftCount, count - leftCount);
+  const left = BinaryTree.boxes.at(pair);
+  if (leftCount === 0 || leftCount === count) {
+    encloseItems(left, first, count / 2);
+    encloseItems(left.at(1), first + count / 2, count - count / 2);
+  } else {
+    const firstBin = split - (split % binCount);
+    encloseBins(left, firstBin, split, first, leftCount);
+    encloseBins(left.at(1), split, firstBin + binCount, first + leftCount, count - leftCount);
+  }
   node.set(node.min, node.max, pair, count);
 }
