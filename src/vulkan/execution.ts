@@ -86,13 +86,7 @@ export class Execution {
       if (operation.type === "open")
         queue.open(operation.scope, this.#timeNs(operation.time), operation.labels);
       else if (operation.type === "close") queue.close(operation.scope, this.#timeNs(operation.time), submit);
-      else if (operation.type === "bind")
-        tracepoints.addBind({
-          apiHash: operation.pipeline.apiHash,
-          bindPoint: operation.kind,
-          queue: queue.index,
-          submit,
-        });
+      else if (operation.type === "bind") this.#bind(operation);
       else {
         const details =
           operation.type === "dispatch"
@@ -106,6 +100,14 @@ export class Execution {
       }
     }
     queue.endResults();
+  }
+
+  #bind({ kind, pipeline }: Extract<Operation, { type: "bind" }>): void {
+    const { tracepoints, warnings } = this.#context.recorder;
+    const { queue, number: submit } = this.#submit;
+    tracepoints.addBind({ apiHash: pipeline.apiHash, bindPoint: kind, queue: queue.index, submit });
+    // Not at the first dispatch, since the draws of a pipeline that records nothing are never reported.
+    for (const { code, message } of pipeline.untoldGaps.splice(0)) warnings.add(code, message);
   }
 
   #timeNs(region: Region): bigint | undefined {
@@ -160,11 +162,7 @@ export class Execution {
     const command = commandArguments(operation, this.#readback);
     const [x, y, z] = command?.size ?? [];
     const firstUse = pipeline !== undefined && !pipeline.used && x !== 0 && y !== 0 && z !== 0;
-    if (firstUse) {
-      pipeline.used = true;
-      for (const { gaps } of pipeline.stages)
-        for (const { code, message } of gaps) this.#context.recorder.warnings.add(code, message);
-    }
+    if (firstUse) pipeline.used = true;
     const recording = tracing !== undefined && this.#tokenCount !== undefined;
     const rays = recording ? yield* this.#recordRays(operation, command) : undefined;
     if (rays && firstUse) this.#context.recorder.warnings.add("cold-frame", COLD_FRAME);

@@ -32,12 +32,14 @@ export interface LivePipeline {
   kind: PipelineKind;
   flags: number;
   maxRecursionDepth: number;
-  stages: (Omit<PreparedStage, "replacement"> & { records: boolean })[];
+  stages: (Omit<PreparedStage, "replacement" | "gaps"> & { records: boolean })[];
   groups: ShaderGroup[];
   groupByHandle: Map<string, number>;
   /** False where the driver refused the instrumented shaders, and runs the program's own. */
   instrumented: boolean;
   used: boolean;
+  /** The gaps of its stages, until it is first bound. */
+  untoldGaps: PreparedStage["gaps"];
 }
 
 function readGroup(fields: Fields): ShaderGroup {
@@ -56,6 +58,7 @@ function link(pipeline: LivePipeline, library: LivePipeline): void {
       if (group[shader] !== undefined) moved[shader] = group[shader] + pipeline.stages.length;
     pipeline.groups.push(moved);
   }
+  pipeline.untoldGaps.push(...library.untoldGaps);
   for (const entry of library.stages) pipeline.stages.push({ ...entry, stage: { ...entry.stage } });
 }
 
@@ -103,9 +106,13 @@ export class PipelineTable {
     ]);
     const pipeline: LivePipeline = {
       ...{ apiHash, kind, flags, maxRecursionDepth, groups: [...groups], groupByHandle: new Map() },
-      stages: stages.map(({ replacement, ...stage }) => ({ ...stage, records: replacement !== undefined })),
+      stages: stages.map(({ replacement, gaps: _, ...stage }) => ({
+        ...stage,
+        records: replacement !== undefined,
+      })),
       instrumented: true,
       used: false,
+      untoldGaps: stages.flatMap((stage) => stage.gaps),
     };
     for (const library of libraries) if (library) link(pipeline, library);
     this.#requested.set(request, pipeline);

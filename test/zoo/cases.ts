@@ -139,7 +139,7 @@ const PASSES = [
     dispatches: [inPass(undefined, (y) => (y === 0 ? 2 : 4))],
     warnings: ["tlas-unknown"],
   },
-  { name: "vertex-query", dispatches: [inPass("b"), inPass("c")], warnings: ["query-stage"] },
+  { name: "vertex-query", dispatches: [inPass("b")], warnings: ["query-stage"] },
 ].map((it) => ({ ...it, tracer: "query" }));
 
 const PIPELINES = [

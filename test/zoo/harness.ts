@@ -132,7 +132,7 @@ function layerOrder(stderr) {
   );
 }
 
-function checkRun({ status, stderr, validation }, test) {
+function checkRun({ status, stderr, validation }, test, which) {
   const ownLines = stderr.split("\n").filter((line) => line && !line.startsWith("[Vulkan Loader]"));
   if (status === EXIT_UNSUPPORTED) throw new Unsupported(ownLines.join(" ").trim());
   const messages = validation.split(/^(?=Validation )/m).filter((message) => message.trim());
@@ -140,7 +140,7 @@ function checkRun({ status, stderr, validation }, test) {
     messages.filter((message) => !test.invalid?.test(message)),
     [],
   );
-  assert.equal(status, test.status ?? 0, `status ${status}\n${ownLines.join("\n")}`);
+  assert.equal(status, test.status ?? 0, `status ${status} ${which}\n${ownLines.join("\n")}`);
   assert.doesNotMatch(stderr, /Sanitizer|runtime error/);
 }
 
@@ -151,11 +151,11 @@ export async function runCase(test, setup) {
     const environment = layerVariables(folder, test, setup);
     const run = prepareRun(join(folder, "plain"), test.beginsLike ?? test.name, test);
     const plain = run.output(await statusOf(run.command, environment));
-    checkRun(plain, test);
+    checkRun(plain, test, "without capture");
     rmSync(environment.ZOO_TRIGGER_FILE, { force: true });
 
     const captured = await runCaptured(folder, test, environment, setup.layer);
-    checkRun(captured, test);
+    checkRun(captured, test, "under capture");
     const upper = setup.validationLayer ? [LAYER_NAME, VALIDATION] : [LAYER_NAME];
     if (test.belowValidation) upper.reverse();
     assert.deepEqual(layerOrder(captured.stderr), test.mock ? [...upper, MOCK] : upper);

@@ -104,10 +104,10 @@ static VkPipeline link_libraries(Zoo *zoo, const VkGraphicsPipelineCreateInfo *w
                                                      .layout = zoo->layout});
 }
 
-static void create_pipeline(const Target *target, const Shader *vertex) {
+static void create_pipeline(const Target *target, const Shader *vertex, const Shader *fragment) {
   Zoo *zoo = target->zoo;
   VkPipelineShaderStageCreateInfo stages[] = {shader_stage(&zoo->gpu, vertex),
-                                              shader_stage(&zoo->gpu, &query_frag)};
+                                              shader_stage(&zoo->gpu, fragment)};
   for (uint32_t i = 0; i < COUNT(stages); i++) OWN(zoo, vkDestroyShaderModule, stages[i].module);
   VkPipelineRenderingCreateInfo rendering = {STYPE(PIPELINE_RENDERING_CREATE_INFO), .colorAttachmentCount = 1,
                                              .pColorAttachmentFormats = &FORMAT};
@@ -145,12 +145,12 @@ static void create_pipeline(const Target *target, const Shader *vertex) {
                                                                  : create(zoo, &info));
 }
 
-static Target create_target(Zoo *zoo, bool has_pass, const Shader *vertex) {
+static Target create_target(Zoo *zoo, bool has_pass) {
   Target target = {.zoo = zoo};
   zoo->point = VK_PIPELINE_BIND_POINT_GRAPHICS;
   create_image(&target);
   if (has_pass) create_pass(&target);
-  create_pipeline(&target, vertex);
+  create_pipeline(&target, &cover_vert, &query_frag);
   return target;
 }
 
@@ -192,7 +192,7 @@ static void bind_set_of(Zoo *zoo, VkCommandBuffer commands, uint32_t scene) {
 }
 
 static void render_pass(Zoo *zoo) {
-  Target target = create_target(zoo, true, &cover_vert);
+  Target target = create_target(zoo, true);
   VkCommandBuffer commands = zoo_begin(zoo);
   begin_pass(&target, commands, VK_SUBPASS_CONTENTS_INLINE);
   draw(zoo, commands, B, AREA);
@@ -203,28 +203,34 @@ static void render_pass(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
-static void render_twice(Zoo *zoo, const Shader *vertex) {
-  Target target = create_target(zoo, false, vertex);
-  VkCommandBuffer commands = zoo_begin(zoo);
-  for (uint32_t slot = B; slot <= C; slot++) {
-    begin_rendering(&target, commands, 0);
-    draw(zoo, commands, slot, AREA);
-    vkCmdEndRendering(commands);
-    read_picture(&target, commands);
-  }
-  commands_run(&zoo->gpu, commands);
+static void render(const Target *target, VkCommandBuffer commands, uint32_t slot) {
+  zoo_bind(target->zoo, commands);
+  begin_rendering(target, commands, 0);
+  draw(target->zoo, commands, slot, AREA);
+  vkCmdEndRendering(commands);
+  read_picture(target, commands);
 }
 
 static void dynamic_rendering(Zoo *zoo) {
-  render_twice(zoo, &cover_vert);
+  Target target = create_target(zoo, false);
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  render(&target, commands, B);
+  render(&target, commands, C);
+  commands_run(&zoo->gpu, commands);
 }
 
+// The second pipeline's only query is in its vertex shader.
 static void vertex_query(Zoo *zoo) {
-  render_twice(zoo, &query_vert);
+  Target target = create_target(zoo, false);
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  render(&target, commands, B);
+  create_pipeline(&target, &query_vert, &flat_frag);
+  render(&target, commands, C);
+  commands_run(&zoo->gpu, commands);
 }
 
 static void secondary_pass(Zoo *zoo) {
-  Target target = create_target(zoo, true, &cover_vert);
+  Target target = create_target(zoo, true);
   VkCommandBufferInheritanceInfo inherited = {STYPE(COMMAND_BUFFER_INHERITANCE_INFO),
                                               .renderPass = target.pass};
   VkCommandBuffer rows[COUNT(ROWS)];
@@ -245,7 +251,7 @@ static void secondary_pass(Zoo *zoo) {
 
 // Each command buffer draws one row of the same pass.
 static void suspended(Zoo *zoo, const VkCommandBufferInheritanceInfo *secondary) {
-  Target target = create_target(zoo, false, &cover_vert);
+  Target target = create_target(zoo, false);
   VkCommandBuffer parts[COUNT(ROWS)];
   for (uint32_t i = 0; i < COUNT(parts); i++) {
     parts[i] = zoo_begin_with(zoo, zoo->gpu.pool, 0, secondary);
@@ -276,7 +282,7 @@ static void suspended_secondaries(Zoo *zoo) {
 
 // Two draws of one pass find different structures in the same descriptor.
 static void rebound_in_pass(Zoo *zoo) {
-  Target target = create_target(zoo, false, &cover_vert);
+  Target target = create_target(zoo, false);
   VkCommandBuffer commands = zoo_begin(zoo);
   begin_rendering(&target, commands, 0);
   draw(zoo, commands, B, ROWS[0]);

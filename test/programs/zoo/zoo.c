@@ -1,6 +1,7 @@
 // What every case starts with: a device, four scenes, their descriptors and a pipeline.
 #include "zoo.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_SETS = 4, SLOTS_PER_BINDING = 2 };
@@ -38,8 +39,9 @@ static Gpu create_gpu(const Case *test, bool queries) {
   if (queries) options.extensions[0] = VK_KHR_RAY_QUERY_EXTENSION_NAME;
   memcpy(options.extensions + queries, test->extensions, sizeof test->extensions);
   Gpu gpu = gpu_create(&options);
-  if (gpu.queue_count < test->queue_count) exit(EXIT_UNSUPPORTED);
-  return gpu;
+  if (gpu.queue_count >= test->queue_count) return gpu;
+  fputs("The device has too few queues.\n", stderr);
+  exit(EXIT_UNSUPPORTED);
 }
 
 static void create_layouts(Zoo *zoo, bool updates_after_bind) {

@@ -1,0 +1,7 @@
+#version 460
+
+layout(location = 0) out float distance;
+
+void main() {
+  distance = 9.0;
+}
