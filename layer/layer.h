@@ -27,7 +27,7 @@ typedef struct {
 // Each ends with an empty entry.
 extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hooks[], binding_hooks[];
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
-extern const Hook draw_hooks[], surface_hooks[], swapchain_hooks[];
+extern const Hook draw_hooks[], shader_hooks[], surface_hooks[], swapchain_hooks[];
 
 typedef struct {
   VkInstance handle;
