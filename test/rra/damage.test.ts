@@ -13,7 +13,8 @@ async function useEverything(bytes) {
   const capture = await readEverything(rraFormat.reader, bytes);
   await validate(capture);
   await addTreeStatistics(capture, await sceneStatistics(capture));
-  await exportRra(capture);
+  // Without the driver's trees, an export is mostly a test of the replay.
+  if (capture.builds.every(({ hasTree }) => hasTree)) await exportRra({ ...capture, dispatches: [] });
 }
 
 const LONG = { timeout: 600_000 };

@@ -1,11 +1,15 @@
 // AMD's driver compresses a chunk as one frame, which can hold gigabytes of rays, so large chunks are streamed.
 
+import type { ZSTDDecoder } from "zstddec/stream";
 import { loadZstd } from "../zstd.ts";
 
 const MOST_UNSTREAMED_BYTES = 1 << 20;
 // The decoder reports no errors; on damage it only stops making progress. A healthy stream can pause
 // too, once per piece and once per empty frame.
 const MOST_IDLE_STEPS = 64;
+const MOST_DRAINING_STEPS = 1024;
+// All that one step decodes is held at once, and that can be 32,768 times as much.
+const SCRIPT_STEP_BYTES = 8192;
 
 async function decompressWhole(frame: Uint8Array, plainBytes: number): Promise<Uint8Array | undefined> {
   const zstd = await loadZstd();
@@ -26,21 +30,13 @@ function advance(output: Iterator<Uint8Array>): Uint8Array | undefined {
   }
 }
 
-/** Decodes one or more frames. It ends early where they are damaged, and never gives more than `plainBytes`. */
-export async function* decompressPieces(
-  stored: AsyncIterator<Uint8Array>,
-  { storedBytes, plainBytes }: { storedBytes: number; plainBytes: number },
+async function* streamWithWasm(
+  decoder: ZSTDDecoder,
+  first: Uint8Array | undefined,
+  rest: AsyncIterator<Uint8Array>,
 ): AsyncIterable<Uint8Array> {
-  let waiting: Uint8Array | undefined = (await stored.next()).value;
-  if (waiting?.length === storedBytes && plainBytes <= MOST_UNSTREAMED_BYTES) {
-    const whole = await decompressWhole(waiting, plainBytes);
-    if (whole) return yield whole;
-  }
-
-  const { ZSTDDecoder } = await import("zstddec/stream");
-  const decoder = new ZSTDDecoder();
-  await decoder.init();
   // The decoder pulls its input without waiting, and at most one piece per step, so one is kept ready.
+  let waiting = first;
   function* input(): Iterable<Uint8Array> {
     while (waiting) {
       const piece = waiting;
@@ -50,17 +46,66 @@ export async function* decompressPieces(
   }
   const output = decoder.decodeStreaming(input());
   try {
-    for (let leftBytes = plainBytes, idleSteps = 0; leftBytes > 0 && idleSteps < MOST_IDLE_STEPS; ) {
-      waiting ??= (await stored.next()).value;
-      const piece = advance(output)?.subarray(0, leftBytes);
+    for (let idleSteps = 0; idleSteps < MOST_IDLE_STEPS; ) {
+      waiting ??= (await rest.next()).value;
+      const piece = advance(output);
       if (!piece) return;
       idleSteps = piece.length === 0 ? idleSteps + 1 : 0;
-      leftBytes -= piece.length;
-      if (piece.length > 0) yield piece;
+      yield piece;
     }
   } finally {
     // The decoder frees its memory only when it has used up its input.
     waiting = undefined;
-    for (let step = 0; step < 1024 && advance(output); step++);
+    for (let step = 0; step < MOST_DRAINING_STEPS && advance(output); step++);
+  }
+}
+
+/** Several times slower. */
+async function* streamWithScript(
+  first: Uint8Array | undefined,
+  rest: AsyncIterator<Uint8Array>,
+): AsyncIterable<Uint8Array> {
+  const { Decompress } = await import("fzstd");
+  const output: Uint8Array[] = [];
+  const decoder = new Decompress((piece) => output.push(piece));
+  for (let piece = first; piece; piece = (await rest.next()).value) {
+    for (let at = 0; at < piece.length; at += SCRIPT_STEP_BYTES) {
+      try {
+        decoder.push(piece.subarray(at, at + SCRIPT_STEP_BYTES));
+      } catch {
+        return yield* output;
+      }
+      yield* output.splice(0);
+    }
+  }
+}
+
+/** Absent in a page whose security policy forbids the `data:` address that the decoder loads itself from. */
+async function loadWasmDecoder(): Promise<ZSTDDecoder | undefined> {
+  const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
+  return decoder.init().then(
+    () => decoder,
+    () => undefined,
+  );
+}
+
+/** Decodes one or more frames. It ends early where they are damaged, and never gives more than `plainBytes`. */
+export async function* decompressPieces(
+  stored: AsyncIterator<Uint8Array>,
+  { storedBytes, plainBytes }: { storedBytes: number; plainBytes: number },
+): AsyncIterable<Uint8Array> {
+  const first: Uint8Array | undefined = (await stored.next()).value;
+  if (first?.length === storedBytes && plainBytes <= MOST_UNSTREAMED_BYTES) {
+    const whole = await decompressWhole(first, plainBytes);
+    if (whole) return yield whole;
+  }
+  const decoder = await loadWasmDecoder();
+  let leftBytes = plainBytes;
+  for await (const piece of decoder
+    ? streamWithWasm(decoder, first, stored)
+    : streamWithScript(first, stored)) {
+    yield piece.subarray(0, leftBytes);
+    leftBytes -= piece.length;
+    if (leftBytes <= 0) return;
   }
 }
