@@ -1,5 +1,6 @@
 // A large capture with trees and step counts, as a driver's file has them, and its file in three encodings.
 
+import { ChunkName } from "../src/formats/rra/chunks.ts";
 import { RdfFile } from "../src/formats/rra/rdf.ts";
 import { RdfWriter } from "../src/formats/rra/rdf-writer.ts";
 import type { ByteSink, ByteSource } from "../src/model/bytes.ts";
@@ -112,7 +113,7 @@ export async function largeCapture(triangleCount: number, rayCount: number): Pro
   };
 }
 
-/** Copies a file with its chunks stored, as RADV has them, or each as one frame, as AMD's driver has. */
+/** A copy without rayscope's notes, its chunks stored as RADV has them or each one frame as AMD's driver has. */
 export async function reencode(
   source: ByteSource,
   sink: ByteSink,
@@ -123,7 +124,7 @@ export async function reencode(
     sink,
     encoding === "stored" ? { compress: false } : { frameBytes: 1 << 30 },
   );
-  for (const chunk of input.chunks) {
+  for (const chunk of input.chunks.filter(({ name }) => name !== ChunkName.notes)) {
     const header = await input.header(chunk);
     if (encoding === "stored") await output.addStream(chunk.name, chunk.version, input.pieces(chunk), header);
     else output.add(chunk.name, chunk.version, await input.data(chunk), header);

@@ -72,6 +72,7 @@ describe("a damaged export", () => {
     expect(rayCount).toBeGreaterThan(40_000);
     expect(rayCount).toBeLessThan(50_000);
     expect(await listRays(read, 0)).toHaveLength(rayCount);
-    expect(read.warnings[0].message).toMatch(/HistoryTokensRaw chunk at offset \d+ is cut or damaged/);
+    expect(read.warnings[0].message).toMatch(/at offset \d+, have changed/);
+    expect(read.warnings[1].message).toMatch(/HistoryTokensRaw chunk at offset \d+ is cut or damaged/);
   });
 });

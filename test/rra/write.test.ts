@@ -11,6 +11,7 @@ import {
   contentOf,
   exportRra,
   listRays,
+  packChunks,
   readRra,
   SAMPLES,
   sampleBytes,
@@ -50,7 +51,12 @@ describe("a random capture", () => {
         );
       }
       expect((await validate(capture)).filter(({ rule }) => rule === "invalid-tree")).toEqual([]);
-      expect(await contentOf(await again(capture))).toEqual(first);
+      const { bytes } = await exportRra(capture);
+      expect(await contentOf(await readRra(bytes))).toEqual(first);
+      // Once repacked, the totals that the writer noted are not trusted, and come from the tokens.
+      expect((await readRra(await packChunks(await unpackChunks(bytes)))).dispatches).toEqual(
+        first.dispatches,
+      );
     },
   );
 });

@@ -4,6 +4,7 @@
 import { decodeText } from "../../model/bytes.ts";
 import type { Device } from "../../model/capture.ts";
 import { hex64, type Size3 } from "../../model/common.ts";
+import { emptyRayTotals, type RayTotals, type StepTotals } from "../../model/dispatches.ts";
 
 export interface StructureNote {
   modelled: boolean;
@@ -11,7 +12,25 @@ export interface StructureNote {
   sizeBytes?: number;
 }
 
+/** What a pass over a dispatch's tokens finds. */
+export interface TokenTotals {
+  rays: RayTotals;
+  steps: Omit<StepTotals, "provenance">;
+}
+
+/** Saves that pass for as long as the stored tokens are the same. */
+export interface TokenSummary extends TokenTotals {
+  tlasAddresses: bigint[];
+  storedBytes: number;
+  checksum: bigint;
+}
+
+export function emptyTokenTotals(): TokenTotals {
+  return { rays: emptyRayTotals(), steps: { rayCount: 0, iterations: 0, instancesEntered: 0 } };
+}
+
 export interface DispatchNote {
+  summary?: TokenSummary;
   modelled: boolean;
   size: Size3;
   resolutionScale: number;
@@ -38,6 +57,27 @@ const text = (value: unknown): string | undefined => (typeof value === "string" 
 const whole = (value: unknown): number | undefined =>
   typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
 
+const hex = (value: unknown): bigint | undefined =>
+  typeof value === "string" && /^0x[0-9a-f]{16}$/.test(value) ? BigInt(value) : undefined;
+
+/** Replaces the values of `counts` with those of `source`. False where one is missing. */
+function readCounts<Name extends string>(counts: Record<Name, number>, source: unknown): boolean {
+  return (Object.keys(counts) as Name[]).every((name) => {
+    counts[name] = whole(fields(source)[name]) ?? -1;
+    return counts[name] >= 0;
+  });
+}
+
+function parseSummary(summary: Fields): TokenSummary | undefined {
+  const { rays, steps } = emptyTokenTotals();
+  const checksum = hex(summary.checksum);
+  if (checksum === undefined || !readCounts(rays, summary.rays) || !readCounts(steps, summary.steps))
+    return undefined;
+  if (rays.rayCount !== rays.hitCount + rays.missCount + rays.unknownCount) return undefined;
+  const tlasAddresses = list(summary.tlasAddresses).flatMap((address) => hex(address) ?? []);
+  return { rays, steps, tlasAddresses, storedBytes: whole(summary.storedBytes) ?? 0, checksum };
+}
+
 function parseDevice({ name, vendorId, deviceId, driver, memoryBytes }: Fields): Device | undefined {
   if (typeof name !== "string") return undefined;
   return {
@@ -50,21 +90,21 @@ function parseDevice({ name, vendorId, deviceId, driver, memoryBytes }: Fields):
 }
 
 function parseStructure({ modelled, address, sizeBytes }: Fields): StructureNote {
-  const digits = /^0x[0-9a-f]{16}$/.exec(text(address) ?? "")?.[0];
   return {
     modelled: modelled !== false,
-    address: digits ? BigInt(digits) : undefined,
+    address: hex(address),
     sizeBytes: whole(sizeBytes),
   };
 }
 
-function parseDispatch({ modelled, size, resolutionScale, lostRayCount }: Fields): DispatchNote {
+function parseDispatch({ modelled, size, resolutionScale, lostRayCount, summary }: Fields): DispatchNote {
   const [width = 0, height = 0, depth = 0] = list(size).map(whole);
   return {
     modelled: modelled !== false,
     size: [width, height, depth],
     resolutionScale: whole(resolutionScale) || 1,
     lostRayCount: whole(lostRayCount) ?? 0,
+    summary: parseSummary(fields(summary)),
   };
 }
 

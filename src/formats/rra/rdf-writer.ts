@@ -1,5 +1,6 @@
 import { type ByteSink, concatBytes, viewOf } from "../../model/bytes.ts";
 import { loadZstd, type Zstd } from "../zstd.ts";
+import { type Checksum, startChecksum } from "./checksum.ts";
 import {
   type Chunk,
   ENTRY_BYTES,
@@ -62,16 +63,17 @@ export class RdfWriter {
     this.#chunks = [...this.#chunks.filter((chunk) => !moved.has(chunk)), ...chunks];
   }
 
-  /** Returns the length of the data. */
+  /** The checksum is that of the data as it is stored. */
   async addStream(
     name: string,
     version: number,
     pieces: AsyncIterable<Uint8Array>,
     header?: Uint8Array,
-  ): Promise<number> {
+  ): Promise<Chunk & { checksum: bigint }> {
+    const checksum = await startChecksum();
     const chunk = this.#begin(name, version, header);
-    for await (const piece of pieces) this.#addData(chunk, piece, true);
-    return chunk.plainBytes;
+    for await (const piece of pieces) this.#addData(chunk, piece, true, checksum);
+    return { ...chunk, checksum: checksum.digest() };
   }
 
   finish(): void {
@@ -89,12 +91,14 @@ export class RdfWriter {
     return chunk;
   }
 
-  #addData(chunk: Chunk, data: Uint8Array, isWorthCompressing: boolean): void {
+  #addData(chunk: Chunk, data: Uint8Array, isWorthCompressing: boolean, checksum?: Checksum): void {
     const { compress, frameBytes } = this.#encoding;
     const compressed = compress && isWorthCompressing;
     for (let at = 0; at < data.length; at += frameBytes) {
       const plain = data.subarray(at, at + frameBytes);
-      this.#append(compressed ? this.#zstd.compress(plain) : plain);
+      const stored = compressed ? this.#zstd.compress(plain) : plain;
+      this.#append(stored);
+      checksum?.update(stored);
       chunk.compressed = compressed;
     }
     chunk.plainBytes += data.length;

@@ -3,6 +3,7 @@
 import { type ByteSource, startsWith, viewOf } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import type { WarningLog } from "../../model/warnings.ts";
+import { startChecksum } from "./checksum.ts";
 import { decompressPieces } from "./zstd-stream.ts";
 
 export const RDF_MAGIC = "AMD_RDF ";
@@ -147,6 +148,13 @@ export class RdfFile {
       yield piece;
     }
     if (doneBytes < chunk.plainBytes) this.#warnOfEnd(chunk, doneBytes);
+  }
+
+  /** Of the data as it is stored. */
+  async checksum(chunk: Chunk): Promise<bigint> {
+    const checksum = await startChecksum();
+    for await (const piece of this.#storedPieces(chunk)) checksum.update(piece);
+    return checksum.digest();
   }
 
   /** As much of the data as is readable, at an address that suits 32-bit views. */

@@ -30,6 +30,7 @@ class RraWriter {
   readonly #labels = new LabelWriter();
   readonly #keptLayouts = new Set<StructureIndex>();
   readonly #log = new WarningLog();
+  #unresolvedCount = 0;
 
   constructor(capture: Capture, builds: BuildIndex[], file: RdfWriter, context: WriteContext) {
     this.#capture = capture;
@@ -46,22 +47,14 @@ class RraWriter {
     const { origin, builds, structures, dispatches } = this.#capture;
     const file = this.#file;
     await this.#writeStructures();
-    let unresolvedCount = 0;
-    for (const index of dispatches.keys()) unresolvedCount += await this.#writeDispatch(index);
+    const dispatchNotes: DispatchNote[] = [];
+    for (const index of dispatches.keys()) dispatchNotes.push(await this.#writeDispatch(index));
     this.#labels.write(file);
 
     const structureNotes = this.#builds.map((build): StructureNote => {
       const { address, sizeBytes } = structures[builds[build].structure];
       return { modelled: !builds[build].hasTree, address, sizeBytes };
     });
-    const dispatchNotes = dispatches.map(
-      ({ hasDriverCounters, rayCount, size, resolutionScale, lostRayCount }): DispatchNote => ({
-        modelled: !hasDriverCounters && rayCount > 0,
-        size,
-        resolutionScale,
-        lostRayCount,
-      }),
-    );
     const modelledParts = [
       structureNotes.some(({ modelled }) => modelled) && "trees",
       dispatchNotes.some(({ modelled }) => modelled) && "steps",
@@ -75,7 +68,7 @@ class RraWriter {
       encodeNotes({ device: origin.device, structures: structureNotes, dispatches: dispatchNotes }),
     );
     file.finish();
-    this.#warnOfLosses(unresolvedCount);
+    this.#warnOfLosses();
     return this.#log.list;
   }
 
@@ -129,8 +122,7 @@ class RraWriter {
     });
   }
 
-  /** Returns how many rays end without a result. */
-  async #writeDispatch(index: DispatchIndex): Promise<number> {
+  async #writeDispatch(index: DispatchIndex): Promise<DispatchNote> {
     const capture = this.#capture;
     const dispatch = capture.dispatches[index];
     const size = sampledSize(dispatch.size, dispatch.resolutionScale);
@@ -146,18 +138,22 @@ class RraWriter {
       (tlas) => this.#identities.of(capture.builds[tlas]?.structure) ?? 0n,
     );
     const header = bytesOf(Uint32Array.of(index));
-    const tokenBytes = await this.#file.addStream(
+    const { plainBytes, storedBytes, checksum } = await this.#file.addStream(
       ChunkName.tokens,
       HISTORY_VERSION,
       encoder.encode(rays),
       header,
     );
     const metadata = { ...dispatch, size, marker: this.#labels.placeMarker(dispatch.label) };
-    this.#file.add(ChunkName.metadata, HISTORY_VERSION, encodeMetadata(metadata, tokenBytes), header);
-    return encoder.unresolvedCount;
+    this.#file.add(ChunkName.metadata, HISTORY_VERSION, encodeMetadata(metadata, plainBytes), header);
+    this.#unresolvedCount += encoder.unresolvedCount;
+    const { resolutionScale, lostRayCount } = dispatch;
+    const summary = { ...encoder.totals, tlasAddresses: [...encoder.tlasAddresses], storedBytes, checksum };
+    return { modelled: needsReplay, size: dispatch.size, resolutionScale, lostRayCount, summary };
   }
 
-  #warnOfLosses(unresolvedCount: number): void {
+  #warnOfLosses(): void {
+    const unresolvedCount = this.#unresolvedCount;
     const capture = this.#capture;
     const { dispatches, pipelines, timeline } = capture;
     const warn = (code: string, count: number, message: string): void => {

@@ -6,7 +6,7 @@ import { loadZstd } from "../zstd.ts";
 const MOST_UNSTREAMED_BYTES = 1 << 20;
 // The decoder reports no errors; on damage it only stops making progress. A healthy stream can pause
 // too, once per piece and once per empty frame.
-const MOST_IDLE_STEPS = 64;
+const MOST_IDLE_STEPS = 16;
 const MOST_DRAINING_STEPS = 1024;
 // All that one step decodes is held at once, and that can be 32,768 times as much.
 const SCRIPT_STEP_BYTES = 8192;
@@ -45,8 +45,9 @@ async function* streamWithWasm(
     }
   }
   const output = decoder.decodeStreaming(input());
+  let idleSteps = 0;
   try {
-    for (let idleSteps = 0; idleSteps < MOST_IDLE_STEPS; ) {
+    while (idleSteps < MOST_IDLE_STEPS) {
       waiting ??= (await rest.next()).value;
       const piece = advance(output);
       if (!piece) return;
@@ -54,9 +55,10 @@ async function* streamWithWasm(
       yield piece;
     }
   } finally {
-    // The decoder frees its memory only when it has used up its input.
+    // The decoder frees its memory only when it has used up its input, which a stalled one never will.
     waiting = undefined;
-    for (let step = 0; step < MOST_DRAINING_STEPS && advance(output); step++);
+    let stepsLeft = idleSteps < MOST_IDLE_STEPS ? MOST_DRAINING_STEPS : 0;
+    while (stepsLeft > 0 && advance(output)) stepsLeft--;
   }
 }
 

@@ -1,35 +1,33 @@
-// The dispatches of a file. Their totals are stored nowhere, so opening it passes over all tokens once.
+// The dispatches of a file. A driver stores no totals, so opening it passes over all tokens once.
 
-import { type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
-import {
-  addRayTotals,
-  type Dispatch,
-  emptyRayTotals,
-  launchCount,
-  type RayTotals,
-  type StepTotals,
-  sampledSize,
-} from "../../../model/dispatches.ts";
+import { type BuildIndex, type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
+import { addRayTotals, type Dispatch, launchCount, sampledSize } from "../../../model/dispatches.ts";
 import { type RayBatch, RayKind } from "../../../model/rays.ts";
 import { counted, formatCount, formatSize } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
 import { ChunkName, HISTORY_VERSION, isNewerThan } from "../chunks.ts";
 import type { Labels } from "../labels.ts";
-import type { DispatchNote, Notes } from "../notes.ts";
+import {
+  type DispatchNote,
+  emptyTokenTotals,
+  type Notes,
+  type TokenSummary,
+  type TokenTotals,
+} from "../notes.ts";
 import type { Chunk, RdfFile } from "../rdf.ts";
 import type { StructureStore } from "../structures/store.ts";
 import { type AssemblerSettings, RayAssembler } from "./assembler.ts";
 import { decodeMetadata, type Metadata } from "./metadata.ts";
-import { LAUNCH_MASK } from "./tokens.ts";
+import { LAUNCH_MASK, PayloadWords } from "./tokens.ts";
 import { untangle } from "./untangle.ts";
 
 const MOST_LAUNCHES = LAUNCH_MASK + 1;
 const NO_SIZE: Size3 = [0, 0, 0];
 
-interface Scan {
-  assembler: RayAssembler;
-  totals: RayTotals;
-  steps: Omit<StepTotals, "provenance">;
+interface Scan extends TokenTotals {
+  tlasBuilds: Iterable<BuildIndex>;
+  /** Absent where the tokens were not passed over. */
+  assembler?: RayAssembler;
 }
 
 function addSteps(steps: Scan["steps"], batch: Required<RayBatch>): void {
@@ -124,15 +122,30 @@ export class HistoryStore {
     return undefined;
   }
 
+  /** The totals that rayscope noted as it wrote the tokens, if these are unchanged. */
+  async #recall(
+    index: DispatchIndex,
+    chunk: Chunk | undefined,
+    summary: TokenSummary | undefined,
+  ): Promise<Scan | undefined> {
+    if (!chunk || chunk.storedBytes !== summary?.storedBytes) return undefined;
+    if (summary.rays.rayCount * PayloadWords.begin * 4 > chunk.plainBytes) return undefined;
+    if ((await this.#file.checksum(chunk)) !== summary.checksum) {
+      this.#log.add(
+        "file-damaged",
+        `The rays of dispatch ${index}, at offset ${chunk.dataOffset}, have changed since they were written, so some may be wrong. Copy the file again.`,
+      );
+      return undefined;
+    }
+    const tlasBuilds = summary.tlasAddresses.map((address) => this.#structures.tlasAt(address));
+    return { ...summary, tlasBuilds: tlasBuilds.filter((build) => build !== NONE) };
+  }
+
   async #scan(chunk: Chunk | undefined, settings: AssemblerSettings): Promise<Scan> {
     const assembler = new RayAssembler(settings);
-    const scan = {
-      assembler,
-      totals: emptyRayTotals(),
-      steps: { rayCount: 0, iterations: 0, instancesEntered: 0 },
-    };
+    const scan = { ...emptyTokenTotals(), assembler, tlasBuilds: assembler.tlasBuilds };
     for await (const batch of this.#batches(chunk, assembler)) {
-      addRayTotals(scan.totals, batch);
+      addRayTotals(scan.rays, batch);
       addSteps(scan.steps, batch);
       assembler.recycle(batch);
     }
@@ -156,14 +169,14 @@ export class HistoryStore {
       isFinalPass: false,
       tlasAt: (address) => this.#structures.tlasAt(address),
     };
-    let scan = await this.#scan(chunk, settings);
+    let scan = (await this.#recall(index, chunk, note?.summary)) ?? (await this.#scan(chunk, settings));
     // The driver does not know the size of an indirect dispatch or of a draw.
-    const [width, height, depth] = scan.assembler.extent;
+    const [width, height, depth] = scan.assembler?.extent ?? NO_SIZE;
     if (launchCount(metadata.size) === 0 && width > 0 && width * height * depth <= MOST_LAUNCHES) {
       settings = { ...settings, ...geometryOf([width, height, depth], undefined) };
       scan = await this.#scan(chunk, settings);
     }
-    const { assembler, totals, steps } = scan;
+    const { assembler, rays: totals, steps, tlasBuilds } = scan;
     const isModelled = note?.modelled ?? isExported;
     const estimatedLoss =
       lostBytes > 0 ? Math.ceil((lostBytes * totals.rayCount) / (settings.tokenBytes || 1)) : 0;
@@ -174,7 +187,7 @@ export class HistoryStore {
       size: settings.size,
       resolutionScale: settings.resolutionScale,
       lostRayCount: note?.lostRayCount ?? estimatedLoss,
-      tlasBuilds: [...assembler.tlasBuilds].sort((a, b) => a - b),
+      tlasBuilds: [...tlasBuilds].sort((a, b) => a - b),
       hasDriverCounters: !isModelled && steps.rayCount > 0,
       steps: steps.rayCount > 0 ? { provenance: isModelled ? "modelled" : "measured", ...steps } : undefined,
       label,
@@ -189,7 +202,7 @@ export class HistoryStore {
         dispatch.lostRayCount,
       );
     }
-    this.#warnOfFaults(index, chunk?.dataOffset ?? 0, assembler.faults);
+    if (assembler) this.#warnOfFaults(index, chunk?.dataOffset ?? 0, assembler.faults);
   }
 
   #warnOfFaults(index: DispatchIndex, offset: number, faults: RayAssembler["faults"]): void {

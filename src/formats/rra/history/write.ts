@@ -1,7 +1,8 @@
 import { bytesOf } from "../../../model/bytes.ts";
 import { type BuildIndex, NONE } from "../../../model/common.ts";
-import { type Dispatch, sampledSize } from "../../../model/dispatches.ts";
+import { addRayTotals, type Dispatch, sampledSize } from "../../../model/dispatches.ts";
 import { Outcome, type RayBatch } from "../../../model/rays.ts";
+import { emptyTokenTotals } from "../notes.ts";
 import { BeginWord, CONTROL_BIT, EndWord, NOTED_BIT, PayloadWords, TokenType } from "./tokens.ts";
 
 // Holds a ray with the most shader calls that the model counts.
@@ -13,6 +14,8 @@ const Status = { ignored: 0, accepted: 1 } as const;
 export class TokenEncoder {
   /** Rays that end without a result that RRA can count. */
   unresolvedCount = 0;
+  readonly totals = emptyTokenTotals();
+  readonly tlasAddresses = new Set<bigint>();
   readonly #dispatch: Dispatch;
   readonly #identityOf: (tlas: BuildIndex) => bigint;
   readonly #words: Uint32Array;
@@ -31,6 +34,7 @@ export class TokenEncoder {
   /** Each piece is valid until the next is asked for. */
   async *encode(batches: AsyncIterable<RayBatch>): AsyncIterable<Uint8Array> {
     for await (const batch of batches) {
+      addRayTotals(this.totals.rays, batch);
       for (let row = 0; row < batch.count; row++) {
         const callCount = batch.anyHitCount[row] + batch.intersectionCount[row];
         const mostWords =
@@ -71,6 +75,7 @@ export class TokenEncoder {
     this.#id = x + storedWidth * (y + storedHeight * z);
     if (batch.tlas[row] !== this.#tlas.build) {
       const identity = this.#identityOf(batch.tlas[row]);
+      this.tlasAddresses.add(identity);
       this.#tlas = {
         build: batch.tlas[row],
         low: Number(BigInt.asIntN(32, identity)),
@@ -132,5 +137,10 @@ export class TokenEncoder {
     words[at + EndWord.iterations] = iterations;
     words[at + EndWord.instancesEntered] = batch.instancesEntered?.[row] ?? NONE;
     this.#floats[at + EndWord.t] = isFullHit ? batch.t[row] : 0;
+    if (iterations === NONE) return;
+    const { steps } = this.totals;
+    steps.rayCount++;
+    steps.iterations += iterations;
+    steps.instancesEntered += words[at + EndWord.instancesEntered];
   }
 }
