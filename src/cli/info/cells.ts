@@ -1,12 +1,41 @@
+import stringWidth from "string-width";
 import { formatCount } from "../../model/units.ts";
-import type { Column } from "../output.ts";
+import { type Column, optional, plain, table } from "../output.ts";
+
+const TERMINAL_COLUMNS = 100;
+const LEAST_NAME_LETTERS = 14;
 
 /** Keeps both ends, since names often differ only in their last characters. */
-export function shortened(text: string, limit: number): string {
+function shortened(text: string, limit: number): string {
   const letters = [...text];
   if (letters.length <= limit) return text;
   const tail = Math.floor(limit / 2);
   return `${letters.slice(0, limit - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
+}
+
+/** A table whose one column of names takes the room that the others leave in a terminal. */
+export function fittedTable<Row>(
+  rows: readonly Row[],
+  columns: readonly Column<Row>[],
+  names: Column<Row>,
+  rowLimit: number,
+): string[] {
+  const others = table(
+    rows,
+    columns.filter((column) => column !== names),
+    rowLimit,
+  );
+  const takenColumns = others.reduce((widest, line) => Math.max(widest, stringWidth(line)), 0);
+  const limit = Math.max(LEAST_NAME_LETTERS, TERMINAL_COLUMNS - takenColumns - 2);
+  const fitted = {
+    ...names,
+    cell: (row: Row) => optional(names.cell(row), (name) => shortened(plain(name), limit)),
+  };
+  return table(
+    rows,
+    columns.map((column) => (column === names ? fitted : column)),
+    rowLimit,
+  );
 }
 
 export function countColumn<Row>(title: string, count: (row: Row) => number): Column<Row> {

@@ -1,10 +1,10 @@
 import { type DispatchStatistics, dispatchStatistics } from "../../analysis/statistics/index.ts";
 import { formatShare, formatSize } from "../../model/units.ts";
-import { heading, optional, table } from "../output.ts";
-import { countColumn, decimalColumn, rareCountColumns, shortened } from "./cells.ts";
+import { type Column, heading } from "../output.ts";
+import { countColumn, decimalColumn, fittedTable, rareCountColumns } from "./cells.ts";
 import type { InfoSection } from "./section.ts";
 
-const LABEL_LETTERS = 22;
+const labelColumn: Column<DispatchStatistics> = { title: "Label", cell: ({ label }) => label };
 
 function describeSize({ size, resolutionScale }: DispatchStatistics): string {
   return resolutionScale === 1 ? formatSize(size) : `${formatSize(size)} /${resolutionScale}`;
@@ -27,11 +27,11 @@ function remarks(rows: readonly DispatchStatistics[]): string {
 export const dispatchesSection: InfoSection = async (capture, { rowLimit }) => {
   const rows = dispatchStatistics(capture);
   if (rows.length === 0) return { json: { dispatches: rows }, lines: [] };
-  const lines = table(
+  const lines = fittedTable(
     rows,
     [
       countColumn("#", (row) => row.dispatch),
-      { title: "Label", cell: ({ label }) => optional(label, (text) => shortened(text, LABEL_LETTERS)) },
+      labelColumn,
       { title: "Size", cell: describeSize },
       countColumn("Rays", (row) => row.rayCount),
       decimalColumn("/launch", 2, (row) => row.raysPerLaunch),
@@ -42,6 +42,7 @@ export const dispatchesSection: InfoSection = async (capture, { rowLimit }) => {
       ...rareCountColumns(rows, "Intersect", (row) => row.intersectionCount),
       decimalColumn("Steps/ray", 1, (row) => row.iterationsPerRay),
     ],
+    labelColumn,
     rowLimit,
   );
   return { json: { dispatches: rows }, lines: [heading("Dispatches", remarks(rows)), ...lines] };

@@ -13,12 +13,9 @@ import { BuildFlag, flagNames } from "../../model/flags.ts";
 import { structureName } from "../../model/scene.ts";
 import { formatBytes, formatCount } from "../../model/units.ts";
 import { withLazyReplay } from "../lazy-replay.ts";
-import { type Column, heading, optional, table } from "../output.ts";
-import { countColumn, decimalColumn, rareCountColumns, shortened } from "./cells.ts";
+import { type Column, heading, optional } from "../output.ts";
+import { countColumn, decimalColumn, fittedTable, rareCountColumns } from "./cells.ts";
 import type { InfoSection } from "./section.ts";
-
-const NAME_LETTERS = 22;
-const NAME_LIST_LETTERS = 44;
 
 const FLAG_WORDS: Record<keyof typeof BuildFlag, string> = {
   preferFastTrace: "fast trace",
@@ -41,7 +38,7 @@ function describeFlags({ flags, compacted, updateCount }: StructureStatistics): 
 
 const nameColumn: Column<{ name: string }> = {
   title: "Name",
-  cell: ({ name }) => shortened(name, NAME_LETTERS),
+  cell: ({ name }) => name,
 };
 const flagsColumn: Column<StructureStatistics> = { title: "Flags", cell: describeFlags };
 
@@ -60,7 +57,10 @@ function tlasLines(rows: readonly TlasStatistics[], rowLimit: number): string[] 
     bytesColumn("+ BLASes", (row) => row.effectiveBytes),
     flagsColumn,
   ];
-  return [heading("TLASes", "triangles are counted per instance"), ...table(rows, columns, rowLimit)];
+  return [
+    heading("TLASes", "triangles are counted per instance"),
+    ...fittedTable(rows, columns, nameColumn, rowLimit),
+  ];
 }
 
 function blasLines(rows: readonly BlasStatistics[], rowLimit: number): string[] {
@@ -73,7 +73,7 @@ function blasLines(rows: readonly BlasStatistics[], rowLimit: number): string[] 
     bytesColumn("Size", (row) => row.sizeBytes),
     flagsColumn,
   ];
-  return [heading("BLASes", "most primitives first"), ...table(rows, columns, rowLimit)];
+  return [heading("BLASes", "most primitives first"), ...fittedTable(rows, columns, nameColumn, rowLimit)];
 }
 
 function treeLines(structures: readonly StructureStatistics[], rowLimit: number): string[] {
@@ -95,23 +95,24 @@ function treeLines(structures: readonly StructureStatistics[], rowLimit: number)
     decimalColumn("SAH cost", 1, (row) => row.sahCost),
   ];
   const remark = `${sources.join(" and ")}; fit is 1 at best; SAH cost is boxes and primitives met per ray`;
-  return [heading("Trees", remark), ...table(rows, columns, rowLimit)];
+  return [heading("Trees", remark), ...fittedTable(rows, columns, nameColumn, rowLimit)];
 }
 
 function buildLines(capture: Capture, rows: readonly BuildGroup[], rowLimit: number): string[] {
-  const names = ({ builds }: BuildGroup): string => {
+  const listNames = ({ builds }: BuildGroup): string => {
     const structures = new Set(builds.map((build) => capture.builds[build].structure));
     return [...structures].map((structure) => structureName(capture, structure)).join(", ");
   };
+  const names = { title: "Structures", cell: listNames };
   const columns: Column<BuildGroup>[] = [
     { title: "Frame", align: "right", cell: ({ frame }) => optional(frame, String) },
     { title: "Work", cell: ({ type, kind }) => `${type.toUpperCase()} ${kind}` },
     countColumn("Count", (row) => row.builds.length),
     countColumn("Primitives", (row) => row.primitiveCount),
     bytesColumn("Scratch", (row) => row.scratchBytes),
-    { title: "Structures", cell: (row) => shortened(names(row), NAME_LIST_LETTERS) },
+    names,
   ];
-  return [heading("Builds", "in the captured frames"), ...table(rows, columns, rowLimit)];
+  return [heading("Builds", "in the captured frames"), ...fittedTable(rows, columns, names, rowLimit)];
 }
 
 export const structuresSection: InfoSection = async (capture, { rowLimit, full }) => {

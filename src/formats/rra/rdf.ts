@@ -10,7 +10,7 @@ export const RDF_MAGIC = "AMD_RDF ";
 export const RDF_VERSION = 3;
 export const FILE_HEADER_BYTES = 32;
 export const ENTRY_BYTES = 64;
-export const NAME_BYTES = 16;
+const NAME_BYTES = 16;
 
 export const FileField = { version: 8, indexOffset: 16, indexBytes: 24 } as const;
 export const EntryField = {
