@@ -1,11 +1,12 @@
 // What `check` says a fix will save, against what it does save, for the mistakes that the example can plant.
 //
 // Usage: npx tsx bench/savings.ts [model | measure] [--model FILE] [--json] [--size WxH] [--triangles N]
-//                                 [--samples N] [--frames N] [--rounds N]
+//                                 [--samples N] [--frames N] [--rounds N] [--cpu-time]
 //
 // `model` captures and checks each variant, and prints JSON. `measure` times the variants, and takes the
 // model from `--model FILE`. Without either it does both. It runs from the project's root, on the driver that
 // the environment selects, and needs only dist/ and build/programs: bundle it for a machine without tsx.
+// `--cpu-time` is for lavapipe on a busy Linux machine, whose timestamps include the waits for a core.
 
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -25,6 +26,7 @@ const { values: options, positionals } = parseArgs({
     samples: { type: "string", default: "1" },
     frames: { type: "string", default: "60" },
     rounds: { type: "string", default: "3" },
+    "cpu-time": { type: "boolean" },
     json: { type: "boolean" },
   },
 });
@@ -102,6 +104,22 @@ function structureBytes(mistake?: string): number {
   return JSON.parse(rayscope("info", capture(mistake, SIZES_SIZE), "--json")).summary.structureBytes;
 }
 
+/** User and system time of the children that have ended, from fields 16 and 17 in hundredths of a second. */
+function childrenCpuNs(): number {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
+  return (Number(fields[13]) + Number(fields[14])) * 1e7;
+}
+
+/** The CPU time of `--samples` samples: that of a run with one more, less that of a run with only one. */
+function traceCpuNs(mistake: string | undefined): number {
+  const [few, many] = [1, Number(options.samples) + 1].map((samples) => {
+    const startNs = childrenCpuNs();
+    run(EXAMPLE, [...exampleArguments(mistake, options.size), "--samples", String(samples)]);
+    return childrenCpuNs() - startNs;
+  });
+  return many - few;
+}
+
 /** The variants take turns, and each is given its best frame. The first of a run may compile shaders. */
 function timeVariants(mistakes: (string | undefined)[]): { device: string; best: Times["frames"] } {
   const best = mistakes.map(() => ({ buildNs: Infinity, traceNs: Infinity }));
@@ -109,15 +127,21 @@ function timeVariants(mistakes: (string | undefined)[]): { device: string; best:
   for (let round = 1; round <= Number(options.rounds); round++) {
     printNote(`timing, round ${round}`);
     for (const [index, mistake] of mistakes.entries()) {
-      const timing = ["--frames", options.frames, "--no-present", "--times"];
+      const timing = [
+        "--frames",
+        options.frames,
+        "--no-present",
+        "--times",
+        ...(options["cpu-time"] ? ["--samples", "1"] : []),
+      ];
       const times: Times = JSON.parse(run(EXAMPLE, [...exampleArguments(mistake, options.size), ...timing]));
+      const frames = times.frames.slice(1);
+      const traces = options["cpu-time"] ? [traceCpuNs(mistake)] : frames.map(({ traceNs }) => traceNs);
       device = times.device;
-      for (const { buildNs, traceNs } of times.frames.slice(1)) {
-        best[index] = {
-          buildNs: Math.min(best[index].buildNs, buildNs),
-          traceNs: Math.min(best[index].traceNs, traceNs),
-        };
-      }
+      best[index] = {
+        buildNs: Math.min(best[index].buildNs, ...frames.map(({ buildNs }) => buildNs)),
+        traceNs: Math.min(best[index].traceNs, ...traces),
+      };
     }
   }
   return { device, best };

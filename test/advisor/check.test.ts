@@ -3,10 +3,13 @@ import { describe, expect, test } from "vitest";
 import { check } from "../../src/analysis/check.ts";
 import { RULES } from "../../src/analysis/rules/index.ts";
 import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
+import { openCapture } from "../../src/formats/table.ts";
+import { bytesSource } from "../../src/model/bytes.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { BuildFlag } from "../../src/model/flags.ts";
 import { openFile, writeFileAtomically } from "../../src/node/files.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
+import { expectSurvivesMutations } from "../support/mutations.ts";
 import { grid, record, shifted, slivers } from "../support/scenes.ts";
 import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";
 import { BUILD_CASES } from "./cases/builds.ts";
@@ -144,6 +147,11 @@ describe("the command line", async () => {
 });
 
 describeWithShared("real inputs", () => {
+  test("a damaged .rra file is checked or refused, never crashed on", () =>
+    expectSurvivesMutations(readSample("rra/radv-26.2.6-navi31-edge.rra.xz"), async (bytes) =>
+      check(await openCapture(bytesSource(bytes)), { sampleRays: 200 }),
+    ));
+
   test.each(["CornellBox-Original-Merged.obj", "spot.obj"])("%s is clean", async (name) => {
     await rayscopeJson([
       "trace",
