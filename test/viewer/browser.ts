@@ -53,12 +53,13 @@ export async function newPage(browser, options = {}) {
   return { page, errors };
 }
 
-/** Waits until the worker has had nothing to do for a few frames, in which whatever it sent is drawn. */
+/** Waits until the worker and the 3D picture have had nothing to do for a few frames. */
 export async function settle(page) {
   await page.evaluate(`(async () => {
     for (let calm = 0; calm < 3; ) {
       await new Promise(requestAnimationFrame);
-      calm = document.querySelector("[data-busy=false]") ? calm + 1 : 0;
+      const isIdle = document.querySelector("[data-busy=false]") && !document.querySelector("canvas[aria-busy=true]");
+      calm = isIdle ? calm + 1 : 0;
       if (calm === 0) await new Promise((resolve) => setTimeout(resolve, 20));
     }
   })()`);

@@ -23,13 +23,13 @@ describe("recovering the camera", () => {
   const LENS = { verticalFovDegrees: 50, mirrored: false, orthographic: false };
   const CAMERA = { eye: [1003, 2, -7], target: [1000, 1, 0], up: [0, 1, 0], ...LENS };
 
-  function recover(camera, change = (origin, direction) => [origin, direction], rowSign = 1) {
+  function recover(camera, change = (origin, direction) => [origin, direction]) {
     const through = rayMaker(camera, WIDTH / HEIGHT);
     const rays = allocateRays(WIDTH * HEIGHT);
     for (let launch = 0; launch < rays.count; launch++) {
       const x = (((launch % WIDTH) + 0.5) / WIDTH) * 2 - 1;
       const y = 1 - ((Math.floor(launch / WIDTH) + 0.5) / HEIGHT) * 2;
-      const [origin, direction] = change(...through(x, y * rowSign), launch);
+      const [origin, direction] = change(...through(x, y), launch);
       rays.launch[launch] = launch;
       rays.origin.set(origin, launch * 3);
       rays.direction.set(direction, launch * 3);
@@ -54,11 +54,9 @@ describe("recovering the camera", () => {
   test.each([
     ["as it is", CAMERA],
     ["with z up", { ...CAMERA, up: [0, 0, 1], target: [1000, 9, -8] }],
+    ["with y down", { ...CAMERA, up: [0, -1, 0], mirrored: true }],
     ["in a left-handed world", { ...CAMERA, mirrored: true }],
   ])("from primary rays, %s", async (_, camera) => expectCamera(await recover(camera), camera));
-
-  test("from a picture stored bottom row first", async () =>
-    expectCamera(await recover(CAMERA, undefined, -1), CAMERA));
 
   test("from shadow rays that start on what a rasteriser drew", async () => {
     const toLamp = (origin, direction, launch) => {

@@ -29,7 +29,10 @@ function Totals({ capture }: ViewProps): JSX.Element {
   const count = (known: unknown, value: number): string | undefined =>
     known ? formatCount(value) : undefined;
   const totals = {
-    Rays: count(dispatches.length, it.rayCount),
+    [dispatches.some(({ resolutionScale }) => resolutionScale > 1) ? "Rays, sampled" : "Rays"]: count(
+      dispatches.length,
+      it.rayCount,
+    ),
     Hits: it.rayCount > 0 ? formatShare(it.hitCount / it.rayCount) : undefined,
     Dispatches: count(dispatches.length, it.dispatchCount),
     TLASes: count(structures.length, it.tlasCount),

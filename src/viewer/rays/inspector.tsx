@@ -50,7 +50,10 @@ function shaderFact({ capture }: ViewProps, dispatch: Dispatch, ray: LaunchRay):
   const ran = !ray.isQuery && (hit ? Number.isFinite(record) : ray.outcome === "miss");
   if (!ran) return ["Shader", undefined];
   const title = describeRecord(capture, dispatch, kind, record) ?? `${kind} record ${record}`;
-  const pipeline = optional(dispatch.pipelineHash, hex64);
+  const pipeline = optional(
+    capture.pipelines.find((it) => it.apiHash === dispatch.pipelineHash)?.apiHash,
+    hex64,
+  );
   return [
     "Shader",
     pipeline ? <Link to={{ view: "pipelines", pipeline, record: `${kind} ${record}` }}>{title}</Link> : title,

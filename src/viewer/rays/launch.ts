@@ -60,7 +60,7 @@ export function rayLines(
   }
   const visited = showsVisits.value && selected?.tlas === tlas ? path.value?.lines : undefined;
   return [
-    ...(visited ? [{ floats: visited, widthPixels: 1, opacity: 0.8, hiddenOpacity: 0.2 }] : []),
+    ...(visited ? [{ floats: visited, widthPixels: 1, opacity: 0.55, hiddenOpacity: 0.12 }] : []),
     { floats: others.finish(), widthPixels: 1.6, hiddenOpacity: 0.5, outlined: true },
     { floats: chosen.finish(), widthPixels: 2.6, hiddenOpacity: 0.55, outlined: true },
     { floats: hits.finish(), widthPixels: 6, hiddenOpacity: 0.9, outlined: true },

@@ -13,6 +13,11 @@ import { Pending } from "../ui/layout.tsx";
 import { rayEnd, rayLines, type SelectedLaunch, showsVisits } from "./launch.ts";
 import type { LaunchRay } from "./service.ts";
 
+const HIT_SCALE = {
+  kind: "classes",
+  classes: [{ color: "#9fb4d8", title: "Hit by the selected ray" }],
+} as const;
+
 /** From the program's own camera the first ray would be a dot, so this one stands a little aside and nearer. */
 function besideRay(ray: LaunchRay | undefined, mesh: SceneMesh, program: Camera | undefined): Camera {
   const home = program ?? overviewCamera(mesh.bounds);
@@ -40,12 +45,15 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
     () => visibleInstances(mesh.instances.mask, { mask: 0xff, hidden: [], isolated: [] }),
     [mesh],
   );
-  const blasNumbers = useMemo(() => Float32Array.from(mesh.instances.blas), [mesh]);
   const lines = useMemo(
     () => rayLines(launch, tlas, mesh.bounds),
     [mesh, launch.rays.value, launch.ray, launch.path.value, showsVisits.value],
   );
   const { instance, geometry, primitive } = launch.ray?.hit ?? {};
+  const marks = useMemo(
+    () => new Float32Array(mesh.instances.count).map((_, at) => (at === instance ? 0 : Number.NaN)),
+    [mesh, instance],
+  );
   const inScene = { ...selectObject({ build: tlas, instance, geometry, primitive }), view: "scene" };
   return (
     <SceneCanvas
@@ -54,8 +62,8 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
       onCamera={(next) => setMovedTo({ start, camera: next })}
       visible={visible}
       selected={instance === undefined ? [] : [instance]}
-      values={blasNumbers}
-      look={{ scale: { kind: "identity" }, muting: 0.6 }}
+      values={marks}
+      look={{ scale: HIT_SCALE, muting: 0.35 }}
       lines={lines}
     >
       <div class="overlay preview-actions">

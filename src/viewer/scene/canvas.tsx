@@ -51,9 +51,23 @@ export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
   const vertices = useTexture(working, mesh.vertices, 4);
   const primitiveValues = useTexture(working, props.primitiveValues, 1);
   const restingCamera = useSettled(camera);
+  const placedVertices = useMemo(
+    () => mesh.instances.blas.reduce((sum, blas) => sum + (mesh.blases[blas]?.vertexCount ?? 0), 0),
+    [mesh],
+  );
+  // Only in a scene that is over the budget does the camera's place decide what is drawn.
+  const isOverBudget = working !== undefined && placedVertices > working.vertexBudget;
   const drawList = useMemo(
-    () => working && buildDrawList(mesh, { visible, selected, values }, restingCamera, working.vertexBudget),
-    [working, mesh, visible, selected.join(), values, restingCamera],
+    () => working && buildDrawList(mesh, { visible, selected, values }, camera, working.vertexBudget),
+    [
+      working,
+      mesh,
+      visible,
+      selected.join(),
+      values,
+      camera.mirrored,
+      isOverBudget && restingCamera.eye.join(),
+    ],
   );
 
   useLayoutEffect(() => {
@@ -70,12 +84,19 @@ export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
 
   const isReady = vertices !== undefined && (primitiveValues !== undefined || !props.primitiveValues);
   useLayoutEffect(() => {
+    canvas.current?.setAttribute("aria-busy", "true");
     if (!working || !drawList || !isReady || size.width * size.height === 0) return undefined;
-    const request = requestAnimationFrame(() => {
+    const draw = (): void => {
+      if (working.isBusy) {
+        request = requestAnimationFrame(draw);
+        return;
+      }
       const background = rgbOf(themeColor("stage")).map((channel) => channel / 255);
       working.draw({ mesh, vertices, primitiveValues, drawList, look, lines, camera, size, background });
       canvas.current?.setAttribute("data-drawn", "");
-    });
+      canvas.current?.setAttribute("aria-busy", "false");
+    };
+    let request = requestAnimationFrame(draw);
     return () => cancelAnimationFrame(request);
   }, [vertices, primitiveValues, isReady, drawList, JSON.stringify(look), lines, camera, size, theme.value]);
 

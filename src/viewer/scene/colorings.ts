@@ -106,8 +106,8 @@ export interface ColoringValues {
   instances?: Float32Array;
   primitives?: Float32Array;
   provenance?: Provenance;
-  /** Of a ramp. Values and top are already logarithms where the scale is. */
-  top?: number;
+  /** Of a ramp. They and the values are already logarithms where the scale is. */
+  ends?: { low: number; high: number };
 }
 
 /** The counters of a traversal from the viewer's camera. */

@@ -141,6 +141,10 @@ export function Details({ capture, build, mesh, place, facts }: DetailsProps): J
             rows={[
               ["Depth", facts.node.depth],
               ["Parent", optional(facts.node.parent, (it) => <Link to={{ node: it }}>Box {it}</Link>)],
+              [
+                "Offset",
+                optional(facts.node.offsetBytes, (it) => <span class="mono">0x{it.toString(16)}</span>),
+              ],
               ["Children", facts.node.childCount],
               ["Instances", optional(facts.instances?.length, formatCount)],
               ...boxFacts(facts.node.box),

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useQuery } from "../state/query.ts";
 import { paintGrid, type Scale } from "../ui/colors.ts";
 import { NumberField } from "../ui/controls.tsx";
 import { formatNumber } from "../ui/format.ts";
+import { Tooltip } from "../ui/heatmap.tsx";
 import { type Size, useSettled } from "../ui/hooks.ts";
-import { Pending, Section } from "../ui/layout.tsx";
+import { Figure, Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { TRAVERSAL_COUNTERS } from "./colorings.ts";
 import { options } from "./state.ts";
@@ -14,12 +15,48 @@ import type { Probe, Traversal } from "./worker/probes.ts";
 /** While the camera moves, one ray stands for a square of this side. */
 const DRAFT_PIXELS = 5;
 
-function Picture({ traversal, scale }: { traversal: Traversal; scale: Scale }): JSX.Element {
+function Picture({
+  traversal,
+  scale,
+  size,
+}: {
+  traversal: Traversal;
+  scale: Scale;
+  size: Size;
+}): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
   useLayoutEffect(() => {
     canvas.current?.getContext("2d")?.putImageData(paintGrid(traversal, scale), 0, 0);
   }, [traversal, JSON.stringify(scale)]);
-  return <canvas ref={canvas} class="traversal" width={traversal.width} height={traversal.height} />;
+  const { width, height, values } = traversal;
+  const [pointer, setPointer] = useState<{ x: number; y: number }>();
+  // The pointer belongs to the scene's canvas underneath, so it is watched from the frame round both.
+  useLayoutEffect(() => {
+    const listening = new AbortController();
+    const frame = canvas.current?.parentElement;
+    const follow = ({ target, buttons, offsetX, offsetY }: PointerEvent): void =>
+      setPointer(
+        target instanceof HTMLCanvasElement && buttons === 0 ? { x: offsetX, y: offsetY } : undefined,
+      );
+    frame?.addEventListener("pointermove", follow, listening);
+    frame?.addEventListener("pointerleave", () => setPointer(undefined), listening);
+    return () => listening.abort();
+  }, []);
+  const pointed =
+    pointer &&
+    values[
+      Math.floor((pointer.y / size.height) * height) * width + Math.floor((pointer.x / size.width) * width)
+    ];
+  return (
+    <>
+      <canvas ref={canvas} class="traversal" width={width} height={height} />
+      {pointer && pointed !== undefined && (
+        <Tooltip at={pointer} within={size}>
+          <Figure provenance="modelled">{formatNumber(pointed)}</Figure>
+        </Tooltip>
+      )}
+    </>
+  );
 }
 
 /** The cost of one fresh ray per pixel, laid over the scene. */
@@ -38,7 +75,7 @@ export function TraversalLayer({ probe, size }: { probe: Probe; size: Size }): J
   const scale: Scale = { kind: "ramp", ramp: ramp.value, low: 0, high };
   return (
     <>
-      <Picture traversal={traversal} scale={scale} />
+      <Picture traversal={traversal} scale={scale} size={size} />
       <Section
         title={`${TRAVERSAL_COUNTERS[settings.counter]} per pixel`}
         provenance="modelled"

@@ -36,7 +36,7 @@ function scaleOf(name: ColoringName, values: ColoringValues | undefined): Scale 
   if (typeof scale !== "string") return { kind: "classes", classes: scale };
   return scale === "identity"
     ? { kind: scale }
-    : { kind: "ramp", ramp: ramp.value, low: 0, high: values.top ?? 1 };
+    : { kind: "ramp", ramp: ramp.value, low: 0, high: 1, ...values.ends };
 }
 
 function ColoringKey({ query, scale }: { query: Query<ColoringValues>; scale?: Scale }): JSX.Element | null {

@@ -64,7 +64,7 @@ export function rampColor(ramp: RampName, share: number): string {
 function identityRgb(index: number): number[] {
   const hue = (index * 0.618034 + 0.58) % 1;
   const lightness = [168, 132, 196][index % 3];
-  return [0, 1 / 3, 2 / 3].map((phase) => lightness + 56 * Math.cos(2 * Math.PI * (hue - phase)));
+  return [0, 1 / 3, 2 / 3].map((phase) => lightness + 46 * Math.cos(2 * Math.PI * (hue - phase)));
 }
 
 /** `RAMP_STEPS` colours as red, green, blue and alpha bytes. */

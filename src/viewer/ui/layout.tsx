@@ -128,6 +128,11 @@ export function Pending({ query }: { query: Query<unknown> }): JSX.Element {
   return <div class="pending">{query.progress && <ProgressBar progress={query.progress} />}</div>;
 }
 
+/** A message for the terminal, whose commands stand between backticks. */
+function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`]*)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</>;
+}
+
 export function Warnings({ warnings }: { warnings: readonly Warning[] }): JSX.Element | null {
   if (warnings.length === 0) return null;
   return (
@@ -135,7 +140,7 @@ export function Warnings({ warnings }: { warnings: readonly Warning[] }): JSX.El
       <ul class="warnings">
         {warnings.map(({ code, message }, at) => (
           <li key={at}>
-            {message} <span class="faint">{code}</span>
+            <Prose text={message} /> <span class="faint">{code}</span>
           </li>
         ))}
       </ul>

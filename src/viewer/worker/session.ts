@@ -1,13 +1,11 @@
 import { computeHeatmap, type Heatmap, type HeatmapMetric, needsReplay } from "../../analysis/heatmap.ts";
 import type { Capture } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
-import type { RayBatch } from "../../model/rays.ts";
 import { type CaptureReplay, type CaptureRun, createReplay, type WorkerPool } from "../../replay/index.ts";
-import { breathe, progressOf, type Reporter } from "./job.ts";
+import { progressOf, type Reporter } from "./job.ts";
+import { withKeptRays } from "./kept-rays.ts";
 import { SharedWork } from "./shared-work.ts";
 
-/** Rays stay decoded up to about 400 MB, so that a click on a pixel is answered at once. */
-const KEPT_RAYS = 5_500_000;
 const KEPT_HEATMAPS = 12;
 const KEPT_RUNS = 3;
 
@@ -15,29 +13,6 @@ export interface HeatmapRequest {
   dispatch: DispatchIndex;
   metric: HeatmapMetric;
   slice: number;
-}
-
-/** The same capture, which keeps the rays of the latest dispatches and lets other jobs in between batches. */
-function withKeptRays(capture: Capture): Capture {
-  const kept = new Map<DispatchIndex, RayBatch[]>();
-  const keptCount = (): number =>
-    [...kept.keys()].reduce((sum, at) => sum + capture.dispatches[at].rayCount, 0);
-  return {
-    ...capture,
-    async *readRays(dispatch) {
-      const fits = capture.dispatches[dispatch].rayCount <= KEPT_RAYS;
-      const batches: RayBatch[] = [];
-      for await (const batch of kept.get(dispatch) ?? capture.readRays(dispatch)) {
-        if (fits) batches.push(batch);
-        await breathe();
-        yield batch;
-      }
-      if (!fits) return;
-      kept.delete(dispatch);
-      kept.set(dispatch, batches);
-      for (const oldest of kept.keys()) if (keptCount() > KEPT_RAYS) kept.delete(oldest);
-    },
-  };
 }
 
 /** An open capture, with the results that several views need. */

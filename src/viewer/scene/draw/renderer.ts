@@ -7,6 +7,7 @@ import { type DrawList, WORDS_PER_INSTANCE } from "./draw-list.ts";
 import { createTexture, Program } from "./gl.ts";
 import { LINE_FRAGMENT, LINE_VERTEX, Shading, SURFACE_FRAGMENT, SURFACE_VERTEX } from "./shaders.ts";
 
+const DISPOSAL_POLL_MS = 100;
 const GPU_VERTEX_BUDGET = 90_000_000;
 const SOFTWARE_VERTEX_BUDGET = 3_000_000;
 
@@ -53,7 +54,8 @@ export class Renderer {
   readonly #surfaces: Program;
   readonly #lines: Program;
   readonly #palette: WebGLTexture;
-  #buffers = new Map<Float32Array, WebGLBuffer>();
+  readonly #buffers = new Map<Float32Array, WebGLBuffer>();
+  #lastFrame: WebGLSync | null = null;
 
   constructor(canvas: HTMLCanvasElement, gl: WebGL2RenderingContext) {
     const info = gl.getExtension("WEBGL_debug_renderer_info");
@@ -89,10 +91,21 @@ export class Renderer {
     this.#drawSurfaces(frame);
     this.#lines.use({ ...view, halfSize: [size.width / 2, size.height / 2] });
     for (const lines of frame.lines) this.#drawLines(lines);
+    gl.deleteSync(this.#lastFrame);
+    this.#lastFrame = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gl.flush();
   }
 
+  /** Whether the last frame is still being drawn. More frames would only queue up behind it. */
+  get isBusy(): boolean {
+    const { gl } = this;
+    return this.#lastFrame !== null && gl.getSyncParameter(this.#lastFrame, gl.SYNC_STATUS) === gl.UNSIGNALED;
+  }
+
+  /** Waits for the last frame without blocking, which giving up the context would not. */
   dispose(): void {
-    this.gl.getExtension("WEBGL_lose_context")?.loseContext();
+    if (this.isBusy) setTimeout(() => this.dispose(), DISPOSAL_POLL_MS);
+    else this.gl.getExtension("WEBGL_lose_context")?.loseContext();
   }
 
   #keepBuffers(arrays: Float32Array[]): void {

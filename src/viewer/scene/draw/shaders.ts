@@ -116,18 +116,24 @@ layout(location = 1) in vec3 to;
 layout(location = 2) in vec3 rgb;
 flat out vec3 color;
 
+const vec4 PLANES[5] = vec4[](
+  vec4(0, 0, 1, 1), vec4(1, 0, 0, 1), vec4(-1, 0, 0, 1), vec4(0, 1, 0, 1), vec4(0, -1, 0, 1));
+
 void main() {
   vec4 a = viewProjection * vec4(from - eye, 1);
   vec4 b = viewProjection * vec4(to - eye, 1);
-  float aheadA = a.z + a.w;
-  float aheadB = b.z + b.w;
   color = rgb / 255.0;
-  if (aheadA < 0.0 && aheadB < 0.0) {
-    gl_Position = vec4(2, 2, 2, 1);
-    return;
+  // Clipped here, as an end behind the eye has no direction on the screen, and one far outside spoils the depth.
+  for (int plane = 0; plane < 5; plane++) {
+    float insideA = dot(a, PLANES[plane]);
+    float insideB = dot(b, PLANES[plane]);
+    if (insideA < 0.0 && insideB < 0.0) {
+      gl_Position = vec4(2, 2, 2, 1);
+      return;
+    }
+    if (insideA < 0.0) a = mix(a, b, insideA / (insideA - insideB));
+    else if (insideB < 0.0) b = mix(b, a, insideB / (insideB - insideA));
   }
-  if (aheadA < 0.0) a = mix(a, b, aheadA / (aheadA - aheadB));
-  else if (aheadB < 0.0) b = mix(b, a, aheadB / (aheadB - aheadA));
   vec2 run = (b.xy / b.w - a.xy / a.w) * halfSize;
   vec2 along = length(run) > 1e-3 ? normalize(run) : vec2(1, 0);
   bool isEnd = gl_VertexID > 1;
@@ -135,6 +141,8 @@ void main() {
   vec2 offset = (isEnd ? along : -along) * overhang + across * width;
   gl_Position = isEnd ? b : a;
   gl_Position.xy += offset / halfSize * gl_Position.w;
+  // A little toward the eye, so that a ray shows up to the surface that it hits.
+  gl_Position.z -= 0.01 * (gl_Position.w - gl_Position.z) * float(viewProjection[3][3] == 0.0);
 }`;
 
 export const LINE_FRAGMENT = `${HEADER}

@@ -109,6 +109,11 @@ function fold(values: Float32Array, how: "mean" | "min" | "max"): number {
   return known.reduce((best, value) => Math[how](best, value));
 }
 
+function endsOf(values: Float32Array): { low: number; high: number } {
+  const [low, high] = [fold(values, "min"), fold(values, "max")];
+  return low < high ? { low, high } : { low: 0, high: high || 1 };
+}
+
 function countUses(count: number, numbers: Iterable<number>): Uint32Array {
   const uses = new Uint32Array(count);
   for (const number of numbers) uses[number]++;
@@ -188,7 +193,7 @@ export async function coloringValues(
   return {
     instances,
     primitives,
-    top: scale === "share" ? 1 : (values && fold(values, "max")) || 1,
+    ends: scale === "share" ? { low: 0, high: 1 } : endsOf(values ?? new Float32Array()),
     provenance: provenance === "tree" ? painter.provenance : provenance,
   };
 }

@@ -175,7 +175,14 @@ export interface PlaceFacts {
   outline?: Vector[];
   /** Of a primitive, in the space of its BLAS. */
   corners?: Vector[];
-  node?: { box: Box; depth: number; parent?: number; childCount: number; provenance: Provenance };
+  node?: {
+    box: Box;
+    depth: number;
+    parent?: number;
+    childCount: number;
+    offsetBytes?: number;
+    provenance: Provenance;
+  };
   /** What a node of the TLAS holds. */
   instances?: number[];
 }
@@ -207,12 +214,20 @@ export async function placeFacts(
   const box = tree && boxOf(tree, node);
   if (!tree || !box) return {};
   const path = pathTo(tree, node);
+  const offsetBytes = isLeaf(node) ? tree.leafOffsets?.[node - LEAF_BIT] : tree.nodeOffsets?.[node];
   const items = itemsOf(tree, node);
   const childCount = items.length + slotsOf(tree, node).length;
   if (instance === undefined) walk(tree, (slot) => items.push(...itemsOf(tree, tree.children[slot])), node);
   return {
     outline: boxCorners(box, transform),
-    node: { box, depth: path.length, parent: path.at(-2), childCount, provenance: tree.provenance },
+    node: {
+      box,
+      depth: path.length,
+      parent: path.at(-2),
+      childCount,
+      offsetBytes,
+      provenance: tree.provenance,
+    },
     instances: instance === undefined ? items.map((item) => tree.itemPrimitive[item]) : undefined,
   };
 }

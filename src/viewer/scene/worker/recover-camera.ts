@@ -110,11 +110,8 @@ function fitCamera(sightings: Sighting[]): Camera | undefined {
   const eye = subtract(centre, add(add(scale(right, p[3]), scale(down, p[7])), forward));
   const verticalFovDegrees = (Math.atan(length(down) / length(forward)) * 360) / Math.PI;
   if (!(verticalFovDegrees > 0.5)) return undefined;
-  // A picture that is both mirrored and upside down was only stored bottom row first.
-  const top = UP_AXES[nearestAxis(scale(down, -1))];
-  const isFlipped = volume < 0 && top.includes(-1 as never);
-  const up = isFlipped ? UP_AXES[nearestAxis(down)] : top;
-  const mirrored = volume < 0 && !isFlipped;
+  const up = UP_AXES[nearestAxis(scale(down, -1))];
+  const mirrored = volume < 0;
   return {
     eye,
     target: add(eye, forward),
