@@ -2,6 +2,7 @@
 import { InputError } from "../../model/errors.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
+import type { Tree } from "../../model/tree.ts";
 import { formatCount } from "../../model/units.ts";
 import { countBlasPrimitives } from "../../replay/engine.ts";
 import type { BlasDescription } from "../../replay/index.ts";
@@ -12,6 +13,8 @@ import { mostTurned, splitGeometries } from "./split.ts";
 import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
 
+/** The trees of the unchanged scene, for an edit that moves no primitive. */
+export type BuiltTrees = WeakMap<BlasDescription, Tree>;
 export type Edit = (draft: Draft) => Draft;
 
 const MOST_MERGED_PRIMITIVES = 16_000_000;
@@ -126,9 +129,10 @@ function merge(choice: InstanceChoice): Edit {
   };
 }
 
-function opaque(choice: InstanceChoice, chosen?: readonly number[]): Edit {
+function opaque(choice: InstanceChoice, chosen: readonly number[] | undefined, trees: BuiltTrees): Edit {
   const marked = oncePerBlas((blas) => ({
     ...blas,
+    tree: blas.tree ?? trees.get(blas),
     geometries: blas.geometries.map((geometry, index) =>
       !chosen || chosen.includes(index)
         ? { ...geometry, flags: geometry.flags | GeometryFlag.opaque }
@@ -150,7 +154,7 @@ function withTlas({ structures }: InstanceChoice, editBlases: Edit, editTlas: Ed
   return (draft) => editBlases(structures?.includes(draft.tlas) ? editTlas(draft) : draft);
 }
 
-export function editOf(whatIf: WhatIf): Edit {
+export function editOf(whatIf: WhatIf, trees: BuiltTrees): Edit {
   switch (whatIf.kind) {
     case "split":
       return split(whatIf);
@@ -161,7 +165,7 @@ export function editOf(whatIf: WhatIf): Edit {
     case "drop":
       return replacing(whatIf, () => []);
     case "opaque":
-      return opaque(whatIf, whatIf.geometries);
+      return opaque(whatIf, whatIf.geometries, trees);
     case "split-triangles":
       return changingBlases(whatIf, (blas) => freshBlas(blas, splitThinTriangles(blas.geometries)));
     case "drop-degenerate":
@@ -178,11 +182,15 @@ export function editOf(whatIf: WhatIf): Edit {
     case "fast-trace":
       return withTlas(
         whatIf,
-        changingBlases(whatIf, (blas) => ({ ...blas, flags: fastTraceFlags(blas.flags) })),
+        changingBlases(whatIf, (blas) => ({ ...blas, tree: undefined, flags: fastTraceFlags(blas.flags) })),
         (draft) => ({ ...draft, flags: fastTraceFlags(draft.flags) }),
       );
     case "reshape": {
-      const reshaped = oncePerBlas((blas) => ({ ...blas, shape: { ...blas.shape, ...whatIf.shape } }));
+      const reshaped = oncePerBlas((blas) => ({
+        ...blas,
+        tree: undefined,
+        shape: { ...blas.shape, ...whatIf.shape },
+      }));
       return (draft) => ({
         ...draft,
         shape: { ...draft.shape, ...whatIf.shape },

@@ -9,10 +9,11 @@ import {
   type RaySample,
   type ReplayedRays,
   type RunOptions,
+  type Scene,
 } from "../../replay/index.ts";
 import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../work.ts";
 import { finishDraft, startDraft } from "./draft.ts";
-import { editOf, oncePerBlas } from "./edits.ts";
+import { type BuiltTrees, editOf, oncePerBlas } from "./edits.ts";
 import type { Change, WhatIf, WhatIfReport } from "./types.ts";
 
 const NORMAL_95_PERCENT = 1.96;
@@ -72,6 +73,7 @@ export class Experiment {
   readonly #launchRows: Map<number, number>[];
   // A changed BLAS gets a modelled tree. Against a driver's tree, that difference would pass for the change's.
   readonly #modelled = oncePerBlas((blas) => (blas.tree ? { ...blas, tree: undefined } : blas));
+  readonly #trees: BuiltTrees = new WeakMap();
   #baseline: Promise<Trial> | undefined;
 
   constructor(capture: Capture, replay: CaptureReplay, sample: RaySample, scope: Scope = {}) {
@@ -101,7 +103,7 @@ export class Experiment {
   async try(whatIfs: readonly WhatIf[]): Promise<WhatIfReport> {
     const { builds } = this.#capture;
     const { share } = this.sample;
-    const edits = whatIfs.map(editOf);
+    const edits = whatIfs.map((whatIf) => editOf(whatIf, this.#trees));
     const before = await this.baseline();
     const rays = whatIfs.some(({ kind }) => kind === "first-hit")
       ? endingAtFirstHit(this.sample)
@@ -133,6 +135,10 @@ export class Experiment {
     };
   }
 
+  #keepTrees({ description, blasTrees }: Scene): void {
+    for (const [position, blas] of description.blases.entries()) this.#trees.set(blas, blasTrees[position]);
+  }
+
   async #trial(sample: RaySample, change: RunOptions["change"]): Promise<Trial> {
     const launchCount = this.launches.length;
     const counters = Object.fromEntries(
@@ -140,7 +146,8 @@ export class Experiment {
     ) as Trial["counters"];
     const distances = new Float32Array(sample.rayCount);
     let done = 0;
-    const onRays = ({ rays, results }: ReplayedRays): void => {
+    const onRays = ({ rays, results, scene }: ReplayedRays): void => {
+      if (scene) this.#keepTrees(scene);
       const launchRows = this.#launchRows[rays.dispatch];
       const rows = rays.launch.map((launch) => launchRows.get(launch) ?? 0);
       for (const name of COUNTERS) {

@@ -57,7 +57,7 @@ export const needlessAnyHit: Rule = {
         geometries: group.map(({ geometry }) => geometry),
       };
       const isPriced = blases.length === 1 && mayBeWorthPricing(calls);
-      const saving = (isPriced && (await workload.price(whatIf, blases[0].primitiveCount))) || calls;
+      const saving = (isPriced && (await workload.price(whatIf, 0))) || calls;
       const which =
         blases[0].geometries.length > 1
           ? `Geometry ${group[0].geometry} of ${titles(objects)}`
