@@ -89,7 +89,8 @@ try {
     const tasks = events.filter(
       ({ name, pid, tid }) => name === "RunTask" && pid === mark?.pid && tid === mark.tid,
     );
-    if (tasks.length === 0) throw new Error(`The trace of "${step}" holds no task of the main thread.`);
+    if (!tasks.some(({ tdur }) => tdur))
+      throw new Error(`The trace of "${step}" holds no CPU time of the main thread.`);
     const longest = (field: "dur" | "tdur"): number =>
       tasks.reduce((most, task) => Math.max(most, task[field] ?? 0), 0) / 1000;
     steps.push({ step, seconds, longestCpuMs: longest("tdur"), longestWallMs: longest("dur") });

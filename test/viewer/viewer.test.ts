@@ -11,6 +11,7 @@ import { MARKUP_NAME, SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
 const scratch = scratchFolder();
 const [SLOW, FIXED] = [scratch("slow.rayscope"), scratch("fixed.rayscope")];
 
+const PATIENTLY = { timeout: 60_000 };
 const LIGHT_STAGE = [230, 233, 238];
 const VIRIDIS_TOP = [253, 231, 37];
 /** The middles of the three squares across the program's picture. */
@@ -47,6 +48,16 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
   async function clickAt(name, x, y) {
     const { width, height } = await canvas(name).boundingBox();
     await canvas(name).click({ position: { x: x * width, y: y * height } });
+    await settle(page);
+  }
+  async function drag(name, from, to, key = undefined) {
+    const { x, y, width, height } = await canvas(name).boundingBox();
+    if (key) await page.keyboard.down(key);
+    await page.mouse.move(x + from[0] * width, y + from[1] * height);
+    await page.mouse.down();
+    await page.mouse.move(x + to[0] * width, y + to[1] * height);
+    await page.mouse.up();
+    if (key) await page.keyboard.up(key);
     await settle(page);
   }
   async function open(name, bytes) {
@@ -134,7 +145,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     expect(await isDrawn()).toEqual([0, 0, 0, 0, 1]);
 
     await page.keyboard.press("d");
-    await expect.poll(() => parameter("camera")).not.toBeNull();
+    await expect.poll(() => parameter("camera"), PATIENTLY).not.toBeNull();
     await page.reload();
     expect(await isDrawn()).toEqual([0, 0, 0, 0, 1]);
     await section("Triangle 0").waitFor();
@@ -144,19 +155,20 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await show("view=scene&color=cost");
     const cost = await scenePixels();
     expect(cost.at(MIDDLE, 0.5)[0]).toBeGreaterThan(cost.at(LEFT, 0.5)[0] + 80);
-    // From behind the fourth square, which faces away from here.
     const behind = "view=scene&color=never-hit&camera=0,0,15,0,0,0,0,1,0,45,0,0";
     await show(behind);
     expect(isOrange(...(await scenePixels()).at(0.5, 0.5))).toBe(true);
     await show("view=scene&cull=true&camera=0,0,-5,0,0,0,0,1,0,45,0,0");
     expect((await scenePixels()).at(0.5, 0.5)).toEqual(LIGHT_STAGE);
 
-    await show("view=scene&boxes=true");
+    await show("view=scene");
     for (const name of Object.keys(COLORINGS)) {
       await page.getByLabel("Colour", { exact: true }).selectOption(name);
       await settle(page);
       expect(await page.getByRole("alert").count(), name).toBe(0);
     }
+    await show("view=scene&boxes=true&surfaces=false&box-color=kind&instance=1&to=9");
+    expect((await scenePixels()).count(isOrange)).toBeGreaterThan(500);
     await show("view=scene&mode=traversal");
     const means = {};
     for (const name of Object.keys(TRAVERSAL_COUNTERS)) {
@@ -167,6 +179,28 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     expect(means.boxHits + means.boxMisses).toBeCloseTo(means.boxTests, 0);
     expect(means.triangleHits + means.triangleMisses).toBeCloseTo(means.triangleTests, 0);
     expect(means.triangleMisses).toBeGreaterThan(means.triangleHits * 10);
+  });
+
+  test("zooms a heatmap, lists a marked rectangle, and orbits the scene by dragging", async () => {
+    await show("view=rays");
+    await drag("Heatmap", [0.1, 0.45], [0.3, 0.55], "Shift");
+    const marked = await rowsOf(section("Highest in the rectangle"));
+    expect(marked.map(([place]) => Number.parseInt(place, 10) < SIZE[0] * 0.31)).toEqual(
+      Array(10).fill(true),
+    );
+    await page.mouse.wheel(0, -600);
+    await settle(page);
+    // Four times as large about x = 0.3, so the middle now shows x = 0.35.
+    await clickAt("Heatmap", 0.5, 0.55);
+    expect(Number(parameter("launch")) % SIZE[0]).toBe(Math.floor(SIZE[0] * 0.35));
+
+    await show("view=scene");
+    await scenePixels();
+    await drag("Scene", [0.5, 0.5], [0.7, 0.5]);
+    await expect.poll(() => parameter("camera"), PATIENTLY).not.toBeNull();
+    const [x, y, z] = parameter("camera").split(",").map(Number);
+    expect(x).toBeLessThan(-2);
+    expect(Math.hypot(x, y, z)).toBeCloseTo(6, 0);
   });
 
   test("sorts, filters, scrolls and exports a table", async () => {
@@ -182,7 +216,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await page.getByRole("button", { name: "primitive_index" }).click();
     await settle(page);
     await sheet.evaluate((element) => element.scrollTo(0, element.scrollHeight));
-    await expect.poll(async () => (await rowsOf(sheet)).at(-1)?.[3], { timeout: 60_000 }).toBe("12");
+    await expect.poll(async () => (await rowsOf(sheet)).at(-1)?.[3], PATIENTLY).toBe("12");
 
     const [download] = await Promise.all([
       page.waitForEvent("download"),

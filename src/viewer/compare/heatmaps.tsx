@@ -11,7 +11,7 @@ import { choiceParameter, navigate } from "../state/url.ts";
 import type { Grid, Scale } from "../ui/colors.ts";
 import { optionsOf, Segments, Select } from "../ui/controls.tsx";
 import { dispatchName, formatNumber, signed } from "../ui/format.ts";
-import { FIT, HeatmapCanvas, heatmapScale, shownSize } from "../ui/heatmap.tsx";
+import { FIT, HeatmapCanvas, heatmapScale, isClipped, shownSize } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
 import type { HeatmapDifference } from "./service.ts";
@@ -93,6 +93,7 @@ function Pictures({
             />
           </div>
           <Legend
+            clipped={scale === shared && isClipped(grid === before ? before : after, scale)}
             scale={scale}
             format={scale === shared ? undefined : (value) => signed(value, formatNumber)}
           />

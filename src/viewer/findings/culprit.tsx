@@ -19,7 +19,7 @@ import { type SceneObject, showDispatch, showObject } from "../state/selection.t
 import { navigate, type Patch } from "../state/url.ts";
 import { CATEGORY } from "../ui/colors.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
-import { HeatmapCanvas, heatmapScale } from "../ui/heatmap.tsx";
+import { HeatmapCanvas, heatmapScale, isClipped } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
 
@@ -150,7 +150,7 @@ export function CulpritDispatch({
         provenance={heatmap.provenance}
         class="overlay key"
       >
-        <Legend scale={scale} />
+        <Legend scale={scale} clipped={isClipped(heatmap, scale)} />
       </Section>
     </div>
   );

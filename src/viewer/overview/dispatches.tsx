@@ -10,7 +10,7 @@ import { useQuery } from "../state/query.ts";
 import { showDispatch, showObject } from "../state/selection.ts";
 import { Link } from "../ui/controls.tsx";
 import { buildName, dispatchName, formatNumber, optional } from "../ui/format.ts";
-import { heatmapScale, useGridImage } from "../ui/heatmap.tsx";
+import { heatmapScale, isClipped, useGridImage } from "../ui/heatmap.tsx";
 import { Badge, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
 
@@ -88,7 +88,7 @@ function Thumbnail({ heatmap }: { heatmap: Heatmap }): JSX.Element {
         <span class="faint">
           {HEATMAP_METRICS[heatmap.metric].title} <Badge provenance={heatmap.provenance} />
         </span>
-        <Legend scale={scale} clipped={scale.kind === "ramp" && (heatmap.range?.max ?? 0) > scale.high} />
+        <Legend scale={scale} clipped={isClipped(heatmap, scale)} />
       </div>
     </>
   );

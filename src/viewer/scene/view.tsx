@@ -162,6 +162,8 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
   const scale = scaleOf(options.coloring.value, coloring.value);
   const starts = mesh.blases[mesh.instances.blas[place.instance ?? -1]]?.geometryStarts;
   const wholeGeometry = place.primitive === undefined ? place.geometry : undefined;
+  // Hatching the only instance would set it apart from nothing.
+  const hatched = mesh.instances.count > 1 ? selected : wholeGeometry === undefined ? [] : [0];
   return (
     <div class="panes">
       <aside class="side scene-side">
@@ -176,7 +178,7 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
           mesh={mesh}
           camera={camera}
           visible={drawn}
-          selected={!inTlas && wholeGeometry !== undefined ? [0] : selected}
+          selected={hatched}
           values={coloring.value?.instances}
           primitiveValues={coloring.value?.primitives}
           look={{

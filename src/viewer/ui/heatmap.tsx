@@ -35,6 +35,10 @@ export function heatmapScale({ range, metric }: Heatmap, top?: number): Scale {
   return { kind: "ramp", ramp: ramp.value, low, high };
 }
 
+export function isClipped({ range }: Heatmap, scale: Scale): boolean {
+  return range !== undefined && scale.kind === "ramp" && range.max > scale.high;
+}
+
 export function useGridImage(grid: Grid, scale: Scale): HTMLCanvasElement {
   return useMemo(() => {
     const size = shownSize(grid);

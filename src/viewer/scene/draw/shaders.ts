@@ -102,7 +102,7 @@ void main() {
   }
   // Hatching marks the selection without hiding its colour.
   if (!isSelected) shaded = mix(shaded, background, muting);
-  else if (muting == 0.0 && mod(gl_FragCoord.x + gl_FragCoord.y, 7.0) < 1.5) shaded = mix(shaded, vec3(1), 0.3);
+  else if (muting == 0.0 && mod(gl_FragCoord.x + gl_FragCoord.y, 7.0) < 1.5) shaded = mix(shaded, vec3(1), 0.22);
   result = vec4(shaded, 1);
 }`;
 
