@@ -20,9 +20,9 @@ const SIZE = options.small ? "320x180" : "1920x1080";
 const HEAVY = ["--triangles", options.small ? "60000" : "1000000", "--bounces", "4"];
 const CHEAP = ["--triangles", "5000", "--bounces", "0"];
 // The first frames warm the caches and bring the GPU's clock up.
-const WARM_FRAMES = options.small ? 2 : 100;
-const TIMED_FRAMES = options.small ? 5 : 40;
-const RECORDED_FRAMES = options.small ? 3 : 7;
+const WARM_FRAMES = options.small ? 4 : 300;
+const DORMANT_FRAMES = options.small ? 2 : 20;
+const RECORDED_FRAMES = options.small ? 3 : 5;
 const LARGE_FRAME_RAYS = options.small ? 1e6 : 20e6;
 
 const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
@@ -71,18 +71,22 @@ function traceTimes(stdout: string): number[] {
 }
 
 async function measureOverhead(workload: string[]): Promise<Record<string, number>> {
-  const firstRecorded = WARM_FRAMES + TIMED_FRAMES;
-  const plain = (): number[] =>
-    traceTimes(run([...example(workload, firstRecorded), "--no-present"])).slice(WARM_FRAMES);
-  const before = plain();
-  const range = `${firstRecorded}-${firstRecorded + RECORDED_FRAMES - 1}`;
-  const times = traceTimes(capture(range, example(workload, firstRecorded + RECORDED_FRAMES)).stdout);
-  const plainNs = median([...before, ...plain()]);
+  // The GPU idles while a frame's rays are saved, so it is warmed again before each recorded frame.
+  const recorded = Array.from({ length: RECORDED_FRAMES }, (_, index) => (index + 1) * WARM_FRAMES);
+  const dormant = recorded.flatMap((frame) =>
+    Array.from({ length: DORMANT_FRAMES }, (_, back) => frame - 1 - back),
+  );
+  const command = example(workload, Math.max(...recorded) + 1);
+  const plain = traceTimes(run([...command, "--no-present"]));
+  const captured = traceTimes(capture(recorded.join(), command).stdout);
+  // The scene moves, so each frame is held against the same frame without capture.
+  const versusPlain = (frames: number[]): number =>
+    median(frames.map((frame) => captured[frame] / plain[frame]));
   return {
     rayCount: (await openFile(capturePath)).dispatches[0].rayCount,
-    plainNs,
-    dormantVsPlain: median(times.slice(WARM_FRAMES, firstRecorded)) / plainNs,
-    recordingVsPlain: median(times.slice(firstRecorded)) / plainNs,
+    plainNs: median(dormant.map((frame) => plain[frame])),
+    dormantVsPlain: versusPlain(dormant),
+    recordingVsPlain: versusPlain(recorded),
   };
 }
 

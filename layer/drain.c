@@ -9,6 +9,8 @@ enum {
   TOKENS_PER_DOWNLOAD = 4 * TOKENS_PER_PIECE
 };
 
+enum { MAX_UNDRAINED = 32 };
+
 // After this the program runs on, and the submit is drained by a later call.
 static const uint64_t GPU_TIMEOUT_NS = 120000000000;
 
@@ -177,6 +179,14 @@ static void drain(Device *device, bool waits) {
 
 void drain_finished(Device *device) {
   if (pending_at(device, 0)) drain(device, false);
+}
+
+// In a running frame loop, results wait until the next trace has been submitted, and go out while the GPU
+// works on it. Sent while the GPU idles, they would slow the loop, and its clock would drop and skew every
+// time.
+void drain_if_due(Device *device) {
+  if (!device->is_dormant || !device->has_presented || pending_at(device, MAX_UNDRAINED))
+    drain_finished(device);
 }
 
 void drain_all(Device *device) {

@@ -110,6 +110,9 @@ struct Device {
   bool drain_failed;
 
   atomic_uint_fast64_t next_id;
+  // Whether the last submit that could trace rays recorded none.
+  atomic_bool is_dormant;
+  atomic_bool has_presented;
 };
 
 // entry.c. These take any dispatchable handle of the instance or the device.
@@ -160,6 +163,8 @@ bool is_stalled(Device *device);
 
 // drain.c. Sends the host the results of finished submits.
 void drain_finished(Device *device);
+// The same, unless it is better left for later.
+void drain_if_due(Device *device);
 // Waits for the unfinished ones first, unless the device is stalled.
 void drain_all(Device *device);
 // Passes a result on, and tells the host if it says that the device is lost.

@@ -38,8 +38,10 @@ static VkResult end_submit(Submit *submit, VkResult result) {
   bool records = submit->submission && submit->submission->token_capacity;
   if (submit->submission) launch_submission(submit->submission, result);
   pthread_mutex_unlock(&submit->queue->lock);
+  if (submit->traces) device->is_dormant = !records;
   if (records) drain_all(device);
-  else drain_finished(device);
+  else if (submit->traces) drain_finished(device);
+  else drain_if_due(device);
   if (submit->traces) pthread_mutex_unlock(&device->trace_lock);
   free(submit->steps.items);
   arena_free(&submit->arena);
@@ -174,7 +176,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueBindSparse(VkQueue handle, uint32_t c
 
 // The program has just learnt that work is done, and may exit at once.
 static VkResult after_wait(Device *device, VkResult result) {
-  if (note_result(device, result) == VK_SUCCESS) drain_finished(device);
+  if (note_result(device, result) == VK_SUCCESS) drain_if_due(device);
   return result;
 }
 
@@ -190,7 +192,8 @@ static VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
   for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_lock(&device->queues[i].lock);
   VkResult result = device->vk.DeviceWaitIdle(handle);
   for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_unlock(&device->queues[i].lock);
-  return after_wait(device, result);
+  drain_finished(device);
+  return note_result(device, result);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences,
@@ -211,12 +214,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL WaitSemaphores(VkDevice handle, const VkSe
 }
 
 void end_frame(Device *device) {
-  drain_finished(device);
-  // The host may want to end the program here, and should do so before it has run far ahead.
-  Arena arena = {0};
+  drain_if_due(device);
+  device->has_presented = true;
   link_begin(&device->link, MESSAGE_PRESENT);
-  link_ask(&device->link, &arena);
-  arena_free(&arena);
+  link_send(&device->link);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *info) {

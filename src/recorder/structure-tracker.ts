@@ -319,4 +319,3 @@ export class StructureTracker {
     }
   }
 }
-export type { GeometryInputs, InstanceInputs } from "./build-content.ts";

@@ -2,7 +2,7 @@
 
 import { type AabbGeometry, allocateInstances, type TriangleGeometry } from "../model/structures.ts";
 import type { WarningLog } from "../model/warnings.ts";
-import type { GeometryInputs, InstanceInputs } from "../recorder/structure-tracker.ts";
+import type { Deferred, GeometryInputs, InstanceInputs } from "../recorder/build-content.ts";
 import type { Fields } from "./fields.ts";
 import { type Output, type Region, viewAt } from "./readback.ts";
 import { type VertexFormat, vertexFormat } from "./vertex-formats.ts";
@@ -99,14 +99,59 @@ function floatsAt(view: DataView, offset: number, target: Float32Array): void {
     target[index] = view.getFloat32(offset + index * 4, true);
 }
 
+/** One build's part of a readback. */
+export interface CopiedInputs {
+  readback: Uint8Array;
+  geometries: GeometrySource[];
+  warnings: WarningLog;
+  name?: string;
+  /** Puts decoding off until a capture needs it. */
+  defer?: boolean;
+}
+
+function decode<Inputs>(
+  copied: CopiedInputs,
+  read: (decoder: InputDecoder) => Inputs,
+): Inputs | Deferred<Inputs> {
+  const { readback, geometries, warnings, name } = copied;
+  if (!copied.defer) return read(new InputDecoder(readback, 0, warnings, name));
+  let [start, end] = [readback.length, 0];
+  for (const source of geometries) {
+    for (const { offset, sizeBytes } of source.type === "triangles"
+      ? [source.vertices, source.indices, source.transform]
+      : [source.data]) {
+      if (sizeBytes > 0) [start, end] = [Math.min(start, offset), Math.max(end, offset + sizeBytes)];
+    }
+  }
+  // A copy, or one small build would keep the whole readback alive.
+  const bytes = readback.slice(start, end);
+  return {
+    heldBytes: bytes.length,
+    read: read.bind(undefined, new InputDecoder(bytes, start, warnings, name)),
+  };
+}
+
+export function blasInputs(copied: CopiedInputs): GeometryInputs[] | Deferred<GeometryInputs[]> {
+  const { geometries } = copied;
+  return decode(copied, (decoder) => geometries.map((source) => decoder.geometry(source)));
+}
+
+export function tlasInputs(copied: CopiedInputs): InstanceInputs | Deferred<InstanceInputs> {
+  const [source] = copied.geometries;
+  return decode(copied, (decoder) => decoder.instances(source));
+}
+
 /** Decodes the inputs of one build. What could not be copied becomes inactive primitives, and a warning. */
-export class InputDecoder {
-  readonly #readback: Uint8Array;
+class InputDecoder {
+  /** The readback from `#start` on. */
+  readonly #bytes: Uint8Array;
+  readonly #start: number;
   readonly #warnings: WarningLog;
   readonly #title: string;
 
-  constructor(readback: Uint8Array, warnings: WarningLog, structureName: string | undefined) {
-    this.#readback = readback;
+  constructor(bytes: Uint8Array, start: number, warnings: WarningLog, structureName: string | undefined) {
+    this.#bytes = bytes;
+    this.#start = start;
     this.#warnings = warnings;
     this.#title = structureName ?? "an unnamed structure";
   }
@@ -125,7 +170,7 @@ export class InputDecoder {
   instances(source: GeometrySource | undefined): InstanceInputs {
     if (source?.type !== "instances") return allocateInstances(0);
     const instances = allocateInstances(source.primitiveCount);
-    const view = viewAt(this.#readback, source.data);
+    const view = this.#view(source.data);
     const count = this.#available(
       itemsIn(source.data, INSTANCE_BYTES, INSTANCE_BYTES),
       instances.count,
@@ -144,6 +189,10 @@ export class InputDecoder {
     return instances;
   }
 
+  #view({ offset, sizeBytes }: Region): DataView {
+    return viewAt(this.#bytes, { offset: offset - this.#start, sizeBytes });
+  }
+
   #available(copied: number, wanted: number, what: string): number {
     if (copied < wanted) {
       this.#warnings.add(
@@ -156,7 +205,7 @@ export class InputDecoder {
 
   #boxes(source: ArraySource): AabbGeometry {
     const boxes = new Float32Array(source.primitiveCount * 6).fill(Number.NaN);
-    const view = viewAt(this.#readback, source.data);
+    const view = this.#view(source.data);
     const wanted = source.type === "aabbs" ? source.primitiveCount : 0;
     const count = this.#available(itemsIn(source.data, source.strideBytes, BOX_BYTES), wanted, "boxes");
     for (let box = 0; box < count; box++)
@@ -192,7 +241,7 @@ export class InputDecoder {
       this.#available(itemsIn(source.transform, 0, TRANSFORM_FLOATS * 4), 1, "transforms")
     ) {
       geometry.transform = new Float32Array(TRANSFORM_FLOATS);
-      floatsAt(viewAt(this.#readback, source.transform), 0, geometry.transform);
+      floatsAt(this.#view(source.transform), 0, geometry.transform);
     }
     const layout = {
       address: source.address,
@@ -208,7 +257,7 @@ export class InputDecoder {
   }
 
   #indices(source: TriangleSource, bits: 16 | 32): Uint32Array {
-    const view = viewAt(this.#readback, source.indices);
+    const view = this.#view(source.indices);
     const indices = new Uint32Array(source.primitiveCount * 3).fill(MISSING_INDEX);
     const count = this.#available(itemsIn(source.indices, bits / 8, bits / 8), indices.length, "indices");
     for (let at = 0; at < count; at++)
@@ -223,7 +272,7 @@ export class InputDecoder {
     const count = used ? used.vertices.length : primitiveCount * 3;
     const positions = new Float32Array(count * 3).fill(Number.NaN);
     if (!format) return positions;
-    const view = viewAt(this.#readback, vertices);
+    const view = this.#view(vertices);
     const copied = itemsIn(vertices, strideBytes, format.sizeBytes);
     const present = this.#available(used ? count - Number(used.hasMissing) : copied, count, "vertices");
     for (let vertex = 0; vertex < present; vertex++) {

@@ -58,9 +58,6 @@ export class DeviceHost {
         return this.#context.pipelines.onRequest(fields);
       case Message.submit:
         return this.#onSubmit(fields);
-      case Message.present:
-        this.#session.endFrame(this.#context.facts.processId);
-        return [];
       default:
         this.#notifications[type](fields);
         return undefined;
@@ -99,6 +96,7 @@ export class DeviceHost {
     [Message.descriptorEncoded]: (fields) => this.#context.descriptors.onEncoded(fields),
     [Message.queueLabelBegin]: (fields) => this.#queue(fields.u64()).beginQueueLabel(fields.text()),
     [Message.queueLabelEnd]: (fields) => this.#queue(fields.u64()).endQueueLabel(),
+    [Message.present]: () => this.#session.endFrame(this.#context.facts.processId),
     [Message.calibration]: (fields) => this.#onCalibration(fields),
     [Message.submitFailed]: (fields) => this.#pending.delete(fields.u64()),
     [Message.executed]: (fields) => this.#onExecuted(fields),

@@ -8,7 +8,7 @@ import type { Recorder } from "../recorder/recorder.ts";
 import type { RecordedStructure } from "../recorder/structure-tracker.ts";
 import { TlasTag, TokenWord } from "../spirv/ray-buffer.ts";
 import { decodeTable, recordCount, silentOutcome } from "./binding-tables.ts";
-import { InputDecoder } from "./build-inputs.ts";
+import { blasInputs, tlasInputs } from "./build-inputs.ts";
 import { type DeviceFacts, ticksToNs } from "./device-facts.ts";
 import { commandArguments, launchSize } from "./launches.ts";
 import type {
@@ -142,16 +142,19 @@ export class Execution {
     if (!target) return;
     const { recorder, structures } = this.#context;
     const structure = structures.target(target);
-    const decoder = new InputDecoder(this.#readback, recorder.warnings, structure.name);
     const options = { ...details, ...place, updateFrom: structures.source(updateFrom) };
-    if (type === "blas")
-      recorder.buildBlas(
-        structure,
-        geometries.map((source) => decoder.geometry(source)),
-        options,
-      );
+    // What has been built twice will probably be built again, before any capture needs this version.
+    const inputs = {
+      readback: this.#readback,
+      geometries,
+      warnings: recorder.warnings,
+      name: structure.name,
+      defer: target.wasBuilt,
+    };
+    target.wasBuilt = true;
+    if (type === "blas") recorder.buildBlas(structure, blasInputs(inputs), options);
     else
-      recorder.buildTlas(structure, decoder.instances(geometries[0]), {
+      recorder.buildTlas(structure, tlasInputs(inputs), {
         ...options,
         instanceAddress: geometries[0]?.address,
       });

@@ -36,7 +36,6 @@ export const Message = {
   executed: 23,
   readback: 24,
   tokens: 25,
-  /** Answered with nothing, which lets the host act before the next frame. */
   present: 26,
   shaderObject: 27,
 } as const;

@@ -7,7 +7,7 @@ export interface SessionOptions {
   resolutionScale: number;
   /** GPU memory for the rays of one submit. By default it follows the launches and the device. */
   bufferBytes?: number;
-  /** Called after each present, before the program goes on. */
+  /** Called after each present. The program goes no further than its next trace until this returns. */
   onFrameEnd(frame: number, wasCaptured: boolean, processId: number): void;
 }
 

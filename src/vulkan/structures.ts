@@ -8,6 +8,7 @@ export interface StructurePlace {
   sizeBytes: number;
   vulkanType: number;
   handleCount: number;
+  wasBuilt?: boolean;
   recorded: RecordedStructure;
 }
 
