@@ -5,9 +5,12 @@
 export const ControlWord = {
   /** Two words: the address of the ray buffer, or 0 while recording is dormant. */
   bufferAddress: 0,
-  /** Rays begun since recording was switched on. It runs on past the capacity, which counts the lost ones. */
-  rayCounter: 2,
-  count: 4,
+  /**
+   * Rays begun since recording was switched on. It runs on past the capacity, which counts the lost ones.
+   * It has a cache line to itself, as every ray changes it and every shader reads the address.
+   */
+  rayCounter: 64,
+  count: 128,
 } as const;
 
 /**
@@ -25,7 +28,7 @@ export const HeaderWord = {
    * One slot per launch of a trace command, at `x + width * (y + height * z)`. It holds the number of the
    * token whose traversal is under way, counted from 1, or 0.
    */
-  slots: 8,
+  slots: 64,
 } as const;
 
 /** One ray. Five groups of four words, so that a shader stores it with five aligned vector writes. */
