@@ -223,7 +223,7 @@ export const BuiltIn = {
   RayGeometryIndexKHR: 5352,
 } as const;
 
-export const Scope = { Device: 1, QueueFamily: 5 } as const;
+export const Scope = { Device: 1, QueueFamily: 5, ShaderCallKHR: 6 } as const;
 export const MemoryAccess = { Aligned: 0x2, MakePointerAvailable: 0x8, NonPrivatePointer: 0x20 } as const;
 
 /** The empty mask of function control, selection control and memory semantics (relaxed). */

@@ -3,7 +3,16 @@
 import type { Id } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand } from "./builder.ts";
 import type { Editor, Value } from "./editor.ts";
-import { Decoration, MemoryAccess, MemoryModel, NONE, Op, Scope, StorageClass } from "./grammar.ts";
+import {
+  Capability,
+  Decoration,
+  MemoryAccess,
+  MemoryModel,
+  NONE,
+  Op,
+  Scope,
+  StorageClass,
+} from "./grammar.ts";
 import {
   COUNT_LIMIT,
   ControlWord,
@@ -64,6 +73,7 @@ export class RayMemory {
   readonly #bufferType: Id;
   readonly #tokenType: Id;
   readonly #scope: number;
+  readonly #slotScope: number;
   readonly #storeOperands: number[];
 
   constructor(editor: Editor, controlAddress: bigint) {
@@ -100,6 +110,10 @@ export class RayMemory {
       this.#scope = Scope.Device;
       this.#storeOperands = [MemoryAccess.Aligned, GROUP_BYTES];
     }
+    // Only the shaders of one launch share a slot, and the narrowest scope is the cheapest.
+    this.#slotScope = editor.module.hasCapability(Capability.RayTracingKHR)
+      ? Scope.ShaderCallKHR
+      : this.#scope;
   }
 
   /** Leaves the function while recording is dormant, at the cost of one load. */
@@ -142,11 +156,14 @@ export class RayMemory {
 
   // Slots are atomic because a driver may move a ray to another core between its stages.
   readSlot(code: Code, slot: Value): Value {
-    return code.uint(Op.AtomicLoad, slot, this.#scope, NONE);
+    return code.uint(Op.AtomicLoad, slot, this.#slotScope, NONE);
   }
 
   writeSlot(code: Code, slot: Value, tokenNumber: Operand): void {
-    code.emit(Op.AtomicStore, ...[slot, this.#scope, NONE, tokenNumber].map((operand) => code.idOf(operand)));
+    code.emit(
+      Op.AtomicStore,
+      ...[slot, this.#slotScope, NONE, tokenNumber].map((operand) => code.idOf(operand)),
+    );
   }
 
   /** Counts a ray and returns its number, which may be past the capacity. */

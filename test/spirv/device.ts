@@ -28,6 +28,7 @@ export function buildRunner() {
   const sources = readdirSync(common).filter((name) => name.endsWith(".c"));
   run(tools.compiler, [
     ...["-std=c11", "-Wall", "-Wextra", "-Werror", `-I${common}`, `-I${tools.includeDir}`, "-o", RUNNER],
+    `-DCONTROL_BYTES=${ControlWord.count * 4}`,
     join(import.meta.dirname, "run-shaders.c"),
     ...sources.map((name) => join(common, name)),
     ...[join(tools.libraryDir, LOADER), `-Wl,-rpath,${tools.libraryDir}`, "-lm"],

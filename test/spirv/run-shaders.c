@@ -3,7 +3,7 @@
 //   run-shaders MEMORY WIDTH HEIGHT DEPTH SHADER...
 //
 // The shaders are one compute shader; vertex and fragment; or ray generation, miss, closest-hit, any-hit and
-// intersection. MEMORY holds the control block and then a ray buffer, with addresses relative to its start.
+// intersection. MEMORY holds the control block (CONTROL_BYTES, defined by the build) and then a ray buffer, with addresses relative to its start.
 #include "common.h"
 
 #include <stdio.h>
@@ -12,7 +12,7 @@
 // The control address that the tests bake in. It is replaced by the real one.
 #define PLACEHOLDER 0x76543210fedcba90ull
 
-enum { MAX_FILE_BYTES = 1 << 20, CONTROL_BYTES = 16, TLAS_ARRAY_LENGTH = 4 };
+enum { MAX_FILE_BYTES = 1 << 20, TLAS_ARRAY_LENGTH = 4 };
 
 static size_t read_file(const char *path, void *bytes) {
     FILE *file = fopen(path, "rb");
