@@ -52,6 +52,9 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+// With nothing on its event loop, Node 20 can wait for a WebAssembly compiler thread that in turn waits for it.
+const keepAlive = setInterval(() => {}, 1000);
+
 try {
   await program.parseAsync();
 } catch (error) {
@@ -66,4 +69,6 @@ try {
     );
     process.exitCode = INTERNAL_ERROR;
   }
+} finally {
+  clearInterval(keepAlive);
 }

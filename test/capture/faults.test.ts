@@ -180,6 +180,24 @@ describeWithVulkan("processes", () => {
   });
 });
 
+describeWithVulkan("--validate", () => {
+  const validate = (...command) =>
+    rayscope(["capture", "-o", scratch("valid.rayscope"), "--validate", "--frame", "0", "--", ...command], {
+      env,
+    });
+
+  it("passes a sound scene, and fails one whose instance names a destroyed BLAS", async () => {
+    expect(await validate(...BUILDS_ONLY)).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining("the structures are valid"),
+    });
+    expect(await validate(programPath("zoo"), "destroyed-blas")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("[stale-blas]"),
+    });
+  });
+});
+
 describeWithVulkan("doctor", () => {
   it("finds the loader, a ray tracing driver and a working layer", async () => {
     const { canCapture, checks, devices } = await rayscopeJson(["doctor"], { env });

@@ -7,11 +7,11 @@ import type { CaptureTables } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import { createCaptureFile } from "../../node/capture-file.ts";
-import { ENDING_SIGNALS } from "../../node/files.ts";
+import { ENDING_SIGNALS, openFile } from "../../node/files.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
 import type { Range } from "../../vulkan/triggers.ts";
 import { byteSize, examples, wholeNumber } from "../options.ts";
-import { printError, printNote, printWarnings } from "../output.ts";
+import { plain, printError, printNote, printWarnings } from "../output.ts";
 
 const SIGNAL_STATUS_BASE = 128;
 const NOTHING_CAPTURED = 2;
@@ -77,6 +77,15 @@ async function captureToFile(
   return saved;
 }
 
+/** Reports on stderr, since stdout is the program's. */
+async function validateFile(path: string): Promise<void> {
+  const { validate } = await import("../../analysis/validate.ts");
+  const findings = await validate(await openFile(path));
+  for (const { rule, message, fix } of findings) printError(`${plain(message)} ${fix} [${rule}]`);
+  if (findings.length === 0) printNote("the structures are valid");
+  else process.exitCode ||= 1;
+}
+
 export const captureCommand = new Command("capture")
   .description("run a Vulkan program, and record its structures, rays, pipelines and GPU times")
   .usage("[options] -- PROGRAM [ARG...]")
@@ -103,6 +112,7 @@ export const captureCommand = new Command("capture")
   )
   .option("--headless", "stand in for the surface and the swapchain, where there is no display")
   .option("--frames <n>", "end the program after it has presented this many frames", wholeNumber(1))
+  .option("--validate", "check the captured structures; the status is 1 if one is invalid")
   .addHelpText(
     "after",
     examples(
@@ -137,4 +147,5 @@ export const captureCommand = new Command("capture")
     printWarnings(saved.warnings);
     const rayCount = saved.dispatches.reduce((sum, dispatch) => sum + dispatch.rayCount, 0);
     printNote(`wrote ${path} (${counted(rayCount, "ray")}, ${formatBytes(statSync(path).size)})`);
+    if (options.validate) await validateFile(path);
   });
