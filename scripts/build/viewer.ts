@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { type BuildOptions, build as esbuild, type Plugin } from "esbuild";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { build as esbuild, type Plugin } from "esbuild";
 import { fromRoot, isStale } from "../paths.ts";
 
 const OUTPUT = fromRoot("dist/viewer/index.html");
@@ -25,40 +25,51 @@ const inlineZstd: Plugin = {
   },
 };
 
-async function bundle(entry: string, options: BuildOptions = {}): Promise<string> {
-  const { outputFiles = [] } = await esbuild({
+interface Bundle {
+  text: string;
+  /** The folders of the packages that it holds code of. */
+  packages: string[];
+}
+
+async function bundle(entry: string, define: Record<string, string> = {}): Promise<Bundle> {
+  const { outputFiles, metafile } = await esbuild({
+    absWorkingDir: fromRoot(),
     entryPoints: [fromRoot("src/viewer", entry)],
     bundle: true,
     minify: true,
     write: false,
+    metafile: true,
     target: ["chrome123", "firefox128", "safari17.5"],
     loader: { ".wasm": "binary" },
     plugins: [inlineZstd],
     logLevel: "error",
-    ...options,
+    define,
   });
-  return outputFiles[0].text;
+  const inputs = Object.keys(Object.values(metafile.outputs)[0].inputs);
+  const packages = inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+  return { text: outputFiles[0].text, packages };
 }
 
-/** The notices that the licences of the bundled packages ask for. */
-function notices(packages: readonly string[]): string {
-  return packages
-    .map((name) => `${name}\n${readFileSync(fromRoot("node_modules", name), "utf8").replaceAll("--", "- ")}`)
-    .join("\n");
+/** What the licence of a bundled package asks to be passed on, fit for an HTML comment. */
+function notice(folder: string): string {
+  const read = (file: string): string => readFileSync(resolve(fromRoot(), folder, file), "utf8");
+  const { name, license } = JSON.parse(read("package.json"));
+  const file = readdirSync(resolve(fromRoot(), folder)).find((it) => /^licen[cs]e/i.test(it));
+  return `${name} (${license})\n${file ? read(file) : ""}`.replaceAll("--", "- ");
 }
 
 /** Bundles the viewer, its worker and its styles into one page that fetches nothing but captures. */
 export async function build(): Promise<void> {
   if (!isStale(OUTPUT, INPUTS)) return;
   const [worker, style] = await Promise.all([bundle("worker/main.ts"), bundle("styles.css")]);
-  const code = await bundle("main.tsx", { define: { WORKER_SOURCE: JSON.stringify(worker) } });
+  const page = await bundle("main.tsx", { WORKER_SOURCE: JSON.stringify(worker.text) });
   // Inside a script element, an opened comment would hide the closing tag.
-  const script = code.replaceAll("<!--", "\\x3c!--");
+  const script = page.text.replaceAll("<!--", "\\x3c!--");
   const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   const policy = [
     "default-src 'none'",
     `script-src ${hash(script)} 'wasm-unsafe-eval'`,
-    `style-src ${hash(style)}`,
+    `style-src ${hash(style.text)}`,
     "worker-src blob:",
     "connect-src 'self'",
     "img-src data:",
@@ -73,11 +84,11 @@ export async function build(): Promise<void> {
     '<meta name="viewport" content="width=device-width, initial-scale=1">',
     "<title>rayscope</title>",
     `<link rel="icon" href="data:image/svg+xml,${encodeURIComponent(ICON)}">`,
-    `<style>${style}</style>`,
+    `<style>${style.text}</style>`,
     '<div id="app"></div>',
     "<noscript>The rayscope viewer needs JavaScript.</noscript>",
     `<script type="module">${script}</script>`,
-    `<!--\n${notices(["three/LICENSE", "preact/LICENSE", "d3-scale-chromatic/LICENSE"])}-->`,
+    `<!--\n${[...new Set([...page.packages, ...worker.packages])].map(notice).join("\n")}-->`,
   ];
   mkdirSync(dirname(OUTPUT), { recursive: true });
   writeFileSync(OUTPUT, `${lines.join("\n")}\n`);

@@ -305,6 +305,15 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await canvas("Heatmap").waitFor();
   });
 
+  test("shows what is left of a damaged file, and says what is not", async () => {
+    const bytes = readFileSync(SLOW);
+    bytes[bytes.length >> 1] ^= 0xff;
+    await open("damaged.rayscope", bytes);
+    expect(await section("Warnings").textContent()).toContain("file-damaged");
+    await show("view=scene");
+    expect((await scenePixels()).at(0.5, 0.5)).not.toEqual(LIGHT_STAGE);
+  });
+
   test("shows the slices of a 3D launch, and marks steps that rayscope wrote into an .rra as modelled", async () => {
     await writeSquares(scratch("volume.rayscope"), { size: [24, 8, 3] });
     await rayscope(["export", scratch("volume.rayscope"), "-o", scratch("written.rra")]);

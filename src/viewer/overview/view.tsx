@@ -158,7 +158,8 @@ function Source({ capture }: ViewProps): JSX.Element {
 
 export function OverviewView({ capture }: ViewProps): JSX.Element {
   const statistics = useQuery("sceneStatistics", capture.builds.length > 0 ? {} : undefined).value;
-  const warnings = useQuery("warnings", {}).value ?? capture.warnings;
+  // A check reads the whole file, so its warnings include any damage.
+  const warnings = useQuery("findings", {}).value?.warnings ?? capture.warnings;
   return (
     <div class="page">
       <Totals capture={capture} />

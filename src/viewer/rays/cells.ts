@@ -38,11 +38,8 @@ export function hottestCells(heatmap: Heatmap, count: number, region?: Region): 
   const best: number[] = [];
   let least = Number.NEGATIVE_INFINITY;
   for (let row = Math.max(0, top); row <= Math.min(bottom, height - 1); row++) {
-    for (
-      let cell = row * width + Math.max(0, left);
-      cell <= row * width + Math.min(right, width - 1);
-      cell++
-    ) {
+    const last = row * width + Math.min(right, width - 1);
+    for (let cell = row * width + Math.max(0, left); cell <= last; cell++) {
       if (!(values[cell] > least)) continue;
       best.splice(best.findLastIndex((other) => values[other] >= values[cell]) + 1, 0, cell);
       if (best.length <= count) continue;

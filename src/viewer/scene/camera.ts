@@ -24,7 +24,7 @@ export function nearestAxis(direction: Vector): UpAxis {
   );
 }
 
-export function distanceOf({ eye, target }: Camera): number {
+function distanceOf({ eye, target }: Camera): number {
   return length(subtract(target, eye));
 }
 

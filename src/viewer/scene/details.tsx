@@ -29,7 +29,7 @@ function boxFacts(box: Box | undefined): Fact[] {
     : [];
 }
 
-export function StructureFacts({ capture, build }: ViewProps & { build: BuildIndex }): JSX.Element {
+function StructureFacts({ capture, build }: ViewProps & { build: BuildIndex }): JSX.Element {
   const version = capture.builds[build];
   const { address, sizeBytes } = capture.structures[version.structure];
   const count = (value: number): string | undefined => (value > 0 ? formatCount(value) : undefined);

@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { RayFlag } from "../../model/flags.ts";
 import { formatCount } from "../../model/units.ts";
 import { rayLines, useLaunch } from "../rays/launch.ts";
-import type { ViewProps } from "../state/captures.ts";
+import { currentDispatch, type ViewProps } from "../state/captures.ts";
 import { call } from "../state/client.ts";
 import { type Query, useQuery } from "../state/query.ts";
 import { selectObject } from "../state/selection.ts";
@@ -107,10 +107,13 @@ function Workspace({ capture, sceneKey: key, mesh, programCamera }: WorkspacePro
     [boxes, selected.join(), facts, launch.rays.value, launch.path.value],
   );
 
+  // A BLAS on its own has no camera, but most likely the same way up as the world.
+  const traced = inTlas ? undefined : capture.dispatches[currentDispatch.value ?? -1]?.tlasBuilds[0];
+  const world = useQuery("programCamera", traced === undefined ? undefined : { build: traced }).value?.camera;
   const aspect = size.width / size.height || 1;
   const home = useMemo(
-    () => (programCamera ? widened(programCamera, aspect) : overviewCamera(mesh.bounds)),
-    [programCamera, aspect],
+    () => (programCamera ? widened(programCamera, aspect) : overviewCamera(mesh.bounds, world)),
+    [programCamera, world, aspect],
   );
   const cameraText = options.camera.value;
   const camera = useMemo(() => decodeCamera(numbersOf(cameraText)) ?? home, [cameraText, home]);

@@ -10,7 +10,7 @@ import { type LinkedSheet, type RowTarget, SHEETS, type SheetName } from "./shee
 
 const KEPT_SHEETS = 3;
 const CSV_ROWS_PER_PIECE = 10_000;
-/** The width of a column is that of this many cells from all over the table. */
+/** The width of a column is that of its cells in sight, and of this many from all over the table. */
 const MEASURED_ROWS = 200;
 
 export interface TableRequest {
@@ -61,15 +61,19 @@ async function tablePage(
     rowCount <= MEASURED_ROWS ? at : Math.floor(((at + 1) * (rowCount - 1)) / MEASURED_ROWS),
   );
   const { first, count } = request;
+  const shown = [...order.subarray(first, first + count)];
   return {
     columns: columns.map(({ cell, ...heading }) => ({
       ...heading,
-      letterCount: Math.max(0, ...measured.map((row) => formatCell(heading, cell(row)).length)),
+      letterCount: Math.max(
+        0,
+        ...[...measured, ...shown].map((row) => formatCell(heading, cell(row)).length),
+      ),
     })),
     totalCount: rowCount,
     rowCount: order.length,
     first,
-    rows: [...order.subarray(first, first + count)].map((row) => ({
+    rows: shown.map((row) => ({
       cells: columns.map(({ cell }) => cell(row)),
       target: targetOf(row),
     })),

@@ -95,19 +95,21 @@ export function paintGrid({ width, height, lanes, values }: Grid, scale: Scale):
   const isRamp = scale.kind === "ramp";
   const low = isRamp ? scale.low : 0;
   const stepsPerUnit = isRamp ? (RAMP_STEPS - 1) / (scale.high - low || 1) : 1;
-  const cellCount = values.length / lanes;
-  for (let cell = 0; cell < cellCount; cell++) {
-    const value = values[cell * lanes];
-    if (Number.isNaN(value)) continue;
-    if (lanes === 3) {
-      for (let lane = 0; lane < 3; lane++)
-        image.data[cell * 4 + lane] = values[cell * 3 + lane] * 127.5 + 127.5;
-      image.data[cell * 4 + 3] = 255;
-    } else if (isRamp) {
-      pixels[cell] = palette[Math.max(0, Math.min(RAMP_STEPS - 1, (value - low) * stepsPerUnit + 0.5)) | 0];
-    } else {
-      pixels[cell] = palette[value % RAMP_STEPS];
+  if (lanes === 3) {
+    const { data } = image;
+    for (let at = 0, out = 0; at < values.length; at += 3, out += 4) {
+      if (Number.isNaN(values[at])) continue;
+      for (let lane = 0; lane < 3; lane++) data[out + lane] = values[at + lane] * 127.5 + 127.5;
+      data[out + 3] = 255;
     }
+    return image;
+  }
+  for (let cell = 0; cell < values.length; cell++) {
+    const step = (values[cell] - low) * stepsPerUnit + 0.5;
+    // NaN passes none of these tests.
+    if (step >= RAMP_STEPS) pixels[cell] = palette[isRamp ? RAMP_STEPS - 1 : (step >>> 0) % RAMP_STEPS];
+    else if (step >= 0) pixels[cell] = palette[step | 0];
+    else if (step < 0) pixels[cell] = palette[0];
   }
   return image;
 }

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { choiceParameter } from "../state/url.ts";
 import { rampColor, type Scale } from "./colors.ts";
 import { Select } from "./controls.tsx";
@@ -38,7 +38,9 @@ function Histogram({
   values: Float32Array;
   scale: Scale & { kind: "ramp" };
 }): JSX.Element {
-  const bins = useMemo(() => countBins(values, scale.low, scale.high), [values, scale.low, scale.high]);
+  const [bins, setBins] = useState<number[]>([]);
+  // Counted after the picture has been painted, as either can take a while on millions of values.
+  useEffect(() => setBins(countBins(values, scale.low, scale.high)), [values, scale.low, scale.high]);
   const tallest = Math.max(...bins, 1);
   return (
     <div class="histogram" role="img" aria-label="Histogram, with heights as square roots of the counts">

@@ -2,7 +2,6 @@
 import type { Heatmap } from "../../analysis/heatmap.ts";
 import { openCapture } from "../../formats/table.ts";
 import { type CaptureTables, type FormatName, tablesOf } from "../../model/capture.ts";
-import type { Warning } from "../../model/warnings.ts";
 import { compareServices } from "../compare/service.ts";
 import { findingsServices } from "../findings/service.ts";
 import { pipelinesServices } from "../pipelines/service.ts";
@@ -33,8 +32,6 @@ async function open(job: Job, { slot, file }: { slot: Slot; file: FileReference 
 
 export const SERVICES = {
   open,
-  /** These grow when a later read meets damage. */
-  warnings: async (job: Job, _: object): Promise<Warning[]> => job.session().capture.warnings,
   heatmap: (job: Job, request: HeatmapRequest & { slot?: Slot }): Promise<Heatmap> =>
     job.session(request.slot).heatmap(job, request),
   ...sceneServices,

@@ -40,7 +40,7 @@ export function walk(tree: Tree, visit: (slot: number, depth: number) => unknown
 const slotTables = new WeakMap<Tree, Uint32Array>();
 
 /** The slot that holds a node or a leaf. The root has none. */
-export function slotOf(tree: Tree, reference: number): number | undefined {
+function slotOf(tree: Tree, reference: number): number | undefined {
   const position = (child: number): number => (isLeaf(child) ? tree.nodeCount + child - LEAF_BIT : child);
   let slots = slotTables.get(tree);
   if (!slots) {
