@@ -5,8 +5,11 @@ import { frameTimes } from "../../src/analysis/timing.ts";
 import { perfettoFormat } from "../../src/formats/perfetto/index.ts";
 import { encodeMessage } from "../../src/formats/perfetto/protobuf.ts";
 import { concatBytes } from "../../src/model/bytes.ts";
+import { openFile } from "../../src/node/files.ts";
+import { exampleCapture } from "../support/example-captures.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
 import { describeWithShared, readSample } from "../support/shared.ts";
+import { describeWithVulkan } from "../support/vulkan.ts";
 import {
   captureOf,
   describeWithPerfetto,
@@ -73,6 +76,12 @@ const listedTrace = () =>
   );
 
 describeWithPerfetto("Perfetto's trace processor", () => {
+  describeWithVulkan("on the example", () => {
+    it("finds every span of a capture", async () => {
+      await expectPerfettoRows(await openFile(await exampleCapture()));
+    });
+  });
+
   describeWithShared("on drivers' files", () => {
     it.each(LOGS)("finds every span of %s", async (name) => {
       await expectPerfettoRows(await open(logText(name)));
