@@ -1,0 +1,31 @@
+// Scripts rely on these keys. Keys may be added freely, and pinned by adding their lines to the fixture.
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { fromRoot } from "../../scripts/paths.ts";
+import { rayscope } from "../support/cli.ts";
+
+const CAPTURE = fromRoot("test/fixtures/version-1.rayscope");
+const PINNED = readFileSync(fromRoot("test/fixtures/json-shapes.txt"), "utf8").trim().split("\n");
+
+const COMMANDS = {
+  info: ["info", CAPTURE, "--full"],
+  replay: ["replay", CAPTURE],
+  check: ["check", CAPTURE],
+  diff: ["diff", CAPTURE, CAPTURE],
+  query: ["query", CAPTURE, "select * from rays"],
+};
+
+/** One line per value: its path, with `[]` for any position in an array, and its type. */
+function shapeOf(value, path) {
+  if (Array.isArray(value)) return value.flatMap((item) => shapeOf(item, `${path}[]`));
+  if (value === null) return [];
+  if (typeof value !== "object") return [`${path} ${typeof value}`];
+  return Object.entries(value).flatMap(([key, item]) => shapeOf(item, `${path}.${key}`));
+}
+
+it.each(Object.keys(COMMANDS))("%s --json keeps every promised key and its type", async (name) => {
+  const shape = new Set(shapeOf(JSON.parse((await rayscope([...COMMANDS[name], "--json"])).stdout), name));
+  const promised = PINNED.filter((line) => line.startsWith(name));
+  expect(promised.length).toBeGreaterThan(10);
+  expect(promised.filter((line) => !shape.has(line))).toEqual([]);
+});
