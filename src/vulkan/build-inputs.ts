@@ -12,6 +12,7 @@ const INDEX_BITS: Record<number, 16 | 32> = { 0: 16, 1: 32 };
 const INSTANCE_BYTES = 64;
 const BOX_BYTES = 24;
 const TRANSFORM_FLOATS = 12;
+const MOST_DEFERRED_BYTES_PER_PRIMITIVE = 256;
 
 interface Counted {
   flags: number;
@@ -114,7 +115,6 @@ function decode<Inputs>(
   read: (decoder: InputDecoder) => Inputs,
 ): Inputs | Deferred<Inputs> {
   const { readback, geometries, warnings, name } = copied;
-  if (!copied.defer) return read(new InputDecoder(readback, 0, warnings, name));
   let [start, end] = [readback.length, 0];
   for (const source of geometries) {
     for (const { offset, sizeBytes } of source.type === "triangles"
@@ -122,6 +122,11 @@ function decode<Inputs>(
       : [source.data]) {
       if (sizeBytes > 0) [start, end] = [Math.min(start, offset), Math.max(end, offset + sizeBytes)];
     }
+  }
+  // A small mesh in a large shared buffer is cheaper to decode than to keep.
+  const primitives = geometries.reduce((sum, source) => sum + source.primitiveCount, 0);
+  if (!copied.defer || end - start > primitives * MOST_DEFERRED_BYTES_PER_PRIMITIVE) {
+    return read(new InputDecoder(readback, 0, warnings, name));
   }
   // A copy, or one small build would keep the whole readback alive.
   const bytes = readback.slice(start, end);
