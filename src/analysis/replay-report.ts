@@ -1,4 +1,5 @@
 import type { Capture } from "../model/capture.ts";
+import { sumValues } from "../model/collections.ts";
 import type { BuildIndex, DispatchIndex, Provenance, StructureIndex } from "../model/common.ts";
 import { structureName } from "../model/scene.ts";
 import { counted, formatShare } from "../model/units.ts";
@@ -137,7 +138,7 @@ export async function reportReplay(
       };
       dispatches.set(dispatch, work);
       work.rayCount += count;
-      for (const name of COUNTERS) work.counters[name] += sum(replayed.results[name]);
+      for (const name of COUNTERS) work.counters[name] += sumValues(replayed.results[name]);
       await addAgreement(agreement, replayed);
     },
   });
@@ -156,10 +157,4 @@ export async function reportReplay(
     instances: listInstances(capture, run),
     warnings: [...capture.warnings, ...agreementWarnings(agreement)],
   };
-}
-
-function sum(values: Uint32Array): number {
-  let total = 0;
-  for (let row = 0; row < values.length; row++) total += values[row];
-  return total;
 }

@@ -1,4 +1,5 @@
 // The time that a set of spans covers. Spans are given in order of their start.
+import { lastAtOrBelow } from "../model/collections.ts";
 import { endNs, groupSpans, type Span, Stage } from "../model/timeline.ts";
 
 type Interval = [startNs: number, endNs: number];
@@ -23,14 +24,8 @@ export function busyNs(spans: readonly Span[]): number {
 }
 
 function overlapsAny(span: Span, intervals: readonly Interval[] = []): boolean {
-  let low = 0;
-  let high = intervals.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (intervals[middle][1] <= span.startNs) low = middle + 1;
-    else high = middle;
-  }
-  return low < intervals.length && intervals[low][0] < endNs(span);
+  const next = lastAtOrBelow(intervals, span.startNs, ([, end]) => end) + 1;
+  return next < intervals.length && intervals[next][0] < endNs(span);
 }
 
 /** Time that is not the program's steady work. */

@@ -1,4 +1,5 @@
 import type { CaptureTables } from "../model/capture.ts";
+import { sumOf } from "../model/collections.ts";
 import { residentBuilds } from "../model/scene.ts";
 import { countPrimitives } from "../model/structures.ts";
 
@@ -19,29 +20,25 @@ export interface Summary {
   structureBytes?: number;
 }
 
-export function sum<Item>(items: Iterable<Item>, value: (item: Item) => number): number {
-  let total = 0;
-  for (const item of items) total += value(item);
-  return total;
-}
-
 export function summarize(capture: CaptureTables): Summary {
   const { dispatches } = capture;
   const builds = residentBuilds(capture).map((index) => capture.builds[index]);
   const structures = builds.map((build) => capture.structures[build.structure]);
   const sizesKnown = structures.length > 0 && structures.every(({ sizeBytes }) => sizeBytes !== undefined);
   return {
-    tlasCount: sum(structures, ({ type }) => Number(type === "tlas")),
-    blasCount: sum(structures, ({ type }) => Number(type === "blas")),
-    instanceCount: sum(builds, (build) => build.instanceCount),
-    triangleCount: sum(builds, (build) => countPrimitives(build, "triangles")),
-    aabbCount: sum(builds, (build) => countPrimitives(build, "aabbs")),
+    tlasCount: sumOf(structures, ({ type }) => Number(type === "tlas")),
+    blasCount: sumOf(structures, ({ type }) => Number(type === "blas")),
+    instanceCount: sumOf(builds, (build) => build.instanceCount),
+    triangleCount: sumOf(builds, (build) => countPrimitives(build, "triangles")),
+    aabbCount: sumOf(builds, (build) => countPrimitives(build, "aabbs")),
     dispatchCount: dispatches.length,
-    rayCount: sum(dispatches, (dispatch) => dispatch.rayCount),
-    hitCount: sum(dispatches, (dispatch) => dispatch.hitCount),
-    missCount: sum(dispatches, (dispatch) => dispatch.missCount),
-    unknownCount: sum(dispatches, (dispatch) => dispatch.unknownCount),
-    lostRayCount: sum(dispatches, (dispatch) => dispatch.lostRayCount),
-    structureBytes: sizesKnown ? sum(structures, ({ sizeBytes = 0 }) => sizeBytes) : undefined,
+    rayCount: sumOf(dispatches, (dispatch) => dispatch.rayCount),
+    hitCount: sumOf(dispatches, (dispatch) => dispatch.hitCount),
+    missCount: sumOf(dispatches, (dispatch) => dispatch.missCount),
+    unknownCount: sumOf(dispatches, (dispatch) => dispatch.unknownCount),
+    lostRayCount: sumOf(dispatches, (dispatch) => dispatch.lostRayCount),
+    structureBytes: sizesKnown ? sumOf(structures, ({ sizeBytes = 0 }) => sizeBytes) : undefined,
   };
 }
+
+export { sumOf as sum };

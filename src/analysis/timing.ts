@@ -120,7 +120,7 @@ function longestFirst<Row extends TotalTime>(rows: Row[]): Row[] {
 }
 
 /** The spans of the frames whose rays were recorded, or all of them where the capture singles out none. */
-export function capturedSpans({ origin, timeline }: TimedCapture): Span[] {
+function capturedSpans({ origin, timeline }: TimedCapture): Span[] {
   const frames = origin.frames && new Set(origin.frames);
   return timeline.spans.filter(({ frame }) => !frames || frame === undefined || frames.has(frame));
 }

@@ -1,6 +1,7 @@
 import type { Capture } from "../model/capture.ts";
 import { type BuildIndex, hex64 } from "../model/common.ts";
 import { structureName } from "../model/scene.ts";
+import { determinant } from "../model/space.ts";
 import type { Instances } from "../model/structures.ts";
 import { counted } from "../model/units.ts";
 import type { Finding } from "./findings.ts";
@@ -36,10 +37,6 @@ function transformFault({ transform: m, mask }: Instances, instance: number): Fa
   for (let element = at; element < at + 12; element++) total += m[element];
   if (!Number.isFinite(total)) return "notFinite";
   if (mask[instance] === 0) return undefined;
-  const determinant =
-    m[at] * (m[at + 5] * m[at + 10] - m[at + 6] * m[at + 9]) -
-    m[at + 1] * (m[at + 4] * m[at + 10] - m[at + 6] * m[at + 8]) +
-    m[at + 2] * (m[at + 4] * m[at + 9] - m[at + 5] * m[at + 8]);
   let rowLengths = 1;
   let columnLengths = 1;
   for (let line = 0; line < 3; line++) {
@@ -47,7 +44,7 @@ function transformFault({ transform: m, mask }: Instances, instance: number): Fa
     columnLengths *= m[at + line] ** 2 + m[at + 4 + line] ** 2 + m[at + 8 + line] ** 2;
   }
   const volume = Math.sqrt(Math.min(rowLengths, columnLengths));
-  return Math.abs(determinant) <= LEAST_VOLUME * volume ? "collapsed" : undefined;
+  return Math.abs(determinant(m, at)) <= LEAST_VOLUME * volume ? "collapsed" : undefined;
 }
 
 class VersionCheck {

@@ -1,6 +1,7 @@
 // Checks one tree of a driver. What would have made it unsafe to walk was cut when it was read, and is in `defects`.
 
 import { NONE, type StructureIndex } from "../model/common.ts";
+import { transformBox } from "../model/space.ts";
 import type { Geometry, Instances } from "../model/structures.ts";
 import {
   boundChildren,
@@ -9,7 +10,6 @@ import {
   nodesFromRoot,
   PrimitiveCoordinates,
   type Tree,
-  transformBox,
 } from "../model/tree.ts";
 
 /** As in RADV's own validator. */

@@ -41,7 +41,7 @@ async function treeFindings(capture: Capture): Promise<Finding[]> {
         type === "blas"
           ? blasFaults(tree, await capture.readGeometry(build))
           : tlasFaults(tree, await capture.readInstances(build), blasBoxes);
-      findings.push(...faults.map((fault) => treeFinding(capture, build, fault)));
+      for (const fault of faults) findings.push(treeFinding(capture, build, fault));
     }
   }
   return findings;

@@ -8,7 +8,7 @@ export interface Zstd {
 }
 
 /** The most that one frame may hold. The codec's whole memory is 2 GiB, for input and output together. */
-export const MAX_FRAME_BYTES = 1 << 30;
+const MAX_FRAME_BYTES = 1 << 30;
 
 // A block decodes to at most 128 KiB and takes at least 4 bytes.
 const MAX_EXPANSION = 32768;

@@ -83,7 +83,7 @@ export const RAY_COLUMNS = {
 
 const COLUMN_NAMES = Object.keys(RAY_COLUMNS) as RayColumn[];
 
-export function isDriverCounter(name: RayColumn): name is DriverCounterColumn {
+function isDriverCounter(name: RayColumn): name is DriverCounterColumn {
   return name === "iterations" || name === "instancesEntered";
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from "./collections.ts";
 import type { DispatchIndex, QueueIndex } from "./common.ts";
 
 /** The stages that rayscope itself records. They have Intel's names; a driver's log can hold others. */
@@ -132,13 +133,7 @@ export function groupSpans<Key>(
   spans: readonly Span[],
   keyOf: (span: Span) => Key | undefined,
 ): Map<Key, Span[]> {
-  const groups = new Map<Key, Span[]>();
-  for (const span of spans) {
-    const key = keyOf(span);
-    if (key === undefined) continue;
-    const group = groups.get(key);
-    if (group) group.push(span);
-    else groups.set(key, [span]);
-  }
-  return groups;
+  const groups = groupBy(spans, keyOf);
+  groups.delete(undefined);
+  return groups as Map<Key, Span[]>;
 }

@@ -72,27 +72,6 @@ export function boundChildren(tree: Tree, node: number, out: Float32Array, at = 
   }
 }
 
-/** Writes the box round a box that a matrix of three rows of four has moved. */
-export function transformBox(
-  boxes: Float32Array,
-  from: number,
-  matrices: Float32Array,
-  matrixAt: number,
-  out: Float32Array,
-): void {
-  for (let row = 0; row < 3; row++) {
-    let low = matrices[matrixAt + row * 4 + 3];
-    let high = low;
-    for (let axis = 0; axis < 3; axis++) {
-      const factor = matrices[matrixAt + row * 4 + axis];
-      low += factor * boxes[from + axis + (factor < 0 ? 3 : 0)];
-      high += factor * boxes[from + axis + (factor < 0 ? 0 : 3)];
-    }
-    out[row] = low;
-    out[3 + row] = high;
-  }
-}
-
 /** The box nodes that the root leads to, level by level. */
 export function nodesFromRoot({ nodeCount, width, children }: Tree): Uint32Array {
   const order = new Uint32Array(nodeCount);

@@ -1,4 +1,5 @@
 import type { Capture } from "../model/capture.ts";
+import { groupBy } from "../model/collections.ts";
 import type { BuildIndex, DispatchIndex, Sequence } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
@@ -115,8 +116,9 @@ class Replay implements CaptureReplay {
     const { sample, onRays, onProgress } = options;
     const { dispatches } = this.#capture;
     const chosen = options.dispatches ?? [...dispatches.keys()];
+    const batchesOf = groupBy(sample?.batches ?? [], (batch) => batch.dispatch);
     const sampled = (dispatch: DispatchIndex): RayBatch[] | undefined =>
-      sample?.batches.filter((batch) => batch.dispatch === dispatch);
+      sample && (batchesOf.get(dispatch) ?? []);
     const rayCountOf = (dispatch: DispatchIndex): number =>
       sampled(dispatch)?.reduce((sum, { count }) => sum + count, 0) ?? dispatches[dispatch].rayCount;
     const totalRays = chosen.reduce((sum, dispatch) => sum + rayCountOf(dispatch), 0);

@@ -1,4 +1,5 @@
 import type { Capture } from "../model/capture.ts";
+import { lastAtOrBelow } from "../model/collections.ts";
 import { type BuildIndex, NONE, type Sequence } from "../model/common.ts";
 import { BuildHistory } from "../model/scene.ts";
 import type { Tree } from "../model/tree.ts";
@@ -21,6 +22,8 @@ export class CapturedScenes {
   readonly #capture: Capture;
   readonly #shape: TreeShape | undefined;
   readonly #history: BuildHistory;
+  /** Of all builds, rising. */
+  readonly #buildSequences: Sequence[];
   readonly #blases = new RecentCache<BuildIndex, Promise<BlasDescription>>(KEPT_PRIMITIVES);
   readonly #scenes = new RecentCache<string, Promise<CapturedScene>>(KEPT_SCENES);
   readonly #contents = new RecentCache<string, Promise<Contents>>(KEPT_SCENES);
@@ -31,6 +34,7 @@ export class CapturedScenes {
     // An object whose fields are all absent, as from a command line, overrides nothing.
     this.#shape = Object.values(shape ?? {}).some(Boolean) ? shape : undefined;
     this.#history = new BuildHistory(capture);
+    this.#buildSequences = capture.builds.map(({ sequence }) => sequence).sort((a, b) => a - b);
   }
 
   isTlas(build: BuildIndex): boolean {
@@ -56,7 +60,9 @@ export class CapturedScenes {
   }
 
   contents(tlas: BuildIndex, sequence: Sequence): Promise<Contents> {
-    return this.#contents.get(`${tlas}@${sequence}`, 1, async () => {
+    // Dispatches with no build between them see the same BLASes.
+    const lastBuild = lastAtOrBelow(this.#buildSequences, sequence - 1, (built) => built);
+    return this.#contents.get(`${tlas}@${lastBuild}`, 1, async () => {
       const blasBuilds = await this.#blasBuilds(tlas, sequence);
       return { key: `${tlas}:${blasBuilds.join()}`, blasBuilds };
     });

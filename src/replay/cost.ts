@@ -47,7 +47,10 @@ export function sumTallies(
       sumPrimitives(tallies, firstPrimitive[blas], firstPrimitive[blas + 1], position);
     return {
       total: emptyCost(),
-      geometries: mapFields((field) => geometryCosts[field].subarray(firstGeometry[blas], end)),
+      // Made on demand, as a long capture has many scenes of many BLASes, and few are looked at.
+      get geometries(): CostColumns {
+        return mapFields((field) => geometryCosts[field].subarray(firstGeometry[blas], end));
+      },
       ...(size.perPrimitive && { primitives: { tests: primitives(0), finalHits: primitives(1) } }),
     };
   });

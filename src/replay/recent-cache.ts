@@ -13,13 +13,18 @@ export class RecentCache<Key, Value> {
   get(key: Key, weight: number, create: () => Value): Value {
     const entry = this.#entries.get(key) ?? { value: create(), weight };
     if (!this.#entries.delete(key)) this.#weight += weight;
+    // Finding the oldest entry of a Map steps over all that were deleted, so it is done only when needed.
+    if (this.#weight > this.limit) this.#dropOldest();
+    this.#entries.set(key, entry);
+    return entry.value;
+  }
+
+  #dropOldest(): void {
     for (const [oldKey, old] of this.#entries) {
       if (this.#weight <= this.limit) break;
       this.#entries.delete(oldKey);
       this.#weight -= old.weight;
       this.#onDrop?.(old.value);
     }
-    this.#entries.set(key, entry);
-    return entry.value;
   }
 }

@@ -95,8 +95,10 @@ export interface SceneCost {
   blases: BlasCost[];
 }
 
+const NO_COST = Object.fromEntries(COST_FIELDS.map((field) => [field, 0])) as Cost;
+
 export function emptyCost(): Cost {
-  return Object.fromEntries(COST_FIELDS.map((field) => [field, 0])) as Cost;
+  return { ...NO_COST };
 }
 
 export function addCost(sum: Cost, cost: Cost): void {
@@ -104,7 +106,9 @@ export function addCost(sum: Cost, cost: Cost): void {
 }
 
 export function costAt(columns: CostColumns, row: number): Cost {
-  return Object.fromEntries(COST_FIELDS.map((field) => [field, columns[field][row]])) as Cost;
+  const cost = emptyCost();
+  for (const field of COST_FIELDS) cost[field] = columns[field][row];
+  return cost;
 }
 
 /** A primitive that a shader would decide on. The same object is passed to every call. */

@@ -7,14 +7,11 @@ import {
   rayColumns,
   selectRays,
 } from "../model/rays.ts";
+import { scatter } from "../model/scatter.ts";
 import type { RaySample } from "./api.ts";
 
-/** Scatters launches evenly over 32 bits, with the finaliser of MurmurHash3. */
 function launchHash(dispatch: number, launch: number): number {
-  let hash = launch + Math.imul(dispatch + 1, 0x9e3779b9);
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return (hash ^ (hash >>> 16)) >>> 0;
+  return scatter(launch + Math.imul(dispatch + 1, 0x9e3779b9)) >>> 0;
 }
 
 function joinRays(parts: RayBatch[], count: number): RayBatch {

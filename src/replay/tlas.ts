@@ -1,5 +1,6 @@
 import { NONE } from "../model/common.ts";
-import { boundChildren, leafCountOf, type Tree, transformBox } from "../model/tree.ts";
+import { transformBox } from "../model/space.ts";
+import { boundChildren, leafCountOf, type Tree } from "../model/tree.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { buildTree, chooseShape } from "./build-tree.ts";
 import type { SceneDescription, SceneInstances } from "./description.ts";

@@ -1,9 +1,9 @@
+export { IDENTITY } from "../model/space.ts";
+
 export type Vector = readonly [x: number, y: number, z: number];
 
 /** Three rows of four, as an instance of a TLAS has them. */
 export type Affine = ArrayLike<number>;
-
-export const IDENTITY: Affine = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0];
 
 export function add(a: Vector, b: Vector): Vector {
   return [a[0] + b[0], a[1] + b[1], a[2] + b[2]];

@@ -1,6 +1,7 @@
 import { type BuildIndex, NONE } from "../model/common.ts";
 import { RayFlag } from "../model/flags.ts";
 import { allocateRays, Outcome, type RayBatch, sliceRays } from "../model/rays.ts";
+import { scatter } from "../model/scatter.ts";
 import type { DispatchRecorder } from "../recorder/ray-history.ts";
 import type { Scene as LoadedScene, RayResults } from "../replay/index.ts";
 import type { View } from "./camera.ts";
@@ -228,12 +229,8 @@ function dotAt(values: ArrayLike<number>, start: number, other: ArrayLike<number
   return values[start] * other[0] + values[start + 1] * other[1] + values[start + 2] * other[2];
 }
 
-/** Mixes two 32-bit numbers, with MurmurHash3's finaliser. */
 function hash(a: number, b: number): number {
-  let mixed = a ^ Math.imul(b + 1, 0x9e3779b1);
-  mixed = Math.imul(mixed ^ (mixed >>> 16), 0x85ebca6b);
-  mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
-  return mixed ^ (mixed >>> 16);
+  return scatter(a ^ Math.imul(b + 1, 0x9e3779b1));
 }
 
 function uniform(a: number, b: number): number {

@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { matchesWildcards } from "../wildcards.ts";
 
 const LISTED_CHOICES = 24;
 const MOST_COMPARED_LENGTH = 200;
@@ -16,18 +17,7 @@ export function suggestion(name: string, choices: readonly string[]): string {
   return `Choose from ${choices.slice(0, LISTED_CHOICES).join(", ")}${more}`;
 }
 
-/** In a pattern, `*` stands for any text. Nothing else is special. */
+/** Takes differently composed accents as equal, since a budget is typed in an editor. */
 export function matchesPattern(pattern: string, name: string): boolean {
-  const [first, ...middle] = pattern.normalize().split("*");
-  const text = name.normalize();
-  const last = middle.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first)) return false;
-  let at = first.length;
-  for (const part of middle) {
-    const found = text.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return text.slice(at).endsWith(last);
+  return matchesWildcards(pattern.normalize(), name.normalize());
 }

@@ -1,14 +1,8 @@
 // Just enough about boxes to tell whether two objects stand in the same place.
+import { type Box, emptyBox } from "../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
 
-/** Minimum x, y, z then maximum x, y, z. */
-export type Box = number[];
-
 const AXES = [0, 1, 2];
-
-export function emptyBox(): Box {
-  return [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
-}
 
 export function isEmpty(box: Box): boolean {
   return !box.every(Number.isFinite);

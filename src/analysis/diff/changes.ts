@@ -12,7 +12,7 @@ export interface Change extends Partial<Sides<number>> {
 
 export type Changes = Partial<Record<FigureName, Change>>;
 
-export function changeOf(before: number | undefined, after: number | undefined): Change {
+function changeOf(before: number | undefined, after: number | undefined): Change {
   if (before === undefined || after === undefined) return { before, after };
   return {
     before,

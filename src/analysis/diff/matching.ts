@@ -1,4 +1,5 @@
 // Pairs the things of two captures in rounds, surest evidence first. Each round sees what is left.
+import { groupBy } from "../../model/collections.ts";
 
 export interface Sides<Value> {
   before: Value;
@@ -15,15 +16,6 @@ export function otherSide(side: Side): Side {
 export interface Match<Item, Evidence> extends Sides<Item[]> {
   /** Absent for what is on one side only. */
   by?: Evidence;
-}
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 export class Matcher<Item, Evidence> {

@@ -1,13 +1,15 @@
 // The objects of a capture: its structures, under the identities that last from one run to the next.
+
 import type { Capture } from "../../model/capture.ts";
+import { groupBy } from "../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag } from "../../model/flags.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
+import { type Box, emptyBox } from "../../model/space.ts";
 import { type Build, countPrimitives, type StructureType } from "../../model/structures.ts";
 import { emptyCost } from "../../replay/index.ts";
-import { type Box, emptyBox, geometryBox, includeInstance, isEmpty, unionOf } from "./boxes.ts";
+import { geometryBox, includeInstance, isEmpty, unionOf } from "./boxes.ts";
 import { addFigures, type Figures, sumFigures } from "./figures.ts";
-import { groupBy } from "./matching.ts";
 import { costFigures, type Traversal } from "./traversal.ts";
 
 /** Properties whose change explains a change in cost. Each reads after "now" and "no longer". */

@@ -1,5 +1,7 @@
 // All that a diff or a budget needs of one capture, as plain data.
+
 import type { Capture, Device, FormatName } from "../../model/capture.ts";
+import { sumOf } from "../../model/collections.ts";
 import type { Size3 } from "../../model/common.ts";
 import { hex64 } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
@@ -7,7 +9,7 @@ import type { Pipeline, PipelineKind } from "../../model/pipelines.ts";
 import { byStart, isLabel, type Span, Stage } from "../../model/timeline.ts";
 import type { CaptureReplay } from "../../replay/index.ts";
 import { framePeriods, frameTime } from "../frame-times.ts";
-import { sum, summarize } from "../summary.ts";
+import { summarize } from "../summary.ts";
 import { type FrameTime, frameTimes } from "../timing.ts";
 import { addFigures, type Figures, sumFigures, type TimeName } from "./figures.ts";
 import { hasBuildHistory, type ObjectProfile, profileObjects } from "./objects.ts";
@@ -190,7 +192,7 @@ export async function profileCapture(capture: Capture, options: ProfileOptions =
       frameCount,
       firstFrame: hasBuildHistory(capture) ? origin.frames?.includes(0) : undefined,
       launches: [...launches.values()],
-      lostRayCount: sum(dispatches, ({ lostRayCount }) => lostRayCount),
+      lostRayCount: sumOf(dispatches, ({ lostRayCount }) => lostRayCount),
       damaged: capture.warnings.some(({ code }) => code === "file-damaged"),
       driverTrees: builds.some(({ hasTree }) => hasTree),
       sampleShare: traversal?.sampleShare,

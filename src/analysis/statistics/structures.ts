@@ -1,9 +1,9 @@
 import type { Capture, CaptureTables } from "../../model/capture.ts";
+import { sumOf } from "../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { countPrimitives, type GeometryInfo, type Instances } from "../../model/structures.ts";
 import type { Tree } from "../../model/tree.ts";
-import { sum } from "../summary.ts";
 import { blasTreeStatistics, type TreeStatistics, tlasTreeStatistics } from "./trees.ts";
 
 export interface StructureStatistics {
@@ -97,16 +97,16 @@ function describeTlas(
     if (!blas || instances.mask[index] === 0) inactiveCount++;
   }
   for (const [blas, count] of uses) blas.instanceCount += count;
-  const effectiveBytes = sum([tlas, ...uses.keys()], ({ sizeBytes }) => sizeBytes ?? Number.NaN);
+  const effectiveBytes = sumOf([tlas, ...uses.keys()], ({ sizeBytes }) => sizeBytes ?? Number.NaN);
   return {
     ...tlas,
     instanceCount: instances.count,
     inactiveCount,
     missingBlasCount,
     blasCount: uses.size,
-    triangleCount: sum(uses, ([blas, count]) => blas.triangleCount * count),
-    aabbCount: sum(uses, ([blas, count]) => blas.aabbCount * count),
-    uniqueTriangleCount: sum(uses.keys(), (blas) => blas.triangleCount),
+    triangleCount: sumOf(uses, ([blas, count]) => blas.triangleCount * count),
+    aabbCount: sumOf(uses, ([blas, count]) => blas.aabbCount * count),
+    uniqueTriangleCount: sumOf(uses.keys(), (blas) => blas.triangleCount),
     effectiveBytes: Number.isNaN(effectiveBytes) ? undefined : effectiveBytes,
   };
 }

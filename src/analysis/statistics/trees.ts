@@ -1,6 +1,7 @@
 // The quality of a tree. "Fit" is what Radeon Raytracing Analyzer calls SAH: a ratio per node, 1 at best.
 
 import { NONE, type Provenance, type StructureIndex } from "../../model/common.ts";
+import { boxArea, transformBox, triangleArea } from "../../model/space.ts";
 import { type Geometry, type Instances, primitiveCount } from "../../model/structures.ts";
 import {
   boundChildren,
@@ -9,7 +10,6 @@ import {
   nodesFromRoot,
   PrimitiveCoordinates,
   type Tree,
-  transformBox,
 } from "../../model/tree.ts";
 
 export interface FitRange {
@@ -70,25 +70,9 @@ class FitTally {
 }
 
 /** 0 for a box that is inverted, infinite or NaN. */
-function boxArea(boxes: Float32Array, at: number): number {
-  const x = boxes[at + 3] - boxes[at];
-  const y = boxes[at + 4] - boxes[at + 1];
-  const z = boxes[at + 5] - boxes[at + 2];
-  const area = 2 * (x * y + y * z + z * x);
-  return x >= 0 && y >= 0 && z >= 0 && area < Number.POSITIVE_INFINITY ? area : 0;
-}
-
-function triangleArea(corners: Float32Array, at: number): number {
-  const ax = corners[at + 3] - corners[at];
-  const ay = corners[at + 4] - corners[at + 1];
-  const az = corners[at + 5] - corners[at + 2];
-  const bx = corners[at + 6] - corners[at];
-  const by = corners[at + 7] - corners[at + 1];
-  const bz = corners[at + 8] - corners[at + 2];
-  const x = ay * bz - az * by;
-  const y = az * bx - ax * bz;
-  const z = ax * by - ay * bx;
-  return Math.sqrt(x * x + y * y + z * z) / 2 || 0;
+function surfaceArea(boxes: Float32Array, at: number): number {
+  const area = 2 * boxArea(boxes, at);
+  return area < Number.POSITIVE_INFINITY ? area : 0;
 }
 
 /** Also writes the fit of each item. */
@@ -98,7 +82,7 @@ function primitiveLeaves(tree: Tree, geometries: readonly Geometry[], itemFits: 
   const tight = new Float32Array(6);
   const tightArea = (first: number, end: number): number => {
     coordinates.boundItems(tree, first, end, tight);
-    return boxArea(tight, 0);
+    return surfaceArea(tight, 0);
   };
   const ratio = (area: number, whole: number): number => (area > 0 ? Math.min(1, area / whole) : 0);
   return (leaf, slotArea, fits) => {
@@ -109,7 +93,7 @@ function primitiveLeaves(tree: Tree, geometries: readonly Geometry[], itemFits: 
     let fitSum = 0;
     for (let item = first; item < end && isTriangles; item++) {
       const corners = coordinates.values[itemGeometry[item]];
-      const ownArea = corners ? triangleArea(corners, itemPrimitive[item] * 9) : 0;
+      const ownArea = corners ? triangleArea(corners, itemPrimitive[item] * 9) || 0 : 0;
       area += ownArea;
       if (provenance === "measured") continue;
       // A modelled leaf holds more triangles than a driver's, so each is judged alone.
@@ -136,7 +120,7 @@ function instanceLeaves(tree: Tree, instances: Instances, blasBounds: BlasBounds
     const bounds = blasBounds(instances.blas[instance]);
     local.set(bounds ?? []);
     transformBox(local, 0, instances.transform, instance * 12, moved);
-    fits[leaf] = bounds && slotArea > 0 ? Math.min(1, boxArea(moved, 0) / slotArea) : 0;
+    fits[leaf] = bounds && slotArea > 0 ? Math.min(1, surfaceArea(moved, 0) / slotArea) : 0;
     return slotArea;
   };
 }
@@ -164,7 +148,7 @@ function measure(tree: Tree, measureLeaf: LeafMeasure, isProcedural = false): Me
 
   const bounds = new Float32Array(6);
   boundChildren(tree, 0, bounds);
-  const areas = new Float32Array(nodeCount).fill(boxArea(bounds, 0), 0, 1);
+  const areas = new Float32Array(nodeCount).fill(surfaceArea(bounds, 0), 0, 1);
   const depths = new Uint32Array(nodeCount).fill(1, 0, 1);
   const allFits = new FitTally();
   const leafTally = new FitTally();
@@ -176,7 +160,7 @@ function measure(tree: Tree, measureLeaf: LeafMeasure, isProcedural = false): Me
     let childArea = 0;
     for (let slot = node * width; slot < (node + 1) * width && children[slot] !== NONE; slot++) {
       const child = children[slot];
-      const slotArea = boxArea(childBounds, slot * 6);
+      const slotArea = surfaceArea(childBounds, slot * 6);
       if (child < LEAF_BIT) {
         areas[child] = slotArea;
         depths[child] = depths[node] + 1;

@@ -1,6 +1,8 @@
 // Finds the rotation that lays a mesh along the axes of its BLAS.
+
+import { IDENTITY, transformPoints } from "../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
-import { IDENTITY, spreadPicks, transformPoints } from "./space.ts";
+import { spreadPicks } from "./primitives.ts";
 import { triangleBoxArea } from "./triangles.ts";
 
 const PROBED_TRIANGLES = 2048;

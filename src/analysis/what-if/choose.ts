@@ -1,26 +1,14 @@
 // Finds the objects that a user means.
+
 import type { CaptureTables } from "../../model/capture.ts";
 import type { StructureIndex } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import type { StructureType } from "../../model/structures.ts";
+import { matchesWildcards } from "../wildcards.ts";
 import type { InstanceChoice } from "./types.ts";
 
 const LISTED_NAMES = 8;
-
-/** `*` stands for any text. */
-function matches(pattern: string, name: string): boolean {
-  const [first, ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return name === first;
-  let at = first.length;
-  for (const part of rest) {
-    const found = name.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
-}
 
 function candidates(tables: CaptureTables, types: readonly StructureType[]): StructureIndex[] {
   return residentBuilds(tables)
@@ -43,7 +31,7 @@ export function chooseStructures(
 ): StructureIndex[] {
   const all = candidates(tables, types);
   const chosen = listItems(tables, text).flatMap((item) => {
-    const named = all.filter((structure) => matches(item, structureName(tables, structure)));
+    const named = all.filter((structure) => matchesWildcards(item, structureName(tables, structure)));
     const found = named.length > 0 ? named : all.filter((structure) => String(structure) === item);
     if (found.length > 0) return found;
     const names = [...new Set(all.map((structure) => `"${structureName(tables, structure)}"`))];

@@ -1,6 +1,6 @@
 import { NONE, type StructureIndex } from "../../model/common.ts";
+import { transformAt } from "../../model/space.ts";
 import type { BlasDescription, SceneDescription } from "../../replay/index.ts";
-import { transformAt } from "./space.ts";
 import type { InstanceChoice } from "./types.ts";
 
 /** What stands in for one captured instance: at first itself, later perhaps its parts, or nothing. */

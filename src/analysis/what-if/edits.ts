@@ -1,6 +1,8 @@
 // What each what-if does to a scene.
+
 import { InputError } from "../../model/errors.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
+import { determinant, IDENTITY, movedBox, transformPoints } from "../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
 import type { Tree } from "../../model/tree.ts";
 import { formatCount } from "../../model/units.ts";
@@ -8,7 +10,7 @@ import { countBlasPrimitives } from "../../replay/engine.ts";
 import type { BlasDescription } from "../../replay/index.ts";
 import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
-import { IDENTITY, isMirror, transformBox, transformPoints, withCoordinates } from "./space.ts";
+import { withCoordinates } from "./primitives.ts";
 import { mostTurned, splitGeometries } from "./split.ts";
 import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
@@ -51,12 +53,12 @@ function movedGeometry(geometry: Geometry, transform: ArrayLike<number>): Geomet
   if (geometry.kind === "aabbs") {
     const boxes = geometry.boxes.slice();
     for (let at = 0; at + 6 <= boxes.length; at += 6)
-      boxes.set(transformBox(boxes.subarray(at, at + 6), transform), at);
+      boxes.set(movedBox(boxes.subarray(at, at + 6), transform), at);
     return withCoordinates(geometry, boxes);
   }
   const corners = transformPoints(triangleCorners(geometry), transform);
   // Facing is decided in the space of the BLAS, so a mirror that moves into it must not turn faces over.
-  if (isMirror(transform)) {
+  if (determinant(transform) < 0) {
     for (let at = 0; at < corners.length; at += 9) {
       const second = corners.slice(at + 3, at + 6);
       corners.copyWithin(at + 3, at + 6, at + 9).set(second, at + 6);

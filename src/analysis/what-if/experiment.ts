@@ -1,4 +1,5 @@
 import type { Capture } from "../../model/capture.ts";
+import { sumValues } from "../../model/collections.ts";
 import { RayFlag } from "../../model/flags.ts";
 import {
   type CapturedScene,
@@ -31,13 +32,9 @@ export interface Trial {
 
 type Scope = Pick<RunOptions, "dispatches" | "onProgress">;
 
-function sum(values: Float64Array): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
 /** The error is that of a ratio estimate over paired launches: see Cochran, "Sampling Techniques", chapter 6. */
 function compare(before: Float64Array, after: Float64Array, share: number): Change {
-  const [sumBefore, sumAfter] = [sum(before), sum(after)];
+  const [sumBefore, sumAfter] = [sumValues(before), sumValues(after)];
   if (share === 1 || share === 0) return { before: sumBefore, after: sumAfter };
   const ratio = sumBefore > 0 ? sumAfter / sumBefore : 0;
   const squares = after.reduce((total, value, launch) => total + (value - ratio * before[launch]) ** 2, 0);

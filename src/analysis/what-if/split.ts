@@ -1,7 +1,9 @@
 // Cuts a BLAS into parts with small boxes in the world, by the surface area heuristic on a sample of its primitives.
+
+import { type Box, emptyBox, growBox } from "../../model/space.ts";
 import type { Geometry } from "../../model/structures.ts";
 import { listPrimitives } from "../../replay/primitives.ts";
-import { type Box, emptyBox, growBox, keepPrimitives, spreadPicks } from "./space.ts";
+import { keepPrimitives, spreadPicks } from "./primitives.ts";
 
 const PROBED_PRIMITIVES = 1024;
 const MOST_LEVELS = 4;

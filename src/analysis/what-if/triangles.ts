@@ -1,6 +1,8 @@
 // Judges and repairs the shape of triangles, given as nine floats each.
+
+import { triangleArea } from "../../model/space.ts";
 import { type Geometry, primitiveCount, triangleCorners } from "../../model/structures.ts";
-import { keepPrimitives, withCoordinates } from "./space.ts";
+import { keepPrimitives, withCoordinates } from "./primitives.ts";
 
 /** A triangle is thin from this `boxWaste`. One that lies along an axis has a tight box, however long it is. */
 export const THIN_WASTE = 16;
@@ -34,10 +36,7 @@ export function boxWaste(corners: Float32Array, at: number): number {
   const vx = corners[at + 6] - corners[at];
   const vy = corners[at + 7] - corners[at + 1];
   const vz = corners[at + 8] - corners[at + 2];
-  const nx = uy * vz - uz * vy;
-  const ny = uz * vx - ux * vz;
-  const nz = ux * vy - uy * vx;
-  const doubleArea = Math.sqrt(nx * nx + ny * ny + nz * nz);
+  const doubleArea = 2 * triangleArea(corners, at);
   if (!Number.isFinite(doubleArea)) return Number.NaN;
   const squaredSize = Math.max(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz);
   if (doubleArea <= squaredSize * LEAST_AREA_PER_SQUARED_SIZE) return Infinity;

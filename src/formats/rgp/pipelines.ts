@@ -1,4 +1,5 @@
 // Joins the three tables of an .rgp file into pipelines, and finds the functions at an address.
+import { lastAtOrBelow } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { DIGESTS, type DigestName, internalHash } from "../../model/hashes.ts";
 import type { Pipeline, PipelineFunction } from "../../model/pipelines.ts";
@@ -6,7 +7,6 @@ import type { WarningLog } from "../../model/warnings.ts";
 import type { RgpFile } from "./file.ts";
 import { decodeChars } from "./layout.ts";
 import { LOAD_EVENT_KIND } from "./records.ts";
-import { lastAtOrBelow } from "./search.ts";
 
 /** A function where the GPU had it. Addresses have 48 bits, so numbers hold them exactly. */
 export interface LoadedCode {

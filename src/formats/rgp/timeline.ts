@@ -1,4 +1,5 @@
 // Builds the timeline of an .rgp file from its queue timings and its thread trace.
+import { lastAtOrBelow } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import type { Pipeline } from "../../model/pipelines.ts";
 import { emptyTimeline, type Span, Stage, type Timeline, Tracepoint } from "../../model/timeline.ts";
@@ -7,7 +8,6 @@ import type { WarningLog } from "../../model/warnings.ts";
 import type { RgpFile } from "./file.ts";
 import { decodeChars } from "./layout.ts";
 import { CPU_CLOCK_BRAND, OWN_VENDOR, QUEUE_KINDS, QueueEventKind } from "./records.ts";
-import { lastAtOrBelow } from "./search.ts";
 import { READING_BITS } from "./trace/clock.ts";
 import type { ThreadTrace } from "./trace/commands.ts";
 import type { Command } from "./trace/engine.ts";

@@ -1,5 +1,7 @@
 // Lays a capture's spans out as queue events and markers. Both clocks of the file tick once a nanosecond.
+
 import type { CaptureTables } from "../../model/capture.ts";
+import { lastAtOrBelow } from "../../model/collections.ts";
 import type { Size3 } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import { byStart, type Span, type Timeline, Tracepoint } from "../../model/timeline.ts";
@@ -7,7 +9,6 @@ import { counted } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { ValuesOf } from "./layout.ts";
 import { type QUEUE_EVENT, QueueEventKind } from "./records.ts";
-import { lastAtOrBelow } from "./search.ts";
 import type { TimedMarker } from "./trace/encoder.ts";
 import {
   BindPoint,

@@ -10,7 +10,8 @@ import {
   type vec4,
 } from "@gltf-transform/core";
 import type { InstancedMesh, Visibility } from "@gltf-transform/extensions";
-import { type Affine, compose, fromColumns, IDENTITY } from "../math.ts";
+import { IDENTITY } from "../../model/space.ts";
+import { type Affine, compose, fromColumns } from "../math.ts";
 import type { LoadContext, Mesh, SceneCamera, SceneContent } from "../scene.ts";
 import { asInputError } from "./document.ts";
 import { GltfMaterials } from "./materials.ts";
@@ -59,7 +60,7 @@ function walkNodes(document: Document): { transforms: Map<Node, Affine>; hidden:
   const tops = scene?.listChildren() ?? root.listNodes().filter((node) => !node.getParentNode());
   const transforms = new Map<Node, Affine>();
   const hidden = new Set<Node>();
-  const pending = tops.toReversed().map((node) => ({ node, above: IDENTITY, visibleAbove: true }));
+  const pending = tops.toReversed().map((node) => ({ node, above: IDENTITY as Affine, visibleAbove: true }));
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { node, above, visibleAbove } = next;
     if (transforms.has(node)) continue;

@@ -1,5 +1,6 @@
 import { InputError } from "../../model/errors.ts";
-import { IDENTITY, vectorAt } from "../math.ts";
+import { IDENTITY } from "../../model/space.ts";
+import { vectorAt } from "../math.ts";
 import {
   DEFAULT_MATERIAL,
   type LoadContext,

@@ -1,17 +1,10 @@
+import { groupsOf, sumOf } from "../../../model/collections.ts";
 import { BuildFlag } from "../../../model/flags.ts";
 import { counted, formatBytes } from "../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import { Memory, memoryGravity } from "../support/memory.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import {
-  capitalised,
-  groupBy,
-  measured,
-  modelled,
-  structureCulprit,
-  sumOf,
-  titles,
-} from "../support/wording.ts";
+import { capitalised, measured, modelled, structureCulprit, titles } from "../support/wording.ts";
 
 /** Vendors report that compaction about halves a static BLAS. */
 const USUAL_SAVING = 0.5;
@@ -63,7 +56,7 @@ export const missingCompaction: Rule = {
       ...(seen === undefined ? [] : [measured("saved by this driver on other BLASes", seen, "share")]),
       ...(part === seen ? [] : [modelled("usually saved on a GPU", part, "share")]),
     ];
-    return groupBy(uncompacted, (blas) => isSurelyLeftUncompacted(context, blas)).flatMap(
+    return groupsOf(uncompacted, (blas) => isSurelyLeftUncompacted(context, blas)).flatMap(
       (group): Observation[] => {
         const bytes = memory.bytesOf(group);
         if (bytes * part < LEAST_SAVED_BYTES) return [];

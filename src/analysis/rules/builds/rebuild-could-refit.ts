@@ -1,8 +1,9 @@
+import { sumOf } from "../../../model/collections.ts";
 import { formatShare } from "../../../model/units.ts";
 import { buildSaving, buildWork } from "../support/build-cost.ts";
 import { movedMeshes, rewrittenCulprits } from "../support/motion.ts";
 import type { Rule } from "../support/rule.ts";
-import { measured, sumOf, titles } from "../support/wording.ts";
+import { measured, titles } from "../support/wording.ts";
 
 const SLIGHT_MOTION = 0.05;
 const LEAST_BUILDS = 3;
@@ -20,7 +21,7 @@ export const rebuildCouldRefit: Rule = {
     if (slight.length === 0) return [];
     const builds = slight.map(({ after }) => after);
     const objects = rewrittenCulprits(context, builds);
-    const furthest = Math.max(...slight.map(({ distanceShare }) => distanceShare));
+    const furthest = slight.reduce((most, { distanceShare }) => Math.max(most, distanceShare), 0);
     const refitWork = sumOf(builds, (build) => buildWork({ ...build, kind: "update" }));
     return [
       {

@@ -1,8 +1,9 @@
+import { groupsOf, lastAtOrBelow, sumOf } from "../../../model/collections.ts";
 import { counted } from "../../../model/units.ts";
 import { buildSaving, buildWork, rewrites } from "../support/build-cost.ts";
 import type { Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
-import { groupBy, measured, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { measured, structureCulprit, titles } from "../support/wording.ts";
 
 const WARNING_SHARE_OF_BUILDS = 0.1;
 const WARNING_SHARE_OF_PRIMITIVES = 0.05;
@@ -18,17 +19,17 @@ export const redundantBuild: Rule = {
   summary: "A structure is built or updated again from unchanged input",
   needs: ["history"],
   find(context) {
-    const blasWrites = context.versions.filter(({ type }) => type === "blas");
+    const blasWrites = context.versions
+      .flatMap(({ type, sequence }) => (type === "blas" ? sequence : []))
+      .sort((a, b) => a - b);
+    const nextBlasWrite = ({ sequence }: Version): number =>
+      blasWrites[lastAtOrBelow(blasWrites, sequence, (write) => write) + 1] ?? Infinity;
     const repeats = rewrites(context)
       .filter(({ before, after }) => repeatsInput(before, after))
-      .filter(
-        ({ before, after }) =>
-          after.type === "blas" ||
-          !blasWrites.some(({ sequence }) => sequence > before.sequence && sequence < after.sequence),
-      )
+      .filter(({ before, after }) => after.type === "blas" || nextBlasWrite(before) >= after.sequence)
       .map(({ after }) => after);
-    return groupBy(repeats, ({ type }) => type).map((builds) => {
-      const structures = groupBy(builds, ({ structure }) => structure).sort(
+    return groupsOf(repeats, ({ type }) => type).map((builds) => {
+      const structures = groupsOf(builds, ({ structure }) => structure).sort(
         (a, b) => sumOf(b, buildWork) - sumOf(a, buildWork),
       );
       const objects = structures.map(([first]) => structureCulprit(context, first));

@@ -1,8 +1,9 @@
+import { sumOf } from "../../../model/collections.ts";
 import { counted } from "../../../model/units.ts";
 import type { Version } from "../support/context.ts";
 import { byCost, judged, mayBeWorthPricing, PRICED_ALONE } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { measured, modelled, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { measured, modelled, structureCulprit, titles } from "../support/wording.ts";
 
 /** Below this, the tree's own work has not grown enough for its whole cost to count as touched. */
 const BAD_DECAY = 1.5;

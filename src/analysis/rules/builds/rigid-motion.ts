@@ -1,15 +1,16 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { counted } from "../../../model/units.ts";
 import { buildSaving } from "../support/build-cost.ts";
 import { movedMeshes, rewrittenCulprits } from "../support/motion.ts";
 import type { Rule } from "../support/rule.ts";
-import { groupBy, measured, titles } from "../support/wording.ts";
+import { measured, titles } from "../support/wording.ts";
 
 export const rigidMotion: Rule = {
   id: "rigid-motion",
   summary: "A BLAS is rewritten only to move rigid parts",
   needs: ["history"],
   async find(context) {
-    const byStructure = groupBy(await movedMeshes(context), ({ after }) => after.structure);
+    const byStructure = groupsOf(await movedMeshes(context), ({ after }) => after.structure);
     const builds = byStructure
       .filter((moves) => moves.every(({ isRigid }) => isRigid))
       .flat()

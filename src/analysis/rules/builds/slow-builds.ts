@@ -1,3 +1,4 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { byStart, Stage } from "../../../model/timeline.ts";
 import { formatDuration } from "../../../model/units.ts";
 import { busyNs } from "../../span-time.ts";
@@ -5,7 +6,7 @@ import { buildWork } from "../support/build-cost.ts";
 import { rewrittenCulprits } from "../support/motion.ts";
 import { partOf } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { groupBy, measured } from "../support/wording.ts";
+import { measured } from "../support/wording.ts";
 
 const BUDGET_NS = 2e6;
 
@@ -20,7 +21,7 @@ export const slowBuilds: Rule = {
     const spans = timeline.spans.filter(
       ({ stage, frame, firstUse, recording }) => stage === Stage.build && frame && !firstUse && !recording,
     );
-    const frames = groupBy(spans.sort(byStart), ({ frame }) => frame).map((own) => ({
+    const frames = groupsOf(spans.sort(byStart), ({ frame }) => frame).map((own) => ({
       frame: own[0].frame,
       ns: busyNs(own),
     }));

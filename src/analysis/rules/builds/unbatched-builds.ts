@@ -1,6 +1,7 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { rewrittenCulprits } from "../support/motion.ts";
 import type { Rule } from "../support/rule.ts";
-import { groupBy, measured, titles } from "../support/wording.ts";
+import { measured, titles } from "../support/wording.ts";
 
 const LEAST_CALLS = 8;
 /** A build this large fills a GPU by itself. */
@@ -12,11 +13,11 @@ export const unbatchedBuilds: Rule = {
   needs: ["history", "calls"],
   find(context) {
     const builds = context.versions.filter(({ type, scratch }) => type === "blas" && scratch);
-    const lone = groupBy(builds, ({ batch }) => batch)
+    const lone = groupsOf(builds, ({ batch }) => batch)
       .filter((call) => call.length === 1 && call[0].primitiveCount < LARGE_BUILD_PRIMITIVES)
       .flat()
       .filter(({ beforeTrigger }) => !beforeTrigger);
-    const [worst = []] = groupBy(lone, ({ frame }) => frame).sort((a, b) => b.length - a.length);
+    const [worst = []] = groupsOf(lone, ({ frame }) => frame).sort((a, b) => b.length - a.length);
     const objects = rewrittenCulprits(context, worst);
     if (objects.length < LEAST_CALLS) return [];
     const sharesScratch = new Set(worst.map(({ scratch }) => scratch?.address)).size < worst.length;

@@ -1,5 +1,6 @@
+import { groupsOf } from "../../../model/collections.ts";
 import type { Rule } from "../support/rule.ts";
-import { buildCases, byFix, type Case, groupBy, structureCulprit, title } from "../support/wording.ts";
+import { buildCases, byFix, type Case, structureCulprit, title } from "../support/wording.ts";
 
 export const blasInTlasCall: Rule = {
   id: "blas-in-tlas-call",
@@ -7,7 +8,7 @@ export const blasInTlasCall: Rule = {
   needs: ["history", "calls"],
   async find(context) {
     const cases: Case[] = [];
-    for (const call of groupBy(
+    for (const call of groupsOf(
       context.versions.filter(({ batch }) => batch !== undefined),
       ({ batch }) => batch,
     )) {
@@ -18,7 +19,8 @@ export const blasInTlasCall: Rule = {
           fault: `is built in the same call as ${title(structureCulprit(context, tlas))}, which holds it and so may read it half built`,
           fix: "Build the BLASes, then place a barrier, then build the TLAS in a call of its own (VUID 03706).",
         };
-        cases.push(...buildCases(context, blases, ({ structure }) => targets.has(structure) && verdict));
+        const held = buildCases(context, blases, ({ structure }) => targets.has(structure) && verdict);
+        for (const one of held) cases.push(one);
       }
     }
     return byFix("error", cases);

@@ -1,7 +1,8 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { hex64 } from "../../../model/common.ts";
 import type { Context, Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
-import { byFix, type Case, groupBy, structureCulprit, title } from "../support/wording.ts";
+import { byFix, type Case, structureCulprit, title } from "../support/wording.ts";
 
 interface Range {
   build: Version;
@@ -28,7 +29,7 @@ export const overlappingBuildMemory: Rule = {
   find(context) {
     const builds = context.versions.filter(({ scratch, batch }) => scratch && batch !== undefined);
     const cases: Case[] = [];
-    for (const call of groupBy(builds, ({ batch }) => batch)) {
+    for (const call of groupsOf(builds, ({ batch }) => batch)) {
       const ranges = call
         .flatMap((build) => rangesOf(context, build))
         .sort((a, b) => Number(a.start - b.start));

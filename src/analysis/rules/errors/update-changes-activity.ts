@@ -1,10 +1,11 @@
+import { sumOf } from "../../../model/collections.ts";
 import { primitiveCount, triangleCorners } from "../../../model/structures.ts";
 import { counted } from "../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
 import { isInactiveTriangle } from "../support/survey.ts";
 import { updatesWithSources } from "../support/updates.ts";
-import { byFix, type Case, structureCulprit, sumOf } from "../support/wording.ts";
+import { byFix, type Case, structureCulprit } from "../support/wording.ts";
 
 /** Per primitive or instance, whether it is inactive. */
 async function inactivity(context: Context, { type, index }: Version): Promise<Uint8Array[]> {

@@ -1,7 +1,8 @@
+import { groupsOf, sumOf } from "../../../model/collections.ts";
 import { launchCoordinates } from "../../../model/dispatches.ts";
 import { formatShare } from "../../../model/units.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { dispatchCulprit, groupBy, modelled, sumOf, title } from "../support/wording.ts";
+import { dispatchCulprit, modelled, title } from "../support/wording.ts";
 
 const TOP = 0.01;
 const LEAST_SHARE_IN_TOP = 0.25;
@@ -16,7 +17,7 @@ export const costlyLaunches: Rule = {
     if (!experiment || !baseline) return [];
     const { launches } = experiment;
     const { work } = baseline;
-    return groupBy(launches.keys(), (row) => launches[row].dispatch).flatMap((rows): Observation[] => {
+    return groupsOf(launches.keys(), (row) => launches[row].dispatch).flatMap((rows): Observation[] => {
       const top = rows.sort((a, b) => work[b] - work[a]).slice(0, Math.ceil(rows.length * TOP));
       const topWork = sumOf(top, (row) => work[row]);
       const share = topWork / sumOf(rows, (row) => work[row]);

@@ -1,7 +1,7 @@
+import { sumOf } from "../../../model/collections.ts";
 import { counted } from "../../../model/units.ts";
 import { pipelineHints } from "../support/pipelines.ts";
 import type { Rule } from "../support/rule.ts";
-import { sumOf } from "../support/wording.ts";
 
 const HEAVY_INSTRUCTIONS = 500;
 const LEAST_CALLS_PER_RAY = 0.1;

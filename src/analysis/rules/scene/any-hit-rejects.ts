@@ -1,8 +1,9 @@
+import { sumOf } from "../../../model/collections.ts";
 import { formatShare } from "../../../model/units.ts";
 import { WORK_WEIGHTS } from "../../work.ts";
 import { anyHitCandidates } from "../support/candidates.ts";
 import type { Rule } from "../support/rule.ts";
-import { modelled, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { modelled, structureCulprit, titles } from "../support/wording.ts";
 
 const MOSTLY = 0.6;
 const LEAST_WORK = 0.02;

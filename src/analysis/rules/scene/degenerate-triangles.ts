@@ -1,6 +1,7 @@
+import { sumOf } from "../../../model/collections.ts";
 import { partOf, priceBlases } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { measured, sumOf, titles } from "../support/wording.ts";
+import { measured, titles } from "../support/wording.ts";
 
 const LEAST_SHARE_OF_BLAS = 0.05;
 

@@ -1,10 +1,11 @@
+import { groupsOf, sumOf } from "../../../model/collections.ts";
 import { BuildFlag } from "../../../model/flags.ts";
 import { countPrimitives, triangleCorners } from "../../../model/structures.ts";
 import { counted } from "../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import { Memory, memoryGravity } from "../support/memory.ts";
 import type { Rule } from "../support/rule.ts";
-import { capitalised, groupBy, measured, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { capitalised, measured, structureCulprit, titles } from "../support/wording.ts";
 
 // Exporters round each copy by itself, so they differ by this share of their coordinates.
 const ROUNDING = 1e-5;
@@ -41,7 +42,7 @@ async function joinMovedCopies(context: Context, groups: readonly Version[][]): 
     keyed.push({ group, key, reach: Math.max(...bounds.map(Math.abs)) });
   }
   const joined: Version[][] = [];
-  for (const alike of groupBy(keyed, ({ key }) => key)) {
+  for (const alike of groupsOf(keyed, ({ key }) => key)) {
     const shapes: { corners: Float32Array[]; members: Version[]; reach: number }[] = [];
     for (const { group, reach } of alike) {
       const corners = alike.length > 1 ? await cornersOf(context, group[0]) : [];
@@ -75,7 +76,7 @@ export const duplicateBlas: Rule = {
     const groups = (
       await joinMovedCopies(
         context,
-        groupBy(rigid, ({ contentHash }) => contentHash),
+        groupsOf(rigid, ({ contentHash }) => contentHash),
       )
     ).filter(({ length }) => length > 1);
     if (groups.length === 0) return [];

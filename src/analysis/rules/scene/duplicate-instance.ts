@@ -1,7 +1,8 @@
+import { sumOf } from "../../../model/collections.ts";
 import { exactRepeats, placements } from "../support/placements.ts";
 import { gravity, mayBeWorthPricing } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { instanceCulprit, measured, sumOf, titles } from "../support/wording.ts";
+import { instanceCulprit, measured, titles } from "../support/wording.ts";
 
 export const duplicateInstance: Rule = {
   id: "duplicate-instance",

@@ -1,5 +1,5 @@
+import { transformAt } from "../../../model/space.ts";
 import { formatShare } from "../../../model/units.ts";
-import { transformAt } from "../../what-if/space.ts";
 import { mostTurned, previewSplit } from "../../what-if/split.ts";
 import { placements } from "../support/placements.ts";
 import { costliestBlases, priceBlases, weightOf } from "../support/pricing.ts";

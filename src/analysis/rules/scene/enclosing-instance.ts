@@ -1,5 +1,5 @@
+import { type Box, boxArea, emptyBox, growBox } from "../../../model/space.ts";
 import { formatShare } from "../../../model/units.ts";
-import { type Box, boxArea, emptyBox, growBox } from "../../what-if/space.ts";
 import { placements } from "../support/placements.ts";
 import type { Observation, Rule } from "../support/rule.ts";
 import { capitalised, instanceCulprit, modelled, title } from "../support/wording.ts";

@@ -1,11 +1,12 @@
+import { groupsOf, sumOf } from "../../../model/collections.ts";
+import { boxArea, emptyBox, growBox, sharedArea } from "../../../model/space.ts";
 import { counted } from "../../../model/units.ts";
-import { boxArea, emptyBox, growBox, sharedArea } from "../../what-if/space.ts";
 import type { WhatIf } from "../../what-if/types.ts";
 import type { Context } from "../support/context.ts";
 import { exactRepeats, type Placed, placements } from "../support/placements.ts";
 import { judged, mayBeWorthPricing } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { capitalised, groupBy, instanceCulprit, measured, sumOf, titles } from "../support/wording.ts";
+import { capitalised, instanceCulprit, measured, titles } from "../support/wording.ts";
 import type { Layout } from "../support/workload.ts";
 
 // Every pair is compared, so only the costliest instances are.
@@ -95,7 +96,7 @@ export const instanceOverlap: Rule = {
           mask[instance] !== 0 && blas.geometries.every(({ kind }) => kind === "triangles"),
       );
       // Levels of detail and shadow proxies share their space on purpose, and are told apart by their masks.
-      const alike = groupBy(meshes.slice(0, COMPARED_INSTANCES), ({ instance }) => mask[instance]);
+      const alike = groupsOf(meshes.slice(0, COMPARED_INSTANCES), ({ instance }) => mask[instance]);
       const allPrimitives = sumOf(placed, ({ blas }) => blas.primitiveCount);
       for (const group of alike.flatMap((some) => findGroups(some).slice(0, MOST_GROUPS))) {
         observations.push(...(await observe(context, layout, group, allPrimitives)));

@@ -1,8 +1,9 @@
+import { sumOf } from "../../../model/collections.ts";
 import { formatShare } from "../../../model/units.ts";
 import { WORK_WEIGHTS } from "../../work.ts";
 import { byCost } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { modelled, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { modelled, structureCulprit, titles } from "../support/wording.ts";
 
 // A sphere fills about half of the outline of its box, and some hits are then beaten by closer ones.
 const LEAST_HIT_RATE = 0.15;

@@ -1,9 +1,10 @@
+import { groupsOf, sumOf } from "../../../model/collections.ts";
 import { formatCount } from "../../../model/units.ts";
 import { WORK_WEIGHTS } from "../../work.ts";
 import { anyHitCandidates, type GeometryCandidates } from "../support/candidates.ts";
 import { judged, mayBeWorthPricing, PRICED_ALONE } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { capitalised, groupBy, modelled, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { capitalised, modelled, structureCulprit, titles } from "../support/wording.ts";
 
 /** Fewer accepted candidates than this do not show that a surface has no holes. */
 const LEAST_ACCEPTED = 32;
@@ -40,14 +41,14 @@ export const needlessAnyHit: Rule = {
     const needless = (await anyHitCandidates(context))
       .filter(isNeedless)
       .sort((a, b) => b.offered - a.offered);
-    const parts = groupBy(needless, ({ blas }) => blas.structure);
+    const parts = groupsOf(needless, ({ blas }) => blas.structure);
     const groups = [...parts.slice(0, PRICED_ALONE), parts.slice(PRICED_ALONE).flat()].filter(
       ({ length }) => length > 0,
     );
     const observations: Observation[] = [];
     for (const group of groups) {
       const offered = sumOf(group, (part) => part.offered);
-      const blases = groupBy(group, ({ blas }) => blas.structure).map(([{ blas }]) => blas);
+      const blases = groupsOf(group, ({ blas }) => blas.structure).map(([{ blas }]) => blas);
       const objects = group.map(({ blas, geometry }) => ({ ...structureCulprit(context, blas), geometry }));
       // Where the shader accepts, traversal takes the same path without it. So the saving is just the calls.
       const calls = workload.shareOf(offered * WORK_WEIGHTS.anyHitCandidates);

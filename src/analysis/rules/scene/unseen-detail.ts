@@ -1,7 +1,8 @@
+import { sumOf } from "../../../model/collections.ts";
 import { launchCount } from "../../../model/dispatches.ts";
 import { Memory } from "../support/memory.ts";
 import type { Rule } from "../support/rule.ts";
-import { measured, structureCulprit, sumOf, titles } from "../support/wording.ts";
+import { measured, structureCulprit, titles } from "../support/wording.ts";
 import { tracedRayCount } from "../support/workload.ts";
 
 const LEAST_PRIMITIVES = 10_000;

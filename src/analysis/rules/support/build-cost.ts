@@ -1,8 +1,8 @@
+import { sumOf } from "../../../model/collections.ts";
 import { BuildFlag } from "../../../model/flags.ts";
 import { Stage } from "../../../model/timeline.ts";
 import type { Saving } from "../../findings.ts";
 import type { Context, Version } from "./context.ts";
-import { sumOf } from "./wording.ts";
 
 // Per primitive, in the units of `WORK_WEIGHTS`. GPUs build some 10^8 triangles a second, refit ten times as
 // many, and visit some 10^10.5 nodes.

@@ -1,7 +1,7 @@
+import { sumOf } from "../../../model/collections.ts";
 import type { Provenance } from "../../../model/common.ts";
 import type { Saving, Severity, Share } from "../../findings.ts";
 import type { Context, Version } from "./context.ts";
-import { sumOf } from "./wording.ts";
 
 // About what the modelled trees take, for files that hold no sizes.
 const MODELLED_BYTES_PER_PRIMITIVE = 84;

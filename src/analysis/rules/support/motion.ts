@@ -1,9 +1,10 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { type Geometry, triangleCorners } from "../../../model/structures.ts";
 import type { Culprit } from "../../findings.ts";
-import { spreadPicks } from "../../what-if/space.ts";
+import { spreadPicks } from "../../what-if/primitives.ts";
 import { buildWork, rewrites } from "./build-cost.ts";
 import { type Context, oncePerCheck, type Version } from "./context.ts";
-import { groupBy, structureCulprit } from "./wording.ts";
+import { structureCulprit } from "./wording.ts";
 
 export interface Motion {
   /** The furthest that a vertex moved, as a share of the diagonal of the mesh's box. */
@@ -75,5 +76,5 @@ export const movedMeshes = oncePerCheck(async (context): Promise<(Motion & { aft
 
 /** A culprit for each structure that some builds wrote to. */
 export function rewrittenCulprits(context: Context, builds: readonly Version[]): Culprit[] {
-  return groupBy(builds, ({ structure }) => structure).map(([first]) => structureCulprit(context, first));
+  return groupsOf(builds, ({ structure }) => structure).map(([first]) => structureCulprit(context, first));
 }

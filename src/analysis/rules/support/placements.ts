@@ -1,10 +1,11 @@
+import { groupsOf } from "../../../model/collections.ts";
 import { NONE } from "../../../model/common.ts";
+import { type Box, boxArea, movedBox, transformAt } from "../../../model/space.ts";
 import type { CapturedScene } from "../../../replay/index.ts";
 import { costAt } from "../../../replay/results.ts";
-import { type Box, boxArea, transformAt, transformBox } from "../../what-if/space.ts";
 import { workOf } from "../../work.ts";
 import { oncePerCheck, type Version } from "./context.ts";
-import { blasOf, groupBy } from "./wording.ts";
+import { blasOf } from "./wording.ts";
 import type { Layout } from "./workload.ts";
 
 /** An active instance with its box in the world. */
@@ -27,7 +28,7 @@ export const placements = oncePerCheck(async (context): Promise<(Layout & { plac
     const placed: Placed[] = [];
     for (const [instance, position] of scene.instances.blas.entries()) {
       if (position === NONE) continue;
-      const box = transformBox(bounds[position], transformAt(scene.instances.transform, instance));
+      const box = movedBox(bounds[position], transformAt(scene.instances.transform, instance));
       const work = cost ? workOf(costAt(cost.instances, instance)) : 0;
       if (box.every(Number.isFinite))
         placed.push({ instance, blas: blasOf(context, scene, instance), box, area: boxArea(box), work });
@@ -43,7 +44,7 @@ export function exactRepeats({ instances }: CapturedScene, placed: readonly Plac
   const keyOf = ({ instance, blas }: Placed): string =>
     `${blas.index} ${mask[instance]} ${flags[instance]} ${transformAt(transform, instance)}`;
   // Numbers sort the many instances roughly, so that few need a key of text.
-  return groupBy(placed, ({ blas, box }) => blas.index + box[0] + 3 * box[1] + 7 * box[2])
-    .flatMap((near) => (near.length > 1 ? groupBy(near, keyOf) : []))
+  return groupsOf(placed, ({ blas, box }) => blas.index + box[0] + 3 * box[1] + 7 * box[2])
+    .flatMap((near) => (near.length > 1 ? groupsOf(near, keyOf) : []))
     .flatMap((equal) => equal.sort((a, b) => a.instance - b.instance).slice(1));
 }

@@ -1,10 +1,11 @@
 // Turns suspects into findings: prices their fix, and decides how grave they are.
+import { sumOf } from "../../../model/collections.ts";
 import { formatCount } from "../../../model/units.ts";
 import type { Culprit, Saving, Severity, Share } from "../../findings.ts";
 import type { BlasChange } from "../../what-if/types.ts";
 import type { Context, Version } from "./context.ts";
 import type { Observation } from "./rule.ts";
-import { structureCulprit, sumOf } from "./wording.ts";
+import { structureCulprit } from "./wording.ts";
 
 /** A warning saves this much of the work, or else touches `LARGE_SHARE` of the scene. */
 const WARNING_SAVING = 0.03;

@@ -1,8 +1,8 @@
+import { sumOf } from "../../../model/collections.ts";
 import { type Finding, type Resource, SEVERITIES } from "../../findings.ts";
 import { buildWork, frameBuilds } from "./build-cost.ts";
 import type { Context } from "./context.ts";
 import type { Rule } from "./rule.ts";
-import { sumOf } from "./wording.ts";
 import { tracedRayCount } from "./workload.ts";
 
 /** Memory has no price in time. All of it is ranked like a quarter of the frame. */

@@ -1,3 +1,4 @@
+import { sumOf } from "../../../model/collections.ts";
 import type { DispatchIndex } from "../../../model/common.ts";
 import { launchCoordinates } from "../../../model/dispatches.ts";
 import type { RayBatch } from "../../../model/rays.ts";
@@ -5,7 +6,7 @@ import { counted } from "../../../model/units.ts";
 import type { Severity } from "../../findings.ts";
 import type { Context } from "./context.ts";
 import type { Observation, RayWatcher } from "./rule.ts";
-import { dispatchCulprit, measured, sumOf, titles } from "./wording.ts";
+import { dispatchCulprit, measured, titles } from "./wording.ts";
 
 export interface RayFault {
   severity: Severity;

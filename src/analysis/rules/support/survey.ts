@@ -1,6 +1,6 @@
+import { type Box, emptyBox, growBox } from "../../../model/space.ts";
 import type { Geometry } from "../../../model/structures.ts";
 import { listPrimitives } from "../../../replay/primitives.ts";
-import { type Box, emptyBox, growBox } from "../../what-if/space.ts";
 import { boxWaste, THIN_WASTE, triangleBoxArea } from "../../what-if/triangles.ts";
 
 /** Primitives that share a fault, and the first of them. */

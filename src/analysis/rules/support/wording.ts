@@ -1,4 +1,5 @@
 // Culprits, evidence and sentences, so that all rules name things alike.
+import { groupsOf } from "../../../model/collections.ts";
 import { type DispatchIndex, hex64, type Provenance } from "../../../model/common.ts";
 import type { Pipeline } from "../../../model/pipelines.ts";
 import { structureName } from "../../../model/scene.ts";
@@ -82,21 +83,6 @@ const figureOf =
 export const measured = figureOf("measured");
 export const modelled = figureOf("modelled");
 
-export function sumOf<Item>(items: readonly Item[], value: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + value(item), 0);
-}
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Item[][] {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
 /** One object at fault. */
 export interface Case {
   object: Culprit;
@@ -107,8 +93,8 @@ export interface Case {
 
 /** One finding for each fix, however many objects need it and in however many versions. */
 export function byFix(severity: Severity, cases: readonly Case[]): Observation[] {
-  return groupBy(cases, ({ fix }) => fix).map((alike) => {
-    const objects = groupBy(
+  return groupsOf(cases, ({ fix }) => fix).map((alike) => {
+    const objects = groupsOf(
       alike.map(({ object }) => object),
       (one) =>
         `${one.structure}/${one.kind === "instance" && one.instance}/${one.dispatch}/${one.pipelineHash}`,

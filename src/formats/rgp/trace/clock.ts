@@ -1,4 +1,4 @@
-import { lastAtOrBelow } from "../search.ts";
+import { lastAtOrBelow } from "../../../model/collections.ts";
 
 /** RDNA3 keeps only this much of a reading, so no more of any reading is used. */
 export const READING_BITS = 36;

@@ -3,7 +3,8 @@
 
 import { NONE } from "../../../model/common.ts";
 import { Outcome, type RayBatch, selectRays } from "../../../model/rays.ts";
-import { PrimitiveCoordinates, transformBox } from "../../../model/tree.ts";
+import { transformBox } from "../../../model/space.ts";
+import { PrimitiveCoordinates } from "../../../model/tree.ts";
 import type { StructureStore } from "../structures/store.ts";
 
 const END_COLUMNS = [
