@@ -205,6 +205,16 @@ describe("agreement", () => {
     ]);
   });
 
+  it("passes a rejected triangle that lies right at the tolerance before the recorded hit", async () => {
+    const t = Math.fround(1.00001);
+    const script = captureScript();
+    script.blas([triangles([...wall(1), ...wall(t)])]);
+    script.dispatch([raysOf([{ tlas: script.tlas([{}]), ...hit(t, 1), flags: RayFlag.noOpaque }])]);
+    const capture = script.finish();
+    const { agreement } = await reportReplay(capture, createReplay(capture));
+    expect(agreement).toMatchObject({ compared: 1, agreed: 1 });
+  });
+
   it("sets guided rays and unknown outcomes apart, and warns of a low figure", async () => {
     const guided = { ...hit(2, 1), flags: RayFlag.noOpaque };
     const report = await reportOf([hit(1, 0), guided, {}, hit(2, 1), hit(2, 1)]);

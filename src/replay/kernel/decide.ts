@@ -34,6 +34,8 @@ declare function filter(
 // How far a driver's distance may lie from ours: a share of it, and a share of the origin's coordinates.
 const DISTANCE_TOLERANCE: f32 = 1e-5;
 const ORIGIN_TOLERANCE: f32 = 1e-6;
+// Keeps what is accepted inside the tolerance when it is judged again, in double precision.
+const ACCEPTED_SHARE: f32 = 0.9;
 
 let decider = DECIDE_ACCEPT_ALL;
 
@@ -122,7 +124,7 @@ function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
     (ORIGIN_TOLERANCE * longestLane(ray.worldOrigin)) / longestLane(ray.worldDirection);
   if (!candidate.isBox) {
     // What lies before the recorded hit was rejected. Of what lies behind it nothing is known.
-    if (isRecorded || candidate.t >= t - tolerance) return true;
+    if (isRecorded || candidate.t >= t - tolerance * ACCEPTED_SHARE) return true;
     return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0 && usedAllCalls(ray, candidate);
   }
   const hitKind = load<u8>(chunk + ray.row, IN_HIT_KIND);
