@@ -28,10 +28,10 @@ export function groupsOf<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =
 }
 
 /** In a list sorted by `keyOf`, the position of the last item whose key is at most `key`, or -1. */
-export function lastAtOrBelow<Item>(
-  items: readonly Item[],
-  key: number,
-  keyOf: (item: Item) => number,
+export function lastAtOrBelow<Item, Key extends number | bigint>(
+  items: ArrayLike<Item>,
+  key: Key,
+  keyOf: (item: Item) => Key,
 ): number {
   let low = 0;
   let high = items.length;

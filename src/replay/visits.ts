@@ -1,3 +1,4 @@
+import { lastAtOrBelow } from "../model/collections.ts";
 import { NONE } from "../model/common.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { nodeStrideBytes } from "./image.ts";
@@ -5,17 +6,6 @@ import type { Visit } from "./results.ts";
 import type { RawVisit } from "./tracer.ts";
 
 type Built = Pick<BuiltBlas, "tree" | "image" | "leafReferences">;
-
-/** The last leaf that starts at or before a reference. */
-function leafAt(leafReferences: Uint32Array, reference: number): number {
-  let low = 0;
-  for (let high = leafReferences.length; high - low > 1; ) {
-    const middle = (low + high) >>> 1;
-    if (leafReferences[middle] <= reference) low = middle;
-    else high = middle;
-  }
-  return low;
-}
 
 /** Names the kernel's steps by the numbers of the trees. `builtOf` takes an instance, or `NONE` for the TLAS. */
 export function nameVisits(steps: RawVisit[], builtOf: (instance: number) => Built): Visit[] {
@@ -28,7 +18,7 @@ export function nameVisits(steps: RawVisit[], builtOf: (instance: number) => Bui
       visits.push({ ...place, kind: "node", index: Math.floor(reference / nodeStrideBytes(tree)) });
       continue;
     }
-    const index = leafAt(leafReferences, reference);
+    const index = lastAtOrBelow(leafReferences, reference, (start) => start);
     // The later records of a leaf belong to the step that reached it.
     if (leafReferences[index] === reference) visits.push({ ...place, kind: "leaf", index });
     if (!Object.is(hitT, closest)) visits[visits.length - 1].hitT = hitT;

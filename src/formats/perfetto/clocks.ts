@@ -1,3 +1,4 @@
+import { lastAtOrBelow } from "../../model/collections.ts";
 import type { ClockCalibration } from "../../model/timeline.ts";
 import type { Message } from "./protobuf.ts";
 import { ClockField, ClockId, SnapshotField } from "./schema.ts";
@@ -12,14 +13,8 @@ const BOOT_CLOCK = `${ClockId.boot}`;
 
 /** The last reading at or before a time, or else the first. Readings are in order. */
 function readingAt(readings: readonly Reading[], side: keyof Reading, timeNs: bigint): Reading {
-  let low = 0;
-  let high = readings.length - 1;
-  while (low < high) {
-    const middle = (low + high + 1) >>> 1;
-    if (readings[middle][side] <= timeNs) low = middle;
-    else high = middle - 1;
-  }
-  return readings[low];
+  const last = lastAtOrBelow(readings, timeNs, (reading) => reading[side]);
+  return readings[Math.max(last, 0)];
 }
 
 /** Relates the clocks of a trace to each other through boot time. */
