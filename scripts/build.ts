@@ -1,18 +1,15 @@
-import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync } from "node:fs";
-import { fromRoot } from "./paths.ts";
+// Runs the build steps that are named as arguments, or all of them.
 
-async function step(name: string): Promise<void> {
-  const wanted = process.argv.slice(2);
-  const path = fromRoot("scripts/build", `${name}.ts`);
-  if ((wanted.length === 0 || wanted.includes(name)) && existsSync(path)) await (await import(path)).build();
+const STEPS = ["kernel", "library", "layer", "programs", "viewer"];
+
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : STEPS;
+const unknown = wanted.find((name) => !STEPS.includes(name));
+if (unknown !== undefined) {
+  console.error(`There is no build step "${unknown}". Choose from ${STEPS.join(", ")}.`);
+  process.exit(2);
+}
+for (const name of STEPS.filter((step) => wanted.includes(step))) {
+  await (await import(`./build/${name}.ts`)).build();
 }
 
-await step("kernel");
-if (process.argv.length === 2 || process.argv.includes("library")) {
-  execFileSync(fromRoot("node_modules/.bin/tsc"), ["-p", fromRoot("tsconfig.build.json")], {
-    stdio: "inherit",
-  });
-  if (existsSync(fromRoot("dist/cli/main.js"))) chmodSync(fromRoot("dist/cli/main.js"), 0o755);
-}
-for (const name of ["layer", "programs", "viewer"]) await step(name);
+export {};

@@ -8,7 +8,10 @@ import { toolchain } from "../toolchain.ts";
 
 const SOURCES = fromRoot("layer");
 const GENERATED = join(SOURCES, "generated");
-const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-fPIC", "-shared", "-fvisibility=hidden"];
+const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fPIC", "-shared", "-fvisibility=hidden"];
+// An install meets compilers that were never tried, and a new warning must not cost it the layer.
+const INSTALLING = process.env.npm_lifecycle_event === "prepare";
+if (!INSTALLING) C_FLAGS.push("-Werror");
 const RELEASE_FLAGS = ["-O2", "-s"];
 const LIBRARY = "libVkLayer_rayscope.so";
 
@@ -88,9 +91,14 @@ function buildProbe(folder: string): void {
 
 export function build(): void {
   const folder = fromRoot("dist/layer", process.arch);
-  if (buildLayer(folder, RELEASE_FLAGS)) buildProbe(folder);
-  else
-    console.error(
-      "The capture layer was not built: it needs Linux, a C compiler, Vulkan headers and glslang.",
-    );
+  try {
+    if (buildLayer(folder, RELEASE_FLAGS)) {
+      buildProbe(folder);
+      return;
+    }
+  } catch (error) {
+    // The compiler has printed the cause, and every command but capture works without the layer.
+    if (!INSTALLING) throw error;
+  }
+  console.error("The capture layer was not built: it needs Linux, a C compiler, Vulkan headers and glslang.");
 }
