@@ -9,9 +9,9 @@ import type {
 } from "../analysis/findings.ts";
 import { SEVERITIES } from "../analysis/findings.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../model/units.ts";
-import { colors, plain } from "./output.ts";
+import { colors, plain, wrapped } from "./output.ts";
 
-const WIDEST_COLUMNS = 110;
+const MOST_NAMED_RULES = 6;
 const LABEL_COLUMNS = 12;
 
 const PAINT: Record<Severity, (text: string) => string> = {
@@ -34,13 +34,7 @@ const FORMATS: Record<Figure["unit"], (value: number) => string> = {
 
 /** Breaks text at spaces, with `lead` before the first line and as much space before the others. */
 function wrap(lead: string, text: string): string[] {
-  const columns = Math.min(process.stdout.columns || WIDEST_COLUMNS, WIDEST_COLUMNS) - lead.length;
-  const lines: string[] = [];
-  for (const word of plain(text).split(" ")) {
-    const last = lines.length - 1;
-    if (last >= 0 && lines[last].length + word.length < columns) lines[last] += ` ${word}`;
-    else lines.push(word);
-  }
+  const lines = wrapped(plain(text), lead.length);
   return lines.map((line, index) => (index === 0 ? colors.dim(lead) : " ".repeat(lead.length)) + line);
 }
 
@@ -74,7 +68,8 @@ export function findingLines({ rule, severity, message, evidence, cost, saving, 
 function skippedLines(skipped: readonly SkippedRule[]): string[] {
   return [...new Set(skipped.map(({ reason }) => reason))].flatMap((reason) => {
     const rules = skipped.filter((one) => one.reason === reason).map(({ rule }) => rule);
-    return wrap("  ", `Not run, as ${reason}: ${rules.join(", ")}.`).map(colors.dim);
+    const names = rules.length > MOST_NAMED_RULES ? counted(rules.length, "rule") : rules.join(", ");
+    return wrap("  ", `Not run, as ${reason}: ${names}.`).map(colors.dim);
   });
 }
 
@@ -84,13 +79,14 @@ export function checkReportLines({ findings, checked, skipped, vendor, sample }:
     return length > 0 ? counted(length, severity) : [];
   });
   const advice = vendor ? `, with the advice for ${vendor}` : "";
-  const rays =
+  const sampling =
     sample && sample.share < 1
-      ? ` Work is from a sample of ${counted(sample.rayCount, "ray")}; ± is a 95% interval.`
-      : "";
+      ? [colors.dim(`  Work is from a sample of ${counted(sample.rayCount, "ray")}; ± is a 95% interval.`)]
+      : [];
   return [
     ...findings.flatMap((finding) => [...findingLines(finding), ""]),
-    `${colors.bold(counts.join(", ") || "No findings")} from ${counted(checked.length, "rule")}${advice}.${rays}`,
+    `${colors.bold(counts.join(", ") || "No findings")} from ${counted(checked.length, "rule")}${advice}.`,
+    ...sampling,
     ...skippedLines(skipped),
   ];
 }

@@ -31,9 +31,17 @@ const COMMANDS = [
 const BAD_USAGE_OR_INPUT = 2;
 const INTERNAL_ERROR = 70;
 
+const EXIT_STATUS_HELP = `
+Exit status:
+  0  all is well
+  1  an error finding, a broken budget, or a failed check of doctor
+  2  bad usage or input`;
+
 const program = new Command("rayscope")
   .description("A ray tracing profiler for every GPU.")
-  .version(createRequire(import.meta.url)("../../package.json").version)
+  .version(createRequire(import.meta.url)("../../package.json").version, "-V, --version", "print the version")
+  .helpCommand("help [command]", "print the help of a command")
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .enablePositionalOptions()
   .exitOverride()
   .addHelpText(
@@ -43,8 +51,16 @@ const program = new Command("rayscope")
       ["rayscope check frame.rayscope", "List what to fix, by cost."],
       ["rayscope view frame.rayscope", "Explore it in a browser."],
     ),
-  );
-for (const command of COMMANDS) program.addCommand(command.exitOverride());
+  )
+  .addHelpText("after", EXIT_STATUS_HELP);
+for (const command of COMMANDS) program.addCommand(command);
+for (const command of [program, ...COMMANDS]) {
+  const name = command === program ? "rayscope" : `rayscope ${command.name()}`;
+  command.exitOverride();
+  command.helpOption("-h, --help", "print this help");
+  command.configureOutput({ outputError: (text) => printError(text.replace(/^error: /, "").trimEnd()) });
+  command.showHelpAfterError(`Run \`${name} --help\` for usage and examples.`);
+}
 
 // A reader such as `head` may close the pipe early, which is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -10,6 +10,9 @@ function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof createColors> 
 export const colors = colorsFor(process.stdout);
 const noteColors = colorsFor(process.stderr);
 
+/** The width that text and tables are fitted to. */
+export const TERMINAL_COLUMNS = 100;
+
 /** Stands in a table for a value that is not known. */
 export const ABSENT = "–";
 
@@ -21,6 +24,18 @@ export function plain(text: string): string {
   );
 }
 
+/** Breaks text at spaces, to fit the stream's terminal after `indent` columns. */
+export function wrapped(text: string, indent: number, stream: NodeJS.WriteStream = process.stdout): string[] {
+  const columns = Math.min(stream.columns || TERMINAL_COLUMNS, TERMINAL_COLUMNS) - indent;
+  const lines: string[] = [];
+  for (const word of text.split(" ")) {
+    const last = lines.length - 1;
+    if (last >= 0 && stringWidth(lines[last] + word) < columns) lines[last] += ` ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}
+
 export function printLines(lines: readonly string[]): void {
   process.stdout.write(`${lines.join("\n")}\n`);
 }
@@ -30,19 +45,28 @@ export function printJson(value: unknown): void {
   printLines([JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? hex64(item) : item), 2)]);
 }
 
+/** A terminal gets the message wrapped under its lead. A log keeps it on one line, to be searched. */
+function printMessage(lead: string, message: string): void {
+  const indent = stringWidth(lead) + 1;
+  // A message of several lines has a layout of its own.
+  const fits = !process.stderr.isTTY || message.includes("\n");
+  const lines = fits ? [message] : wrapped(message, indent, process.stderr);
+  process.stderr.write(`${lead} ${lines.join(`\n${" ".repeat(indent)}`)}\n`);
+}
+
 export function printNote(message: string): void {
-  process.stderr.write(`${noteColors.dim("rayscope:")} ${plain(message)}\n`);
+  printMessage(noteColors.dim("rayscope:"), plain(message));
 }
 
 export function printError(message: string): void {
-  process.stderr.write(`${noteColors.red("rayscope:")} ${message.split("\n").map(plain).join("\n")}\n`);
+  printMessage(noteColors.red("rayscope:"), message.split("\n").map(plain).join("\n"));
 }
 
-export function printWarnings(warnings: readonly Warning[]): void {
+/** With `showsTimes` false, a warning that only concerns times is left out. */
+export function printWarnings(warnings: readonly Warning[], { showsTimes = true } = {}): void {
   for (const { code, message } of warnings) {
-    process.stderr.write(
-      `${noteColors.yellow("warning:")} ${plain(message)} ${noteColors.dim(`[${code}]`)}\n`,
-    );
+    if (code === "cold-frame" && !showsTimes) continue;
+    printMessage(noteColors.yellow("warning:"), `${plain(message)} ${noteColors.dim(`[${code}]`)}`);
   }
 }
 

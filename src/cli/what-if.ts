@@ -40,7 +40,8 @@ export function whatIfsOf(file: string, tables: CaptureTables, options: WhatIfOp
 
 function changeText({ before, after }: Change): string | undefined {
   if (before === 0) return undefined;
-  return `${after > before ? "+" : after < before ? "-" : ""}${formatShare(Math.abs(after / before - 1))}`;
+  const size = formatShare(Math.abs(after / before - 1));
+  return after === before || size.startsWith("<") ? size : `${after > before ? "+" : "-"}${size}`;
 }
 
 export function whatIfLines(tables: CaptureTables, report: WhatIfReport): string[] {
@@ -70,7 +71,7 @@ export function whatIfLines(tables: CaptureTables, report: WhatIfReport): string
     ]),
     "",
     changedRayCount > 0
-      ? `  ${counted(changedRayCount, "replayed ray")} (${formatShare(changedRayCount / rayCount)}) would end elsewhere. The rays that follow from them are kept as recorded.`
+      ? `  ${counted(changedRayCount, "replayed ray")} (${formatShare(changedRayCount / rayCount)}) would end elsewhere. Later rays are kept as recorded.`
       : "  Every replayed ray ends where it did.",
   ];
 }

@@ -1,15 +1,13 @@
 import { rmSync, statSync } from "node:fs";
 import { constants } from "node:os";
-import { basename, extname } from "node:path";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
-import { WRITERS } from "../../formats/table.ts";
 import type { CaptureTables } from "../../model/capture.ts";
-import { InputError } from "../../model/errors.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import { createCaptureFile } from "../../node/capture-file.ts";
 import { ENDING_SIGNALS, openFile } from "../../node/files.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
 import type { Range } from "../../vulkan/triggers.ts";
+import { CAPTURE_EXTENSION, capturePath } from "../capture-path.ts";
 import { byteSize, examples, wholeNumber } from "../options.ts";
 import { plain, printError, printNote, printWarnings } from "../output.ts";
 
@@ -34,15 +32,6 @@ function takeFile(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-function outputPath(program: string, given: string | undefined): string {
-  const path = given ?? `${basename(program, extname(program))}.rayscope`;
-  const extension = extname(path).toLowerCase();
-  if (extension !== ".rayscope" && WRITERS.some(({ extensions }) => extensions.includes(extension))) {
-    throw new InputError(`${path}: capture writes .rayscope files. Convert one with \`rayscope export\`.`);
-  }
-  return path;
 }
 
 /** Sets the exit status, and returns the capture's tables if a file was written. */
@@ -87,6 +76,7 @@ async function validateFile(path: string): Promise<void> {
 }
 
 export const captureCommand = new Command("capture")
+  .summary("record a Vulkan program's structures, rays and GPU times")
   .description("run a Vulkan program, and record its structures, rays, pipelines and GPU times")
   .usage("[options] -- PROGRAM [ARG...]")
   .argument("<program...>", "the program and its arguments")
@@ -125,7 +115,10 @@ export const captureCommand = new Command("capture")
     ),
   )
   .action(async (command, options) => {
-    const path = outputPath(command[0], options.output);
+    const path = capturePath("capture", command[0], options.output);
+    if (options.output === undefined && command.slice(1).some((word) => word.endsWith(CAPTURE_EXTENSION))) {
+      printNote(`what follows ${command[0]} is passed to it; to name the capture, put -o before the program`);
+    }
     const { trigger } = options;
     const key =
       options.key === undefined

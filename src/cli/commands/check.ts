@@ -18,7 +18,7 @@ async function requireRules(ids: readonly string[]): Promise<void> {
 
 export const checkCommand = new Command("check")
   .description("find what is wrong or slow, and say what a fix would save")
-  .argument("<file>", "a capture")
+  .argument("<file>", "a capture in any supported format")
   .addOption(
     new Option("--vendor <name>", "follow this vendor's advice (default: the captured device's)").choices(
       VENDORS,
@@ -80,7 +80,10 @@ export const checkCommand = new Command("check")
       }
       if (json) printJson(report);
       else printLines(checkReportLines(report));
-      printWarnings(report.warnings);
+      const showsTimes = report.findings.some(
+        ({ evidence, saving }) => saving?.ns !== undefined || evidence.some(({ unit }) => unit === "ns"),
+      );
+      printWarnings(report.warnings, { showsTimes });
       if (report.findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
     } finally {
       replay.close();

@@ -7,10 +7,9 @@ import { withProgress } from "../progress.ts";
 const RESTATED_WARNINGS = ["rays-lost", "cold-frame"];
 
 export const diffCommand = new Command("diff")
-  .description(
-    "Compare two captures: what changed in rays, work, memory and time, and which object caused it.",
-  )
-  .argument("<before>", "a capture, of any format")
+  .summary("compare two captures, and name the object behind a change")
+  .description("compare two captures' rays, work, memory and time, and name the object behind a change")
+  .argument("<before>", "a capture in any supported format")
   .argument("<after>", "a later one")
   .option("--all", "list every row, also those that did not change")
   .option("--sample <rays>", "estimate the modelled figures from about this many rays", wholeNumber(1))

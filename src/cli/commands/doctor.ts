@@ -1,11 +1,19 @@
 import { Command } from "@commander-js/extra-typings";
-import { colors, heading, plain, printJson, printLines, table } from "../output.ts";
+import { examples } from "../options.ts";
+import { colors, heading, plain, printJson, printLines, table, wrapped } from "../output.ts";
+
+const DETAIL_INDENT = 21;
 
 const yesOrNo = (value: boolean): string => (value ? "yes" : "no");
 
 export const doctorCommand = new Command("doctor")
+  .summary("check that this machine can capture")
   .description("check that this machine can capture, and say what to install if not")
   .option("--json", "print JSON")
+  .addHelpText(
+    "after",
+    examples(["rayscope doctor", "Check each need of capture. The status is 1 if one fails."]),
+  )
   .action(async ({ json }) => {
     const { diagnose } = await import("../../vulkan/diagnosis.ts");
     const diagnosis = await diagnose();
@@ -14,7 +22,7 @@ export const doctorCommand = new Command("doctor")
 
     const checks = diagnosis.checks.flatMap(({ name, ok, detail, remedy }) => [
       `${ok ? colors.green("ok     ") : colors.red("FAILED ")} ${name.padEnd(12)} ${plain(detail)}`,
-      ...(remedy ? [`${" ".repeat(21)}${remedy}`] : []),
+      ...(remedy ? wrapped(remedy, DETAIL_INDENT) : []).map((line) => " ".repeat(DETAIL_INDENT) + line),
     ]);
     const devices = table(diagnosis.devices, [
       { title: "Device", cell: (device) => device.name },

@@ -10,6 +10,8 @@ import { examples, wholeNumber } from "../options.ts";
 import { printNote, printWarnings, table } from "../output.ts";
 import { withProgress } from "../progress.ts";
 
+const TIMELESS_OUTPUT = /\.(rra|glb|png|csv|parquet)$/i;
+
 function positiveNumber(text: string): number {
   if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
   throw new InvalidArgumentError("Give a number above 0.");
@@ -43,6 +45,7 @@ function formatsHelp(): string {
 }
 
 export const exportCommand = new Command("export")
+  .summary("write another format, a table, a heatmap or the scene")
   .description("write a capture in another format, or a table, a heatmap or the scene from it")
   .argument("<file>", "a capture in any supported format")
   .requiredOption("-o, --output <file>", "the file to write; its extension chooses the format")
@@ -80,6 +83,7 @@ export const exportCommand = new Command("export")
       });
       return { warnings, sizeBytes: sink.sizeBytes };
     });
-    printWarnings([...capture.warnings, ...warnings]);
+    const showsTimes = options.table === "spans" || !TIMELESS_OUTPUT.test(output);
+    printWarnings([...capture.warnings, ...warnings], { showsTimes });
     printNote(`wrote ${output} (${formatBytes(sizeBytes)})`);
   });

@@ -8,6 +8,7 @@ import { printJson, printLines, printWarnings } from "../output.ts";
 const SHORT_TABLE_ROWS = 12;
 
 export const infoCommand = new Command("info")
+  .summary("say what a capture holds")
   .description("say what a capture holds: structures, rays, pipelines and GPU time")
   .argument("<files...>", "a capture, or several files of one run to join by pipeline hash")
   .option("--full", "print every row, and add tree statistics even where trees must be modelled")

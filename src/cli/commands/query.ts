@@ -9,7 +9,7 @@ import { openFile } from "../../node/files.ts";
 import type { QueryResult } from "../../node/sql.ts";
 import { withLazyReplay } from "../lazy-replay.ts";
 import { examples } from "../options.ts";
-import { heading, plain, printJson, printLines, printNote, printWarnings, table } from "../output.ts";
+import { colors, heading, plain, printJson, printLines, printNote, printWarnings, table } from "../output.ts";
 import { withProgress } from "../progress.ts";
 
 const TABLE_ROWS = 1000;
@@ -87,13 +87,15 @@ async function listTables(capture: Capture, { json, csv }: { json?: boolean; csv
     { title: "description", cell: (column: ColumnInfo) => column.description },
   ];
   const sections = TABLES.map(({ name, description, columns, rowCount }) => [
-    heading(name, `${counted(rowCount(capture), "row")}. ${description}`),
+    heading(name, counted(rowCount(capture), "row")),
+    colors.dim(`  ${description}.`),
     ...table(columns, layout).slice(1),
   ]);
   printLines(sections.flatMap((lines, index) => (index === 0 ? lines : ["", ...lines])));
 }
 
 export const queryCommand = new Command("query")
+  .summary("run SQL on a capture")
   .description("run SQL on a capture's structures, triangles, rays, pipelines and times")
   .argument("<file>", "a capture in any supported format")
   .argument("[sql]", "in DuckDB's dialect; without it, the tables and columns are listed")
@@ -128,5 +130,5 @@ export const queryCommand = new Command("query")
         ),
       );
     } else await listTables(capture, format);
-    printWarnings(capture.warnings);
+    printWarnings(capture.warnings, { showsTimes: /\bspans\b/i.test(sql ?? "") });
   });

@@ -9,7 +9,8 @@ import { withProgress } from "../progress.ts";
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export const replayCommand = new Command("replay")
-  .description("Trace the captured rays again: count their work, and check it against the driver's hits.")
+  .summary("count the rays' traversal work, and try changes to the scene")
+  .description("trace the captured rays again: count their work, and check it against the driver's hits")
   .argument("<file>", "a capture with rays and structures")
   .optionsGroup("What-ifs (each takes names, patterns with * or numbers, joined by commas):")
   .option("--split <blas>", "cut it into parts with small boxes", collect)
@@ -27,7 +28,7 @@ export const replayCommand = new Command("replay")
     new Option("--width <children>", "children per box node (default: 4)").choices(["4", "8"] as const),
   )
   .optionsGroup("Options:")
-  .option("--dispatch <number>", "replay only this dispatch", wholeNumber(0))
+  .option("--dispatch <index>", "replay only this dispatch", wholeNumber(0))
   .option("--sample <rays>", "replay only about this many rays, the same in every run", wholeNumber(1))
   .option("--threads <count>", "threads to trace on (default: the cores, up to 8)", wholeNumber(1, 256))
   .option("--json", "print JSON")
@@ -84,7 +85,7 @@ export const replayCommand = new Command("replay")
           ...(edits.length > 0 ? [] : [...replayReportLines(report), ""]),
           ...whatIfLines(capture, tried),
         ]);
-      printWarnings(report.warnings);
+      printWarnings(report.warnings, { showsTimes: false });
     } finally {
       replay.close();
       if (unshaped !== replay) unshaped.close();

@@ -1,8 +1,9 @@
-import { basename, extname, resolve } from "node:path";
+import { extname, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { letSignalsIn, openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
+import { CAPTURE_EXTENSION, capturePath } from "../capture-path.ts";
 import { infoReport } from "../info/report.ts";
 import { examples, wholeNumber } from "../options.ts";
 import { printJson, printLines, printNote, printWarnings } from "../output.ts";
@@ -34,6 +35,11 @@ function fieldOfView(text: string): number {
 }
 
 function checkOutputs(scene: string, output: string, image: string | undefined): void {
+  if (extname(scene).toLowerCase() === CAPTURE_EXTENSION) {
+    throw new InputError(
+      `${scene}: it is a capture, not a scene. To trace its rays again, run \`rayscope replay\`.`,
+    );
+  }
   if (image !== undefined && extname(image).toLowerCase() !== ".png") {
     throw new InputError(`${image}: the picture is a PNG. Give --image a name that ends in .png.`);
   }
@@ -43,6 +49,7 @@ function checkOutputs(scene: string, output: string, image: string | undefined):
 }
 
 export const traceCommand = new Command("trace")
+  .summary("make a capture of a glTF or OBJ scene, with no GPU")
   .description("render a glTF, GLB or OBJ scene on the CPU, and record it as a capture")
   .argument("<scene>", "a glTF, GLB or OBJ file")
   .option("-o, --output <file>", "the capture to write (default: the scene's name with .rayscope)")
@@ -63,57 +70,56 @@ export const traceCommand = new Command("trace")
       ["rayscope trace room.obj --eye 0,1.6,3 --target 0,1,0 --image room.png", "Choose a view, and see it."],
     ),
   )
-  .action(
-    async (path, { output = `${basename(path, extname(path))}.rayscope`, image, json, fov, ...options }) => {
-      checkOutputs(path, output, image);
-      const [width, height] = options.size ?? [640, 640];
-      if (width * height * options.samples * (options.bounces + 1) * 2 > MAX_RAYS) {
-        throw new InputError(
-          "That could be more rays than a dispatch holds. Lower --size, --samples or --bounces.",
-        );
-      }
-      const [{ openScene }, { traceScene }, { RayscopeWriter }, { createEngine }, { encode }] =
-        await Promise.all([
-          import("../../node/scene.ts"),
-          import("../../tracer/trace.ts"),
-          import("../../formats/rayscope/writer.ts"),
-          import("../../replay/index.ts"),
-          import("fast-png"),
-        ]);
-      const scene = await openScene(path, { colorTextures: image !== undefined });
-      // Opened first, so that a bad path costs no rendering.
-      const imageFile = image === undefined ? undefined : new PendingFile(image);
-      const engine = createEngine();
-      try {
-        const settings = {
-          ...options,
-          verticalFovDegrees: fov,
-          command: ["rayscope", ...process.argv.slice(2)],
-        };
-        const { view, picture, sizeBytes } = await writeFileAtomically(output, (file) =>
-          withProgress("Tracing", async (onProgress) => ({
-            ...(await traceScene(scene, engine, await RayscopeWriter.create(file), {
-              ...settings,
-              onProgress(done, total) {
-                onProgress(done, total);
-                return letSignalsIn();
-              },
-            })),
-            sizeBytes: file.sizeBytes,
+  .action(async (path, { output: givenOutput, image, json, fov, ...options }) => {
+    const output = capturePath("trace", path, givenOutput);
+    checkOutputs(path, output, image);
+    const [width, height] = options.size ?? [640, 640];
+    if (width * height * options.samples * (options.bounces + 1) * 2 > MAX_RAYS) {
+      throw new InputError(
+        "That could be more rays than a dispatch holds. Lower --size, --samples or --bounces.",
+      );
+    }
+    const [{ openScene }, { traceScene }, { RayscopeWriter }, { createEngine }, { encode }] =
+      await Promise.all([
+        import("../../node/scene.ts"),
+        import("../../tracer/trace.ts"),
+        import("../../formats/rayscope/writer.ts"),
+        import("../../replay/index.ts"),
+        import("fast-png"),
+      ]);
+    const scene = await openScene(path, { colorTextures: image !== undefined });
+    // Opened first, so that a bad path costs no rendering.
+    const imageFile = image === undefined ? undefined : new PendingFile(image);
+    const engine = createEngine();
+    try {
+      const settings = {
+        ...options,
+        verticalFovDegrees: fov,
+        command: ["rayscope", ...process.argv.slice(2)],
+      };
+      const { view, picture, sizeBytes } = await writeFileAtomically(output, (file) =>
+        withProgress("Tracing", async (onProgress) => ({
+          ...(await traceScene(scene, engine, await RayscopeWriter.create(file), {
+            ...settings,
+            onProgress(done, total) {
+              onProgress(done, total);
+              return letSignalsIn();
+            },
           })),
-        );
-        imageFile?.write(encode({ width: view.width, height: view.height, channels: 3, data: picture() }));
-        imageFile?.commit();
+          sizeBytes: file.sizeBytes,
+        })),
+      );
+      imageFile?.write(encode({ width: view.width, height: view.height, channels: 3, data: picture() }));
+      imageFile?.commit();
 
-        const capture = await openFile(output);
-        const report = await infoReport(capture, { full: false, rowLimit: SUMMARY_ROWS });
-        if (json) printJson({ ...report.json, output, image, view });
-        else printLines(report.lines);
-        printWarnings(capture.warnings);
-        printNote(`wrote ${output} (${formatBytes(sizeBytes)})${image ? ` and ${image}` : ""}`);
-      } finally {
-        engine.close();
-        imageFile?.discard();
-      }
-    },
-  );
+      const capture = await openFile(output);
+      const report = await infoReport(capture, { full: false, rowLimit: SUMMARY_ROWS });
+      if (json) printJson({ ...report.json, output, image, view });
+      else printLines(report.lines);
+      printWarnings(capture.warnings);
+      printNote(`wrote ${output} (${formatBytes(sizeBytes)})${image ? ` and ${image}` : ""}`);
+    } finally {
+      engine.close();
+      imageFile?.discard();
+    }
+  });

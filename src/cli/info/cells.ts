@@ -1,8 +1,7 @@
 import stringWidth from "string-width";
 import { formatCount } from "../../model/units.ts";
-import { type Column, optional, plain, table } from "../output.ts";
+import { type Column, optional, plain, TERMINAL_COLUMNS, table } from "../output.ts";
 
-const TERMINAL_COLUMNS = 100;
 const LEAST_NAME_LETTERS = 14;
 
 /** Keeps both ends, since names often differ only in their last characters. */

@@ -35,6 +35,10 @@ function describeDevice({ device }: Origin): string | undefined {
   return device && listed([device.name, device.driver]);
 }
 
+function describeFrames({ frames = [] }: Origin): string | undefined {
+  return frames.length === 0 ? undefined : `${frames.length === 1 ? "frame" : "frames"} ${frames.join(", ")}`;
+}
+
 export const overviewSection: InfoSection = async (capture) => {
   const { format, origin } = capture;
   const summary = summarize(capture);
@@ -42,7 +46,7 @@ export const overviewSection: InfoSection = async (capture) => {
     Format: format,
     Program: origin.command?.join(" "),
     Device: describeDevice(origin),
-    Frames: origin.frames?.join(", "),
+    Captured: describeFrames(origin),
     Scene: describeScene(summary),
     Rays: describeRays(summary),
   };

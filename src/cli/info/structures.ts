@@ -86,12 +86,12 @@ function treeLines(structures: readonly StructureStatistics[], rowLimit: number)
     countColumn("Boxes", (row) => row.boxNodeCount),
     ...rareCountColumns(rows, "16-bit", (row) => row.halfNodeCount),
     countColumn("Leaves", (row) => row.leafCount),
-    decimalColumn("Depth", 1, (row) => row.meanDepth),
-    decimalColumn("max", 0, (row) => row.maxDepth),
-    decimalColumn("Fit", 2, (row) => row.fit?.mean),
-    decimalColumn("root", 2, (row) => row.rootFit),
-    decimalColumn("least", 2, (row) => row.fit?.least),
-    decimalColumn("leaves", 2, (row) => row.leafFit?.mean),
+    decimalColumn("Mean depth", 1, (row) => row.meanDepth),
+    decimalColumn("Max", 0, (row) => row.maxDepth),
+    decimalColumn("Mean fit", 2, (row) => row.fit?.mean),
+    decimalColumn("Root", 2, (row) => row.rootFit),
+    decimalColumn("Worst", 2, (row) => row.fit?.least),
+    decimalColumn("Leaf", 2, (row) => row.leafFit?.mean),
     decimalColumn("SAH cost", 1, (row) => row.sahCost),
   ];
   const remark = `${sources.join(" and ")}; fit is 1 at best; SAH cost is boxes and primitives met per ray`;
