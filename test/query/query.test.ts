@@ -128,7 +128,9 @@ test("the examples in the manual run", async () => {
 });
 
 test("without SQL it lists the tables, and a mistake is status 2", async () => {
-  expect((await rayscope(["query", path])).stdout).toMatch(/^rays {2}5 rows.*\n {2}dispatch_index +BIGINT/m);
+  expect((await rayscope(["query", path])).stdout).toMatch(
+    /^rays {2}5 rows\n {2}One row per.*\n {2}dispatch_index +BIGINT/m,
+  );
   const { status, stdout, stderr } = await rayscope(["query", path, "SELEC 1"]);
   expect([status, stdout]).toEqual([2, ""]);
   expect(stderr).toMatch(/^rayscope: Parser Error: syntax error at or near "SELEC"/);
