@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
+    maxWorkers: "100%",
     include: ["test/**/*.test.ts"],
     // Generous, because software Vulkan compiles shaders at first use. No test measures time.
     testTimeout: 180_000,

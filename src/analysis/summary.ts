@@ -40,5 +40,3 @@ export function summarize(capture: CaptureTables): Summary {
     structureBytes: sizesKnown ? sumOf(structures, ({ sizeBytes = 0 }) => sizeBytes) : undefined,
   };
 }
-
-export { sumOf as sum };

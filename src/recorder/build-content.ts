@@ -1,3 +1,4 @@
+import { sumOf } from "../model/collections.ts";
 import { type ContentHasher, geometryHash, instancesHash } from "../model/hashes.ts";
 import {
   type Build,
@@ -79,5 +80,5 @@ export class BuildContent {
 
 function geometryBytes(geometries: Geometry[]): number {
   const arrays = geometries.flatMap((it) => (it.kind === "aabbs" ? [it.boxes] : [it.positions, it.indices]));
-  return arrays.reduce((sum, array) => sum + (array?.byteLength ?? 0), 0);
+  return sumOf(arrays, (array) => array?.byteLength ?? 0);
 }

@@ -1,4 +1,5 @@
 import type { Origin } from "../model/capture.ts";
+import { sumOf } from "../model/collections.ts";
 import { type Dispatch, emptyRayTotals, type RayTotals } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import { type ContentHasher, loadContentHasher } from "../model/hashes.ts";
@@ -197,7 +198,7 @@ export class Recorder<Result> {
   finish(): Result {
     for (const recorder of this.#dispatches) recorder.end();
     const dispatches = this.#dispatches.map((recorder) => recorder.dispatch);
-    const lost = dispatches.reduce((sum, dispatch) => sum + dispatch.lostRayCount, 0);
+    const lost = sumOf(dispatches, (dispatch) => dispatch.lostRayCount);
     if (lost > 0) {
       const remedy = "Give the ray buffer more room, or raise the resolution scale.";
       this.warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);

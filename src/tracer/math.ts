@@ -1,5 +1,3 @@
-export { IDENTITY } from "../model/space.ts";
-
 export type Vector = readonly [x: number, y: number, z: number];
 
 /** Three rows of four, as an instance of a TLAS has them. */

@@ -1,5 +1,6 @@
 // Turns the bytes that the layer copied at a build into geometry and instances.
 
+import { sumOf } from "../model/collections.ts";
 import { type AabbGeometry, allocateInstances, type TriangleGeometry } from "../model/structures.ts";
 import type { WarningLog } from "../model/warnings.ts";
 import type { Deferred, GeometryInputs, InstanceInputs } from "../recorder/build-content.ts";
@@ -124,7 +125,7 @@ function decode<Inputs>(
     }
   }
   // A small mesh in a large shared buffer is cheaper to decode than to keep.
-  const primitives = geometries.reduce((sum, source) => sum + source.primitiveCount, 0);
+  const primitives = sumOf(geometries, (source) => source.primitiveCount);
   if (!copied.defer || end - start > primitives * MOST_DEFERRED_BYTES_PER_PRIMITIVE) {
     return read(new InputDecoder(readback, 0, warnings, name));
   }

@@ -1,3 +1,5 @@
+import { halfValues } from "../model/halves.ts";
+
 /** How to read a vertex of one VkFormat. A component that the format lacks is 0. */
 export interface VertexFormat {
   name: string;
@@ -6,14 +8,6 @@ export interface VertexFormat {
 }
 
 type Read = (view: DataView, offset: number) => number;
-
-function halfToFloat(bits: number): number {
-  const sign = bits & 0x8000 ? -1 : 1;
-  const exponent = (bits >> 10) & 0x1f;
-  const fraction = (bits & 0x3ff) / 1024;
-  if (exponent === 0x1f) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
-  return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
-}
 
 const unsigned8: Read = (view, at) => view.getUint8(at);
 const signed8: Read = (view, at) => view.getInt8(at);
@@ -53,7 +47,7 @@ for (const [components, unorm8, unorm16, half, single, double] of [
     FORMATS.set(unorm16 + step, plainFormat(components, 16, ...kind));
   FORMATS.set(
     half,
-    plainFormat(components, 16, "SFLOAT", (view, at) => halfToFloat(unsigned16(view, at))),
+    plainFormat(components, 16, "SFLOAT", (view, at) => halfValues()[unsigned16(view, at)]),
   );
   FORMATS.set(
     single,

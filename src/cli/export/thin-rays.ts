@@ -1,5 +1,5 @@
-import { sum } from "../../analysis/summary.ts";
 import type { Capture } from "../../model/capture.ts";
+import { sumOf } from "../../model/collections.ts";
 import { NONE } from "../../model/common.ts";
 import {
   addRayTotals,
@@ -86,11 +86,11 @@ export function thinRays(
 
   const coarsest = dispatches.reduce((most, { resolutionScale }) => Math.max(most, resolutionScale), 1);
   const message =
-    `The page holds a sample of the ${formatCount(sum(capture.dispatches, (it) => it.rayCount))} rays: as few as 1 ` +
+    `The page holds a sample of the ${formatCount(sumOf(capture.dispatches, (it) => it.rayCount))} rays: as few as 1 ` +
     `launch in ${coarsest} along each axis. Its ray counts are those of the sample. For all rays, open the ` +
     "capture with `rayscope view`.";
   const warnings = [{ code: "rays-sampled", message }];
-  const totalRays = sum(changed, (it) => it.rayCount);
+  const totalRays = sumOf(changed, (it) => it.rayCount);
   let doneRays = 0;
   const onBatch = (count: number): void => {
     doneRays += count;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { sum } from "../../analysis/summary.ts";
 import { timeTotals } from "../../analysis/timing.ts";
+import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";
 import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipelines.ts";
@@ -15,7 +15,7 @@ import { numberColumn, Table } from "../ui/table.tsx";
 import { BindingTables } from "./binding-tables.tsx";
 
 function Functions({ pipeline: { functions, stages, instrumented } }: { pipeline: Pipeline }): JSX.Element {
-  const sampledNs = sum(functions, (it) => it.sampledNs ?? 0);
+  const sampledNs = sumOf(functions, (it) => it.sampledNs ?? 0);
   const remarks = [
     functions.some((it) => it.synthetic) &&
       "* Listed as RADV would list it; the driver reported no such function.",
@@ -101,7 +101,9 @@ function PipelinePage({ capture, pipeline }: ViewProps & { pipeline: Pipeline })
             ["Flags", optional(pipeline.flags || undefined, (flags) => formatFlags(PipelineFlag, flags))],
             [
               "Rays",
-              users.length > 0 ? formatCount(sum(users, (at) => capture.dispatches[at].rayCount)) : undefined,
+              users.length > 0
+                ? formatCount(sumOf(users, (at) => capture.dispatches[at].rayCount))
+                : undefined,
             ],
             [
               `${totals.clock.toUpperCase()} time`,

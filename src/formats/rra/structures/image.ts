@@ -3,10 +3,10 @@
 import { bytesOf } from "../../../model/bytes.ts";
 import { NONE } from "../../../model/common.ts";
 import { InputError } from "../../../model/errors.ts";
+import { halfBits } from "../../../model/halves.ts";
 import type { Build } from "../../../model/structures.ts";
 import { boundChildren, LEAF_BIT, type Tree } from "../../../model/tree.ts";
 import { formatBytes } from "../../../model/units.ts";
-import { halfBits } from "./halves.ts";
 import {
   BUILD_FLAG_MASK,
   CHUNK_HEADER_WORDS,

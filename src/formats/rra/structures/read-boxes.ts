@@ -1,5 +1,5 @@
 import { NONE } from "../../../model/common.ts";
-import { halfValues } from "./halves.ts";
+import { halfValues } from "../../../model/halves.ts";
 import {
   EXPONENT_BIAS,
   LARGE_NODE_BYTES,

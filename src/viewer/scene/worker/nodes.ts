@@ -1,10 +1,12 @@
 // The node tree of the side panel, the boxes of a range of depths, and the facts of what is selected.
+
 import type { Provenance } from "../../../model/common.ts";
+import { IDENTITY } from "../../../model/space.ts";
 import { triangleCorners } from "../../../model/structures.ts";
 import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
 import { counted } from "../../../model/units.ts";
 import type { Scene } from "../../../replay/index.ts";
-import { type Affine, IDENTITY, transformPoint, type Vector, vectorAt } from "../../../tracer/math.ts";
+import { type Affine, transformPoint, type Vector, vectorAt } from "../../../tracer/math.ts";
 import { CATEGORY, rampColor, rgbOf } from "../../ui/colors.ts";
 import { buildName } from "../../ui/format.ts";
 import type { Job } from "../../worker/job.ts";

@@ -1,8 +1,8 @@
 import { NONE } from "../../../model/common.ts";
+import { IDENTITY } from "../../../model/space.ts";
 import { allocateInstances, type Instances } from "../../../model/structures.ts";
 import type { CapturedScene, Scene } from "../../../replay/index.ts";
 import { RecentCache } from "../../../replay/recent-cache.ts";
-import { IDENTITY } from "../../../tracer/math.ts";
 import type { Job } from "../../worker/job.ts";
 import { perSession, type Session } from "../../worker/session.ts";
 import { type SceneKey, type Visibility, visibleInstances } from "../types.ts";
