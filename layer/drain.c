@@ -84,6 +84,13 @@ static uint32_t token_count_of(const Submission *submission) {
   return MIN(header_of(submission)->ray_count, submission->token_capacity);
 }
 
+// Since glibc 2.34 this function has a new version, which would keep the layer from loading on older systems.
+#if defined(__GLIBC__) && defined(__x86_64__)
+__asm__(".symver pthread_mutex_trylock,pthread_mutex_trylock@GLIBC_2.2.5");
+#elif defined(__GLIBC__) && defined(__aarch64__)
+__asm__(".symver pthread_mutex_trylock,pthread_mutex_trylock@GLIBC_2.17");
+#endif
+
 // Queues the download behind the stalled work, for a later call to find. A program that always submits ahead
 // of its signals is never free of stalls.
 static void start_late_download(Submission *submission) {

@@ -59,7 +59,8 @@ function waivedLines(waived: BudgetReport["waived"]): string[] {
 }
 
 function verdict({ passed, limits, failingFindingCount, failOn }: Verdict): string {
-  if (passed) return colors.green("The budget is kept.");
+  if (passed)
+    return colors.green(`The budget is kept${limits.length === 0 ? ", but it sets no limits" : ""}.`);
   const brokenCount = limits.filter(({ status }) => status === "broken").length;
   const reasons = [
     brokenCount > 0 && `${formatCount(brokenCount)} of ${counted(limits.length, "limit")}`,

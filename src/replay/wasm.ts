@@ -4,7 +4,7 @@ import { KERNEL_BASE64 } from "./generated/kernel.ts";
 
 /** See kernel/index.ts. Addresses come back signed: pass them through `>>> 0`. */
 interface KernelExports {
-  memory: WebAssembly.Memory;
+  memory: { buffer: ArrayBuffer; grow(pages: number): number };
   heapStart(): number;
   workspaceBytes(count: number): number;
   itemsAddress(workspace: number, count: number): number;

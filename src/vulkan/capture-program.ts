@@ -131,7 +131,7 @@ export async function captureProgram<Saved>(
   else if (!session.hasCaptured || session.batchCount + session.tracingSubmitCount === 0) {
     const problem =
       session.deviceCount === 0
-        ? await explainNoDevice(environment, layerPath)
+        ? await explainNoDevice(environment, layerPath, failed)
         : explainNothingCaptured(session);
     return { ...end, stopped, problem };
   }

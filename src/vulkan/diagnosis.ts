@@ -166,9 +166,14 @@ export async function diagnose(
 }
 
 /** Why a program ran without the layer seeing a ray tracing device. */
-export async function explainNoDevice(environment: NodeJS.ProcessEnv, layerPath: string): Promise<string> {
+export async function explainNoDevice(
+  environment: NodeJS.ProcessEnv,
+  layerPath: string,
+  programFailed: boolean,
+): Promise<string> {
   const failed = (await diagnose(environment, layerPath)).checks.find(({ ok }) => !ok);
   if (failed) return `${failed.detail}. ${failed.remedy}`;
+  if (programFailed) return "it ended before it created a ray tracing device. Its own messages may say why.";
   return (
     "it created no Vulkan device with ray tracing, although this machine has one. Check that it uses Vulkan, " +
     "that its ray tracing is turned on, and that no sandbox or launcher drops its environment."

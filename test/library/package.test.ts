@@ -46,4 +46,14 @@ describeWithVulkan("the package", () => {
   it.each(["libVkLayer_rayscope.so", "probe.so"])("carries %s", (name) => {
     expect(packed).toContain(`dist/layer/${process.arch}/${name}`);
   });
+
+  it.each(["libVkLayer_rayscope.so", "probe.so"])(
+    "has a %s that asks for nothing newer than glibc 2.17",
+    (name) => {
+      const binary = readFileSync(fromRoot("dist/layer", process.arch, name), "latin1");
+      const minors = [...binary.matchAll(/GLIBC_2\.(\d+)/g)].map((match) => Number(match[1]));
+      expect(minors.length).toBeGreaterThan(0);
+      expect(Math.max(...minors)).toBeLessThanOrEqual(17);
+    },
+  );
 });
