@@ -4,8 +4,8 @@
 //                                 [--samples N] [--frames N] [--rounds N] [--cpu-time]
 //
 // `model` captures and checks each variant, and prints JSON. `measure` times the variants, and takes the
-// model from `--model FILE`. Without either it does both. It runs from the project's root, on the driver that
-// the environment selects, and needs only dist/ and build/programs: bundle it for a machine without tsx.
+// model from `--model FILE`. Without either it does both. It runs from the project's root, on a GPU if
+// there is one and else on lavapipe.
 // `--cpu-time` is for lavapipe on a busy Linux machine, whose timestamps include the waits for a core.
 
 import { spawnSync } from "node:child_process";
@@ -13,6 +13,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { toolchain } from "../scripts/toolchain.ts";
 import type { CheckReport, Resource } from "../src/analysis/findings.ts";
 import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
 import { formatShare } from "../src/model/units.ts";
@@ -30,6 +31,8 @@ const { values: options, positionals } = parseArgs({
     json: { type: "boolean" },
   },
 });
+
+Object.assign(process.env, toolchain({ allowGpu: true }).environment);
 
 const MISTAKES = [
   "thin-triangles",

@@ -65,13 +65,8 @@ const PIPELINE_COLUMNS: Column<UsedPipeline>[] = [
   figure("Wave time", ({ waveNs }) => waveNs, formatDuration),
 ];
 
-function withReportedFunctions(pipeline: Pipeline): Pipeline {
-  return { ...pipeline, functions: pipeline.functions.filter(({ synthetic }) => !synthetic) };
-}
-
 function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
   const { apiHash, name, functions, stages, onePiece } = pipeline;
-  if (functions.length === 0) return [];
   const sampledNs = across(pipeline, "sampledNs", "sum");
   const columns: Column<PipelineFunction>[] = [
     { title: "Function", cell: (shader) => shader.name + (shader.synthetic ? " *" : "") },
@@ -117,10 +112,8 @@ export const pipelinesSection: InfoSection = async (capture, { rowLimit, full })
   );
   const listed = full || notable.length === 0 ? pipelines : notable;
   const shownCount = Math.min(listed.length, rowLimit);
-  const detailed = full ? rayTracing : rayTracing.slice(0, DETAILED_PIPELINES).map(withReportedFunctions);
-  const isShort =
-    shownCount < pipelines.length ||
-    rayTracing.some(({ functions }, at) => functions.length !== detailed[at]?.functions.length);
+  const detailed = full ? rayTracing : rayTracing.slice(0, DETAILED_PIPELINES);
+  const isShort = shownCount < pipelines.length || detailed.length < rayTracing.length;
   const remark = `${counted(pipelines.length, "pipeline")}, ${formatCount(rayTracing.length)} for ray tracing`;
   const lines = [
     heading("Pipelines", isShort ? `${remark}; --full lists all` : remark),
