@@ -8,9 +8,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { fromRoot } from "../scripts/paths.ts";
-import type { CheckReport } from "../src/analysis/findings.ts";
-import { summarize } from "../src/analysis/summary.ts";
-import { printJson, printLines } from "../src/cli/output.ts";
+import type { CheckReport } from "../src/analysis/advisor/findings.ts";
+import { summarize } from "../src/analysis/statistics/summary.ts";
+import { printJson, printLines } from "../src/cli/terminal/output.ts";
 import { RayscopeWriter } from "../src/formats/rayscope/writer.ts";
 import { formatCount } from "../src/model/units.ts";
 import { WarningLog } from "../src/model/warnings.ts";
@@ -23,7 +23,7 @@ import { loadDragon } from "./replay/inputs.ts";
 
 const { values: options } = parseArgs({ options: { json: { type: "boolean" } } });
 
-const MOST_REPLAYS = 3;
+const MAX_REPLAYS = 3;
 const ROUNDS = 3;
 const VIEW = { size: [792, 792], eye: [0, 90, 130], target: [0, 50, 0] } as const;
 
@@ -84,10 +84,10 @@ try {
   else {
     printLines([
       `${formatCount(triangleCount)} triangles, ${formatCount(rayCount)} rays; priced by what-ifs: ${priced.join(", ")}`,
-      `replay ${replaySeconds.toFixed(2)} s, check ${checkSeconds.toFixed(2)} s: ${ratio.toFixed(2)} times (target: at most ${MOST_REPLAYS})`,
+      `replay ${replaySeconds.toFixed(2)} s, check ${checkSeconds.toFixed(2)} s: ${ratio.toFixed(2)} times (target: at most ${MAX_REPLAYS})`,
     ]);
   }
-  if (ratio > MOST_REPLAYS) process.exitCode = 1;
+  if (ratio > MAX_REPLAYS) process.exitCode = 1;
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

@@ -5,7 +5,7 @@
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
+import { heading, printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
 import { NONE } from "../src/model/common.ts";
 import type { RayBatch } from "../src/model/rays.ts";
 import {
@@ -30,7 +30,7 @@ const TRACE_ROUNDS = 7;
 const SLOW_TRACE_ROUNDS = options.quick ? 1 : 2;
 const BUILD_ROUNDS = options.quick ? 2 : 3;
 // Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
-const MOST_DIFFERENT_HITS = 20;
+const MAX_DIFFERENT_HITS = 20;
 const DISTANCE_TOLERANCE = 1e-4;
 
 const CONTENDERS = {
@@ -123,9 +123,9 @@ const ratios = {
   buildVsThreeMeshBvh: builds[0].seconds.threeMeshBvh / builds[0].seconds.rayscope,
   ...(CLOCK === "wall" && { twoThreadsVsOne: speeds.twoThreads / speeds.rayscope }),
 };
-const mostDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
+const maxDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
 const hitsEqual = cases.every(
-  (row) => !row.differentHits.twoThreads && mostDifferent(row) <= MOST_DIFFERENT_HITS,
+  (row) => !row.differentHits.twoThreads && maxDifferent(row) <= MAX_DIFFERENT_HITS,
 );
 
 if (options.json) {
@@ -144,7 +144,7 @@ if (options.json) {
       { title: "rays", cell: ({ rays }) => rays },
       ...figures<TraceCase>(NAMES, (row) => row.megaraysPerSecond),
       { title: "hits", align: "right", cell: ({ hitCount }) => String(hitCount) },
-      { title: "different", align: "right", cell: (row) => String(mostDifferent(row)) },
+      { title: "different", align: "right", cell: (row) => String(maxDifferent(row)) },
     ]),
     heading("Build", "seconds"),
     ...table(builds, [

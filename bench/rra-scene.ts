@@ -12,7 +12,7 @@ import { WarningLog } from "../src/model/warnings.ts";
 import { createReplay } from "../src/replay/index.ts";
 
 const DISPATCH_WIDTH = 2000;
-const MOST_FRAME_BYTES = 1 << 30;
+const MAX_FRAME_BYTES = 1 << 30;
 
 function terrain(side: number): Geometry {
   const positions = new Float32Array(side * side * 18);
@@ -123,12 +123,12 @@ export async function reencode(
   const input = await RdfFile.open(source, new WarningLog());
   const output = await RdfWriter.create(
     sink,
-    encoding === "stored" ? { compress: false } : { frameBytes: MOST_FRAME_BYTES },
+    encoding === "stored" ? { compress: false } : { frameBytes: MAX_FRAME_BYTES },
   );
   for (const chunk of input.chunks.filter(({ name }) => name !== ChunkName.notes)) {
     const header = await input.header(chunk);
     if (encoding === "stored") await output.addStream(chunk.name, chunk.version, input.pieces(chunk), header);
-    else output.add(chunk.name, chunk.version, await input.data(chunk, MOST_FRAME_BYTES), header);
+    else output.add(chunk.name, chunk.version, await input.data(chunk, MAX_FRAME_BYTES), header);
   }
   output.finish();
 }

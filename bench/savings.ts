@@ -15,8 +15,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { toolchain } from "../scripts/toolchain.ts";
-import type { CheckReport, Resource } from "../src/analysis/findings.ts";
-import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
+import type { CheckReport, Resource } from "../src/analysis/advisor/findings.ts";
+import { heading, printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
 import { formatShare } from "../src/model/units.ts";
 
 const { values: options, positionals } = parseArgs({

@@ -4,7 +4,7 @@
 import { mkdirSync, statSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { fromRoot, isStale } from "../scripts/paths.ts";
-import { heading, printJson, printLines, printNote, table } from "../src/cli/output.ts";
+import { heading, printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
 import { formatBytes, formatShare } from "../src/model/units.ts";
 import { launchBrowser, newPage, settle, startViewer } from "../test/viewer/browser.ts";
 import { writeLargeCapture } from "./viewer/large-capture.ts";
@@ -13,7 +13,7 @@ const { values: options } = parseArgs({ options: { quick: { type: "boolean" }, j
 
 const LONGEST_TASK_MS = 200;
 /** The overview must show before this much of the file, nearly all of which is rays, has been asked for. */
-const MOST_SHARE_READ = 0.5;
+const MAX_SHARE_READ = 0.5;
 const SCENE = options.quick
   ? { blasCount: 40, side: 32, width: 640, height: 360, raysPerLaunch: 5 }
   : { blasCount: 400, side: 100, width: 1920, height: 1080, raysPerLaunch: 5 };
@@ -106,7 +106,7 @@ if (errors.length > 0) throw new Error(`The viewer reported errors:\n${errors.jo
 
 // A task's wall time also holds its waits for the software rasteriser and for a free core.
 const met =
-  overview.shareRead < MOST_SHARE_READ && steps.every(({ longestCpuMs }) => longestCpuMs <= LONGEST_TASK_MS);
+  overview.shareRead < MAX_SHARE_READ && steps.every(({ longestCpuMs }) => longestCpuMs <= LONGEST_TASK_MS);
 if (options.json) {
   printJson({ scene: SCENE, fileBytes, overview, steps, met });
 } else {

@@ -1,10 +1,10 @@
 // The public library, for Node and browsers. Everything here is a promise: see docs/library.md.
 
+export type { CheckReport, Finding, Severity, Vendor } from "./analysis/advisor/findings.ts";
 export type { Diff } from "./analysis/diff/index.ts";
-export type { CheckReport, Finding, Severity, Vendor } from "./analysis/findings.ts";
-export type { ReplayReport } from "./analysis/replay-report.ts";
-export { type Summary, summarize } from "./analysis/summary.ts";
-export { type FrameTimes, frameTimes } from "./analysis/timing.ts";
+export { type Summary, summarize } from "./analysis/statistics/summary.ts";
+export { type FrameTimes, frameTimes } from "./analysis/timing/index.ts";
+export type { ReplayReport } from "./analysis/traversal/report.ts";
 export type { WhatIf, WhatIfReport } from "./analysis/what-if/index.ts";
 export { type DispatchRecorder, RayscopeWriter, Recorder } from "./library/recording.ts";
 export {

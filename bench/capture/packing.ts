@@ -12,7 +12,7 @@ import { Recorder } from "../../src/recorder/recorder.ts";
 import { OUTCOME_SHIFT, TlasTag, TokenOutcome, TokenWord } from "../../src/spirv/ray-buffer.ts";
 import { decodeTokens } from "../../src/vulkan/tokens.ts";
 
-const MOST_RAYS = 4_000_000;
+const MAX_RAYS = 4_000_000;
 
 /** The tokens that the shaders wrote for these rays. */
 function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
@@ -62,7 +62,7 @@ export async function measurePacking(capture: Capture, scratchPath: string): Pro
   for await (const batch of capture.readRays(0)) {
     pieces.push(encodeTokens(batch, dispatch));
     rayCount += batch.count;
-    if (rayCount >= MOST_RAYS) break;
+    if (rayCount >= MAX_RAYS) break;
   }
   for (const piece of pieces) appendFileSync(scratchPath, bytesOf(piece));
 

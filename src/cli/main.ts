@@ -12,9 +12,9 @@ import { queryCommand } from "./commands/query.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { traceCommand } from "./commands/trace.ts";
 import { viewCommand } from "./commands/view.ts";
-import { ExitStatus } from "./exit-status.ts";
-import { examples } from "./options.ts";
-import { printError } from "./output.ts";
+import { ExitStatus } from "./terminal/exit-status.ts";
+import { examples } from "./terminal/options.ts";
+import { printError } from "./terminal/output.ts";
 
 const COMMANDS = [
   captureCommand,

@@ -1,9 +1,9 @@
 // The library's verbs. Each sets up and closes the replay that it needs, so that callers meet no engine.
 
-import { check as checkWithReplay } from "../analysis/check.ts";
+import { check as checkWithReplay } from "../analysis/advisor/check.ts";
+import { type CheckReport, VENDORS, type Vendor } from "../analysis/advisor/findings.ts";
 import { type Diff, diffProfiles, type Profile, profileCapture } from "../analysis/diff/index.ts";
-import { type CheckReport, VENDORS, type Vendor } from "../analysis/findings.ts";
-import { type ReplayReport, reportReplay } from "../analysis/replay-report.ts";
+import { type ReplayReport, reportReplay } from "../analysis/traversal/report.ts";
 import {
   whatIf as tryWhatIfs,
   WHAT_IF_SAMPLE_RAYS,

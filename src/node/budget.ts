@@ -1,9 +1,9 @@
 import { dirname, isAbsolute, join } from "node:path";
+import type { CheckReport } from "../analysis/advisor/findings.ts";
+import { RULES } from "../analysis/advisor/rules/index.ts";
 import { type BudgetReport, checkBudget, needsReplay, readBudget } from "../analysis/budget/index.ts";
 import { profileCapture } from "../analysis/diff/profile.ts";
 import type { TraversalOptions } from "../analysis/diff/traversal.ts";
-import type { CheckReport } from "../analysis/findings.ts";
-import { RULES } from "../analysis/rules/index.ts";
 import { decodeText } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import type { CaptureReplay } from "../replay/index.ts";
@@ -11,7 +11,7 @@ import { fileSource, openFile } from "./files.ts";
 import { profileWithReplay } from "./profile.ts";
 
 // More than a budget may hold, so that a capture given in its place is refused without being read whole.
-const MOST_READ_BYTES = 8 << 20;
+const MAX_READ_BYTES = 8 << 20;
 
 export interface OpenBudget {
   /** `report` is what the advisor found in the same capture. */
@@ -24,7 +24,7 @@ export interface OpenBudget {
 
 /** Reads a budget and opens its baseline, so that a fault in either shows before any long work. */
 export async function openBudget(path: string, baselinePath?: string): Promise<OpenBudget> {
-  const text = decodeText(await fileSource(path).read(0, MOST_READ_BYTES));
+  const text = decodeText(await fileSource(path).read(0, MAX_READ_BYTES));
   const budget = readBudget(
     text,
     path,

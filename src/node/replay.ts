@@ -6,16 +6,16 @@ import { countPrimitives } from "../model/structures.ts";
 import { type CaptureReplay, createReplay, type TreeShape, type WorkerPool } from "../replay/index.ts";
 
 // Every worker holds its own copy of the trees, and one thread reads rays for all of them.
-const MOST_DEFAULT_THREADS = 8;
+const MAX_DEFAULT_THREADS = 8;
 // Below this many rays and triangles, starting workers takes longer than they save.
-const LEAST_WORK_FOR_THREADS = 300_000;
+const MIN_WORK_FOR_THREADS = 300_000;
 
 // From the sources too, workers run the built file: they do not inherit a TypeScript loader.
 const WORKER_URL = new URL("../../dist/node/replay-worker.js", import.meta.url);
 
 /** Worker threads to replay on; none for one thread. They start when there is work, and let the process exit. */
 export function threadPool(
-  threads = Math.min(availableParallelism(), MOST_DEFAULT_THREADS),
+  threads = Math.min(availableParallelism(), MAX_DEFAULT_THREADS),
 ): WorkerPool | undefined {
   if (threads < 2) return undefined;
   return {
@@ -39,6 +39,6 @@ export function openReplay(
   const work =
     sumOf(capture.dispatches, ({ rayCount }) => rayCount) +
     sumOf(capture.builds, (build) => countPrimitives(build, "triangles"));
-  const threads = options.threads ?? (work < LEAST_WORK_FOR_THREADS ? 1 : undefined);
+  const threads = options.threads ?? (work < MIN_WORK_FOR_THREADS ? 1 : undefined);
   return createReplay(capture, { pool: threadPool(threads), shape: options.shape });
 }

@@ -1,15 +1,15 @@
 import { sumOf, sumValues } from "../model/collections.ts";
 import { primitiveCount } from "../model/structures.ts";
 import type { Engine, WorkerPool } from "./api.ts";
-import { Crew } from "./crew.ts";
 import type { BlasDescription } from "./description.ts";
 import { RecentCache } from "./recent-cache.ts";
 import { LoadedScene, type NumberedBlas } from "./scene.ts";
+import { ThreadPool } from "./thread-pool.ts";
 import { buildTlas } from "./tlas.ts";
 import { checkFits } from "./wasm.ts";
 
 // A smaller BLAS is built sooner than it is sent to a worker and back.
-const LEAST_PRIMITIVES_FOR_WORKER = 2000;
+const MIN_PRIMITIVES_FOR_WORKER = 2000;
 // What a builder needs, which is more than the finished tree does.
 const BUILD_BYTES_PER_PRIMITIVE = 160;
 // Trees are kept for this many primitives beyond the largest scene, which bounds a long animation.
@@ -21,7 +21,7 @@ export function countBlasPrimitives(blas: BlasDescription): number {
 
 /** For scenes of your own. In Node, `threadPool` of `node/replay.ts` gives a pool. */
 export function createEngine(pool?: WorkerPool): Engine {
-  const crew = new Crew(pool);
+  const threads = new ThreadPool(pool);
   // Both hold a description weakly, so that a what-if's trees go when it does.
   const built = new WeakMap<
     BlasDescription,
@@ -38,11 +38,11 @@ export function createEngine(pool?: WorkerPool): Engine {
   async function build(blas: BlasDescription): Promise<NumberedBlas> {
     const count = countBlasPrimitives(blas);
     checkFits(count * BUILD_BYTES_PER_PRIMITIVE);
-    const lane = count < LEAST_PRIMITIVES_FOR_WORKER ? crew.local : crew.pick();
+    const lane = count < MIN_PRIMITIVES_FOR_WORKER ? threads.local : threads.pick();
     // A caller's description may carry more, which need not survive the way to a worker.
     const { geometries, flags, shape, base, tree } = blas;
     const result = await lane.call("build", [{ geometries, flags, shape, base, tree }]);
-    return { ...result, tree: tree ?? result.tree, id: crew.newId() };
+    return { ...result, tree: tree ?? result.tree, id: threads.newId() };
   }
 
   function buildAll(blases: readonly BlasDescription[]): Promise<NumberedBlas[]> {
@@ -60,9 +60,14 @@ export function createEngine(pool?: WorkerPool): Engine {
   return {
     async load(description) {
       const blases = await buildAll(description.blases);
-      return new LoadedScene(crew, description, buildTlas(crew.local.kernel, description, blases), blases);
+      return new LoadedScene(
+        threads,
+        description,
+        buildTlas(threads.local.kernel, description, blases),
+        blases,
+      );
     },
     blasTree: async (blas) => blas.tree ?? (await buildAll([blas]))[0].tree,
-    close: () => crew.close(),
+    close: () => threads.close(),
   };
 }

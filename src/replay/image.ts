@@ -27,7 +27,7 @@ export interface Image {
 }
 
 // A damaged tree may share nodes, which multiplies the ways through it.
-const MOST_PATHS_PER_NODE = 16;
+const MAX_PATHS_PER_NODE = 16;
 
 export function nodeStrideBytes(tree: Tree): number {
   return (tree.width / 4) * NODE_BYTES;
@@ -64,7 +64,7 @@ function measureStackDepth(tree: Tree): number {
       if (--parents[child] === 0) ready.push(child);
     }
   }
-  if (visited !== nodeCount || allPaths > MOST_PATHS_PER_NODE * nodeCount) {
+  if (visited !== nodeCount || allPaths > MAX_PATHS_PER_NODE * nodeCount) {
     throw new InputError(
       "a tree has cycles or many shared nodes, and cannot be replayed. Choose a builder to model new trees.",
     );

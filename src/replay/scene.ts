@@ -6,7 +6,6 @@ import type { Scene, Tally, TraceOptions } from "./api.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { type RayInputs, selectInputs } from "./chunks.ts";
 import { sumTallies } from "./cost.ts";
-import type { Crew } from "./crew.ts";
 import type { SceneDescription } from "./description.ts";
 import { buffersOf, type Lane } from "./lanes.ts";
 import {
@@ -24,6 +23,7 @@ import {
   type Visit,
 } from "./results.ts";
 import type { TraceJob } from "./runner.ts";
+import type { ThreadPool } from "./thread-pool.ts";
 import type { BuiltTlas } from "./tlas.ts";
 import { treeSizeBytes } from "./tree-size.ts";
 import { nameVisits } from "./visits.ts";
@@ -32,24 +32,29 @@ import { checkFits } from "./wasm.ts";
 export type NumberedBlas = BuiltBlas & { id: number };
 
 // Every worker holds a copy of the scene, so a large one gets fewer workers.
-const MOST_BYTES_IN_WORKERS = 4 * 2 ** 30;
+const MAX_BYTES_IN_WORKERS = 4 * 2 ** 30;
 
 export class LoadedScene implements Scene {
   readonly description: SceneDescription;
   readonly tlasTree: Tree;
   readonly blasTrees: readonly Tree[];
   readonly sizeBytes: number;
-  readonly #crew: Crew;
+  readonly #threads: ThreadPool;
   readonly #id: number;
   readonly #tlas: BuiltTlas;
   readonly #blases: readonly NumberedBlas[];
-  readonly #mostWorkers: number;
+  readonly #maxWorkers: number;
   readonly #tallies = new Map<Tally, { job: NonNullable<TraceJob["tally"]>; rayCount: number }>();
   readonly #loads = new Map<Lane, Promise<void>>();
   /** All that this scene keeps in the memory of the threads. Empty once released. */
   #held: number[];
 
-  constructor(crew: Crew, description: SceneDescription, tlas: BuiltTlas, blases: readonly NumberedBlas[]) {
+  constructor(
+    threads: ThreadPool,
+    description: SceneDescription,
+    tlas: BuiltTlas,
+    blases: readonly NumberedBlas[],
+  ) {
     const distinct = [...new Set(blases)];
     const imageBytes = sumOf([tlas, ...distinct], ({ image }) => image.words.byteLength);
     checkFits(imageBytes);
@@ -58,13 +63,13 @@ export class LoadedScene implements Scene {
     this.blasTrees = blases.map(({ tree }) => tree);
     this.sizeBytes =
       treeSizeBytes(tlas.tree, "tlas") + sumOf(distinct, ({ tree }) => treeSizeBytes(tree, "blas"));
-    this.#crew = crew;
-    this.#id = crew.newId();
+    this.#threads = threads;
+    this.#id = threads.newId();
     this.#tlas = tlas;
     this.#blases = blases;
-    this.#mostWorkers = Math.floor(MOST_BYTES_IN_WORKERS / imageBytes);
+    this.#maxWorkers = Math.floor(MAX_BYTES_IN_WORKERS / imageBytes);
     this.#held = [this.#id, ...distinct.map(({ id }) => id)];
-    crew.retain(this.#held);
+    threads.retain(this.#held);
   }
 
   replay(rays: RayBatch, options: TraceOptions = {}): Promise<RayResults> {
@@ -73,12 +78,12 @@ export class LoadedScene implements Scene {
 
   trace(rays: Rays, options: TraceOptions & { accept?: CandidateFilter } = {}): Promise<RayResults> {
     if (!options.accept) return this.#spread(rays, DECIDE_ACCEPT_ALL, options);
-    return this.#traceOn(this.#crew.local, rays, 0, rays.count, DECIDE_BY_FILTER, options);
+    return this.#traceOn(this.#threads.local, rays, 0, rays.count, DECIDE_BY_FILTER, options);
   }
 
   async visits(rays: Rays | RayBatch, row: number, { extraFlags = 0 }: TraceOptions = {}): Promise<Visit[]> {
     if (!(row >= 0 && row < rays.count)) throw new RangeError(`There is no ray in row ${row}`);
-    const lane = this.#crew.pick(this.#mostWorkers);
+    const lane = this.#threads.pick(this.#maxWorkers);
     const withRecord = "outcome" in rays;
     const job = {
       scene: this.#id,
@@ -95,7 +100,7 @@ export class LoadedScene implements Scene {
     const { instances } = this.description;
     const { firstGeometry, firstPrimitive } = this.#tlas;
     const job = {
-      id: this.#crew.newId(),
+      id: this.#threads.newId(),
       instances: instances.count,
       geometries: firstGeometry[this.#blases.length],
       primitives: perPrimitive ? firstPrimitive[this.#blases.length] : 0,
@@ -104,7 +109,7 @@ export class LoadedScene implements Scene {
     const tally: Tally = {
       finish: async () => {
         if (!this.#tallies.delete(tally)) throw new Error("The tally is finished, or its scene released");
-        const lanes = this.#crew.lanes.filter((lane) => lane.loaded.delete(job.id));
+        const lanes = this.#threads.lanes.filter((lane) => lane.loaded.delete(job.id));
         const parts = await Promise.all(lanes.map((lane) => lane.call("takeTally", [job.id])));
         const found = parts.filter((part) => part !== undefined);
         return {
@@ -115,12 +120,12 @@ export class LoadedScene implements Scene {
     };
     this.#tallies.set(tally, state);
     this.#held.push(job.id);
-    this.#crew.retain([job.id]);
+    this.#threads.retain([job.id]);
     return tally;
   }
 
   release(): void {
-    this.#crew.release(this.#held);
+    this.#threads.release(this.#held);
     this.#held = [];
     this.#tallies.clear();
   }
@@ -170,8 +175,8 @@ export class LoadedScene implements Scene {
   /** Gives a usual batch to one thread, and shares a larger one out. */
   async #spread(rays: RayInputs, decider: number, options: TraceOptions): Promise<RayResults> {
     const tracePart = (start: number, end: number): Promise<RayResults> =>
-      this.#traceOn(this.#crew.pick(this.#mostWorkers), rays, start, end, decider, options);
-    if (this.#crew.size === 1 || rays.count <= RAYS_PER_BATCH) return tracePart(0, rays.count);
+      this.#traceOn(this.#threads.pick(this.#maxWorkers), rays, start, end, decider, options);
+    if (this.#threads.size === 1 || rays.count <= RAYS_PER_BATCH) return tracePart(0, rays.count);
     const results = allocateResults(rays.count);
     const partSize = RAYS_PER_BATCH / 2;
     await Promise.all(

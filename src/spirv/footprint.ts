@@ -92,10 +92,10 @@ export function queryObjectCount(
   const countIn = (variables: Id[]): number =>
     sumOf(variables, (id) => counts.get(module.pointerInfo(id).pointee) ?? 0);
   const locals = entry.instructions.filter(({ op }) => op === Op.Variable).map(({ operands }) => operands[1]);
-  const mostLocal = groupsOf(locals, (id) => module.owner(id)).reduce(
+  const maxLocal = groupsOf(locals, (id) => module.owner(id)).reduce(
     (most, ids) => Math.max(most, countIn(ids)),
     0,
   );
-  const total = mostLocal + countIn(usedGlobals(module, entry, StorageClass.Private));
+  const total = maxLocal + countIn(usedGlobals(module, entry, StorageClass.Private));
   return Number.isFinite(total) ? total : undefined;
 }

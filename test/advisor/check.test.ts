@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { check } from "../../src/analysis/check.ts";
-import { RULES } from "../../src/analysis/rules/index.ts";
+import { check } from "../../src/analysis/advisor/check.ts";
+import { RULES } from "../../src/analysis/advisor/rules/index.ts";
 import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
 import { openCapture } from "../../src/formats/table.ts";
 import { bytesSource } from "../../src/model/bytes.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { check } from "../../src/analysis/check.ts";
+import { check } from "../../src/analysis/advisor/check.ts";
 import { openFile } from "../../src/node/files.ts";
 import { rayscope, scratchFolder } from "../support/cli.ts";
 import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";

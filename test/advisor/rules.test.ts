@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
-import { check } from "../../src/analysis/check.ts";
-import { RULES } from "../../src/analysis/rules/index.ts";
+import { check } from "../../src/analysis/advisor/check.ts";
+import { RULES } from "../../src/analysis/advisor/rules/index.ts";
 import { record } from "../support/scenes.ts";
 import { BUILD_CASES } from "./cases/builds.ts";
 import { ERROR_CASES } from "./cases/errors.ts";

@@ -1,9 +1,9 @@
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
+import { RULES } from "../../src/analysis/advisor/rules/index.ts";
 import { readBudget } from "../../src/analysis/budget/index.ts";
 import { FIGURES_OF_SCOPE } from "../../src/analysis/budget/read.ts";
-import { RULES } from "../../src/analysis/rules/index.ts";
 import { rayscope, scratchFolder } from "../support/cli.ts";
 import { exampleCapture } from "../support/example-captures.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { readBound } from "../../src/analysis/budget/bounds.ts";
 import { readBudget } from "../../src/analysis/budget/index.ts";
-import { matchesPattern } from "../../src/analysis/names.ts";
 import { decodeText } from "../../src/model/bytes.ts";
+import { matchesPattern } from "../../src/model/names.ts";
 import { expectSurvivesMutations } from "../support/mutations.ts";
 
 const read = (text) => readBudget(text, "b.jsonc", ["thin-triangles"]);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
-import { ExitStatus } from "../../src/cli/exit-status.ts";
+import { ExitStatus } from "../../src/cli/terminal/exit-status.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 
 const scratch = scratchFolder();

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { beforeAll, describe, expect, it } from "vitest";
-import { markdownText } from "../../src/cli/sheet.ts";
+import { markdownText } from "../../src/cli/terminal/sheet.ts";
 import { createCaptureFile } from "../../src/node/capture-file.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";

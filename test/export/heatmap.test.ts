@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { computeHeatmap } from "../../src/analysis/heatmap.ts";
+import { computeHeatmap } from "../../src/analysis/heatmap/index.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 

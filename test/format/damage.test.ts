@@ -124,7 +124,7 @@ describe("a .rayscope file whose checksums are right", () => {
     [
       "an unheard-of outcome",
       ({ rays }) => rays.columns.outcome.fill(3),
-      /ray 0 has a launch, kind or outcome/,
+      /ray 0 has an invalid launch, kind or outcome/,
     ],
     ["other totals", ({ rays }) => rays.columns.outcome.fill(1), /totals of dispatch 0 are not those/],
   ])("warns of %s", async (_, change, message) => {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { summarize } from "../../src/analysis/summary.ts";
+import { summarize } from "../../src/analysis/statistics/summary.ts";
 import { rayscopeFormat } from "../../src/formats/rayscope/index.ts";
 import { packRays, unpackRays } from "../../src/formats/rayscope/ray-columns.ts";
 import { bytesOf, bytesSource } from "../../src/model/bytes.ts";

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { computeHeatmap } from "../../src/analysis/heatmap.ts";
+import { computeHeatmap } from "../../src/analysis/heatmap/index.ts";
 import { TABLES } from "../../src/analysis/tables/index.ts";
-import { infoReport } from "../../src/cli/info/report.ts";
-import { writeGlb } from "../../src/formats/glb/index.ts";
+import { infoReport } from "../../src/cli/reports/info/report.ts";
+import { writeGlb } from "../../src/export/glb/index.ts";
 import {
   CHUNK_HEADER_BYTES,
   ChunkKind,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { summarize } from "../../src/analysis/summary.ts";
+import { summarize } from "../../src/analysis/statistics/summary.ts";
 import { NONE } from "../../src/model/common.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { reportReplay } from "../../src/analysis/replay-report.ts";
-import { replayReportLines } from "../../src/cli/replay-report.ts";
+import { reportReplay } from "../../src/analysis/traversal/report.ts";
+import { replayReportLines } from "../../src/cli/reports/replay.ts";
 import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, PipelineFlag, RayFlag } from "../../src/model/flags.ts";
 import { Outcome, sliceRays } from "../../src/model/rays.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { pipelinesSection } from "../../src/cli/info/pipelines.ts";
+import { pipelinesSection } from "../../src/cli/reports/info/pipelines.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { mergeCaptures } from "../../src/model/merge.ts";
 import { describeWithShared } from "../support/shared.ts";

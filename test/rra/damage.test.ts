@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { validate } from "../../src/analysis/validate.ts";
+import { validate } from "../../src/analysis/validation/index.ts";
 import { rraFormat } from "../../src/formats/rra/index.ts";
 import { HeaderWord } from "../../src/formats/rra/structures/layout.ts";
 import { viewOf } from "../../src/model/bytes.ts";

@@ -1,7 +1,7 @@
 // What no sample has, laid out word by word from the format's description.
 
 import { describe, expect, it } from "vitest";
-import { validate } from "../../src/analysis/validate.ts";
+import { validate } from "../../src/analysis/validation/index.ts";
 import { rraFormat } from "../../src/formats/rra/index.ts";
 import { openCapture } from "../../src/formats/table.ts";
 import { bytesOf, concatBytes, viewOf } from "../../src/model/bytes.ts";

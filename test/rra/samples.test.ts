@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { summarize } from "../../src/analysis/summary.ts";
+import { summarize } from "../../src/analysis/statistics/summary.ts";
 import { RdfFile } from "../../src/formats/rra/rdf.ts";
 import { bytesSource } from "../../src/model/bytes.ts";
 import { NONE } from "../../src/model/common.ts";

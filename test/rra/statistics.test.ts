@@ -6,7 +6,7 @@ import {
   primitiveMeasures,
   sceneStatistics,
 } from "../../src/analysis/statistics/index.ts";
-import { validate } from "../../src/analysis/validate.ts";
+import { validate } from "../../src/analysis/validation/index.ts";
 import { NONE } from "../../src/model/common.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
 import { describeWithShared, readSample } from "../support/shared.ts";

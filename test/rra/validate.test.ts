@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { validate } from "../../src/analysis/validate.ts";
+import { validate } from "../../src/analysis/validation/index.ts";
 import { NONE } from "../../src/model/common.ts";
 import { allocateRays } from "../../src/model/rays.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { validate } from "../../src/analysis/validate.ts";
+import { validate } from "../../src/analysis/validation/index.ts";
 import { readRayscope } from "../../src/formats/rayscope/reader.ts";
 import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
 import { BytesSink, bytesSource } from "../../src/model/bytes.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { frameTimes, timeTotals } from "../../src/analysis/timing.ts";
-import { timingSection } from "../../src/cli/info/timing.ts";
+import { frameTimes, timeTotals } from "../../src/analysis/timing/index.ts";
+import { timingSection } from "../../src/cli/reports/info/timing.ts";
 import { captureOf, recordedCapture, span } from "./support.ts";
 
 const row = (rows, name) => rows.find((each) => each.name === name);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { frameTimes, timeTotals } from "../../src/analysis/timing.ts";
+import { frameTimes, timeTotals } from "../../src/analysis/timing/index.ts";
 import { uTraceFormat } from "../../src/formats/u-trace/index.ts";
 import { decodeText } from "../../src/model/bytes.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
-import { thinRays } from "../../src/cli/export/thin-rays.ts";
+import { thinRays } from "../../src/export/thin-rays.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { NONE } from "../../src/model/common.ts";
 import { allocateRays } from "../../src/model/rays.ts";

@@ -1,9 +1,10 @@
 // Decides whether a capture keeps its budget.
+
+import { matchesPattern } from "../../model/names.ts";
 import type { Warning } from "../../model/warnings.ts";
+import { type Finding, SEVERITIES } from "../advisor/findings.ts";
 import { FIGURES } from "../diff/figures.ts";
 import type { Profile } from "../diff/profile.ts";
-import { type Finding, SEVERITIES } from "../findings.ts";
-import { matchesPattern } from "../names.ts";
 import { checkLimits, type LimitResult } from "./limits.ts";
 import { type Budget, isTime, type Waiver } from "./read.ts";
 

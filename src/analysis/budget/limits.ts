@@ -1,12 +1,12 @@
 // Holds a capture to the limits of a budget. A limit that cannot be judged is an error, never a pass.
 import type { Provenance } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
+import { matchesPattern, suggestion } from "../../model/names.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { holdsOverhead } from "../diff/changes.ts";
 import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
 import { type Diff, diffProfiles, type Profile } from "../diff/index.ts";
 import type { Conditions } from "../diff/profile.ts";
-import { matchesPattern, suggestion } from "../names.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
 import {
   type Budget,

@@ -3,9 +3,9 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { lastAtOrBelow } from "../../model/collections.ts";
 import { InputError } from "../../model/errors.ts";
+import { suggestion } from "../../model/names.ts";
+import { SEVERITIES, type Severity } from "../advisor/findings.ts";
 import { FIGURE_NAMES, FIGURES, type FigureName, TIMES, type TimeName, type Unit } from "../diff/figures.ts";
-import { SEVERITIES, type Severity } from "../findings.ts";
-import { suggestion } from "../names.ts";
 import { type Bound, readBound } from "./bounds.ts";
 
 export type Scope = "frame" | "object" | "label" | "pipeline";
@@ -46,7 +46,7 @@ export interface Problem {
   message: string;
 }
 
-const MOST_CHARACTERS = 1 << 20;
+const MAX_CHARACTERS = 1 << 20;
 const LISTED_PROBLEMS = 20;
 
 const fromSources = (...sources: string[]): FigureName[] =>
@@ -209,7 +209,7 @@ function syntaxMessage({ error }: ParseError): string {
 
 /** `rules` are the ids that a waiver may name. Throws `InputError` with a line for each fault. */
 export function readBudget(text: string, name: string, rules: readonly string[]): Budget {
-  if (text.length > MOST_CHARACTERS)
+  if (text.length > MAX_CHARACTERS)
     throw new InputError(`${name}: it is too long to be a budget. Check the path.`);
   const reader = new BudgetReader(text);
   const errors: ParseError[] = [];

@@ -1,5 +1,5 @@
 // How one figure or one time differs between two captures.
-import type { FrameTime } from "../timing.ts";
+import type { FrameTime } from "../timing/index.ts";
 import { FIGURE_NAMES, type FigureName, type Figures } from "./figures.ts";
 import type { Sides } from "./matching.ts";
 
@@ -35,7 +35,7 @@ export function compareFigures(before: Figures, after: Figures): Changes {
 export type TimeVerdict = "slower" | "faster" | "within-spread" | "too-few-frames" | "disturbed";
 
 export interface SpreadTime extends FrameTime {
-  /** The middle half of the frames, or the range of all where they are few. Absent for fewer than 3. */
+  /** The interquartile range of the frames, or the range of all where they are few. Absent for fewer than 3. */
   spread?: { lowNs: number; highNs: number };
 }
 
@@ -46,17 +46,17 @@ export interface TimeChange extends Partial<Sides<SpreadTime>> {
   verdict?: TimeVerdict;
 }
 
-const LEAST_FRAMES_FOR_SPREAD = 3;
-const LEAST_FRAMES_FOR_QUARTILES = 8;
+const MIN_FRAMES_FOR_SPREAD = 3;
+const MIN_FRAMES_FOR_QUARTILES = 8;
 
 export function holdsOverhead({ basis }: FrameTime): boolean {
   return basis !== "clean" && basis !== "disturbed";
 }
 
 function withSpread(time: FrameTime): SpreadTime {
-  if (time.frameCount < LEAST_FRAMES_FOR_SPREAD) return time;
+  if (time.frameCount < MIN_FRAMES_FOR_SPREAD) return time;
   const [lowNs, highNs] =
-    time.frameCount < LEAST_FRAMES_FOR_QUARTILES
+    time.frameCount < MIN_FRAMES_FOR_QUARTILES
       ? [time.minNs, time.maxNs]
       : [time.lowerQuartileNs, time.upperQuartileNs];
   return { ...time, spread: { lowNs, highNs } };

@@ -1,6 +1,7 @@
 // Finds each object of one capture in the other. Addresses and the order of creation play no part.
+
+import { contains, diagonal, unionOf } from "../../model/boxes.ts";
 import type { Box } from "../../model/space.ts";
-import { contains, diagonal, unionOf } from "../boxes.ts";
 import { isOneToOne, type Match, Matcher, otherSide, SIDES, type Side, type Sides } from "./matching.ts";
 import type { ObjectProfile } from "./objects.ts";
 
@@ -12,7 +13,7 @@ type ObjectMatcher = Matcher<ObjectProfile, ObjectEvidence>;
 /** How far two boxes may differ and still be one place, as a part of their diagonal. */
 const PLACE_SLACK = 0.05;
 /** Matching by place compares every pair, so it is left out beyond this many. */
-const MOST_PLACE_PAIRS = 4_000_000;
+const MAX_PLACE_PAIRS = 4_000_000;
 
 const nameKey = ({ type, name }: ObjectProfile): string => `${type} ${name}`;
 
@@ -69,7 +70,7 @@ type Placed = ObjectProfile & { box: Box };
 
 function matchPlaces(matcher: ObjectMatcher): void {
   const { left } = matcher;
-  if (left.before.size * left.after.size > MOST_PLACE_PAIRS) return;
+  if (left.before.size * left.after.size > MAX_PLACE_PAIRS) return;
   // Smallest first, so that a floor does not claim what stands on it.
   const placedOn = (side: Side): Placed[] =>
     [...left[side]]

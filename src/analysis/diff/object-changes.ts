@@ -2,7 +2,7 @@
 import type { StructureIndex } from "../../model/common.ts";
 import type { StructureType } from "../../model/structures.ts";
 import { formatCount } from "../../model/units.ts";
-import type { Resource } from "../findings.ts";
+import type { Resource } from "../advisor/findings.ts";
 import { type Changes, compareFigures } from "./changes.ts";
 import { type FigureName, type Figures, formatValue, sumFigures } from "./figures.ts";
 import { matchObjects, type ObjectEvidence } from "./match-objects.ts";

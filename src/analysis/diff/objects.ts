@@ -1,5 +1,6 @@
 // The objects of a capture: its structures, under the identities that last from one run to the next.
 
+import { boundsOf, isEmpty, unionOf } from "../../model/boxes.ts";
 import type { Capture } from "../../model/capture.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
@@ -9,8 +10,7 @@ import { type Box, emptyBox, growBox, movedBox, transformAt } from "../../model/
 import { type Build, countPrimitives, type StructureType } from "../../model/structures.ts";
 import { emptyCost } from "../../replay/index.ts";
 import { listPrimitives } from "../../replay/primitives.ts";
-import { boundsOf, isEmpty, unionOf } from "../boxes.ts";
-import { builtPrimitiveCount, hasBuildHistory } from "../builds.ts";
+import { builtPrimitiveCount, hasBuildHistory } from "../statistics/build-history.ts";
 import { addFigures, type Figures, sumFigures } from "./figures.ts";
 import { costFigures, type Traversal } from "./traversal.ts";
 
@@ -56,14 +56,17 @@ function traitsOf(builds: readonly Build[], withHistory: boolean): ObjectProfile
 }
 
 /** Per structure, the one that stands for it: an original that no ray saw is part of its compacted copy. */
-function heirsOf(capture: Capture, resident: ReadonlyMap<StructureIndex, BuildIndex>): StructureIndex[] {
-  const heirs = [...capture.structures.keys()];
+function compactedCopiesOf(
+  capture: Capture,
+  resident: ReadonlyMap<StructureIndex, BuildIndex>,
+): StructureIndex[] {
+  const copies = [...capture.structures.keys()];
   for (const { kind, source, structure } of capture.builds.toReversed()) {
     if (source === undefined || kind === "update") continue;
     const original = capture.builds[source].structure;
-    if (!resident.has(original)) heirs[original] = heirs[structure];
+    if (!resident.has(original)) copies[original] = copies[structure];
   }
-  return heirs;
+  return copies;
 }
 
 function buildFigures(builds: readonly Build[]): Figures {
@@ -113,8 +116,8 @@ export async function profileObjects(
 ): Promise<ObjectProfile[]> {
   const { structures, builds } = capture;
   const resident = new Map(residentBuilds(capture).map((build) => [builds[build].structure, build]));
-  const heirs = heirsOf(capture, resident);
-  const buildsOf = groupBy(builds, (build) => heirs[build.structure]);
+  const copies = compactedCopiesOf(capture, resident);
+  const buildsOf = groupBy(builds, (build) => copies[build.structure]);
   const placements = await placeBlases(capture, resident);
   const withHistory = hasBuildHistory(capture);
 

@@ -2,7 +2,7 @@
 import type { Capture } from "../../model/capture.ts";
 import { type BuildIndex, NONE, type StructureIndex } from "../../model/common.ts";
 import { type CaptureReplay, COUNTERS, type Cost, emptyCost } from "../../replay/index.ts";
-import { workOf } from "../work.ts";
+import { workOf } from "../traversal/work.ts";
 import { addFigures, type Figures } from "./figures.ts";
 
 export interface TraversalOptions {

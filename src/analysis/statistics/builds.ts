@@ -1,7 +1,7 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import type { BuildKind, StructureType } from "../../model/structures.ts";
-import { builtPrimitiveCount } from "../builds.ts";
+import { builtPrimitiveCount } from "./build-history.ts";
 
 /** The builds of one kind and type in one frame. */
 export interface BuildGroup {

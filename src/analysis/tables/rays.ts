@@ -5,7 +5,7 @@ import { RayFlag } from "../../model/flags.ts";
 import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
 import { BuildHistory } from "../../model/scene.ts";
 import type { Counter, RayResults } from "../../replay/index.ts";
-import { RayDepths } from "../ray-depths.ts";
+import { RayDepths } from "../statistics/ray-depths.ts";
 import {
   type Column,
   type ColumnInfo,

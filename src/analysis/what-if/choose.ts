@@ -3,9 +3,9 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import type { StructureIndex } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
+import { matchesPattern } from "../../model/names.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import type { StructureType } from "../../model/structures.ts";
-import { matchesPattern } from "../names.ts";
 import type { InstanceChoice } from "./types.ts";
 
 const LISTED_NAMES = 8;

@@ -3,13 +3,13 @@
 import { groupsOf } from "../../model/collections.ts";
 import { InputError } from "../../model/errors.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
+import { memoize } from "../../model/memoize.ts";
 import { determinant, IDENTITY, movedBox, transformPoints } from "../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
 import type { Tree } from "../../model/tree.ts";
 import { formatCount } from "../../model/units.ts";
 import { countBlasPrimitives } from "../../replay/engine.ts";
 import type { BlasDescription } from "../../replay/index.ts";
-import { memoize } from "../memoize.ts";
 import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
 import { withCoordinates } from "./primitives.ts";
@@ -21,7 +21,7 @@ import type { InstanceChoice, WhatIf } from "./types.ts";
 export type BuiltTrees = WeakMap<BlasDescription, Tree>;
 export type Edit = (draft: Draft) => Draft;
 
-const MOST_MERGED_PRIMITIVES = 16_000_000;
+const MAX_MERGED_PRIMITIVES = 16_000_000;
 
 function freshBlas({ flags, shape }: BlasDescription, geometries: readonly Geometry[]): BlasDescription {
   return { flags, shape, geometries };
@@ -88,7 +88,7 @@ function align(choice: InstanceChoice): Edit {
 
 function mergePlacements(group: readonly Placement[]): Placement {
   const primitives = group.reduce((sum, { blas }) => sum + countBlasPrimitives(blas), 0);
-  if (primitives > MOST_MERGED_PRIMITIVES) {
+  if (primitives > MAX_MERGED_PRIMITIVES) {
     throw new InputError(
       `The merged BLAS would hold ${formatCount(primitives)} primitives. Merge fewer instances.`,
     );

@@ -1,6 +1,7 @@
 import type { Capture } from "../../model/capture.ts";
 import { sumValues } from "../../model/collections.ts";
 import { RayFlag } from "../../model/flags.ts";
+import { memoize } from "../../model/memoize.ts";
 import {
   type BlasDescription,
   type CapturedScene,
@@ -13,10 +14,9 @@ import {
   type RunOptions,
   type Scene,
 } from "../../replay/index.ts";
-import type { Vendor } from "../findings.ts";
-import { memoize } from "../memoize.ts";
-import { dropsCollapsedTriangles, vendorOf } from "../vendors.ts";
-import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../work.ts";
+import type { Vendor } from "../advisor/findings.ts";
+import { dropsCollapsedTriangles, vendorOf } from "../advisor/vendors.ts";
+import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../traversal/work.ts";
 import { finishDraft, startDraft } from "./draft.ts";
 import { type BuiltTrees, editOf } from "./edits.ts";
 import { deactivateCollapsed } from "./triangles.ts";

@@ -6,9 +6,9 @@ import { listPrimitives } from "../../replay/primitives.ts";
 import { keepPrimitives, spreadPicks } from "./primitives.ts";
 
 const PROBED_PRIMITIVES = 1024;
-const MOST_LEVELS = 4;
+const MAX_LEVELS = 4;
 // Each further part is an instance more, so a cut must win this much area.
-const MOST_AREA_AFTER_CUT = 0.9;
+const MAX_AREA_AFTER_CUT = 0.9;
 
 interface Plan {
   /** Of the boxes of all its parts. */
@@ -88,7 +88,7 @@ function plan(subject: Subject, primitives: number[], levels: number, keepAnyCut
   const below = plan(subject, sorted.slice(0, count), levels - 1);
   const above = plan(subject, sorted.slice(count), levels - 1);
   const area = below.area + above.area;
-  if (!keepAnyCut && area >= whole.area * MOST_AREA_AFTER_CUT) return whole;
+  if (!keepAnyCut && area >= whole.area * MAX_AREA_AFTER_CUT) return whole;
   const between =
     (doubleCentre(boxes, sorted[count - 1], axis) + doubleCentre(boxes, sorted[count], axis)) / 2;
   return {
@@ -105,14 +105,14 @@ export function previewSplit(
 ): { partCount: number; areaShare: number } {
   const { boxes } = listPrimitives(geometries);
   const primitives = probe(boxes);
-  const { area, partCount } = plan({ boxes, transform }, primitives, MOST_LEVELS);
+  const { area, partCount } = plan({ boxes, transform }, primitives, MAX_LEVELS);
   return { partCount, areaShare: partCount > 1 ? area / plan({ boxes, transform }, primitives, 0).area : 1 };
 }
 
 /** The geometries of each part: up to 16 parts, and two even where no cut makes the boxes smaller. */
 export function splitGeometries(geometries: readonly Geometry[], transform: ArrayLike<number>): Geometry[][] {
   const { boxes, starts, coordinates } = listPrimitives(geometries);
-  const root = plan({ boxes, transform }, probe(boxes), MOST_LEVELS, true);
+  const root = plan({ boxes, transform }, probe(boxes), MAX_LEVELS, true);
   const parts = new Map<Plan, number[][]>();
   for (const index of geometries.keys()) {
     for (let primitive = starts[index]; primitive < starts[index + 1]; primitive++) {

@@ -8,10 +8,10 @@ import { keepPrimitives, withCoordinates } from "./primitives.ts";
 /** A triangle is thin from this `boxWaste`. One that lies along an axis has a tight box, however long it is. */
 export const THIN_WASTE = 16;
 // Single precision cannot tell a triangle with less area than this, for its size, from a line.
-const LEAST_AREA_PER_SQUARED_SIZE = 1e-6;
-const LEAST_COLLAPSED_SHARE = 0.01;
-const MOST_SLICES = 16;
-const LEAST_ROOM_FOR_SLICES = 32768;
+const MIN_AREA_PER_SQUARED_SIZE = 1e-6;
+const MIN_COLLAPSED_SHARE = 0.01;
+const MAX_SLICES = 16;
+const MIN_ROOM_FOR_SLICES = 32768;
 
 function extent(corners: Float32Array, at: number): number {
   const a = corners[at];
@@ -41,7 +41,7 @@ export function boxWaste(corners: Float32Array, at: number): number {
   const doubleArea = 2 * triangleArea(corners, at);
   if (!Number.isFinite(doubleArea)) return Number.NaN;
   const squaredSize = Math.max(ux * ux + uy * uy + uz * uz, vx * vx + vy * vy + vz * vz);
-  if (doubleArea <= squaredSize * LEAST_AREA_PER_SQUARED_SIZE) return Infinity;
+  if (doubleArea <= squaredSize * MIN_AREA_PER_SQUARED_SIZE) return Infinity;
   return triangleBoxArea(corners, at) / doubleArea;
 }
 
@@ -71,7 +71,7 @@ export function deactivateCollapsed(geometries: readonly Geometry[]): Geometry[]
     }
     return withCoordinates(geometry, corners);
   });
-  return collapsedCount > sumOf(geometries, primitiveCount) * LEAST_COLLAPSED_SHARE ? changed : undefined;
+  return collapsedCount > sumOf(geometries, primitiveCount) * MIN_COLLAPSED_SHARE ? changed : undefined;
 }
 
 export function dropDegenerate(geometries: readonly Geometry[]): Geometry[] {
@@ -123,12 +123,12 @@ export function splitThinTriangles(geometries: readonly Geometry[]): Geometry[] 
   const wanted = corners.map((own) =>
     Uint8Array.from({ length: own.length / 9 }, (_, triangle) => {
       const waste = boxWaste(own, triangle * 9);
-      return waste >= THIN_WASTE && waste < Infinity ? Math.min(Math.ceil(waste / 4), MOST_SLICES) : 0;
+      return waste >= THIN_WASTE && waste < Infinity ? Math.min(Math.ceil(waste / 4), MAX_SLICES) : 0;
     }),
   );
   const wantedCount = wanted.reduce((sum, own) => own.reduce((inner, slices) => inner + slices, sum), 0);
   const primitives = sumOf(geometries, primitiveCount);
-  const granted = Math.min(1, Math.max(primitives, LEAST_ROOM_FOR_SLICES) / wantedCount);
+  const granted = Math.min(1, Math.max(primitives, MIN_ROOM_FOR_SLICES) / wantedCount);
   return geometries.map((geometry, index) => {
     if (!wanted[index].some(Boolean)) return geometry;
     const out: number[] = [];

@@ -9,10 +9,10 @@ import { openFile } from "../../node/files.ts";
 import { ENDING_SIGNALS } from "../../node/signals.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
 import type { Range } from "../../vulkan/triggers.ts";
-import { ExitStatus } from "../exit-status.ts";
-import { byteSize, examples, repeatable, wholeNumber } from "../options.ts";
-import { plain, printError, printNote, printWarnings } from "../output.ts";
-import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../paths.ts";
+import { ExitStatus } from "../terminal/exit-status.ts";
+import { byteSize, examples, repeatable, wholeNumber } from "../terminal/options.ts";
+import { plain, printError, printNote, printWarnings } from "../terminal/output.ts";
+import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../terminal/paths.ts";
 
 function ranges(text: string, earlier: Range[] = []): Range[] {
   const added = text.split(",").map((part): Range => {
@@ -68,7 +68,7 @@ async function captureToFile(
 
 /** Reports on stderr, since stdout is the program's. */
 async function validateFile(path: string): Promise<void> {
-  const { validate } = await import("../../analysis/validate.ts");
+  const { validate } = await import("../../analysis/validation/index.ts");
   const findings = await validate(await openFile(path));
   for (const { rule, message, fix } of findings) printError(`${plain(message)} ${fix} [${rule}]`);
   if (findings.length === 0) printNote("the structures are valid");

@@ -1,10 +1,10 @@
 import { Command } from "@commander-js/extra-typings";
-import { type CheckReport, VENDORS } from "../../analysis/findings.ts";
+import { type CheckReport, VENDORS } from "../../analysis/advisor/findings.ts";
 import { InputError } from "../../model/errors.ts";
-import { ExitStatus } from "../exit-status.ts";
-import { alternatives, examples, oneOf, wholeNumber } from "../options.ts";
-import { printJson, printLines, printWarnings } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { ExitStatus } from "../terminal/exit-status.ts";
+import { alternatives, examples, oneOf, wholeNumber } from "../terminal/options.ts";
+import { printJson, printLines, printWarnings } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 function ruleIds(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",").map((id) => id.trim().toLowerCase())];
@@ -46,10 +46,10 @@ export const checkCommand = new Command("check")
   .action(async (file, { vendor, rule: rules, sample: sampleRays, json, budget: budgetFile, baseline }) => {
     const { openFile } = await import("../../node/files.ts");
     const { openReplay } = await import("../../node/replay.ts");
-    const { check } = await import("../../analysis/check.ts");
-    const { checkReportLines } = await import("../findings.ts");
+    const { check } = await import("../../analysis/advisor/check.ts");
+    const { checkReportLines } = await import("../reports/findings.ts");
     const { openBudget } = await import("../../node/budget.ts");
-    const { budgetLines } = await import("../budget-report.ts");
+    const { budgetLines } = await import("../reports/budget.ts");
 
     if (baseline !== undefined && budgetFile === undefined) {
       throw new InputError(

@@ -1,7 +1,7 @@
 import { Command, Option } from "@commander-js/extra-typings";
-import { examples, wholeNumber } from "../options.ts";
-import { printJson, printLines, printWarnings } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { examples, wholeNumber } from "../terminal/options.ts";
+import { printJson, printLines, printWarnings } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 // The diff says these in its own words: in a warning, or beside each time.
 const RESTATED_WARNINGS = ["rays-lost", "cold-frame"];
@@ -31,7 +31,7 @@ export const diffCommand = new Command("diff")
     const { openFile } = await import("../../node/files.ts");
     const { profileWithReplay } = await import("../../node/profile.ts");
     const { diffProfiles, profileCapture } = await import("../../analysis/diff/index.ts");
-    const { diffLines, diffMarkdown } = await import("../diff-report.ts");
+    const { diffLines, diffMarkdown } = await import("../reports/diff.ts");
 
     const names = [beforeName, afterName];
     const captures = [await openFile(beforeName), await openFile(afterName)];

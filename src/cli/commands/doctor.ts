@@ -1,7 +1,7 @@
 import { Command } from "@commander-js/extra-typings";
-import { ExitStatus } from "../exit-status.ts";
-import { examples } from "../options.ts";
-import { colors, heading, plain, printJson, printLines, table, wrapped } from "../output.ts";
+import { ExitStatus } from "../terminal/exit-status.ts";
+import { examples } from "../terminal/options.ts";
+import { colors, heading, plain, printJson, printLines, table, wrapped } from "../terminal/output.ts";
 
 const DETAIL_INDENT = 21;
 

@@ -1,17 +1,17 @@
 import { statSync } from "node:fs";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
-import { HEATMAP_METRICS, type HeatmapMetric } from "../../analysis/heatmap.ts";
+import { HEATMAP_METRICS, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
+import type { Exporter, ExportOptions } from "../../export/exporter.ts";
+import { EXPORTERS } from "../../export/exporters.ts";
 import { writerFor } from "../../formats/table.ts";
 import { errorMessage, InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { openFile, writeFileAtomically } from "../../node/files.ts";
-import type { Exporter, ExportOptions } from "../export/exporter.ts";
-import { EXPORTERS } from "../export/exporters.ts";
 import { withLazyReplay } from "../lazy-replay.ts";
-import { alternatives, examples, oneOf, wholeNumber } from "../options.ts";
-import { printNote, printWarnings, table } from "../output.ts";
-import { namingFile, refuseToReplace } from "../paths.ts";
-import { withProgress } from "../progress.ts";
+import { alternatives, examples, oneOf, wholeNumber } from "../terminal/options.ts";
+import { printNote, printWarnings, table } from "../terminal/output.ts";
+import { namingFile, refuseToReplace } from "../terminal/paths.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 const METRICS = Object.keys(HEATMAP_METRICS) as HeatmapMetric[];
 const TIMELESS_OUTPUT = /\.(rra|glb|png|csv|parquet)$/i;

@@ -1,9 +1,9 @@
 import { Command } from "@commander-js/extra-typings";
 import { mergeCaptures } from "../../model/merge.ts";
 import { openFile } from "../../node/files.ts";
-import { infoReport } from "../info/report.ts";
-import { examples } from "../options.ts";
-import { printJson, printLines, printWarnings } from "../output.ts";
+import { infoReport } from "../reports/info/report.ts";
+import { examples } from "../terminal/options.ts";
+import { printJson, printLines, printWarnings } from "../terminal/output.ts";
 
 export const infoCommand = new Command("info")
   .summary("say what a capture holds")

@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import { Command, Option } from "@commander-js/extra-typings";
 import { type ColumnInfo, SQL_TYPES } from "../../analysis/tables/table.ts";
-import { csvLine } from "../../formats/csv/index.ts";
+import { csvLine } from "../../export/csv-line.ts";
 import type { Capture } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import { openFile } from "../../node/files.ts";
 import type { QueryResult } from "../../node/sql.ts";
 import { withLazyReplay } from "../lazy-replay.ts";
-import { examples } from "../options.ts";
+import { examples } from "../terminal/options.ts";
 import {
   colors,
   heading,
@@ -19,8 +19,8 @@ import {
   printNote,
   printWarnings,
   table,
-} from "../output.ts";
-import { withProgress } from "../progress.ts";
+} from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 const TABLE_ROWS = 1000;
 

@@ -2,9 +2,9 @@ import { Command } from "@commander-js/extra-typings";
 import type { WhatIf } from "../../analysis/what-if/types.ts";
 import { InputError } from "../../model/errors.ts";
 import { BUILDERS } from "../../replay/description.ts";
-import { alternatives, examples, oneOf, repeatable, wholeNumber } from "../options.ts";
-import { paragraphs, printJson, printLines, printWarnings } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { alternatives, examples, oneOf, repeatable, wholeNumber } from "../terminal/options.ts";
+import { paragraphs, printJson, printLines, printWarnings } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 export const replayCommand = new Command("replay")
   .summary("count the rays' traversal work, and try changes to the scene")
@@ -47,10 +47,10 @@ export const replayCommand = new Command("replay")
   .action(async (file, options) => {
     const { openFile } = await import("../../node/files.ts");
     const { openReplay } = await import("../../node/replay.ts");
-    const { reportReplay } = await import("../../analysis/replay-report.ts");
-    const { replayReportLines } = await import("../replay-report.ts");
+    const { reportReplay } = await import("../../analysis/traversal/report.ts");
+    const { replayReportLines } = await import("../reports/replay.ts");
     const { whatIf, WHAT_IF_SAMPLE_RAYS } = await import("../../analysis/what-if/index.ts");
-    const { whatIfLines, whatIfsOf } = await import("../what-if.ts");
+    const { whatIfLines, whatIfsOf } = await import("../reports/what-if.ts");
 
     const capture = await openFile(file);
     if (!capture.dispatches.some(({ rayCount }) => rayCount > 0)) {

@@ -5,11 +5,11 @@ import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
 import { letSignalsIn } from "../../node/signals.ts";
-import { infoReport } from "../info/report.ts";
-import { examples, wholeNumber } from "../options.ts";
-import { printJson, printLines, printNote, printWarnings } from "../output.ts";
-import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../paths.ts";
-import { withProgress } from "../progress.ts";
+import { infoReport } from "../reports/info/report.ts";
+import { examples, wholeNumber } from "../terminal/options.ts";
+import { printJson, printLines, printNote, printWarnings } from "../terminal/output.ts";
+import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../terminal/paths.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 const MAX_SIDE = 8192;
 /** Rays are numbered in 32 bits within a dispatch. */

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { Command } from "@commander-js/extra-typings";
 import { openCapture } from "../../formats/table.ts";
 import { fileSource } from "../../node/files.ts";
-import { examples, wholeNumber } from "../options.ts";
-import { printLines, printNote } from "../output.ts";
+import { examples, wholeNumber } from "../terminal/options.ts";
+import { printLines, printNote } from "../terminal/output.ts";
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ["open"],

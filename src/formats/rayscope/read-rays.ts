@@ -28,7 +28,7 @@ function requireValidRays({ count, firstRay, launch, kind, outcome }: RayBatch, 
   for (let row = 0; row < count; row++) {
     const isLaunched = launch[row] < launches && keepsLaunch(dispatch, launch[row]);
     if (!isLaunched || kind[row] > RayKind.query || outcome[row] > Outcome.hit) {
-      throw new Error(`ray ${firstRay + row} has a launch, kind or outcome that cannot be`);
+      throw new Error(`ray ${firstRay + row} has an invalid launch, kind or outcome`);
     }
   }
 }

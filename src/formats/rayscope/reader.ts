@@ -14,8 +14,8 @@ import { readRays, settleRayCount } from "./read-rays.ts";
 import { readTables } from "./tables.ts";
 
 // What a record spends at least on each. A triangle may be three indices and no more.
-const LEAST_PRIMITIVE_BYTES = 12;
-const LEAST_INSTANCE_BYTES = 70;
+const MIN_PRIMITIVE_BYTES = 12;
+const MIN_INSTANCE_BYTES = 70;
 
 async function checkVersion(source: ByteSource): Promise<void> {
   const header = await source.read(0, FILE_HEADER_BYTES);
@@ -45,13 +45,12 @@ class BuildReader {
   settleCounts(log: WarningLog): void {
     for (const [index, build] of this.#tables.builds.entries()) {
       const { geometries, instanceCount, contentHash } = build;
-      const primitiveBytes = sumOf(geometries, (info) => info.primitiveCount * LEAST_PRIMITIVE_BYTES);
+      const primitiveBytes = sumOf(geometries, (info) => info.primitiveCount * MIN_PRIMITIVE_BYTES);
       const fits =
         typeOfBuild(this.#tables, index) === "blas"
           ? instanceCount === 0 && primitiveBytes <= this.#store.plainBytes(ChunkKind.geometry, contentHash)
           : geometries.length === 0 &&
-            instanceCount * LEAST_INSTANCE_BYTES <=
-              this.#store.plainBytes(ChunkKind.instances, BigInt(index));
+            instanceCount * MIN_INSTANCE_BYTES <= this.#store.plainBytes(ChunkKind.instances, BigInt(index));
       if (fits) continue;
       Object.assign(build, { geometries: [], instanceCount: 0 });
       log.add(

@@ -4,7 +4,7 @@ import { addressKey } from "./chunks.ts";
 import { HEADER_BYTES } from "./structures/layout.ts";
 
 // A chunk's address is its identity less its metadata, which may take this much.
-const LEAST_IDENTITY = 1n << 28n;
+const MIN_IDENTITY = 1n << 28n;
 const FIRST_INVENTED = 0x7f00_0000_0000n;
 const ALIGNMENT = 64n;
 
@@ -21,7 +21,7 @@ export class Identities {
   constructor({ structures }: CaptureTables, written: readonly StructureIndex[]) {
     for (const structure of written) {
       const key = addressKey(structures[structure].address ?? 0n);
-      const isUsable = key >= LEAST_IDENTITY && key % ALIGNMENT === 0n && !this.#taken.has(key);
+      const isUsable = key >= MIN_IDENTITY && key % ALIGNMENT === 0n && !this.#taken.has(key);
       const identity = isUsable ? key : this.#invent();
       this.#taken.add(identity);
       this.#byStructure.set(structure, identity);

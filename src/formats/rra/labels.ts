@@ -8,9 +8,9 @@ import type { RdfWriter } from "./rdf-writer.ts";
 
 const STRUCTURE_LABEL = /^RRA_AS:(0x[0-9a-fA-F]{1,16}|\d{1,20}):(.+)$/s;
 const Operation = { push: 1, pop: 2 } as const;
-const MOST_TEXT_BYTES = 4096;
-const MOST_CHUNK_BYTES = 32 << 20;
-const MOST_NESTED_MARKERS = 64;
+const MAX_TEXT_BYTES = 4096;
+const MAX_CHUNK_BYTES = 32 << 20;
+const MAX_NESTED_MARKERS = 64;
 const TABLE_ID = 1;
 
 /** A moment in a command buffer: after so many operations on its stack of markers. */
@@ -37,7 +37,7 @@ function readStrings(data: Uint8Array, count: number): string[] {
   return wordsOf(data.subarray(0, count * 4)).map((offset) => {
     const known = byOffset.get(offset);
     if (known !== undefined || roomBytes <= 0) return known ?? "";
-    const text = decodeCString(data.subarray(offset, offset + MOST_TEXT_BYTES));
+    const text = decodeCString(data.subarray(offset, offset + MAX_TEXT_BYTES));
     roomBytes -= text.length + 4;
     byOffset.set(offset, text);
     return text;
@@ -49,7 +49,7 @@ export async function readLabels(file: RdfFile): Promise<Labels> {
   const structures = new Map<bigint, string>();
   for (const chunk of file.named(ChunkName.strings)) {
     const [id, count = 0] = wordsOf(await file.header(chunk));
-    const data = await file.data(chunk, MOST_CHUNK_BYTES);
+    const data = await file.data(chunk, MAX_CHUNK_BYTES);
     const strings = readStrings(data, count);
     tables.set(id, strings);
     for (const string of strings) {
@@ -62,7 +62,7 @@ export async function readLabels(file: RdfFile): Promise<Labels> {
     const [commandBuffer, table] = wordsOf(await file.header(chunk));
     histories.set(commandBuffer, {
       strings: tables.get(table) ?? [],
-      operations: wordsOf(await file.data(chunk, MOST_CHUNK_BYTES)),
+      operations: wordsOf(await file.data(chunk, MAX_CHUNK_BYTES)),
     });
   }
   return {
@@ -74,7 +74,7 @@ export async function readLabels(file: RdfFile): Promise<Labels> {
         if ((operation & 3) === Operation.push) stack.push(strings[(operation >>> 2) - 1] ?? "");
         else if ((operation & 3) === Operation.pop) stack.pop();
       }
-      return stack.slice(0, MOST_NESTED_MARKERS).join("/") || undefined;
+      return stack.slice(0, MAX_NESTED_MARKERS).join("/") || undefined;
     },
   };
 }

@@ -13,7 +13,7 @@ import {
 
 // A chunk is a run of zstd frames, which any decoder takes as one. That is what lets it be written as it comes.
 const FRAME_BYTES = 4 << 20;
-const LEAST_COMPRESSED_BYTES = 1024;
+const MIN_COMPRESSED_BYTES = 1024;
 
 function encodeEntry(chunk: Chunk): Uint8Array {
   const entry = new Uint8Array(ENTRY_BYTES);
@@ -53,7 +53,7 @@ export class RdfWriter {
 
   add(name: string, version: number, data: Uint8Array, header?: Uint8Array): Chunk {
     const chunk = this.#begin(name, version, header);
-    this.#addData(chunk, data, data.length >= LEAST_COMPRESSED_BYTES);
+    this.#addData(chunk, data, data.length >= MIN_COMPRESSED_BYTES);
     return chunk;
   }
 

@@ -24,9 +24,9 @@ export const EntryField = {
 } as const;
 
 const PIECE_BYTES = 1 << 20;
-const MOST_HEADER_BYTES = 4096;
+const MAX_HEADER_BYTES = 4096;
 /** Of names, notes and metadata. The notes of a million structures take 70 MiB. */
-const MOST_SMALL_CHUNK_BYTES = 128 << 20;
+const MAX_SMALL_CHUNK_BYTES = 128 << 20;
 // A claimed size is believed up to this many times the stored one. Beyond that, memory grows with the data.
 const TRUSTED_EXPANSION = 16;
 
@@ -129,7 +129,7 @@ export class RdfFile {
   }
 
   header({ headerOffset, headerBytes }: Chunk): Promise<Uint8Array> {
-    return this.#read(headerOffset, Math.min(headerBytes, MOST_HEADER_BYTES));
+    return this.#read(headerOffset, Math.min(headerBytes, MAX_HEADER_BYTES));
   }
 
   /** The data in order. Damage ends it early, with a warning. */
@@ -152,8 +152,8 @@ export class RdfFile {
   }
 
   /** As much of the data as is readable, at an address that suits 32-bit views. */
-  async data(chunk: Chunk, mostBytes = MOST_SMALL_CHUNK_BYTES): Promise<Uint8Array> {
-    const wantedBytes = Math.min(chunk.plainBytes, mostBytes);
+  async data(chunk: Chunk, maxBytes = MAX_SMALL_CHUNK_BYTES): Promise<Uint8Array> {
+    const wantedBytes = Math.min(chunk.plainBytes, maxBytes);
     if (!chunk.compressed) {
       const bytes = await this.#read(chunk.dataOffset, wantedBytes);
       if (bytes.length < chunk.plainBytes) this.#warnOfEnd(chunk, bytes.length);

@@ -3,11 +3,11 @@
 import type { ZSTDDecoder } from "zstddec/stream";
 import { loadZstd } from "../zstd.ts";
 
-const MOST_UNSTREAMED_BYTES = 1 << 20;
+const MAX_UNSTREAMED_BYTES = 1 << 20;
 // The decoder reports no errors; on damage it only stops making progress. A healthy stream can pause
 // too, once per piece and once per empty frame.
-const MOST_IDLE_STEPS = 16;
-const MOST_DRAINING_STEPS = 1024;
+const MAX_IDLE_STEPS = 16;
+const MAX_DRAINING_STEPS = 1024;
 // All that one step decodes is held at once, and that can be 32,768 times as much.
 const SCRIPT_STEP_BYTES = 8192;
 
@@ -47,7 +47,7 @@ async function* streamWithWasm(
   const output = decoder.decodeStreaming(input());
   let idleSteps = 0;
   try {
-    while (idleSteps < MOST_IDLE_STEPS) {
+    while (idleSteps < MAX_IDLE_STEPS) {
       waiting ??= (await rest.next()).value;
       const piece = advance(output);
       if (!piece) return;
@@ -57,7 +57,7 @@ async function* streamWithWasm(
   } finally {
     // The decoder frees its memory only when it has used up its input, which a stalled one never will.
     waiting = undefined;
-    let stepsLeft = idleSteps < MOST_IDLE_STEPS ? MOST_DRAINING_STEPS : 0;
+    let stepsLeft = idleSteps < MAX_IDLE_STEPS ? MAX_DRAINING_STEPS : 0;
     while (stepsLeft > 0 && advance(output)) stepsLeft--;
   }
 }
@@ -97,7 +97,7 @@ export async function* decompressPieces(
   { storedBytes, plainBytes }: { storedBytes: number; plainBytes: number },
 ): AsyncIterable<Uint8Array> {
   const first: Uint8Array | undefined = (await stored.next()).value;
-  if (first?.length === storedBytes && plainBytes <= MOST_UNSTREAMED_BYTES) {
+  if (first?.length === storedBytes && plainBytes <= MAX_UNSTREAMED_BYTES) {
     const whole = await decompressWhole(first, plainBytes);
     if (whole) return yield whole;
   }

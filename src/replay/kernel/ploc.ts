@@ -5,7 +5,7 @@ import { sortItems } from "./morton";
 
 const SEARCH_RADIUS: u32 = 8;
 // Nested boxes merge one pair a round, which would take quadratic time. Below this rate, neighbours pair up.
-const LEAST_MERGE_RATE: u32 = 64;
+const MIN_MERGE_RATE: u32 = 64;
 
 /** Per cluster, the area of its best union in the high half and the partner in the low half. */
 const CHOICE_BYTES: usize = 8;
@@ -22,7 +22,7 @@ export function buildPloc(scratch: usize): void {
   while (count > 1) {
     findNeighbours(clusters, count, choices);
     let remaining = mergeMutual(clusters, count, choices);
-    if ((count - remaining) * LEAST_MERGE_RATE < count) {
+    if ((count - remaining) * MIN_MERGE_RATE < count) {
       for (let index: u32 = 0; index < remaining; index++) {
         store<u32>(choices + index * CHOICE_BYTES, min(index ^ 1, remaining - 1));
       }

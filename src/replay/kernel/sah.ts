@@ -2,11 +2,11 @@
 
 import { BinaryTree, BOX_BYTES, Box, boundCentres, encloseItems } from "./binary-tree";
 
-const MOST_BINS: u32 = 32;
+const MAX_BINS: u32 = 32;
 
-const bins = changetype<Box>(memory.data(3 * MOST_BINS * 32, 16));
-const binCounts = memory.data(3 * MOST_BINS * 4, 16);
-const rightCosts = memory.data(MOST_BINS * 4, 16);
+const bins = changetype<Box>(memory.data(3 * MAX_BINS * 32, 16));
+const binCounts = memory.data(3 * MAX_BINS * 4, 16);
+const rightCosts = memory.data(MAX_BINS * 4, 16);
 const centres = changetype<Box>(memory.data(32, 16));
 const lanes = memory.data(32, 16);
 
@@ -111,7 +111,7 @@ function splitBySah(node: Box): void {
   const first = node.link;
   const count = node.count;
   const items = BinaryTree.boxes.at(first);
-  const binCount = min(MOST_BINS, 4 + count / 4);
+  const binCount = min(MAX_BINS, 4 + count / 4);
   boundCentres(first, count, centres);
   const scale = f32x4.div(f32x4.splat(f32(binCount)), f32x4.sub(centres.max, centres.min));
   fillBins(items, count, binCount, centres.min, scale);

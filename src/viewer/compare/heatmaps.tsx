@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { HEATMAP_METRICS } from "../../analysis/heatmap.ts";
+import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";

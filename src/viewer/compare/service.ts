@@ -1,5 +1,5 @@
 import { type Diff, diffProfiles, type Profile, profileCapture } from "../../analysis/diff/index.ts";
-import type { Heatmap } from "../../analysis/heatmap.ts";
+import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import { type Job, progressOf } from "../worker/job.ts";

@@ -19,7 +19,7 @@ import { type Column, Table } from "../ui/table.tsx";
 import { HeatmapComparison } from "./heatmaps.tsx";
 
 /** Less than this share of the frame is the noise of rays that graze an edge. */
-const LEAST_IMPACT = 0.001;
+const MIN_IMPACT = 0.001;
 
 const VERDICTS: Record<TimeVerdict, [text: string, tone: string]> = {
   slower: ["slower", "error"],
@@ -40,7 +40,7 @@ function figure(name: FigureName, value: number | undefined, isChange = false): 
 function relative(name: FigureName, change: Change): JSX.Element | undefined {
   const { provenance } = FIGURES[name];
   return optional(change.relative, (share) => (
-    <RelativeChange share={share} noise={LEAST_IMPACT} provenance={provenance} />
+    <RelativeChange share={share} noise={MIN_IMPACT} provenance={provenance} />
   ));
 }
 
@@ -64,7 +64,7 @@ function Totals({ diff }: { diff: Diff }): JSX.Element {
 }
 
 function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
-  const rows = diff.objects.filter(({ impact, notes }) => impact >= LEAST_IMPACT || notes.length > 0);
+  const rows = diff.objects.filter(({ impact, notes }) => impact >= MIN_IMPACT || notes.length > 0);
   const nameOf = ({ name, structures }: ObjectChange): JSX.Element | string => {
     const build = capture.builds.findLastIndex(({ structure }) => structure === structures.before[0]);
     return build < 0 ? name : <Link to={showObject({ build })}>{name}</Link>;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { Culprit } from "../../analysis/findings.ts";
-import { HEATMAP_METRICS } from "../../analysis/heatmap.ts";
+import type { Culprit } from "../../analysis/advisor/findings.ts";
+import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
@@ -25,7 +25,7 @@ import { HeatmapCanvas, heatmapScale, isClipped } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
 
-const MOST_OUTLINES = 64;
+const MAX_OUTLINES = 64;
 const BLAME_SCALE = { kind: "classes", classes: [{ color: CATEGORY.orange, title: "Blamed" }] } as const;
 
 export function objectOf({
@@ -83,7 +83,7 @@ function Framed({
     return {
       blamed: instances,
       values: marks,
-      lines: selectionLines(mesh, instances.slice(0, MOST_OUTLINES)),
+      lines: selectionLines(mesh, instances.slice(0, MAX_OUTLINES)),
       start: framing(overviewCamera(mesh.bounds, program), box ?? mesh.bounds, box ? 1.35 : 1.1),
     };
   }, [mesh, culprits, object.instance]);

@@ -1,6 +1,6 @@
 // Findings as other views list them.
 import type { JSX } from "preact";
-import type { Finding, Resource, Share } from "../../analysis/findings.ts";
+import type { Finding, Resource, Share } from "../../analysis/advisor/findings.ts";
 import type { StructureIndex } from "../../model/common.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { useQuery } from "../state/query.ts";

@@ -1,5 +1,5 @@
-import { check } from "../../analysis/check.ts";
-import type { CheckReport } from "../../analysis/findings.ts";
+import { check } from "../../analysis/advisor/check.ts";
+import type { CheckReport } from "../../analysis/advisor/findings.ts";
 import { describeWhatIf, type WhatIf, type WhatIfReport, whatIf } from "../../analysis/what-if/index.ts";
 import { type Job, progressOf, type Reporter } from "../worker/job.ts";
 import { perSession } from "../worker/session.ts";

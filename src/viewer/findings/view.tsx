@@ -1,5 +1,11 @@
 import type { JSX } from "preact";
-import type { CheckReport, Culprit, Figure as Evidence, Finding, Vendor } from "../../analysis/findings.ts";
+import type {
+  CheckReport,
+  Culprit,
+  Figure as Evidence,
+  Finding,
+  Vendor,
+} from "../../analysis/advisor/findings.ts";
 import type { Change, WhatIf } from "../../analysis/what-if/types.ts";
 import { groupBy } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
@@ -220,7 +226,7 @@ export function FindingsView({ capture }: ViewProps): JSX.Element {
       <aside class="side">
         <Section
           title={counted(findings.length, "finding")}
-          actions={<span class="faint">gravest first</span>}
+          actions={<span class="faint">most severe first</span>}
         >
           <FindingList findings={findings} listed={[...findings.keys()]} current={current} />
           <Coverage report={report} />

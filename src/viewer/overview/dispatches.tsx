@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap.ts";
+import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap/index.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { DispatchFacts } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";

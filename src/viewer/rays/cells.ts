@@ -1,5 +1,5 @@
 // Between the cells of a heatmap and the launches of its dispatch.
-import type { Heatmap } from "../../analysis/heatmap.ts";
+import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import type { Size3 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
 import { forEachCell, type Region } from "../ui/grid.ts";

@@ -1,7 +1,7 @@
 // What several views show of a dispatch.
 
 import type { JSX } from "preact";
-import type { Heatmap, HeatmapMetric } from "../../analysis/heatmap.ts";
+import type { Heatmap, HeatmapMetric } from "../../analysis/heatmap/index.ts";
 import { dispatchStatistics } from "../../analysis/statistics/dispatches.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";

@@ -1,4 +1,4 @@
-import type { HeatmapMetric } from "../../analysis/heatmap.ts";
+import type { HeatmapMetric } from "../../analysis/heatmap/index.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
 
 /** The first is the default. */

@@ -1,5 +1,5 @@
 // The launches and the rays of a rectangle that is marked on a heatmap, as tables.
-import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap.ts";
+import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
 import type { TableContext } from "../../analysis/tables/table.ts";
 import { groupsOf, sumOf } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
@@ -15,7 +15,7 @@ import { coordinatesOf, launchOf } from "./cells.ts";
 import { metricsOf } from "./metrics.ts";
 
 /** Each takes about 350 bytes as a row. */
-const MOST_RAYS = 500_000;
+const MAX_RAYS = 500_000;
 
 export interface RegionKey {
   name: "launches" | "rays";
@@ -82,9 +82,9 @@ async function findRays(session: Session, reporter: Reporter, key: RegionKey): P
   const { size, rayCount } = session.capture.dispatches[key.dispatch];
   const { counts, cells } = await tracedCells(session, reporter, key);
   const wantedCount = sumOf(cells, (cell) => counts.values[cell]);
-  if (wantedCount > MOST_RAYS) {
+  if (wantedCount > MAX_RAYS) {
     throw new InputError(
-      `The rectangle holds ${formatCount(wantedCount)} rays, and a table at most ${formatCount(MOST_RAYS)}. ` +
+      `The rectangle holds ${formatCount(wantedCount)} rays, and a table at most ${formatCount(MAX_RAYS)}. ` +
         "Mark a smaller one, list its launches, or use `rayscope query`.",
     );
   }

@@ -10,8 +10,8 @@ import { type Job, progressOf, type Reporter } from "../worker/job.ts";
 import { perSession } from "../worker/session.ts";
 import { SharedWork } from "../worker/shared-work.ts";
 
-const MOST_RAYS = 1000;
-const MOST_VISITS = 5000;
+const MAX_RAYS = 1000;
+const MAX_VISITS = 5000;
 const KEPT_LAUNCHES = 16;
 
 export interface LaunchKey {
@@ -82,7 +82,7 @@ function findRays(job: Job, { dispatch, launch }: LaunchKey): Promise<FoundRays>
     let omittedCount = 0;
     for await (const batch of capture.readRays(dispatch)) {
       for (let row = batch.launch.indexOf(launch); row >= 0; row = batch.launch.indexOf(launch, row + 1)) {
-        if (rays.length < MOST_RAYS)
+        if (rays.length < MAX_RAYS)
           rays.push({ ...selectRays(batch, [row]), firstRay: batch.firstRay + row });
         else omittedCount++;
       }
@@ -180,7 +180,7 @@ async function rayPath(job: Job, args: LaunchKey & { ray: number }): Promise<Ray
   if (!one || !capture.builds[one.tlas[0]]) return { visits: [], lines: new Float32Array() };
   const key = { build: one.tlas[0], dispatch: args.dispatch };
   const { blasBuilds, instances } = await shownScene(job, key);
-  const visits = (await replay.visits(one, 0)).slice(0, MOST_VISITS).map((visit) => ({
+  const visits = (await replay.visits(one, 0)).slice(0, MAX_VISITS).map((visit) => ({
     ...visit,
     node: visit.index + (visit.kind === "leaf" ? LEAF_BIT : 0),
     blasBuild: blasBuilds[instances.blas[visit.instance ?? -1]],

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap.ts";
+import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
 import type { ViewProps } from "../state/captures.ts";

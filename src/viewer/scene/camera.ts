@@ -16,7 +16,7 @@ export type UpAxis = keyof typeof UP_AXES;
 
 const DEFAULT_FOV_DEGREES = 45;
 /** The view stays this far from the up axis, along which it would have no right or left. */
-const LEAST_POLAR_RADIANS = 0.01;
+const MIN_POLAR_RADIANS = 0.01;
 
 export function nearestAxis(direction: Vector): UpAxis {
   const names = Object.keys(UP_AXES) as UpAxis[];
@@ -114,7 +114,7 @@ export function turned(camera: Camera, rightRadians: number, upRadians: number, 
   const polar = Math.acos(clamp(dot(axes.forward, pole), -1, 1));
   const pitch = isFree
     ? upRadians
-    : polar - clamp(polar - upRadians, LEAST_POLAR_RADIANS, Math.PI - LEAST_POLAR_RADIANS);
+    : polar - clamp(polar - upRadians, MIN_POLAR_RADIANS, Math.PI - MIN_POLAR_RADIANS);
   const turn = (vector: Vector): Vector =>
     rotated(rotated(vector, axes.right, pitch * handedness), pole, -rightRadians * handedness);
   const reach = scale(turn(axes.forward), distanceOf(camera));

@@ -11,7 +11,7 @@ import { recoverCamera } from "./worker/recover-camera.ts";
 import { treeRows } from "./worker/tree-rows.ts";
 
 /** A frame may hold hundreds of dispatches, and the camera is in one of the first few that are tried. */
-const MOST_CAMERA_TRIES = 4;
+const MAX_CAMERA_TRIES = 4;
 
 const statisticsOf = perSession(({ capture }) => sceneStatistics(capture));
 const camerasOf = perSession(() => new Map<number, Promise<Camera | undefined>>());
@@ -25,7 +25,7 @@ async function programCamera(
   const { dispatches } = session.capture;
   const users = [...dispatches.keys()].filter((at) => dispatches[at].tlasBuilds.includes(args.build));
   users.sort((a, b) => Number(b === args.dispatch) - Number(a === args.dispatch));
-  for (const dispatch of users.slice(0, MOST_CAMERA_TRIES)) {
+  for (const dispatch of users.slice(0, MAX_CAMERA_TRIES)) {
     job.report({ activity: "Finding the camera" });
     const found = camerasOf(session).get(dispatch) ?? recoverCamera(session.capture, dispatch);
     camerasOf(session).set(dispatch, found);

@@ -26,14 +26,14 @@ import { type Camera, CONTROLS, type Controls, CULLINGS } from "./types.ts";
 import type { TreeBoxes } from "./worker/nodes.ts";
 
 /** The Tables view leads to the others. */
-const MOST_LISTED_STRUCTURES = 500;
+const MAX_LISTED_STRUCTURES = 500;
 export const DEFAULT_MAX_DEPTH = 4;
 export const DEFAULT_SPEED = 5;
-const MOST_SPEED = 10;
+const MAX_SPEED = 10;
 
 /** Each step doubles it. */
 export function currentSpeed(): number {
-  return clamp(options.speed.value ?? DEFAULT_SPEED, 1, MOST_SPEED);
+  return clamp(options.speed.value ?? DEFAULT_SPEED, 1, MAX_SPEED);
 }
 
 const COLORING_OPTIONS = Object.entries(COLORINGS).map(([value, { title, group }]) => ({
@@ -47,7 +47,7 @@ export function Toolbar({ capture, build }: ViewProps & { build: BuildIndex }): 
     const traced = capture.dispatches.flatMap(({ tlasBuilds }) => tlasBuilds);
     const all = [...new Set([...traced, ...residentBuilds(capture)])].filter((it) => capture.builds[it]);
     all.sort((a, b) => Number(isTlas(capture, b)) - Number(isTlas(capture, a)));
-    const listed = [...new Set([...all.slice(0, MOST_LISTED_STRUCTURES), build])];
+    const listed = [...new Set([...all.slice(0, MAX_LISTED_STRUCTURES), build])];
     const hasTwin = (index: BuildIndex): boolean =>
       listed.some((it) => it !== index && capture.builds[it].structure === capture.builds[index].structure);
     return listed.map((value) => ({
@@ -196,7 +196,7 @@ export function CameraSettings({
       <Slider
         label="Speed"
         min={1}
-        max={MOST_SPEED}
+        max={MAX_SPEED}
         state={{ value: currentSpeed(), set: options.speed.set }}
       />
       <div class="settings-row">

@@ -15,7 +15,7 @@ import type { RowTarget } from "./sheet.ts";
 
 const ROW_PIXELS = 24;
 /** Browsers cap the height of an element, so a longer table scrolls by more than a row per 24 pixels. */
-const MOST_SCROLL_PIXELS = 8_000_000;
+const MAX_SCROLL_PIXELS = 8_000_000;
 /** Rows are fetched in steps of this many, with as many before and after. */
 const PAGE_STEP = 50;
 const WIDEST_LETTERS = 40;
@@ -87,7 +87,7 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
   const query = useQuery("tablePage", { ...request, first, count: shownCount + 3 * PAGE_STEP });
   const page = query.latest;
   const lastTop = Math.max(0, (page?.rowCount ?? 0) - shownCount);
-  const pixelsPerRow = Math.min(ROW_PIXELS, MOST_SCROLL_PIXELS / lastTop);
+  const pixelsPerRow = Math.min(ROW_PIXELS, MAX_SCROLL_PIXELS / lastTop);
   const rows = page?.rows.slice(Math.max(0, top - page.first)).slice(0, shownCount + 1) ?? [];
   const scrollTo = (row: number): void => scroller.current?.scrollTo({ top: row * pixelsPerRow });
   useLayoutEffect(() => scrollTo(0), [JSON.stringify(request)]);

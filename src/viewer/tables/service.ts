@@ -1,7 +1,7 @@
 import { type Cell, shortFloat } from "../../analysis/tables/table.ts";
-import { csvLine } from "../../formats/csv/index.ts";
+import { csvLine } from "../../export/csv-line.ts";
 import { REGION_SHEETS, type RegionKey } from "../rays/region-sheets.ts";
-import { breathe, type Job, progressOf } from "../worker/job.ts";
+import { type Job, progressOf, yieldToEventLoop } from "../worker/job.ts";
 import { perSession } from "../worker/session.ts";
 import { SharedWork } from "../worker/shared-work.ts";
 import { formatCell } from "./cells.ts";
@@ -49,7 +49,7 @@ async function openTable(
   );
   const order = await orders.get([key, filter, sort], job, async (reporter) => {
     // Typing asks for many orders, of which only the last is wanted.
-    await breathe();
+    await yieldToEventLoop();
     reporter.report({ activity: "Sorting" });
     return orderRows(sheet, filter, sort);
   });
@@ -101,7 +101,7 @@ async function tableCsv(job: Job, request: TableRequest): Promise<Blob> {
     );
   for (let first = 0; first < order.length; first += CSV_ROWS_PER_PIECE) {
     pieces.push(new Blob([Array.from(order.subarray(first, first + CSV_ROWS_PER_PIECE), lineOf).join("")]));
-    await breathe();
+    await yieldToEventLoop();
     onProgress(first, order.length);
   }
   return new Blob(pieces, { type: "text/csv" });

@@ -8,7 +8,7 @@ import {
 } from "../../analysis/tables/table.ts";
 import type { DispatchIndex, Provenance } from "../../model/common.ts";
 import type { SceneObject } from "../state/selection.ts";
-import { breathe } from "../worker/job.ts";
+import { yieldToEventLoop } from "../worker/job.ts";
 
 export interface ColumnHeading extends Omit<ColumnInfo, "modelled"> {
   provenance?: Provenance;
@@ -59,7 +59,7 @@ export async function readSheet(
       readers: batch.columns.map((data, at) => cellReader(table.columns[at].type, data)),
     });
     rowCount += batch.rowCount;
-    await breathe();
+    await yieldToEventLoop();
     onProgress(rowCount, total);
   }
   const batchOfRow = new Uint32Array(rowCount);

@@ -15,7 +15,7 @@ import { residentBuilds } from "../../model/scene.ts";
 import type { BlasCost, CostColumns, CostField } from "../../replay/index.ts";
 import { primitiveStarts } from "../../replay/primitives.ts";
 import { buildName, jointProvenance, optional } from "../ui/format.ts";
-import { breathe, progressOf, type Reporter } from "../worker/job.ts";
+import { progressOf, type Reporter, yieldToEventLoop } from "../worker/job.ts";
 import type { Session } from "../worker/session.ts";
 import {
   arranged,
@@ -99,7 +99,7 @@ async function structures(source: Source): Promise<LinkedSheet> {
       ? blasTreeStatistics(tree, await capture.readGeometry(build))
       : tlasTreeStatistics(tree, await capture.readInstances(build), (blas) => trees.get(blas)?.bounds);
     trees.set(structure, statistics);
-    await breathe();
+    await yieldToEventLoop();
   }
   const provenance = jointProvenance([...trees.values()]);
   const ofTree = (
@@ -220,7 +220,7 @@ async function triangles(source: Source): Promise<LinkedSheet> {
       starts: primitiveStarts(inputs),
       measures: primitiveMeasures(tree, inputs),
     });
-    await breathe();
+    await yieldToEventLoop();
   }
   const provenance = jointProvenance([...trees.values()]);
   const measure = (row: number, name: keyof PrimitiveMeasures): number | undefined => {

@@ -8,8 +8,8 @@ import { LANE_PIXELS, spanTitle, type Tracks } from "./tracks.ts";
 
 export const NAME_PIXELS = 130;
 export const RULER_PIXELS = 26;
-const LEAST_TICK_PIXELS = 90;
-const LEAST_TITLED_PIXELS = 28;
+const MIN_TICK_PIXELS = 90;
+const MIN_TITLED_PIXELS = 28;
 
 const STAGE_COLORS: Record<string, string> = {
   [Stage.rays]: CATEGORY.sky,
@@ -30,11 +30,11 @@ function paintRuler(
   originNs: number,
 ): void {
   const pixelsPerNs = (size.width - NAME_PIXELS) / (end - start);
-  const power = 10 ** Math.floor(Math.log10(LEAST_TICK_PIXELS / pixelsPerNs));
-  const step = power * ([1, 2, 5].find((factor) => factor * power * pixelsPerNs >= LEAST_TICK_PIXELS) ?? 10);
+  const power = 10 ** Math.floor(Math.log10(MIN_TICK_PIXELS / pixelsPerNs));
+  const step = power * ([1, 2, 5].find((factor) => factor * power * pixelsPerNs >= MIN_TICK_PIXELS) ?? 10);
   const unit = Math.max(0, Math.min(3, Math.floor(Math.log10(step * 100) / 3)));
   const firstTick = Math.ceil((start - originNs) / step);
-  for (let tick = 0; tick * LEAST_TICK_PIXELS < size.width; tick++) {
+  for (let tick = 0; tick * MIN_TICK_PIXELS < size.width; tick++) {
     const ns = (firstTick + tick) * step;
     const x = Math.round(NAME_PIXELS + (ns + originNs - start) * pixelsPerNs);
     context.fillStyle = themeColor("line");
@@ -61,7 +61,7 @@ function paintSpan(
     context.fillStyle = CATEGORY.red;
     context.fillRect(left, top + LANE_PIXELS - 5, Math.max(1, width - 1), 3);
   }
-  if (width < LEAST_TITLED_PIXELS) return;
+  if (width < MIN_TITLED_PIXELS) return;
   context.save();
   context.beginPath();
   context.rect(left, top, width - 4, LANE_PIXELS);

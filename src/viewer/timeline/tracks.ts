@@ -4,7 +4,7 @@ export const LANE_PIXELS = 22;
 const TRACK_GAP_PIXELS = 8;
 const QUEUE_TITLE_PIXELS = 26;
 /** Deeper spans share the last lane. */
-const MOST_LANES = 12;
+const MAX_LANES = 12;
 
 const STAGE_ORDER: readonly string[] = [
   Stage.frame,
@@ -42,7 +42,7 @@ export function layOutTracks({ spans, queues }: Timeline): Tracks {
     byTrack.set(`${queue} ${stage}`, track);
     const free =
       track.lanes.find((lane) => endNs(spans[lane[lane.length - 1]]) <= startNs) ??
-      track.lanes[MOST_LANES - 1];
+      track.lanes[MAX_LANES - 1];
     if (free) free.push(index);
     else track.lanes.push([index]);
   }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { type FrameTime, frameTimes, type Named, type TimeBasis } from "../../analysis/timing.ts";
+import { type FrameTime, frameTimes, type Named, type TimeBasis } from "../../analysis/timing/index.ts";
 import type { Span } from "../../model/timeline.ts";
 import { formatDuration } from "../../model/units.ts";
 import { PipelineLink } from "../pipelines/link.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Heatmap } from "../../analysis/heatmap.ts";
+import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import { paintGrid, type Scale } from "./colors.ts";
 import { type Grid, type Region, shownSize } from "./grid.ts";
 import { ARROWS, canvasContext, isTyping, useFirstFocus, useSize } from "./hooks.ts";
@@ -8,7 +8,7 @@ import { ramp } from "./legend.tsx";
 import { clamp } from "./numbers.ts";
 import { type Point, Tooltip, useGestures } from "./pointer.tsx";
 
-const MOST_PIXELS_PER_CELL = 96;
+const MAX_PIXELS_PER_CELL = 96;
 const NO_VALUE_COLOR = "#80808030";
 
 /** Where the picture lies, as a multiple of the size that fits and the share of it at the middle. */
@@ -129,7 +129,7 @@ export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
   }, [image, size, zoom, selected, region?.join()]);
 
   const zoomAbout = (x: number, y: number, step: number): void => {
-    const factor = clamp(zoom.factor * step, 1, MOST_PIXELS_PER_CELL / fit);
+    const factor = clamp(zoom.factor * step, 1, MAX_PIXELS_PER_CELL / fit);
     const shift = (1 / zoom.factor - 1 / factor) / fit;
     const next = {
       factor,

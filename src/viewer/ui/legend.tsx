@@ -6,7 +6,7 @@ import { Select } from "./controls.tsx";
 import { formatNumber } from "./format.ts";
 
 const RAMP_CHOICES = ["viridis", "inferno", "plasma", "cividis", "grey", "turbo"] as const;
-const MOST_BINS = 64;
+const MAX_BINS = 64;
 
 /** The ramp that the user chose, for every view. */
 export const ramp = choiceParameter("ramp", RAMP_CHOICES);
@@ -21,8 +21,8 @@ export function RampSelect(): JSX.Element {
 function countBins(values: Float32Array, low: number, high: number): number[] {
   const isWhole =
     Number.isInteger(low) && high - low >= 1 && !values.subarray(0, 1 << 16).some((it) => it % 1);
-  const binWidth = isWhole ? Math.ceil((high - low + 1) / MOST_BINS) : (high - low) / MOST_BINS || 1;
-  const bins = new Uint32Array(isWhole ? Math.floor((high - low) / binWidth) + 1 : MOST_BINS);
+  const binWidth = isWhole ? Math.ceil((high - low + 1) / MAX_BINS) : (high - low) / MAX_BINS || 1;
+  const bins = new Uint32Array(isWhole ? Math.floor((high - low) / binWidth) + 1 : MAX_BINS);
   const last = bins.length - 1;
   for (let at = 0; at < values.length; at++) {
     const value = values[at];

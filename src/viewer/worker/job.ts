@@ -25,7 +25,7 @@ export function progressOf(reporter: Reporter, activity: string): (done: number,
 }
 
 /** Lets waiting messages in, so that a long job neither blocks a short one nor outlives its cancellation. */
-export function breathe(): Promise<void> {
+export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => {

@@ -2,7 +2,7 @@ import type { Capture } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import { RecentCache } from "../../replay/recent-cache.ts";
-import { breathe } from "./job.ts";
+import { yieldToEventLoop } from "./job.ts";
 
 /** Only Chromium tells the machine's memory, in GiB. A ray takes about 70 bytes. */
 const MEMORY_GIB = (globalThis.navigator as { deviceMemory?: number } | undefined)?.deviceMemory ?? 4;
@@ -35,7 +35,7 @@ export function withKeptRays(capture: Capture): Capture {
           ? capture.readRays(dispatch)
           : kept.get(dispatch, rayCount, () => remembered(capture.readRays(dispatch)));
       for await (const batch of batches) {
-        await breathe();
+        await yieldToEventLoop();
         yield batch;
       }
     },

@@ -3,7 +3,7 @@ import type { WorkerPool } from "../../replay/index.ts";
 /** A worker with this name traces rays for the one that started it. */
 export const REPLAY_WORKER = "replay";
 
-const MOST_THREADS = 6;
+const MAX_THREADS = 6;
 
 let workerUrl: string | undefined;
 
@@ -16,7 +16,7 @@ export function replayPool(): WorkerPool | undefined {
   const url = workerUrl;
   if (url === undefined) return undefined;
   return {
-    size: Math.max(1, Math.min(navigator.hardwareConcurrency - 1, MOST_THREADS)),
+    size: Math.max(1, Math.min(navigator.hardwareConcurrency - 1, MAX_THREADS)),
     start(onMessage, onError) {
       const worker = new Worker(url, { name: REPLAY_WORKER });
       worker.onmessage = ({ data }) => onMessage(data);

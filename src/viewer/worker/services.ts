@@ -1,5 +1,5 @@
 // Everything that the page can ask of the worker. Each view's `service.ts` runs here, and none on the page.
-import type { Heatmap } from "../../analysis/heatmap.ts";
+import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import { openCapture } from "../../formats/table.ts";
 import { type CaptureTables, type FormatName, tablesOf } from "../../model/capture.ts";
 import { compareServices } from "../compare/service.ts";

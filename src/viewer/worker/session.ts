@@ -1,4 +1,9 @@
-import { computeHeatmap, type Heatmap, type HeatmapMetric, needsReplay } from "../../analysis/heatmap.ts";
+import {
+  computeHeatmap,
+  type Heatmap,
+  type HeatmapMetric,
+  needsReplay,
+} from "../../analysis/heatmap/index.ts";
 import type { Capture } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type CaptureReplay, type CaptureRun, createReplay, type WorkerPool } from "../../replay/index.ts";

@@ -3,7 +3,7 @@ import { InputError } from "../../model/errors.ts";
 import type { FileReference } from "./protocol.ts";
 
 /** Readers take many small pieces in a row, and each request has a fixed cost. */
-const LEAST_READ_BYTES = 256 << 10;
+const MIN_READ_BYTES = 256 << 10;
 
 async function fetchRange(url: string, start: number, end: number): Promise<Uint8Array> {
   const response = await fetch(url, { headers: { Range: `bytes=${start}-${end - 1}` } });
@@ -28,9 +28,9 @@ function readingAhead(source: ByteSource): ByteSource {
     async read(start, lengthBytes) {
       const end = Math.min(start + lengthBytes, source.sizeBytes);
       if (end <= start) return new Uint8Array();
-      if (end - start >= LEAST_READ_BYTES) return source.read(start, end - start);
+      if (end - start >= MIN_READ_BYTES) return source.read(start, end - start);
       if (start < block.start || end > block.end) {
-        const blockEnd = Math.min(start + LEAST_READ_BYTES, source.sizeBytes);
+        const blockEnd = Math.min(start + MIN_READ_BYTES, source.sizeBytes);
         block = { start, end: blockEnd, bytes: source.read(start, blockEnd - start) };
       }
       const held = block;

@@ -5,7 +5,7 @@ export const READING_BITS = 36;
 const READING_RANGE = 2 ** READING_BITS;
 
 /** Readings are a few ticks off, so the rate is taken only between ones this far apart: 10 µs at the usual 100 MHz. */
-const LEAST_TICKS_APART = 1000;
+const MIN_TICKS_APART = 1000;
 
 /** Turns shader clocks, whose rate changes with load, into ticks of the GPU's fixed-rate clock. */
 export class ShaderClock {
@@ -26,7 +26,7 @@ export class ShaderClock {
     this.#firstReading ??= reading;
     const ticks = (((reading - this.#firstReading) % READING_RANGE) + READING_RANGE) % READING_RANGE;
     const last = this.#points.at(-1);
-    const isApart = !last || (time > last.time && ticks - last.ticks >= LEAST_TICKS_APART);
+    const isApart = !last || (time > last.time && ticks - last.ticks >= MIN_TICKS_APART);
     // More than half the range ahead is a step backward.
     if (isApart && ticks < READING_RANGE / 2) this.#points.push({ time, ticks });
   }

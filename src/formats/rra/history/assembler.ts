@@ -8,18 +8,18 @@ import {
   CONTROL_BIT,
   EndWord,
   LAUNCH_MASK,
-  MOST_TOKEN_WORDS,
+  MAX_TOKEN_WORDS,
   NOTED_BIT,
   PayloadWords,
   TokenType,
 } from "./tokens.ts";
 
 // A ray is given up as unfinished once so many batches have begun after its own.
-const MOST_WAITING_BATCHES = 16;
+const MAX_WAITING_BATCHES = 16;
 // How far back, in ids, a ray's parent is found.
-const MOST_REMEMBERED_IDS = 1 << 22;
-const MOST_RAYS_SHARING_AN_ID = 256;
-const MOST_CALLS = 0xffff;
+const MAX_REMEMBERED_IDS = 1 << 22;
+const MAX_RAYS_SHARING_AN_ID = 256;
+const MAX_CALLS = 0xffff;
 const NO_RAY = -1;
 
 export interface AssemblerSettings {
@@ -81,10 +81,10 @@ export class RayAssembler {
   #heldBytes = 0;
 
   constructor(settings: AssemblerSettings) {
-    const mostRays = Math.floor(settings.tokenBytes / ((2 + PayloadWords.plainBegin) * 4)) + 1;
+    const maxRays = Math.floor(settings.tokenBytes / ((2 + PayloadWords.plainBegin) * 4)) + 1;
     this.#settings = settings;
-    this.#batchRays = Math.min(RAYS_PER_BATCH, mostRays);
-    const idCount = 2 ** Math.ceil(Math.log2(Math.min(mostRays * 2, MOST_REMEMBERED_IDS)));
+    this.#batchRays = Math.min(RAYS_PER_BATCH, maxRays);
+    const idCount = 2 ** Math.ceil(Math.log2(Math.min(maxRays * 2, MAX_REMEMBERED_IDS)));
     this.#raysById = settings.isFinalPass ? new Uint32Array(idCount * 2) : undefined;
   }
 
@@ -93,7 +93,7 @@ export class RayAssembler {
     const lengthBytes = this.#heldBytes + piece.length;
     if (lengthBytes > this.#bytes.length) {
       const held = this.#bytes.subarray(0, this.#heldBytes);
-      this.#words = new Uint32Array(Math.ceil(piece.length / 4) + MOST_TOKEN_WORDS);
+      this.#words = new Uint32Array(Math.ceil(piece.length / 4) + MAX_TOKEN_WORDS);
       this.#floats = new Float32Array(this.#words.buffer);
       this.#bytes = new Uint8Array(this.#words.buffer);
       this.#bytes.set(held);
@@ -103,7 +103,7 @@ export class RayAssembler {
     this.#bytes.copyWithin(0, usedBytes, lengthBytes);
     this.#heldBytes = lengthBytes - usedBytes;
     while (this.#rayCount - this.#firstWaitingRay >= this.#batchRays) {
-      if (this.#openCounts[0] > 0 && this.#waiting.length <= MOST_WAITING_BATCHES) break;
+      if (this.#openCounts[0] > 0 && this.#waiting.length <= MAX_WAITING_BATCHES) break;
       yield this.#release();
     }
   }
@@ -268,7 +268,7 @@ export class RayAssembler {
     if (place < 0) return;
     const batch = this.#waiting[Math.floor(place / this.#batchRays)];
     const counts = type === TokenType.anyHit ? batch.anyHitCount : batch.intersectionCount;
-    if (counts[place % this.#batchRays] < MOST_CALLS) counts[place % this.#batchRays]++;
+    if (counts[place % this.#batchRays] < MAX_CALLS) counts[place % this.#batchRays]++;
   }
 
   #openRay(id: number, ray: number): void {
@@ -276,7 +276,7 @@ export class RayAssembler {
     this.#newestId = NO_RAY;
     if (this.#open.size > 0 && this.#open.has(id)) {
       const tangle = this.#queued.get(id) ?? [this.#open.get(id) ?? NO_RAY];
-      if (this.#settings.sharesIds && tangle.length < MOST_RAYS_SHARING_AN_ID) {
+      if (this.#settings.sharesIds && tangle.length < MAX_RAYS_SHARING_AN_ID) {
         if (tangle.length === 1 && this.#settings.isFinalPass) this.#tangles.push(tangle);
         this.faults.sharedId += tangle.push(ray) === 2 ? 2 : 1;
         this.#queued.set(id, tangle);

@@ -8,7 +8,7 @@ import type { MarkerPlace } from "../labels.ts";
 const RECORD_HEADER_BYTES = 16;
 const RecordKind = { counters: 1, traversalFlags: 3, marker: 4 } as const;
 const PIPELINE_KINDS = ["ray-tracing", "compute", "graphics"] as const;
-const LEAST_COUNTER_WORDS = 16;
+const MIN_COUNTER_WORDS = 16;
 
 const DEFAULT_HISTORY: HistorySettings = {
   mode: 1,
@@ -45,7 +45,7 @@ function splitRecords(bytes: Uint8Array): Map<number, number[]> {
 export function decodeMetadata(bytes: Uint8Array): Metadata | undefined {
   const records = splitRecords(bytes);
   const counters = records.get(RecordKind.counters) ?? [];
-  if (counters.length < LEAST_COUNTER_WORDS) return undefined;
+  if (counters.length < MIN_COUNTER_WORDS) return undefined;
   const [width, height, depth, hitRecords, missRecords, shaders, hashLow, hashHigh] = counters;
   const [mode, tokenMask, strideBytes, , lostBytes, firstLaunch, endLaunch, kind, indirect = 0] =
     counters.slice(8);

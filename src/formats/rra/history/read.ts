@@ -22,7 +22,7 @@ import { decodeMetadata, type Metadata } from "./metadata.ts";
 import { LAUNCH_MASK, PayloadWords } from "./tokens.ts";
 import { untangle } from "./untangle.ts";
 
-const MOST_LAUNCHES = LAUNCH_MASK + 1;
+const MAX_LAUNCHES = LAUNCH_MASK + 1;
 const NO_SIZE: Size3 = [0, 0, 0];
 
 interface Scan extends TokenTotals {
@@ -105,7 +105,7 @@ export class HistoryStore {
 
   async #readMetadata(index: DispatchIndex, chunk: Chunk | undefined): Promise<Metadata> {
     const metadata = chunk && decodeMetadata(await this.#file.data(chunk));
-    if (metadata && launchCount(metadata.size) <= MOST_LAUNCHES) return metadata;
+    if (metadata && launchCount(metadata.size) <= MAX_LAUNCHES) return metadata;
     this.#log.add(
       "file-damaged",
       `The metadata of dispatch ${index} is ${chunk ? `damaged, at offset ${chunk.dataOffset}` : "missing"}. ` +
@@ -177,7 +177,7 @@ export class HistoryStore {
     let scan = (await this.#recall(index, chunk, summary)) ?? (await this.#scan(chunk, settings));
     // The driver does not know the size of an indirect dispatch or of a draw.
     const [width, height, depth] = scan.assembler?.extent ?? NO_SIZE;
-    if (launchCount(metadata.size) === 0 && width > 0 && width * height * depth <= MOST_LAUNCHES) {
+    if (launchCount(metadata.size) === 0 && width > 0 && width * height * depth <= MAX_LAUNCHES) {
       settings = { ...settings, ...geometryOf([width, height, depth], undefined) };
       scan = await this.#scan(chunk, settings);
     }

@@ -3,7 +3,7 @@
 
 export const CONTROL_BIT = 0x80000000;
 export const LAUNCH_MASK = 0x3fffffff;
-export const MOST_TOKEN_WORDS = 2 + 255;
+export const MAX_TOKEN_WORDS = 2 + 255;
 
 export const TokenType = {
   plainBegin: 0,

@@ -37,9 +37,9 @@ export class TokenEncoder {
       addRayTotals(this.totals.rays, batch);
       for (let row = 0; row < batch.count; row++) {
         const callCount = batch.anyHitCount[row] + batch.intersectionCount[row];
-        const mostWords =
+        const maxWords =
           4 + PayloadWords.begin + PayloadWords.end + callCount * (2 + PayloadWords.intersection);
-        if (this.#length + mostWords > BUFFER_WORDS) yield this.#take();
+        if (this.#length + maxWords > BUFFER_WORDS) yield this.#take();
         this.#begin(batch, row);
         this.#calls(batch, row);
         this.#end(batch, row);

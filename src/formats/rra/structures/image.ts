@@ -16,7 +16,7 @@ import {
   Info,
   LARGE_NODE_BYTES,
   Level,
-  MOST_STRUCTURE_BYTES,
+  MAX_STRUCTURE_BYTES,
   MoreInfo,
   NO_ROTATION,
   NodeType,
@@ -32,7 +32,7 @@ const FIXED_METADATA_BYTES = 12;
 /** 16.1. Below 8.0, RRA finds the leaves of a TLAS in another way. */
 const BUILDER_VERSION = 0x100001;
 const MIXED_HALF_POLICY = 2;
-const MOST_QUANTA = 4096;
+const MAX_QUANTA = 4096;
 
 export interface StructureInput {
   build: Build;
@@ -68,7 +68,7 @@ export class StructureImage {
     this.placement = placement;
     this.#metadataBytes = HEADER_BYTES * (1 + Math.ceil(linkBytes / HEADER_BYTES));
     const totalBytes = this.#metadataBytes + placement.endOffset + tailBytes;
-    if (totalBytes > MOST_STRUCTURE_BYTES) {
+    if (totalBytes > MAX_STRUCTURE_BYTES) {
       throw new InputError(`it needs ${formatBytes(totalBytes)}, and the format allows 4 GiB. Split it.`);
     }
     this.words = new Uint32Array(totalBytes / 4);
@@ -172,7 +172,7 @@ export class StructureImage {
     const exponents = [0, 1, 2].map((axis) =>
       Math.max(
         0,
-        PLANE_STEPS.findIndex((step) => Math.fround(box[axis] + MOST_QUANTA * step) >= box[3 + axis]),
+        PLANE_STEPS.findIndex((step) => Math.fround(box[axis] + MAX_QUANTA * step) >= box[3 + axis]),
       ),
     );
     floats.set(box.subarray(0, 3), at + WideBoxWord.origin);
@@ -205,5 +205,5 @@ function quantise(value: number, origin: number, step: number, isMaximum: boolea
   const place = (value - origin) / step;
   const isExact = Math.fround(origin + Math.round(place) * step) === value;
   const plane = isExact ? Math.round(place) : isMaximum ? Math.ceil(place) : Math.floor(place);
-  return Math.max(0, Math.min(MOST_QUANTA - 1, plane - Number(isMaximum)));
+  return Math.max(0, Math.min(MAX_QUANTA - 1, plane - Number(isMaximum)));
 }

@@ -5,7 +5,7 @@ export const CHUNK_HEADER_WORDS = 7;
 export const ChunkWord = { address: 0, fixedBytes: 3, headerAt: 4, headerBytes: 5, isBlas: 6 } as const;
 
 /** Offsets have 32 bits. */
-export const MOST_STRUCTURE_BYTES = 2 ** 32 - 4;
+export const MAX_STRUCTURE_BYTES = 2 ** 32 - 4;
 
 export const HEADER_BYTES = 128;
 /** RADV stores a shorter header, which is how its files are told from AMD's. */

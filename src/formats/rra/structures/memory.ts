@@ -56,7 +56,7 @@ export class StructureMemory {
   readonly endOffset: number;
   readonly nodesEndOffset: number;
   /** How many primitives or instances are believed. */
-  readonly mostEntries: number;
+  readonly maxEntries: number;
   readonly #shiftBytes: number;
 
   constructor(data: Uint8Array, { headerAt, headerBytes, isBlas, producer, unstoredRoom }: StructurePlace) {
@@ -65,7 +65,7 @@ export class StructureMemory {
       throw new InputError("its header lies outside its data");
     const wordCount = Math.floor(data.length / 4);
     this.producer = producer;
-    this.mostEntries = wordCount + unstoredRoom;
+    this.maxEntries = wordCount + unstoredRoom;
     this.words = new Uint32Array(data.buffer, data.byteOffset, wordCount);
     this.floats = new Float32Array(data.buffer, data.byteOffset, wordCount);
     this.halves = new Uint16Array(data.buffer, data.byteOffset, wordCount * 2);

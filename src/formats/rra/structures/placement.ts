@@ -5,7 +5,7 @@ import { LEAF_BIT, leafCountOf, nodesFromRoot, type Tree } from "../../../model/
 import { HEADER_BYTES, LARGE_NODE_BYTES, SMALL_NODE_BYTES } from "./layout.ts";
 
 // Drivers leave gaps between nodes, but the size of a file must follow from its trees and not from their offsets.
-const MOST_SPARSENESS = 64;
+const MAX_SPARSENESS = 64;
 
 export interface Placement {
   nodeOffsets: Uint32Array;
@@ -51,7 +51,7 @@ export function placeAsBefore(tree: Tree, leafBytes: number, sharesLeaves = fals
   const endOffset = leafOffsets.reduce((most, offset) => Math.max(most, offset)) + leafBytes;
   const stepBytes = tree.width === 8 ? LARGE_NODE_BYTES : SMALL_NODE_BYTES;
   const isAligned = (offset: number): boolean => offset >= HEADER_BYTES && offset % stepBytes === 0;
-  const roomBytes = MOST_SPARSENESS * (tree.nodeCount + leafOffsets.length) * LARGE_NODE_BYTES;
+  const roomBytes = MAX_SPARSENESS * (tree.nodeCount + leafOffsets.length) * LARGE_NODE_BYTES;
   if (endOffset > roomBytes || !nodeOffsets.every(isAligned) || !leafOffsets.every(isAligned))
     return undefined;
   const taken = new Uint8Array(endOffset / SMALL_NODE_BYTES);

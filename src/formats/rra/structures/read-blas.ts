@@ -41,7 +41,7 @@ class PrimitiveStore {
   constructor(memory: StructureMemory) {
     const { header, words } = memory;
     this.stride = header[HeaderWord.geometryType] === GeometryType.aabbs ? 6 : 9;
-    this.#room = memory.mostEntries;
+    this.#room = memory.maxEntries;
     const offset = header[HeaderWord.geometryOffset];
     const geometryCount = Math.min(
       header[HeaderWord.inputCount],

@@ -115,7 +115,7 @@ function walkInstances(memory: StructureMemory, indexAt: (offset: number) => num
     if (defect) return defect;
     const index = indexAt(offset);
     if (index === undefined) return "wild-pointer";
-    if (index >= memory.mostEntries) return "primitive-index";
+    if (index >= memory.maxEntries) return "primitive-index";
     walk.builder.addItem(0, index);
     return undefined;
   });
@@ -146,7 +146,7 @@ export function decodeTlas(memory: StructureMemory): DecodedTlas {
   const listedCount = isRadv ? 0 : header[HeaderWord.inputCount];
   const count = tree.itemPrimitive.reduce(
     (most, index) => Math.max(most, index + 1),
-    listedCount <= memory.mostEntries ? listedCount : 0,
+    listedCount <= memory.maxEntries ? listedCount : 0,
   );
   const instances = allocateInstances(count);
   const strideBytes = LARGE_NODE_BYTES * (isFused ? 2 : 1);

@@ -24,7 +24,7 @@ import {
   HEADER_BYTES,
   HeaderWord,
   Info,
-  MOST_STRUCTURE_BYTES,
+  MAX_STRUCTURE_BYTES,
   MoreInfo,
   RADV_HEADER_BYTES,
   WAS_UPDATE,
@@ -42,8 +42,8 @@ import { type DecodedTlas, decodeTlas } from "./read-tlas.ts";
 // Opening a file decodes every structure, for its hash. So much of that is kept for the reads that follow.
 const KEPT_BYTES = 256 << 20;
 // Inactive primitives and instances, which take memory here but no room in RADV's files.
-const MOST_UNSTORED_PER_STRUCTURE = 1 << 20;
-const MOST_UNSTORED_PER_FILE = 1 << 23;
+const MAX_UNSTORED_PER_STRUCTURE = 1 << 20;
+const MAX_UNSTORED_PER_FILE = 1 << 23;
 const DECODED_ENTRY_BYTES = 64;
 // Vulkan's alignment of a structure.
 const ADDRESS_ALIGNMENT = 256n;
@@ -92,7 +92,7 @@ export class StructureStore {
   readonly #tlasByKey = new Map<bigint, BuildIndex>();
   readonly #kept = new Map<BuildIndex, Content>();
   #keptBytes = 0;
-  #unstoredRoom = MOST_UNSTORED_PER_FILE;
+  #unstoredRoom = MAX_UNSTORED_PER_FILE;
   #last: { build: BuildIndex; content: Promise<Content> } | undefined;
 
   constructor(file: RdfFile, log: WarningLog) {
@@ -175,7 +175,7 @@ export class StructureStore {
     }
     const chunkHeader = parseChunkHeader(await this.#file.header(chunk));
     const note = notes && (notes.structures[position] ?? { modelled: true });
-    const unstoredRoom = Math.min(MOST_UNSTORED_PER_STRUCTURE, this.#unstoredRoom);
+    const unstoredRoom = Math.min(MAX_UNSTORED_PER_STRUCTURE, this.#unstoredRoom);
     const entry = {
       ...chunkHeader,
       chunk,
@@ -225,7 +225,7 @@ export class StructureStore {
   }
 
   async #open(entry: Entry): Promise<StructureMemory> {
-    return new StructureMemory(await this.#file.data(entry.chunk, MOST_STRUCTURE_BYTES), entry);
+    return new StructureMemory(await this.#file.data(entry.chunk, MAX_STRUCTURE_BYTES), entry);
   }
 
   async #content(build: BuildIndex): Promise<Content> {

@@ -10,7 +10,7 @@ import { grown, TreeBuilder } from "./tree-builder.ts";
 
 export type DefectKind = TreeDefect["kind"];
 
-const MOST_LISTED_DEFECTS = 32;
+const MAX_LISTED_DEFECTS = 32;
 
 /** Reads the leaf behind a pointer, adds its items, and says what is wrong with it, if anything. */
 type LeafReader = (offset: number, type: number) => DefectKind | undefined;
@@ -100,7 +100,7 @@ export class TreeWalk {
   }
 
   #report(kind: DefectKind, node: number, nodeOffset: number, slot: number, targetOffset?: number): void {
-    if (this.#defectCount++ >= MOST_LISTED_DEFECTS) return;
+    if (this.#defectCount++ >= MAX_LISTED_DEFECTS) return;
     let isCycle = false;
     for (let above = node; kind === "shared-node" && above !== NONE; above = this.#parents[above]) {
       isCycle ||= this.builder.nodeTags[above] === targetOffset;

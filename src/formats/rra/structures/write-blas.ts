@@ -23,7 +23,7 @@ import { reshape } from "./reshape.ts";
 import { type PacketPair, writePacket } from "./write-packet.ts";
 
 // A child moves the cursor on by at most this many packets.
-const MOST_PACKETS_PER_LEAF = 15;
+const MAX_PACKETS_PER_LEAF = 15;
 /** The control byte of a triangle that is stored from its first, second or third corner on. */
 const CONTROL_BY_TURN = [UNROTATED, 0 | (1 << 2), 2 | (0 << 2)] as const;
 
@@ -53,7 +53,7 @@ class BlasEncoder {
     this.#tree = reshape(source, width, {
       holds: (items) =>
         width === 8
-          ? items.length <= MOST_PACKETS_PER_LEAF * this.#itemsPerPair
+          ? items.length <= MAX_PACKETS_PER_LEAF * this.#itemsPerPair
           : items.length === 2 && this.#findSharedEdge(source, items[0], items[1]) !== undefined,
       boundItem: (item, out) => coordinates.boundItems(source, item, item + 1, out),
     });

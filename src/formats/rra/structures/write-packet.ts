@@ -6,9 +6,9 @@ import {
   PROCEDURAL_CORNERS,
 } from "./layout.ts";
 
-const MOST_PAIRS = 8;
+const MAX_PAIRS = 8;
 // Vertex number 15 marks a procedural leaf.
-const MOST_VERTICES = 15;
+const MAX_VERTICES = 15;
 const OPAQUE_SHIFT = [16, 2] as const;
 
 export interface PacketPrimitive {
@@ -89,7 +89,7 @@ export function writePacket(words: Uint32Array, pairs: readonly PacketPair[]): b
   const vertexBits = storedBits[0] + storedBits[1] + storedBits[2];
   const verticesEnd = PACKET_HEADER_BITS + 3 * (32 - droppedBits) + (vertices.length - 1) * vertexBits;
   const hasRoom = verticesEnd <= midpoint - geometryAnchor - lastTriangle * geometryPayload;
-  if (!hasRoom || pairs.length > MOST_PAIRS || vertices.length > MOST_VERTICES) return false;
+  if (!hasRoom || pairs.length > MAX_PAIRS || vertices.length > MAX_VERTICES) return false;
   if (isBox && primitives.length > 1) return false;
 
   let at = 0;

@@ -1,4 +1,4 @@
-import { breathe } from "../../worker/job.ts";
+import { yieldToEventLoop } from "../../worker/job.ts";
 import { TEXTURE_WIDTH } from "./shaders.ts";
 
 /** A texture goes up in strips of about this size, between which the page stays responsive. */
@@ -72,7 +72,7 @@ export async function uploadFloats(
   const texture = createTexture(gl, lanes === 1 ? gl.R32F : gl.RGBA32F, TEXTURE_WIDTH, height);
   const stripRows = STRIP_BYTES / 4 / rowLength;
   for (let row = 0; row < height; row += stripRows) {
-    if (row > 0) await breathe();
+    if (row > 0) await yieldToEventLoop();
     const rowCount = Math.min(stripRows, height - row);
     const strip = new Float32Array(rowCount * rowLength);
     strip.set(values.subarray(row * rowLength, (row + rowCount) * rowLength));

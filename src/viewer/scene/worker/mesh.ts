@@ -13,7 +13,7 @@ import { loadedScene, shownScene } from "./scenes.ts";
 import { withoutNodes } from "./tree-walk.ts";
 
 /** What a texture of 8,192 by 8,192 holds. */
-const MOST_VERTICES = 2 ** 26;
+const MAX_VERTICES = 2 ** 26;
 /** Twelve triangles that face outward, by the numbers of their corners. Each has its right angle in the middle. */
 const BOX_TRIANGLES = [..."046620137751015540267732023310457764"].map(Number);
 
@@ -53,10 +53,10 @@ export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
   job.report({ activity: "Reading geometry" });
   const { blases: inputs, blasBuilds, instances } = await shownScene(job, key);
   const total = sumOf(inputs, ({ geometries }) => countVertices(geometries) + BOX_VERTICES);
-  if (total > MOST_VERTICES) {
+  if (total > MAX_VERTICES) {
     throw new InputError(
       `The BLASes of this scene have ${formatCount(total / 3)} triangles, and the viewer draws at most ` +
-        `${formatCount(MOST_VERTICES / 3)}. Choose one BLAS at a time.`,
+        `${formatCount(MAX_VERTICES / 3)}. Choose one BLAS at a time.`,
     );
   }
   const vertices = new Float32Array(total * 4);

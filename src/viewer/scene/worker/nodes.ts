@@ -17,7 +17,7 @@ import type { Box, Place, SceneKey } from "../types.ts";
 import { loadedScene, shownScene } from "./scenes.ts";
 import { boxOf, itemsOf, leavesWith, nodesBeside, pathTo, slotsOf, walk, withoutNodes } from "./tree-walk.ts";
 
-const MOST_BOXES = 20_000;
+const MAX_BOXES = 20_000;
 
 /** The tree of an instance's BLAS, or without an instance that of the TLAS. */
 export function treeOf(scene: Scene, instance: number | undefined): { tree?: Tree; transform: Affine } {
@@ -57,7 +57,7 @@ export async function treeBoxes(job: Job, args: BoxesRequest): Promise<TreeBoxes
   let boxCount = 0;
   const addBox = (box: Box | undefined, reference: number, depth: number): void => {
     const isEmpty = !box || box[0] > box[3];
-    if (isEmpty || depth < args.minDepth || depth > args.maxDepth || ++boxCount > MOST_BOXES) return;
+    if (isEmpty || depth < args.minDepth || depth > args.maxDepth || ++boxCount > MAX_BOXES) return;
     const color = args.byKind
       ? kindColor(reference)
       : rampColor(DEPTH_RAMP, (depth - 1) / (deepest - 1 || 1));
@@ -72,7 +72,7 @@ export async function treeBoxes(job: Job, args: BoxesRequest): Promise<TreeBoxes
   }
   const lines = list.finish();
   job.transfer(lines);
-  return { lines, deepest, omittedCount: Math.max(0, boxCount - MOST_BOXES) };
+  return { lines, deepest, omittedCount: Math.max(0, boxCount - MAX_BOXES) };
 }
 
 /** The outlines of the nodes and leaves that a ray visited. */

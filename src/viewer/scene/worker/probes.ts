@@ -5,7 +5,7 @@ import { RayFlag } from "../../../model/flags.ts";
 import { RAYS_PER_BATCH } from "../../../model/rays.ts";
 import type { ChildOrder, RayResults, Rays } from "../../../replay/index.ts";
 import type { Grid } from "../../ui/grid.ts";
-import { breathe, type Job, progressOf } from "../../worker/job.ts";
+import { type Job, progressOf, yieldToEventLoop } from "../../worker/job.ts";
 import { rayMaker } from "../camera.ts";
 import type { TraversalCounter } from "../colorings.ts";
 import type { Camera, Culling, Place, SceneKey, Visibility } from "../types.ts";
@@ -92,7 +92,7 @@ export async function traverse(
       1 - ((Math.floor((first + row) / width) + 0.5) / height) * 2,
     ]);
     values.set(COUNTS[args.counter](await scene.trace(rays, { extraFlags, childOrder })), first);
-    await breathe();
+    await yieldToEventLoop();
     onProgress(first + rays.count, values.length);
   }
   const sorted = values.toSorted();

@@ -17,11 +17,11 @@ import {
 import { nearestAxis, UP_AXES } from "../camera.ts";
 import type { Camera } from "../types.ts";
 
-const MOST_BATCHES = 8;
+const MAX_BATCHES = 8;
 const SAMPLES_PER_BATCH = 400;
-const LEAST_SAMPLES = 24;
+const MIN_SAMPLES = 24;
 /** The median error of a fit that is believed, in halves of the picture. It allows for jitter and a lens. */
-const MOST_ERROR = 0.03;
+const MAX_ERROR = 0.03;
 
 /** `x` and `y` run from -1 to 1, rightward and downward. */
 interface Sighting {
@@ -55,7 +55,7 @@ async function firstRays(capture: Capture, dispatch: DispatchIndex): Promise<Fir
       const pixel = { x: ((x + 0.5) / size[0]) * 2 - 1, y: ((y + 0.5) / size[1]) * 2 - 1 };
       rays.push({ ...pixel, point, direction: normalize(way), hitDistance: t[row] * length(way) });
     }
-    if (++batchCount === MOST_BATCHES) break;
+    if (++batchCount === MAX_BATCHES) break;
   }
   return rays;
 }
@@ -101,7 +101,7 @@ function fitCamera(sightings: Sighting[]): Camera | undefined {
     const depth = dot(toDepth, point) + 1;
     return Math.hypot((dot(toX, point) + p[3]) / depth - x, (dot(toY, point) + p[7]) / depth - y);
   });
-  if (!((median(errors) ?? Infinity) < MOST_ERROR)) return undefined;
+  if (!((median(errors) ?? Infinity) < MAX_ERROR)) return undefined;
 
   const volume = dot(toX, cross(toY, toDepth));
   const [right, down, forward] = [cross(toY, toDepth), cross(toDepth, toX), cross(toX, toY)].map((axis) =>
@@ -126,7 +126,7 @@ function fitCamera(sightings: Sighting[]): Camera | undefined {
 /** Absent where the first rays of the launches neither leave a camera nor start on the surfaces that one sees. */
 export async function recoverCamera(capture: Capture, dispatch: DispatchIndex): Promise<Camera | undefined> {
   const rays = await firstRays(capture, dispatch);
-  if (rays.length < LEAST_SAMPLES) return undefined;
+  if (rays.length < MIN_SAMPLES) return undefined;
   const reach = median(rays.map(({ hitDistance }) => hitDistance)) || 1;
   const alongRays = rays.map((ray, at) => ({
     ...ray,

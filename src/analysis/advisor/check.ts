@@ -1,0 +1,94 @@
+import type { Capture } from "../../model/capture.ts";
+import { counted } from "../../model/units.ts";
+import type { Warning } from "../../model/warnings.ts";
+import { type CaptureReplay, createReplay } from "../../replay/index.ts";
+import { sampleRays } from "../../replay/sample.ts";
+import type { CheckReport, Finding, SkippedRule, Vendor } from "./findings.ts";
+import { chooseRules } from "./rules/index.ts";
+import { Context } from "./rules/support/context.ts";
+import { reasonToSkip } from "./rules/support/needs.ts";
+import { dropSymptoms, rank } from "./rules/support/ranking.ts";
+import type { RayWatcher } from "./rules/support/rule.ts";
+import { vendorOf } from "./vendors.ts";
+
+export interface CheckOptions {
+  /** A replay of the same capture, whose trees and threads are then shared. By default one on this thread. */
+  replay?: CaptureReplay;
+  /** Whose advice to follow where vendors disagree. By default that of the captured device's maker. */
+  vendor?: Vendor;
+  /** The ids of the rules to run. By default all. */
+  rules?: readonly string[];
+  /** About how many rays to replay for shares of work and for what-ifs. Errors are looked for in all rays. */
+  sampleRays?: number;
+  onProgress?(done: number, total: number): void;
+}
+
+const DEFAULT_SAMPLE_RAYS = 40_000;
+
+/** Reads every ray once: shows it to the watchers, and draws the sample that the workload is measured on. */
+async function passOverRays(
+  context: Context,
+  watchers: readonly RayWatcher[],
+  sampleCount: number,
+): Promise<void> {
+  const { capture } = context;
+  const watched: Capture = {
+    ...capture,
+    async *readRays(dispatch) {
+      for await (const batch of capture.readRays(dispatch)) {
+        for (const watcher of watchers) watcher.add(batch);
+        yield batch;
+      }
+    },
+  };
+  const sample = await sampleRays(watched, sampleCount);
+  if (sample.rayCount > 0 && capture.builds.length > 0) await context.workload.measure(sample);
+}
+
+function unpricedWarnings(count: number): Warning[] {
+  if (count === 0) return [];
+  const message =
+    `To bound the time, ${counted(count, "what-if was", "what-ifs were")} not tried, so a finding may lack its ` +
+    "saving or be missing. Run one rule at a time with --rule.";
+  return [{ code: "what-ifs-left-out", message, count }];
+}
+
+/** Runs the advisor's rules, and ranks what they find. */
+export async function check(capture: Capture, options: CheckOptions = {}): Promise<CheckReport> {
+  const chosen = chooseRules(options.rules);
+  const vendor = options.vendor ?? vendorOf(capture);
+  const replay = options.replay ?? createReplay(capture);
+  try {
+    const context = new Context(capture, replay, vendor);
+    const skipped: SkippedRule[] = [];
+    const runnable = chosen.filter((rule) => {
+      const reason = reasonToSkip(context, rule);
+      if (reason) skipped.push({ rule: rule.id, reason });
+      return !reason;
+    });
+    const watchers = new Map(
+      runnable.flatMap((rule) => ("watch" in rule ? [[rule, rule.watch(context)] as const] : [])),
+    );
+    await passOverRays(context, [...watchers.values()], options.sampleRays ?? DEFAULT_SAMPLE_RAYS);
+
+    const findings: Finding[] = [];
+    for (const [done, rule] of runnable.entries()) {
+      options.onProgress?.(done + 1, runnable.length + 1);
+      const observations = await ("find" in rule ? rule.find(context) : watchers.get(rule)?.finish());
+      for (const observation of observations ?? []) findings.push({ rule: rule.id, ...observation });
+    }
+    const { experiment, unpricedCount } = context.workload;
+    const sample = experiment?.sample;
+    return {
+      findings: rank(context, dropSymptoms(findings, runnable)),
+      checked: runnable.map(({ id }) => id),
+      skipped,
+      vendor,
+      rayCount: sample?.rayCount,
+      sampleShare: sample && sample.share < 1 ? sample.share : undefined,
+      warnings: [...capture.warnings, ...unpricedWarnings(unpricedCount)],
+    };
+  } finally {
+    if (!options.replay) replay.close();
+  }
+}

@@ -1,0 +1,99 @@
+// What the advisor reports. All of it is plain data, which survives `structuredClone`.
+import type { BuildIndex, DispatchIndex, Provenance, StructureIndex } from "../../model/common.ts";
+import type { Warning } from "../../model/warnings.ts";
+import type { WhatIf } from "../what-if/types.ts";
+
+/** Gravest first. An error is undefined behaviour; a hint is cheap, or rests on a guess at intent. */
+export const SEVERITIES = ["error", "warning", "hint"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export const VENDORS = ["amd", "arm", "intel", "nvidia"] as const;
+export type Vendor = (typeof VENDORS)[number];
+
+/** What a frame spends: the work of its rays, the memory of its structures, and the time of its builds. */
+export type Resource = "work" | "memory" | "build";
+
+/** Something that a finding blames. */
+export interface Culprit {
+  kind: "blas" | "tlas" | "instance" | "dispatch" | "pipeline";
+  /** Its debug name or label, or its kind and number where it has none. An instance has that of its BLAS. */
+  name: string;
+  /** For an instance, these are of its BLAS. */
+  structure?: StructureIndex;
+  build?: BuildIndex;
+  geometry?: number;
+  primitive?: number;
+  /** An instance and the TLAS version that holds it. For a BLAS, its costliest instance, if any is known. */
+  tlasBuild?: BuildIndex;
+  instance?: number;
+  dispatch?: DispatchIndex;
+  /** The first ray at fault, by its number in the dispatch, and that ray's launch. */
+  ray?: number;
+  launch?: number;
+  pipelineHash?: bigint;
+}
+
+export interface Figure {
+  /** Such as `thin triangles`. */
+  name: string;
+  value: number;
+  /** A share runs from 0 to 1; a ratio is any other quotient. */
+  unit: "count" | "bytes" | "ns" | "share" | "ratio";
+  provenance: Provenance;
+}
+
+/** A part of the frame's total of one resource. */
+export interface Share {
+  resource: Resource;
+  /** From 0 to 1. */
+  share: number;
+  provenance: Provenance;
+}
+
+/** What the fix would take off the frame's total. */
+export interface Saving extends Share {
+  /** Half the width of the 95% interval of `share`, where that comes from a sample of the rays. */
+  margin?: number;
+  bytes?: number;
+  ns?: number;
+  /** The change that was tried. */
+  whatIf?: WhatIf;
+}
+
+export interface Finding {
+  /** A stable kebab-case name such as `thin-triangles`. */
+  rule: string;
+  severity: Severity;
+  /** What is wrong, in sentences that name the object. */
+  message: string;
+  /** The main one first. */
+  objects: Culprit[];
+  evidence: Figure[];
+  fix: string;
+  /** What the objects cost now. Work is that inside them; a fix may also save steps in the TLAS. */
+  cost?: Share;
+  saving?: Saving;
+  /** Ranks findings of one severity: the saving, or else a part of the cost, weighted by its resource. */
+  score?: number;
+}
+
+export interface SkippedRule {
+  rule: string;
+  /** What the file lacks. */
+  reason: string;
+}
+
+export interface CheckReport {
+  /** Errors, then warnings, then hints; each by falling score. */
+  findings: Finding[];
+  /** The rules that ran, whether or not they found anything. */
+  checked: string[];
+  skipped: SkippedRule[];
+  /** Whose advice was followed where vendors disagree. Absent where the device is of none of them. */
+  vendor?: Vendor;
+  /** The rays that were replayed for the figures of work. Absent where there are no such figures. */
+  rayCount?: number;
+  /** Their part of all rays. Absent where they are all. */
+  sampleShare?: number;
+  warnings: Warning[];
+}

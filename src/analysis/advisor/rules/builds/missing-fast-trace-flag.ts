@@ -1,0 +1,21 @@
+import { BuildFlag } from "../../../../model/flags.ts";
+import { counted } from "../../../../model/units.ts";
+import { priceBlases } from "../support/pricing.ts";
+import type { Rule } from "../support/rule.ts";
+import { agreeing, capitalised, measured, titles } from "../support/wording.ts";
+
+export const missingFastTraceFlag: Rule = {
+  id: "missing-fast-trace-flag",
+  summary: "A static BLAS is not built for fast tracing",
+  needs: ["history", "frames", "rays"],
+  find(context) {
+    const suspects = context.blases.filter(
+      (blas) => !(blas.flags & BuildFlag.preferFastTrace) && context.isStatic(blas),
+    );
+    return priceBlases(context, "fast-trace", suspects, ([first], objects) => ({
+      message: `${capitalised(titles(objects))} stayed unchanged for ${counted(context.unchangedFrames(first), "frame")}, but ${agreeing(objects, "was", "were")} not built for fast tracing.`,
+      evidence: [measured("frames unchanged", context.unchangedFrames(first))],
+      fix: "Build static meshes with VK_BUILD_ACCELERATION_STRUCTURE_PREFER_FAST_TRACE_BIT_KHR.",
+    }));
+  },
+};

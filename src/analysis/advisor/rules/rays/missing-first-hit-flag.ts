@@ -1,0 +1,33 @@
+import { RayFlag } from "../../../../model/flags.ts";
+import { RayKind } from "../../../../model/rays.ts";
+import { type RayFault, watchFor } from "../support/ray-faults.ts";
+import type { Rule } from "../support/rule.ts";
+
+const ENDS = RayFlag.skipClosestHit | RayFlag.terminateOnFirstHit;
+
+export const missingFirstHitFlag: Rule = {
+  id: "missing-first-hit-flag",
+  summary: "Visibility rays search on for the closest hit",
+  needs: ["rays", "scene"],
+  watch(context) {
+    const fault: RayFault = {
+      severity: "hint",
+      fault: "the closest-hit shader is skipped, yet traversal goes on after the first hit",
+      fix: "If the ray only asks whether anything is in the way, add gl_RayFlagsTerminateOnFirstHitEXT.",
+      minShare: 0.01,
+    };
+    const { add, finish } = watchFor(context, fault, (batch, tally) => {
+      for (let row = 0; row < batch.count; row++) {
+        if ((batch.flags[row] & ENDS) === RayFlag.skipClosestHit && batch.kind[row] === RayKind.trace)
+          tally.note(batch, row);
+      }
+    });
+    return {
+      add,
+      async finish() {
+        const [found] = await finish();
+        return found ? [{ ...found, saving: await context.workload.price({ kind: "first-hit" }, 0) }] : [];
+      },
+    };
+  },
+};

@@ -1,0 +1,62 @@
+import type { ShaderStage } from "../../../../model/pipelines.ts";
+import type { Vendor } from "../../findings.ts";
+import type { Context } from "./context.ts";
+
+/** A structure is taken for static once it has gone unchanged through this many further frames. */
+export const FRAMES_TO_PROVE_STATIC = 2;
+
+const hasShader =
+  (test: (stage: ShaderStage) => unknown) =>
+  ({ capture }: Context): boolean =>
+    capture.pipelines.some(({ stages }) => stages?.some(test));
+
+/** What a rule can need of a file: how to tell, and what to say where it is missing. */
+const NEEDS = {
+  scene: [({ capture }) => capture.builds.length > 0, "the file holds no acceleration structures"],
+  rays: [({ capture }) => capture.dispatches.some(({ rayCount }) => rayCount > 0), "the file holds no rays"],
+  history: [({ hasHistory }) => hasHistory, "the file holds a snapshot of the structures, not their builds"],
+  trees: [
+    ({ capture }) => capture.builds.some(({ hasTree }) => hasTree),
+    "the file holds none of the driver's own trees",
+  ],
+  frames: [
+    ({ lastFrame }) => lastFrame >= FRAMES_TO_PROVE_STATIC,
+    "too few frames were seen to tell what changes from frame to frame",
+  ],
+  sizes: [
+    ({ capture }) => capture.structures.some(({ type, sizeBytes }) => type === "blas" && sizeBytes),
+    "the file holds no structure sizes",
+  ],
+  calls: [
+    ({ capture }) => capture.builds.some(({ scratch }) => scratch),
+    "the file was not captured from Vulkan calls, so it lacks their arguments",
+  ],
+  limits: [({ capture }) => capture.origin.device?.limits !== undefined, "the file holds no device limits"],
+  tables: [
+    ({ capture }) => capture.dispatches.some(({ bindingTables }) => bindingTables),
+    "the file holds no shader binding tables",
+  ],
+  shaders: [hasShader(({ traits }) => traits), "the file does not say what its shaders do"],
+  stacks: [hasShader(({ stackBytes }) => stackBytes), "the file holds no stack sizes of shader stages"],
+  times: [
+    ({ capture: { timeline } }) => timeline.clock !== "cpu" && timeline.spans.length > 0,
+    "the file holds no GPU times",
+  ],
+  allocations: [
+    ({ capture }) => capture.structures.some(({ allocation }) => allocation),
+    "the file does not say where structures lie in memory",
+  ],
+} satisfies Record<string, [isMet: (context: Context) => boolean, lack: string]>;
+
+export type Need = keyof typeof NEEDS;
+
+/** Why a rule cannot run, if it cannot. */
+export function reasonToSkip(
+  context: Context,
+  { needs, vendors }: { needs: readonly Need[]; vendors?: readonly Vendor[] },
+): string | undefined {
+  const lack = needs.map((need) => NEEDS[need]).find(([isMet]) => !isMet(context))?.[1];
+  if (lack || !vendors) return lack;
+  if (!context.vendor) return "the advice depends on the GPU's maker, which --vendor can name";
+  return vendors.includes(context.vendor) ? undefined : "the advice is for the GPUs of other makers";
+}

@@ -1,0 +1,38 @@
+import type { Pipeline, ShaderStage, ShaderTraits } from "../../../../model/pipelines.ts";
+import type { Context } from "./context.ts";
+import type { Observation } from "./rule.ts";
+import { byFix, pipelineCulprit } from "./wording.ts";
+
+/** Each pipeline that has rays in the capture, with the positions of its dispatches. */
+function tracingPipelines({ capture }: Context): { pipeline: Pipeline; dispatches: number[] }[] {
+  return capture.pipelines.flatMap((pipeline) => {
+    const dispatches = [...capture.dispatches.keys()].filter((index) => {
+      const { pipelineHash, rayCount } = capture.dispatches[index];
+      return pipelineHash === pipeline.apiHash && rayCount > 0;
+    });
+    return dispatches.length > 0 ? { pipeline, dispatches } : [];
+  });
+}
+
+/** One hint for all the tracing pipelines that `judge` finds fault with. */
+export function pipelineHints(
+  context: Context,
+  fix: string,
+  judge: (pipeline: Pipeline, dispatches: number[]) => string | false | undefined,
+): Observation[] {
+  const cases = tracingPipelines(context).flatMap(({ pipeline, dispatches }) => {
+    const fault = judge(pipeline, dispatches);
+    return fault ? { object: pipelineCulprit(pipeline), fault, fix } : [];
+  });
+  return byFix("hint", cases);
+}
+
+/** The traits of a compute pipeline's shader, if that has ray queries. */
+export function queryShaderOf(pipeline: Pipeline | undefined): ShaderTraits | undefined {
+  return pipeline?.stages?.find(({ kind, traits }) => kind === "compute" && traits?.usesRayQueries)?.traits;
+}
+
+/** `its fragment shader "shadows.frag"`. */
+export function shaderTitle({ kind, name }: ShaderStage): string {
+  return `its ${kind} shader${name ? ` "${name}"` : ""}`;
+}

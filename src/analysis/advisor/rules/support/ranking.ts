@@ -1,0 +1,77 @@
+import { sumOf } from "../../../../model/collections.ts";
+import { type Finding, type Resource, SEVERITIES } from "../../findings.ts";
+import { buildWork, frameBuilds } from "./build-cost.ts";
+import type { Context } from "./context.ts";
+import type { Rule } from "./rule.ts";
+import { tracedRayCount } from "./workload.ts";
+
+/** Memory has no price in time. All of it is ranked like a quarter of the frame. */
+const MEMORY_WEIGHT = 0.25;
+/** A fix that was not priced is taken to save this part of what its objects cost. */
+const UNPRICED_YIELD = 0.1;
+/** A cause must account for this part of what its symptom's fix would save. */
+const MIN_EXPLAINED = 0.5;
+/** And it must name this part of its objects. The others are bystanders, such as a floor among overlapping boxes. */
+const MIN_NAMED = 0.75;
+
+/** Rays and builds share the frame's time, in proportion to their modelled work. */
+function resourceWeights(context: Context): Record<Resource, number> {
+  const { total, experiment } = context.workload;
+  const rays = experiment ? (total * tracedRayCount(context.capture)) / experiment.sample.rayCount : 0;
+  const builds = sumOf(frameBuilds(context), buildWork);
+  const work = rays > 0 ? rays / (rays + builds) : 0.5;
+  return { work, build: 1 - work, memory: MEMORY_WEIGHT };
+}
+
+export function rank(context: Context, findings: readonly Finding[]): Finding[] {
+  const weights = resourceWeights(context);
+  const scoreOf = ({ saving, cost }: Finding): number | undefined =>
+    saving
+      ? saving.share * weights[saving.resource]
+      : cost && cost.share * weights[cost.resource] * UNPRICED_YIELD;
+  return findings
+    .map((finding) => ({ ...finding, score: scoreOf(finding) }))
+    .sort(
+      (a, b) =>
+        SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || (b.score ?? 0) - (a.score ?? 0),
+    );
+}
+
+/** An instance stands for its BLAS. */
+function subjectsOf({ objects }: Finding): unknown[] {
+  return objects.map(({ structure, pipelineHash, name }) => structure ?? pipelineHash ?? name);
+}
+
+function explains(candidates: readonly Finding[], symptom: Finding): boolean {
+  const own = new Set(subjectsOf(symptom));
+  const causes = candidates.filter((cause) => subjectsOf(cause).some((subject) => own.has(subject)));
+  const named = new Set(causes.flatMap(subjectsOf));
+  const namedCount = subjectsOf(symptom).filter((subject) => named.has(subject)).length;
+  const savings = causes.flatMap(({ saving }) =>
+    saving && saving.resource === symptom.saving?.resource ? saving : [],
+  );
+  const savesEnough =
+    savings.length === 0 ||
+    sumOf(savings, ({ share }) => share) >= (symptom.saving?.share ?? 0) * MIN_EXPLAINED;
+  return savesEnough && namedCount >= symptom.objects.length * MIN_NAMED;
+}
+
+/**
+ * Leaves out each finding that those of the rules it yields to explain. The least saving goes first, so that of
+ * two rules that yield to each other, the one with the better fix stays.
+ */
+export function dropSymptoms(findings: readonly Finding[], rules: readonly Rule[]): Finding[] {
+  const kept = new Set(findings);
+  for (const finding of findings.toSorted((a, b) => (a.saving?.share ?? 0) - (b.saving?.share ?? 0))) {
+    const { yieldsTo } = rules.find(({ id }) => id === finding.rule) ?? {};
+    if (
+      yieldsTo &&
+      explains(
+        [...kept].filter(({ rule }) => yieldsTo.includes(rule)),
+        finding,
+      )
+    )
+      kept.delete(finding);
+  }
+  return [...kept];
+}

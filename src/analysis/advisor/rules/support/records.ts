@@ -1,0 +1,68 @@
+// Which records of the binding tables the rays reach. A bad record runs no shader that could report the ray's
+// end, so this goes by the replay of the sample rather than by recorded hits.
+
+import { NONE } from "../../../../model/common.ts";
+import type { BindingTable } from "../../../../model/dispatches.ts";
+import { RayFlag } from "../../../../model/flags.ts";
+import { memoize } from "../../../../model/memoize.ts";
+import { Outcome, type RayBatch, RayKind } from "../../../../model/rays.ts";
+import type { Culprit } from "../../findings.ts";
+import type { Context } from "./context.ts";
+import { dispatchCulprit, instanceCulprit } from "./wording.ts";
+
+export interface ReachedRecord {
+  kind: "hit" | "miss";
+  table: BindingTable;
+  record: number;
+  /** The dispatch, with the launch of the first ray to reach the record. */
+  dispatch: Culprit;
+  instance?: Culprit;
+}
+
+/** Vulkan reads four bits of a ray's offset and stride. */
+export function hitRecord(rays: RayBatch, row: number, instanceOffset: number, geometry: number): number {
+  return instanceOffset + (rays.sbtOffset[row] & 0xf) + (rays.sbtStride[row] & 0xf) * geometry;
+}
+
+/** With a stride of 0, every index names the first record. */
+export function groupAt({ groups, strideBytes }: BindingTable, record: number): number | undefined {
+  return groups?.[strideBytes === 0 ? 0 : record];
+}
+
+async function findRecords(context: Context): Promise<ReachedRecord[]> {
+  const reached: ReachedRecord[] = [];
+  const seen = context.capture.dispatches.map(() => ({ hit: new Set<number>(), miss: new Set<number>() }));
+  await context.replay.run({
+    sample: context.workload.experiment?.sample,
+    async onRays({ rays, results, captured }) {
+      const tables = context.capture.dispatches[rays.dispatch].bindingTables;
+      if (!tables || !captured) return;
+      const { sbtOffset } = await context.instances(captured.tlasBuild);
+      for (let row = 0; row < rays.count; row++) {
+        const instance = results.instance[row];
+        const kind = instance === NONE ? "miss" : "hit";
+        const isContradicted = rays.outcome[row] === (kind === "hit" ? Outcome.miss : Outcome.hit);
+        const runsNoShader = kind === "hit" && rays.flags[row] & RayFlag.skipClosestHit;
+        if (rays.kind[row] !== RayKind.trace || isContradicted || runsNoShader) continue;
+        const record =
+          kind === "hit"
+            ? hitRecord(rays, row, sbtOffset[instance], results.geometry[row])
+            : rays.missIndex[row];
+        const table = tables[kind];
+        if (!table || seen[rays.dispatch][kind].has(record)) continue;
+        seen[rays.dispatch][kind].add(record);
+        reached.push({
+          kind,
+          table,
+          record,
+          dispatch: { ...dispatchCulprit(context, rays.dispatch), launch: rays.launch[row] },
+          instance: kind === "hit" ? instanceCulprit(context, captured, instance) : undefined,
+        });
+      }
+    },
+  });
+  // A table that is left out altogether runs no shaders.
+  return reached.filter(({ table }) => table.address !== 0n && table.sizeBytes > 0);
+}
+
+export const reachedRecords = memoize(findRecords);

@@ -1,0 +1,152 @@
+import type { Capture } from "../../model/capture.ts";
+import { type DispatchIndex, NONE, type Provenance } from "../../model/common.ts";
+import { type Dispatch, sampledSize } from "../../model/dispatches.ts";
+import { InputError } from "../../model/errors.ts";
+import { Outcome, type RayBatch } from "../../model/rays.ts";
+
+export const HEATMAP_METRICS = {
+  rays: { title: "Rays per launch", kind: "count" },
+  steps: { title: "Traversal steps per launch", kind: "count" },
+  instances: { title: "Instances entered per launch", kind: "count" },
+  "any-hits": { title: "Any-hit calls per launch", kind: "count" },
+  intersections: { title: "Intersection calls per launch", kind: "count" },
+  "hit-distance": { title: "Hit distance of the first ray", kind: "distance" },
+  "hit-instance": { title: "Instance hit by the first ray", kind: "category" },
+  direction: { title: "Direction of the first ray", kind: "direction" },
+} as const;
+export type HeatmapMetric = keyof typeof HEATMAP_METRICS;
+
+/** One slice of a dispatch, with a cell per launch that the resolution scale kept. It can be posted to a worker. */
+export interface Heatmap {
+  metric: HeatmapMetric;
+  provenance: Provenance;
+  dispatch: DispatchIndex;
+  /** The z of its launches. */
+  slice: number;
+  /** Cell (x, y) is the launch (x, y) × `resolutionScale`. */
+  resolutionScale: number;
+  width: number;
+  height: number;
+  /** Values per cell: 3 for a direction, which has unit length, and else 1. */
+  lanes: 1 | 3;
+  /** Row by row. NaN where there is none: no ray, a miss, or a counter that the driver did not give. */
+  values: Float32Array;
+  /** Absent for directions and instances, and where no cell has a value. */
+  range?: HeatmapRange;
+}
+
+export interface HeatmapRange {
+  min: number;
+  max: number;
+  mean: number;
+  /** A top for a colour scale that a few outliers do not flatten. */
+  percentile99: number;
+}
+
+export interface HeatmapOptions {
+  dispatch: DispatchIndex;
+  metric: HeatmapMetric;
+  slice?: number;
+  /** `CaptureReplay.countedRays`. It is called only where `needsReplay` says so. */
+  countedRays(dispatch: DispatchIndex): AsyncIterable<RayBatch>;
+  onProgress?(doneRays: number, totalRays: number): void;
+}
+
+const MAX_CELLS = 2 ** 27;
+
+export function needsReplay(dispatch: Dispatch, metric: HeatmapMetric): boolean {
+  return (metric === "steps" || metric === "instances") && !dispatch.hasDriverCounters;
+}
+
+/** Folds the rays of a dispatch into one value per launch. */
+export async function computeHeatmap(capture: Capture, options: HeatmapOptions): Promise<Heatmap> {
+  const { dispatch: index, metric, slice = 0 } = options;
+  const dispatch = checkedDispatch(capture, index, slice);
+  const { size, resolutionScale } = dispatch;
+  const [width, height] = sampledSize(size, resolutionScale);
+  if (!(width * height <= MAX_CELLS)) {
+    throw new InputError(`dispatch ${index} is too large for a heatmap. Capture it with a resolution scale.`);
+  }
+  const { kind } = HEATMAP_METRICS[metric];
+  const lanes = kind === "direction" ? 3 : 1;
+  const values = new Float32Array(width * height * lanes).fill(Number.NaN);
+  const seen = new Uint8Array(width * height);
+  const modelled = needsReplay(dispatch, metric);
+  const sliceLaunches = size[0] * size[1];
+
+  for await (const batch of modelled ? options.countedRays(index) : capture.readRays(index)) {
+    const read = valueReader(batch, metric);
+    for (let row = 0; row < batch.count; row++) {
+      const launch = batch.launch[row] - slice * sliceLaunches;
+      if (launch < 0 || launch >= sliceLaunches) continue;
+      const x = Math.floor((launch % size[0]) / resolutionScale);
+      const cell = x + width * Math.floor(launch / size[0] / resolutionScale);
+      if (!seen[cell]) for (let lane = 0; lane < lanes; lane++) values[cell * lanes + lane] = read(row, lane);
+      else if (kind === "count") values[cell] += read(row, 0);
+      seen[cell] = 1;
+    }
+    options.onProgress?.(batch.firstRay + batch.count, dispatch.rayCount);
+  }
+  // A launch without rays traced none, unless its rays may be among those that were lost.
+  if (
+    kind === "count" &&
+    dispatch.lostRayCount === 0 &&
+    !capture.warnings.some(({ code }) => code === "file-damaged")
+  ) {
+    for (let cell = 0; cell < seen.length; cell++) if (!seen[cell]) values[cell] = 0;
+  }
+  const range = kind === "count" || kind === "distance" ? rangeOf(values) : undefined;
+  const provenance = modelled ? "modelled" : "measured";
+  return { metric, provenance, dispatch: index, slice, resolutionScale, width, height, lanes, values, range };
+}
+
+function checkedDispatch({ dispatches }: Capture, index: DispatchIndex, slice: number): Dispatch {
+  const dispatch = dispatches[index];
+  if (dispatches.length === 0) throw new InputError("the capture holds no rays, so it has no heatmap.");
+  if (!dispatch)
+    throw new InputError(`there is no dispatch ${index}. Choose one from 0 to ${dispatches.length - 1}.`);
+  const { size, resolutionScale } = dispatch;
+  if (slice >= size[2] || slice % resolutionScale !== 0) {
+    const step = resolutionScale > 1 ? ` that is a multiple of ${resolutionScale}` : "";
+    throw new InputError(
+      `dispatch ${index} has no slice ${slice}. Choose one from 0 to ${size[2] - 1}${step}.`,
+    );
+  }
+  return dispatch;
+}
+
+function valueReader(batch: RayBatch, metric: HeatmapMetric): (row: number, lane: number) => number {
+  const present = (value = NONE): number => (value === NONE ? Number.NaN : value);
+  const { direction } = batch;
+  const directionLength = (row: number): number =>
+    Math.sqrt(direction[row * 3] ** 2 + direction[row * 3 + 1] ** 2 + direction[row * 3 + 2] ** 2);
+  switch (metric) {
+    case "rays":
+      return () => 1;
+    case "steps":
+      return (row) => present(batch.iterations?.[row]);
+    case "instances":
+      return (row) => present(batch.instancesEntered?.[row]);
+    case "any-hits":
+      return (row) => batch.anyHitCount[row];
+    case "intersections":
+      return (row) => batch.intersectionCount[row];
+    case "hit-distance":
+      return (row) => (batch.outcome[row] === Outcome.hit ? batch.t[row] * directionLength(row) : Number.NaN);
+    case "hit-instance":
+      return (row) => present(batch.instance[row]);
+    case "direction":
+      return (row, lane) => direction[row * 3 + lane] / directionLength(row);
+  }
+}
+
+function rangeOf(values: Float32Array): HeatmapRange | undefined {
+  const sorted = values.filter(Number.isFinite).sort();
+  if (sorted.length === 0) return undefined;
+  return {
+    min: sorted[0],
+    max: sorted[sorted.length - 1],
+    mean: sorted.reduce((sum, value) => sum + value, 0) / sorted.length,
+    percentile99: sorted[Math.ceil((sorted.length - 1) * 0.99)],
+  };
+}

@@ -1,0 +1,57 @@
+import { type Summary, summarize } from "../../../analysis/statistics/summary.ts";
+import type { Origin } from "../../../model/capture.ts";
+import { counted, formatBytes, formatCount } from "../../../model/units.ts";
+import { colors, optional, plain } from "../../terminal/output.ts";
+import type { InfoSection } from "./section.ts";
+
+function listed(parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(", ");
+}
+
+function describeScene(summary: Summary): string | undefined {
+  if (summary.tlasCount + summary.blasCount === 0) return undefined;
+  return listed([
+    counted(summary.tlasCount, "TLAS", "TLASes"),
+    counted(summary.instanceCount, "instance"),
+    counted(summary.blasCount, "BLAS", "BLASes"),
+    counted(summary.triangleCount, "triangle"),
+    summary.aabbCount > 0 && counted(summary.aabbCount, "AABB"),
+    optional(summary.structureBytes, formatBytes),
+  ]);
+}
+
+function describeRays(summary: Summary): string | undefined {
+  if (summary.dispatchCount === 0) return undefined;
+  const outcomes = listed([
+    counted(summary.hitCount, "hit"),
+    counted(summary.missCount, "miss", "misses"),
+    summary.unknownCount > 0 && `${formatCount(summary.unknownCount)} unknown`,
+    summary.lostRayCount > 0 && `and ${formatCount(summary.lostRayCount)} more lost`,
+  ]);
+  return `${formatCount(summary.rayCount)} in ${counted(summary.dispatchCount, "dispatch", "dispatches")}: ${outcomes}`;
+}
+
+function describeDevice({ device }: Origin): string | undefined {
+  return device && listed([device.name, device.driver]);
+}
+
+function describeFrames({ frames = [] }: Origin): string | undefined {
+  return frames.length === 0 ? undefined : `${frames.length === 1 ? "frame" : "frames"} ${frames.join(", ")}`;
+}
+
+export const overviewSection: InfoSection = async (capture) => {
+  const { format, origin } = capture;
+  const summary = summarize(capture);
+  const facts = {
+    Format: format,
+    Program: origin.command?.join(" "),
+    Device: describeDevice(origin),
+    Captured: describeFrames(origin),
+    Scene: describeScene(summary),
+    Rays: describeRays(summary),
+  };
+  const lines = Object.entries(facts).flatMap(([title, text]) =>
+    text ? `${colors.bold(title.padEnd(8))} ${plain(text)}` : [],
+  );
+  return { json: { format, origin, summary }, lines };
+};

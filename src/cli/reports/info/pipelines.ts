@@ -1,0 +1,117 @@
+import type { Capture } from "../../../model/capture.ts";
+import { hex64 } from "../../../model/common.ts";
+import type { Pipeline, PipelineFunction } from "../../../model/pipelines.ts";
+import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../../model/units.ts";
+import { type Column, colors, figureColumn, heading, plain, table } from "../../terminal/output.ts";
+import type { InfoSection } from "./section.ts";
+
+/** The counts are absent for a pipeline whose rays were not recorded. */
+interface UsedPipeline extends Pipeline {
+  dispatchCount?: number;
+  rayCount?: number;
+}
+
+/** Without `--full`, functions are listed for this many pipelines. */
+const DETAILED_PIPELINES = 3;
+
+/** Ray tracing pipelines first, then the busiest. */
+function rankPipelines({ pipelines, dispatches }: Capture): UsedPipeline[] {
+  const ranked: UsedPipeline[] = pipelines.map((pipeline) => ({ ...pipeline }));
+  const byHash = new Map<bigint | undefined, UsedPipeline>(
+    ranked.map((pipeline) => [pipeline.apiHash, pipeline]),
+  );
+  for (const { pipelineHash, rayCount } of dispatches) {
+    const pipeline = byHash.get(pipelineHash);
+    if (!pipeline) continue;
+    pipeline.dispatchCount = (pipeline.dispatchCount ?? 0) + 1;
+    pipeline.rayCount = (pipeline.rayCount ?? 0) + rayCount;
+  }
+  return ranked.sort(
+    (a, b) =>
+      Number(b.kind === "ray-tracing") - Number(a.kind === "ray-tracing") ||
+      (b.rayCount ?? -1) - (a.rayCount ?? -1) ||
+      (b.waveNs ?? -1) - (a.waveNs ?? -1),
+  );
+}
+
+/** Folds a figure over the functions that have it. */
+function across(
+  { functions }: Pipeline,
+  key: "stackBytes" | "vgprCount" | "codeBytes" | "sampledNs",
+  fold: "sum" | "max",
+): number | undefined {
+  const values = functions.flatMap((shader) => shader[key] ?? []);
+  return values.length === 0 ? undefined : values.reduce((a, b) => (fold === "sum" ? a + b : Math.max(a, b)));
+}
+
+const PIPELINE_COLUMNS: Column<UsedPipeline>[] = [
+  { title: "API hash", cell: ({ apiHash }) => hex64(apiHash) },
+  { title: "Name", cell: ({ name }) => name },
+  { title: "Kind", cell: ({ kind }) => kind },
+  figureColumn("Functions", ({ functions }) => functions.length),
+  figureColumn("Max VGPRs", (pipeline) => across(pipeline, "vgprCount", "max")),
+  figureColumn("Code", (pipeline) => across(pipeline, "codeBytes", "sum"), formatBytes),
+  figureColumn("Dispatches", ({ dispatchCount }) => dispatchCount),
+  figureColumn("Rays", ({ rayCount }) => rayCount),
+  figureColumn("Waves", ({ waveCount }) => waveCount),
+  figureColumn("Wave time", ({ waveNs }) => waveNs, formatDuration),
+];
+
+function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
+  const { apiHash, name, functions, stages, onePiece } = pipeline;
+  const sampledNs = across(pipeline, "sampledNs", "sum");
+  const columns: Column<PipelineFunction>[] = [
+    { title: "Function", cell: (shader) => shader.name + (shader.synthetic ? " *" : "") },
+    { title: "Internal hash", cell: ({ internalHash }) => hex64(internalHash) },
+    { title: "Shader", cell: ({ stage }) => (stage === undefined ? undefined : stages?.[stage]?.name) },
+    figureColumn("Stack", ({ stackBytes, synthetic }) => (synthetic ? undefined : stackBytes), formatBytes),
+    figureColumn("VGPRs", ({ vgprCount }) => vgprCount),
+    figureColumn("SGPRs", ({ sgprCount }) => sgprCount),
+    figureColumn("Scratch", ({ scratchBytes }) => scratchBytes, formatBytes),
+    figureColumn("LDS", ({ ldsBytes }) => ldsBytes, formatBytes),
+    figureColumn("Code", ({ codeBytes }) => codeBytes, formatBytes),
+    figureColumn(
+      "Sampled time",
+      (shader) => (sampledNs && shader.sampledNs !== undefined ? shader.sampledNs / sampledNs : undefined),
+      formatShare,
+    ),
+  ];
+  // A short table should hold the functions that take the time.
+  const rows = functions.toSorted((a, b) => (b.sampledNs ?? -1) - (a.sampledNs ?? -1));
+  const title = `Functions of ${name === undefined ? hex64(apiHash) : plain(name)}`;
+  return ["", heading(title, onePiece ? "compiled in one piece" : ""), ...table(rows, columns, rowLimit)];
+}
+
+function remarks(shown: readonly Pipeline[]): string[] {
+  const functions = shown.flatMap((pipeline) => pipeline.functions);
+  return [
+    functions.some(({ synthetic }) => synthetic) &&
+      "* Listed as RADV would list it; the driver reported no such function.",
+    shown.some((pipeline) => pipeline.instrumented && across(pipeline, "stackBytes", "max") !== undefined) &&
+      "Stack sizes are those of the instrumented shaders; the program's own may be smaller.",
+    functions.some(({ sampledNs }) => sampledNs !== undefined) &&
+      "Sampled time is wave time on the SIMDs that were traced in detail.",
+  ].flatMap((remark) => (remark ? colors.dim(`  ${remark}`) : []));
+}
+
+export const pipelinesSection: InfoSection = async (capture, { rowLimit, full }) => {
+  const pipelines = rankPipelines(capture);
+  if (pipelines.length === 0) return { json: { pipelines }, lines: [] };
+  const rayTracing = pipelines.filter(({ kind }) => kind === "ray-tracing");
+  // A driver lists dozens of its own pipelines, which would crowd out the ones that ran.
+  const notable = pipelines.filter(
+    ({ kind, rayCount, waveCount }) => kind === "ray-tracing" || rayCount !== undefined || waveCount,
+  );
+  const listed = full || notable.length === 0 ? pipelines : notable;
+  const shownCount = Math.min(listed.length, rowLimit);
+  const detailed = full ? rayTracing : rayTracing.slice(0, DETAILED_PIPELINES);
+  const isShort = shownCount < pipelines.length || detailed.length < rayTracing.length;
+  const remark = `${counted(pipelines.length, "pipeline")}, ${formatCount(rayTracing.length)} for ray tracing`;
+  const lines = [
+    heading("Pipelines", isShort ? `${remark}; --full lists all` : remark),
+    ...table(listed.slice(0, shownCount), PIPELINE_COLUMNS),
+    ...detailed.flatMap((pipeline) => functionLines(pipeline, rowLimit)),
+    ...remarks(detailed),
+  ];
+  return { json: { pipelines }, lines };
+};
