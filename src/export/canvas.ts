@@ -1,7 +1,8 @@
 import { encode } from "fast-png";
 import font from "oled-font-5x7";
 
-export type Color = readonly [red: number, green: number, blue: number];
+/** Red, green and blue bytes. */
+export type Color = ArrayLike<number>;
 
 const TEXT_SCALE = 2;
 export const LETTER_WIDTH = (font.width + 1) * TEXT_SCALE;

@@ -61,3 +61,13 @@ export function compose(outer: Affine, inner: Affine): Affine {
   }
   return result;
 }
+
+export function clamp(value: number, min: number, max: number): number {
+  return Math.max(min, Math.min(max, value));
+}
+
+/** Turns a vector about an axis of unit length, by Rodrigues' formula. */
+export function rotate(a: Vector, axis: Vector, radians: number): Vector {
+  const along = scale(axis, dot(axis, a) * (1 - Math.cos(radians)));
+  return add(add(scale(a, Math.cos(radians)), scale(cross(axis, a), Math.sin(radians))), along);
+}

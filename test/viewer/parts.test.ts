@@ -3,20 +3,14 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { thinRays } from "../../src/export/thin-rays.ts";
+import { axesOf, rayMaker } from "../../src/model/camera.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { NONE } from "../../src/model/common.ts";
 import { allocateRays } from "../../src/model/rays.ts";
 import { add, normalize, scale, subtract } from "../../src/model/vectors.ts";
 import { openFile } from "../../src/node/files.ts";
 import { METRIC_TITLES } from "../../src/viewer/rays/metrics.ts";
-import {
-  axesOf,
-  decodeCamera,
-  encodeCamera,
-  rayMaker,
-  rolled,
-  turned,
-} from "../../src/viewer/scene/camera.ts";
+import { decodeCamera, encodeCamera, rolled, turned, viewProjection } from "../../src/viewer/scene/camera.ts";
 import { COLORINGS, TRAVERSAL_COUNTERS } from "../../src/viewer/scene/colorings.ts";
 import { CONTROLS, CULLINGS } from "../../src/viewer/scene/types.ts";
 import { recoverCamera } from "../../src/viewer/scene/worker/recover-camera.ts";
@@ -254,3 +248,28 @@ test("a sample for a page keeps whole launches on a grid, with their parents, an
   expect([warnings[0].code, capture.warnings[0].code]).toEqual(["rays-sampled", "rays-sampled"]);
   expect(thinRays(whole, 1e6, () => {})).toEqual({ capture: whole, warnings: [] });
 });
+
+test.each([false, true])(
+  "the picture shows a point where its ray leaves it, orthographic: %s",
+  (orthographic) => {
+    const camera = {
+      eye: [3, 2, 5],
+      target: [0, 1, 0],
+      up: [0, 1, 0],
+      verticalFovDegrees: 50,
+      mirrored: true,
+      orthographic,
+    };
+    const matrix = viewProjection(camera, 1.5, [-2, -2, -2, 2, 2, 2]);
+    const [origin, direction] = rayMaker(camera, 1.5)(0.4, -0.7);
+    const [near, far] = [1, 5].map((t) => {
+      const point = [...subtract(add(origin, scale(direction, t)), camera.eye), 1];
+      const clip = [0, 1, 2, 3].map((row) =>
+        point.reduce((sum, value, at) => sum + value * matrix[at * 4 + row], 0),
+      );
+      return scale(clip, 1 / clip[3]);
+    });
+    for (const [x, y] of [near, far]) expect([x, y]).toEqual([expect.closeTo(0.4), expect.closeTo(-0.7)]);
+    expect([-1, near[2], far[2], 1].toSorted((a, b) => a - b)).toEqual([-1, near[2], far[2], 1]);
+  },
+);

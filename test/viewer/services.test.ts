@@ -119,7 +119,9 @@ describe("the colourings", () => {
 test("a traversal's hits and misses add up to its tests", async () => {
   const means = {};
   for (const counter of Object.keys(TRAVERSAL_COUNTERS)) {
-    means[counter] = (await call("traverse", { ...probe(WORLD, []), width: 8, height: 8, counter })).mean;
+    means[counter] = (
+      await call("traverse", { ...probe(WORLD, []), width: 8, height: 8, counter })
+    ).range.mean;
   }
   expect(means["box-hits"] + means["box-misses"]).toBe(means["box-tests"]);
   expect(means["triangle-hits"] + means["triangle-misses"]).toBe(means["triangle-tests"]);
@@ -152,7 +154,7 @@ describe("a hidden node of a BLAS", () => {
   test("costs no triangle tests in its TLAS, and has no boxes", async () => {
     const root = [{ build: SLIVERS, node: 0 }];
     const most = async (counter, hiddenNodes) =>
-      (await call("traverse", { ...probe(WORLD, hiddenNodes), width: 8, height: 8, counter })).max;
+      (await call("traverse", { ...probe(WORLD, hiddenNodes), width: 8, height: 8, counter })).range.max;
     expect(await most("triangle-tests", [])).toBeGreaterThan(10);
     expect([await most("triangle-tests", root), await most("instances", root)]).toEqual([0, 1]);
     const boxes = { key: { build: WORLD }, instance: 1, minDepth: 1, maxDepth: 99, hiddenNodes: root };

@@ -80,6 +80,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
   test("leads from a hot pixel to its ray, its shader, its instance and its finding", async () => {
     await show("");
     const { summary } = await rayscopeJson(["info", SLOW]);
+    expect(await page.evaluate("crossOriginIsolated")).toBe(true);
     expect(await total("Rays")).toBe(formatCount(summary.rayCount));
     expect(await total("Triangles")).toBe(String(SLIVER_COUNT + 2));
 

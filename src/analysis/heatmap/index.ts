@@ -1,8 +1,9 @@
-import type { Capture } from "../../model/capture.ts";
+import type { Capture, CaptureTables } from "../../model/capture.ts";
 import { type DispatchIndex, NONE, type Provenance } from "../../model/common.ts";
 import { type Dispatch, sampledSize } from "../../model/dispatches.ts";
 import { InputError } from "../../model/errors.ts";
 import { Outcome, type RayBatch } from "../../model/rays.ts";
+import { type Grid, rangeOf } from "./grid.ts";
 
 export const HEATMAP_METRICS = {
   rays: { title: "Rays per launch", kind: "count" },
@@ -17,7 +18,7 @@ export const HEATMAP_METRICS = {
 export type HeatmapMetric = keyof typeof HEATMAP_METRICS;
 
 /** One slice of a dispatch, with a cell per launch that the resolution scale kept. It can be posted to a worker. */
-export interface Heatmap {
+export interface Heatmap extends Grid {
   metric: HeatmapMetric;
   provenance: Provenance;
   dispatch: DispatchIndex;
@@ -25,22 +26,6 @@ export interface Heatmap {
   slice: number;
   /** Cell (x, y) is the launch (x, y) × `resolutionScale`. */
   resolutionScale: number;
-  width: number;
-  height: number;
-  /** Values per cell: 3 for a direction, which has unit length, and else 1. */
-  lanes: 1 | 3;
-  /** Row by row. NaN where there is none: no ray, a miss, or a counter that the driver did not give. */
-  values: Float32Array;
-  /** Absent for directions and instances, and where no cell has a value. */
-  range?: HeatmapRange;
-}
-
-export interface HeatmapRange {
-  min: number;
-  max: number;
-  mean: number;
-  /** A top for a colour scale that a few outliers do not flatten. */
-  percentile99: number;
 }
 
 export interface HeatmapOptions {
@@ -140,13 +125,8 @@ function valueReader(batch: RayBatch, metric: HeatmapMetric): (row: number, lane
   }
 }
 
-function rangeOf(values: Float32Array): HeatmapRange | undefined {
-  const sorted = values.filter(Number.isFinite).sort();
-  if (sorted.length === 0) return undefined;
-  return {
-    min: sorted[0],
-    max: sorted[sorted.length - 1],
-    mean: sorted.reduce((sum, value) => sum + value, 0) / sorted.length,
-    percentile99: sorted[Math.ceil((sorted.length - 1) * 0.99)],
-  };
+/** The dispatch with most rays. Absent in a capture without any. */
+export function busiestDispatch({ dispatches }: CaptureTables): DispatchIndex | undefined {
+  if (dispatches.length === 0) return undefined;
+  return dispatches.reduce((best, { rayCount }, at) => (rayCount > dispatches[best].rayCount ? at : best), 0);
 }

@@ -1,23 +1,23 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { coordinatesOf, launchOf } from "../../analysis/heatmap/cells.ts";
+import { type Grid, shownSize } from "../../analysis/heatmap/grid.ts";
 import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
+import { heatmapScale, isClipped, type Scale } from "../../analysis/heatmap/paint.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
-import { coordinatesOf, launchOf } from "../rays/cells.ts";
+import { clamp } from "../../model/vectors.ts";
 import { CellValue, currentMetric, DispatchSelect, MetricSelect } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";
 import { useQuery } from "../state/query.ts";
 import { showLaunch } from "../state/selection.ts";
 import { theme } from "../state/theme.ts";
 import { navigate } from "../state/url.ts";
-import type { Scale } from "../ui/colors.ts";
 import { formatNumber, signed } from "../ui/format.ts";
-import { type Grid, shownSize } from "../ui/grid.ts";
-import { FIT, HeatmapCanvas, heatmapScale, isClipped } from "../ui/heatmap.tsx";
+import { FIT, HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
-import { Legend } from "../ui/legend.tsx";
-import { clamp } from "../ui/numbers.ts";
+import { Legend, ramp } from "../ui/legend.tsx";
 import type { HeatmapDifference } from "./service.ts";
 
 /** The dispatch of the same grid and label that has the same place among its like, or else any of that grid. */
@@ -46,6 +46,7 @@ function Pictures({
   const [zoom, setZoom] = useState(FIT);
   const shared = heatmapScale(
     before,
+    ramp.value,
     Math.max(before.range?.percentile99 ?? 0, after.range?.percentile99 ?? 0),
   );
   const pictures: [title: string, grid: Grid, scale: Scale][] = [

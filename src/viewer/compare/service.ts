@@ -1,4 +1,5 @@
 import { type Diff, diffProfiles, type Profile, profileCapture } from "../../analysis/diff/index.ts";
+import { rangeOf } from "../../analysis/heatmap/grid.ts";
 import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
@@ -40,11 +41,8 @@ async function heatmapDifference(
     );
   }
   const values = after.values.map((value, cell) => value - before.values[cell]);
-  const sizes = values
-    .filter((value) => Math.abs(value) > 0)
-    .map(Math.abs)
-    .sort();
-  return { before, after, values, reach: sizes[Math.floor(sizes.length * 0.99)] ?? 1 };
+  const sizes = rangeOf(values.filter((value) => value !== 0).map(Math.abs));
+  return { before, after, values, reach: sizes?.percentile99 ?? 1 };
 }
 
 export const compareServices = {

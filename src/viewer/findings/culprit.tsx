@@ -1,29 +1,30 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Culprit } from "../../analysis/advisor/findings.ts";
+import { cellOf, launchOf } from "../../analysis/heatmap/cells.ts";
 import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
+import { CATEGORY, heatmapScale, isClipped } from "../../analysis/heatmap/paint.ts";
+import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
+import type { Camera } from "../../model/camera.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
-import { cellOf, launchOf } from "../rays/cells.ts";
 import { metricsOf } from "../rays/metrics.ts";
 import { encodeCamera, framing, overviewCamera } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
-import { boundsOf, boxAt } from "../scene/geometry.ts";
 import { WithScene } from "../scene/loader.tsx";
 import { useOwnCamera } from "../scene/navigation.ts";
 import { selectionLines } from "../scene/selection-lines.ts";
 import { keyOf } from "../scene/state.ts";
-import type { Camera, SceneMesh } from "../scene/types.ts";
+import type { SceneMesh } from "../scene/types.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { isTlas, type SceneObject, showLaunch, showObject } from "../state/selection.ts";
 import { navigate, type Patch } from "../state/url.ts";
-import { CATEGORY } from "../ui/colors.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
-import { HeatmapCanvas, heatmapScale, isClipped } from "../ui/heatmap.tsx";
+import { HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
-import { Legend } from "../ui/legend.tsx";
+import { Legend, ramp } from "../ui/legend.tsx";
 
 const MAX_OUTLINES = 64;
 const BLAME_SCALE = { kind: "classes", classes: [{ color: CATEGORY.orange, title: "Blamed" }] } as const;
@@ -79,7 +80,7 @@ function Framed({
     const marks = new Float32Array(mesh.instances.count).fill(Number.NaN);
     for (const instance of instances) marks[instance] = 0;
     const box =
-      object.instance === undefined ? undefined : boundsOf(boxAt(mesh.instanceBounds, object.instance));
+      object.instance === undefined ? undefined : boundsOfPoints(boxAt(mesh.instanceBounds, object.instance));
     return {
       blamed: instances,
       values: marks,
@@ -135,7 +136,7 @@ export function CulpritDispatch({
   const query = useQuery("heatmap", { dispatch, metric, slice });
   const heatmap = query.value;
   if (!heatmap) return <Pending query={query} />;
-  const scale = heatmapScale(heatmap);
+  const scale = heatmapScale(heatmap, ramp.value);
   return (
     <div class="heatmap-pane">
       <HeatmapCanvas

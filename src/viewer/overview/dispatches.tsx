@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap/index.ts";
+import { heatmapScale, isClipped } from "../../analysis/heatmap/paint.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { DispatchFacts } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";
@@ -9,16 +10,16 @@ import { useQuery } from "../state/query.ts";
 import { showDispatch } from "../state/selection.ts";
 import { Link, MoreButton } from "../ui/controls.tsx";
 import { dispatchName } from "../ui/format.ts";
-import { heatmapScale, isClipped, useGridImage } from "../ui/heatmap.tsx";
+import { useGridImage } from "../ui/heatmap.tsx";
 import { Badge, Pending, Section } from "../ui/layout.tsx";
-import { Legend } from "../ui/legend.tsx";
+import { Legend, ramp } from "../ui/legend.tsx";
 
 const CARDS_PER_PAGE = 4;
 const THUMBNAIL_PIXELS = 900;
 
 function Thumbnail({ heatmap, isSlice }: { heatmap: Heatmap; isSlice: boolean }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const scale = heatmapScale(heatmap);
+  const scale = heatmapScale(heatmap, ramp.value);
   const image = useGridImage(heatmap, scale);
   const shrink = Math.min(1, THUMBNAIL_PIXELS / Math.max(image.width, image.height));
   const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * shrink));

@@ -1,16 +1,16 @@
 // The selected launch, for the Rays view and the Scene view alike.
 
+import { CATEGORY, rgbOf } from "../../analysis/heatmap/paint.ts";
+import { centreOf, radiusOf } from "../../model/boxes.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import { launchCount } from "../../model/dispatches.ts";
+import type { Box } from "../../model/space.ts";
 import { add, length, scale, subtract, type Vector } from "../../model/vectors.ts";
-import type { Lines } from "../scene/draw/renderer.ts";
-import { centreOf, LineList, radiusOf } from "../scene/geometry.ts";
-import type { Box } from "../scene/types.ts";
+import { LineList, type Lines } from "../scene/draw/lines.ts";
 import { type Query, useQuery } from "../state/query.ts";
 import { currentDispatch, selection } from "../state/selection.ts";
 import { switchParameter } from "../state/url.ts";
-import { CATEGORY, rgbOf } from "../ui/colors.ts";
 import type { Launch, LaunchKey, LaunchRay, RayPath } from "./service.ts";
 
 export const OUTCOME_COLORS = { hit: CATEGORY.red, miss: CATEGORY.sky, unknown: CATEGORY.grey };

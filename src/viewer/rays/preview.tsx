@@ -1,13 +1,14 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { radiusOf } from "../../model/boxes.ts";
+import type { Camera } from "../../model/camera.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import { add, length, scale, subtract } from "../../model/vectors.ts";
 import { encodeCamera, overviewCamera, turned } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
-import { radiusOf } from "../scene/geometry.ts";
 import { WithScene } from "../scene/loader.tsx";
 import { useOwnCamera } from "../scene/navigation.ts";
-import { ALL_VISIBLE, type Camera, type SceneKey, type SceneMesh, visibleInstances } from "../scene/types.ts";
+import { ALL_VISIBLE, type SceneKey, type SceneMesh, visibleInstances } from "../scene/types.ts";
 import { selectObject } from "../state/selection.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
 import { Pending } from "../ui/layout.tsx";

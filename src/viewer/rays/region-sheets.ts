@@ -1,4 +1,7 @@
 // The launches and the rays of a rectangle that is marked on a heatmap, as tables.
+
+import { coordinatesOf, launchOf } from "../../analysis/heatmap/cells.ts";
+import { forEachCell, type Region } from "../../analysis/heatmap/grid.ts";
 import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
 import type { TableContext } from "../../analysis/tables/table.ts";
 import { groupsOf, sumOf } from "../../model/collections.ts";
@@ -8,10 +11,8 @@ import { type RayBatch, selectRays } from "../../model/rays.ts";
 import { formatCount } from "../../model/units.ts";
 import type { RayResults } from "../../replay/index.ts";
 import { arranged, column, type LinkedSheet, readSheet, sqlTable } from "../tables/sheet.ts";
-import { forEachCell, type Region } from "../ui/grid.ts";
 import { progressOf, type Reporter } from "../worker/job.ts";
 import type { Session } from "../worker/session.ts";
-import { coordinatesOf, launchOf } from "./cells.ts";
 import { metricsOf } from "./metrics.ts";
 
 /** Each takes about 350 bytes as a row. */

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
+import type { Region } from "../../analysis/heatmap/grid.ts";
 import { choiceParameter, numbersOf, type Patch, textParameter, update } from "../state/url.ts";
 import { SheetView } from "../tables/grid.tsx";
 import { optionsOf, Segments } from "../ui/controls.tsx";
-import type { Region } from "../ui/grid.ts";
 import type { RegionKey } from "./region-sheets.ts";
 
 const corners = textParameter("region");

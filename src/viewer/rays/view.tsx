@@ -1,21 +1,22 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { cellOf, coordinatesOf, hottestCells, launchOf } from "../../analysis/heatmap/cells.ts";
 import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
+import { heatmapScale } from "../../analysis/heatmap/paint.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
+import { clamp } from "../../model/vectors.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { currentDispatch, selection } from "../state/selection.ts";
 import { indexParameter, navigate, numberParameter } from "../state/url.ts";
 import { NumberField, Slider } from "../ui/controls.tsx";
 import { formatNumber } from "../ui/format.ts";
-import { HeatmapCanvas, heatmapScale } from "../ui/heatmap.tsx";
+import { HeatmapCanvas } from "../ui/heatmap.tsx";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, Figure, NotInFile, Pending, Section } from "../ui/layout.tsx";
-import { Legend, RampSelect } from "../ui/legend.tsx";
-import { clamp } from "../ui/numbers.ts";
+import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { Table } from "../ui/table.tsx";
-import { cellOf, coordinatesOf, hottestCells, launchOf } from "./cells.ts";
 import { CellValue, currentMetric, DispatchFacts, DispatchSelect, MetricSelect } from "./dispatch.tsx";
 import { Inspector } from "./inspector.tsx";
 import { useLaunch } from "./launch.ts";
@@ -40,7 +41,7 @@ function currentSlice({ size, resolutionScale }: Dispatch): number {
 }
 
 function HeatmapKey({ heatmap }: { heatmap: Heatmap }): JSX.Element {
-  const scale = heatmapScale(heatmap, top.value);
+  const scale = heatmapScale(heatmap, ramp.value, top.value);
   const { range, provenance, values } = heatmap;
   const figure = (value: number): JSX.Element => (
     <Figure provenance={provenance}>{formatNumber(value)}</Figure>
@@ -153,7 +154,7 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
                   label="Heatmap"
                   isMain
                   grid={heatmap}
-                  scale={heatmapScale(heatmap, top.value)}
+                  scale={heatmapScale(heatmap, ramp.value, top.value)}
                   selected={selected}
                   onSelect={select}
                   region={region}

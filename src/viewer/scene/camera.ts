@@ -1,61 +1,23 @@
-import { Matrix4, Vector3 } from "three";
-import { add, cross, dot, length, normalize, scale, subtract, type Vector } from "../../model/vectors.ts";
-import { clamp } from "../ui/numbers.ts";
-import { boxCorners, centreOf, radiusOf } from "./geometry.ts";
-import type { Box, Camera, Controls } from "./types.ts";
-
-export const UP_AXES = {
-  "+Y": [0, 1, 0],
-  "−Y": [0, -1, 0],
-  "+Z": [0, 0, 1],
-  "−Z": [0, 0, -1],
-  "+X": [1, 0, 0],
-  "−X": [-1, 0, 0],
-} as const satisfies Record<string, Vector>;
-export type UpAxis = keyof typeof UP_AXES;
+import { boxCorners, centreOf, radiusOf } from "../../model/boxes.ts";
+import { axesOf, type Camera, distanceOf, tangentOf, UP_AXES } from "../../model/camera.ts";
+import type { Box } from "../../model/space.ts";
+import {
+  add,
+  clamp,
+  cross,
+  dot,
+  length,
+  normalize,
+  rotate,
+  scale,
+  subtract,
+  type Vector,
+} from "../../model/vectors.ts";
+import type { Controls } from "./types.ts";
 
 const DEFAULT_FOV_DEGREES = 45;
 /** The view stays this far from the up axis, along which it would have no right or left. */
 const MIN_POLAR_RADIANS = 0.01;
-
-export function nearestAxis(direction: Vector): UpAxis {
-  const names = Object.keys(UP_AXES) as UpAxis[];
-  return names.reduce((best, name) =>
-    dot(UP_AXES[name], direction) > dot(UP_AXES[best], direction) ? name : best,
-  );
-}
-
-function distanceOf({ eye, target }: Camera): number {
-  return length(subtract(target, eye));
-}
-
-function tangentOf(camera: Camera): number {
-  return Math.tan((camera.verticalFovDegrees * Math.PI) / 360);
-}
-
-/** Of unit length, as they lie on the screen. */
-export function axesOf(camera: Camera): { forward: Vector; right: Vector; up: Vector } {
-  const forward = normalize(subtract(camera.target, camera.eye));
-  const side = cross(forward, camera.up);
-  const [x, y, z] = camera.up;
-  const right = normalize(length(side) > 1e-6 ? side : cross(forward, [z, x, y]));
-  return { forward, right: scale(right, camera.mirrored ? -1 : 1), up: cross(right, forward) };
-}
-
-/** Gives the ray through a point of the picture, whose x and y run from -1 to 1 rightward and upward. */
-export function rayMaker(
-  camera: Camera,
-  aspect: number,
-): (x: number, y: number) => [origin: Vector, direction: Vector] {
-  const { forward, right, up } = axesOf(camera);
-  const tangent = tangentOf(camera);
-  const distance = distanceOf(camera);
-  return (x, y) => {
-    const offset = add(scale(right, x * tangent * aspect), scale(up, y * tangent));
-    if (camera.orthographic) return [add(camera.eye, scale(offset, distance)), forward];
-    return [camera.eye, add(forward, offset)];
-  };
-}
 
 /** From points relative to the eye, which keeps their precision far from the origin, to clip space. */
 export function viewProjection(camera: Camera, aspect: number, bounds: Box): number[] {
@@ -63,13 +25,16 @@ export function viewProjection(camera: Camera, aspect: number, bounds: Box): num
   const distance = distanceOf(camera);
   const far = 4 * (length(subtract(centreOf(bounds), camera.eye)) + radiusOf(bounds) + distance);
   const near = Math.max(distance / 200, far * 1e-7);
-  const top = tangentOf(camera) * (camera.orthographic ? distance : near);
-  const frustum = [-top * aspect, top * aspect, top, -top, near, far] as const;
-  const projection = camera.orthographic
-    ? new Matrix4().makeOrthographic(...frustum)
-    : new Matrix4().makePerspective(...frustum);
-  const [x, y, z] = [right, up, scale(forward, -1)].map((axis) => new Vector3(...axis));
-  return projection.multiply(new Matrix4().makeBasis(x, y, z).transpose()).elements;
+  const top = tangentOf(camera) * (camera.orthographic ? distance : 1);
+  const depth = camera.orthographic ? [2, -(far + near)] : [far + near, -2 * far * near];
+  const rows = [
+    [...scale(right, 1 / (top * aspect)), 0],
+    [...scale(up, 1 / top), 0],
+    [...scale(forward, depth[0] / (far - near)), depth[1] / (far - near)],
+    camera.orthographic ? [0, 0, 0, 1] : [...forward, 0],
+  ];
+  // WebGL takes a matrix by columns.
+  return [0, 1, 2, 3].flatMap((column) => rows.map((row) => row[column]));
 }
 
 /** Keeps the direction of the view, and moves until the box fills the picture. */
@@ -100,11 +65,6 @@ export function overviewCamera(bounds: Box, like?: Camera): Camera {
   return framing({ eye, target: [0, 0, 0], up, mirrored, ...lens }, bounds);
 }
 
-function rotated(vector: Vector, axis: Vector, radians: number): Vector {
-  const { x, y, z } = new Vector3(...vector).applyAxisAngle(new Vector3(...axis), radians);
-  return [x, y, z];
-}
-
 /** Turns the view rightward and upward. */
 export function turned(camera: Camera, rightRadians: number, upRadians: number, controls: Controls): Camera {
   const axes = axesOf(camera);
@@ -116,7 +76,7 @@ export function turned(camera: Camera, rightRadians: number, upRadians: number, 
     ? upRadians
     : polar - clamp(polar - upRadians, MIN_POLAR_RADIANS, Math.PI - MIN_POLAR_RADIANS);
   const turn = (vector: Vector): Vector =>
-    rotated(rotated(vector, axes.right, pitch * handedness), pole, -rightRadians * handedness);
+    rotate(rotate(vector, axes.right, pitch * handedness), pole, -rightRadians * handedness);
   const reach = scale(turn(axes.forward), distanceOf(camera));
   if (controls === "orbit") return { ...camera, eye: subtract(camera.target, reach) };
   return { ...camera, target: add(camera.eye, reach), up: isFree ? turn(axes.up) : camera.up };

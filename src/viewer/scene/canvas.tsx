@@ -1,14 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { rgbOf } from "../../analysis/heatmap/paint.ts";
 import { sumOf } from "../../model/collections.ts";
 import { counted } from "../../model/units.ts";
 import { theme, themeColor } from "../state/theme.ts";
-import { rgbOf } from "../ui/colors.ts";
 import { type Size, useFirstFocus, useSettled, useSize } from "../ui/hooks.ts";
 import { Empty } from "../ui/layout.tsx";
 import { buildDrawList, type DrawListInputs } from "./draw/draw-list.ts";
 import { uploadFloats } from "./draw/gl.ts";
-import { type Lines, type Look, Renderer } from "./draw/renderer.ts";
+import type { Lines } from "./draw/lines.ts";
+import { type Look, Renderer } from "./draw/renderer.ts";
 import { type Navigation, useNavigation } from "./navigation.ts";
 import type { SceneMesh } from "./types.ts";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
+import type { Scale } from "../../analysis/heatmap/paint.ts";
 import { formatCount } from "../../model/units.ts";
 import type { Query } from "../state/query.ts";
-import type { Scale } from "../ui/colors.ts";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { COLORINGS, type ColoringName, type ColoringValues } from "./colorings.ts";

@@ -1,8 +1,8 @@
 // The ways to colour geometry. worker/coloring-values.ts computes the values of each.
 
+import { CATEGORY } from "../../analysis/heatmap/paint.ts";
 import type { Provenance } from "../../model/common.ts";
 import type { ChildOrder } from "../../replay/index.ts";
-import { CATEGORY } from "../ui/colors.ts";
 
 export interface Coloring {
   group: string;

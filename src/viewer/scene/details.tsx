@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { boundsOfPoints } from "../../model/boxes.ts";
 import { type BuildIndex, hex64 } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
-import { transformAt, triangleArea } from "../../model/space.ts";
+import { type Box, transformAt, triangleArea } from "../../model/space.ts";
 import { countPrimitives } from "../../model/structures.ts";
 import { counted, formatBytes, formatCount } from "../../model/units.ts";
 import { RelatedFindings } from "../findings/related.tsx";
@@ -13,9 +14,8 @@ import { Link } from "../ui/controls.tsx";
 import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
 import { type Fact, Facts, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
-import { boundsOf } from "./geometry.ts";
 import { encodeNode, nodeTitle } from "./node-names.ts";
-import type { Box, Place, SceneMesh } from "./types.ts";
+import type { Place, SceneMesh } from "./types.ts";
 import type { PlaceFacts } from "./worker/nodes.ts";
 
 function boxFacts(box: Box | undefined): Fact[] {
@@ -79,7 +79,7 @@ function InstanceFacts({
 }
 
 function primitiveFacts(corners: PlaceFacts["corners"]): Fact[] {
-  if (corners?.length !== 3) return boxFacts(corners && boundsOf(corners.flat()));
+  if (corners?.length !== 3) return boxFacts(corners && boundsOfPoints(corners.flat()));
   return [
     ["Area", formatNumber(triangleArea(new Float32Array(corners.flat()), 0))],
     ...corners.map((corner, at): Fact => [`Vertex ${at}`, formatVector(corner)]),

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
+import type { Camera } from "../../model/camera.ts";
 import { useQuery } from "../state/query.ts";
 import { Pending } from "../ui/layout.tsx";
-import type { Camera, SceneKey, SceneMesh } from "./types.ts";
+import type { SceneKey, SceneMesh } from "./types.ts";
 
 interface WithSceneProps {
   sceneKey: SceneKey;

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import type { Camera } from "../../model/camera.ts";
 import type { Vector } from "../../model/vectors.ts";
 import { ARROWS, isTyping, type Size } from "../ui/hooks.ts";
 import { useGestures } from "../ui/pointer.tsx";
 import { dollied, moved, rolled, turned } from "./camera.ts";
-import type { Camera, Controls } from "./types.ts";
+import type { Controls } from "./types.ts";
 
 const RADIANS_PER_PIXEL = 0.005;
 const RADIANS_PER_KEY = 0.06;

@@ -1,8 +1,8 @@
+import { CATEGORY, rgbOf } from "../../analysis/heatmap/paint.ts";
+import { boxCorners } from "../../model/boxes.ts";
 import { transformAt } from "../../model/space.ts";
 import type { Vector } from "../../model/vectors.ts";
-import { CATEGORY, rgbOf } from "../ui/colors.ts";
-import type { Lines } from "./draw/renderer.ts";
-import { boxCorners, LineList } from "./geometry.ts";
+import { LineList, type Lines } from "./draw/lines.ts";
 import type { SceneMesh } from "./types.ts";
 
 const WHITE = [255, 255, 255];

@@ -1,8 +1,8 @@
 import { type SceneStatistics, sceneStatistics } from "../../analysis/statistics/index.ts";
+import type { Camera } from "../../model/camera.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import type { Job } from "../worker/job.ts";
 import { perSession } from "../worker/session.ts";
-import type { Camera } from "./types.ts";
 import { coloringValues } from "./worker/coloring-values.ts";
 import { hiddenPrimitives, sceneMesh } from "./worker/mesh.ts";
 import { placeFacts, treeBoxes } from "./worker/nodes.ts";

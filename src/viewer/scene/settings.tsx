@@ -1,18 +1,18 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import type { Scale } from "../../analysis/heatmap/paint.ts";
+import { type Camera, nearestAxis, UP_AXES, type UpAxis } from "../../model/camera.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import { residentBuilds } from "../../model/scene.ts";
 import { formatCount } from "../../model/units.ts";
+import { clamp } from "../../model/vectors.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { isTlas, selectObject } from "../state/selection.ts";
 import { navigate, type Parameter, update } from "../state/url.ts";
-import type { Scale } from "../ui/colors.ts";
 import { optionsOf, Segments, Select, Slider, Toggle } from "../ui/controls.tsx";
 import { buildName, formatMask } from "../ui/format.ts";
 import { Section } from "../ui/layout.tsx";
 import { Legend } from "../ui/legend.tsx";
-import { clamp } from "../ui/numbers.ts";
-import { nearestAxis, UP_AXES, type UpAxis } from "./camera.ts";
 import {
   COLORINGS,
   type ColoringName,
@@ -22,7 +22,7 @@ import {
   TRAVERSAL_COUNTERS,
 } from "./colorings.ts";
 import { options } from "./state.ts";
-import { type Camera, CONTROLS, type Controls, CULLINGS } from "./types.ts";
+import { CONTROLS, type Controls, CULLINGS } from "./types.ts";
 import type { TreeBoxes } from "./worker/nodes.ts";
 
 /** The Tables view leads to the others. */

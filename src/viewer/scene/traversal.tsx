@@ -1,33 +1,26 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Grid } from "../../analysis/heatmap/grid.ts";
+import { heatmapScale, isClipped, type Scale } from "../../analysis/heatmap/paint.ts";
 import { useQuery } from "../state/query.ts";
-import { paintGrid, type Scale } from "../ui/colors.ts";
 import { NumberField } from "../ui/controls.tsx";
 import { formatNumber } from "../ui/format.ts";
+import { useGridImage } from "../ui/heatmap.tsx";
 import { type Size, useSettled } from "../ui/hooks.ts";
 import { Figure, Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { type Point, Tooltip } from "../ui/pointer.tsx";
 import { TRAVERSAL_COUNTERS } from "./colorings.ts";
 import { options } from "./state.ts";
-import type { Probe, Traversal } from "./worker/probes.ts";
+import type { Probe } from "./worker/probes.ts";
 
 /** While the camera moves, one ray stands for a square of this side. */
 const DRAFT_PIXELS = 5;
 
-function Picture({
-  traversal,
-  scale,
-  size,
-}: {
-  traversal: Traversal;
-  scale: Scale;
-  size: Size;
-}): JSX.Element {
+function Picture({ traversal, scale, size }: { traversal: Grid; scale: Scale; size: Size }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
-  useLayoutEffect(() => {
-    canvas.current?.getContext("2d")?.putImageData(paintGrid(traversal, scale), 0, 0);
-  }, [traversal, JSON.stringify(scale)]);
+  const image = useGridImage(traversal, scale);
+  useLayoutEffect(() => canvas.current?.getContext("2d")?.drawImage(image, 0, 0), [image]);
   const { width, height, values } = traversal;
   const [pointer, setPointer] = useState<Point>();
   // The pointer belongs to the scene's canvas underneath, so it is watched from the frame round both.
@@ -76,8 +69,8 @@ export function TraversalLayer({ probe, size }: { probe: Probe; size: Size }): J
   const full = useQuery("traverse", isResting && draft.value ? { ...settings, ...at(1) } : undefined);
   const traversal = full.value ?? draft.latest;
   if (!traversal) return <Pending query={draft} />;
-  const high = options.counterTop.value || traversal.percentile99 || 1;
-  const scale: Scale = { kind: "ramp", ramp: ramp.value, low: 0, high };
+  const scale = heatmapScale(traversal, ramp.value, options.counterTop.value);
+  const { mean = 0, max = 0 } = traversal.range ?? {};
   return (
     <>
       <Picture traversal={traversal} scale={scale} size={size} />
@@ -86,9 +79,9 @@ export function TraversalLayer({ probe, size }: { probe: Probe; size: Size }): J
         provenance="modelled"
         class="overlay key"
       >
-        <Legend scale={scale} values={traversal.values} clipped={traversal.max > high} />
+        <Legend scale={scale} values={traversal.values} clipped={isClipped(traversal, scale)} />
         <p class="faint">
-          Mean {formatNumber(traversal.mean)}, maximum {formatNumber(traversal.max)}
+          Mean {formatNumber(mean)}, maximum {formatNumber(max)}
         </p>
         <div class="settings-row">
           <RampSelect />

@@ -1,8 +1,8 @@
 // What the page and the worker share about a scene.
 
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
+import type { Box } from "../../model/space.ts";
 import type { Instances } from "../../model/structures.ts";
-import type { Vector } from "../../model/vectors.ts";
 import type { BlasNode } from "./node-names.ts";
 
 /** A TLAS as a dispatch saw it, or a BLAS, which is shown as the only instance of a scene. */
@@ -42,9 +42,6 @@ export function visibleInstances(masks: Uint8Array, { mask, hidden, isolated }: 
   return visible;
 }
 
-/** Minimum x, y, z then maximum x, y, z. */
-export type Box = ArrayLike<number>;
-
 /** The vertices of a box drawn as triangles. */
 export const BOX_VERTICES = 36;
 
@@ -72,26 +69,9 @@ export interface SceneMesh {
   bounds: Box;
 }
 
-export interface Camera {
-  eye: Vector;
-  target: Vector;
-  /** Of unit length: along an axis, unless the free camera has turned it. */
-  up: Vector;
-  verticalFovDegrees: number;
-  /** For a left-handed world. */
-  mirrored: boolean;
-  /** The picture then has the height that the perspective one has at the target. */
-  orthographic: boolean;
-  /** Of a recovered camera: the width of the program's picture over its height. */
-  aspect?: number;
-}
-
 /** `orbit` turns about the target and `fly` about the eye. `free` does too, but keeps no direction up. */
 export const CONTROLS = { orbit: "Orbit", fly: "Fly", free: "Free" };
 export type Controls = keyof typeof CONTROLS;
 
 export const CULLINGS = { none: "No faces", back: "Back faces", front: "Front faces" };
 export type Culling = keyof typeof CULLINGS;
-
-/** Per line: two points, then red, green and blue from 0 to 255. */
-export const FLOATS_PER_LINE = 9;

@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
+import type { Camera } from "../../model/camera.ts";
 import { rayLines, useLaunch } from "../rays/launch.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { call } from "../state/client.ts";
@@ -13,8 +15,8 @@ import { decodeCamera, encodeCamera, framing, overviewCamera, widened } from "./
 import { SceneCanvas } from "./canvas.tsx";
 import { ColoringKey, scaleOf } from "./coloring-key.tsx";
 import { Details } from "./details.tsx";
-import type { Lines, Look } from "./draw/renderer.ts";
-import { boundsOf, boxAt } from "./geometry.ts";
+import type { Lines } from "./draw/lines.ts";
+import type { Look } from "./draw/renderer.ts";
 import { hidingOf } from "./hiding.ts";
 import { WithScene } from "./loader.tsx";
 import { encodeNode } from "./node-names.ts";
@@ -31,7 +33,6 @@ import { currentPlace, currentVisibility, keyOf, options } from "./state.ts";
 import { TraversalLayer } from "./traversal.tsx";
 import { TreePanel } from "./tree-panel.tsx";
 import {
-  type Camera,
   hidesParts,
   type MeshBlas,
   type Place,
@@ -150,7 +151,7 @@ function Workspace(props: WorkspaceProps): JSX.Element {
   );
 
   const frameSelection = (): void => {
-    const box = boundsOf(
+    const box = boundsOfPoints(
       facts?.outline?.flat() ?? selected.flatMap((instance) => [...boxAt(mesh.instanceBounds, instance)]),
     );
     const margin = place.primitive === undefined ? FRAMING_MARGIN.instance : FRAMING_MARGIN.primitive;

@@ -1,5 +1,7 @@
 // The one selection that all views share, and the links between them.
+
 import { computed } from "@preact/signals";
+import { busiestDispatch } from "../../analysis/heatmap/index.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
 import { residentBuilds } from "../../model/scene.ts";
@@ -28,11 +30,9 @@ export const selection = {
 
 /** The selected dispatch, or else the one with most rays. Absent in a capture without any. */
 export const currentDispatch = computed((): DispatchIndex | undefined => {
-  const dispatches = captures.main.value?.dispatches ?? [];
+  const capture = captures.main.value;
   const chosen = selection.dispatch.value;
-  if (chosen !== undefined && chosen < dispatches.length) return chosen;
-  if (dispatches.length === 0) return undefined;
-  return dispatches.reduce((best, { rayCount }, at) => (rayCount > dispatches[best].rayCount ? at : best), 0);
+  return capture && (capture.dispatches[chosen ?? -1] ? chosen : busiestDispatch(capture));
 });
 
 export function isTlas({ builds, structures }: CaptureTables, build: BuildIndex): boolean {

@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { CATEGORY } from "../../analysis/heatmap/paint.ts";
 import { endNs, type Span } from "../../model/timeline.ts";
 import { counted, formatDuration } from "../../model/units.ts";
+import { clamp } from "../../model/vectors.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { selection } from "../state/selection.ts";
 import { theme } from "../state/theme.ts";
 import { numbersOf, textParameter } from "../state/url.ts";
-import { CATEGORY } from "../ui/colors.ts";
 import { overheadOf } from "../ui/format.ts";
 import { canvasContext, useKeys, useSize } from "../ui/hooks.ts";
 import { Badge } from "../ui/layout.tsx";
-import { clamp } from "../ui/numbers.ts";
 import { type Point, Tooltip, useGestures } from "../ui/pointer.tsx";
 import { NAME_PIXELS, paintTimeline, RULER_PIXELS, type Window } from "./paint.ts";
 import { LANE_PIXELS, layOutTracks, spanAt, spanTitle } from "./tracks.ts";

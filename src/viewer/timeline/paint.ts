@@ -1,7 +1,7 @@
+import { CATEGORY } from "../../analysis/heatmap/paint.ts";
 import { endNs, isLabel, type Span, Stage } from "../../model/timeline.ts";
 import { formatDuration } from "../../model/units.ts";
 import { themeColor } from "../state/theme.ts";
-import { CATEGORY } from "../ui/colors.ts";
 import { formatNumber } from "../ui/format.ts";
 import type { Size } from "../ui/hooks.ts";
 import { LANE_PIXELS, spanTitle, type Tracks } from "./tracks.ts";

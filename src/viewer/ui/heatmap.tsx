@@ -1,11 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Heatmap } from "../../analysis/heatmap/index.ts";
-import { paintGrid, type Scale } from "./colors.ts";
-import { type Grid, type Region, shownSize } from "./grid.ts";
+import type { Grid, Region } from "../../analysis/heatmap/grid.ts";
+import { paintGrid, type Scale } from "../../analysis/heatmap/paint.ts";
+import { clamp } from "../../model/vectors.ts";
 import { ARROWS, canvasContext, isTyping, useFirstFocus, useSize } from "./hooks.ts";
-import { ramp } from "./legend.tsx";
-import { clamp } from "./numbers.ts";
 import { type Point, Tooltip, useGestures } from "./pointer.tsx";
 
 const MAX_PIXELS_PER_CELL = 96;
@@ -19,23 +17,11 @@ export interface Zoom {
 }
 export const FIT: Zoom = { factor: 1, x: 0.5, y: 0.5 };
 
-/** From 0, or the nearest hit, up to the 99th percentile, so that a few outliers do not flatten the rest. */
-export function heatmapScale({ range, metric }: Heatmap, top?: number): Scale {
-  if (!range) return { kind: "identity" };
-  const low = metric === "hit-distance" ? range.min : 0;
-  const high = [top, range.percentile99, range.max].find((it) => it !== undefined && it > low) ?? low + 1;
-  return { kind: "ramp", ramp: ramp.value, low, high };
-}
-
-export function isClipped({ range }: Heatmap, scale: Scale): boolean {
-  return range !== undefined && scale.kind === "ramp" && range.max > scale.high;
-}
-
 export function useGridImage(grid: Grid, scale: Scale): HTMLCanvasElement {
   return useMemo(() => {
-    const size = shownSize(grid);
-    const canvas = Object.assign(document.createElement("canvas"), size);
-    canvas.getContext("2d")?.putImageData(paintGrid({ ...grid, ...size }, scale), 0, 0);
+    const { data, width, height } = paintGrid(grid, scale);
+    const canvas = Object.assign(document.createElement("canvas"), { width, height });
+    canvas.getContext("2d")?.putImageData(new ImageData(data, width, height), 0, 0);
     return canvas;
   }, [grid.values, JSON.stringify(scale)]);
 }

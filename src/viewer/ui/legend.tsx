@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { rampColor, type Scale } from "../../analysis/heatmap/paint.ts";
 import { choiceParameter } from "../state/url.ts";
-import { rampColor, type Scale } from "./colors.ts";
 import { Select } from "./controls.tsx";
 import { formatNumber } from "./format.ts";
 

@@ -1,7 +1,8 @@
+import type { Camera } from "../../../model/camera.ts";
 import { sumOf, sumValues } from "../../../model/collections.ts";
 import { InstanceFlag } from "../../../model/flags.ts";
 import { determinant, transformAt } from "../../../model/space.ts";
-import { BOX_VERTICES, type Camera, type SceneMesh } from "../types.ts";
+import { BOX_VERTICES, type SceneMesh } from "../types.ts";
 import { State } from "./shaders.ts";
 
 /** A transform, then the four whole numbers of the shader's `draw`, then the instance's value. */

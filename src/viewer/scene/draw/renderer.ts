@@ -1,25 +1,17 @@
+import { paletteOf, RAMP_STEPS, type Scale } from "../../../analysis/heatmap/paint.ts";
+import { axesOf, type Camera } from "../../../model/camera.ts";
 import { add, normalize, scale } from "../../../model/vectors.ts";
-import { paletteOf, RAMP_STEPS, type Scale } from "../../ui/colors.ts";
 import type { Size } from "../../ui/hooks.ts";
-import { axesOf, viewProjection } from "../camera.ts";
-import { type Camera, type Culling, FLOATS_PER_LINE, type SceneMesh } from "../types.ts";
+import { viewProjection } from "../camera.ts";
+import type { Culling, SceneMesh } from "../types.ts";
 import { type DrawList, WORDS_PER_INSTANCE } from "./draw-list.ts";
 import { createTexture, Program } from "./gl.ts";
+import { FLOATS_PER_LINE, type Lines } from "./lines.ts";
 import { LINE_FRAGMENT, LINE_VERTEX, Shading, SURFACE_FRAGMENT, SURFACE_VERTEX } from "./shaders.ts";
 
 const DISPOSAL_POLL_MS = 100;
 const GPU_VERTEX_BUDGET = 90_000_000;
 const SOFTWARE_VERTEX_BUDGET = 3_000_000;
-
-export interface Lines {
-  floats: Float32Array;
-  widthPixels: number;
-  /** Where a surface is in front of them. */
-  hiddenOpacity: number;
-  opacity?: number;
-  /** Gives them a dark edge, to stand out on any colour. */
-  outlined?: boolean;
-}
 
 export interface Look {
   /** Without it surfaces are plain. */

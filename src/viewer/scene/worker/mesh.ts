@@ -1,3 +1,4 @@
+import { boundsOfPoints, boxAt, boxCorner } from "../../../model/boxes.ts";
 import { sumOf } from "../../../model/collections.ts";
 import { NONE } from "../../../model/common.ts";
 import { InputError } from "../../../model/errors.ts";
@@ -6,9 +7,8 @@ import { type Geometry, primitiveCount, triangleCorners } from "../../../model/s
 import { formatCount } from "../../../model/units.ts";
 import { primitiveStarts } from "../../../replay/primitives.ts";
 import type { Job } from "../../worker/job.ts";
-import { boundsOf, boxAt, boxCorner } from "../geometry.ts";
 import { type BlasNode, nodesOfBuild } from "../node-names.ts";
-import { BOX_VERTICES, type Box, type MeshBlas, type SceneKey, type SceneMesh } from "../types.ts";
+import { BOX_VERTICES, type MeshBlas, type SceneKey, type SceneMesh } from "../types.ts";
 import { loadedScene, shownScene } from "./scenes.ts";
 import { withoutNodes } from "./tree-walk.ts";
 
@@ -17,7 +17,7 @@ const MAX_VERTICES = 2 ** 26;
 /** Twelve triangles that face outward, by the numbers of their corners. Each has its right angle in the middle. */
 const BOX_TRIANGLES = [..."046620137751015540267732023310457764"].map(Number);
 
-function writeBox(vertices: Float32Array, first: number, box: Box, primitive: number): void {
+function writeBox(vertices: Float32Array, first: number, box: ArrayLike<number>, primitive: number): void {
   for (const [at, corner] of BOX_TRIANGLES.entries()) {
     vertices.set(boxCorner(box, corner), (first + at) * 4);
     vertices[(first + at) * 4 + 3] = -1 - primitive;
@@ -70,7 +70,7 @@ export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
       nextVertex += countVertices([geometry]);
     }
     const vertexCount = nextVertex - firstVertex;
-    const bounds = boundsOf(vertices.subarray(firstVertex * 4, nextVertex * 4), 4);
+    const bounds = boundsOfPoints(vertices.subarray(firstVertex * 4, nextVertex * 4), 4);
     if (bounds) writeBox(vertices, nextVertex, bounds, 0);
     nextVertex += BOX_VERTICES;
     nextPrimitive += geometryStarts[geometries.length];
@@ -80,7 +80,7 @@ export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
   const instanceBounds = new Float32Array(instances.count * 6).fill(Number.NaN);
   for (let instance = 0; instance < instances.count; instance++) {
     const own = blases[instances.blas[instance]]?.bounds;
-    const placed = own && boundsOf(movedBox(own, transformAt(instances.transform, instance)));
+    const placed = own && boundsOfPoints(movedBox(own, transformAt(instances.transform, instance)));
     if (placed) instanceBounds.set(placed, instance * 6);
   }
   job.transfer(vertices, instanceBounds);
@@ -89,7 +89,7 @@ export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
     blases,
     instances,
     instanceBounds,
-    bounds: boundsOf(instanceBounds) ?? [-1, -1, -1, 1, 1, 1],
+    bounds: boundsOfPoints(instanceBounds) ?? [-1, -1, -1, 1, 1, 1],
   };
 }
 

@@ -1,19 +1,20 @@
 // The boxes of a range of depths, and the facts of what is selected.
 
+import { rampColor, rgbOf } from "../../../analysis/heatmap/paint.ts";
+import { boxAt, boxCorners } from "../../../model/boxes.ts";
 import type { Provenance } from "../../../model/common.ts";
 import { NONE } from "../../../model/common.ts";
-import { IDENTITY, transformAt } from "../../../model/space.ts";
+import { type Box, IDENTITY, transformAt } from "../../../model/space.ts";
 import type { Geometry } from "../../../model/structures.ts";
 import { triangleCorners } from "../../../model/structures.ts";
 import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
 import { type Affine, transformPoint, type Vector, vectorAt } from "../../../model/vectors.ts";
 import type { Scene } from "../../../replay/index.ts";
-import { rampColor, rgbOf } from "../../ui/colors.ts";
 import type { Job } from "../../worker/job.ts";
 import { DEPTH_RAMP, NODE_COLORS } from "../colorings.ts";
-import { boxAt, boxCorners, LineList } from "../geometry.ts";
+import { LineList } from "../draw/lines.ts";
 import { type BlasNode, isLeaf, nodesOfBuild } from "../node-names.ts";
-import type { Box, Place, SceneKey } from "../types.ts";
+import type { Place, SceneKey } from "../types.ts";
 import { loadedScene, shownScene } from "./scenes.ts";
 import { boxOf, itemsOf, leavesWith, nodesBeside, pathTo, slotsOf, walk, withoutNodes } from "./tree-walk.ts";
 
@@ -55,7 +56,7 @@ export async function treeBoxes(job: Job, args: BoxesRequest): Promise<TreeBoxes
   const list = new LineList();
   let deepest = 1;
   let boxCount = 0;
-  const addBox = (box: Box | undefined, reference: number, depth: number): void => {
+  const addBox = (box: Box | Float32Array | undefined, reference: number, depth: number): void => {
     const isEmpty = !box || box[0] > box[3];
     if (isEmpty || depth < args.minDepth || depth > args.maxDepth || ++boxCount > MAX_BOXES) return;
     const color = args.byKind

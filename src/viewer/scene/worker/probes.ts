@@ -1,14 +1,13 @@
 // Fresh rays from the viewer's own camera.
-import { sumValues } from "../../../model/collections.ts";
+import { type Grid, rangeOf } from "../../../analysis/heatmap/grid.ts";
+import { type Camera, rayMaker } from "../../../model/camera.ts";
 import { NONE } from "../../../model/common.ts";
 import { RayFlag } from "../../../model/flags.ts";
 import { RAYS_PER_BATCH } from "../../../model/rays.ts";
 import type { ChildOrder, RayResults, Rays } from "../../../replay/index.ts";
-import type { Grid } from "../../ui/grid.ts";
 import { type Job, progressOf, yieldToEventLoop } from "../../worker/job.ts";
-import { rayMaker } from "../camera.ts";
 import type { TraversalCounter } from "../colorings.ts";
-import type { Camera, Culling, Place, SceneKey, Visibility } from "../types.ts";
+import type { Culling, Place, SceneKey, Visibility } from "../types.ts";
 import { loadedScene } from "./scenes.ts";
 
 export interface Probe {
@@ -64,12 +63,6 @@ const COUNTS: Record<TraversalCounter, (results: RayResults) => Uint32Array> = {
   "triangle-misses": (it) => it.triangleTests.map((tests, row) => tests - it.triangleHits[row]),
 };
 
-export interface Traversal extends Grid {
-  mean: number;
-  max: number;
-  percentile99: number;
-}
-
 /** One ray per pixel of a picture of this size. */
 export async function traverse(
   job: Job,
@@ -80,7 +73,7 @@ export async function traverse(
     firstHit: boolean;
     childOrder: ChildOrder;
   },
-): Promise<Traversal> {
+): Promise<Grid> {
   const { width, height, childOrder } = args;
   const scene = await loadedScene(job, args.key, args.visibility);
   const onProgress = progressOf(job, "Tracing the view");
@@ -95,15 +88,5 @@ export async function traverse(
     await yieldToEventLoop();
     onProgress(first + rays.count, values.length);
   }
-  const sorted = values.toSorted();
-  job.transfer(values);
-  return {
-    width,
-    height,
-    lanes: 1,
-    values,
-    mean: sumValues(sorted) / sorted.length,
-    max: sorted[sorted.length - 1],
-    percentile99: sorted[Math.floor(sorted.length * 0.99)],
-  };
+  return { width, height, lanes: 1, values, range: rangeOf(values) };
 }

@@ -1,5 +1,7 @@
 // Finds the program's camera by fitting a projection to points that lie behind known pixels: the direct linear
 // transformation of Abdel-Aziz and Karara.
+
+import { type Camera, nearestAxis, UP_AXES } from "../../../model/camera.ts";
 import type { Capture } from "../../../model/capture.ts";
 import { type DispatchIndex, NONE } from "../../../model/common.ts";
 import { launchCoordinates } from "../../../model/dispatches.ts";
@@ -14,8 +16,6 @@ import {
   type Vector,
   vectorAt,
 } from "../../../model/vectors.ts";
-import { nearestAxis, UP_AXES } from "../camera.ts";
-import type { Camera } from "../types.ts";
 
 const MAX_BATCHES = 8;
 const SAMPLES_PER_BATCH = 400;

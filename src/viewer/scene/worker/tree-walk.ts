@@ -1,9 +1,8 @@
+import { boundsOfPoints, boxAt } from "../../../model/boxes.ts";
 import { NONE } from "../../../model/common.ts";
-import { emptyBox } from "../../../model/space.ts";
+import { type Box, emptyBox } from "../../../model/space.ts";
 import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
-import { boundsOf, boxAt } from "../geometry.ts";
 import { isLeaf } from "../node-names.ts";
-import type { Box } from "../types.ts";
 
 /** The used slots of a box node; none for a leaf or for what the tree does not have. */
 export function slotsOf({ width, children, nodeCount }: Tree, reference: number): number[] {
@@ -61,7 +60,7 @@ export function pathTo(tree: Tree, reference: number): number[] {
 export function boxOf(tree: Tree, reference: number): Box | undefined {
   const slot = slotOf(tree, reference);
   if (slot !== undefined) return [...boxAt(tree.childBounds, slot)];
-  return boundsOf(slotsOf(tree, reference).flatMap((child) => [...boxAt(tree.childBounds, child)]));
+  return boundsOfPoints(slotsOf(tree, reference).flatMap((child) => [...boxAt(tree.childBounds, child)]));
 }
 
 /** The leaves that hold an item: several where a driver split or rebraided it. */

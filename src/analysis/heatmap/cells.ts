@@ -1,8 +1,9 @@
 // Between the cells of a heatmap and the launches of its dispatch.
-import type { Heatmap } from "../../analysis/heatmap/index.ts";
+
 import type { Size3 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
-import { forEachCell, type Region } from "../ui/grid.ts";
+import { forEachCell, type Region } from "./grid.ts";
+import type { Heatmap } from "./index.ts";
 
 export function coordinatesOf({ width, resolutionScale }: Heatmap, cell: number): [x: number, y: number] {
   return [(cell % width) * resolutionScale, Math.floor(cell / width) * resolutionScale];

@@ -1,3 +1,5 @@
+// Turns values into colours, for PNG files and the viewer alike.
+
 import {
   interpolateCividis,
   interpolateGreys,
@@ -7,8 +9,8 @@ import {
   interpolateTurbo,
   interpolateViridis,
 } from "d3-scale-chromatic";
-import type { Grid } from "./grid.ts";
-import { clamp } from "./numbers.ts";
+import { clamp } from "../../model/vectors.ts";
+import { type Grid, shownSize } from "./grid.ts";
 
 export const RAMP_STEPS = 256;
 
@@ -81,9 +83,35 @@ export function paletteOf(scale: Scale): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-/** Cells without a value stay clear. Three values, from -1 to 1, are red, green and blue. */
-export function paintGrid({ width, height, lanes, values }: Grid, scale: Scale): ImageData {
-  const image = new ImageData(width, height);
+/** From 0, or the nearest hit, up to the 99th percentile, so that a few outliers do not flatten the rest. */
+export function heatmapScale(
+  { range, metric }: Grid & { metric?: string },
+  ramp: RampName,
+  top?: number,
+): Scale {
+  if (!range) return { kind: "identity" };
+  const low = metric === "hit-distance" && top === undefined ? range.min : 0;
+  const high = [top, range.percentile99, range.max].find((it) => it !== undefined && it > low) ?? low + 1;
+  return { kind: "ramp", ramp, low, high };
+}
+
+/** Whether some values lie above the top of the scale. */
+export function isClipped({ range }: Grid, scale: Scale): boolean {
+  return range !== undefined && scale.kind === "ramp" && range.max > scale.high;
+}
+
+/** Red, green, blue and alpha bytes, row by row. */
+export interface Pixels {
+  width: number;
+  height: number;
+  data: Uint8ClampedArray<ArrayBuffer>;
+}
+
+/** A pixel per cell, in the grid's `shownSize`. One without a value stays clear; three are red, green and blue. */
+export function paintGrid(grid: Grid, scale: Scale): Pixels {
+  const { lanes, values } = grid;
+  const { width, height } = shownSize(grid);
+  const image = { width, height, data: new Uint8ClampedArray(width * height * 4) };
   const pixels = new Uint32Array(image.data.buffer);
   const palette = new Uint32Array(paletteOf(scale).buffer);
   const isRamp = scale.kind === "ramp";
