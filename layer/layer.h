@@ -8,11 +8,11 @@
 #include <string.h>
 #include <vulkan/vk_layer.h>
 
-#include "chain.h"
-#include "containers.h"
-#include "functions.h"
+#include "base/chain.h"
+#include "base/containers.h"
+#include "base/functions.h"
 #include "generated/protocol.h"
-#include "link.h"
+#include "host/link.h"
 
 #define ABSENT UINT32_MAX
 

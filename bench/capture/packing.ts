@@ -10,7 +10,7 @@ import { type Dispatch, launchCoordinates } from "../../src/model/dispatches.ts"
 import { Outcome, type RayBatch } from "../../src/model/rays.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { OUTCOME_SHIFT, TlasTag, TokenOutcome, TokenWord } from "../../src/spirv/ray-buffer.ts";
-import { decodeTokens } from "../../src/vulkan/tokens.ts";
+import { decodeTokens } from "../../src/vulkan/results/tokens.ts";
 
 const MAX_RAYS = 4_000_000;
 

@@ -4,18 +4,11 @@
 // It is a library that Node loads, not a program, since a program's start-up code would tie it to the C
 // library that it was built against.
 
-#include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <vulkan/vulkan_core.h>
 
-#if defined(__GLIBC__) && defined(__x86_64__)
-__asm__(".symver dlopen,dlopen@GLIBC_2.2.5\n.symver dlsym,dlsym@GLIBC_2.2.5");
-#elif defined(__GLIBC__) && defined(__aarch64__)
-__asm__(".symver dlopen,dlopen@GLIBC_2.17\n.symver dlsym,dlsym@GLIBC_2.17");
-#endif
+#include "os/os.h"
 
 enum { MAX_DEVICES = 32, MAX_EXTENSIONS = 1024 };
 
@@ -72,8 +65,7 @@ static void describe(VkPhysicalDevice gpu) {
 }
 
 static void probe(void) {
-  void *loader = dlopen("libvulkan.so.1", RTLD_NOW);
-  get_function = loader ? (PFN_vkGetInstanceProcAddr)dlsym(loader, "vkGetInstanceProcAddr") : NULL;
+  get_function = os_load_vulkan();
   if (!get_function) return;
   uint32_t version = VK_API_VERSION_1_0;
   if (CALL(vkEnumerateInstanceVersion)) CALL(vkEnumerateInstanceVersion)(&version);
@@ -92,8 +84,8 @@ static void probe(void) {
   CALL(vkDestroyInstance)(instance, NULL);
 }
 
-__attribute__((visibility("default"))) void napi_register_module_v1(void) {
-  const char *path = getenv("RAYSCOPE_PROBE_FILE");
+OS_EXPORT void napi_register_module_v1(void) {
+  const char *path = os_variable("RAYSCOPE_PROBE_FILE");
   report = path ? fopen(path, "w") : NULL;
   if (!report) _Exit(EXIT_FAILURE);
   // What was found before a driver crashes is worth having.

@@ -1,36 +1,20 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ControlWord, HeaderWord, TOKEN_BYTES } from "../../src/spirv/ray-buffer.ts";
-import * as protocol from "../../src/vulkan/protocol.ts";
+import * as rayBuffer from "../../src/spirv/ray-buffer.ts";
+import * as protocol from "../../src/vulkan/protocol/messages.ts";
 import { fromRoot, isStale } from "../paths.ts";
 import { toolchain } from "../toolchain.ts";
+import { wireHeader } from "./wire.ts";
 
 const SOURCES = fromRoot("layer");
 const GENERATED = join(SOURCES, "generated");
-const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fPIC", "-shared", "-fvisibility=hidden"];
+const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fPIC", "-shared", "-fvisibility=hidden", `-I${SOURCES}`];
 // An install meets compilers that were never tried, and a new warning must not cost it the layer.
 const INSTALLING = process.env.npm_lifecycle_event === "prepare";
 if (!INSTALLING) C_FLAGS.push("-Werror");
 const RELEASE_FLAGS = ["-O2", "-s"];
 const LIBRARY = "libVkLayer_rayscope.so";
-
-function upperSnake(name: string): string {
-  return name.replace(/([a-z])([A-Z])/g, "$1_$2").toUpperCase();
-}
-
-/** `Message.queueLabelEnd` becomes `MESSAGE_QUEUE_LABEL_END`, so that C and TypeScript cannot disagree. */
-function protocolHeader(): string {
-  const defines = Object.entries({ ...protocol, ControlWord, HeaderWord, TOKEN_BYTES }).flatMap(
-    ([name, value]) =>
-      typeof value === "object"
-        ? Object.entries(value).map(([key, item]) => [`${name}_${key}`, item])
-        : [[name, value]],
-  );
-  return defines
-    .map(([name, value]) => `#define ${upperSnake(String(name))} ${JSON.stringify(value)}\n`)
-    .join("");
-}
 
 /** Switch cases that give the size of each extensible structure, matched to its type constant by name. */
 function structureSizes(includeDir: string): string {
@@ -53,14 +37,14 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
   const { compiler, includeDir, glslang } = toolchain();
   if (process.platform !== "linux" || !compiler || !includeDir || !glslang) return undefined;
   const output = join(folder, LIBRARY);
-  const sources = readdirSync(SOURCES)
-    .filter((name) => /\.(c|h|comp)$/.test(name))
+  const sources = readdirSync(SOURCES, { recursive: true, encoding: "utf8" })
+    .filter((name) => /\.(c|h|comp)$/.test(name) && !/^(generated|probe)\b/.test(name))
     .map((name) => join(SOURCES, name));
-  const contracts = [fromRoot("src/vulkan/protocol.ts"), fromRoot("src/spirv/ray-buffer.ts")];
+  const contracts = [fromRoot("src/vulkan/protocol/messages.ts"), fromRoot("src/spirv/ray-buffer.ts")];
   if (!isStale(output, [...sources, ...contracts])) return output;
 
   for (const path of [GENERATED, folder]) mkdirSync(path, { recursive: true });
-  writeFileSync(join(GENERATED, "protocol.h"), protocolHeader());
+  writeFileSync(join(GENERATED, "protocol.h"), wireHeader({ ...protocol, ...rayBuffer }));
   writeFileSync(join(GENERATED, "structure_sizes.inc"), structureSizes(includeDir));
   const shader = [
     "--quiet",
@@ -68,7 +52,7 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
     "vulkan1.1",
     "--vn",
     "gather_code",
-    join(SOURCES, "gather.comp"),
+    join(SOURCES, "commands/gather.comp"),
   ];
   execFileSync(glslang, [...shader, "-o", join(GENERATED, "gather.h")], { stdio: "inherit" });
   const units = sources.filter((path) => path.endsWith(".c"));
@@ -80,11 +64,12 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
 
 function buildProbe(folder: string): void {
   const { compiler = "cc", includeDir = "" } = toolchain();
-  const [source, output] = [join(SOURCES, "probe/probe.c"), join(folder, "probe.so")];
-  if (!isStale(output, [source])) return;
+  const sources = ["probe/probe.c", "os/linux.c"].map((name) => join(SOURCES, name));
+  const output = join(folder, "probe.so");
+  if (!isStale(output, sources)) return;
   execFileSync(
     compiler,
-    [...C_FLAGS, ...RELEASE_FLAGS, "-isystem", includeDir, source, "-ldl", "-o", output],
+    [...C_FLAGS, ...RELEASE_FLAGS, "-isystem", includeDir, ...sources, "-ldl", "-o", output],
     { stdio: "inherit" },
   );
 }

@@ -3,10 +3,8 @@ import { loadContentHasher } from "../model/hashes.ts";
 import type { CaptureSink } from "../model/sink.ts";
 import { counted } from "../model/units.ts";
 import { Recorder } from "../recorder/recorder.ts";
-import { readDeviceFacts } from "./device-facts.ts";
 import { DeviceHost } from "./device-host.ts";
-import { explainNoDevice } from "./diagnosis.ts";
-import { encodeReply, messageSplitter } from "./fields.ts";
+import { explainNoDevice } from "./process/diagnosis.ts";
 import {
   bundledLayerPath,
   checkCanCapture,
@@ -15,11 +13,13 @@ import {
   launch,
   type Peer,
   type ProgramEnd,
-} from "./platform.ts";
-import { Message } from "./protocol.ts";
+} from "./process/platform.ts";
+import { encodeReply, messageSplitter } from "./protocol/fields.ts";
+import { Message } from "./protocol/messages.ts";
+import { warnOfTrouble } from "./protocol/warnings.ts";
 import { Session } from "./session.ts";
+import { readDeviceFacts } from "./state/device-facts.ts";
 import { Trigger, type TriggerOptions } from "./triggers.ts";
-import { warnOfTrouble } from "./troubles.ts";
 
 export interface CaptureOptions {
   /** By default, the first frame that traces rays. */

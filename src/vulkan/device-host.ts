@@ -1,18 +1,23 @@
-import { DescriptorTable } from "./descriptors.ts";
-import { type DeviceFacts, ticksToNs } from "./device-facts.ts";
-import { Execution, type ExecutionContext, type PendingSubmit, type TokenConsumer } from "./execution.ts";
-import type { Fields, Reply } from "./fields.ts";
-import { planRays } from "./launches.ts";
-import { type DispatchOperation, readOperations } from "./operations.ts";
-import { PipelineTable } from "./pipelines.ts";
-import { Message } from "./protocol.ts";
-import { QueueOverlaps } from "./queue-overlaps.ts";
-import { QueueTimeline } from "./queue-timeline.ts";
-import { Readback } from "./readback.ts";
+import type { Fields, Reply } from "./protocol/fields.ts";
+import { Message } from "./protocol/messages.ts";
+import { Readback } from "./protocol/readback.ts";
+import { warnOfExtensions } from "./protocol/warnings.ts";
+import {
+  Execution,
+  type ExecutionContext,
+  type PendingSubmit,
+  type TokenConsumer,
+} from "./results/execution.ts";
+import { planRays } from "./results/launches.ts";
+import { QueueOverlaps } from "./results/queue-overlaps.ts";
+import { QueueTimeline } from "./results/queue-timeline.ts";
 import type { Session } from "./session.ts";
-import { concernsRays, ShaderTable } from "./shaders.ts";
-import { StructureTable } from "./structures.ts";
-import { warnOfExtensions } from "./troubles.ts";
+import { DescriptorTable } from "./state/descriptors.ts";
+import { type DeviceFacts, ticksToNs } from "./state/device-facts.ts";
+import { type DispatchOperation, readOperations } from "./state/operations.ts";
+import { PipelineTable } from "./state/pipelines.ts";
+import { concernsRays, ShaderTable } from "./state/shaders.ts";
+import { StructureTable } from "./state/structures.ts";
 
 const ObjectType = { queue: 4, shaderModule: 15, pipeline: 19, structure: 1000150000 } as const;
 

@@ -1,6 +1,6 @@
 import type { ContentHasher } from "../model/hashes.ts";
 import type { Recorder } from "../recorder/recorder.ts";
-import type { PendingSubmit } from "./execution.ts";
+import type { PendingSubmit } from "./results/execution.ts";
 import type { Trigger } from "./triggers.ts";
 
 export interface SessionOptions {

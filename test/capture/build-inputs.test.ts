@@ -2,9 +2,9 @@ import { expect, it } from "vitest";
 import { bytesOf } from "../../src/model/bytes.ts";
 import { triangleCorners } from "../../src/model/structures.ts";
 import { WarningLog } from "../../src/model/warnings.ts";
-import { blasInputs } from "../../src/vulkan/build-inputs.ts";
-import { Readback } from "../../src/vulkan/readback.ts";
-import { vertexFormat } from "../../src/vulkan/vertex-formats.ts";
+import { Readback } from "../../src/vulkan/protocol/readback.ts";
+import { blasInputs } from "../../src/vulkan/results/build-inputs.ts";
+import { vertexFormat } from "../../src/vulkan/results/vertex-formats.ts";
 
 const R32G32B32_SFLOAT = 106;
 const OTHER_WORK_BYTES = 4096;

@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { memorySink } from "../../src/model/sink.ts";
 import { openFile } from "../../src/node/files.ts";
 import { captureProgram } from "../../src/vulkan/capture-program.ts";
-import { bundledLayerPath, launch } from "../../src/vulkan/platform.ts";
+import { bundledLayerPath, launch } from "../../src/vulkan/process/platform.ts";
 import { CLI, rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
 import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";
 

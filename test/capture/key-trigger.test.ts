@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "v
 import x11 from "x11";
 import { findProgram } from "../../scripts/toolchain.ts";
 import { openFile } from "../../src/node/files.ts";
-import { watchKey } from "../../src/vulkan/key-trigger.ts";
+import { watchKey } from "../../src/vulkan/process/key-trigger.ts";
 import { CLI, scratchFolder } from "../support/cli.ts";
 import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";
 

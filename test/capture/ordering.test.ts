@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { BuildOrder } from "../../src/vulkan/build-order.ts";
-import { QueueOverlaps } from "../../src/vulkan/queue-overlaps.ts";
+import { BuildOrder } from "../../src/vulkan/results/build-order.ts";
+import { QueueOverlaps } from "../../src/vulkan/results/queue-overlaps.ts";
 
 // From the Vulkan specification.
 const Stage = {

@@ -132,7 +132,7 @@ export const captureCommand = new Command("capture")
     const key =
       options.key === undefined
         ? undefined
-        : await (await import("../../vulkan/key-trigger.ts")).watchKey(options.key);
+        : await (await import("../../vulkan/process/key-trigger.ts")).watchKey(options.key);
     const requests = [
       ...(trigger === undefined ? [] : [() => takeFile(trigger)]),
       ...(key ? [key.wasPressed] : []),

@@ -1,7 +1,7 @@
 // What translation layers from Direct3D 12 do. Their structures are generic, and reach to the end of a heap.
 #include "zoo.h"
 
-#include "../../../layer/newer.h"
+#include "../../../layer/base/newer.h"
 
 enum { HEAP_BYTES = 1 << 20, STRUCTURE_ALIGNMENT = 256 };
 

@@ -1,0 +1,135 @@
+// The lives of command pools and command buffers.
+
+#include "commands/recording.h"
+
+Recording *recording_of(VkCommandBuffer handle) {
+  Device *device = device_of(handle);
+  return lookup(device, &device->recordings, KEY(handle));
+}
+
+Bytes *begin_command(Recording *recording, uint32_t type) {
+  put_u32(&recording->commands, type);
+  return &recording->commands;
+}
+
+static void reset_recording(Recording *recording) {
+  release_stash(recording, false);
+  recording->commands.count = 0;
+  recording->state = (RecordingState){0};
+}
+
+static void free_recording(void *item) {
+  Recording *recording = item;
+  if (!recording) return;
+  forget(recording->device, &recording->device->recordings, KEY(recording->handle));
+  release_stash(recording, true);
+  free(recording->commands.items);
+  free(recording);
+}
+
+static void free_pool(void *item) {
+  Pool *pool = item;
+  if (pool) map_free(&pool->recordings, free_recording);
+  free(pool);
+}
+
+void release_recordings(Device *device) {
+  map_free(&device->pools, free_pool);
+  map_free(&device->recordings, NULL);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo *info,
+                                                        const VkAllocationCallbacks *allocator,
+                                                        VkCommandPool *created) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateCommandPool(handle, info, allocator, created);
+  if (result != VK_SUCCESS) return result;
+  Pool *pool = allocate(sizeof *pool);
+  pool->family = info->queueFamilyIndex;
+  pool->is_protected = info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT;
+  remember(device, &device->pools, KEY(*created), pool);
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyCommandPool(VkDevice handle, VkCommandPool pool,
+                                                     const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  free_pool(forget(device, &device->pools, KEY(pool)));
+  device->vk.DestroyCommandPool(handle, pool, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL ResetCommandPool(VkDevice handle, VkCommandPool pool,
+                                                       VkCommandPoolResetFlags flags) {
+  Device *device = device_of(handle);
+  const Map *recordings = &((Pool *)lookup(device, &device->pools, KEY(pool)))->recordings;
+  for (size_t i = 0; i < recordings->capacity; i++) {
+    if (recordings->entries[i].key) reset_recording(recordings->entries[i].value);
+  }
+  return device->vk.ResetCommandPool(handle, pool, flags);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL AllocateCommandBuffers(VkDevice handle,
+                                                             const VkCommandBufferAllocateInfo *info,
+                                                             VkCommandBuffer *buffers) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.AllocateCommandBuffers(handle, info, buffers);
+  Pool *pool = lookup(device, &device->pools, KEY(info->commandPool));
+  for (uint32_t i = 0; result == VK_SUCCESS && i < info->commandBufferCount; i++) {
+    Recording *recording = allocate(sizeof *recording);
+    *recording = (Recording){.device = device,
+                             .pool = pool,
+                             .handle = buffers[i],
+                             .is_secondary = info->level == VK_COMMAND_BUFFER_LEVEL_SECONDARY};
+    map_put(&pool->recordings, KEY(buffers[i]), recording);
+    remember(device, &device->recordings, KEY(buffers[i]), recording);
+  }
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL FreeCommandBuffers(VkDevice handle, VkCommandPool pool, uint32_t count,
+                                                     const VkCommandBuffer *buffers) {
+  Device *device = device_of(handle);
+  Map *recordings = &((Pool *)lookup(device, &device->pools, KEY(pool)))->recordings;
+  for (uint32_t i = 0; i < count; i++) free_recording(map_remove(recordings, KEY(buffers[i])));
+  device->vk.FreeCommandBuffers(handle, pool, count, buffers);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL ResetCommandBuffer(VkCommandBuffer commands,
+                                                         VkCommandBufferResetFlags flags) {
+  Recording *recording = recording_of(commands);
+  reset_recording(recording);
+  return recording->device->vk.ResetCommandBuffer(commands, flags);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer commands,
+                                                         const VkCommandBufferBeginInfo *info) {
+  Recording *recording = recording_of(commands);
+  Device *device = recording->device;
+  reset_recording(recording);
+  recording->state.active = device->link.alive && is_instrumentable(device, recording->pool->family) &&
+                            !recording->pool->is_protected;
+  recording->state.in_pass =
+      recording->is_secondary && info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT;
+  return device->vk.BeginCommandBuffer(commands, info);
+}
+
+static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
+                                                     const VkCommandBuffer *secondaries) {
+  Recording *recording = recording_of(commands);
+  Device *device = recording->device;
+  RecordingState *state = &recording->state;
+  for (uint32_t i = 0; i < count; i++) {
+    device->vk.CmdExecuteCommands(commands, 1, &secondaries[i]);
+    const Recording *secondary = recording_of(secondaries[i]);
+    // A secondary buffer may end a suspended pass or leave one suspended, and then nothing may follow it.
+    state->in_pass = secondary->state.in_pass;
+    put_execution(&recording->commands, secondary, stash_secondary(recording, secondary));
+    state->traces |= secondary->state.traces;
+    state->pass_traces |= secondary->state.pass_traces;
+  }
+}
+
+const Hook recording_hooks[] = {
+    HOOK(CreateCommandPool),      HOOK(DestroyCommandPool), HOOK(ResetCommandPool),
+    HOOK(AllocateCommandBuffers), HOOK(FreeCommandBuffers), HOOK(ResetCommandBuffer),
+    HOOK(BeginCommandBuffer),     HOOK(CmdExecuteCommands), {0}};

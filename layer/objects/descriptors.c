@@ -1,0 +1,249 @@
+// Tells the host what descriptors hold. Only those of acceleration structures are of interest.
+
+#include "commands/recording.h"
+
+#define STRUCTURE_TYPE VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR
+
+// Translation layers keep huge heaps of mutable descriptors, none of which can be a structure.
+static bool holds_structures(const VkDescriptorSetLayoutCreateInfo *info, uint32_t index) {
+  VkDescriptorType type = info->pBindings[index].descriptorType;
+  if (type != VK_DESCRIPTOR_TYPE_MUTABLE_EXT) return type == STRUCTURE_TYPE;
+  const VkMutableDescriptorTypeCreateInfoEXT *lists =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_MUTABLE_DESCRIPTOR_TYPE_CREATE_INFO_EXT);
+  if (!lists || index >= lists->mutableDescriptorTypeListCount) return false;
+  const VkMutableDescriptorTypeListEXT *list = &lists->pMutableDescriptorTypeLists[index];
+  for (uint32_t i = 0; i < list->descriptorTypeCount; i++) {
+    if (list->pDescriptorTypes[i] == STRUCTURE_TYPE) return true;
+  }
+  return false;
+}
+
+// Keeps the bindings for a layout's handle, if there are any.
+static void keep_bindings(Device *device, Map *map, uint64_t key, Bytes *items) {
+  if (items->count) {
+    StructureBindings *bindings = allocate(sizeof *bindings + items->count);
+    bindings->count = (uint32_t)(items->count / sizeof(StructureBinding));
+    memcpy(bindings->items, items->items, items->count);
+    free(remember(device, map, key, bindings));
+  }
+  free(items->items);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreateDescriptorSetLayout(VkDevice handle,
+                                                                const VkDescriptorSetLayoutCreateInfo *info,
+                                                                const VkAllocationCallbacks *allocator,
+                                                                VkDescriptorSetLayout *layout) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateDescriptorSetLayout(handle, info, allocator, layout);
+  if (result != VK_SUCCESS) return result;
+  bool in_buffer = info->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT &&
+                   !(info->flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT);
+  Bytes items = {0};
+  for (uint32_t i = 0; i < info->bindingCount; i++) {
+    const VkDescriptorSetLayoutBinding *source = &info->pBindings[i];
+    if (!holds_structures(info, i) || !source->descriptorCount) continue;
+    StructureBinding binding = {.binding = source->binding, .count = source->descriptorCount};
+    if (in_buffer)
+      device->vk.GetDescriptorSetLayoutBindingOffsetEXT(handle, *layout, source->binding, &binding.offset);
+    put_raw(&items, &binding, sizeof binding);
+  }
+  keep_bindings(device, &device->set_layouts, KEY(*layout), &items);
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyDescriptorSetLayout(VkDevice handle, VkDescriptorSetLayout layout,
+                                                             const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  free(forget(device, &device->set_layouts, KEY(layout)));
+  device->vk.DestroyDescriptorSetLayout(handle, layout, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineLayout(VkDevice handle,
+                                                           const VkPipelineLayoutCreateInfo *info,
+                                                           const VkAllocationCallbacks *allocator,
+                                                           VkPipelineLayout *layout) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreatePipelineLayout(handle, info, allocator, layout);
+  if (result != VK_SUCCESS) return result;
+  Bytes items = {0};
+  for (uint32_t set = 0; set < info->setLayoutCount; set++) {
+    const StructureBindings *bindings = lookup(device, &device->set_layouts, KEY(info->pSetLayouts[set]));
+    for (uint32_t i = 0; bindings && i < bindings->count; i++) {
+      StructureBinding binding = bindings->items[i];
+      binding.set = set;
+      put_raw(&items, &binding, sizeof binding);
+    }
+  }
+  keep_bindings(device, &device->pipeline_layouts, KEY(*layout), &items);
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyPipelineLayout(VkDevice handle, VkPipelineLayout layout,
+                                                        const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  free(forget(device, &device->pipeline_layouts, KEY(layout)));
+  device->vk.DestroyPipelineLayout(handle, layout, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL AllocateDescriptorSets(VkDevice handle,
+                                                             const VkDescriptorSetAllocateInfo *info,
+                                                             VkDescriptorSet *sets) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.AllocateDescriptorSets(handle, info, sets);
+  for (uint32_t set = 0; result == VK_SUCCESS && set < info->descriptorSetCount; set++) {
+    const StructureBindings *bindings = lookup(device, &device->set_layouts, KEY(info->pSetLayouts[set]));
+    if (!bindings) continue;
+    Bytes *out = link_begin(&device->link, MESSAGE_SET_ALLOCATED);
+    put_u64(out, KEY(info->descriptorPool));
+    put_u64(out, KEY(sets[set]));
+    put_u32(out, bindings->count);
+    for (uint32_t i = 0; i < bindings->count; i++) {
+      put_u32(out, bindings->items[i].binding);
+      put_u32(out, bindings->items[i].count);
+    }
+    link_end(&device->link);
+  }
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL FreeDescriptorSets(VkDevice handle, VkDescriptorPool pool,
+                                                         uint32_t count, const VkDescriptorSet *sets) {
+  Device *device = device_of(handle);
+  Bytes *out = link_begin(&device->link, MESSAGE_SETS_FREED);
+  put_u32(out, count);
+  for (uint32_t i = 0; i < count; i++) put_u64(out, KEY(sets[i]));
+  link_end(&device->link);
+  return device->vk.FreeDescriptorSets(handle, pool, count, sets);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                                                          VkDescriptorPoolResetFlags flags) {
+  Device *device = device_of(handle);
+  link_tell(&device->link, MESSAGE_POOL_RESET, KEY(pool));
+  return device->vk.ResetDescriptorPool(handle, pool, flags);
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyDescriptorPool(VkDevice handle, VkDescriptorPool pool,
+                                                        const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  link_tell(&device->link, MESSAGE_POOL_RESET, KEY(pool));
+  device->vk.DestroyDescriptorPool(handle, pool, allocator);
+}
+
+static const VkWriteDescriptorSetAccelerationStructureKHR *structures_of(const VkWriteDescriptorSet *write) {
+  return chain_find(write->pNext, VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR);
+}
+
+bool writes_structures(const VkWriteDescriptorSet *write) {
+  return write->descriptorType == STRUCTURE_TYPE && structures_of(write);
+}
+
+void put_template_entry(Bytes *out, const VkDescriptorUpdateTemplateEntry *entry, const void *data) {
+  put_u32(out, entry->dstBinding);
+  put_u32(out, entry->dstArrayElement);
+  put_u32(out, entry->descriptorCount);
+  for (uint32_t i = 0; i < entry->descriptorCount; i++) {
+    put_raw(out, (const uint8_t *)data + entry->offset + i * entry->stride, sizeof(uint64_t));
+  }
+}
+
+void put_structure_write(Bytes *out, const VkWriteDescriptorSet *write) {
+  VkDescriptorUpdateTemplateEntry entry = {
+      write->dstBinding, write->dstArrayElement, write->descriptorCount, write->descriptorType, 0,
+      sizeof(uint64_t)};
+  put_template_entry(out, &entry, structures_of(write)->pAccelerationStructures);
+}
+
+static VKAPI_ATTR void VKAPI_CALL UpdateDescriptorSets(VkDevice handle, uint32_t write_count,
+                                                       const VkWriteDescriptorSet *writes,
+                                                       uint32_t copy_count,
+                                                       const VkCopyDescriptorSet *copies) {
+  Device *device = device_of(handle);
+  for (uint32_t i = 0; i < write_count; i++) {
+    if (!writes_structures(&writes[i])) continue;
+    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_WRITE);
+    put_u64(out, KEY(writes[i].dstSet));
+    put_structure_write(out, &writes[i]);
+    link_end(&device->link);
+  }
+  for (uint32_t i = 0; i < copy_count; i++) {
+    const VkCopyDescriptorSet *copy = &copies[i];
+    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_COPY);
+    put_u64(out, KEY(copy->srcSet));
+    put_u32(out, copy->srcBinding);
+    put_u32(out, copy->srcArrayElement);
+    put_u64(out, KEY(copy->dstSet));
+    put_u32(out, copy->dstBinding);
+    put_u32(out, copy->dstArrayElement);
+    put_u32(out, copy->descriptorCount);
+    link_end(&device->link);
+  }
+  device->vk.UpdateDescriptorSets(handle, write_count, writes, copy_count, copies);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateDescriptorUpdateTemplate(VkDevice handle, const VkDescriptorUpdateTemplateCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkDescriptorUpdateTemplate *created) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateDescriptorUpdateTemplate(handle, info, allocator, created);
+  if (result != VK_SUCCESS) return result;
+  Template *template =
+      allocate(sizeof *template + info->descriptorUpdateEntryCount * sizeof *template->entries);
+  template->point = info->pipelineBindPoint;
+  for (uint32_t i = 0; i < info->descriptorUpdateEntryCount; i++) {
+    const VkDescriptorUpdateTemplateEntry *entry = &info->pDescriptorUpdateEntries[i];
+    if (entry->descriptorType == STRUCTURE_TYPE) template->entries[template->count++] = *entry;
+  }
+  free(remember(device, &device->templates, KEY(*created), template));
+  return result;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyDescriptorUpdateTemplate(VkDevice handle,
+                                                                  VkDescriptorUpdateTemplate template,
+                                                                  const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  free(forget(device, &device->templates, KEY(template)));
+  device->vk.DestroyDescriptorUpdateTemplate(handle, template, allocator);
+}
+
+static VKAPI_ATTR void VKAPI_CALL UpdateDescriptorSetWithTemplate(VkDevice handle, VkDescriptorSet set,
+                                                                  VkDescriptorUpdateTemplate which,
+                                                                  const void *data) {
+  Device *device = device_of(handle);
+  const Template *template = lookup(device, &device->templates, KEY(which));
+  for (uint32_t i = 0; template && i < template->count; i++) {
+    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_WRITE);
+    put_u64(out, KEY(set));
+    put_template_entry(out, &template->entries[i], data);
+    link_end(&device->link);
+  }
+  device->vk.UpdateDescriptorSetWithTemplate(handle, set, which, data);
+}
+
+// A descriptor's bytes are the driver's secret, but the host can know them again when it meets them in a
+// buffer.
+static VKAPI_ATTR void VKAPI_CALL GetDescriptorEXT(VkDevice handle, const VkDescriptorGetInfoEXT *info,
+                                                   size_t size, void *descriptor) {
+  Device *device = device_of(handle);
+  device->vk.GetDescriptorEXT(handle, info, size, descriptor);
+  if (info->type != VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR) return;
+  Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_ENCODED);
+  put_u64(out, info->data.accelerationStructure);
+  put_blob(out, descriptor, size);
+  link_end(&device->link);
+}
+
+const Hook descriptor_hooks[] = {HOOK(CreateDescriptorSetLayout),
+                                 HOOK(DestroyDescriptorSetLayout),
+                                 HOOK(CreatePipelineLayout),
+                                 HOOK(DestroyPipelineLayout),
+                                 HOOK(AllocateDescriptorSets),
+                                 HOOK(FreeDescriptorSets),
+                                 HOOK(ResetDescriptorPool),
+                                 HOOK(DestroyDescriptorPool),
+                                 HOOK(UpdateDescriptorSets),
+                                 HOOK(CreateDescriptorUpdateTemplate),
+                                 HOOK(DestroyDescriptorUpdateTemplate),
+                                 HOOK(UpdateDescriptorSetWithTemplate),
+                                 HOOK(GetDescriptorEXT),
+                                 {0}};

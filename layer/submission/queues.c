@@ -1,0 +1,269 @@
+// Submits, waits and presents. A submit that records rays returns only once they are with the host, so
+// that one ray buffer serves a whole frame and a crash right afterwards loses nothing.
+
+#include "submission/submission.h"
+
+// One call to either form of submit.
+typedef struct {
+  Queue *queue;
+  Arena arena;
+  ARRAY(Step) steps;
+  // It runs on further devices of a group, or in protected memory, where the layer's copies cannot follow.
+  bool is_special;
+  bool traces;
+  Submission *submission;
+} Submit;
+
+static void add_step(Submit *submit, VkCommandBuffer commands, bool starts_batch) {
+  Recording *recording = recording_of(commands);
+  APPEND(submit->steps, (Step){.recording = recording, .starts_batch = starts_batch});
+  submit->traces |= recording->state.traces;
+}
+
+// Leaves the queue locked. Returns whether there are command buffers of the layer's to insert.
+static bool begin_submit(Submit *submit) {
+  Queue *queue = submit->queue;
+  Device *device = queue->device;
+  if (submit->traces) pthread_mutex_lock(&device->trace_lock);
+  if (submit->is_special) link_warn(&device->link, TROUBLE_SPECIAL_SUBMIT);
+  else if (submit->steps.count && device->link.alive && is_instrumentable(device, queue->family)) {
+    submit->submission = prepare_submission(queue, submit->steps.items, submit->steps.count, submit->traces);
+  }
+  pthread_mutex_lock(&queue->lock);
+  return submit->submission != NULL;
+}
+
+static VkResult end_submit(Submit *submit, VkResult result) {
+  Device *device = submit->queue->device;
+  bool records = submit->submission && submit->submission->token_capacity;
+  if (submit->submission) launch_submission(submit->submission, result);
+  pthread_mutex_unlock(&submit->queue->lock);
+  if (submit->traces) device->is_dormant = !records;
+  if (records) drain_all(device);
+  else if (submit->traces) drain_finished(device);
+  else drain_if_due(device);
+  if (submit->traces) pthread_mutex_unlock(&device->trace_lock);
+  free(submit->steps.items);
+  arena_free(&submit->arena);
+  return note_result(device, result);
+}
+
+// Timeline values are chained to the older kinds of submit. `note` is `note_wait` or `note_signal`.
+static void note_values(Queue *queue, void (*note)(Queue *, VkSemaphore, uint64_t),
+                        const VkSemaphore *semaphores, uint32_t count, const uint64_t *values,
+                        uint32_t value_count) {
+  for (uint32_t i = 0; values && i < MIN(count, value_count); i++) note(queue, semaphores[i], values[i]);
+}
+
+#define NOTE_CHAINED_VALUES(queue, info)                                                                     \
+  do {                                                                                                       \
+    const VkTimelineSemaphoreSubmitInfo *values =                                                            \
+        chain_find((info).pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);                          \
+    if (!values) break;                                                                                      \
+    note_values(queue, note_wait, (info).pWaitSemaphores, (info).waitSemaphoreCount,                         \
+                values->pWaitSemaphoreValues, values->waitSemaphoreValueCount);                              \
+    note_values(queue, note_signal, (info).pSignalSemaphores, (info).signalSemaphoreCount,                   \
+                values->pSignalSemaphoreValues, values->signalSemaphoreValueCount);                          \
+  } while (0)
+
+// Each step becomes at most the program's command buffer and one on either side.
+enum { BUFFERS_PER_STEP = 3 };
+
+// Some engines give device masks even to a single device. Returns false if the layer cannot add to them.
+static bool fit_device_masks(Arena *arena, VkSubmitInfo *info) {
+  const VkStructureType type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
+  if (!chain_find(info->pNext, type)) return true;
+  VkDeviceGroupSubmitInfo *group = chain_edit(arena, &info->pNext, type);
+  if (!group) return false;
+  for (uint32_t i = 0; i < group->commandBufferCount; i++) {
+    if (group->pCommandBufferDeviceMasks[i] != 1) return false;
+  }
+  uint32_t *masks = arena_allocate(arena, info->commandBufferCount * sizeof *masks);
+  for (uint32_t i = 0; i < info->commandBufferCount; i++) masks[i] = 1;
+  group->commandBufferCount = info->commandBufferCount;
+  group->pCommandBufferDeviceMasks = masks;
+  return true;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos,
+                                                  VkFence fence) {
+  Submit submit = {.queue = queue_of(handle)};
+  Device *device = submit.queue->device;
+  for (uint32_t batch = 0; batch < count; batch++) {
+    const VkProtectedSubmitInfo *protection =
+        chain_find(infos[batch].pNext, VK_STRUCTURE_TYPE_PROTECTED_SUBMIT_INFO);
+    VkSubmitInfo trial = infos[batch];
+    submit.is_special |=
+        (protection && protection->protectedSubmit) || !fit_device_masks(&submit.arena, &trial);
+    for (uint32_t i = 0; i < infos[batch].commandBufferCount; i++)
+      add_step(&submit, infos[batch].pCommandBuffers[i], i == 0);
+  }
+  if (begin_submit(&submit)) {
+    VkSubmitInfo *wrapped = arena_copy(&submit.arena, infos, count * sizeof *infos);
+    const Step *step = submit.steps.items;
+    for (uint32_t batch = 0; batch < count; batch++) {
+      VkCommandBuffer *list =
+          arena_allocate(&submit.arena, infos[batch].commandBufferCount * BUFFERS_PER_STEP * sizeof *list);
+      uint32_t length = 0;
+      for (uint32_t i = 0; i < infos[batch].commandBufferCount; i++, step++) {
+        if (step->before) list[length++] = step->before;
+        list[length++] = infos[batch].pCommandBuffers[i];
+        if (step->after) list[length++] = step->after;
+      }
+      wrapped[batch].commandBufferCount = length;
+      wrapped[batch].pCommandBuffers = list;
+      fit_device_masks(&submit.arena, &wrapped[batch]);
+    }
+    infos = wrapped;
+  }
+  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(submit.queue, infos[batch]);
+  return end_submit(&submit, device->vk.QueueSubmit(handle, count, infos, fence));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit2(VkQueue handle, uint32_t count, const VkSubmitInfo2 *infos,
+                                                   VkFence fence) {
+  Submit submit = {.queue = queue_of(handle)};
+  Device *device = submit.queue->device;
+  for (uint32_t batch = 0; batch < count; batch++) {
+    submit.is_special |= infos[batch].flags & VK_SUBMIT_PROTECTED_BIT;
+    for (uint32_t i = 0; i < infos[batch].commandBufferInfoCount; i++)
+      add_step(&submit, infos[batch].pCommandBufferInfos[i].commandBuffer, i == 0);
+  }
+  if (begin_submit(&submit)) {
+    VkSubmitInfo2 *wrapped = arena_copy(&submit.arena, infos, count * sizeof *infos);
+    const Step *step = submit.steps.items;
+    for (uint32_t batch = 0; batch < count; batch++) {
+      VkCommandBufferSubmitInfo *list = arena_allocate(&submit.arena, infos[batch].commandBufferInfoCount *
+                                                                          BUFFERS_PER_STEP * sizeof *list);
+      uint32_t length = 0;
+      for (uint32_t i = 0; i < infos[batch].commandBufferInfoCount; i++, step++) {
+        VkCommandBufferSubmitInfo own = infos[batch].pCommandBufferInfos[i];
+        if (step->before)
+          list[length++] = (VkCommandBufferSubmitInfo){own.sType, NULL, step->before, own.deviceMask};
+        list[length++] = own;
+        if (step->after)
+          list[length++] = (VkCommandBufferSubmitInfo){own.sType, NULL, step->after, own.deviceMask};
+      }
+      wrapped[batch].commandBufferInfoCount = length;
+      wrapped[batch].pCommandBufferInfos = list;
+    }
+    infos = wrapped;
+  }
+  for (const VkSubmitInfo2 *info = infos; count && info < infos + count; info++) {
+    for (uint32_t i = 0; i < info->waitSemaphoreInfoCount; i++)
+      note_wait(submit.queue, info->pWaitSemaphoreInfos[i].semaphore, info->pWaitSemaphoreInfos[i].value);
+    for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++)
+      note_signal(submit.queue, info->pSignalSemaphoreInfos[i].semaphore,
+                  info->pSignalSemaphoreInfos[i].value);
+  }
+  return end_submit(&submit, device->vk.QueueSubmit2(handle, count, infos, fence));
+}
+
+static Queue *lock_queue(VkQueue handle) {
+  Queue *queue = queue_of(handle);
+  pthread_mutex_lock(&queue->lock);
+  return queue;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueueBindSparse(VkQueue handle, uint32_t count,
+                                                      const VkBindSparseInfo *infos, VkFence fence) {
+  Queue *queue = lock_queue(handle);
+  for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(queue, infos[batch]);
+  VkResult result = queue->device->vk.QueueBindSparse(handle, count, infos, fence);
+  pthread_mutex_unlock(&queue->lock);
+  return result;
+}
+
+// The program has just learnt that work is done, and may exit at once.
+static VkResult after_wait(Device *device, VkResult result) {
+  if (note_result(device, result) == VK_SUCCESS) drain_if_due(device);
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueueWaitIdle(VkQueue handle) {
+  Queue *queue = lock_queue(handle);
+  VkResult result = queue->device->vk.QueueWaitIdle(handle);
+  pthread_mutex_unlock(&queue->lock);
+  return after_wait(queue->device, result);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
+  Device *device = device_of(handle);
+  for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_lock(&device->queues[i].lock);
+  VkResult result = device->vk.DeviceWaitIdle(handle);
+  for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_unlock(&device->queues[i].lock);
+  drain_finished(device);
+  return note_result(device, result);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL WaitForFences(VkDevice handle, uint32_t count, const VkFence *fences,
+                                                    VkBool32 all, uint64_t timeout_ns) {
+  Device *device = device_of(handle);
+  return after_wait(device, device->vk.WaitForFences(handle, count, fences, all, timeout_ns));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL GetFenceStatus(VkDevice handle, VkFence fence) {
+  Device *device = device_of(handle);
+  return after_wait(device, device->vk.GetFenceStatus(handle, fence));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL WaitSemaphores(VkDevice handle, const VkSemaphoreWaitInfo *info,
+                                                     uint64_t timeout_ns) {
+  Device *device = device_of(handle);
+  return after_wait(device, device->vk.WaitSemaphores(handle, info, timeout_ns));
+}
+
+void end_frame(Device *device) {
+  drain_if_due(device);
+  device->has_presented = true;
+  age_spare_buffers(device);
+  link_begin(&device->link, MESSAGE_PRESENT);
+  link_send(&device->link);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *info) {
+  Queue *queue = lock_queue(handle);
+  VkResult result = queue->device->vk.QueuePresentKHR(handle, info);
+  pthread_mutex_unlock(&queue->lock);
+  end_frame(queue->device);
+  return note_result(queue->device, result);
+}
+
+static VKAPI_ATTR void VKAPI_CALL QueueBeginDebugUtilsLabelEXT(VkQueue handle,
+                                                               const VkDebugUtilsLabelEXT *label) {
+  Queue *queue = lock_queue(handle);
+  queue->device->vk.QueueBeginDebugUtilsLabelEXT(handle, label);
+  pthread_mutex_unlock(&queue->lock);
+  Bytes *out = link_begin(&queue->device->link, MESSAGE_QUEUE_LABEL_BEGIN);
+  put_u64(out, KEY(handle));
+  put_text(out, label->pLabelName);
+  link_end(&queue->device->link);
+}
+
+static VKAPI_ATTR void VKAPI_CALL QueueEndDebugUtilsLabelEXT(VkQueue handle) {
+  Queue *queue = lock_queue(handle);
+  queue->device->vk.QueueEndDebugUtilsLabelEXT(handle);
+  pthread_mutex_unlock(&queue->lock);
+  link_tell(&queue->device->link, MESSAGE_QUEUE_LABEL_END, KEY(handle));
+}
+
+static VKAPI_ATTR void VKAPI_CALL QueueInsertDebugUtilsLabelEXT(VkQueue handle,
+                                                                const VkDebugUtilsLabelEXT *label) {
+  Queue *queue = lock_queue(handle);
+  queue->device->vk.QueueInsertDebugUtilsLabelEXT(handle, label);
+  pthread_mutex_unlock(&queue->lock);
+}
+
+const Hook queue_hooks[] = {HOOK(QueueSubmit),
+                            HOOK(QueueSubmit2),
+                            HOOK(QueueBindSparse),
+                            HOOK(QueueWaitIdle),
+                            HOOK(DeviceWaitIdle),
+                            HOOK(WaitForFences),
+                            HOOK(GetFenceStatus),
+                            HOOK(WaitSemaphores),
+                            HOOK(QueuePresentKHR),
+                            HOOK(QueueBeginDebugUtilsLabelEXT),
+                            HOOK(QueueEndDebugUtilsLabelEXT),
+                            HOOK(QueueInsertDebugUtilsLabelEXT),
+                            {0}};

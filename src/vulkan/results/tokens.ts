@@ -1,0 +1,90 @@
+import type { BuildIndex, Size3 } from "../../model/common.ts";
+import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
+import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
+import { OUTCOME_SHIFT, QUERY_BIT, TokenOutcome, TokenWord } from "../../spirv/ray-buffer.ts";
+import type { SilentOutcome } from "./binding-tables.ts";
+
+/** What the tokens of one dispatch mean. */
+export interface TokenContext {
+  size: Size3;
+  resolutionScale: number;
+  /** How many tokens of the submit came before the dispatch's first. */
+  tokensBefore: number;
+  /** Takes the two TLAS words of a token. */
+  tlasBuild(low: number, high: number): BuildIndex;
+  silentOutcome: SilentOutcome;
+}
+
+/** Turns tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
+export function decodeTokens(
+  words: Uint32Array,
+  firstRay: number,
+  context: TokenContext,
+): { batch: RayBatch; strayCount: number } {
+  const batch = allocateRays(words.length / TokenWord.count);
+  const [width, height, depth] = context.size;
+  const scale = context.resolutionScale;
+  // Floats are moved as bits, which keeps every NaN as the shader had it.
+  const bits = ({ buffer, length }: Float32Array): Uint32Array => new Uint32Array(buffer, 0, length);
+  const [origin, direction, tMin, tMax, t] = [
+    batch.origin,
+    batch.direction,
+    batch.tMin,
+    batch.tMax,
+    batch.t,
+  ].map(bits);
+  let [tlasLow, tlasHigh, tlas] = [-1, -1, 0];
+  let strayCount = 0;
+
+  for (let ray = 0, at = 0; ray < batch.count; ray++, at += TokenWord.count) {
+    const x = words[at + TokenWord.launchX];
+    const y = words[at + TokenWord.launchY];
+    const z = words[at + TokenWord.launchZAndFlags] & 0xffff;
+    const onGrid = scale === 1 || (x % scale === 0 && y % scale === 0 && z % scale === 0);
+    if (x < width && y < height && z < depth && onGrid) batch.launch[ray] = x + width * (y + height * z);
+    else strayCount++;
+
+    const parent = words[at + TokenWord.parent] - 1 - context.tokensBefore;
+    if (parent >= 0 && parent < firstRay + ray) batch.parent[ray] = parent;
+
+    if (words[at + TokenWord.tlas] !== tlasLow || words[at + TokenWord.tlas + 1] !== tlasHigh) {
+      tlasLow = words[at + TokenWord.tlas];
+      tlasHigh = words[at + TokenWord.tlas + 1];
+      tlas = context.tlasBuild(tlasLow, tlasHigh);
+    }
+    batch.tlas[ray] = tlas;
+
+    for (let axis = 0; axis < 3; axis++) {
+      origin[ray * 3 + axis] = words[at + TokenWord.origin + axis];
+      direction[ray * 3 + axis] = words[at + TokenWord.direction + axis];
+    }
+    tMin[ray] = words[at + TokenWord.tMin];
+    tMax[ray] = words[at + TokenWord.tMax];
+    batch.flags[ray] = words[at + TokenWord.launchZAndFlags] >>> 16;
+    const table = words[at + TokenWord.tableAndMask];
+    batch.sbtOffset[ray] = table & 0xf;
+    batch.sbtStride[ray] = (table >>> 4) & 0xf;
+    batch.missIndex[ray] = (table >>> 8) & 0xffff;
+    batch.cullMask[ray] = table >>> 24;
+    batch.anyHitCount[ray] = words[at + TokenWord.calls] & 0xffff;
+    batch.intersectionCount[ray] = words[at + TokenWord.calls] >>> 16;
+
+    const last = words[at + TokenWord.geometryAndOutcome];
+    const isQuery = (last & QUERY_BIT) !== 0;
+    const outcome = (last >>> OUTCOME_SHIFT) & 3;
+    batch.kind[ray] = isQuery ? RayKind.query : RayKind.trace;
+    if (outcome === TokenOutcome.hit) {
+      batch.outcome[ray] = Outcome.hit;
+      t[ray] = words[at + TokenWord.t];
+      batch.primitive[ray] = words[at + TokenWord.primitive];
+      batch.instance[ray] = words[at + TokenWord.instanceAndKind] & 0xffffff;
+      batch.hitKind[ray] = words[at + TokenWord.instanceAndKind] >>> 24;
+      if ((last & 0xffffff) !== UNKNOWN_GEOMETRY) batch.geometry[ray] = last & 0xffffff;
+    } else if (outcome === TokenOutcome.miss) {
+      batch.outcome[ray] = Outcome.miss;
+    } else if (!isQuery) {
+      batch.outcome[ray] = context.silentOutcome(batch.flags[ray], batch.missIndex[ray]);
+    }
+  }
+  return { batch, strayCount };
+}

@@ -1,0 +1,143 @@
+import type { Recorder } from "../../recorder/recorder.ts";
+import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
+import type { Fields } from "../protocol/fields.ts";
+
+/** A stretch of memory that holds a structure. Several handles may name it. */
+export interface StructurePlace {
+  address?: bigint;
+  sizeBytes: number;
+  vulkanType: number;
+  handleCount: number;
+  wasBuilt?: boolean;
+  recorded: RecordedStructure;
+}
+
+/**
+ * Translation layers learn what a structure is only when it is built. They make it of this type, let it reach to the end
+ * of its buffer, and keep its handle long after the program has put something else there.
+ */
+const GENERIC_TYPE = 2;
+const PAGE_BITS = 16n;
+
+const pageOf = (address: bigint): number => Number(address >> PAGE_BITS);
+
+/** Maps a device's handles to structures, whose identity is their address and lifetime. */
+export class StructureTable {
+  readonly #recorder: Recorder<unknown>;
+  readonly #device: number;
+  readonly #byHandle = new Map<bigint, StructurePlace>();
+  readonly #byAddress = new Map<bigint, StructurePlace>();
+  /** Those that hold something, by the page in which they start. */
+  readonly #written = new Map<number, Set<StructurePlace>>();
+
+  constructor(recorder: Recorder<unknown>, device: number) {
+    this.#recorder = recorder;
+    this.#device = device;
+  }
+
+  onCreated(fields: Fields): void {
+    const [handle, address, sizeBytes, vulkanType] = [
+      fields.u64(),
+      fields.u64() || undefined,
+      fields.size(),
+      fields.u32(),
+    ];
+    const block = { id: fields.size(), sizeBytes: fields.size() };
+    const description = {
+      address,
+      sizeBytes: vulkanType === GENERIC_TYPE ? undefined : sizeBytes,
+      allocation: block.id ? block : undefined,
+    };
+    const alias = this.#byAddress.get(address ?? 0n);
+    const place =
+      alias?.sizeBytes === sizeBytes && alias.vulkanType === vulkanType
+        ? alias
+        : { address, sizeBytes, vulkanType, handleCount: 0, recorded: this.#create(description) };
+    place.handleCount++;
+    this.#byHandle.set(handle, place);
+    if (address) this.#byAddress.set(address, place);
+  }
+
+  /** For a structure whose address the layer was not allowed to ask for when it was created. */
+  onAddress(fields: Fields): void {
+    const [place, address] = [this.#byHandle.get(fields.u64()), fields.u64()];
+    if (!place || place.address) return;
+    place.address = address;
+    this.#recorder.placeStructure(place.recorded, address);
+  }
+
+  onDestroyed(handle: bigint): void {
+    const place = this.#byHandle.get(handle);
+    this.#byHandle.delete(handle);
+    if (!place || --place.handleCount > 0) return;
+    if (place.address && this.#byAddress.get(place.address) === place) this.#byAddress.delete(place.address);
+    this.#retire(place);
+  }
+
+  setName(handle: bigint, name: string): void {
+    const place = this.#byHandle.get(handle);
+    if (place) place.recorded.name = name || undefined;
+  }
+
+  get(handle: bigint): StructurePlace | undefined {
+    return this.#byHandle.get(handle);
+  }
+
+  atAddress(address: bigint): RecordedStructure | undefined {
+    return this.#recorder.findStructure(address, this.#device);
+  }
+
+  /** The only TLAS that a ray could have meant, if there is just one. */
+  soleTlas(): RecordedStructure | undefined {
+    const live = this.#recorder.liveTlases(this.#device);
+    return live.length === 1 ? live[0] : undefined;
+  }
+
+  /** The structure that is read through a handle. Another handle on the same memory may have built it. */
+  source(place: StructurePlace | undefined): RecordedStructure | undefined {
+    return (place?.address ? this.atAddress(place.address) : undefined) ?? place?.recorded;
+  }
+
+  /** Something that was not recorded has overwritten the structure. */
+  clear(place: StructurePlace): void {
+    this.#retire(place);
+    this.#revive(place);
+  }
+
+  /** The structure that a build or a copy of so many bytes writes. That ends the life of any that starts inside them. */
+  write(place: StructurePlace, writtenBytes: number | undefined): RecordedStructure {
+    const recorded = this.#revive(place);
+    const isGeneric = place.vulkanType === GENERIC_TYPE;
+    const extentBytes = Math.min(writtenBytes ?? (isGeneric ? 0 : place.sizeBytes), place.sizeBytes);
+    if (isGeneric) recorded.sizeBytes = Math.max(recorded.sizeBytes ?? 0, extentBytes) || undefined;
+    const start = place.address;
+    if (!start) return recorded;
+    const end = start + BigInt(extentBytes);
+    for (let page = pageOf(start), last = pageOf(end); page <= last; page++) {
+      for (const other of this.#written.get(page) ?? []) {
+        if (other.address && other.address > start && other.address < end) this.#retire(other);
+      }
+    }
+    this.#written.set(pageOf(start), (this.#written.get(pageOf(start)) ?? new Set()).add(place));
+    return recorded;
+  }
+
+  #retire(place: StructurePlace): void {
+    this.#recorder.destroyStructure(place.recorded);
+    const page = pageOf(place.address ?? 0n);
+    this.#written.get(page)?.delete(place);
+    if (this.#written.get(page)?.size === 0) this.#written.delete(page);
+  }
+
+  /** One that has been overwritten starts a new life. */
+  #revive(place: StructurePlace): RecordedStructure {
+    const { recorded } = place;
+    const sizeBytes = place.vulkanType === GENERIC_TYPE ? undefined : place.sizeBytes;
+    if (recorded.destroyedAt !== undefined) place.recorded = this.#create({ ...recorded, sizeBytes });
+    return place.recorded;
+  }
+
+  #create({ address, sizeBytes, name, allocation }: RecordedStructure): RecordedStructure {
+    return this.#recorder.createStructure({ address, sizeBytes, name, allocation, device: this.#device });
+  }
+}
