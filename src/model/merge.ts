@@ -92,16 +92,16 @@ function warnOfStrangers(main: Capture, others: readonly Capture[], log: Warning
   const ids = new Set([main, ...others].flatMap(({ origin }) => origin.device?.deviceId || []));
   if (ids.size > 1)
     log.add("join-devices-differ", "The files come from different GPUs, so not from one run.");
-  const listed = new Set<bigint | undefined>(
-    others.flatMap(({ pipelines }) => pipelines.map(({ apiHash }) => apiHash)),
+  const listed = new Set(others.flatMap(({ pipelines }) => pipelines.map(({ apiHash }) => apiHash)));
+  // AMD's driver gives no hash for a direct dispatch, which says nothing about its run.
+  const unmet = main.dispatches.flatMap(({ pipelineHash }) =>
+    pipelineHash === undefined || listed.has(pipelineHash) ? [] : [pipelineHash],
   );
-  const unmet = main.dispatches.filter(({ pipelineHash }) => !listed.has(pipelineHash));
   if (listed.size === 0 || unmet.length === 0) return;
-  const example = unmet.find(({ pipelineHash }) => pipelineHash !== undefined)?.pipelineHash;
   log.add(
     "join-hashes-differ",
     `The other files list no pipeline for ${counted(unmet.length, "dispatch", "dispatches")} of ${main.dispatches.length}` +
-      `${example === undefined ? "" : `, such as ${hex64(example)}`}. ` +
+      `, such as ${hex64(unmet[0])}. ` +
       "Check that the files come from one run, and that the pipeline lived until they were written.",
     unmet.length,
   );

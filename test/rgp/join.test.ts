@@ -74,6 +74,12 @@ describeWithShared("joining the files of a run", () => {
 });
 
 describe("joining", () => {
+  it("does not take a dispatch without a hash for one of another run", () => {
+    const rgp = createCapture("rgp", { pipelines: layerCapture().pipelines });
+    expect(joinCodes(mergeCaptures([rraOf(undefined), rgp]))).toEqual([]);
+    expect(joinCodes(mergeCaptures([rraOf(7n), rgp]))).toEqual(["join-hashes-differ"]);
+  });
+
   it("refuses files that hold the same things", () => {
     expect(() => mergeCaptures([rraOf(1n), rraOf(1n)])).toThrow(/files 1 and 2 .* format rra/);
     expect(() => mergeCaptures([rraOf(1n), createCapture("rgp", {}), layerCapture()])).toThrow(

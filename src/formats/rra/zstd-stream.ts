@@ -8,8 +8,6 @@ const MAX_UNSTREAMED_BYTES = 1 << 20;
 // too, once per piece and once per empty frame.
 const MAX_IDLE_STEPS = 16;
 const MAX_DRAINING_STEPS = 1024;
-// All that one step decodes is held at once, and that can be 32,768 times as much.
-const SCRIPT_STEP_BYTES = 8192;
 
 async function decompressWhole(frame: Uint8Array, plainBytes: number): Promise<Uint8Array | undefined> {
   const zstd = await loadZstd();
@@ -30,7 +28,7 @@ function advance(output: Iterator<Uint8Array>): Uint8Array | undefined {
   }
 }
 
-async function* streamWithWasm(
+async function* streamFrames(
   decoder: ZSTDDecoder,
   first: Uint8Array | undefined,
   rest: AsyncIterator<Uint8Array>,
@@ -62,33 +60,10 @@ async function* streamWithWasm(
   }
 }
 
-/** Several times slower. */
-async function* streamWithScript(
-  first: Uint8Array | undefined,
-  rest: AsyncIterator<Uint8Array>,
-): AsyncIterable<Uint8Array> {
-  const { Decompress } = await import("fzstd");
-  const output: Uint8Array[] = [];
-  const decoder = new Decompress((piece) => output.push(piece));
-  for (let piece = first; piece; piece = (await rest.next()).value) {
-    for (let at = 0; at < piece.length; at += SCRIPT_STEP_BYTES) {
-      try {
-        decoder.push(piece.subarray(at, at + SCRIPT_STEP_BYTES));
-      } catch {
-        return yield* output;
-      }
-      yield* output.splice(0);
-    }
-  }
-}
-
-/** Absent in a page whose security policy forbids the `data:` address that the decoder loads itself from. */
-async function loadWasmDecoder(): Promise<ZSTDDecoder | undefined> {
+async function loadDecoder(): Promise<ZSTDDecoder> {
   const decoder = new (await import("zstddec/stream")).ZSTDDecoder();
-  return decoder.init().then(
-    () => decoder,
-    () => undefined,
-  );
+  await decoder.init();
+  return decoder;
 }
 
 /** Decodes one or more frames. It ends early where they are damaged, and never gives more than `plainBytes`. */
@@ -101,11 +76,8 @@ export async function* decompressPieces(
     const whole = await decompressWhole(first, plainBytes);
     if (whole) return yield whole;
   }
-  const decoder = await loadWasmDecoder();
   let leftBytes = plainBytes;
-  for await (const piece of decoder
-    ? streamWithWasm(decoder, first, stored)
-    : streamWithScript(first, stored)) {
+  for await (const piece of streamFrames(await loadDecoder(), first, stored)) {
     yield piece.subarray(0, leftBytes);
     leftBytes -= piece.length;
     if (leftBytes <= 0) return;

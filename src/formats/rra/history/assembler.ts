@@ -2,7 +2,16 @@
 // is held back until the rays that began in it have ended.
 
 import { type BuildIndex, type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
-import { allocateRays, Outcome, RAYS_PER_BATCH, type RayBatch, sliceRays } from "../../../model/rays.ts";
+import {
+  allocateRays,
+  Outcome,
+  RAYS_PER_BATCH,
+  type RayBatch,
+  RayKind,
+  sliceRays,
+} from "../../../model/rays.ts";
+import { isRadv, type Producer } from "../structures/memory.ts";
+import { MAX_CHAIN_STEPS, NO_RAY, OpenRays, TracedRays } from "./open-rays.ts";
 import {
   BeginWord,
   CONTROL_BIT,
@@ -16,11 +25,11 @@ import {
 
 // A ray is given up as unfinished once so many batches have begun after its own.
 const MAX_WAITING_BATCHES = 16;
-// How far back, in ids, a ray's parent is found.
-const MAX_REMEMBERED_IDS = 1 << 22;
-const MAX_RAYS_SHARING_AN_ID = 256;
+// Those, and the rays that the next piece can add.
+const MAX_WAITING_RAYS = (MAX_WAITING_BATCHES + 8) * RAYS_PER_BATCH;
+// How far back a ray's parent is found.
+const MAX_REMEMBERED_RAYS = (1 << 22) - 1;
 const MAX_CALLS = 0xffff;
-const NO_RAY = -1;
 
 export interface AssemblerSettings {
   dispatch: DispatchIndex;
@@ -30,8 +39,13 @@ export interface AssemblerSettings {
   resolutionScale: number;
   /** The `RayKind` of rays whose tokens do not say. */
   kind: number;
-  /** RADV can give two launches one id. From others, a second begin means that an end was lost. */
-  sharesIds: boolean;
+  /**
+   * Decides what a second begin under one launch id is. From RADV, another launch with the same id. From AMD's
+   * driver, a query inside a trace or beside another, or the ray after an abandoned query.
+   */
+  producer: Producer;
+  /** AMD's driver starts traversal at tMin, and logs distances from there. */
+  countsFromTMin: boolean;
   /** The claimed length of the stream, which only bounds allocations from above. */
   tokenBytes: number;
   /** False for a pass that only counts, and so leaves most columns unset. */
@@ -55,6 +69,8 @@ export class RayAssembler {
   /** The size that would hold every launch seen. */
   readonly extent = [0, 0, 0];
   readonly tlasBuilds = new Set<BuildIndex>();
+  /** Whether a miss was logged at its tMax where counting from tMin would have given less. */
+  hasMissAtTMax = false;
   readonly #settings: AssemblerSettings;
   readonly #batchRays: number;
   readonly #waiting: CountedBatch[] = [];
@@ -63,16 +79,12 @@ export class RayAssembler {
   #firstWaitingRay = 0;
   #rayCount = 0;
 
-  /** The oldest open ray of each launch id. The newest is kept apart, as most rays end before the next begins. */
-  readonly #open = new Map<number, number>();
-  /** Per id that has several open rays, all that have shared it since. They are ended in order. */
-  readonly #queued = new Map<number, number[]>();
+  readonly #open: OpenRays;
+  readonly #traced: TracedRays | undefined;
+  readonly #sharesIds: boolean;
+  /** Per id that has had several open rays, the latest group that shared it. They are ended in order. */
+  readonly #sharers = new Map<number, number[]>();
   #tangles: number[][] = [];
-  #newestId = NO_RAY;
-  #newestRay = NO_RAY;
-
-  /** Pairs of an id and its ray, at the low bits of the id. */
-  readonly #raysById: Uint32Array | undefined;
   #lastTlas = { low: -1, high: -1, build: NONE };
 
   #bytes = new Uint8Array();
@@ -84,8 +96,10 @@ export class RayAssembler {
     const maxRays = Math.floor(settings.tokenBytes / ((2 + PayloadWords.plainBegin) * 4)) + 1;
     this.#settings = settings;
     this.#batchRays = Math.min(RAYS_PER_BATCH, maxRays);
-    const idCount = 2 ** Math.ceil(Math.log2(Math.min(maxRays * 2, MAX_REMEMBERED_IDS)));
-    this.#raysById = settings.isFinalPass ? new Uint32Array(idCount * 2) : undefined;
+    this.#sharesIds = isRadv(settings.producer);
+    this.#open = new OpenRays(Math.min(maxRays, MAX_WAITING_RAYS), this.#sharesIds);
+    const hasTraceIds = settings.isFinalPass && settings.producer === "amd";
+    this.#traced = hasTraceIds ? new TracedRays(Math.min(maxRays, MAX_REMEMBERED_RAYS)) : undefined;
   }
 
   /** Takes the next bytes of the stream, and gives the batches that they complete. */
@@ -134,7 +148,8 @@ export class RayAssembler {
     const count = Math.min(this.#batchRays, this.#rayCount - firstRay);
     this.#firstWaitingRay += count;
     this.faults.unfinished += openCount;
-    if (openCount > 0) for (const [id, ray] of this.#open) if (ray < firstRay + count) this.#close(id);
+    this.#open.firstRay = this.#firstWaitingRay;
+    for (const [id, rays] of this.#sharers) if (rays[rays.length - 1] < firstRay) this.#sharers.delete(id);
     batch.dispatch = this.#settings.dispatch;
     batch.firstRay = firstRay;
     return count === batch.count ? batch : (sliceRays(batch, 0, count) as CountedBatch);
@@ -200,7 +215,8 @@ export class RayAssembler {
       this.#openCounts.push(0);
     }
     this.#openCounts[turn]++;
-    this.#openRay(id, ray);
+    if (this.#sharesIds) this.#noteSharing(id, ray);
+    this.#open.add(id, ray);
 
     const batch = this.#waiting[turn];
     batch.launch[row] = launch;
@@ -210,7 +226,7 @@ export class RayAssembler {
     batch.outcome[row] = Outcome.unknown;
     batch.iterations[row] = NONE;
     if (!this.#settings.isFinalPass) return;
-    batch.parent[row] = length >= PayloadWords.begin ? this.#parentOf(at, ray) : NONE;
+    batch.parent[row] = this.#parentOf(id, at, length, ray);
     batch.kind[row] = argument & NOTED_BIT ? argument & 1 : this.#settings.kind;
     this.#copyRay(at, batch, row);
   }
@@ -218,7 +234,9 @@ export class RayAssembler {
   #copyRay(at: number, batch: RayBatch, row: number): void {
     const words = this.#words;
     const floats = this.#floats;
-    const packed = words[at + BeginWord.packed];
+    // For a query, AMD's driver logs the program's whole mask, which is often all ones, in place of these fields.
+    const isRawMask = batch.kind[row] === RayKind.query && this.#settings.producer === "amd";
+    const packed = words[at + BeginWord.packed] & (isRawMask ? 0xff : -1);
     batch.flags[row] = words[at + BeginWord.flags];
     batch.cullMask[row] = packed;
     batch.sbtOffset[row] = (packed >>> 8) & 15;
@@ -233,7 +251,7 @@ export class RayAssembler {
   }
 
   #end(id: number, at: number, length: number, argument: number): void {
-    const place = this.#close(id) - this.#firstWaitingRay;
+    const place = this.#open.take(id) - this.#firstWaitingRay;
     if (place < 0) {
       this.faults.strayEnds++;
       return;
@@ -256,67 +274,42 @@ export class RayAssembler {
     }
     batch.iterations[row] = words[at + EndWord.iterations];
     batch.instancesEntered[row] = words[at + EndWord.instancesEntered];
-    if (isMiss || !this.#settings.isFinalPass) return;
+    if (!this.#settings.isFinalPass) return;
+    const t = this.#floats[at + EndWord.t];
+    if (isMiss) {
+      this.hasMissAtTMax ||= t === batch.tMax[row] && t !== Math.fround(t - batch.tMin[row]);
+      return;
+    }
     batch.instance[row] = words[at + EndWord.instanceAndKind] & 0xffffff;
     batch.hitKind[row] = words[at + EndWord.instanceAndKind] >>> 24;
-    batch.t[row] = this.#floats[at + EndWord.t];
+    batch.t[row] = this.#settings.countsFromTMin ? t + batch.tMin[row] : t;
   }
 
   #countCall(id: number, type: number): void {
-    const ray = id === this.#newestId ? this.#newestRay : (this.#open.get(id) ?? NO_RAY);
-    const place = ray - this.#firstWaitingRay;
+    const place = this.#open.find(id) - this.#firstWaitingRay;
     if (place < 0) return;
     const batch = this.#waiting[Math.floor(place / this.#batchRays)];
     const counts = type === TokenType.anyHit ? batch.anyHitCount : batch.intersectionCount;
     if (counts[place % this.#batchRays] < MAX_CALLS) counts[place % this.#batchRays]++;
   }
 
-  #openRay(id: number, ray: number): void {
-    if (this.#newestId !== NO_RAY) this.#open.set(this.#newestId, this.#newestRay);
-    this.#newestId = NO_RAY;
-    if (this.#open.size > 0 && this.#open.has(id)) {
-      const tangle = this.#queued.get(id) ?? [this.#open.get(id) ?? NO_RAY];
-      if (this.#settings.sharesIds && tangle.length < MAX_RAYS_SHARING_AN_ID) {
-        if (tangle.length === 1 && this.#settings.isFinalPass) this.#tangles.push(tangle);
-        this.faults.sharedId += tangle.push(ray) === 2 ? 2 : 1;
-        this.#queued.set(id, tangle);
-        return;
-      }
-      // The older rays stay open in their batches, and are counted as unfinished there.
-      this.#open.delete(id);
-      this.#queued.delete(id);
-    }
-    this.#newestId = id;
-    this.#newestRay = ray;
+  #noteSharing(id: number, ray: number): void {
+    const other = this.#open.find(id);
+    if (other === NO_RAY) return;
+    const known = this.#sharers.get(id);
+    const tangle = known?.includes(other) && known.length < MAX_CHAIN_STEPS ? known : [other];
+    if (tangle !== known && this.#settings.isFinalPass) this.#tangles.push(tangle);
+    this.faults.sharedId += tangle.push(ray) === 2 ? 2 : 1;
+    this.#sharers.set(id, tangle);
   }
 
-  /** Returns the oldest open ray with the id, or `NO_RAY`. */
-  #close(id: number): number {
-    if (id === this.#newestId) {
-      this.#newestId = NO_RAY;
-      return this.#newestRay;
-    }
-    const ray = this.#open.get(id) ?? NO_RAY;
-    const next = this.#queued.size > 0 ? this.#queued.get(id)?.find((other) => other > ray) : undefined;
-    if (next !== undefined) {
-      this.#open.set(id, next);
-    } else {
-      this.#open.delete(id);
-      if (this.#queued.size > 0) this.#queued.delete(id);
-    }
-    return ray;
-  }
-
-  #parentOf(at: number, ray: number): number {
-    const table = this.#raysById;
-    if (!table) return NONE;
-    const mask = table.length / 2 - 1;
-    const id = this.#words[at + BeginWord.id];
-    const parentId = this.#words[at + BeginWord.parent];
-    const isKnown = parentId !== 0 && parentId !== NONE && table[(parentId & mask) * 2] === parentId;
-    const parent = isKnown ? table[(parentId & mask) * 2 + 1] : NONE;
-    table[(id & mask) * 2] = id;
-    table[(id & mask) * 2 + 1] = ray;
+  #parentOf(id: number, at: number, length: number, ray: number): number {
+    const hasIds = length >= PayloadWords.begin;
+    const parentId = hasIds ? this.#words[at + BeginWord.parent] : NONE;
+    // rayscope numbers the rays of a dispatch from 1.
+    if (!this.#traced) return parentId > 0 && parentId <= ray ? parentId - 1 : NONE;
+    const parent = parentId === NONE ? NONE : this.#traced.find(id, parentId);
+    this.#traced.add(id, hasIds ? this.#words[at + BeginWord.id] : NONE);
     return parent;
   }
 

@@ -23,6 +23,7 @@ import { LAUNCH_MASK, PayloadWords } from "./tokens.ts";
 import { untangle } from "./untangle.ts";
 
 const MAX_LAUNCHES = LAUNCH_MASK + 1;
+const MAX_PROBED_DISPATCHES = 4;
 const NO_SIZE: Size3 = [0, 0, 0];
 
 interface Scan extends TokenTotals {
@@ -69,6 +70,7 @@ export class HistoryStore {
   readonly #structures: StructureStore;
   readonly #log: WarningLog;
   readonly #streams: { chunk: Chunk | undefined; settings: AssemblerSettings }[] = [];
+  #countsFromTMin: Promise<boolean> | undefined;
 
   constructor(file: RdfFile, structures: StructureStore, log: WarningLog) {
     this.#file = file;
@@ -90,12 +92,28 @@ export class HistoryStore {
   async *rays(dispatch: DispatchIndex): AsyncIterable<RayBatch> {
     const { chunk, settings } = this.#streams[dispatch];
     const { hasDriverCounters } = this.dispatches[dispatch];
-    const assembler = new RayAssembler({ ...settings, isFinalPass: true });
+    this.#countsFromTMin ??= this.#probeDistances();
+    const countsFromTMin = await this.#countsFromTMin;
+    const assembler = new RayAssembler({ ...settings, countsFromTMin, isFinalPass: true });
     for await (const batch of this.#batches(chunk, assembler)) {
       for (const rows of assembler.takeTangles(batch)) await untangle(this.#structures, batch, rows);
       const { iterations: _iterations, instancesEntered: _instancesEntered, ...uncounted } = batch;
       yield hasDriverCounters ? batch : uncounted;
     }
+  }
+
+  /** A setting of AMD's driver turns its shift by tMin off. Only the misses of traces show that. */
+  async #probeDistances(): Promise<boolean> {
+    if (this.#structures.producer !== "amd") return false;
+    const traces = this.#streams.filter(
+      ({ chunk, settings }) => chunk?.plainBytes && settings.kind === RayKind.trace,
+    );
+    for (const { chunk, settings } of traces.slice(0, MAX_PROBED_DISPATCHES)) {
+      const assembler = new RayAssembler({ ...settings, isFinalPass: true });
+      for await (const _first of this.#batches(chunk, assembler)) break;
+      if (assembler.hasMissAtTMax) return false;
+    }
+    return true;
   }
 
   async *#batches(chunk: Chunk | undefined, assembler: RayAssembler): AsyncIterable<Required<RayBatch>> {
@@ -168,7 +186,8 @@ export class HistoryStore {
       ...geometryOf(metadata.size, note),
       dispatch: index,
       kind: metadata.kind === "ray-tracing" ? RayKind.trace : RayKind.query,
-      sharesIds: this.#structures.isRadv,
+      producer: this.#structures.producer,
+      countsFromTMin: false,
       tokenBytes: chunk?.plainBytes ?? 0,
       isFinalPass: false,
       tlasAt: (address) => this.#structures.tlasAt(address),
@@ -207,7 +226,13 @@ export class HistoryStore {
         dispatch.lostRayCount,
       );
     }
-    if (assembler) this.#warnOfFaults(index, chunk?.dataOffset ?? 0, assembler.faults);
+    if (!assembler) return;
+    const { faults } = assembler;
+    // AMD's driver says when its buffer was full, and cuts it anywhere. Otherwise a query may be abandoned, and
+    // so have no end, or be asked to proceed after its end, and so have two.
+    const explained = lostBytes > 0 ? { cutBytes: 0 } : { unfinished: 0, strayEnds: 0 };
+    const isAmd = settings.producer === "amd";
+    this.#warnOfFaults(index, chunk?.dataOffset ?? 0, isAmd ? { ...faults, ...explained } : faults);
   }
 
   #warnOfFaults(index: DispatchIndex, offset: number, faults: RayAssembler["faults"]): void {

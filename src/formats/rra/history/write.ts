@@ -100,7 +100,7 @@ export class TokenEncoder {
     floats[at + BeginWord.tMin] = batch.tMin[row];
     floats[at + BeginWord.tMax] = batch.tMax[row];
     words[at + BeginWord.callSite] = 0;
-    // Ids count from 1, as 0 also means no parent.
+    // Ids count from 1, as RRA takes 0 for no parent.
     words[at + BeginWord.id] = batch.firstRay + row + 1;
     words[at + BeginWord.parent] = batch.parent[row] === NONE ? NONE : batch.parent[row] + 1;
   }

@@ -46,7 +46,7 @@ export const WAS_UPDATE = 0x20;
 export const BUILD_FLAG_MASK = 0x1f;
 
 export const Compression = { none: 0, separate: 1, pairs: 2 } as const;
-export const GeometryType = { triangles: 0, aabbs: 1, instances: 2 } as const;
+export const GeometryType = { triangles: 0, aabbs: 1, radvInstances: 2 } as const;
 /** RT IP levels. RADV 25.0 stores 0. */
 export const Level = { rdna2: 2, rdna3: 3, rdna4: 6 } as const;
 
@@ -66,7 +66,8 @@ export const ROOT_POINTER = HEADER_BYTES / 8 + NodeType.box32;
 export const SMALL_NODE_BYTES = 64;
 export const LARGE_NODE_BYTES = 128;
 
-export const LeafWord = { geometry: 12, primitive: 13, control: 15 } as const;
+/** AMD's driver has the number of an AABB in `secondPrimitive`. RADV has it, and RRA looks for it, in `primitive`. */
+export const LeafWord = { geometry: 12, primitive: 13, secondPrimitive: 14, control: 15 } as const;
 /** The control byte of a triangle whose corners are stored in the program's order. */
 export const UNROTATED = 9;
 /** Which of a leaf's four vertices make its first and its second triangle. */
@@ -97,7 +98,8 @@ export const WideBoxWord = {
 export const NO_ROTATION = 0x7f;
 /** A plane lies at `origin + quantum * 2 ** (exponent - EXPONENT_BIAS)`. */
 export const EXPONENT_BIAS = 139;
-export const WideInstanceWord = { blas: 12, parent: 14, sbtAndMask: 15 } as const;
+/** `entry` is the last word of the first child box. It says where rays enter the BLAS, as `entryPointer` decodes. */
+export const WideInstanceWord = { blas: 12, parent: 14, sbtAndMask: 15, entry: 22 } as const;
 export const SIDE_RECORD_BYTES = 64;
 export const SideWord = { index: 0, idAndFlags: 1, blasMetadataBytes: 2, transform: 4 } as const;
 /** In the high word of an instance's BLAS pointer, above 22 bits of address. */
@@ -116,6 +118,20 @@ export const PAIR_BITS = 29;
 /** Where a descriptor holds the three 4-bit vertex numbers of its first and second triangle. */
 export const PAIR_CORNERS_SHIFT = [17, 3] as const;
 export const PROCEDURAL_CORNERS = 0xff;
+/** Where the six floats of an AABB start. */
+export const PacketBoxBit = { amd: 160, others: PACKET_HEADER_BITS } as const;
+
+/** The type bits count the entry's place in large nodes, and the advance is 1 for a packet. 0 is no place. */
+export function entryPointer(word: number): number {
+  const place = (word >>> 24) & 15;
+  const type = word >>> 28 ? NodeType.triangle : NodeType.box32;
+  return place === 0 ? ROOT_POINTER : (place * LARGE_NODE_BYTES) / 8 + type;
+}
+
+export function entryWord(pointer: number): number {
+  const isPacket = (pointer & 15) !== NodeType.box32;
+  return pointer >>> 4 > 15 ? entryWord(ROOT_POINTER) : ((pointer >>> 4) << 24) | (Number(isPacket) << 28);
+}
 
 export function pairOfType(type: number): number {
   return (type & 3) | ((type & 8) >> 1);

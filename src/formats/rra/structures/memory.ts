@@ -24,6 +24,10 @@ export interface ChunkHeader {
 /** Whose conventions a structure follows. RADV passes on its own encodings, except in its files of 2022. */
 export type Producer = "amd" | "radv" | "early-radv" | "rayscope";
 
+export function isRadv(producer: Producer): boolean {
+  return producer === "radv" || producer === "early-radv";
+}
+
 export interface StructurePlace extends ChunkHeader {
   producer: Producer;
   /** Entries that it may have beyond one per word. RADV stores nothing for an inactive one; others store a pointer. */
@@ -77,8 +81,9 @@ export class StructureMemory {
       throw new InputError(`its nodes are of RT IP level ${level}, which rayscope cannot read`);
     }
     this.isWide = level === Level.rdna4 || (header[HeaderWord.moreInfo] & MoreInfo.wide) !== 0;
-    // RADV 25.0 calls an empty TLAS a BLAS, but one of instances.
-    this.type = isBlas && header[HeaderWord.geometryType] !== GeometryType.instances ? "blas" : "tlas";
+    // RADV 25.0 calls an empty TLAS a BLAS, but one of instances. To AMD's driver that type is compressed triangles.
+    const holdsInstances = isRadv(producer) && header[HeaderWord.geometryType] === GeometryType.radvInstances;
+    this.type = isBlas && !holdsInstances ? "blas" : "tlas";
 
     this.boxesOffset = header[HeaderWord.boxesOffset] || HEADER_BYTES;
     if (this.boxesOffset % HEADER_BYTES !== 0) throw new InputError("its nodes start at no node boundary");
@@ -92,7 +97,7 @@ export class StructureMemory {
   }
 
   get isRadv(): boolean {
-    return this.producer === "radv" || this.producer === "early-radv";
+    return isRadv(this.producer);
   }
 
   /** The position in `words` and `floats` of what lies at an offset. */

@@ -1,6 +1,5 @@
-import { NONE } from "../../../model/common.ts";
 import type { Geometry } from "../../../model/structures.ts";
-import { boundChildren, LEAF_BIT, PrimitiveCoordinates, type Tree } from "../../../model/tree.ts";
+import { PrimitiveCoordinates, type Tree } from "../../../model/tree.ts";
 import {
   Compression,
   GEOMETRY_FLAGS_SHIFT,
@@ -12,6 +11,7 @@ import {
   LeafWord,
   NodeType,
   PAIR_VERTICES,
+  PacketBoxBit,
   pairOfType,
   SMALL_NODE_BYTES,
   typeOfPair,
@@ -19,6 +19,7 @@ import {
 } from "./layout.ts";
 import type { StructureMemory } from "./memory.ts";
 import { PacketReader } from "./read-packet.ts";
+import { straighten } from "./straighten.ts";
 import { grown } from "./tree-builder.ts";
 import { type DefectKind, TreeWalk } from "./walk.ts";
 
@@ -27,7 +28,7 @@ export interface DecodedBlas {
   geometries: Geometry[];
   /** What the file does not hold exactly. */
   roundedBoxCount: number;
-  rotatedNodeCount: number;
+  rotatedNodes: number[];
 }
 
 /** Puts primitives where the program had them. Those that no leaf holds stay inactive. */
@@ -125,7 +126,8 @@ class NarrowLeaves {
     if (isBox) {
       // RADV has no copy of the box but that in the parent.
       if (isRadv && walk.isUnderHalfNode) this.roundedBoxCount++;
-      return this.#store.put(geometry, words[at + LeafWord.primitive], floats, at, walk);
+      const word = this.#memory.producer === "amd" ? LeafWord.secondPrimitive : LeafWord.primitive;
+      return this.#store.put(geometry, words[at + word], floats, at, walk);
     }
     for (let triangle = this.#pointsToEachTriangle ? type : 0; triangle <= type; triangle++) {
       this.#readCorners(at, triangle);
@@ -191,7 +193,7 @@ class WideLeaves {
     if (packet.corners(triangle) === 0) return undefined;
     const isBox = packet.isProcedural(triangle);
     if (isBox !== (this.#store.stride === 6)) return "leaf-kind";
-    if (isBox) packet.readBox();
+    if (isBox) packet.readBox(this.#memory.producer === "amd" ? PacketBoxBit.amd : PacketBoxBit.others);
     else if (!packet.readTriangle(triangle)) return "bad-packet";
     return this.#store.put(
       packet.geometry(triangle),
@@ -203,26 +205,16 @@ class WideLeaves {
   }
 }
 
-/** A `Tree` has only boxes along the axes, so turned ones give way to those round the same contents. */
-function straighten(tree: Tree, geometries: Geometry[], rotatedNodes: readonly number[]): void {
-  const { width, children, childBounds, leafStart } = tree;
-  const coordinates = new PrimitiveCoordinates(geometries);
-  for (const node of rotatedNodes.toReversed()) {
-    for (let slot = node * width; slot < (node + 1) * width && children[slot] !== NONE; slot++) {
-      const leaf = children[slot] - LEAF_BIT;
-      if (leaf < 0) boundChildren(tree, children[slot], childBounds, slot * 6);
-      else coordinates.boundItems(tree, leafStart[leaf], leafStart[leaf + 1], childBounds, slot * 6);
-    }
-  }
-}
-
 export function decodeBlas(memory: StructureMemory): DecodedBlas {
   const store = new PrimitiveStore(memory);
   const leaves = memory.isWide ? new WideLeaves(memory, store) : new NarrowLeaves(memory, store);
   const walk = new TreeWalk(memory);
   const tree = walk.run((offset, type) => leaves.read(offset, type, walk));
   const geometries = store.geometries();
-  const rotatedNodes = tree.nodeCount > 0 ? walk.rotatedNodes : [];
-  straighten(tree, geometries, rotatedNodes);
-  return { tree, geometries, roundedBoxCount: leaves.roundedBoxCount, rotatedNodeCount: rotatedNodes.length };
+  const { rotatedNodes } = walk;
+  const coordinates = new PrimitiveCoordinates(geometries);
+  straighten(tree, rotatedNodes, (leaf, at) =>
+    coordinates.boundItems(tree, tree.leafStart[leaf], tree.leafStart[leaf + 1], tree.childBounds, at),
+  );
+  return { tree, geometries, roundedBoxCount: leaves.roundedBoxCount, rotatedNodes };
 }

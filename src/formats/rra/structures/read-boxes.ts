@@ -82,6 +82,20 @@ export class BoxReader {
         bounds[slot * 6 + plane] = floats[at + WideBoxWord.origin + axis] + quantum * step;
       }
     }
+    for (let slot = count - 1; slot > 0; slot--) {
+      const isRepeat = types[slot - 1] === types[slot] && offsets[slot - 1] === offsets[slot];
+      if (isRepeat && types[slot] === NodeType.instance) this.#joinToPrevious(slot);
+    }
     return count;
+  }
+
+  /** AMD's driver can spend a node's spare slots on several boxes for one instance. A `Tree` has one around them. */
+  #joinToPrevious(slot: number): void {
+    const { bounds } = this;
+    for (let at = slot * 6; at < slot * 6 + 3; at++) {
+      bounds[at - 6] = Math.min(bounds[at - 6], bounds[at]);
+      bounds[at - 3] = Math.max(bounds[at - 3], bounds[at + 3]);
+    }
+    this.types[slot] = UNUSED_SLOT;
   }
 }

@@ -74,9 +74,9 @@ export class PacketReader {
     return true;
   }
 
-  readBox(): void {
+  readBox(firstBit: number): void {
     for (let plane = 0; plane < 6; plane++) {
-      this.#coordinateBits[plane] = this.#bits(PACKET_HEADER_BITS + plane * 32, 32);
+      this.#coordinateBits[plane] = this.#bits(firstBit + plane * 32, 32);
     }
   }
 

@@ -3,6 +3,7 @@ import { InstanceFlag } from "../../../model/flags.ts";
 import { allocateInstances, type Instances } from "../../../model/structures.ts";
 import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
 import {
+  entryPointer,
   HeaderWord,
   Info,
   InstanceWord,
@@ -20,6 +21,8 @@ export interface DecodedTlas {
   tree: Tree;
   /** `blasAddress` is as stored, and `blas` holds the length of the metadata that it has been moved by. */
   instances: Instances;
+  /** Their child boxes are still in a turned frame, as only the BLASes can replace them. */
+  rotatedNodes: number[];
 }
 
 /** RADV keeps the flags of a four-wide instance in the form that its traversal wants. */
@@ -108,8 +111,11 @@ class InstanceRecords {
   }
 }
 
-function walkInstances(memory: StructureMemory, indexAt: (offset: number) => number | undefined): Tree {
-  const walk = new TreeWalk(memory);
+function walkInstances(
+  memory: StructureMemory,
+  walk: TreeWalk,
+  indexAt: (offset: number) => number | undefined,
+): Tree {
   return walk.run((offset, type) => {
     const defect = type === NodeType.instance ? walk.claim(offset, type, LARGE_NODE_BYTES) : "leaf-kind";
     if (defect) return defect;
@@ -130,16 +136,19 @@ function storedOffsets(memory: StructureMemory, strideBytes: number): number[] {
 
 export function decodeTlas(memory: StructureMemory): DecodedTlas {
   const { header, words, isWide, isRadv, producer } = memory;
-  const ranks = isWide && isRadv ? depthFirstRanks(walkInstances(memory, () => 0)) : undefined;
+  const ranks =
+    isWide && isRadv ? depthFirstRanks(walkInstances(memory, new TreeWalk(memory), () => 0)) : undefined;
   const records = new InstanceRecords(memory, ranks);
-  const tree = walkInstances(memory, (offset) => records.index(offset));
+  const walk = new TreeWalk(memory);
+  const tree = walkInstances(memory, walk, (offset) => records.index(offset));
   const leafOffsets = tree.leafOffsets ?? new Uint32Array();
   const isFused = !isWide && (header[HeaderWord.info] & Info.fused) !== 0;
   if (isFused) tree.fusedInstances = true;
   if (header[HeaderWord.info] & Info.rebraided) {
-    // An eight-wide instance names no entry node, as its pointer leads straight there.
     tree.itemEntry = leafOffsets.map((offset) =>
-      isWide ? NONE : words[memory.wordAt(offset) + InstanceWord.entry],
+      isWide
+        ? entryPointer(words[memory.wordAt(offset) + WideInstanceWord.entry])
+        : words[memory.wordAt(offset) + InstanceWord.entry],
     );
   }
 
@@ -154,5 +163,5 @@ export function decodeTlas(memory: StructureMemory): DecodedTlas {
     const index = records.index(offset) ?? count;
     if (index < count) records.copy(offset, instances, index);
   }
-  return { tree, instances };
+  return { tree, instances, rotatedNodes: walk.rotatedNodes };
 }

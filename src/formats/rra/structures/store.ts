@@ -5,6 +5,7 @@ import { type BuildIndex, NONE } from "../../../model/common.ts";
 import { InputError } from "../../../model/errors.ts";
 import { geometryHash, instancesHash, loadContentHasher } from "../../../model/hashes.ts";
 import { structureName } from "../../../model/scene.ts";
+import { transformBox } from "../../../model/space.ts";
 import {
   allocateInstances,
   type Build,
@@ -13,7 +14,7 @@ import {
   primitiveCount,
   type Structure,
 } from "../../../model/structures.ts";
-import { DEFECT_DESCRIPTIONS, type Tree } from "../../../model/tree.ts";
+import { boundChildren, DEFECT_DESCRIPTIONS, type Tree } from "../../../model/tree.ts";
 import { counted } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
 import { addressKey, ChunkName, canonicalAddress, isNewerThan, STRUCTURE_VERSION } from "../chunks.ts";
@@ -31,6 +32,7 @@ import {
 } from "./layout.ts";
 import {
   type ChunkHeader,
+  isRadv,
   type Producer,
   parseChunkHeader,
   StructureMemory,
@@ -38,6 +40,7 @@ import {
 } from "./memory.ts";
 import { type DecodedBlas, decodeBlas } from "./read-blas.ts";
 import { type DecodedTlas, decodeTlas } from "./read-tlas.ts";
+import { straighten } from "./straighten.ts";
 
 // Opening a file decodes every structure, for its hash. So much of that is kept for the reads that follow.
 const KEPT_BYTES = 256 << 20;
@@ -47,15 +50,20 @@ const MAX_UNSTORED_PER_FILE = 1 << 23;
 const DECODED_ENTRY_BYTES = 64;
 // Vulkan's alignment of a structure.
 const ADDRESS_ALIGNMENT = 256n;
+// The box of a BLAS that is empty or missing.
+const POINT = new Float32Array(6);
 
 type Content = Partial<DecodedBlas & DecodedTlas> & { tree: Tree; resolved?: Instances };
 
-type Losses = Pick<Content, "roundedBoxCount" | "rotatedNodeCount"> & Pick<Tree, "defects" | "defectCount">;
+type Losses = Pick<Content, "roundedBoxCount"> &
+  Pick<Tree, "defects" | "defectCount"> & { rotatedNodeCount?: number };
 
 interface Entry extends StructurePlace {
   chunk: Chunk;
   note?: StructureNote;
   level?: number;
+  /** Absent for an empty structure. */
+  bounds?: Float32Array;
 }
 
 function producerOf({ name }: Chunk, { headerBytes }: ChunkHeader, notes: Notes | undefined): Producer {
@@ -85,6 +93,8 @@ export class StructureStore {
   /** A file holds one version of each, so these two have the same order. */
   readonly structures: Structure[] = [];
   readonly builds: Build[] = [];
+  /** Of the file as a whole. */
+  producer: Producer = "amd";
   readonly #file: RdfFile;
   readonly #log: WarningLog;
   readonly #entries: Entry[] = [];
@@ -101,7 +111,7 @@ export class StructureStore {
   }
 
   get isRadv(): boolean {
-    return this.#entries.some(({ headerBytes }) => headerBytes === RADV_HEADER_BYTES);
+    return isRadv(this.producer);
   }
 
   /** RADV 25.0 and earlier leave the RT IP level unset. */
@@ -113,14 +123,21 @@ export class StructureStore {
   async load(names: ReadonlyMap<bigint, string>, notes: Notes | undefined): Promise<void> {
     const chunks = this.#file.named(ChunkName.structure, ChunkName.earlyStructure);
     const losses: Losses[] = [];
+    const tlasAddresses = new Set<bigint>();
+    if (notes) this.producer = "rayscope";
     for (const [position, chunk] of chunks.entries()) {
       try {
-        const { tree, roundedBoxCount, rotatedNodeCount } = await this.#add(chunk, position, notes);
+        const chunkHeader = await this.#readHeader(chunk);
+        // AMD's driver writes a TLAS once for each time that it was built, always as it was last.
+        if (this.producer === "amd" && !chunkHeader.isBlas && tlasAddresses.has(chunkHeader.address))
+          continue;
+        const { tree, roundedBoxCount, rotatedNodes } = await this.#add(chunk, chunkHeader, position, notes);
+        if (!chunkHeader.isBlas) tlasAddresses.add(chunkHeader.address);
         losses.push({
           defects: tree.defects,
           defectCount: tree.defectCount,
           roundedBoxCount,
-          rotatedNodeCount,
+          rotatedNodeCount: rotatedNodes?.length,
         });
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
@@ -145,7 +162,19 @@ export class StructureStore {
   }
 
   async tree(build: BuildIndex): Promise<Tree | undefined> {
-    return this.builds[build].hasTree ? (await this.#content(build)).tree : undefined;
+    if (!this.builds[build].hasTree) return undefined;
+    const content = await this.#content(build);
+    const { tree, instances, rotatedNodes } = content;
+    if (instances && rotatedNodes?.length) {
+      const { blas, transform } = await this.instances(build);
+      straighten(tree, rotatedNodes, (leaf, at) => {
+        const instance = tree.itemPrimitive[leaf];
+        const bounds = this.#entries[blas[instance]]?.bounds ?? POINT;
+        transformBox(bounds, 0, transform, instance * 12, tree.childBounds.subarray(at, at + 6));
+      });
+      content.rotatedNodes = [];
+    }
+    return tree;
   }
 
   async geometry(build: BuildIndex): Promise<Geometry[]> {
@@ -160,20 +189,28 @@ export class StructureStore {
 
   #resolve(build: BuildIndex, stored: Instances): Instances {
     const blas = new Uint32Array(stored.count);
-    const isRadv = this.#entries[build].headerBytes === RADV_HEADER_BYTES;
+    const isOfRadv = this.#entries[build].headerBytes === RADV_HEADER_BYTES;
     const blasAddress = stored.blasAddress.map((key, index) => {
       blas[index] = this.#blasByKey.get(key) ?? NONE;
-      const metadataBytes = isRadv ? HEADER_BYTES : stored.blas[index];
+      const metadataBytes = isOfRadv ? HEADER_BYTES : stored.blas[index];
       return this.structures[blas[index]]?.address ?? (key && canonicalAddress(key - BigInt(metadataBytes)));
     });
     return { ...stored, blas, blasAddress };
   }
 
-  async #add(chunk: Chunk, position: number, notes: Notes | undefined): Promise<Content> {
+  async #readHeader(chunk: Chunk): Promise<ChunkHeader> {
     if (isNewerThan(chunk.version, STRUCTURE_VERSION)) {
       throw new InputError(`its version is ${chunk.version >>> 16}, which needs a newer rayscope`);
     }
-    const chunkHeader = parseChunkHeader(await this.#file.header(chunk));
+    return parseChunkHeader(await this.#file.header(chunk));
+  }
+
+  async #add(
+    chunk: Chunk,
+    chunkHeader: ChunkHeader,
+    position: number,
+    notes: Notes | undefined,
+  ): Promise<Content> {
     const note = notes && (notes.structures[position] ?? { modelled: true });
     const unstoredRoom = Math.min(MAX_UNSTORED_PER_STRUCTURE, this.#unstoredRoom);
     const entry = {
@@ -190,7 +227,10 @@ export class StructureStore {
     const flags = header[HeaderWord.info] >>> Info.buildFlagsShift;
     const isCompacted = header[HeaderWord.moreInfo] & MoreInfo.compacted;
     const index = this.builds.length;
-    this.#entries.push({ ...entry, level: header[HeaderWord.level] });
+    const bounds = content.tree.nodeCount > 0 ? new Float32Array(6) : undefined;
+    if (bounds) boundChildren(content.tree, 0, bounds);
+    this.#entries.push({ ...entry, level: header[HeaderWord.level], bounds });
+    if (memory.isRadv) this.producer = memory.producer;
     this.structures.push({
       type: memory.type,
       sizeBytes: note ? note.sizeBytes : header[HeaderWord.totalBytes],
@@ -241,13 +281,13 @@ export class StructureStore {
     const areOwn = this.isRadv && storesOwnAddresses(this.#entries);
     for (const [index, { address, headerAt, headerBytes, note }] of this.#entries.entries()) {
       const structure = this.structures[index];
-      const isRadv = headerBytes === RADV_HEADER_BYTES;
+      const isOfRadv = headerBytes === RADV_HEADER_BYTES;
       const headerAddress = address + BigInt(areOwn ? HEADER_BYTES : headerAt);
-      const ownAddress = isRadv ? canonicalAddress(headerAddress - BigInt(HEADER_BYTES)) : address;
+      const ownAddress = isOfRadv ? canonicalAddress(headerAddress - BigInt(HEADER_BYTES)) : address;
       structure.address = note ? note.address : ownAddress;
       structure.name = names.get(addressKey(headerAddress)) ?? names.get(addressKey(ownAddress));
       if (structure.type === "blas") this.#blasByKey.set(addressKey(headerAddress), index);
-      else this.#tlasByKey.set(addressKey(isRadv ? ownAddress : headerAddress), index);
+      else this.#tlasByKey.set(addressKey(isOfRadv ? ownAddress : headerAddress), index);
     }
   }
 
@@ -274,7 +314,7 @@ export class StructureStore {
     if (rotatedNodeCount > 0) {
       this.#log.add(
         "rotated-boxes",
-        "The driver turned some boxes to fit their triangles. rayscope shows and replays boxes along the axes " +
+        "The driver turned some boxes to fit their contents. rayscope shows and replays boxes along the axes " +
           "in their place, which can be looser; the driver's own step counts are not affected.",
         rotatedNodeCount,
       );

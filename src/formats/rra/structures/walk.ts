@@ -111,6 +111,7 @@ export class TreeWalk {
   #finish(): Tree {
     const { builder } = this;
     const tree = builder.finish("measured");
+    if (tree.nodeCount === 0) this.rotatedNodes.length = 0;
     const halfNodes = this.#halfNodes.subarray(0, tree.nodeCount);
     return {
       ...tree,

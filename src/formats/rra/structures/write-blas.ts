@@ -163,9 +163,10 @@ class BlasEncoder {
     words[at + LeafWord.primitive] = itemPrimitive[item];
     words[at + LeafWord.control] = CONTROL_BY_TURN[firstTurn];
     image.leafTypes[leaf] = this.#stride === 6 ? NodeType.procedural : NodeType.triangle;
+    if (this.#stride === 6) words[at + LeafWord.secondPrimitive] = itemPrimitive[item];
     if (!turns) return;
     copyCorner(item + 1, secondTurn + 1, 3);
-    words[at + LeafWord.primitive + 1] = itemPrimitive[item + 1];
+    words[at + LeafWord.secondPrimitive] = itemPrimitive[item + 1];
     words[at + LeafWord.control] |= CONTROL_BY_TURN[secondTurn] << 8;
     image.leafTypes[leaf] = NodeType.secondTriangle;
   }

@@ -3,6 +3,7 @@ import type { Instances } from "../../../model/structures.ts";
 import { leafCountOf } from "../../../model/tree.ts";
 import { type EncodedStructure, StructureImage, type StructureInput } from "./image.ts";
 import {
+  entryWord,
   GeometryType,
   HEADER_BYTES,
   Info,
@@ -57,6 +58,7 @@ function writeInstance(
   words[pointerAt + 1] = Number(blasIdentity >> 35n);
   if (isWide) {
     words[at + WideInstanceWord.sbtAndMask] = sbt | mask;
+    words[at + WideInstanceWord.entry] = entryWord(entry);
     words[side + SideWord.index] = index;
     words[side + SideWord.idAndFlags] = id | flags;
     words[side + SideWord.blasMetadataBytes] = HEADER_BYTES;
