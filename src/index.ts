@@ -1,22 +1,22 @@
 // The public library, for Node and browsers. Everything here is a promise: see docs/library.md.
 
 export type { CheckReport, Finding, Severity, Vendor } from "./analysis/advisor/findings.ts";
+export type { Budget } from "./analysis/budget/index.ts";
 export type { Diff } from "./analysis/diff/index.ts";
 export { type Summary, summarize } from "./analysis/statistics/summary.ts";
 export { type FrameTimes, frameTimes } from "./analysis/timing/index.ts";
 export type { ReplayReport } from "./analysis/traversal/report.ts";
 export type { WhatIf, WhatIfReport } from "./analysis/what-if/index.ts";
+export { type CheckOptions, type CheckResult, check, parseBudget } from "./library/check.ts";
+export { type DiffOptions, diff } from "./library/diff.ts";
+export { type Info, type InfoOptions, info } from "./library/info.ts";
+export { listTables } from "./library/list-tables.ts";
+export { joinCaptures, openCapture } from "./library/open.ts";
 export { type DispatchRecorder, RayscopeWriter, Recorder } from "./library/recording.ts";
-export {
-  type CheckOptions,
-  check,
-  diff,
-  openCapture,
-  replay,
-  type WorkOptions,
-  whatIf,
-  writeCapture,
-} from "./library/verbs.ts";
+export { type ReplayOptions, type ReplayResult, replay } from "./library/replay.ts";
+export { chooseWhatIfs, type WhatIfOptions, whatIf } from "./library/what-if.ts";
+export { keepTrees, type WorkOptions } from "./library/work.ts";
+export { type WriteOptions, writeCapture } from "./library/write.ts";
 export { type ByteSink, type ByteSource, BytesSink } from "./model/bytes.ts";
 export type { Capture, CaptureTables } from "./model/capture.ts";
 export { NONE } from "./model/common.ts";

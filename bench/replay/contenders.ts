@@ -10,7 +10,7 @@ import { findProgram, toolchain } from "../../scripts/toolchain.ts";
 import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, GeometryFlag } from "../../src/model/flags.ts";
 import { RAYS_PER_BATCH, type RayBatch, sliceRays } from "../../src/model/rays.ts";
-import { threadPool } from "../../src/node/replay.ts";
+import { threadPool } from "../../src/node/threads.ts";
 import { mapAhead } from "../../src/replay/batches.ts";
 import { createEngine } from "../../src/replay/index.ts";
 import { sceneOf } from "../../test/replay/scenes.ts";

@@ -3,8 +3,8 @@ import { type ColumnType, shortFloat } from "../analysis/tables/table.ts";
 import type { ByteSink } from "../model/bytes.ts";
 import type { Warning } from "../model/warnings.ts";
 import { csvLine } from "./csv-line.ts";
-import type { ExportJob } from "./exporter.ts";
 import { type Cells, openTable } from "./tables.ts";
+import type { ExportJob } from "./writer.ts";
 
 const BUFFER_BYTES = 1 << 20;
 /** More than the text of any number. */

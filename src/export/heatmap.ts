@@ -12,7 +12,7 @@ import { InputError } from "../model/errors.ts";
 import { formatCount } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
 import { Canvas, type Color, LETTER_HEIGHT, LETTER_WIDTH } from "./canvas.ts";
-import type { ExportJob } from "./exporter.ts";
+import type { ExportJob } from "./writer.ts";
 
 const BACKGROUND: Color = [24, 24, 28];
 const INK: Color = [240, 240, 240];
@@ -40,7 +40,7 @@ export async function writeHeatmap({
     dispatch,
     metric,
     slice,
-    countedRays: replay.countedRays,
+    countedRays: (index) => replay.countedRays(index),
     onProgress,
   });
   const scale = heatmapScale(heatmap, "viridis", max);

@@ -8,8 +8,8 @@ import { loadZstd, type Zstd } from "../formats/zstd.ts";
 import { bytesOf } from "../model/bytes.ts";
 import { sumOf } from "../model/collections.ts";
 import type { Warning } from "../model/warnings.ts";
-import type { ExportJob } from "./exporter.ts";
 import { type Cells, openTable } from "./tables.ts";
+import type { ExportJob } from "./writer.ts";
 
 type PageHeader = Parameters<typeof writePageHeader>[1];
 type RowGroup = Parameters<typeof writeMetadata>[1]["row_groups"][number];

@@ -1,7 +1,7 @@
 import { TABLES } from "../analysis/tables/index.ts";
 import type { ColumnData, ColumnInfo } from "../analysis/tables/table.ts";
 import { InputError } from "../model/errors.ts";
-import type { ExportJob } from "./exporter.ts";
+import type { ExportJob } from "./writer.ts";
 
 /** One column of a batch. Every column has arrays of the same types, which keeps the writers' loops fast. */
 export interface Cells {
@@ -46,7 +46,10 @@ export function openTable({ capture, replay, options, onProgress }: ExportJob): 
   }
   const columns = table.columns.filter(({ modelled }) => options.modelled || !modelled);
   const totalRows = table.rowCount(capture);
-  const source = table.read({ capture, replayDispatch: replay.replayDispatch }, columns);
+  const source = table.read(
+    { capture, replayDispatch: (dispatch) => replay.replayDispatch(dispatch) },
+    columns,
+  );
   async function* batches(): AsyncIterable<Cells[]> {
     let doneRows = 0;
     for await (const batch of source) {

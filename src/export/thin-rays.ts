@@ -1,4 +1,3 @@
-import type { ProgressListener } from "../cli/terminal/progress.ts";
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import { NONE } from "../model/common.ts";
@@ -10,6 +9,7 @@ import {
   launchCount,
   sampledSize,
 } from "../model/dispatches.ts";
+import type { ProgressListener } from "../model/progress.ts";
 import { type RayBatch, selectRays } from "../model/rays.ts";
 import { formatCount } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";

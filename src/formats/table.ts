@@ -1,7 +1,7 @@
 import type { ByteSource } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
-import { DETECTION_BYTES, type Format, type FormatWriter } from "./format.ts";
+import { DETECTION_BYTES, type Format } from "./format.ts";
 import { perfettoFormat } from "./perfetto/index.ts";
 import { rayscopeFormat } from "./rayscope/index.ts";
 import { rgpFormat } from "./rgp/index.ts";
@@ -9,20 +9,13 @@ import { rraFormat } from "./rra/index.ts";
 import { uTraceFormat } from "./u-trace/index.ts";
 
 // Formats with a magic number come first, as the others are told by their structure.
-const FORMATS: readonly Format[] = [rayscopeFormat, rraFormat, rgpFormat, perfettoFormat, uTraceFormat];
-
-export const WRITERS: readonly FormatWriter[] = FORMATS.flatMap((format) => format.writers);
-
-/** The writer that the extension of a file's name stands for. */
-export function writerFor<Writer extends Pick<FormatWriter, "extensions">>(
-  name: string,
-  writers: readonly Writer[],
-): Writer {
-  const writer = writers.find(({ extensions }) => extensions.some((it) => name.toLowerCase().endsWith(it)));
-  if (writer) return writer;
-  const known = writers.flatMap(({ extensions }) => extensions).join(", ");
-  throw new InputError(`${name}: the extension names no format. Use one of ${known}.`);
-}
+export const FORMATS: readonly Format[] = [
+  rayscopeFormat,
+  rraFormat,
+  rgpFormat,
+  perfettoFormat,
+  uTraceFormat,
+];
 
 /** Opens a file of any supported format, which is told by its content. */
 export async function openCapture(source: ByteSource): Promise<Capture> {

@@ -1,8 +1,10 @@
-import { basename } from "node:path";
-import type { Exporter, ExportJob } from "../export/exporter.ts";
+import { thinRays } from "../export/thin-rays.ts";
+import type { ExportJob } from "../export/writer.ts";
+import { writeRayscope } from "../formats/rayscope/writer.ts";
 import { BytesSink } from "../model/bytes.ts";
 import { formatBytes } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
+import { viewerPage } from "./viewer-page.ts";
 
 /** About 15 MB in a page, which bug trackers still take. */
 const MAX_RAYS = 500_000;
@@ -10,18 +12,14 @@ const LARGE_PAGE_BYTES = 25e6;
 /** A multiple of three, so that the pieces of base64 can be joined as they are. */
 const PIECE_BYTES = 3 << 20;
 
-async function writeHtml({ path, capture, sink, onProgress }: ExportJob): Promise<Warning[]> {
-  const [{ writeRayscope }, { viewerPage }, { thinRays }] = await Promise.all([
-    import("../formats/rayscope/writer.ts"),
-    import("./viewer-page.ts"),
-    import("../export/thin-rays.ts"),
-  ]);
+/** The viewer with the capture inside it, which it calls by `name`. */
+export async function writeHtml({ capture, sink, onProgress }: ExportJob, name: string): Promise<Warning[]> {
   const thinned = thinRays(capture, MAX_RAYS, onProgress);
   const packed = new BytesSink();
   await writeRayscope(thinned.capture, packed);
   const bytes = packed.bytes();
 
-  sink.write(Buffer.from(viewerPage([{ name: basename(path), sizeBytes: bytes.length }])));
+  sink.write(Buffer.from(viewerPage([{ name, sizeBytes: bytes.length }])));
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
     const letters = Buffer.from(bytes.subarray(at, at + PIECE_BYTES)).toString("base64");
     sink.write(Buffer.from(`<script type="text/plain" class="capture">${letters}</script>\n`));
@@ -32,9 +30,3 @@ async function writeHtml({ path, capture, sink, onProgress }: ExportJob): Promis
     "A capture of a smaller scene gives a smaller one.";
   return [...thinned.warnings, ...(pageBytes > LARGE_PAGE_BYTES ? [{ code: "page-large", message }] : [])];
 }
-
-export const htmlExporter: Exporter = {
-  extensions: [".html"],
-  description: "the viewer and the capture in one page that works offline",
-  write: writeHtml,
-};

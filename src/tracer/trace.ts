@@ -10,7 +10,7 @@ import { chooseView, type View, type ViewOptions } from "./camera.ts";
 import { PathTracer } from "./paths.ts";
 import type { Mesh, Scene } from "./scene.ts";
 
-interface TraceSceneOptions extends ViewOptions {
+export interface TraceSceneOptions extends ViewOptions {
   /** Diffuse bounces after the first hit, 1 by default. */
   bounces?: number;
   /** Paths per pixel, 1 by default. */

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { computeHeatmap } from "../../src/analysis/heatmap/index.ts";
 import { TABLES } from "../../src/analysis/tables/index.ts";
-import { infoReport } from "../../src/cli/reports/info/report.ts";
-import { writeGlb } from "../../src/export/glb/index.ts";
+import { infoLines } from "../../src/cli/reports/info/report.ts";
+import { WRITERS } from "../../src/export/writers.ts";
 import {
   CHUNK_HEADER_BYTES,
   ChunkKind,
@@ -13,8 +13,7 @@ import {
 } from "../../src/formats/rayscope/chunks.ts";
 import { decodeRecord, recordEncoder } from "../../src/formats/rayscope/records.ts";
 import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
-import { WRITERS } from "../../src/formats/table.ts";
-import { check, diff, openCapture, replay, writeCapture } from "../../src/index.ts";
+import { check, diff, info, openCapture, replay, writeCapture } from "../../src/index.ts";
 import { BytesSink, bytesOf, bytesSource, concatBytes } from "../../src/model/bytes.ts";
 import { tablesOf } from "../../src/model/capture.ts";
 import { InputError } from "../../src/model/errors.ts";
@@ -106,13 +105,12 @@ async function readSqlTables(capture) {
 
 /** Does with a capture what the commands do. Each may refuse it with an `InputError`, and throw nothing else. */
 export async function useCapture(capture) {
-  await unlessRefused(() => infoReport(capture, { full: true, rowLimit: Number.POSITIVE_INFINITY }));
+  await unlessRefused(async () => infoLines(capture, await info(capture, { full: true }), { full: true }));
   await unlessRefused(() => check(capture));
   await unlessRefused(() => replay(capture));
   await unlessRefused(() => diff(capture, capture));
   await unlessRefused(() => readSqlTables(capture));
   await unlessRefused(() => computeHeatmap(capture, { dispatch: 0, metric: "rays" }));
-  await unlessRefused(() => writeGlb(capture, new BytesSink()));
   for (const { extensions } of WRITERS) {
     await unlessRefused(() => writeCapture({ ...capture }, extensions[0], new BytesSink()));
   }

@@ -13,6 +13,7 @@ window.use = async (bytes) => {
   const capture = await openCapture(Uint8Array.from(bytes).buffer);
   const sink = new BytesSink();
   await writeCapture(capture, ".rra", sink);
+  for (const name of [".glb", ".csv", ".parquet", ".png"]) await writeCapture(capture, name, new BytesSink());
   const copy = await openCapture(new Blob([sink.bytes()]));
   const { compared, agreed } = (await replay(capture)).agreement;
   const { checked } = await check(capture);

@@ -56,12 +56,13 @@ describe("the exports", () => {
         "triangleCorners whatIf writeCapture",
     ],
     ["node/index", "captureProgram openFile threadPool writeFileAtomically"],
-  ])("of %s are the promised ones, and all in the manual", async (entry, names) => {
-    expect(Object.keys(await import(fromRoot(`src/${entry}.ts`))).sort()).toEqual(names.split(" "));
+  ])("of %s keep the released names, and are all in the manual", async (entry, released) => {
+    const names = Object.keys(await import(fromRoot(`src/${entry}.ts`)));
+    expect(names).toEqual(expect.arrayContaining(released.split(" ")));
     const types = [
       ...readFileSync(fromRoot(`src/${entry}.ts`), "utf8").matchAll(/export (?:type )?\{(.*?)\}/gs),
     ];
-    const all = [...names.split(" "), ...types.flatMap(([, list]) => list.match(/\b[A-Z]\w+/g) ?? [])];
+    const all = [...names, ...types.flatMap(([, list]) => list.match(/\b[A-Z]\w+/g) ?? [])];
     expect(all.filter((name) => !new RegExp(`\\b${name}\\b`).test(page))).toEqual([]);
   });
 });

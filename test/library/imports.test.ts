@@ -1,33 +1,29 @@
-import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { run, scratchFolder } from "../support/cli.ts";
 
 const scratch = scratchFolder();
 
-const PORTABLE = ["model", "recorder", "formats", "replay", "tracer", "analysis"];
-/** As docs/architecture.md has it. `node:fs` stands for Node's modules. */
-const MAY_IMPORT = {
-  model: [],
-  recorder: ["model"],
-  formats: ["model"],
-  spirv: ["model"],
-  vulkan: ["model", "recorder", "spirv", "node:fs"],
-  replay: ["model"],
-  tracer: ["model", "recorder", "replay"],
-  analysis: ["model", "replay"],
-  library: PORTABLE,
-  viewer: PORTABLE,
-  node: [...PORTABLE, "spirv", "vulkan", "node:fs"],
-  cli: [...PORTABLE, "spirv", "vulkan", "node", "node:fs"],
-};
+const architecture = readFileSync(fromRoot("docs/architecture.md"), "utf8");
+/** The page's table of folders. `node:fs` stands for Node's modules. */
+const MAY_IMPORT = Object.fromEntries(
+  [...architecture.matchAll(/^\| `src\/(\w+)\/` \|.*\| (.*) \|$/gm)].map(([, folder, list]) => [
+    folder,
+    list.replace("Node's modules", "node:fs").split(", "),
+  ]),
+);
+const PRESENTERS = ["cli", "viewer"];
 const FORMS = {
   plain: (source) => `import "${source}";`,
   reexport: (source) => `export { thing } from "${source}";`,
+  type: (source) => `import type { Thing } from "${source}"; export type Other = Thing;`,
   dynamic: (source) => `await import("${source}");`,
 };
 
-it("has the linter refuse exactly the imports that point the wrong way", async () => {
+it("has the linter allow exactly the imports that docs/architecture.md lists", async () => {
+  const folders = readdirSync(fromRoot("src")).filter((name) => !name.includes("."));
+  expect(Object.keys(MAY_IMPORT).sort()).toEqual(folders.sort());
   for (const path of ["biome.json", "scripts/imports.grit"]) cpSync(fromRoot(path), scratch(path));
   const wrong = [];
   for (const [from, allowed] of Object.entries(MAY_IMPORT)) {
@@ -36,7 +32,9 @@ it("has the linter refuse exactly the imports that point the wrong way", async (
       for (const [form, spell] of Object.entries(FORMS)) {
         const path = `src/${from}/inner/${form}-${to.replace(":", "-")}.ts`;
         writeFileSync(scratch(path), `${spell(to === "node:fs" ? to : `../../${to}/thing.ts`)}\n`);
-        if (!allowed.includes(to)) wrong.push(path);
+        const namesType =
+          form === "type" && (to === "node:fs" || (PRESENTERS.includes(from) && !PRESENTERS.includes(to)));
+        if (!allowed.includes(to) && !namesType) wrong.push(path);
       }
     }
   }

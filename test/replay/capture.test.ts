@@ -4,7 +4,7 @@ import { replayReportLines } from "../../src/cli/reports/replay.ts";
 import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, PipelineFlag, RayFlag } from "../../src/model/flags.ts";
 import { Outcome, sliceRays } from "../../src/model/rays.ts";
-import { threadPool } from "../../src/node/replay.ts";
+import { threadPool } from "../../src/node/threads.ts";
 import { changeBlases, createReplay, reshape } from "../../src/replay/index.ts";
 import { captureScript } from "./captures.ts";
 import { moved, randomRays, randomTriangle, raysOf, seeded, triangles, wall } from "./scenes.ts";

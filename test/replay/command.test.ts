@@ -4,7 +4,7 @@ import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
 import { BytesSink } from "../../src/model/bytes.ts";
 import { Outcome } from "../../src/model/rays.ts";
 import { openFile } from "../../src/node/files.ts";
-import { openReplay } from "../../src/node/replay.ts";
+import { createReplay } from "../../src/replay/index.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { exampleCapture } from "../support/example-captures.ts";
 import { describeWithShared, readSample } from "../support/shared.ts";
@@ -85,7 +85,7 @@ describeWithVulkan("against lavapipe", () => {
 
   it("agrees on which face was hit", async () => {
     const pairs = new Set();
-    await openReplay(await openFile(await exampleCapture())).run({
+    await createReplay(await openFile(await exampleCapture())).run({
       onRays({ rays, results }) {
         for (let row = 0; row < rays.count; row++) {
           if (rays.t[row] > 0 && rays.primitive[row] === results.primitive[row]) {

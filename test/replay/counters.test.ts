@@ -3,7 +3,7 @@ import { NONE } from "../../src/model/common.ts";
 import { HitKind, RayFlag } from "../../src/model/flags.ts";
 import { Outcome, RAYS_PER_BATCH, selectRays } from "../../src/model/rays.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
-import { threadPool } from "../../src/node/replay.ts";
+import { threadPool } from "../../src/node/threads.ts";
 import { COST_FIELDS, COUNTERS, createEngine, reshape, resultColumns } from "../../src/replay/index.ts";
 import {
   blasOf,

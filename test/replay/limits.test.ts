@@ -2,7 +2,7 @@ import { describe, expect, it, vi } from "vitest";
 import { NONE } from "../../src/model/common.ts";
 import { InputError } from "../../src/model/errors.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
-import { threadPool } from "../../src/node/replay.ts";
+import { threadPool } from "../../src/node/threads.ts";
 import { BUILDERS, createEngine, createReplayServer, reshape } from "../../src/replay/index.ts";
 import { Kernel } from "../../src/replay/wasm.ts";
 import {

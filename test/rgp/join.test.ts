@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { pipelinesSection } from "../../src/cli/reports/info/pipelines.ts";
+import { pipelineLines } from "../../src/cli/reports/info/pipelines.ts";
+import { info } from "../../src/library/info.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { mergeCaptures } from "../../src/model/merge.ts";
 import { describeWithShared } from "../support/shared.ts";
@@ -27,7 +28,7 @@ describeWithShared("joining the files of a run", () => {
       expect(spansNamed(joined, "rays").map(({ dispatch }) => dispatch)).toEqual([0, 1]);
       expect(joined.dispatches[1].label).toBe('frame/trace "primary"');
       expect(joinCodes(joined)).toEqual([]);
-      const { json } = await pipelinesSection(joined, SHORT);
+      const json = await info(joined);
       expect(json.pipelines[0]).toMatchObject({
         apiHash: HASH,
         dispatchCount: 2,
@@ -63,7 +64,7 @@ describeWithShared("joining the files of a run", () => {
   it("lists ray tracing pipelines first, and the driver's idle ones only in full", async () => {
     const capture = await readRgp(rgpSample("25.0.7-navi31-shim-extra"));
     const kinds = async (options) =>
-      (await pipelinesSection(capture, options)).lines.flatMap(
+      pipelineLines(await info(capture), options.rowLimit, options.full).flatMap(
         (line) => /^ {2}0x\w+ +(\S+)/.exec(line)?.[1] ?? [],
       );
     expect(await kinds(SHORT)).toEqual(Array(4).fill("ray-tracing"));
@@ -117,7 +118,7 @@ describe("the table of pipelines", () => {
   it("shows a layer capture's names, rays and reservations", async () => {
     const capture = layerCapture();
     capture.pipelines[2].name += "\x1b[2J";
-    const text = (await pipelinesSection(capture, SHORT)).lines.join("\n");
+    const text = pipelineLines(await info(capture), SHORT.rowLimit, false).join("\n");
     expect(text).toMatch(/0xfedcba9876543210 +path tracer ☀\\u001b\[2J +ray-tracing +5 +2 +3,255/);
     expect(text).toMatch(/rgen_0 +0x\w{16} +camera\.rgen +96 B/);
     expect(text).toMatch(/chit_3 +0x\w{16} +– +–/);

@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { canGetTraceProcessor, openInPerfetto } from "../../scripts/perfetto.ts";
-import { openCapture, WRITERS } from "../../src/formats/table.ts";
+import { openCapture } from "../../src/formats/table.ts";
+import { writeCapture } from "../../src/library/write.ts";
 import { BytesSink, bytesSource } from "../../src/model/bytes.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { hex64 } from "../../src/model/common.ts";
@@ -22,7 +23,7 @@ export const open = (content) =>
 
 export async function exported(capture, extension) {
   const sink = new BytesSink();
-  await WRITERS.find((writer) => writer.extensions.includes(extension)).write(capture, sink);
+  await writeCapture(capture, extension, sink);
   return sink.bytes();
 }
 

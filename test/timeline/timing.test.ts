@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { frameTimes, timeTotals } from "../../src/analysis/timing/index.ts";
-import { timingSection } from "../../src/cli/reports/info/timing.ts";
+import { timingLines } from "../../src/cli/reports/info/timing.ts";
+import { info } from "../../src/library/info.ts";
 import { captureOf, recordedCapture, span } from "./support.ts";
 
 const row = (rows, name) => rows.find((each) => each.name === name);
@@ -118,7 +119,10 @@ describe("time per frame", () => {
 });
 
 describe("the time tables of info", () => {
-  const section = (capture) => timingSection(capture, { rowLimit: 12, full: false });
+  const section = async (capture) => {
+    const json = await info({ ...capture, dispatches: [] });
+    return { json, lines: timingLines(json, 12) };
+  };
 
   it("show the captured frame beside the clean ones", async () => {
     const { json, lines } = await section(recordedCapture());
@@ -135,6 +139,9 @@ describe("the time tables of info", () => {
   });
 
   it("are absent without spans", async () => {
-    expect(await section(captureOf([]))).toEqual({ json: { stages: [] }, lines: [] });
+    expect(await section(captureOf([]))).toMatchObject({
+      json: { stages: [], timing: undefined },
+      lines: [],
+    });
   });
 });

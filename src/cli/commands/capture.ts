@@ -40,7 +40,7 @@ async function captureToFile(
   path: string,
   options: CaptureOptions,
 ): Promise<CaptureTables | undefined> {
-  const { captureProgram, describeEnd } = await import("../../vulkan/capture-program.ts");
+  const { captureProgram, describeEnd } = await import("../../node/capture.ts");
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
   const file = await createCaptureFile(path);
@@ -68,7 +68,7 @@ async function captureToFile(
 
 /** Reports on stderr, since stdout is the program's. */
 async function validateFile(path: string): Promise<void> {
-  const { validate } = await import("../../analysis/validation/index.ts");
+  const { validate } = await import("../../library/validate.ts");
   const findings = await validate(await openFile(path));
   for (const { rule, message, fix } of findings) printError(`${plain(message)} ${fix} [${rule}]`);
   if (findings.length === 0) printNote("the structures are valid");
@@ -132,7 +132,7 @@ export const captureCommand = new Command("capture")
     const key =
       options.key === undefined
         ? undefined
-        : await (await import("../../vulkan/process/key-trigger.ts")).watchKey(options.key);
+        : await (await import("../../node/capture.ts")).watchKey(options.key);
     const requests = [
       ...(trigger === undefined ? [] : [() => takeFile(trigger)]),
       ...(key ? [key.wasPressed] : []),

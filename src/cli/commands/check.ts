@@ -1,6 +1,9 @@
 import { Command } from "@commander-js/extra-typings";
-import { type CheckReport, VENDORS } from "../../analysis/advisor/findings.ts";
+import type { CheckResult } from "../../library/check.ts";
+import { VENDORS } from "../../library/terms.ts";
 import { InputError } from "../../model/errors.ts";
+import { openFile } from "../../node/files.ts";
+import { poolFor } from "../../node/threads.ts";
 import { ExitStatus } from "../terminal/exit-status.ts";
 import { alternatives, examples, oneOf, wholeNumber } from "../terminal/options.ts";
 import { printJson, printLines, printWarnings } from "../terminal/output.ts";
@@ -10,10 +13,9 @@ function ruleIds(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",").map((id) => id.trim().toLowerCase())];
 }
 
-function citesTimes({ findings }: CheckReport): boolean {
-  return findings.some(
-    ({ evidence, saving }) => saving?.ns !== undefined || evidence.some(({ unit }) => unit === "ns"),
-  );
+function citesTimes({ findings, budget }: CheckResult): boolean {
+  const figures = [...findings.flatMap(({ evidence }) => evidence), ...(budget?.limits ?? [])];
+  return figures.some(({ unit }) => unit === "ns") || findings.some(({ saving }) => saving?.ns !== undefined);
 }
 
 export const checkCommand = new Command("check")
@@ -43,44 +45,30 @@ export const checkCommand = new Command("check")
       ["rayscope check pr.rayscope --budget budget.jsonc --baseline main.rayscope", "Guard the frame in CI."],
     ),
   )
-  .action(async (file, { vendor, rule: rules, sample: sampleRays, json, budget: budgetFile, baseline }) => {
-    const { openFile } = await import("../../node/files.ts");
-    const { openReplay } = await import("../../node/replay.ts");
-    const { check } = await import("../../analysis/advisor/check.ts");
-    const { checkReportLines } = await import("../reports/findings.ts");
+  .action(async (file, { vendor, rule: rules, sample: sampleRays, json, budget, baseline }) => {
+    const { check } = await import("../../library/check.ts");
     const { openBudget } = await import("../../node/budget.ts");
+    const { checkReportLines } = await import("../reports/findings.ts");
     const { budgetLines } = await import("../reports/budget.ts");
 
-    if (baseline !== undefined && budgetFile === undefined) {
+    if (baseline !== undefined && budget === undefined) {
       throw new InputError(
         "--baseline is for the limits of a --budget. To compare two captures, use `rayscope diff`.",
       );
     }
-    const budget = budgetFile === undefined ? undefined : await openBudget(budgetFile, baseline);
+    const limits = budget === undefined ? {} : await openBudget(budget, baseline);
     const capture = await openFile(file);
-    const replay = openReplay(capture);
-    try {
-      const report = await withProgress("Checking", (onProgress) =>
-        check(capture, { replay, vendor, rules, sampleRays, onProgress }),
-      );
-      if (budget) {
-        const { findings, warnings, ...verdict } = await withProgress("Measuring", (onProgress) =>
-          budget.check(capture, report, { replay, onProgress }),
-        );
-        const standing = { ...report, findings, warnings: [...report.warnings, ...warnings] };
-        if (json) printJson({ ...standing, budget: verdict });
-        else printLines([...checkReportLines(standing), "", ...budgetLines(verdict)]);
-        const limitsTimes = verdict.limits.some(({ unit }) => unit === "ns");
-        printWarnings(standing.warnings, { showsTimes: limitsTimes || citesTimes(standing) });
-        if (!verdict.passed) process.exitCode = ExitStatus.failedCheck;
-        return;
-      }
-      if (json) printJson(report);
-      else printLines(checkReportLines(report));
-      printWarnings(report.warnings, { showsTimes: citesTimes(report) });
-      if (report.findings.some(({ severity }) => severity === "error"))
-        process.exitCode = ExitStatus.failedCheck;
-    } finally {
-      replay.close();
-    }
+    const pool = poolFor(capture, limits.baseline);
+    const report = await withProgress("Checking", (onProgress) =>
+      check(capture, { ...limits, vendor, rules, sampleRays, pool, onProgress }),
+    );
+    if (json) printJson(report);
+    else
+      printLines([
+        ...checkReportLines(report),
+        ...(report.budget ? ["", ...budgetLines(report.budget)] : []),
+      ]);
+    printWarnings(report.warnings, { showsTimes: citesTimes(report) });
+    const passed = report.budget?.passed ?? report.findings.every(({ severity }) => severity !== "error");
+    if (!passed) process.exitCode = ExitStatus.failedCheck;
   });

@@ -1,10 +1,9 @@
 import { Command, Option } from "@commander-js/extra-typings";
+import { openFile } from "../../node/files.ts";
+import { poolFor } from "../../node/threads.ts";
 import { examples, wholeNumber } from "../terminal/options.ts";
 import { printJson, printLines, printWarnings } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
-
-// The diff says these in its own words: in a warning, or beside each time.
-const RESTATED_WARNINGS = ["rays-lost", "cold-frame"];
 
 export const diffCommand = new Command("diff")
   .summary("compare two captures, and name the object behind a change")
@@ -27,32 +26,16 @@ export const diffCommand = new Command("diff")
       ],
     ),
   )
-  .action(async (beforeName, afterName, options) => {
-    const { openFile } = await import("../../node/files.ts");
-    const { profileWithReplay } = await import("../../node/profile.ts");
-    const { diffProfiles, profileCapture } = await import("../../analysis/diff/index.ts");
+  .action(async (beforeName, afterName, { sample: sampleRays, replay, full, json, markdown }) => {
+    const { diff } = await import("../../library/diff.ts");
     const { diffLines, diffMarkdown } = await import("../reports/diff.ts");
 
-    const names = [beforeName, afterName];
-    const captures = [await openFile(beforeName), await openFile(afterName)];
-    const profiles = [];
-    for (const [at, capture] of captures.entries()) {
-      const profile = options.replay ? profileWithReplay : profileCapture;
-      profiles.push(
-        await withProgress(`Replaying ${at + 1} of 2`, (onProgress) =>
-          profile(capture, { sampleRays: options.sample, onProgress }),
-        ),
-      );
-    }
-    const diff = diffProfiles(profiles[0], profiles[1]);
-    for (const [at, { warnings }] of captures.entries()) {
-      for (const warning of warnings.filter(({ code }) => !RESTATED_WARNINGS.includes(code))) {
-        diff.warnings.push({ ...warning, message: `${names[at]}: ${warning.message}` });
-      }
-    }
-
-    const view = { beforeName, afterName, full: options.full };
-    if (options.json) printJson(diff);
-    else printLines(options.markdown ? diffMarkdown(diff, view) : diffLines(diff, view));
-    printWarnings(diff.warnings);
+    const [before, after] = [await openFile(beforeName), await openFile(afterName)];
+    const pool = poolFor(before, after);
+    const report = await withProgress("Replaying", (onProgress) =>
+      diff(before, after, { names: [beforeName, afterName], replay, sampleRays, pool, onProgress }),
+    );
+    if (json) printJson(report);
+    else printLines((markdown ? diffMarkdown : diffLines)(report, { beforeName, afterName, full }));
+    printWarnings(report.warnings);
   });

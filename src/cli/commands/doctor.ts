@@ -16,8 +16,8 @@ export const doctorCommand = new Command("doctor")
     examples(["rayscope doctor", "Check each need of capture. The status is 1 if one fails."]),
   )
   .action(async ({ json }) => {
-    const { diagnose } = await import("../../vulkan/process/diagnosis.ts");
-    const diagnosis = await diagnose();
+    const { doctor } = await import("../../node/capture.ts");
+    const diagnosis = await doctor();
     process.exitCode = diagnosis.canCapture ? 0 : ExitStatus.failedCheck;
     if (json) return printJson(diagnosis);
 

@@ -1,13 +1,10 @@
 import { statSync } from "node:fs";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
-import { HEATMAP_METRICS, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
-import type { Exporter, ExportOptions } from "../../export/exporter.ts";
-import { EXPORTERS } from "../../export/exporters.ts";
-import { writerFor } from "../../formats/table.ts";
-import { errorMessage, InputError } from "../../model/errors.ts";
+import type { HeatmapMetric } from "../../analysis/heatmap/index.ts";
+import { HEATMAP_METRICS, WRITERS } from "../../library/terms.ts";
 import { formatBytes } from "../../model/units.ts";
-import { openFile, writeFileAtomically } from "../../node/files.ts";
-import { withLazyReplay } from "../lazy-replay.ts";
+import { openFile } from "../../node/files.ts";
+import { poolFor } from "../../node/threads.ts";
 import { alternatives, examples, oneOf, wholeNumber } from "../terminal/options.ts";
 import { printNote, printWarnings, table } from "../terminal/output.ts";
 import { namingFile, refuseToReplace } from "../terminal/paths.ts";
@@ -21,24 +18,10 @@ function positiveNumber(text: string): number {
   throw new InvalidArgumentError("Give a number above 0.");
 }
 
-function extensionList(exporters: readonly Exporter[]): string {
-  return exporters.flatMap(({ extensions }) => extensions).join(", ");
-}
-
-function chooseExporter(output: string, options: ExportOptions): Exporter {
-  const exporter = writerFor(output, EXPORTERS);
-  for (const name of Object.keys(options) as (keyof ExportOptions)[]) {
-    if (exporter.options?.includes(name)) continue;
-    const takers = extensionList(EXPORTERS.filter((other) => other.options?.includes(name)));
-    throw new InputError(`${output}: --${name} applies only to ${takers}. Leave it out.`);
-  }
-  return exporter;
-}
-
 function formatsHelp(): string {
-  const rows = table(EXPORTERS, [
-    { title: "", cell: (exporter) => extensionList([exporter]) },
-    { title: "", cell: (exporter) => exporter.description },
+  const rows = table(WRITERS, [
+    { title: "", cell: ({ extensions }) => extensions.join(", ") },
+    { title: "", cell: ({ description }) => description },
   ]);
   return ["\nFormats:", ...rows.slice(1)].join("\n");
 }
@@ -64,18 +47,15 @@ export const exportCommand = new Command("export")
     ),
   )
   .action(async (path, { output, ...options }) => {
-    const exporter = chooseExporter(output, options);
+    const { exportFile } = await import("../../node/export.ts");
+
     refuseToReplace([path], output);
     const capture = await openFile(path);
-    const warnings = await writeFileAtomically(output, (sink) =>
-      withLazyReplay(capture, (replay) =>
-        withProgress("Exporting", (onProgress) =>
-          exporter.write({ path, capture, sink, options, replay, onProgress }),
-        ),
-      ),
-    ).catch((error) => {
-      throw errorMessage(error).startsWith(`${output}:`) ? error : namingFile(path, error);
-    });
+    const write = () =>
+      withProgress("Exporting", (onProgress) =>
+        exportFile(capture, output, { ...options, name: path, pool: poolFor(capture), onProgress }),
+      );
+    const warnings = await namingFile(path, write, output);
     const showsTimes = options.table === "spans" || !TIMELESS_OUTPUT.test(output);
     printWarnings([...capture.warnings, ...warnings], { showsTimes });
     printNote(`wrote ${output} (${formatBytes(statSync(output).size)})`);

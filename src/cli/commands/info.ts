@@ -1,7 +1,7 @@
 import { Command } from "@commander-js/extra-typings";
-import { mergeCaptures } from "../../model/merge.ts";
+import { joinCaptures } from "../../library/open.ts";
 import { openFile } from "../../node/files.ts";
-import { infoReport } from "../reports/info/report.ts";
+import { poolFor } from "../../node/threads.ts";
 import { examples } from "../terminal/options.ts";
 import { printJson, printLines, printWarnings } from "../terminal/output.ts";
 
@@ -19,9 +19,12 @@ export const infoCommand = new Command("info")
     ),
   )
   .action(async (paths, { full, json }) => {
-    const capture = mergeCaptures(await Promise.all(paths.map(openFile)));
-    const report = await infoReport(capture, { full });
-    if (json) printJson(report.json);
-    else printLines(report.lines);
+    const { info } = await import("../../library/info.ts");
+    const { infoLines } = await import("../reports/info/report.ts");
+
+    const capture = joinCaptures(await Promise.all(paths.map(openFile)));
+    const report = await info(capture, { full, pool: poolFor(capture) });
+    if (json) printJson(report);
+    else printLines(infoLines(capture, report, { full }));
     printWarnings(capture.warnings);
   });

@@ -4,16 +4,12 @@ import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { openFile, PendingFile, writeFileAtomically } from "../../node/files.ts";
-import { letSignalsIn } from "../../node/signals.ts";
-import { infoReport } from "../reports/info/report.ts";
 import { examples, wholeNumber } from "../terminal/options.ts";
 import { printJson, printLines, printNote, printWarnings } from "../terminal/output.ts";
 import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../terminal/paths.ts";
 import { withProgress } from "../terminal/progress.ts";
 
 const MAX_SIDE = 8192;
-/** Rays are numbered in 32 bits within a dispatch. */
-const MAX_RAYS = 2 ** 32 - 1;
 
 function imageSize(text: string): [number, number] {
   const [width, height] = /^(\d+)\s*[x×]\s*(\d+)$/i.exec(text)?.slice(1).map(Number) ?? [0, 0];
@@ -73,52 +69,31 @@ export const traceCommand = new Command("trace")
   .action(async (path, { output: givenOutput, image, json, fov, ...options }) => {
     const output = capturePath("trace", path, givenOutput);
     checkOutputs(path, output, image);
-    const [width, height] = options.size ?? [640, 640];
-    if (width * height * options.samples * (options.bounces + 1) * 2 > MAX_RAYS) {
-      throw new InputError(
-        "That could be more rays than a dispatch holds. Lower --size, --samples or --bounces.",
-      );
-    }
-    const [{ openScene }, { traceScene }, { RayscopeWriter }, { createEngine }, { encode }] =
-      await Promise.all([
-        import("../../node/scene.ts"),
-        import("../../tracer/trace.ts"),
-        import("../../formats/rayscope/writer.ts"),
-        import("../../replay/index.ts"),
-        import("fast-png"),
-      ]);
-    const scene = await openScene(path, { colorTextures: image !== undefined });
+    const { traceFile } = await import("../../node/trace.ts");
+    const { RayscopeWriter } = await import("../../library/recording.ts");
+    const { info } = await import("../../library/info.ts");
+    const { infoLines } = await import("../reports/info/report.ts");
+
+    const command = ["rayscope", ...process.argv.slice(2)];
+    const settings = { ...options, verticalFovDegrees: fov, image: image !== undefined, command };
     // Opened first, so that a bad path costs no rendering.
     const imageFile = image === undefined ? undefined : new PendingFile(image);
-    const engine = createEngine();
     try {
-      const settings = {
-        ...options,
-        verticalFovDegrees: fov,
-        command: ["rayscope", ...process.argv.slice(2)],
-      };
-      const { view, picture } = await writeFileAtomically(output, (file) =>
+      const { view, png } = await writeFileAtomically(output, (file) =>
         withProgress("Tracing", async (onProgress) =>
-          traceScene(scene, engine, await RayscopeWriter.create(file), {
-            ...settings,
-            onProgress(done, total) {
-              onProgress(done, total);
-              return letSignalsIn();
-            },
-          }),
+          traceFile(path, await RayscopeWriter.create(file), { ...settings, onProgress }),
         ),
       );
-      imageFile?.write(encode({ width: view.width, height: view.height, channels: 3, data: picture() }));
+      if (png) imageFile?.write(png);
       imageFile?.commit();
 
       const capture = await openFile(output);
-      const report = await infoReport(capture);
-      if (json) printJson({ ...report.json, output, image, view });
-      else printLines(report.lines);
+      const report = await info(capture);
+      if (json) printJson({ ...report, output, image, view });
+      else printLines(infoLines(capture, report));
       printWarnings(capture.warnings);
       printNote(`wrote ${output} (${formatBytes(statSync(output).size)})${image ? ` and ${image}` : ""}`);
     } finally {
-      engine.close();
       imageFile?.discard();
     }
   });

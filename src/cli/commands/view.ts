@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { Command } from "@commander-js/extra-typings";
-import { openCapture } from "../../formats/table.ts";
+import { openCapture } from "../../library/open.ts";
 import { fileSource } from "../../node/files.ts";
 import { examples, wholeNumber } from "../terminal/options.ts";
 import { printLines, printNote } from "../terminal/output.ts";

@@ -1,9 +1,8 @@
-import type { BudgetReport, LimitResult } from "../../analysis/budget/index.ts";
-import { formatValue } from "../../analysis/diff/figures.ts";
+import type { LimitResult } from "../../analysis/budget/index.ts";
+import type { BudgetVerdict } from "../../library/check.ts";
+import { formatValue } from "../../library/terms.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import { colors, heading, optional, table } from "../terminal/output.ts";
-
-type Verdict = Omit<BudgetReport, "findings" | "warnings">;
 
 const STATUS = { kept: "ok", broken: "BROKEN", "within-spread": "ok, within the spread" };
 const COMPARISON_WORDS = { "<=": "at most", "<": "under", ">=": "at least", ">": "over" };
@@ -46,7 +45,7 @@ function limitLines(limits: readonly LimitResult[]): string[] {
   ];
 }
 
-function waivedLines(waived: BudgetReport["waived"]): string[] {
+function waivedLines(waived: BudgetVerdict["waived"]): string[] {
   return [
     heading("Waived"),
     ...table(waived, [
@@ -58,7 +57,7 @@ function waivedLines(waived: BudgetReport["waived"]): string[] {
   ];
 }
 
-function verdict({ passed, limits, failingFindingCount, failOn }: Verdict): string {
+function verdict({ passed, limits, failingFindingCount, failOn }: BudgetVerdict): string {
   if (passed)
     return colors.green(`The budget is kept${limits.length === 0 ? ", but it sets no limits" : ""}.`);
   const brokenCount = limits.filter(({ status }) => status === "broken").length;
@@ -70,7 +69,7 @@ function verdict({ passed, limits, failingFindingCount, failOn }: Verdict): stri
   return colors.red(`The budget is broken: ${reasons.filter(Boolean).join(", and ")}.`);
 }
 
-export function budgetLines(report: Verdict): string[] {
+export function budgetLines(report: BudgetVerdict): string[] {
   return [
     ...(report.waived.length > 0 ? waivedLines(report.waived) : []),
     ...(report.limits.length > 0 ? limitLines(report.limits) : []),

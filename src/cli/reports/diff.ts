@@ -1,18 +1,15 @@
-import {
-  type Change,
-  type Diff,
-  FIGURES,
-  type FigureName,
-  formatValue,
-  type ObjectChange,
-  type PassChange,
-  type SpreadTime,
-  TIMES,
-  type TimeChange,
-  type TimeName,
-  type TimeVerdict,
+import type {
+  Change,
+  Diff,
+  FigureName,
+  ObjectChange,
+  PassChange,
+  SpreadTime,
+  TimeChange,
+  TimeName,
+  TimeVerdict,
 } from "../../analysis/diff/index.ts";
-import { SIDES } from "../../analysis/diff/matching.ts";
+import { FIGURES, formatValue, SIDES, TIMES } from "../../library/terms.ts";
 import { Stage } from "../../model/timeline.ts";
 import { counted, formatCount, formatDuration } from "../../model/units.ts";
 import { ABSENT, type Column, optional, paragraphs, plain } from "../terminal/output.ts";

@@ -7,7 +7,7 @@ import type {
   Severity,
   SkippedRule,
 } from "../../analysis/advisor/findings.ts";
-import { SEVERITIES } from "../../analysis/advisor/findings.ts";
+import { SEVERITIES } from "../../library/terms.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { colors, plain, wrapped } from "../terminal/output.ts";
 

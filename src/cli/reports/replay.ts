@@ -1,7 +1,8 @@
-import { type Agreement, DISAGREEMENTS, type DisagreementKind } from "../../analysis/traversal/agreement.ts";
+import type { Agreement, DisagreementKind } from "../../analysis/traversal/agreement.ts";
 import type { ReplayReport } from "../../analysis/traversal/report.ts";
+import { COUNTERS, DISAGREEMENTS } from "../../library/terms.ts";
 import { counted, formatShare } from "../../model/units.ts";
-import { COUNTERS, type Cost, type Counter } from "../../replay/results.ts";
+import type { Cost, Counter } from "../../replay/results.ts";
 import { type Column, figureColumn, heading, paragraphs, table } from "../terminal/output.ts";
 
 const LISTED_ROWS = 10;

@@ -1,42 +1,10 @@
-import { chooseInstances, chooseStructures } from "../../analysis/what-if/choose.ts";
-import { type Change, describeWhatIf, type WhatIf, type WhatIfReport } from "../../analysis/what-if/index.ts";
+import type { Change, WhatIfReport } from "../../analysis/what-if/index.ts";
+import { COUNTERS } from "../../library/terms.ts";
+import { describeWhatIf } from "../../library/what-if.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import { counted, formatBytes, formatCount, formatShare } from "../../model/units.ts";
-import { COUNTERS } from "../../replay/results.ts";
 import { heading, plain, table } from "../terminal/output.ts";
-import { namingFile } from "../terminal/paths.ts";
 import { COUNTER_TITLES } from "./replay.ts";
-
-/** Each option with its what-if, in the order in which they apply: what repairs a mesh, then what regroups meshes. */
-const KINDS = {
-  drop: "drop",
-  opaque: "opaque",
-  rebuild: "rebuild",
-  fastTrace: "fast-trace",
-  dropDegenerate: "drop-degenerate",
-  align: "align",
-  splitTriangles: "split-triangles",
-  split: "split",
-  merge: "merge",
-} as const;
-
-export type WhatIfOptions = Partial<Record<keyof typeof KINDS, string[]>> & { firstHit?: boolean };
-
-export function whatIfsOf(file: string, tables: CaptureTables, options: WhatIfOptions): WhatIf[] {
-  try {
-    const changes = (Object.keys(KINDS) as (keyof typeof KINDS)[]).flatMap((option) =>
-      (options[option] ?? []).map((text): WhatIf => {
-        const kind = KINDS[option];
-        if (kind === "drop" || kind === "merge") return { kind, ...chooseInstances(tables, text) };
-        const takesTlas = kind === "rebuild" || kind === "fast-trace";
-        return { kind, structures: chooseStructures(tables, text, takesTlas ? ["blas", "tlas"] : ["blas"]) };
-      }),
-    );
-    return options.firstHit ? [...changes, { kind: "first-hit" }] : changes;
-  } catch (error) {
-    throw namingFile(file, error);
-  }
-}
 
 function changeText({ before, after }: Change): string | undefined {
   if (before === 0) return undefined;

@@ -1,5 +1,5 @@
 import { basename, extname } from "node:path";
-import { EXPORTERS } from "../../export/exporters.ts";
+import { WRITERS } from "../../library/terms.ts";
 import { InputError } from "../../model/errors.ts";
 import { isSameFile } from "../../node/files.ts";
 
@@ -9,7 +9,7 @@ export const CAPTURE_EXTENSION = ".rayscope";
 export function capturePath(command: string, subject: string, given: string | undefined): string {
   const path = given ?? basename(subject, extname(subject)) + CAPTURE_EXTENSION;
   const extension = extname(path).toLowerCase();
-  if (extension !== CAPTURE_EXTENSION && EXPORTERS.some(({ extensions }) => extensions.includes(extension))) {
+  if (extension !== CAPTURE_EXTENSION && WRITERS.some(({ extensions }) => extensions.includes(extension))) {
     throw new InputError(`${path}: ${command} writes .rayscope files. Convert one with \`rayscope export\`.`);
   }
   return path;
@@ -21,8 +21,17 @@ export function refuseToReplace(inputs: readonly string[], output: string): void
   throw new InputError(`${output}: the output would replace the input ${input}. Choose another name.`);
 }
 
-/** Puts the file's name before a refusal by code that knows only the capture. */
-export function namingFile(path: string, error: unknown): unknown {
-  const isUnnamed = error instanceof InputError && !error.message.startsWith(`${path}:`);
-  return isUnnamed ? new InputError(`${path}: ${error.message}`, { cause: error }) : error;
+/** Puts the input's name before a refusal by code that knows only the capture, unless that names the output. */
+export async function namingFile<Result>(
+  path: string,
+  task: () => Result | Promise<Result>,
+  output = path,
+): Promise<Result> {
+  try {
+    return await task();
+  } catch (error) {
+    if (!(error instanceof InputError) || [path, output].some((name) => error.message.startsWith(`${name}:`)))
+      throw error;
+    throw new InputError(`${path}: ${error.message}`, { cause: error });
+  }
 }

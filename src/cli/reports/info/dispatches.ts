@@ -1,8 +1,8 @@
-import { type DispatchStatistics, dispatchStatistics } from "../../../analysis/statistics/index.ts";
+import type { DispatchStatistics } from "../../../analysis/statistics/index.ts";
+import type { Info } from "../../../library/info.ts";
 import { formatShare, formatSize } from "../../../model/units.ts";
 import { type Column, figureColumn, heading } from "../../terminal/output.ts";
 import { decimalColumn, fittedTable, rareCountColumns } from "./cells.ts";
-import type { InfoSection } from "./section.ts";
 
 const labelColumn: Column<DispatchStatistics> = { title: "Label", cell: ({ label }) => label };
 
@@ -24,9 +24,8 @@ function remarks(rows: readonly DispatchStatistics[]): string {
     .join("; ");
 }
 
-export const dispatchesSection: InfoSection = async (capture, { rowLimit }) => {
-  const rows = dispatchStatistics(capture);
-  if (rows.length === 0) return { json: { dispatches: rows }, lines: [] };
+export function dispatchLines({ dispatches: rows }: Info, rowLimit: number): string[] {
+  if (rows.length === 0) return [];
   const lines = fittedTable(
     rows,
     [
@@ -45,5 +44,5 @@ export const dispatchesSection: InfoSection = async (capture, { rowLimit }) => {
     labelColumn,
     rowLimit,
   );
-  return { json: { dispatches: rows }, lines: [heading("Dispatches", remarks(rows)), ...lines] };
-};
+  return [heading("Dispatches", remarks(rows)), ...lines];
+}

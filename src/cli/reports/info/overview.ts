@@ -1,8 +1,8 @@
-import { type Summary, summarize } from "../../../analysis/statistics/summary.ts";
+import type { Summary } from "../../../analysis/statistics/summary.ts";
+import type { Info } from "../../../library/info.ts";
 import type { Origin } from "../../../model/capture.ts";
 import { counted, formatBytes, formatCount } from "../../../model/units.ts";
 import { colors, optional, plain } from "../../terminal/output.ts";
-import type { InfoSection } from "./section.ts";
 
 function listed(parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(", ");
@@ -39,9 +39,7 @@ function describeFrames({ frames = [] }: Origin): string | undefined {
   return frames.length === 0 ? undefined : `${frames.length === 1 ? "frame" : "frames"} ${frames.join(", ")}`;
 }
 
-export const overviewSection: InfoSection = async (capture) => {
-  const { format, origin } = capture;
-  const summary = summarize(capture);
+export function overviewLines({ format, origin, summary }: Info): string[] {
   const facts = {
     Format: format,
     Program: origin.command?.join(" "),
@@ -50,8 +48,7 @@ export const overviewSection: InfoSection = async (capture) => {
     Scene: describeScene(summary),
     Rays: describeRays(summary),
   };
-  const lines = Object.entries(facts).flatMap(([title, text]) =>
+  return Object.entries(facts).flatMap(([title, text]) =>
     text ? `${colors.bold(title.padEnd(8))} ${plain(text)}` : [],
   );
-  return { json: { format, origin, summary }, lines };
-};
+}

@@ -1,38 +1,12 @@
-import type { Capture } from "../../../model/capture.ts";
+import type { PipelineStatistics } from "../../../analysis/statistics/index.ts";
+import type { Info } from "../../../library/info.ts";
 import { hex64 } from "../../../model/common.ts";
 import type { Pipeline, PipelineFunction } from "../../../model/pipelines.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../../model/units.ts";
 import { type Column, colors, figureColumn, heading, plain, table } from "../../terminal/output.ts";
-import type { InfoSection } from "./section.ts";
-
-/** The counts are absent for a pipeline whose rays were not recorded. */
-interface UsedPipeline extends Pipeline {
-  dispatchCount?: number;
-  rayCount?: number;
-}
 
 /** Without `--full`, functions are listed for this many pipelines. */
 const DETAILED_PIPELINES = 3;
-
-/** Ray tracing pipelines first, then the busiest. */
-function rankPipelines({ pipelines, dispatches }: Capture): UsedPipeline[] {
-  const ranked: UsedPipeline[] = pipelines.map((pipeline) => ({ ...pipeline }));
-  const byHash = new Map<bigint | undefined, UsedPipeline>(
-    ranked.map((pipeline) => [pipeline.apiHash, pipeline]),
-  );
-  for (const { pipelineHash, rayCount } of dispatches) {
-    const pipeline = byHash.get(pipelineHash);
-    if (!pipeline) continue;
-    pipeline.dispatchCount = (pipeline.dispatchCount ?? 0) + 1;
-    pipeline.rayCount = (pipeline.rayCount ?? 0) + rayCount;
-  }
-  return ranked.sort(
-    (a, b) =>
-      Number(b.kind === "ray-tracing") - Number(a.kind === "ray-tracing") ||
-      (b.rayCount ?? -1) - (a.rayCount ?? -1) ||
-      (b.waveNs ?? -1) - (a.waveNs ?? -1),
-  );
-}
 
 /** Folds a figure over the functions that have it. */
 function across(
@@ -44,7 +18,7 @@ function across(
   return values.length === 0 ? undefined : values.reduce((a, b) => (fold === "sum" ? a + b : Math.max(a, b)));
 }
 
-const PIPELINE_COLUMNS: Column<UsedPipeline>[] = [
+const PIPELINE_COLUMNS: Column<PipelineStatistics>[] = [
   { title: "API hash", cell: ({ apiHash }) => hex64(apiHash) },
   { title: "Name", cell: ({ name }) => name },
   { title: "Kind", cell: ({ kind }) => kind },
@@ -94,9 +68,8 @@ function remarks(shown: readonly Pipeline[]): string[] {
   ].flatMap((remark) => (remark ? colors.dim(`  ${remark}`) : []));
 }
 
-export const pipelinesSection: InfoSection = async (capture, { rowLimit, full }) => {
-  const pipelines = rankPipelines(capture);
-  if (pipelines.length === 0) return { json: { pipelines }, lines: [] };
+export function pipelineLines({ pipelines }: Info, rowLimit: number, full: boolean): string[] {
+  if (pipelines.length === 0) return [];
   const rayTracing = pipelines.filter(({ kind }) => kind === "ray-tracing");
   // A driver lists dozens of its own pipelines, which would crowd out the ones that ran.
   const notable = pipelines.filter(
@@ -107,11 +80,10 @@ export const pipelinesSection: InfoSection = async (capture, { rowLimit, full })
   const detailed = full ? rayTracing : rayTracing.slice(0, DETAILED_PIPELINES);
   const isShort = shownCount < pipelines.length || detailed.length < rayTracing.length;
   const remark = `${counted(pipelines.length, "pipeline")}, ${formatCount(rayTracing.length)} for ray tracing`;
-  const lines = [
+  return [
     heading("Pipelines", isShort ? `${remark}; --full lists all` : remark),
     ...table(listed.slice(0, shownCount), PIPELINE_COLUMNS),
     ...detailed.flatMap((pipeline) => functionLines(pipeline, rowLimit)),
     ...remarks(detailed),
   ];
-  return { json: { pipelines }, lines };
-};
+}

@@ -1,21 +1,17 @@
-import {
-  addTreeStatistics,
-  type BlasStatistics,
-  type BuildGroup,
-  buildStatistics,
-  type StructureStatistics,
-  sceneStatistics,
-  type TlasStatistics,
-  type TreeStatistics,
+import type {
+  BlasStatistics,
+  BuildGroup,
+  StructureStatistics,
+  TlasStatistics,
+  TreeStatistics,
 } from "../../../analysis/statistics/index.ts";
+import type { Info } from "../../../library/info.ts";
 import type { Capture } from "../../../model/capture.ts";
 import { BuildFlag, flagNames } from "../../../model/flags.ts";
 import { structureName } from "../../../model/scene.ts";
 import { formatBytes, formatCount } from "../../../model/units.ts";
-import { withLazyReplay } from "../../lazy-replay.ts";
 import { type Column, figureColumn, heading, paragraphs } from "../../terminal/output.ts";
 import { decimalColumn, fittedTable, rareCountColumns } from "./cells.ts";
-import type { InfoSection } from "./section.ts";
 
 const FLAG_WORDS: Record<keyof typeof BuildFlag, string> = {
   preferFastTrace: "fast trace",
@@ -115,23 +111,18 @@ function buildLines(capture: Capture, rows: readonly BuildGroup[], rowLimit: num
   return [heading("Builds", "in the captured frames"), ...fittedTable(rows, columns, names, rowLimit)];
 }
 
-export const structuresSection: InfoSection = async (capture, { rowLimit, full }) => {
-  const scene = await sceneStatistics(capture);
-  await withLazyReplay(capture, (replay) =>
-    addTreeStatistics(capture, scene, (build) =>
-      full && !capture.builds[build].hasTree ? replay.tree(build) : capture.readTree(build),
-    ),
-  );
-  const { tlases, blases } = scene;
-  const builds = buildStatistics(capture);
+export function structureLines(
+  capture: Capture,
+  { tlases, blases, builds }: Info,
+  rowLimit: number,
+): string[] {
   const largestFirst = blases.toSorted(
     (a, b) => b.triangleCount + b.aabbCount - a.triangleCount - a.aabbCount,
   );
-  const tables = [
+  return paragraphs([
     tlases.length > 0 ? tlasLines(tlases, rowLimit) : [],
     blases.length > 0 ? blasLines(largestFirst, rowLimit) : [],
     treeLines([...tlases, ...largestFirst], rowLimit),
     builds.length > 0 ? buildLines(capture, builds, rowLimit) : [],
-  ];
-  return { json: { tlases, blases, builds }, lines: paragraphs(tables) };
-};
+  ]);
+}

@@ -1,18 +1,16 @@
-import {
-  type FrameTime,
-  type FrameTimes,
-  frameTimes,
-  type Named,
-  type StageTotal,
-  type TimeBasis,
-  type TimeTotals,
-  type TotalTime,
-  timeTotals,
+import type {
+  FrameTime,
+  FrameTimes,
+  Named,
+  StageTotal,
+  TimeBasis,
+  TimeTotals,
+  TotalTime,
 } from "../../../analysis/timing/index.ts";
+import type { Info } from "../../../library/info.ts";
 import { Stage, Tracepoint } from "../../../model/timeline.ts";
 import { counted, formatCount, formatDuration } from "../../../model/units.ts";
 import { type Column, figureColumn, heading, paragraphs, table } from "../../terminal/output.ts";
-import type { InfoSection } from "./section.ts";
 
 const KINDS = [
   ["Stage", "stages"],
@@ -49,7 +47,7 @@ function spreadColumns({ unit }: FrameTimes): Column<FrameTime>[] {
     figureColumn(unit === "frame" ? "Frames" : "Repeats", (row) => row.frameCount),
     figureColumn("Median", (row) => row.medianNs, formatDuration),
     {
-      title: "Middle half",
+      title: "Interquartile",
       cell: (row) => (row.frameCount > 3 ? range(row.lowerQuartileNs, row.upperQuartileNs) : undefined),
     },
     { title: "Range", cell: (row) => (row.frameCount > 1 ? range(row.minNs, row.maxNs) : undefined) },
@@ -101,18 +99,12 @@ function spreadLines(times: FrameTimes, rowLimit: number): string[] {
   return [heading(title, `measured, ${source}`), ...tables(groups, spreadColumns(times), rowLimit)];
 }
 
-export const timingSection: InfoSection = async (capture, { rowLimit }) => {
-  const totals = timeTotals(capture);
-  const { clock, stages, pipelines, labels } = totals;
-  if (capture.timeline.spans.length === 0) return { json: { stages }, lines: [] };
-  const perFrame = frameTimes(capture);
-  const { frames } = capture.origin;
+export function timingLines({ stages, timing, origin: { frames } }: Info, rowLimit: number): string[] {
+  if (!timing) return [];
+  const { perFrame } = timing;
   const scope = frames ? `in ${counted(frames.length, "captured frame")}` : "in all";
-  const total = totalLines(totals, scope, rowLimit);
+  const total = totalLines({ ...timing, stages }, scope, rowLimit);
   // The time per frame of a single frame would only repeat the totals.
   const spread = perFrame.frameCount > 1 || total.length === 0 ? spreadLines(perFrame, rowLimit) : [];
-  return {
-    json: { stages, timing: { clock, pipelines, labels, perFrame } },
-    lines: paragraphs([total, spread]),
-  };
-};
+  return paragraphs([total, spread]);
+}

@@ -3,7 +3,7 @@ import { Worker } from "node:worker_threads";
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import { countPrimitives } from "../model/structures.ts";
-import { type CaptureReplay, createReplay, type TreeShape, type WorkerPool } from "../replay/index.ts";
+import type { WorkerPool } from "../replay/index.ts";
 
 // Every worker holds its own copy of the trees, and one thread reads rays for all of them.
 const MAX_DEFAULT_THREADS = 8;
@@ -31,14 +31,12 @@ export function threadPool(
   };
 }
 
-/** A replay of a capture, by default on as many threads as its size repays. */
-export function openReplay(
-  capture: Capture,
-  options: { threads?: number; shape?: TreeShape } = {},
-): CaptureReplay {
-  const work =
-    sumOf(capture.dispatches, ({ rayCount }) => rayCount) +
-    sumOf(capture.builds, (build) => countPrimitives(build, "triangles"));
-  const threads = options.threads ?? (work < MIN_WORK_FOR_THREADS ? 1 : undefined);
-  return createReplay(capture, { pool: threadPool(threads), shape: options.shape });
+/** As many threads as the largest of these captures repays. */
+export function poolFor(...captures: (Capture | undefined)[]): WorkerPool | undefined {
+  const workOf = ({ dispatches, builds }: Capture): number =>
+    sumOf(dispatches, ({ rayCount }) => rayCount) +
+    sumOf(builds, (build) => countPrimitives(build, "triangles"));
+  return captures.some((capture) => capture && workOf(capture) >= MIN_WORK_FOR_THREADS)
+    ? threadPool()
+    : undefined;
 }

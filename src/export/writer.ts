@@ -1,32 +1,38 @@
 import type { HeatmapMetric } from "../analysis/heatmap/index.ts";
-import type { LazyReplay } from "../cli/lazy-replay.ts";
-import type { ProgressListener } from "../cli/terminal/progress.ts";
 import type { ByteSink } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
+import type { ProgressListener } from "../model/progress.ts";
 import type { Warning } from "../model/warnings.ts";
+import type { CaptureReplay } from "../replay/index.ts";
 
-/** The options of `rayscope export` that apply to some formats only. */
+/** The options that apply to some formats only. */
 export interface ExportOptions {
+  /** Parquet, CSV: one of `listTables`. By default `rays`. */
   table?: string;
+  /** Parquet, CSV: replays the rays, and adds the modelled columns. */
   modelled?: boolean;
+  /** PNG. By default `steps`. */
   metric?: HeatmapMetric;
+  /** PNG. By default the one with most rays. */
   dispatch?: number;
+  /** PNG: the slice of a 3D dispatch. */
   slice?: number;
+  /** PNG: the top of the colour scale. By default the 99th percentile. */
   max?: number;
 }
 
 export interface ExportJob {
-  /** The file that the capture was opened from. */
-  path: string;
   capture: Capture;
   sink: ByteSink;
   options: ExportOptions;
-  replay: LazyReplay;
+  replay: CaptureReplay;
   onProgress: ProgressListener;
+  /** Only Node has it, as it reads the built viewer from disk. */
+  writePage?(job: ExportJob): Promise<Warning[]>;
 }
 
-/** A row in the table of what `rayscope export` writes. Heavy modules are imported inside `write`. */
-export interface Exporter {
+/** A row in the table of writers. Heavy modules are imported inside `write`. */
+export interface Writer {
   /** Lower case, with the dot. */
   extensions: readonly string[];
   /** A few words for the help text. */

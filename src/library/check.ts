@@ -1,0 +1,64 @@
+import { check as advise } from "../analysis/advisor/check.ts";
+import { type CheckReport, VENDORS, type Vendor } from "../analysis/advisor/findings.ts";
+import { RULES } from "../analysis/advisor/rules/index.ts";
+import {
+  type Budget,
+  type BudgetReport,
+  checkBudget,
+  needsReplay,
+  readBudget,
+} from "../analysis/budget/index.ts";
+import { profileCapture } from "../analysis/diff/index.ts";
+import type { Capture } from "../model/capture.ts";
+import { InputError } from "../model/errors.ts";
+import { figuresOf } from "./diff.ts";
+import { inPhase, type WorkOptions, withReplay } from "./work.ts";
+
+export interface CheckOptions extends WorkOptions {
+  /** Whose advice to follow where vendors disagree. By default that of the captured device's maker. */
+  vendor?: Vendor;
+  /** The ids of the rules to run. By default all. */
+  rules?: readonly string[];
+  /** Limits and waivers to hold the capture to, from `parseBudget`. */
+  budget?: Budget;
+  /** The capture that the budget's relative limits start from. */
+  baseline?: Capture;
+}
+
+export type BudgetVerdict = Omit<BudgetReport, "findings" | "warnings">;
+
+export interface CheckResult extends CheckReport {
+  /** Only with a budget. The findings that it waives are here, and not among `findings`. */
+  budget?: BudgetVerdict;
+}
+
+/** Reads the text of a budget file. Errors and warnings call it by `name`. */
+export function parseBudget(text: string, name = "budget"): Budget {
+  return readBudget(
+    text,
+    name,
+    RULES.map(({ id }) => id),
+  );
+}
+
+/** Runs the advisor, and a budget if one is given. Findings come errors first, then by cost. */
+export async function check(capture: Capture, options: CheckOptions = {}): Promise<CheckResult> {
+  const { vendor, budget, pool, onProgress } = options;
+  if (vendor !== undefined && !VENDORS.includes(vendor)) {
+    throw new InputError(`There is no vendor "${vendor}". Choose from ${VENDORS.join(", ")}.`);
+  }
+  if (options.baseline && !budget) {
+    throw new InputError("A baseline is for the limits of a budget. To compare two captures, use diff.");
+  }
+  return withReplay(capture, options, async (replay) => {
+    const report = await advise(capture, { ...inPhase("Checking", options), replay });
+    if (!budget) return report;
+    // Limits are held against all rays, whatever sample the advisor took.
+    const allRays = inPhase("Measuring", { pool, onProgress });
+    const replays = needsReplay(budget);
+    const profile = await profileCapture(capture, { ...allRays, replay: replays ? replay : undefined });
+    const baseline = options.baseline && (await figuresOf(options.baseline, { ...allRays, replay: replays }));
+    const { findings, warnings, ...verdict } = checkBudget(budget, { ...report, profile, baseline });
+    return { ...report, findings, warnings: [...report.warnings, ...warnings], budget: verdict };
+  });
+}

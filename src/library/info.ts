@@ -1,0 +1,58 @@
+import {
+  addTreeStatistics,
+  type BuildGroup,
+  buildStatistics,
+  type DispatchStatistics,
+  dispatchStatistics,
+  type PipelineStatistics,
+  pipelineStatistics,
+  type SceneStatistics,
+  sceneStatistics,
+} from "../analysis/statistics/index.ts";
+import { type Summary, summarize } from "../analysis/statistics/summary.ts";
+import { type FrameTimes, frameTimes, type TimeTotals, timeTotals } from "../analysis/timing/index.ts";
+import type { Capture } from "../model/capture.ts";
+import type { WorkOptions } from "./work.ts";
+
+export interface InfoOptions extends Pick<WorkOptions, "pool"> {
+  /** Adds tree statistics even where the trees must be modelled, which is slow. */
+  full?: boolean;
+}
+
+export interface Info extends Pick<Capture, "format" | "origin" | "warnings">, SceneStatistics {
+  summary: Summary;
+  builds: BuildGroup[];
+  dispatches: DispatchStatistics[];
+  pipelines: PipelineStatistics[];
+  stages: TimeTotals["stages"];
+  /** Absent where nothing was timed. */
+  timing?: Pick<TimeTotals, "clock" | "pipelines" | "labels"> & { perFrame: FrameTimes };
+}
+
+/** What a capture holds: its structures, builds, dispatches, pipelines and times. It reads no rays. */
+export async function info(capture: Capture, options: InfoOptions = {}): Promise<Info> {
+  const scene = await sceneStatistics(capture);
+  if (options.full) {
+    // Loading replay would add a fifth to the time of a plain `info`.
+    const { withReplay } = await import("./work.ts");
+    await withReplay(capture, options, (replay) =>
+      addTreeStatistics(capture, scene, (build) =>
+        capture.builds[build].hasTree ? capture.readTree(build) : replay.tree(build),
+      ),
+    );
+  } else await addTreeStatistics(capture, scene);
+  const { stages, clock, pipelines, labels } = timeTotals(capture);
+  const isTimed = capture.timeline.spans.length > 0;
+  return {
+    format: capture.format,
+    origin: capture.origin,
+    summary: summarize(capture),
+    ...scene,
+    builds: buildStatistics(capture),
+    dispatches: dispatchStatistics(capture),
+    pipelines: pipelineStatistics(capture),
+    stages,
+    timing: isTimed ? { clock, pipelines, labels, perFrame: frameTimes(capture) } : undefined,
+    warnings: capture.warnings,
+  };
+}

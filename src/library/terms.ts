@@ -1,0 +1,12 @@
+// Names, units and wording that the command line and the viewer need to present a verb's result. Nothing here reads
+// a capture. The command line loads this file at every start, so import only from small modules.
+
+export { SEVERITIES, VENDORS } from "../analysis/advisor/findings.ts";
+export { FIGURES, formatValue, TIMES } from "../analysis/diff/figures.ts";
+export { SIDES } from "../analysis/diff/matching.ts";
+export { HEATMAP_METRICS } from "../analysis/heatmap/index.ts";
+export { DISAGREEMENTS } from "../analysis/traversal/agreement.ts";
+export { csvLine } from "../export/csv-line.ts";
+export { WRITERS } from "../export/writers.ts";
+export { BUILDERS } from "../replay/description.ts";
+export { COUNTERS } from "../replay/results.ts";

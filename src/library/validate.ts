@@ -1,0 +1,1 @@
+export { validate } from "../analysis/validation/index.ts";
