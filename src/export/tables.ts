@@ -46,10 +46,7 @@ export function openTable({ capture, replay, options, onProgress }: ExportJob): 
   }
   const columns = table.columns.filter(({ modelled }) => options.modelled || !modelled);
   const totalRows = table.rowCount(capture);
-  const source = table.read(
-    { capture, replayDispatch: (dispatch) => replay.replayDispatch(dispatch) },
-    columns,
-  );
+  const source = table.read({ capture, replay }, columns);
   async function* batches(): AsyncIterable<Cells[]> {
     let doneRows = 0;
     for await (const batch of source) {

@@ -9,11 +9,5 @@ export function streamQuery<Result>(
   { pool, whileLoading }: Pick<WorkOptions, "pool"> & Pick<QueryOptions, "whileLoading">,
   use: (result: QueryResult) => Promise<Result>,
 ): Promise<Result> {
-  return withReplay(capture, { pool }, (replay) =>
-    runQuery(
-      sql,
-      { capture, replayDispatch: (dispatch) => replay.replayDispatch(dispatch), whileLoading },
-      use,
-    ),
-  );
+  return withReplay(capture, { pool }, (replay) => runQuery(sql, { capture, replay, whileLoading }, use));
 }

@@ -2,6 +2,7 @@ import type { BuildIndex, DispatchIndex, Sequence } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
 import type { BlasDescription, SceneDescription, TreeShape } from "./description.ts";
+import type { Occluders } from "./occluders.ts";
 import type { CandidateFilter, ChildOrder, Cost, RayResults, Rays, SceneCost, Visit } from "./results.ts";
 
 /** Starts threads that each pass their messages to a `createReplayServer`. They share no memory. */
@@ -136,6 +137,8 @@ export interface CaptureReplay {
   replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }>;
   /** The same batches with `iterations` and `instancesEntered`: the driver's, or else modelled. */
   countedRays(dispatch: DispatchIndex): AsyncIterable<RayBatch>;
+  /** What stopped those of some recorded rays whose hit no shader saw. It traces no others. */
+  occluders(rays: RayBatch): Promise<Occluders>;
   /** The steps of one recorded ray. */
   visits(rays: RayBatch, row: number): Promise<Visit[]>;
   /** About `rayCount` rays, the same in every run; all of them where the capture has no more. */

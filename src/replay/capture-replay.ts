@@ -1,7 +1,7 @@
 import type { Capture } from "../model/capture.ts";
 import { groupBy, sumOf } from "../model/collections.ts";
 import type { BuildIndex, DispatchIndex, Sequence } from "../model/common.ts";
-import type { RayBatch } from "../model/rays.ts";
+import { type RayBatch, selectRays } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
 import type {
   CapturedScene,
@@ -20,6 +20,13 @@ import { mapAhead, pipelineRayFlags, splitByTlas } from "./batches.ts";
 import { CapturedScenes } from "./captured-scenes.ts";
 import type { SceneDescription } from "./description.ts";
 import { createEngine } from "./engine.ts";
+import {
+  copyOccluders,
+  findOccluders,
+  noOccluders,
+  type Occluders,
+  rowsWithUnseenHits,
+} from "./occluders.ts";
 import { RecentCache } from "./recent-cache.ts";
 import { addCost, emptyCost, missedResults, type RayResults, resultColumns, type Visit } from "./results.ts";
 import { sampleRays } from "./sample.ts";
@@ -100,6 +107,20 @@ class Replay implements CaptureReplay {
     for await (const { rays, results } of this.replayDispatch(dispatch)) {
       yield { ...rays, iterations: results.steps, instancesEntered: results.instancesEntered };
     }
+  }
+
+  async occluders(batch: RayBatch): Promise<Occluders> {
+    const extraFlags = pipelineRayFlags(this.#capture, batch.dispatch);
+    const occluders = noOccluders(batch.count);
+    const unseen = rowsWithUnseenHits(batch);
+    for (const { tlas, rays, rows } of splitByTlas(selectRays(batch, unseen))) {
+      if (!this.#scenes.isTlas(tlas)) continue;
+      const found = await this.#withScene(tlas, batch.dispatch, (scene) =>
+        findOccluders(scene, rays, extraFlags),
+      );
+      copyOccluders(found, occluders, rows?.map((row) => unseen[row]) ?? unseen);
+    }
+    return occluders;
   }
 
   async visits(rays: RayBatch, row: number): Promise<Visit[]> {

@@ -15,8 +15,8 @@ await writeSmallCapture(path);
 const capture = await openFile(path);
 
 function rows(sql, replaced = {}) {
-  const replayDispatch = () => expect.unreachable("the statement names no modelled column");
-  return runQuery(sql, { capture: { ...capture, ...replaced }, replayDispatch }, async (result) => {
+  const replay = { replayDispatch: () => expect.unreachable("the statement names no modelled column") };
+  return runQuery(sql, { capture: { ...capture, ...replaced }, replay }, async (result) => {
     const all = [];
     for await (const chunk of result.rows) all.push(...chunk);
     return all;
@@ -133,6 +133,14 @@ test("names stay text in a terminal and in CSV", async () => {
 test("modelled counters come from a replay", async () => {
   const sql = "SELECT modelled_steps > 0 AS stepped, modelled_triangle_tests AS tests FROM rays WHERE t = 2";
   expect(await rayscopeJson(["query", path, sql])).toEqual(Array(2).fill({ stepped: true, tests: 1 }));
+});
+
+test("only a hit that no shader saw has an occluder", async () => {
+  const columns = ["t", "instance", "primitive"].map((name) => `modelled_occluder_${name} AS ${name}`);
+  const sql = `SELECT ray_index, ${columns} FROM rays WHERE modelled_occluder_t IS NOT NULL`;
+  expect(await rayscopeJson(["query", path, sql])).toEqual([
+    { ray_index: 1, t: 2, instance: 0, primitive: 0 },
+  ]);
 });
 
 test("the examples in the manual run", async () => {

@@ -31,6 +31,33 @@ function busyCapture(blasFields = {}) {
   return script.finish();
 }
 
+describe("occluders", () => {
+  const shadow = { outcome: Outcome.hit, flags: RayFlag.terminateOnFirstHit | RayFlag.skipClosestHit };
+
+  it.each(["sah", "ploc", "lbvh"])("are the nearest opaque triangles, in a tree by %s", async (builder) => {
+    const script = captureScript();
+    script.blas([triangles(wall(0.5), 0), triangles([7, 3, 2, 5].flatMap(wall))]);
+    const tlas = script.tlas([{ transform: moved(0, 0, 20) }, {}]);
+    const other = script.tlas([{ transform: moved(0, 0, 1) }]);
+    const rays = raysOf([
+      { tlas, outcome: Outcome.hit, t: 2 },
+      { ...shadow, tlas },
+      { ...shadow, tlas, outcome: Outcome.miss },
+      { ...shadow, tlas: other },
+      { ...shadow, tlas, tMin: 2.5 },
+      { ...shadow, tlas, tMax: 1, anyHitCount: 1 },
+      { ...shadow, tlas, tMax: 0.1 },
+    ]);
+    script.dispatch([rays]);
+    const found = await createReplay(script.finish(), { shape: { builder } }).occluders(rays);
+    expect([...found.t]).toEqual([Number.NaN, 2, Number.NaN, 3, 3, 0.5, Number.NaN]);
+    expect([...found.instance]).toEqual([NONE, 1, NONE, 0, 1, 1, NONE]);
+    expect([...found.geometry]).toEqual([NONE, 1, NONE, 1, 1, 0, NONE]);
+    expect([...found.primitive]).toEqual([NONE, 2, NONE, 2, 1, 0, NONE]);
+    expect([...found.uncertain]).toEqual([0, 0, 0, 0, 0, 1, 0]);
+  });
+});
+
 describe("the scene of a dispatch", () => {
   it("has the BLAS versions of its moment, and shares the trees that did not change", async () => {
     const script = captureScript();

@@ -4,7 +4,7 @@ import type { Dispatch } from "../../model/dispatches.ts";
 import { RayFlag } from "../../model/flags.ts";
 import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
 import { BuildHistory } from "../../model/scene.ts";
-import type { Counter, RayResults } from "../../replay/index.ts";
+import type { Counter, Occluders, RayResults } from "../../replay/index.ts";
 import { RayDepths } from "../statistics/ray-depths.ts";
 import {
   type Column,
@@ -20,7 +20,7 @@ import {
   type TableContext,
 } from "./table.ts";
 
-/** The last three are filled only for the columns that need them. */
+/** The last four are filled only for the columns that need them. */
 interface RayPart extends RayBatch {
   capture: Capture;
   size: Dispatch["size"];
@@ -28,14 +28,18 @@ interface RayPart extends RayBatch {
   blas: Uint32Array;
   depth?: Uint32Array;
   results?: RayResults;
+  occluders?: Occluders;
 }
 
 const BLAS_COLUMNS = new Set(["structure_index", "blas_build", "blas_name"]);
+const OCCLUDER_PREFIX = "modelled_occluder_";
 
 async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<RayPart> {
-  const { capture } = context;
+  const { capture, replay } = context;
   const history = new BuildHistory(capture);
   const needsBlas = columns.some(({ name }) => BLAS_COLUMNS.has(name));
+  const needsOccluders = columns.some(({ name }) => name.startsWith(OCCLUDER_PREFIX));
+  const needsResults = columns.some(({ name, modelled }) => modelled && !name.startsWith(OCCLUDER_PREFIX));
   let blasesOfTlas = new Map<BuildIndex, Uint32Array>();
   for (const [index, { size, sequence, tlasBuilds }] of capture.dispatches.entries()) {
     const earlier = blasesOfTlas;
@@ -44,7 +48,7 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
       blasesOfTlas.set(tlas, earlier.get(tlas) ?? (await capture.readInstances(tlas)).blas);
     }
     const depths = columns.some(({ name }) => name === "depth") ? new RayDepths() : undefined;
-    const part = (rays: RayBatch, results?: RayResults): RayPart => {
+    const part = async (rays: RayBatch, results?: RayResults): Promise<RayPart> => {
       const blas = new Uint32Array(needsBlas ? rays.count : 0).fill(NONE);
       for (let row = 0; row < blas.length; row++) {
         if (rays.instance[row] !== NONE)
@@ -52,10 +56,11 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
       }
       const blasBuild = (row: number): BuildIndex | undefined =>
         blas[row] === NONE ? undefined : history.buildAt(blas[row], sequence);
-      return { ...rays, capture, size, blas, blasBuild, depth: depths?.of(rays), results };
+      const occluders = needsOccluders ? await replay.occluders(rays) : undefined;
+      return { ...rays, capture, size, blas, blasBuild, depth: depths?.of(rays), results, occluders };
     };
-    if (columns.some(({ modelled }) => modelled)) {
-      for await (const { rays, results } of context.replayDispatch(index)) yield part(rays, results);
+    if (needsResults) {
+      for await (const { rays, results } of replay.replayDispatch(index)) yield part(rays, results);
     } else {
       for await (const rays of capture.readRays(index)) yield part(rays);
     }
@@ -74,6 +79,14 @@ function modelled(name: string, counter: Counter, description: string): Column<R
   const read = column(`modelled_${name}`, "uint32", description, (it) =>
     stored(it.results?.[counter], it.count),
   );
+  return { ...read, modelled: true };
+}
+
+function occluder(name: Exclude<keyof Occluders, "uncertain">, description: string): Column<RayPart> {
+  const read = column(OCCLUDER_PREFIX + name, name === "t" ? "float" : "uint32", description, (it) => ({
+    values: it.occluders?.[name] ?? [],
+    absent: name === "t" ? Number.NaN : NONE,
+  }));
   return { ...read, modelled: true };
 }
 
@@ -155,5 +168,9 @@ export const raysTable = defineTable<RayPart>({
       "proceduralCandidates",
       "Boxes that it would offer an intersection shader",
     ),
+    occluder("t", "For a hit that no shader saw, where a replay finds it"),
+    occluder("instance", "The instance that it finds there"),
+    occluder("geometry", "The geometry in that instance"),
+    occluder("primitive", "The triangle or box in that geometry"),
   ],
 });

@@ -1,9 +1,8 @@
 import type { Capture } from "../../model/capture.ts";
-import { type DispatchIndex, NONE } from "../../model/common.ts";
+import { NONE } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
-import type { RayBatch } from "../../model/rays.ts";
 import { structureName } from "../../model/scene.ts";
-import type { RayResults } from "../../replay/index.ts";
+import type { CaptureReplay } from "../../replay/index.ts";
 
 /** Users see both kinds of whole number as signed 64-bit, so that a difference cannot overflow. */
 export const SQL_TYPES = {
@@ -42,8 +41,8 @@ export interface TableBatch {
 
 export interface TableContext {
   capture: Capture;
-  /** `CaptureReplay.replayDispatch`. It is called only for modelled columns. */
-  replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }>;
+  /** Used only for modelled columns. */
+  replay: Pick<CaptureReplay, "replayDispatch" | "occluders">;
 }
 
 export interface Table {

@@ -116,15 +116,18 @@ function contextOf({ capture, replay }: Session, dispatch: DispatchIndex, batche
         if (index === dispatch) yield* batches;
       },
     },
-    async *replayDispatch(index) {
-      if (index !== dispatch) return;
-      const replayed: { rays: RayBatch; results: RayResults }[] = [];
-      await replay.run({
-        dispatches: [dispatch],
-        sample: { batches, rayCount: sumOf(batches, ({ count }) => count), share: 1 },
-        onRays: ({ rays, results }) => void replayed.push({ rays, results }),
-      });
-      yield* replayed;
+    replay: {
+      occluders: (rays) => replay.occluders(rays),
+      async *replayDispatch(index) {
+        if (index !== dispatch) return;
+        const replayed: { rays: RayBatch; results: RayResults }[] = [];
+        await replay.run({
+          dispatches: [dispatch],
+          sample: { batches, rayCount: sumOf(batches, ({ count }) => count), share: 1 },
+          onRays: ({ rays, results }) => void replayed.push({ rays, results }),
+        });
+        yield* replayed;
+      },
     },
   };
 }

@@ -80,8 +80,7 @@ async function costsOf({ session, reporter, withCost }: Source): Promise<{
 }
 
 function sqlSheet({ session: { capture, replay }, reporter }: Source, name: string): Promise<Sheet> {
-  const context = { capture, replayDispatch: (dispatch: number) => replay.replayDispatch(dispatch) };
-  return readSheet(sqlTable(name), context, progressOf(reporter, `Reading ${name}`));
+  return readSheet(sqlTable(name), { capture, replay }, progressOf(reporter, `Reading ${name}`));
 }
 
 async function structures(source: Source): Promise<LinkedSheet> {
