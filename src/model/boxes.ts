@@ -1,4 +1,4 @@
-// Whole boxes, as objects have them.
+// Single boxes, as values. Loops over columns use space.ts, which does not allocate.
 
 import { type Box, emptyBox, growBox, IDENTITY } from "./space.ts";
 import { type Affine, transformPoint, type Vector } from "./vectors.ts";
@@ -22,7 +22,7 @@ export function unionOf(boxes: readonly Box[]): Box {
   return union;
 }
 
-export function diagonal(box: Box): number {
+export function diagonal(box: ArrayLike<number>): number {
   return Math.hypot(box[3] - box[0], box[4] - box[1], box[5] - box[2]);
 }
 
@@ -64,5 +64,10 @@ export function centreOf(box: ArrayLike<number>): Vector {
 }
 
 export function radiusOf(box: ArrayLike<number>): number {
-  return Math.hypot(box[3] - box[0], box[4] - box[1], box[5] - box[2]) / 2;
+  return diagonal(box) / 2;
+}
+
+/** 0 inside the box. */
+export function distanceToBox(point: Vector, box: ArrayLike<number>): number {
+  return Math.hypot(...AXES.map((axis) => Math.max(box[axis] - point[axis], point[axis] - box[3 + axis], 0)));
 }

@@ -64,6 +64,15 @@ export function movedBox(box: ArrayLike<number>, transform: ArrayLike<number>): 
   return moved;
 }
 
+/** The `boxArea` of `movedBox`, without allocating. */
+export function movedBoxArea(box: Box, m: ArrayLike<number>): number {
+  const extent = (row: number): number =>
+    Math.abs(m[row]) * (box[3] - box[0]) +
+    Math.abs(m[row + 1]) * (box[4] - box[1]) +
+    Math.abs(m[row + 2]) * (box[5] - box[2]);
+  return extent(0) * extent(4) + (extent(0) + extent(4)) * extent(8);
+}
+
 /** As `movedBox`, for columns of boxes and transforms, without allocating. */
 export function transformBox(
   boxes: Float32Array,
@@ -92,6 +101,11 @@ export function determinant(m: ArrayLike<number>, at = 0): number {
     m[at + 1] * (m[at + 4] * m[at + 10] - m[at + 6] * m[at + 8]) +
     m[at + 2] * (m[at + 4] * m[at + 9] - m[at + 5] * m[at + 8])
   );
+}
+
+/** Between the points that start at `from` and `to`. */
+export function distance(a: Float32Array, from: number, b: Float32Array, to: number): number {
+  return Math.hypot(a[from] - b[to], a[from + 1] - b[to + 1], a[from + 2] - b[to + 2]);
 }
 
 /** Of the triangle whose nine floats start at `at`. */

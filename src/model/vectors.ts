@@ -1,5 +1,7 @@
 // Single vectors and transforms, as values. Loops over columns use space.ts, which does not allocate.
 
+import { determinant } from "./space.ts";
+
 export type Vector = readonly [x: number, y: number, z: number];
 
 /** Three rows of four, as an instance of a TLAS has them. */
@@ -38,6 +40,10 @@ export function vectorAt(values: ArrayLike<number>, index: number): Vector {
   return [values[index * 3], values[index * 3 + 1], values[index * 3 + 2]];
 }
 
+export function pointOnRay(rays: Record<"origin" | "direction", ArrayLike<number>>, row: number, t: number): Vector {
+  return add(vectorAt(rays.origin, row), scale(vectorAt(rays.direction, row), t));
+}
+
 export function column(m: Affine, index: number): Vector {
   return [m[index], m[4 + index], m[8 + index]];
 }
@@ -60,6 +66,23 @@ export function compose(outer: Affine, inner: Affine): Affine {
     }
   }
   return result;
+}
+
+/** Not finite for a singular transform. */
+export function invert(m: Affine, at = 0): number[] {
+  const element = (row: number, column: number): number => m[at + (row % 3) * 4 + (column % 3)];
+  const cofactor = (row: number, column: number): number =>
+    element(row + 1, column + 1) * element(row + 2, column + 2) -
+    element(row + 1, column + 2) * element(row + 2, column + 1);
+  const volume = determinant(m, at);
+  const inverse = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+  for (let row = 0; row < 3; row++) {
+    for (let column = 0; column < 3; column++) {
+      inverse[row * 4 + column] = cofactor(column, row) / volume;
+      inverse[row * 4 + 3] -= inverse[row * 4 + column] * m[at + column * 4 + 3];
+    }
+  }
+  return inverse;
 }
 
 export function clamp(value: number, min: number, max: number): number {

@@ -1,5 +1,6 @@
+import { invert } from "../model/vectors.ts";
 import { NONE } from "../model/common.ts";
-import { determinant, transformBox } from "../model/space.ts";
+import { transformBox } from "../model/space.ts";
 import { boundChildren, leafCountOf, type Tree } from "../model/tree.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { buildTree, chooseShape } from "./build-tree.ts";
@@ -75,20 +76,8 @@ function modelTree(kernel: Kernel, description: SceneDescription, blases: readon
 
 /** Writes the inverse of three rows of four as four columns. A singular one gives values that no ray survives. */
 function writeInverse(m: Float32Array, from: number, out: Float32Array, at: number): void {
-  const element = (row: number, column: number): number => m[from + (row % 3) * 4 + (column % 3)];
-  const cofactor = (row: number, column: number): number =>
-    element(row + 1, column + 1) * element(row + 2, column + 2) -
-    element(row + 1, column + 2) * element(row + 2, column + 1);
-  const volume = determinant(m, from);
-  for (let row = 0; row < 3; row++) {
-    let translation = 0;
-    for (let column = 0; column < 3; column++) {
-      const value = cofactor(column, row) / volume;
-      out[at + column * 4 + row] = value;
-      translation -= value * m[from + column * 4 + 3];
-    }
-    out[at + 12 + row] = translation;
-  }
+  const inverse = invert(m, from);
+  for (let index = 0; index < 12; index++) out[at + (index % 4) * 4 + (index >> 2)] = inverse[index];
 }
 
 /** Per BLAS of a rebraided TLAS: the reference of each node and leaf, by its offset in the driver's memory. */

@@ -1,16 +1,37 @@
 import type { Id, Instruction } from "./binary.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Module } from "./module.ts";
 import { NONE, Op } from "./grammar.ts";
+
+/** An id with its type, so that the builder can infer the types of results. */
+export interface Value {
+  id: Id;
+  type: Id;
+}
+
+/** Where code gets its ids, types and constants. */
+export interface Declarations extends Readonly<Record<"void" | "bool" | "uint" | "float", Id>> {
+  readonly module: Module;
+  newId(): Id;
+  value(id: Id): Value;
+  type(op: number, ...operands: number[]): Id;
+  vector(component: Id, size: number): Id;
+  uvec(size: number): Id;
+  pointer(storageClass: number, pointee: Id): Id;
+  pointee(pointer: Value): Id;
+  constant(op: number, type: Id, ...operands: number[]): Value;
+  words(...words: number[]): Value;
+  builtIn(builtIn: number, type: Id): Value;
+}
 
 /** A number stands for an unsigned constant. */
 export type Operand = Value | number;
 
 /** Straight-line code, which can go into the middle of a block without changing the program's control flow. */
 export class Code {
-  readonly editor: Editor;
+  readonly editor: Declarations;
   readonly instructions: Instruction[] = [];
 
-  constructor(editor: Editor) {
+  constructor(editor: Declarations) {
     this.editor = editor;
   }
 
@@ -106,7 +127,7 @@ export class FunctionBuilder extends Code {
   readonly parameters: Value[];
   readonly #result: Id;
 
-  constructor(editor: Editor, result: Id, parameters: Id[]) {
+  constructor(editor: Declarations, result: Id, parameters: Id[]) {
     super(editor);
     this.#result = result;
     this.id = this.emitValue(

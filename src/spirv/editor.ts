@@ -1,14 +1,8 @@
 import { decodeString, encode, encodeString, type Id, type Instruction } from "./binary.ts";
-import { Code, FunctionBuilder } from "./builder.ts";
+import { Code, type Declarations, FunctionBuilder, type Value } from "./builder.ts";
 import type { EntryPoint } from "./entry-point.ts";
 import { AddressingModel, Capability, Decoration, Op, StorageClass, Version } from "./grammar.ts";
 import { type Module, SECTIONS, type Section, type ShaderFunction } from "./module.ts";
-
-/** An id with its type, so that the builder can infer the types of results. */
-export interface Value {
-  id: Id;
-  type: Id;
-}
 
 /** A module may declare most of these only once. Arrays and structures are never shared: they carry layouts. */
 const SHARED_TYPES = new Set<number>([
@@ -22,7 +16,7 @@ const SHARED_TYPES = new Set<number>([
 ]);
 
 /** Collects additions to a module, and writes it out with one entry point. */
-export class Editor {
+export class Editor implements Declarations {
   readonly module: Module;
   readonly entry: EntryPoint;
   readonly #header: Module["header"];

@@ -2,7 +2,8 @@
 
 import { type Id, type Instruction, malformed } from "./binary.ts";
 import type { FunctionBuilder } from "./builder.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Editor } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import { BuiltIn, CandidateType, Capability, CommittedType, Op, RayQueryIntersection } from "./grammar.ts";
 import { QueryTokens } from "./query-tokens.ts";
 import { CallShift } from "./ray-memory.ts";

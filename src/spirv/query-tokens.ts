@@ -1,7 +1,8 @@
 import { InputError } from "../model/errors.ts";
 import type { Id, Instruction } from "./binary.ts";
 import type { Code } from "./builder.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Editor } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import { Op, StorageClass } from "./grammar.ts";
 import { Shadows } from "./shadows.ts";
 

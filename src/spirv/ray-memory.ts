@@ -2,7 +2,8 @@
 
 import type { Id } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand } from "./builder.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Editor } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import {
   Capability,
   Decoration,

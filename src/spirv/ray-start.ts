@@ -2,7 +2,8 @@
 
 import type { Id, Instruction } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand } from "./builder.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Editor } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import type { Ray, RayMemory } from "./ray-memory.ts";
 import type { TlasWords } from "./tlas-words.ts";
 

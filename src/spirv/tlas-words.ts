@@ -1,6 +1,7 @@
 import type { Id, Instruction } from "./binary.ts";
 import type { Code } from "./builder.ts";
-import type { Editor, Value } from "./editor.ts";
+import type { Editor } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import { Decoration, Op } from "./grammar.ts";
 import { TlasTag } from "./ray-buffer.ts";
 import { Shadows } from "./shadows.ts";

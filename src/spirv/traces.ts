@@ -2,7 +2,7 @@
 
 import type { Instruction } from "./binary.ts";
 import type { FunctionBuilder } from "./builder.ts";
-import type { Value } from "./editor.ts";
+import type { Value } from "./builder.ts";
 import { BuiltIn, Capability, Op } from "./grammar.ts";
 import type { Module } from "./module.ts";
 import { CallShift, type Hit, type OpenBuffer } from "./ray-memory.ts";

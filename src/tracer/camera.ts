@@ -1,3 +1,4 @@
+import { boxCorners, centreOf, radiusOf } from "../model/boxes.ts";
 import { InputError } from "../model/errors.ts";
 import { type Box, emptyBox, growBox, movedBox } from "../model/space.ts";
 import {
@@ -10,7 +11,6 @@ import {
   scale,
   subtract,
   type Vector,
-  vectorAt,
 } from "../model/vectors.ts";
 import type { Mesh, Projection, Scene, SceneCamera } from "./scene.ts";
 
@@ -54,9 +54,9 @@ const FRAMING_MARGIN = 1.06;
 export function chooseView(scene: Scene, options: ViewOptions): View {
   const camera = findCamera(scene, options.camera);
   const [width, height] = options.size ?? defaultSize(camera?.aspect);
-  const [low, high] = sceneBounds(scene);
-  const diagonal = length(subtract(high, low)) || 1;
-  const middle = scale(add(low, high), 0.5);
+  const bounds = sceneBounds(scene);
+  const diagonal = 2 * radiusOf(bounds) || 1;
+  const middle = centreOf(bounds);
   const verticalFovRadians = ((options.verticalFovDegrees ?? DEFAULT_FOV_DEGREES) * Math.PI) / 180;
   const projection: Projection =
     camera && !options.verticalFovDegrees ? camera.projection : { type: "perspective", verticalFovRadians };
@@ -68,7 +68,7 @@ export function chooseView(scene: Scene, options: ViewOptions): View {
   const target = options.target ?? middle;
   const backward = givenEye ? subtract(givenEye, target) : framingDirection(upHint);
   const axes = viewAxes(scale(aimed ? column(aimed.transform, 2) : backward, -1), upHint);
-  const offsets = boxCorners(low, high).map((corner) => subtract(corner, target));
+  const offsets = boxCorners(bounds).map((corner) => subtract(corner, target));
   const distance = framingDistance(offsets, axes, verticalFovRadians, width / height) || diagonal;
   const eye = givenEye ?? add(target, scale(axes.forward, -distance));
   return {
@@ -129,7 +129,7 @@ function viewAxes(direction: Vector, upHint: Vector): Axes {
   return { forward, right, up: cross(right, forward) };
 }
 
-function sceneBounds({ name, meshes, placements }: Scene): [low: Vector, high: Vector] {
+function sceneBounds({ name, meshes, placements }: Scene): Box {
   const boxes = meshes.map(meshBounds);
   const bounds = emptyBox();
   for (const { mesh, transform } of placements) {
@@ -137,7 +137,7 @@ function sceneBounds({ name, meshes, placements }: Scene): [low: Vector, high: V
     if (placed.every(Number.isFinite)) growBox(bounds, placed);
   }
   if (bounds[0] === Infinity) throw new InputError(`${name}: no vertex is finite. Export it again.`);
-  return [vectorAt(bounds, 0), vectorAt(bounds, 1)];
+  return bounds;
 }
 
 function meshBounds({ parts }: Mesh): Box {
@@ -150,12 +150,4 @@ function meshBounds({ parts }: Mesh): Box {
     }
   }
   return bounds;
-}
-
-function boxCorners(low: Vector, high: Vector): Vector[] {
-  return Array.from({ length: 8 }, (_, bits) => [
-    (bits & 1 ? high : low)[0],
-    (bits & 2 ? high : low)[1],
-    (bits & 4 ? high : low)[2],
-  ]);
 }

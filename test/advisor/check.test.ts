@@ -10,8 +10,8 @@ import { BuildFlag } from "../../src/model/flags.ts";
 import { openFile, writeFileAtomically } from "../../src/node/files.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { expectSurvivesMutations } from "../support/mutations.ts";
+import { hasShared, readSample, samplePath } from "../support/samples.ts";
 import { grid, record, shifted, shrunk, slivers } from "../support/scenes.ts";
-import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";
 import { BUILD_CASES } from "./cases/builds.ts";
 import { ERROR_CASES } from "./cases/errors.ts";
 import { queries, STACKED_SHADERS } from "./cases/rays.ts";
@@ -271,23 +271,26 @@ describe("the command line", async () => {
   });
 });
 
-describeWithShared("real inputs", () => {
+describe("real inputs", () => {
   test("a damaged .rra file is checked or refused, never crashed on", () =>
     expectSurvivesMutations(readSample("rra/radv-26.2.6-navi31-edge.rra.xz"), async (bytes) =>
       check(await openCapture(bytesSource(bytes)), { sampleRays: 200 }),
     ));
 
-  test.each(["CornellBox-Original-Merged.obj", "spot.obj"])("%s is clean", async (name) => {
-    await rayscopeJson([
-      "trace",
-      sharedPath("samples/meshes", name),
-      "-o",
-      scratch("clean.rayscope"),
-      "--size",
-      "96x96",
-    ]);
-    expect(grave(await check(await openFile(scratch("clean.rayscope"))))).toEqual([]);
-  });
+  test.skipIf(!hasShared).each(["CornellBox-Original-Merged.obj", "spot.obj"])(
+    "%s is clean",
+    async (name) => {
+      await rayscopeJson([
+        "trace",
+        samplePath("meshes", name),
+        "-o",
+        scratch("clean.rayscope"),
+        "--size",
+        "96x96",
+      ]);
+      expect(grave(await check(await openFile(scratch("clean.rayscope"))))).toEqual([]);
+    },
+  );
 
   test.each([
     ["rra/radv-26.2.6-navi31-a.rra.xz", "thin-triangles", "redundant-build"],

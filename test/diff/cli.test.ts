@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { markdownText } from "../../src/cli/terminal/sheet.ts";
 import { createCaptureFile } from "../../src/node/capture-file.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
-import { describeWithShared, readSample, sharedPath } from "../support/shared.ts";
+import { readSample, samplePath } from "../support/samples.ts";
 import { frameOf, strip } from "./captures.ts";
 
 const path = scratchFolder();
@@ -52,8 +52,8 @@ describe("rayscope diff", () => {
   });
 });
 
-describeWithShared("rayscope diff across formats", () => {
-  const log = (name) => sharedPath("samples/u_trace", `anv-25.0.7-dg2-${name}`);
+describe("rayscope diff across formats", () => {
+  const log = (name) => samplePath("u_trace", `anv-25.0.7-dg2-${name}`);
   const unpacked = (format, name) => {
     writeFileSync(path(name), readSample(`${format}/radv-${name}.${format}.xz`));
     return path(name);

@@ -7,7 +7,7 @@ import { openFile } from "../../src/node/files.ts";
 import { createReplay } from "../../src/replay/index.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { exampleCapture } from "../support/example-captures.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
 import { captureScript } from "./captures.ts";
 import { raysOf, triangles, wall } from "./scenes.ts";
@@ -65,7 +65,7 @@ describe("rayscope replay", () => {
   });
 });
 
-describeWithShared("through RADV's trees", () => {
+describe("through RADV's trees", () => {
   it.each(["25.0.7-navi21-a", "26.2.6-navi31-edge", "26.2.6-gfx1201-a"])(
     "finds every hit of %s",
     async (name) => {

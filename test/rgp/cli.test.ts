@@ -1,7 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { rgpSample } from "./support.ts";
 
 const scratch = scratchFolder();
@@ -11,7 +10,7 @@ function sampleFile(name) {
   return scratch(name);
 }
 
-describeWithShared(".rgp on the command line", () => {
+describe(".rgp on the command line", () => {
   it("reports pipelines and stages as JSON, also by way of a .rayscope file", async () => {
     const path = sampleFile("25.0.7-navi31-mock");
     const { format, pipelines, stages } = await rayscopeJson(["info", path]);

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { viewOf } from "../../src/model/bytes.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
 import { expectSurvivesMutations } from "../support/mutations.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { hasShared, readSample } from "../support/samples.ts";
 import { layerCapture } from "./captures.ts";
 import { chunksOf, readRgp, rgpSample, withStreams, writeRgp } from "./support.ts";
 
@@ -32,13 +32,13 @@ describe("a damaged .rgp file of rayscope's", () => {
   });
 });
 
-describeWithShared("a damaged .rgp file of RADV's", () => {
+describe("a damaged .rgp file of RADV's", () => {
   const NAME = "25.0.7-navi31-mock";
   const messages = ({ warnings }) => warnings.map(({ message }) => message).join("\n");
 
   it("survives mutations", LONG, () => expectSurvivesMutations(rgpSample(NAME), openAndWrite));
 
-  it("survives mutations of a real thread trace", LONG, async () => {
+  it.skipIf(!hasShared)("survives mutations of a real thread trace", LONG, async () => {
     const file = (await writeRgp(layerCapture())).bytes;
     await expectSurvivesMutations(readSample("sqtt/gfx1200-gemm-k0-se0.sqtt.xz"), (stream) =>
       openAndWrite(withStreams(file, [stream])),

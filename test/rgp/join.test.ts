@@ -3,7 +3,6 @@ import { pipelineLines } from "../../src/cli/reports/info/pipelines.ts";
 import { info } from "../../src/library/info.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { mergeCaptures } from "../../src/model/merge.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { dispatchOf, layerCapture, RAYS } from "./captures.ts";
 import { codesOf, readRgp, rgpSample, spansNamed } from "./support.ts";
 
@@ -16,7 +15,7 @@ const rraOf = (hash, secondSize = [17, 5, 3]) =>
 const joinCodes = ({ warnings }) => codesOf(warnings).filter((code) => code.startsWith("join"));
 const SHORT = { rowLimit: 12, full: false };
 
-describeWithShared("joining the files of a run", () => {
+describe("joining the files of a run", () => {
   it("ties dispatches to pipelines and spans, in either order, and leaves the inputs alone", async () => {
     const [rra, rgp] = [rraOf(HASH), await openRgp()];
     for (const files of [

@@ -3,7 +3,7 @@ import { readRgpFile, writeRgpFile } from "../../src/formats/rgp/file.ts";
 import { BytesSink, bytesSource, decodeCString } from "../../src/model/bytes.ts";
 import { WarningLog } from "../../src/model/warnings.ts";
 import { PipelineRegistry } from "../../src/recorder/pipeline-registry.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 import {
   apiHashOf,
   appOf,
@@ -22,7 +22,7 @@ const big = (row) => row.map(BigInt);
 const liveIn = (app) => app.pipelines.filter((pipeline) => !pipeline.destroyedBeforeCapture);
 const find = (capture, pipeline) => capture.pipelines.find(({ apiHash }) => apiHash === apiHashOf(pipeline));
 
-describeWithShared("RADV's .rgp files", () => {
+describe("RADV's .rgp files", () => {
   it("are all listed here", () => expect(samplesOnDisk().sort()).toEqual(SAMPLES));
 
   describe.each(SAMPLES)("%s", (name) => {

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { rgpFormat } from "../../src/formats/rgp/index.ts";
 import { BytesSink, bytesSource, concatBytes, viewOf } from "../../src/model/bytes.ts";
-import { readSample, sharedPath } from "../support/shared.ts";
+import { readSample, samplePath } from "../support/samples.ts";
 
 export const SAMPLES = [
   "25.0.7-navi31-mock",
@@ -15,7 +15,7 @@ export const SAMPLES = [
 ];
 
 export const samplesOnDisk = () =>
-  readdirSync(sharedPath("samples/rgp")).flatMap((file) => /^radv-(.*)\.rgp\.xz$/.exec(file)?.[1] ?? []);
+  readdirSync(samplePath("rgp")).flatMap((file) => /^radv-(.*)\.rgp\.xz$/.exec(file)?.[1] ?? []);
 
 export const sampleJson = (path) => JSON.parse(new TextDecoder().decode(readSample(path)));
 export const rgpSample = (name) => readSample(`rgp/radv-${name}.rgp.xz`);

@@ -3,7 +3,7 @@ import { decodeStream } from "../../src/formats/rgp/trace/decoder.ts";
 import { MarkerAssembler } from "../../src/formats/rgp/trace/markers.ts";
 import { bytesSource, viewOf } from "../../src/model/bytes.ts";
 import { hex64 } from "../../src/model/common.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { hasShared, readSample } from "../support/samples.ts";
 import {
   chunksOf,
   codesOf,
@@ -49,7 +49,7 @@ function spelled(markers) {
 
 const places = (waves) => waves.map(({ place }) => place).sort();
 
-describeWithShared("streams from real GPUs", () => {
+describe.skipIf(!hasShared)("streams from real GPUs", () => {
   it("give the waves, markers, addresses and times of their index", async () => {
     const index = sampleJson("sqtt/index.json");
     expect(index).toHaveLength(26);
@@ -97,7 +97,7 @@ describeWithShared("streams from real GPUs", () => {
   });
 });
 
-describeWithShared("RADV's markers", () => {
+describe("RADV's markers", () => {
   it.each(SAMPLES.filter((name) => name.includes("mock")))("of %s are those of its dump", async (name) => {
     const bytes = rgpSample(name);
     const { offset, size } = chunksOf(bytes).find(({ type }) => type === 2);
@@ -143,7 +143,7 @@ describe("tokens that no sample holds", () => {
   });
 });
 
-describeWithShared("constructed streams in a driver's file", () => {
+describe("constructed streams in a driver's file", () => {
   const [MAIN, TWIN, POST] = [0xdedb38a3d7cbce58n, 0xef17d98bcfc4e8f9n, 0x8b8500768426b056n];
   const open = (streams, name = "25.0.7-navi31-shim-extra") =>
     readRgp(

@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { createCapture } from "../../src/model/capture.ts";
 import { emptyTimeline } from "../../src/model/timeline.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { layerCapture, RAYS, spanOf } from "./captures.ts";
 import { chunksOf, codesOf, readRgp, rgpSample, spansNamed, writeRgp } from "./support.ts";
 
@@ -97,7 +96,7 @@ describe("writing a capture as .rgp", () => {
   });
 });
 
-describeWithShared("writing a driver's capture anew", () => {
+describe("writing a driver's capture anew", () => {
   it("keeps its commands and register counts", async () => {
     const capture = await readRgp(rgpSample("26.2.6-navi31-mock"));
     const { again } = await throughRgp({ ...capture });

@@ -1,16 +1,15 @@
 import { writeFileSync } from "node:fs";
 import stringWidth from "string-width";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
 import { writeFileAtomically } from "../../src/node/files.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { randomCapture } from "./captures.ts";
 import { sampleBytes } from "./support.ts";
 
 const scratch = scratchFolder();
 
-describeWithShared("a file of RADV's on the command line", () => {
+describe("a file of RADV's on the command line", () => {
   it("has measured trees in info, and the same report after an export", async () => {
     const [path, exported] = [scratch("radv.rra"), scratch("exported.rra")];
     writeFileSync(path, sampleBytes("radv-25.0.7-navi21-edge"));

@@ -6,7 +6,6 @@ import { viewOf } from "../../src/model/bytes.ts";
 import { allocateRays } from "../../src/model/rays.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { captureOf, instancesOf, randomCapture, strip, withTrees } from "./captures.ts";
 import { exportRra, listRays, nodeViews, packChunks, readRra, sampleBytes, unpackChunks } from "./support.ts";
 
@@ -20,7 +19,7 @@ async function useEverything(bytes) {
   if (capture.builds.every(({ hasTree }) => hasTree)) await exportRra({ ...capture, dispatches: [] });
 }
 
-describeWithShared("a damaged file of RADV's", () => {
+describe("a damaged file of RADV's", () => {
   it.each(["radv-25.0.7-navi21-edge", "radv-26.2.6-navi31-a-scale2"])(
     "is read or refused: %s",
     LONG,

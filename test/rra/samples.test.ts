@@ -6,7 +6,7 @@ import { NONE } from "../../src/model/common.ts";
 import { launchCoordinates } from "../../src/model/dispatches.ts";
 import { Outcome } from "../../src/model/rays.ts";
 import { WarningLog } from "../../src/model/warnings.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { hasShared, readSample } from "../support/samples.ts";
 import { listRays, readRra, SAMPLES, sampleBytes, sampleTruth, warningCodes } from "./support.ts";
 
 // JSON has no negative zero.
@@ -27,7 +27,7 @@ function expectRoundedOutwards(stored, exact) {
   }
 }
 
-describeWithShared("files written by RADV", () => {
+describe("files written by RADV", () => {
   describe.each(SAMPLES)("%s", (name) => {
     const open = async () => {
       const capture = await readRra(sampleBytes(name));
@@ -115,7 +115,7 @@ describeWithShared("files written by RADV", () => {
     });
   });
 
-  it.each(["test", "empty-chunk", "empty-header"])(
+  it.skipIf(!hasShared).each(["test", "empty-chunk", "empty-header"])(
     "reads libamdrdf's %s.rdf, which is no capture",
     async (name) => {
       const bytes = readSample(`rdf/${name}.rdf`);

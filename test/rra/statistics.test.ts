@@ -9,7 +9,7 @@ import {
 import { validate } from "../../src/analysis/validation/index.ts";
 import { NONE } from "../../src/model/common.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 import { readRra, SAMPLES, sampleBytes } from "./support.ts";
 
 describe("the statistics of a tree", () => {
@@ -55,7 +55,7 @@ describe("the statistics of a tree", () => {
   });
 });
 
-describeWithShared("the statistics of RADV's files", () => {
+describe("the statistics of RADV's files", () => {
   it.each(SAMPLES.filter((name) => name.includes("26.2.6")))(
     "are those that RRA reports for %s",
     async (name) => {

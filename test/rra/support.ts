@@ -5,7 +5,7 @@ import { BytesSink, bytesSource } from "../../src/model/bytes.ts";
 import { RAY_COLUMNS, rayColumns } from "../../src/model/rays.ts";
 import { WarningLog } from "../../src/model/warnings.ts";
 import { createReplay } from "../../src/replay/index.ts";
-import { readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 
 export const SAMPLES = [
   "radv-25.0.7-navi21-a",

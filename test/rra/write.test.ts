@@ -5,7 +5,6 @@ import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
 import { BytesSink, bytesSource } from "../../src/model/bytes.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { allocateRays } from "../../src/model/rays.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { captureOf, instancesOf, randomCapture, strip, withTrees } from "./captures.ts";
 import {
   contentOf,
@@ -61,7 +60,7 @@ describe("a random capture", () => {
   );
 });
 
-describeWithShared("a file of RADV's", () => {
+describe("a file of RADV's", () => {
   it.each(SAMPLES)("is the same after .rayscope and .rra: %s", async (name) => {
     const capture = await readRra(sampleBytes(name));
     expect(await contentOf(await again(await throughRayscope(capture)))).toEqual(await contentOf(capture));

@@ -1,12 +1,12 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
-import { describeWithShared, sharedPath } from "../support/shared.ts";
+import { samplePath } from "../support/samples.ts";
 
 const scratch = scratchFolder();
 
-describeWithShared("timelines on the command line", () => {
+describe("timelines on the command line", () => {
   it("gives the same stages for a log and for its Perfetto export", async () => {
-    const log = sharedPath("samples/u_trace/anv-25.0.7-dg2-basic.txt");
+    const log = samplePath("u_trace/anv-25.0.7-dg2-basic.txt");
     const { format, stages } = await rayscopeJson(["info", log]);
     expect(format).toBe("u_trace");
     expect(stages).toContainEqual({ name: "RT", spanCount: 4, totalNs: 299_584 });

@@ -8,7 +8,7 @@ import { openFile } from "../../src/node/files.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
 import { exampleCapture } from "../support/example-captures.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
 import {
   captureOf,
@@ -82,7 +82,7 @@ describeWithPerfetto("Perfetto's trace processor", () => {
     });
   });
 
-  describeWithShared("on drivers' files", () => {
+  describe("on drivers' files", () => {
     it.each(LOGS)("finds every span of %s", async (name) => {
       await expectPerfettoRows(await open(logText(name)));
     });

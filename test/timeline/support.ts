@@ -6,7 +6,7 @@ import { BytesSink, bytesSource } from "../../src/model/bytes.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { hex64 } from "../../src/model/common.ts";
 import { emptyTimeline } from "../../src/model/timeline.ts";
-import { readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 
 export const LOGS = [
   ...["basic.txt", "basic.json", "basic.csv", "present.txt", "present.json", "unclosed.json"].map(

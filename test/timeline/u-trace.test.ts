@@ -4,7 +4,6 @@ import { uTraceFormat } from "../../src/formats/u-trace/index.ts";
 import { decodeText } from "../../src/model/bytes.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
-import { describeWithShared } from "../support/shared.ts";
 import { captureOf, exported, LOGS, logText, open, recordedCapture, span } from "./support.ts";
 
 const use = sometimesUsingCapture(20);
@@ -22,7 +21,7 @@ function textLog(events, ending = "END OF FRAME 0") {
   return `+----- NS -----+\n${lines.join("")}ELAPSED: 0 ns\n${ending}\n`;
 }
 
-describeWithShared("the driver's u_trace logs", () => {
+describe("the driver's u_trace logs", () => {
   it.each(LOGS)("%s gives a span per pair of events", async (name) => {
     const text = logText(name);
     const capture = await open(text);

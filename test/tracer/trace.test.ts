@@ -5,14 +5,14 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { OBJLoader } from "three/addons/loaders/OBJLoader.js";
 import { deinterleaveAttribute, mergeGeometries } from "three/addons/utils/BufferGeometryUtils.js";
 import { MeshBVH } from "three-mesh-bvh";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { NONE } from "../../src/model/common.ts";
 import { HitKind, RayFlag } from "../../src/model/flags.ts";
 import { Outcome } from "../../src/model/rays.ts";
 import { openScene } from "../../src/node/scene.ts";
 import { rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
-import { describeWithShared, sharedPath } from "../support/shared.ts";
+import { hasShared, samplePath } from "../support/samples.ts";
 import { io, load, quadDocument, trace } from "./scenes.ts";
 
 const scratch = scratchFolder();
@@ -150,14 +150,14 @@ test("the garden's hits are those of three-mesh-bvh", async () => {
   );
 });
 
-describeWithShared("real meshes", () => {
+describe.skipIf(!hasShared)("real meshes", () => {
   test("an OBJ's hits are those of three-mesh-bvh", async () => {
-    const path = sharedPath("samples/meshes/spot.obj");
+    const path = samplePath("meshes/spot.obj");
     await expectSameHits(new OBJLoader().parse(readFileSync(path, "utf8")), await openScene(path));
   });
 
   test("the Flight Helmet is traced without its textures", async () => {
-    const path = sharedPath("samples/meshes/FlightHelmet.gltf");
+    const path = samplePath("meshes/FlightHelmet.gltf");
     const report = await rayscopeJson(["trace", path, "--size", "32x32", "-o", scratch("helmet.rayscope")]);
     expect(report.summary.triangleCount).toBe(94722);
     expect(report.warnings).toMatchObject([{ code: "texture-missing", count: 15 }]);

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { formatCount } from "../../src/model/units.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
-import { describeWithShared, readSample } from "../support/shared.ts";
+import { readSample } from "../support/samples.ts";
 import { chromiumPath, launchBrowser, newPage, pixelsOf, settle, startViewer } from "./browser.ts";
 import { MARKUP_NAME, SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
 
@@ -428,7 +428,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await orphan.close();
   });
 
-  describeWithShared("files from drivers", () => {
+  describe("files from drivers", () => {
     test("opens an .rra, whose trees and steps are measured", async () => {
       const { summary } = await open("scene.rra", readSample("rra/radv-26.2.6-navi31-a.rra.xz"));
       expect(await total("Triangles")).toBe(formatCount(summary.triangleCount));

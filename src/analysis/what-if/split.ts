@@ -1,6 +1,6 @@
 // Cuts a BLAS into parts with small boxes in the world, by the surface area heuristic on a sample of its primitives.
 
-import { type Box, emptyBox, growBox } from "../../model/space.ts";
+import { emptyBox, growBox, movedBoxArea } from "../../model/space.ts";
 import type { Geometry } from "../../model/structures.ts";
 import { listPrimitives } from "../../replay/primitives.ts";
 import { keepPrimitives, spreadPicks } from "./primitives.ts";
@@ -43,19 +43,11 @@ interface Subject {
   transform: ArrayLike<number>;
 }
 
-function worldArea(box: Box, m: ArrayLike<number>): number {
-  const extent = (row: number): number =>
-    Math.abs(m[row]) * (box[3] - box[0]) +
-    Math.abs(m[row + 1]) * (box[4] - box[1]) +
-    Math.abs(m[row + 2]) * (box[5] - box[2]);
-  return extent(0) * extent(4) + (extent(0) + extent(4)) * extent(8);
-}
-
 /** Of the transforms of a BLAS's instances, the one that turns it furthest off the axes and so swells its box most. */
 export function mostTurned(transforms: readonly ArrayLike<number>[]): ArrayLike<number> {
   const UNIT_BOX = [0, 0, 0, 1, 1, 1];
   const swell = (m: ArrayLike<number>): number =>
-    worldArea(UNIT_BOX, m) / [0, 1, 2, 4, 5, 6, 8, 9, 10].reduce((sum, at) => sum + m[at] ** 2, 0);
+    movedBoxArea(UNIT_BOX, m) / [0, 1, 2, 4, 5, 6, 8, 9, 10].reduce((sum, at) => sum + m[at] ** 2, 0);
   return transforms.reduce((most, next) => (swell(next) > swell(most) ? next : most));
 }
 
@@ -63,7 +55,7 @@ function runningAreas({ boxes, transform }: Subject, primitives: readonly number
   const box = emptyBox();
   return primitives.map((primitive) => {
     growBox(box, boxes, primitive * 6);
-    return worldArea(box, transform);
+    return movedBoxArea(box, transform);
   });
 }
 

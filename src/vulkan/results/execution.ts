@@ -1,18 +1,17 @@
 // Feeds the results of one finished submit to the recorder.
 
+import type { ExecutionContext } from "./context.ts";
 import { NONE, type Size3 } from "../../model/common.ts";
 import { type Dispatch, launchCount } from "../../model/dispatches.ts";
 import { Stage, Tracepoint } from "../../model/timeline.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
-import type { Recorder } from "../../recorder/recorder.ts";
 import { TokenWord } from "../../spirv/ray-buffer.ts";
 import { Launch } from "../protocol/messages.ts";
 import type { Readback, Region } from "../protocol/readback.ts";
-import { type DeviceFacts, ticksToNs } from "../state/device-facts.ts";
+import { ticksToNs } from "../state/device-facts.ts";
 import type {
   BuildOperation,
   CopyOperation,
-  DeviceTables,
   DispatchOperation,
   Operation,
   TableSource,
@@ -20,7 +19,6 @@ import type {
 import { decodeTable, recordCount, silentOutcome } from "./binding-tables.ts";
 import { BuildOrder } from "./build-order.ts";
 import { commandArguments, launchSize } from "./launches.ts";
-import type { QueueOverlaps } from "./queue-overlaps.ts";
 import { labelPath, type QueueLabel, type QueueTimeline, type SpanDetails } from "./queue-timeline.ts";
 import { StructureChanges } from "./structure-changes.ts";
 import { findTlas } from "./tlas-lookup.ts";
@@ -38,13 +36,6 @@ export interface PendingSubmit {
   captured: boolean;
   wanted: Set<DispatchOperation>;
   slotCapacity: number;
-}
-
-export interface ExecutionContext extends DeviceTables {
-  recorder: Recorder<unknown>;
-  facts: DeviceFacts;
-  overlaps: QueueOverlaps;
-  nextBatch(): number;
 }
 
 /** Yields when it needs the next piece of tokens, and is resumed with it, or with nothing if none will come. */

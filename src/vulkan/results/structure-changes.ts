@@ -6,7 +6,7 @@ import type { Readback } from "../protocol/readback.ts";
 import type { BuildOperation, BuildSource, CopyOperation } from "../state/operations.ts";
 import { blasInputs, tlasInputs } from "./build-inputs.ts";
 import type { BuildOrder } from "./build-order.ts";
-import type { ExecutionContext } from "./execution.ts";
+import type { ExecutionContext } from "./context.ts";
 import type { SpanDetails } from "./queue-timeline.ts";
 
 export class StructureChanges {

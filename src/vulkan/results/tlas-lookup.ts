@@ -4,7 +4,7 @@ import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
 import { TlasTag } from "../../spirv/ray-buffer.ts";
 import type { Readback } from "../protocol/readback.ts";
 import type { Bindings } from "../state/operations.ts";
-import type { ExecutionContext } from "./execution.ts";
+import type { ExecutionContext } from "./context.ts";
 
 interface Descriptor {
   set: number;

@@ -1,6 +1,8 @@
 // With a resolution scale that does not divide the dispatch, RADV 26 gives two launches one id, and the file
 // does not say which of their open rays an end belongs to. The geometry does: a hit lies on its own ray.
 
+import { pointOnRay } from "../../../model/vectors.ts";
+import { distanceToBox } from "../../../model/boxes.ts";
 import { NONE } from "../../../model/common.ts";
 import { Outcome, type RayBatch, selectRays } from "../../../model/rays.ts";
 import { transformBox } from "../../../model/space.ts";
@@ -36,14 +38,6 @@ async function boundHit(scene: StructureStore, rays: RayBatch, row: number): Pro
   return [...world];
 }
 
-function distanceToBox({ origin, direction }: RayBatch, row: number, t: number, box: number[]): number {
-  const gaps = [0, 1, 2].map((axis) => {
-    const place = origin[row * 3 + axis] + t * direction[row * 3 + axis];
-    return Math.max(box[axis] - place, place - box[3 + axis], 0);
-  });
-  return Math.hypot(...gaps);
-}
-
 /** Moves the ends among these rows: each hit to the ray that passes through it, the rest in their order. */
 export async function untangle(
   scene: StructureStore,
@@ -55,7 +49,7 @@ export async function untangle(
   const owners: (number | undefined)[] = [];
   for (let end = 0; end < rows.length; end++) {
     const box = await boundHit(scene, ends, end);
-    const distances = box ? free.map((row) => distanceToBox(batch, row, ends.t[end], box)) : [];
+    const distances = box ? free.map((row) => distanceToBox(pointOnRay(batch, row, ends.t[end]), box)) : [];
     const nearest = distances.indexOf(Math.min(...distances));
     owners.push(nearest < 0 ? undefined : free.splice(nearest, 1)[0]);
   }

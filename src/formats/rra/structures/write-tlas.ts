@@ -1,3 +1,4 @@
+import { invert } from "../../../model/vectors.ts";
 import { NONE } from "../../../model/common.ts";
 import type { Instances } from "../../../model/structures.ts";
 import { leafCountOf } from "../../../model/tree.ts";
@@ -27,16 +28,7 @@ export interface BlasLinks {
 
 /** Leaves zeros where there is no inverse. */
 function writeWorldToObject(m: Float32Array, out: Float32Array, at: number): void {
-  const [a, b, c, x, d, e, f, y, g, h, i, z] = m;
-  const adjugate = [
-    [e * i - f * h, c * h - b * i, b * f - c * e],
-    [f * g - d * i, a * i - c * g, c * d - a * f],
-    [d * h - e * g, b * g - a * h, a * e - b * d],
-  ];
-  const determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0];
-  const inverse = adjugate
-    .flatMap(([p, q, r]) => [p, q, r, -(p * x + q * y + r * z)])
-    .map((n) => n / determinant);
+  const inverse = invert(m);
   if (inverse.every(Number.isFinite)) out.set(inverse, at);
 }
 

@@ -1,6 +1,6 @@
 import { BuildFlag } from "../../../../model/flags.ts";
 import { counted } from "../../../../model/units.ts";
-import { FRAMES_TO_PROVE_STATIC } from "../support/needs.ts";
+import { FRAMES_TO_PROVE_STATIC } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
 import { buildCases, byFix } from "../support/wording.ts";
 

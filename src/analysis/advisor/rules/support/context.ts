@@ -7,9 +7,11 @@ import type { Build, BuildCounts, Instances } from "../../../../model/structures
 import type { CaptureReplay } from "../../../../replay/index.ts";
 import { builtPrimitiveCount, hasBuildHistory } from "../../../statistics/build-history.ts";
 import type { Vendor } from "../../findings.ts";
-import { FRAMES_TO_PROVE_STATIC } from "./needs.ts";
 import { type Survey, surveyGeometries } from "./survey.ts";
 import { Workload } from "./workload.ts";
+
+/** A structure is taken for static once it has gone unchanged through this many further frames. */
+export const FRAMES_TO_PROVE_STATIC = 2;
 
 /** One version of a structure. */
 export interface Version extends Build {

@@ -1,3 +1,4 @@
+import { distance } from "../../../../model/space.ts";
 import { diagonal } from "../../../../model/boxes.ts";
 import { memoize } from "../../../../model/memoize.ts";
 import { type Geometry, triangleCorners } from "../../../../model/structures.ts";
@@ -22,10 +23,6 @@ export function sameIndices(a: Geometry, b: Geometry | undefined): boolean {
   return a.indices && other
     ? a.indices.length === other.length && a.indices.every((index, at) => index === other[at])
     : !a.indices && !other;
-}
-
-function distance(a: Float32Array, from: number, b: Float32Array, to: number): number {
-  return Math.hypot(a[from] - b[to], a[from + 1] - b[to + 1], a[from + 2] - b[to + 2]);
 }
 
 /** Nothing where the two are not poses of one triangle mesh. */

@@ -1,9 +1,6 @@
 import type { ShaderStage } from "../../../../model/pipelines.ts";
 import type { Vendor } from "../../findings.ts";
-import type { Context } from "./context.ts";
-
-/** A structure is taken for static once it has gone unchanged through this many further frames. */
-export const FRAMES_TO_PROVE_STATIC = 2;
+import { type Context, FRAMES_TO_PROVE_STATIC } from "./context.ts";
 
 const hasShader =
   (test: (stage: ShaderStage) => unknown) =>

@@ -1,13 +1,12 @@
-import type { CaptureTables } from "../../../../model/capture.ts";
-import { NONE, type StructureIndex } from "../../../../model/common.ts";
+import type { Capture, CaptureTables } from "../../../../model/capture.ts";
+import { type BuildIndex, NONE, type StructureIndex } from "../../../../model/common.ts";
 import { launchCount, sampledSize } from "../../../../model/dispatches.ts";
-import type { CapturedScene, RaySample, SceneCost } from "../../../../replay/index.ts";
+import type { CapturedScene, CaptureReplay, RaySample, SceneCost } from "../../../../replay/index.ts";
 import { addCost, type Cost, costAt, emptyCost } from "../../../../replay/results.ts";
 import { workOf } from "../../../traversal/work.ts";
 import { Experiment, type Trial } from "../../../what-if/experiment.ts";
 import type { WhatIf } from "../../../what-if/types.ts";
-import type { Saving, Share } from "../../findings.ts";
-import type { Context } from "./context.ts";
+import type { Saving, Share, Vendor } from "../../findings.ts";
 
 // What-ifs may build as many primitives as the scene has, and this many more. That bounds the time of a check.
 const SPARE_PRIMITIVES = 500_000;
@@ -18,6 +17,14 @@ export interface Layout {
   scene: CapturedScene;
   /** Absent where no sampled ray used it. */
   cost?: SceneCost;
+}
+
+interface WorkloadSource {
+  capture: Capture;
+  replay: CaptureReplay;
+  vendor: Vendor | undefined;
+  tlases: { structure: StructureIndex; index: BuildIndex }[];
+  primitiveCount: number;
 }
 
 interface BlasLoad {
@@ -41,11 +48,11 @@ export class Workload {
   total = 0;
   /** The what-ifs that were left out to save time. */
   unpricedCount = 0;
-  readonly #context: Context;
+  readonly #context: WorkloadSource;
   readonly #blases = new Map<StructureIndex, BlasLoad>();
   #builtPrimitives = 0;
 
-  constructor(context: Context) {
+  constructor(context: WorkloadSource) {
     this.#context = context;
   }
 
