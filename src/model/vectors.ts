@@ -40,7 +40,11 @@ export function vectorAt(values: ArrayLike<number>, index: number): Vector {
   return [values[index * 3], values[index * 3 + 1], values[index * 3 + 2]];
 }
 
-export function pointOnRay(rays: Record<"origin" | "direction", ArrayLike<number>>, row: number, t: number): Vector {
+export function pointOnRay(
+  rays: Record<"origin" | "direction", ArrayLike<number>>,
+  row: number,
+  t: number,
+): Vector {
   return add(vectorAt(rays.origin, row), scale(vectorAt(rays.direction, row), t));
 }
 

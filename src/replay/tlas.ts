@@ -1,7 +1,7 @@
-import { invert } from "../model/vectors.ts";
 import { NONE } from "../model/common.ts";
 import { transformBox } from "../model/space.ts";
 import { boundChildren, leafCountOf, type Tree } from "../model/tree.ts";
+import { invert } from "../model/vectors.ts";
 import type { BuiltBlas } from "./blas.ts";
 import { buildTree, chooseShape } from "./build-tree.ts";
 import type { SceneDescription, SceneInstances } from "./description.ts";

@@ -1,6 +1,7 @@
 import type { Id, Instruction } from "./binary.ts";
-import type { Module } from "./module.ts";
+import type { EntryPoint } from "./entry-point.ts";
 import { NONE, Op } from "./grammar.ts";
+import type { Module } from "./module.ts";
 
 /** An id with its type, so that the builder can infer the types of results. */
 export interface Value {
@@ -11,6 +12,7 @@ export interface Value {
 /** Where code gets its ids, types and constants. */
 export interface Declarations extends Readonly<Record<"void" | "bool" | "uint" | "float", Id>> {
   readonly module: Module;
+  readonly entry: EntryPoint;
   newId(): Id;
   value(id: Id): Value;
   type(op: number, ...operands: number[]): Id;

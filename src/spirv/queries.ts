@@ -1,9 +1,8 @@
 // Ray queries. Each stays within one invocation, so its token number is kept there and needs no slot.
 
 import { type Id, type Instruction, malformed } from "./binary.ts";
-import type { FunctionBuilder } from "./builder.ts";
+import type { FunctionBuilder, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import { BuiltIn, CandidateType, Capability, CommittedType, Op, RayQueryIntersection } from "./grammar.ts";
 import { QueryTokens } from "./query-tokens.ts";
 import { CallShift } from "./ray-memory.ts";

@@ -1,8 +1,7 @@
 import { InputError } from "../model/errors.ts";
 import type { Id, Instruction } from "./binary.ts";
-import type { Code } from "./builder.ts";
+import type { Code, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import { Op, StorageClass } from "./grammar.ts";
 import { Shadows } from "./shadows.ts";
 

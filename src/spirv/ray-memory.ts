@@ -1,9 +1,8 @@
 // Shader code that reads and writes the memory which ray-buffer.ts lays out.
 
 import type { Id } from "./binary.ts";
-import type { Code, FunctionBuilder, Operand } from "./builder.ts";
+import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import {
   Capability,
   Decoration,

@@ -1,9 +1,8 @@
 // What traces and queries share: the function that is called where a ray begins.
 
 import type { Id, Instruction } from "./binary.ts";
-import type { Code, FunctionBuilder, Operand } from "./builder.ts";
+import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import type { Ray, RayMemory } from "./ray-memory.ts";
 import type { TlasWords } from "./tlas-words.ts";
 

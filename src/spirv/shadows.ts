@@ -1,8 +1,7 @@
 import { InputError } from "../model/errors.ts";
 import { type Id, type Instruction, malformed } from "./binary.ts";
-import type { Code } from "./builder.ts";
+import type { Code, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import { Op } from "./grammar.ts";
 
 /** Far above what compilers emit. It bounds the walk in a module whose definitions form a circle. */

@@ -1,7 +1,6 @@
 import type { Id, Instruction } from "./binary.ts";
-import type { Code } from "./builder.ts";
+import type { Code, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import type { Value } from "./builder.ts";
 import { Decoration, Op } from "./grammar.ts";
 import { TlasTag } from "./ray-buffer.ts";
 import { Shadows } from "./shadows.ts";

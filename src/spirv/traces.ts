@@ -1,8 +1,7 @@
 // Rays of a ray tracing pipeline. The stages that a ray runs find its token through their launch's slot.
 
 import type { Instruction } from "./binary.ts";
-import type { FunctionBuilder } from "./builder.ts";
-import type { Value } from "./builder.ts";
+import type { FunctionBuilder, Value } from "./builder.ts";
 import { BuiltIn, Capability, Op } from "./grammar.ts";
 import type { Module } from "./module.ts";
 import { CallShift, type Hit, type OpenBuffer } from "./ray-memory.ts";

@@ -2,12 +2,8 @@ import type { Fields, Reply } from "./protocol/fields.ts";
 import { Message } from "./protocol/messages.ts";
 import { Readback } from "./protocol/readback.ts";
 import { warnOfExtensions } from "./protocol/warnings.ts";
-import {
-  Execution,
-  type ExecutionContext,
-  type PendingSubmit,
-  type TokenConsumer,
-} from "./results/execution.ts";
+import type { ExecutionContext } from "./results/context.ts";
+import { Execution, type PendingSubmit, type TokenConsumer } from "./results/execution.ts";
 import { planRays } from "./results/launches.ts";
 import { QueueOverlaps } from "./results/queue-overlaps.ts";
 import { QueueTimeline } from "./results/queue-timeline.ts";

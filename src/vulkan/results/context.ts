@@ -9,4 +9,3 @@ export interface ExecutionContext extends DeviceTables {
   overlaps: QueueOverlaps;
   nextBatch(): number;
 }
-

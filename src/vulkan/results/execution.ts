@@ -1,6 +1,5 @@
 // Feeds the results of one finished submit to the recorder.
 
-import type { ExecutionContext } from "./context.ts";
 import { NONE, type Size3 } from "../../model/common.ts";
 import { type Dispatch, launchCount } from "../../model/dispatches.ts";
 import { Stage, Tracepoint } from "../../model/timeline.ts";
@@ -18,6 +17,7 @@ import type {
 } from "../state/operations.ts";
 import { decodeTable, recordCount, silentOutcome } from "./binding-tables.ts";
 import { BuildOrder } from "./build-order.ts";
+import type { ExecutionContext } from "./context.ts";
 import { commandArguments, launchSize } from "./launches.ts";
 import { labelPath, type QueueLabel, type QueueTimeline, type SpanDetails } from "./queue-timeline.ts";
 import { StructureChanges } from "./structure-changes.ts";

@@ -1,12 +1,12 @@
 // With a resolution scale that does not divide the dispatch, RADV 26 gives two launches one id, and the file
 // does not say which of their open rays an end belongs to. The geometry does: a hit lies on its own ray.
 
-import { pointOnRay } from "../../../model/vectors.ts";
 import { distanceToBox } from "../../../model/boxes.ts";
 import { NONE } from "../../../model/common.ts";
 import { Outcome, type RayBatch, selectRays } from "../../../model/rays.ts";
 import { transformBox } from "../../../model/space.ts";
 import { PrimitiveCoordinates } from "../../../model/tree.ts";
+import { pointOnRay } from "../../../model/vectors.ts";
 import type { StructureStore } from "../structures/store.ts";
 
 const END_COLUMNS = [

@@ -1,7 +1,7 @@
-import { invert } from "../../../model/vectors.ts";
 import { NONE } from "../../../model/common.ts";
 import type { Instances } from "../../../model/structures.ts";
 import { leafCountOf } from "../../../model/tree.ts";
+import { invert } from "../../../model/vectors.ts";
 import { type EncodedStructure, StructureImage, type StructureInput } from "./image.ts";
 import {
   entryWord,

@@ -1,6 +1,6 @@
-import { distance } from "../../../../model/space.ts";
 import { diagonal } from "../../../../model/boxes.ts";
 import { memoize } from "../../../../model/memoize.ts";
+import { distance } from "../../../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../../../model/structures.ts";
 import { spreadPicks } from "../../../what-if/primitives.ts";
 import { buildWork, rewrites } from "./build-cost.ts";
