@@ -65,7 +65,7 @@ function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
-/** The program's own timestamps round its trace, so that all three figures are taken the same way. */
+/** The program's own timestamps around its trace, so that all three figures are taken the same way. */
 function traceTimes(stdout: string): number[] {
   return JSON.parse(stdout).frames.map((frame: { traceNs: number }) => frame.traceNs);
 }

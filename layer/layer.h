@@ -151,7 +151,7 @@ VkResult allocate_gpu_memory(Device *device, VkMemoryRequirements needs, MemoryU
                              VkDeviceMemory *memory);
 bool create_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer);
 void destroy_gpu_buffer(Device *device, GpuBuffer *buffer);
-// For what each frame needs anew, as allocating is slow. The buffer may be larger, and may hold old data.
+// For what each frame needs again, as allocating is slow. The buffer may be larger, and may hold old data.
 bool borrow_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer);
 void return_gpu_buffer(Device *device, GpuBuffer *buffer);
 // At each frame's end. Frees the returned buffers that no recent frame has needed.

@@ -1,7 +1,7 @@
-// The commands that run shaders, and the labels round them.
+// The commands that run shaders, and the labels around them.
 //
 // After each that may trace rays, the layer copies the ray counter. The tokens between two such readings
-// belong to one dispatch, so shaders need not know which dispatch they are in. The barriers round the copy
+// belong to one dispatch, so shaders need not know which dispatch they are in. The barriers around the copy
 // also keep two dispatches from sharing slots.
 
 #include "commands/recording.h"

@@ -132,7 +132,7 @@ Placement stash_secondary(Recording *recording, const Recording *secondary);
 Region stash_compacted_size(Recording *recording, VkAccelerationStructureKHR structure);
 void put_region(Bytes *out, Region region);
 VkDeviceSize output_bytes(const Recording *recording);
-// Records the copy of a recording's output into a buffer. The caller puts barriers round it.
+// Records the copy of a recording's output into a buffer. The caller puts barriers around it.
 void collect(const Recording *recording, VkCommandBuffer commands, VkBuffer target, VkDeviceSize offset);
 void collect_stash(const Device *device, const Stash *stash, VkCommandBuffer commands, VkBuffer target,
                    VkDeviceSize offset);

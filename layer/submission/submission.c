@@ -297,7 +297,7 @@ static void collect_own_timestamp(const Submission *submission, VkCommandBuffer 
                                                         VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
 }
 
-// Records what goes round the steps from `first` to `last`, which make one span.
+// Records what goes around the steps from `first` to `last`, which make one span.
 static bool wrap_span(Submission *submission, Step *steps, size_t count, size_t first, size_t last,
                       RayPlan plan) {
   Device *device = submission->queue->device;

@@ -33,7 +33,7 @@ struct Submission {
   GpuBuffer late_download;
 };
 
-// One of the program's command buffers, and those of the layer to put round it.
+// One of the program's command buffers, and those of the layer to put around it.
 typedef struct {
   Recording *recording;
   bool starts_batch;

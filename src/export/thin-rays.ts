@@ -34,7 +34,7 @@ function fairShare(dispatches: readonly Dispatch[], maxRays: number): number {
   return Number.POSITIVE_INFINITY;
 }
 
-/** Numbers the kept rays afresh, and counts them into `thinned`. */
+/** Numbers the kept rays from scratch, and counts them into `thinned`. */
 async function* keepGrid(
   batches: AsyncIterable<RayBatch>,
   thinned: Dispatch,

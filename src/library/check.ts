@@ -15,7 +15,7 @@ import { figuresOf } from "./diff.ts";
 import { inPhase, type WorkOptions, withReplay } from "./work.ts";
 
 export interface CheckOptions extends WorkOptions {
-  /** Whose advice to follow where vendors disagree. By default that of the captured device's maker. */
+  /** Whose advice to follow where vendors disagree. By default that of the captured device's vendor. */
   vendor?: Vendor;
   /** The ids of the rules to run. By default all. */
   rules?: readonly string[];

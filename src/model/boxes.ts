@@ -9,7 +9,7 @@ export function isEmpty(box: Box): boolean {
   return !box.every(Number.isFinite);
 }
 
-/** Round a column of boxes, less the inactive ones. */
+/** Around a column of boxes, without the inactive ones. */
 export function boundsOf(boxes: Float32Array): Box {
   const bounds = emptyBox();
   for (let at = 0; at < boxes.length; at += 6) growBox(bounds, boxes, at);
@@ -46,7 +46,7 @@ export function boxAt(boxes: Float32Array, index: number): Float32Array {
   return boxes.subarray(index * 6, index * 6 + 6);
 }
 
-/** The box round the finite ones of points that start every `stride` numbers. */
+/** The box around the finite ones of points that start every `stride` numbers. */
 export function boundsOfPoints(points: ArrayLike<number>, stride = 3): Box | undefined {
   const box = emptyBox();
   for (let at = 0; at < points.length; at += stride) {

@@ -31,7 +31,7 @@ export interface Dispatch extends RayTotals {
   history?: HistorySettings;
   indirect?: boolean;
   pipelineHash?: bigint;
-  /** The debug labels round it, outermost first, joined by `/`. */
+  /** The debug labels around it, outermost first, joined by `/`. */
   label?: string;
   frame?: number;
   submit?: number;

@@ -8,7 +8,7 @@ export function emptyBox(): Box {
   return [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
 }
 
-/** Grows `box` round the one at `at`, unless that is inactive. */
+/** Grows `box` around the one at `at`, unless that is inactive. */
 export function growBox(box: Box, boxes: ArrayLike<number>, at = 0): void {
   if (Number.isNaN(boxes[at])) return;
   for (let axis = 0; axis < 3; axis++) {
@@ -50,7 +50,7 @@ export function transformAt(transforms: Float32Array, instance: number): Float32
   return transforms.subarray(instance * 12, instance * 12 + 12);
 }
 
-/** The box round a box that a transform has moved. */
+/** The box around a box that a transform has moved. */
 export function movedBox(box: ArrayLike<number>, transform: ArrayLike<number>): Box {
   const moved = [0, 1, 2, 0, 1, 2].map((row) => transform[row * 4 + 3]);
   for (let row = 0; row < 3; row++) {

@@ -42,7 +42,7 @@ export interface Span {
   args?: Record<string, string | number>;
   frame?: number;
   submit?: number;
-  /** The debug labels round it, outermost first, joined by `/`. A label's own span includes itself. */
+  /** The debug labels around it, outermost first, joined by `/`. A label's own span includes itself. */
   label?: string;
   pipelineHash?: bigint;
   /** The dispatch whose rays were recorded during this span. */

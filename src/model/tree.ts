@@ -110,7 +110,7 @@ export class PrimitiveCoordinates {
     return stride === 6 || !(Number.isNaN(values[start + 3]) || Number.isNaN(values[start + 6]));
   }
 
-  /** Writes the box round the items from `first` up to `end`. It is inverted where all are inactive or absent. */
+  /** Writes the box around the items from `first` up to `end`. It is inverted where all are inactive or absent. */
   boundItems(
     tree: Pick<Tree, "itemGeometry" | "itemPrimitive">,
     first: number,

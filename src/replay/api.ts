@@ -2,7 +2,6 @@ import type { BuildIndex, DispatchIndex, Sequence } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
 import type { BlasDescription, SceneDescription, TreeShape } from "./description.ts";
-import type { Occluders } from "./occluders.ts";
 import type { CandidateFilter, ChildOrder, Cost, RayResults, Rays, SceneCost, Visit } from "./results.ts";
 
 /** Starts threads that each pass their messages to a `createReplayServer`. They share no memory. */
@@ -40,6 +39,19 @@ export interface TraceOptions {
   extraFlags?: number;
   /** `nearest` by default. */
   childOrder?: ChildOrder;
+}
+
+/**
+ * What stopped the rays whose hit no shader saw, such as shadow rays. All of it is modelled. There is a row per ray:
+ * NaN and `NONE` for any other ray, and for one that the replay finds nothing in the way of.
+ */
+export interface Occluders {
+  t: Float32Array;
+  instance: Uint32Array;
+  geometry: Uint32Array;
+  primitive: Uint32Array;
+  /** 1 where it is a box or not opaque, so that only the program's shader knows whether it stopped the ray. */
+  uncertain: Uint8Array;
 }
 
 /** A scene that is ready for rays. Results depend neither on the order of rays nor on the threads. */

@@ -8,6 +8,7 @@ import type {
   CaptureReplay,
   CaptureRun,
   Engine,
+  Occluders,
   RaySample,
   ReplayedRays,
   ReplayOptions,
@@ -20,13 +21,7 @@ import { mapAhead, pipelineRayFlags, splitByTlas } from "./batches.ts";
 import { CapturedScenes } from "./captured-scenes.ts";
 import type { SceneDescription } from "./description.ts";
 import { createEngine } from "./engine.ts";
-import {
-  copyOccluders,
-  findOccluders,
-  noOccluders,
-  type Occluders,
-  rowsWithUnseenHits,
-} from "./occluders.ts";
+import { copyOccluders, findOccluders, noOccluders, rowsWithUnseenHits } from "./occluders.ts";
 import { RecentCache } from "./recent-cache.ts";
 import { addCost, emptyCost, missedResults, type RayResults, resultColumns, type Visit } from "./results.ts";
 import { sampleRays } from "./sample.ts";

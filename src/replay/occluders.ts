@@ -1,20 +1,7 @@
 import { NONE } from "../model/common.ts";
 import { RayFlag } from "../model/flags.ts";
 import { Outcome, type RayBatch, selectRays } from "../model/rays.ts";
-import type { Scene } from "./api.ts";
-
-/**
- * What stopped the rays whose hit no shader saw, such as shadow rays. All of it is modelled. There is a row per ray:
- * NaN and `NONE` for any other ray, and for one that the replay finds nothing in the way of.
- */
-export interface Occluders {
-  t: Float32Array;
-  instance: Uint32Array;
-  geometry: Uint32Array;
-  primitive: Uint32Array;
-  /** 1 where it is a box or not opaque, so that only the program's shader knows whether it stopped the ray. */
-  uncertain: Uint8Array;
-}
+import type { Occluders, Scene } from "./api.ts";
 
 export function noOccluders(count: number): Occluders {
   const absent = (): Uint32Array => new Uint32Array(count).fill(NONE);

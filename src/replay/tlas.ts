@@ -32,7 +32,7 @@ export interface BuiltTlas {
   firstPrimitive: number[];
 }
 
-// A ray is rounded on its way into an instance, so the box round the instance leaves a little room.
+// A ray is rounded on its way into an instance, so the box around the instance leaves a little room.
 const BOX_MARGIN = 2 ** -22;
 const LARGEST_COORDINATE = 3e38;
 

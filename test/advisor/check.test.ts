@@ -127,7 +127,7 @@ test("vendors' advice follows the option", async () => {
   expect(rulesOf(await check(capture, { vendor: "nvidia" }))).toContain("tlas-policy");
   expect(rulesOf(await check(capture, { vendor: "arm" }))).not.toContain("tlas-policy");
   expect((await check(capture, { vendor: "intel", rules: ["tlas-policy"] })).skipped).toEqual([
-    { rule: "tlas-policy", reason: "the advice is for the GPUs of other makers" },
+    { rule: "tlas-policy", reason: "the advice is for the GPUs of other vendors" },
   ]);
 });
 

@@ -38,8 +38,8 @@ describe.each(RULES.map(({ id }) => id))("%s", (rule) => {
 test("the manual lists every rule as it describes itself", () => {
   const manual = readFileSync(fromRoot("docs/advisor.md"), "utf8");
   const rows = RULES.map(({ id, summary, needs, vendors }) => {
-    const makers = vendors ? `; for ${vendors.join(", ")}` : "";
-    return `| \`${id}\` | ${summary} | ${needs.join(", ")}${makers} |`;
+    const only = vendors ? `; for ${vendors.join(", ")}` : "";
+    return `| \`${id}\` | ${summary} | ${needs.join(", ")}${only} |`;
   });
   expect(rows.filter((row) => !manual.includes(row))).toEqual([]);
 });

@@ -8,7 +8,7 @@ import { chunksOf, readRgp, rgpSample, withStreams, writeRgp } from "./support.t
 
 const use = sometimesUsingCapture();
 
-/** Whatever opens must also pass through unchanged, and be fit to write anew. */
+/** Whatever opens must also pass through unchanged, and be fit to write again. */
 async function openAndWrite(bytes) {
   const capture = await readRgp(bytes);
   expect(Buffer.compare((await writeRgp(capture)).bytes, bytes)).toBe(0);

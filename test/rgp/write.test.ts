@@ -96,7 +96,7 @@ describe("writing a capture as .rgp", () => {
   });
 });
 
-describe("writing a driver's capture anew", () => {
+describe("writing a driver's capture again", () => {
   it("keeps its commands and register counts", async () => {
     const capture = await readRgp(rgpSample("26.2.6-navi31-mock"));
     const { again } = await throughRgp({ ...capture });

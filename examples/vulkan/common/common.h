@@ -116,7 +116,7 @@ typedef struct {
   VkAccelerationStructureBuildRangeInfoKHR range;
 } Geometry;
 
-// Each build reads `geometries` afresh, so they can be changed between builds.
+// Each build reads `geometries` from scratch, so they can be changed between builds.
 typedef struct {
   VkAccelerationStructureKHR handle;
   VkDeviceAddress address;

@@ -99,7 +99,7 @@ static void add_columns(Scene *scene) {
         for (int i = 0; i < COLUMN_COUNT; i++) add_instance(scene, column, placed(on_ring(i, 0), 1, 0));
         return;
     }
-    // Four columns from all round the ring make one mesh, and four turned instances of it make the ring.
+    // Four columns from all around the ring make one mesh, and four turned instances of it make the ring.
     enum { TURNS = 4 };
     Mesh group = {0};
     for (int i = 0; i < COLUMN_COUNT; i += TURNS) mesh_add_copy(&group, &single, on_ring(i, 0));

@@ -14,7 +14,7 @@ import { vendorOf } from "./vendors.ts";
 export interface CheckOptions {
   /** A replay of the same capture, whose trees and threads are then shared. By default one on this thread. */
   replay?: CaptureReplay;
-  /** Whose advice to follow where vendors disagree. By default that of the captured device's maker. */
+  /** Whose advice to follow where vendors disagree. By default that of the captured device's vendor. */
   vendor?: Vendor;
   /** The ids of the rules to run. By default all. */
   rules?: readonly string[];

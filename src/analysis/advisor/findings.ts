@@ -3,7 +3,7 @@ import type { BuildIndex, DispatchIndex, Provenance, StructureIndex } from "../.
 import type { Warning } from "../../model/warnings.ts";
 import type { WhatIf } from "../what-if/types.ts";
 
-/** Gravest first. An error is undefined behaviour; a hint is cheap, or rests on a guess at intent. */
+/** Most severe first. An error is undefined behaviour; a hint is cheap, or rests on a guess at intent. */
 export const SEVERITIES = ["error", "warning", "hint"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 

@@ -4,7 +4,7 @@ import { VENDORS, type Vendor } from "./findings.ts";
 
 const PCI_IDS: Record<Vendor, number> = { amd: 0x1002, arm: 0x13b5, intel: 0x8086, nvidia: 0x10de };
 
-/** The maker of the captured device. */
+/** The vendor of the captured device. */
 export function vendorOf({ origin }: CaptureTables): Vendor | undefined {
   return VENDORS.find((name) => PCI_IDS[name] === origin.device?.vendorId);
 }

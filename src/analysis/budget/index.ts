@@ -17,7 +17,7 @@ export interface BudgetReport {
   failOn: Budget["failOn"];
   /** The findings that no waiver covers. */
   findings: Finding[];
-  /** How many of those are grave enough to fail the check. */
+  /** How many of those are severe enough to fail the check. */
   failingFindingCount: number;
   waived: { finding: Finding; waiver: Waiver }[];
   unusedWaivers: Waiver[];

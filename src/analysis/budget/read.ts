@@ -35,7 +35,7 @@ export interface Budget {
   name: string;
   /** A path as it was typed, relative to the budget file. */
   baseline?: string;
-  /** The mildest severity that fails the check. */
+  /** The lowest severity that fails the check. */
   failOn: Severity | "never";
   limits: Limit[];
   waivers: Waiver[];

@@ -1,4 +1,4 @@
-// Pairs the things of two captures in rounds, surest evidence first. Each round sees what is left.
+// Pairs the things of two captures in rounds, strongest evidence first. Each round sees what is left.
 import { groupBy } from "../../model/collections.ts";
 
 export interface Sides<Value> {

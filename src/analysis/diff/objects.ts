@@ -33,7 +33,7 @@ export interface ObjectProfile {
   structures: StructureIndex[];
   /** Of BLASes. That of a TLAS holds addresses, and so differs from run to run. */
   contentHashes: bigint[];
-  /** In the world, round all its instances. Absent where it has none. */
+  /** In the world, around all its instances. Absent where it has none. */
   box?: Box;
   /** Whether all its structures have the trait. Absent where the file does not say. */
   traits: Partial<Record<Trait, boolean>>;

@@ -89,7 +89,7 @@ function contentFields<Row>(buildOf: (row: Row) => Build | undefined): Field<Row
 }
 
 const WHEN_FIELDS: Field<Build | Dispatch | Span>[] = [
-  ["label", "text", "The debug labels round it, joined by /", (it) => it.label],
+  ["label", "text", "The debug labels around it, joined by /", (it) => it.label],
   ["frame", "int64", "Counted from 0", (it) => it.frame],
   ["submit", "int64", "The submission that held it", (it) => it.submit],
   ["queue", "text", "The queue's name", (it, { timeline }) => timeline.queues[it.queue ?? -1]?.name],

@@ -21,7 +21,7 @@ function doubleCentre(boxes: Float32Array, primitive: number, axis: number): num
   return boxes[primitive * 6 + axis] + boxes[primitive * 6 + 3 + axis];
 }
 
-/** A spread of the active primitives, and the outermost: a few strays are the commonest cause of an empty box. */
+/** A spread of the active primitives, and the outermost: a few strays are the most common cause of an empty box. */
 function probe(boxes: Float32Array): number[] {
   const isActive = (primitive: number): boolean => !Number.isNaN(boxes[primitive * 6]);
   const picks = spreadPicks(boxes.length / 6, PROBED_PRIMITIVES).filter(isActive);

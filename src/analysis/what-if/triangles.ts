@@ -49,7 +49,7 @@ function isSameCorner(corners: Float32Array, a: number, b: number): boolean {
   return corners[a] === corners[b] && corners[a + 1] === corners[b + 1] && corners[a + 2] === corners[b + 2];
 }
 
-/** The commonest kind of degenerate triangle, as from a repeated index: two of its corners are one. */
+/** The most common kind of degenerate triangle, as from a repeated index: two of its corners are one. */
 export function isCollapsed(corners: Float32Array, at: number): boolean {
   return (
     isSameCorner(corners, at, at + 3) ||

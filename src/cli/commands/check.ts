@@ -23,7 +23,7 @@ export const checkCommand = new Command("check")
   .argument("<file>", "a capture in any supported format")
   .option(
     "--vendor <name>",
-    `follow the advice of ${alternatives(VENDORS)} (default: the captured device's maker)`,
+    `follow the advice of ${alternatives(VENDORS)} (default: the captured device's vendor)`,
     oneOf(VENDORS),
   )
   .option("--rule <ids>", "run only these rules, joined by commas", ruleIds)
@@ -40,7 +40,7 @@ export const checkCommand = new Command("check")
       ],
       [
         "rayscope check frame.rayscope --vendor arm",
-        "Follow the advice of another GPU's maker. It predicts no times.",
+        "Follow the advice of another GPU's vendor. It predicts no times.",
       ],
       ["rayscope check pr.rayscope --budget budget.jsonc --baseline main.rayscope", "Guard the frame in CI."],
     ),

@@ -65,7 +65,7 @@ function visitPacket(ray: Ray, packet: usize, primitiveCount: u32): void {
 
 /**
  * Whether the ray passes on the inner side of an edge. A ray right through it counts as moved a hair towards -x,
- * and by far less towards -y. So just one of the triangles round an edge or a vertex is hit, whatever their winding.
+ * and by far less towards -y. So just one of the triangles around an edge or a vertex is hit, whatever their winding.
  */
 function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f64): bool {
   if (side === 0) side = fromY === toY ? toX - fromX : fromY - toY;

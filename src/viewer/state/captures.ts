@@ -6,7 +6,7 @@ import { call } from "./client.ts";
 import { clearState } from "./url.ts";
 
 export const captures = { main: signal<OpenedCapture>(), other: signal<OpenedCapture>() };
-/** Rises with every file that is opened, so that views can start afresh. */
+/** Rises with every file that is opened, so that views can start from scratch. */
 export const generation = signal(0);
 export const openError = signal<string>();
 

@@ -30,7 +30,7 @@ export class QueueTimeline {
   readonly #tracepoints: Tracepoints;
   readonly #open: Record<"label" | "buffer", OpenSpan[]> = { label: [], buffer: [] };
   #queueLabels: QueueLabel[] = [];
-  /** Those round the submit whose results are being read. */
+  /** Those around the submit whose results are being read. */
   #running: readonly QueueLabel[] = [];
 
   constructor(tracepoints: Tracepoints, index: QueueIndex) {

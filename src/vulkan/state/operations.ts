@@ -104,7 +104,7 @@ export interface OpenLabels {
 /** A program that never closes its labels loses the oldest. */
 export const MAX_LABEL_DEPTH = 64;
 
-/** State that starts anew in each command buffer, by `PipelineType`. */
+/** State that starts again in each command buffer, by `PipelineType`. */
 interface BufferState {
   output: Output;
   /** Filled only where the submit records rays. */

@@ -12,7 +12,7 @@ import {
 } from "../../support/scenes.ts";
 import { pipeline, shader } from "./support.ts";
 
-/** Six squares round the origin, out to `reach`. */
+/** Six squares around the origin, out to `reach`. */
 const cube = (reach) =>
   [0, 1, 2].flatMap((axis) =>
     [-1, 1].flatMap((side) =>

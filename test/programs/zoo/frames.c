@@ -67,7 +67,7 @@ static void prerecorded(Zoo *zoo) {
   run_frames(zoo, FRAME_COUNT, replay_frame);
 }
 
-// Every third frame has a command label round its second dispatch, and the next a queue label round it all.
+// Every third frame has a command label around its second dispatch, and the next a queue label around it all.
 static void labelled_frame(Zoo *zoo, uint32_t frame) {
   const Gpu *gpu = &zoo->gpu;
   VkDebugUtilsLabelEXT label = {STYPE(DEBUG_UTILS_LABEL_EXT), .pLabelName = "on the queue"};

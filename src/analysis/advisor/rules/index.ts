@@ -76,7 +76,7 @@ import { unseenDetail } from "./scene/unseen-detail.ts";
 import type { Rule } from "./support/rule.ts";
 
 export const RULES: readonly Rule[] = [
-  // What-ifs share a budget in this order, so the commonest causes come first.
+  // What-ifs share a budget in this order, so the most common causes come first.
   refitDecay,
   thinTriangles,
   degenerateTriangles,

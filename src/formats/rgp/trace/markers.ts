@@ -72,7 +72,7 @@ export function eventKind(flaggedType: number, hasSize: boolean): EventKind {
   return hasSize && (kind === "draw" || kind === "other") ? "compute" : kind;
 }
 
-/** RADV marks a build not by an event, but by a label of this name round its dispatches. */
+/** RADV marks a build not by an event, but by a label of this name around its dispatches. */
 export const BUILD_LABEL = "vkCmdBuildAccelerationStructuresKHR";
 
 const MAX_TEXT_BYTES = 4096;

@@ -22,7 +22,7 @@ const END_COLUMNS = [
   "instancesEntered",
 ] as const;
 
-/** The box in the world round the primitive that a ray's end names. */
+/** The box in the world around the primitive that a ray's end names. */
 async function boundHit(scene: StructureStore, rays: RayBatch, row: number): Promise<number[] | undefined> {
   if (rays.outcome[row] !== Outcome.hit || rays.tlas[row] === NONE) return undefined;
   const { blas, transform } = await scene.instances(rays.tlas[row]);

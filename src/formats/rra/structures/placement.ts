@@ -19,7 +19,7 @@ function boxBytes({ halfNodes }: Tree, node: number): number {
 }
 
 /** Siblings lie side by side, as eight-wide nodes need. */
-export function placeAfresh(tree: Tree, leafBytes: (leaf: number) => number): Placement {
+export function placeFromScratch(tree: Tree, leafBytes: (leaf: number) => number): Placement {
   const { width, children } = tree;
   const nodeOffsets = new Uint32Array(tree.nodeCount);
   const leafOffsets = new Uint32Array(leafCountOf(tree));

@@ -18,7 +18,7 @@ import {
   typeOfPair,
   UNROTATED,
 } from "./layout.ts";
-import { type Placement, placeAfresh, placeAsBefore } from "./placement.ts";
+import { type Placement, placeAsBefore, placeFromScratch } from "./placement.ts";
 import { reshape } from "./reshape.ts";
 import { type PacketPair, writePacket } from "./write-packet.ts";
 
@@ -69,9 +69,9 @@ class BlasEncoder {
     const before = placeAsBefore(tree, isWide ? LARGE_NODE_BYTES : SMALL_NODE_BYTES, isWide);
     const pairCount = (leaf: number): number =>
       Math.ceil((tree.leafStart[leaf + 1] - tree.leafStart[leaf]) / this.#itemsPerPair);
-    const afresh = (): Placement =>
-      placeAfresh(tree, (leaf) => (isWide ? pairCount(leaf) * LARGE_NODE_BYTES : SMALL_NODE_BYTES));
-    const image = (before && this.#writeLeaves(before, true)) ?? this.#writeLeaves(afresh(), false);
+    const fromScratch = (): Placement =>
+      placeFromScratch(tree, (leaf) => (isWide ? pairCount(leaf) * LARGE_NODE_BYTES : SMALL_NODE_BYTES));
+    const image = (before && this.#writeLeaves(before, true)) ?? this.#writeLeaves(fromScratch(), false);
     if (!image) throw new Error("a pair of triangles did not fit a packet of its own");
 
     const geometryOffset = image.placement.endOffset;

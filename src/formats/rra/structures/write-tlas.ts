@@ -16,7 +16,7 @@ import {
   SideWord,
   WideInstanceWord,
 } from "./layout.ts";
-import { placeAfresh, placeAsBefore } from "./placement.ts";
+import { placeAsBefore, placeFromScratch } from "./placement.ts";
 import { reshape } from "./reshape.ts";
 
 /** How the file names the BLAS of an instance. */
@@ -73,7 +73,7 @@ export function encodeTlas(input: StructureInput, instances: Instances, links: B
   const before = placeAsBefore(tree, strideBytes);
   // RRA reads instances as an array, so there can be no gaps between them.
   const isDense = before && before.endOffset - before.leavesOffset === leafCount * strideBytes;
-  const placement = isDense ? before : placeAfresh(tree, () => strideBytes);
+  const placement = isDense ? before : placeFromScratch(tree, () => strideBytes);
 
   // Instances that no ray can enter are in no leaf. They follow those that are.
   const isInLeaf = new Uint8Array(instances.count);

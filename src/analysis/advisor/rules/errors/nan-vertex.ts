@@ -7,7 +7,7 @@ export const nanVertex: Rule = {
   needs: ["scene"],
   find: (context) =>
     surveyErrors(context, "partlyNan", {
-      fault: "with NaN in y or z but not in x, which can spoil every box above them in the tree",
+      fault: "with NaN in y or z but not in x, which can corrupt every box above them in the tree",
       fix: "Find the source of the NaN, often a zero weight or length in skinning. To hide a primitive, put NaN in x.",
     }),
 };

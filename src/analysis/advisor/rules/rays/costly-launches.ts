@@ -37,7 +37,7 @@ export const costlyLaunches: Rule = {
               "ratio",
             ),
           ],
-          fix: "Follow that launch's rays in `rayscope view`. Bound the length of paths and rays, or mend the geometry that they graze.",
+          fix: "Follow that launch's rays in `rayscope view`. Bound the length of paths and rays, or fix the geometry that they graze.",
           cost: context.workload.shareOf(topWork),
         },
       ];

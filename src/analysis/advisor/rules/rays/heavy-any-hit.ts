@@ -23,7 +23,7 @@ export const heavyAnyHit: Rule = {
           0,
         );
         if (longest < HEAVY_INSTRUCTIONS || callsPerRay < MIN_CALLS_PER_RAY) return undefined;
-        return `has an any-hit shader of ${counted(longest, "instruction")}, and makes ${callsPerRay.toFixed(2)} any-hit calls per ray in the midst of traversal`;
+        return `has an any-hit shader of ${counted(longest, "instruction")}, and makes ${callsPerRay.toFixed(2)} any-hit calls per ray during traversal`;
       },
     ),
 };

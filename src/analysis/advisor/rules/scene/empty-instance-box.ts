@@ -36,7 +36,7 @@ export const emptyInstanceBox: Rule = {
         : [];
       return {
         message:
-          `The box of ${titles(objects)} is mostly empty: ${partCount} boxes round its parts have ` +
+          `The box of ${titles(objects)} is mostly empty: ${partCount} boxes around its parts have ` +
           `${formatShare(areaShare, 0)} of its area. Many rays enter it for nothing.`,
         evidence: [modelled("parts", partCount), modelled("their box area", areaShare, "share"), ...hitRate],
         fix: "Give each part a BLAS and an instance of its own. Parts that are alike can share one BLAS.",

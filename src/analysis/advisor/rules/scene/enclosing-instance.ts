@@ -34,7 +34,7 @@ export const enclosingInstance: Rule = {
       const object = instanceCulprit(context, scene, outer.instance);
       observations.push({
         severity: "hint",
-        message: `${capitalised(title(object))} encloses all the others from afar, and ${formatShare(entryRate, 0)} of the rays enter it.`,
+        message: `${capitalised(title(object))} encloses all the others from far away, and ${formatShare(entryRate, 0)} of the rays enter it.`,
         objects: [object],
         evidence: [modelled("rays that enter it", entryRate, "share")],
         fix: "If it is a sky, draw it in the miss shader and leave it out of the TLAS.",

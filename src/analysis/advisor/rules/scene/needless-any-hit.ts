@@ -25,7 +25,7 @@ function isNeedless(candidates: GeometryCandidates): boolean {
 
 function reason(parts: readonly GeometryCandidates[]): string {
   if (!parts.every(cannotReject)) {
-    return `rays kept every one of the ${formatCount(sumOf(parts, ({ accepted }) => accepted))} sampled candidates whose fate is known`;
+    return `rays kept every one of the ${formatCount(sumOf(parts, ({ accepted }) => accepted))} sampled candidates whose outcome is known`;
   }
   return parts.some(({ shaders }) => shaders.size > 0)
     ? "the any-hit shader cannot reject a hit"

@@ -4,7 +4,7 @@ import type { Rule } from "../support/rule.ts";
 import { measured, partOf, titles } from "../support/wording.ts";
 
 const MIN_THIN_AREA = 0.25;
-// A few slivers, as round a fan, are in every model, and in a small scene they would be a large share of it.
+// A few slivers, as around a fan, are in every model, and in a small scene they would be a large share of it.
 const MIN_COUNT_FOR_SHARE = 16;
 
 export const thinTriangles: Rule = {

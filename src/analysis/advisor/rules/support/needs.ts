@@ -54,6 +54,6 @@ export function reasonToSkip(
 ): string | undefined {
   const lack = needs.map((need) => NEEDS[need]).find(([isMet]) => !isMet(context))?.[1];
   if (lack || !vendors) return lack;
-  if (!context.vendor) return "the advice depends on the GPU's maker, which --vendor can name";
-  return vendors.includes(context.vendor) ? undefined : "the advice is for the GPUs of other makers";
+  if (!context.vendor) return "the advice depends on the GPU's vendor, which --vendor can name";
+  return vendors.includes(context.vendor) ? undefined : "the advice is for the GPUs of other vendors";
 }

@@ -1,4 +1,4 @@
-// Turns suspects into findings: prices their fix, and decides how grave they are.
+// Turns suspects into findings: prices their fix, and decides how severe they are.
 import { sumOf } from "../../../../model/collections.ts";
 import type { BlasChange } from "../../../what-if/types.ts";
 import type { Culprit, Saving, Severity, Share } from "../../findings.ts";

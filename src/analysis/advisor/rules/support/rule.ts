@@ -16,7 +16,7 @@ interface RuleFacts {
   id: string;
   summary: string;
   needs: Need[];
-  /** Set where the advice holds only for the GPUs of some makers. */
+  /** Set where the advice holds only for the GPUs of some vendors. */
   vendors?: Vendor[];
   /** Rules that name the cause of which this one may see a symptom. See `dropSymptoms`. */
   yieldsTo?: string[];
