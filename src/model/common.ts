@@ -22,3 +22,8 @@ export type Sequence = number;
 export function hex64(value: bigint): string {
   return `0x${value.toString(16).padStart(16, "0")}`;
 }
+
+/** Figures count as measured only if all of them are. */
+export function jointProvenance(parts: readonly { provenance: Provenance }[]): Provenance {
+  return parts.every(({ provenance }) => provenance === "measured") ? "measured" : "modelled";
+}

@@ -126,3 +126,8 @@ export function keepsLaunch({ size, resolutionScale }: Dispatch, launch: number)
 export function sampledSize([width, height, depth]: Size3, scale: number): Size3 {
   return [Math.ceil(width / scale), Math.ceil(height / scale), Math.ceil(depth / scale)];
 }
+
+/** Vulkan's rule for the hit record that a ray reaches. It reads only four bits of the ray's offset and stride. */
+export function hitRecord(rays: RayBatch, row: number, instanceOffset: number, geometry: number): number {
+  return instanceOffset + (rays.sbtOffset[row] & 0xf) + (rays.sbtStride[row] & 0xf) * geometry;
+}

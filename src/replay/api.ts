@@ -145,8 +145,11 @@ export interface CaptureReplay {
   describe(tlas: BuildIndex, sequence?: Sequence): Promise<CapturedScene>;
   /** The driver's tree where the capture has it, and else a modelled one. */
   tree(build: BuildIndex): Promise<Tree>;
-  /** The batches of a dispatch as the capture yields them, each with its results. */
-  replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }>;
+  /** The batches of a dispatch as the capture yields them, or the given ones, each with its results. */
+  replayDispatch(
+    dispatch: DispatchIndex,
+    batches?: AsyncIterable<RayBatch>,
+  ): AsyncIterable<{ rays: RayBatch; results: RayResults }>;
   /** The same batches with `iterations` and `instancesEntered`: the driver's, or else modelled. */
   countedRays(dispatch: DispatchIndex): AsyncIterable<RayBatch>;
   /** What stopped those of some recorded rays whose hit no shader saw. It traces no others. */

@@ -87,8 +87,11 @@ class Replay implements CaptureReplay {
     );
   }
 
-  replayDispatch(dispatch: DispatchIndex): AsyncIterable<{ rays: RayBatch; results: RayResults }> {
-    return mapAhead(this.#capture.readRays(dispatch), this.#ahead, async (rays) => ({
+  replayDispatch(
+    dispatch: DispatchIndex,
+    batches = this.#capture.readRays(dispatch),
+  ): AsyncIterable<{ rays: RayBatch; results: RayResults }> {
+    return mapAhead(batches, this.#ahead, async (rays) => ({
       rays,
       results: await this.#replayBatch(rays),
     }));

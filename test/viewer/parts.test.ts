@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
+import { recoverCamera } from "../../src/analysis/scene/recover-camera.ts";
 import { thinRays } from "../../src/export/thin-rays.ts";
 import { axesOf, rayMaker } from "../../src/model/camera.ts";
 import { createCapture } from "../../src/model/capture.ts";
@@ -13,12 +14,10 @@ import { METRIC_TITLES } from "../../src/viewer/rays/metrics.ts";
 import { decodeCamera, encodeCamera, rolled, turned, viewProjection } from "../../src/viewer/scene/camera.ts";
 import { COLORINGS, TRAVERSAL_COUNTERS } from "../../src/viewer/scene/colorings.ts";
 import { CONTROLS, CULLINGS } from "../../src/viewer/scene/types.ts";
-import { recoverCamera } from "../../src/viewer/scene/worker/recover-camera.ts";
 import { PARAMETER_NAMES } from "../../src/viewer/state/parameter-names.ts";
 import { orderRows } from "../../src/viewer/tables/order.ts";
-import { column } from "../../src/viewer/tables/sheet.ts";
 import { SHEETS } from "../../src/viewer/tables/sheets.ts";
-import { Cancelled } from "../../src/viewer/worker/job.ts";
+import { Cancelled } from "../../src/viewer/worker/progress.ts";
 import { SharedWork } from "../../src/viewer/worker/shared-work.ts";
 import { sourceOf } from "../../src/viewer/worker/sources.ts";
 import { scratchFolder } from "../support/cli.ts";
@@ -126,13 +125,14 @@ describe("ordering a table", () => {
     ["big wall", 1500],
     [null, Math.fround(0.1)],
   ];
+  const column = (name, type, cell) => ({ name, type, cell });
   const sheet = {
     rowCount: rows.length,
     columns: [
-      column("name", "text", "", (row) => rows[row][0]),
-      column("area", "float", "", (row) => rows[row][1] && Math.fround(rows[row][1])),
-      column("size_bytes", "int64", "", (row) => row * 1000),
-      column("opaque", "boolean", "", (row) => row > 0),
+      column("name", "text", (row) => rows[row][0]),
+      column("area", "float", (row) => rows[row][1] && Math.fround(rows[row][1])),
+      column("size_bytes", "int64", (row) => row * 1000),
+      column("opaque", "boolean", (row) => row > 0),
     ],
   };
 

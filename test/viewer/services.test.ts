@@ -1,12 +1,14 @@
 // The worker's services, called as the page calls them.
 
 import { beforeAll, describe, expect, test } from "vitest";
+import { info } from "../../src/library/info.ts";
+import { ALL_VISIBLE } from "../../src/library/places.ts";
 import { openFile } from "../../src/node/files.ts";
+import { query } from "../../src/node/query.ts";
 import { metricsOf } from "../../src/viewer/rays/metrics.ts";
-import { COLORINGS, TRAVERSAL_COUNTERS } from "../../src/viewer/scene/colorings.ts";
+import { COLORINGS } from "../../src/viewer/scene/colorings.ts";
 import { hidingOf } from "../../src/viewer/scene/hiding.ts";
 import { decodeBlasNodes } from "../../src/viewer/scene/node-names.ts";
-import { ALL_VISIBLE } from "../../src/viewer/scene/types.ts";
 import { SERVICES } from "../../src/viewer/worker/services.ts";
 import { Session } from "../../src/viewer/worker/session.ts";
 import { rayscopeJson, scratchFolder } from "../support/cli.ts";
@@ -17,8 +19,11 @@ let capture;
 let call;
 
 function callerOf(opened) {
-  const session = new Session(opened);
-  return (name, args) => SERVICES[name]({ session: () => session, report() {}, transfer() {} }, args);
+  const opening = Session.open(opened);
+  return async (name, args) => {
+    const session = await opening;
+    return SERVICES[name]({ session: () => session, report() {}, transfer() {} }, args);
+  };
 }
 
 beforeAll(async () => {
@@ -41,7 +46,7 @@ describe("a marked rectangle", () => {
     const wanted = await rayscopeJson([
       "query",
       CAPTURE,
-      `select ray_index, parent_index, launch_x, launch_y, outcome, blas_name, modelled_steps from rays
+      `select ray_index, parent_index, depth, launch_x, launch_y, launch_z, outcome, blas_name, modelled_steps from rays
        where ${inside} order by modelled_steps desc, ray_index`,
     ]);
     expect(new Set(wanted.map((it) => it.blas_name))).toEqual(new Set([MARKUP_NAME, "slivers", null]));
@@ -60,6 +65,18 @@ describe("a marked rectangle", () => {
     for (const name of ["launches", "rays"]) {
       const csv = await call("tableCsv", { sheet: { name, ...place }, filter: "", sort: "" });
       expect((await csv.text()).split("\n")[0].split(",")).toContain("modelled_steps");
+    }
+  });
+
+  test("has the same columns where no ray hit anything", async () => {
+    const namesIn = async (name, region) => {
+      const request = { sheet: { name, ...place, region }, filter: "", sort: "", first: 0, count: 1 };
+      return (await call("tablePage", request)).columns.map((column) => column.name);
+    };
+    for (const name of ["launches", "rays"]) {
+      const sky = await namesIn(name, [0, 0, 1, 1]);
+      expect(sky).toEqual(await namesIn(name, place.region));
+      expect(sky).toEqual(expect.arrayContaining(["launch_z", "instance_index"]));
     }
   });
 
@@ -95,11 +112,12 @@ describe("the colourings", () => {
   const valuesOf = (name) => call("coloringValues", { key: { build: WORLD }, name });
 
   test("each give a value per instance or per primitive, and say if it is modelled", async () => {
-    for (const [name, { scale, provenance }] of Object.entries(COLORINGS)) {
+    for (const [name, { scale, group }] of Object.entries(COLORINGS)) {
       const found = await valuesOf(name);
       expect(found.instances !== undefined || found.primitives !== undefined, name).toBe(scale !== undefined);
       expect([found.instances?.length ?? 4, found.primitives?.length ?? ALL], name).toEqual([4, ALL]);
-      expect(found.provenance, name).toBe(provenance && "modelled");
+      const needsTrees = /rays|box|tree|builder/.test(group);
+      expect(found.provenance, name).toBe(needsTrees ? "modelled" : undefined);
     }
   });
 
@@ -116,17 +134,62 @@ describe("the colourings", () => {
   });
 });
 
-test("a traversal's hits and misses add up to its tests", async () => {
-  const means = {};
-  for (const counter of Object.keys(TRAVERSAL_COUNTERS)) {
-    means[counter] = (
-      await call("traverse", { ...probe(WORLD, []), width: 8, height: 8, counter })
-    ).range.mean;
-  }
-  expect(means["box-hits"] + means["box-misses"]).toBe(means["box-tests"]);
-  expect(means["triangle-hits"] + means["triangle-misses"]).toBe(means["triangle-tests"]);
-  expect(means["triangle-misses"]).toBeGreaterThan(means["triangle-hits"] * 10);
-  expect(means.instances).toBe(1);
+test("a traversal counts what a ray meets", async () => {
+  // One ray, through one of the two triangles of the left square. Its BLAS is a root with one leaf.
+  const at = { ...camera, eye: [0.5, -0.25, 6], target: [0.5, -0.25, 0] };
+  const count = async (build, counter) =>
+    (await call("traverse", { ...probe(build, []), camera: at, width: 1, height: 1, counter })).values[0];
+  const counters = ["instances", "triangle-tests", "triangle-hits", "triangle-misses", "box-misses"];
+  expect(await Promise.all(counters.map((counter) => count(0, counter)))).toEqual([1, 2, 1, 1, 0]);
+  expect(await count(SLIVERS, "triangle-hits")).toBe(1);
+  expect(await count(SLIVERS, "triangle-misses")).toBeGreaterThan(10);
+  expect(await count(WORLD, "box-misses")).toBeGreaterThan(await count(SLIVERS, "box-misses"));
+});
+
+describe("the tables", () => {
+  const SHOWN = {
+    structures: 3,
+    instances: 4,
+    geometries: 2,
+    triangles: SLIVER_COUNT + 2,
+    builds: 3,
+    dispatches: 1,
+  };
+
+  test.each(Object.entries(SHOWN))(
+    "show the rows of SQL's %s, and no other figure",
+    async (name, rowCount) => {
+      const request = { sheet: { name, withCost: true }, filter: "", sort: "", first: 0, count: 1000 };
+      const { columns, rows } = await call("tablePage", request);
+      const wanted = await query(capture, `select ${columns.map((it) => `"${it.name}"`)} from ${name}`);
+      const near = (value) => (typeof value === "number" ? expect.closeTo(value, 4) : value);
+      expect(rows.length).toBe(rowCount);
+      expect(rows.map(({ cells }) => cells)).toEqual(wanted.map((row) => Object.values(row).map(near)));
+    },
+  );
+
+  test("have the fit of `info`, as the colourings do", async () => {
+    const { tree } = (await info(capture, { full: true })).blases.find(({ name }) => name === "slivers");
+    const [row] = await query(
+      capture,
+      "select tree_mean_fit, tree_min_fit, tree_leaf_fit from structures where name = 'slivers'",
+    );
+    expect(Object.values(row)).toEqual([tree.fit.mean, tree.fit.min, tree.leafFit.mean]);
+    const painted = async (name) =>
+      (await call("coloringValues", { key: { build: WORLD }, name })).instances[1];
+    expect([await painted("mean-fit"), await painted("min-fit")]).toEqual(
+      [tree.fit.mean, tree.fit.min].map(Math.fround),
+    );
+  });
+
+  test("count the same hits at each level as the recorded rays do", async () => {
+    const [{ hits }] = await query(capture, "select count(*) as hits from rays where blas_name = 'slivers'");
+    expect(hits).toBeGreaterThan(100);
+    for (const table of ["structures", "instances", "geometries", "triangles"]) {
+      const sql = `select sum(modelled_hit_count) as hits from ${table} where structure_index = 1`;
+      expect(await query(capture, sql), table).toEqual([{ hits }]);
+    }
+  });
 });
 
 describe("a hidden node of a BLAS", () => {

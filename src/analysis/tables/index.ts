@@ -7,7 +7,7 @@ import {
   spansTable,
   structuresTable,
 } from "./records.ts";
-import { instancesTable, trianglesTable } from "./scene.ts";
+import { geometriesTable, instancesTable, trianglesTable } from "./scene.ts";
 import type { Table } from "./table.ts";
 
 /** A capture as tables, for SQL, Parquet and CSV. */
@@ -15,6 +15,7 @@ export const TABLES: readonly Table[] = [
   structuresTable,
   buildsTable,
   instancesTable,
+  geometriesTable,
   trianglesTable,
   dispatchesTable,
   raysTable,

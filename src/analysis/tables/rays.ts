@@ -60,7 +60,8 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
       return { ...rays, capture, size, blas, blasBuild, depth: depths?.of(rays), results, occluders };
     };
     if (needsResults) {
-      for await (const { rays, results } of replay.replayDispatch(index)) yield part(rays, results);
+      for await (const { rays, results } of replay.replayDispatch(index, capture.readRays(index)))
+        yield part(rays, results);
     } else {
       for await (const rays of capture.readRays(index)) yield part(rays);
     }

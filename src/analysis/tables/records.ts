@@ -1,4 +1,5 @@
 // The tables that are small enough to be lists of records in the model.
+
 import type { Capture } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
@@ -7,6 +8,8 @@ import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipeli
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { type Build, countPrimitives, type Structure } from "../../model/structures.ts";
 import type { Span } from "../../model/timeline.ts";
+import { sceneStatistics } from "../statistics/structures.ts";
+import { costColumns, treeColumns } from "./modelled.ts";
 import {
   type Column,
   type ColumnType,
@@ -25,14 +28,21 @@ type Field<Row> = [
   value: (row: Row, capture: Capture, index: number) => Value,
 ];
 
-function recordTable<Row>(
+interface RecordPart<Row> {
+  count: number;
+  rows: readonly Row[];
+  capture: Capture;
+}
+
+/** `more` are the columns that have to read the file or to replay. */
+export function recordTable<Row>(
   name: string,
   description: string,
   rowsOf: (capture: Capture) => readonly Row[],
   fields: Field<Row>[],
+  more: Column<RecordPart<Row>>[] = [],
 ): Table {
-  type Part = { count: number; rows: readonly Row[]; capture: Capture };
-  const toColumn = ([name, type, description, value]: Field<Row>): Column<Part> => ({
+  const toColumn = ([name, type, description, value]: Field<Row>): Column<RecordPart<Row>> => ({
     name,
     type,
     description,
@@ -45,7 +55,7 @@ function recordTable<Row>(
   return defineTable({
     name,
     description,
-    columns: fields.map(toColumn),
+    columns: [...fields.map(toColumn), ...more],
     rowCount: (capture) => rowsOf(capture).length,
     async *parts({ capture }) {
       const rows = rowsOf(capture);
@@ -164,6 +174,23 @@ export const structuresTable = recordTable(
     ...contentFields<StructureRow>((it) => it.build),
     ["build_count", "int64", "Its rows in builds", (it) => it.buildCount],
     ["destroyed_at", "int64", "The sequence number of its destruction", (it) => it.destroyedAt],
+  ],
+  [
+    {
+      name: "use_count",
+      type: "int64",
+      description: "The instances that place a BLAS",
+      async read({ count, capture }) {
+        const { blases } = await sceneStatistics(capture);
+        const uses = new Map(blases.map(({ structure, instanceCount }) => [structure, instanceCount]));
+        return computed(count, (structure) => uses.get(structure));
+      },
+    },
+    ...costColumns<RecordPart<StructureRow>>(
+      ["steps", "instancesEntered", "finalHits"],
+      ({ blases }, { rows }, row, field) => blases.get(rows[row].buildIndex ?? -1)?.total[field],
+    ),
+    ...treeColumns<RecordPart<StructureRow>>(({ rows }, row) => rows[row].buildIndex),
   ],
 );
 

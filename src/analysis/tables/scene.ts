@@ -1,4 +1,5 @@
 // The tables of what structures hold.
+
 import type { Capture } from "../../model/capture.ts";
 import { type BuildIndex, hex64 } from "../../model/common.ts";
 import { GeometryFlag, InstanceFlag } from "../../model/flags.ts";
@@ -6,17 +7,25 @@ import { BuildHistory, residentBuilds, structureName } from "../../model/scene.t
 import { triangleArea } from "../../model/space.ts";
 import {
   countPrimitives,
+  type GeometryInfo,
   type Instances,
   primitiveCount,
   type StructureType,
   type TriangleGeometry,
   triangleCorners,
 } from "../../model/structures.ts";
+import { primitiveStarts } from "../../replay/primitives.ts";
+import { type PrimitiveMeasures, primitiveMeasures } from "../statistics/trees.ts";
+import { costColumns } from "./modelled.ts";
+import { recordTable } from "./records.ts";
 import {
+  type Column,
+  type ColumnType,
   columnMaker,
   computed,
   constant,
   defineTable,
+  flagText,
   flagTexts,
   labelled,
   lane,
@@ -130,14 +139,61 @@ export const instancesTable = defineTable<InstancePart>({
         ),
       ),
     ),
+    ...costColumns<InstancePart>(
+      ["steps", "instancesEntered", "anyHitCandidates", "finalHits"],
+      ({ instances }, { build }, row, field) => instances.get(build)?.[field][row],
+    ),
   ],
 });
+
+type GeometryRow = GeometryInfo & Version & { index: number };
+
+export const geometriesTable = recordTable<GeometryRow>(
+  "geometries",
+  "One row per geometry of each BLAS version that rays could see",
+  (capture) =>
+    visibleVersions(capture, "blas").flatMap((version) =>
+      capture.builds[version.build].geometries.map((info, index) => ({ ...info, ...version, index })),
+    ),
+  [
+    [
+      "blas_build",
+      "int64",
+      "The BLAS version; with geometry_index, joins rays and triangles",
+      (it) => it.build,
+    ],
+    ["geometry_index", "int64", "Its position in the BLAS", (it) => it.index],
+    ["structure_index", "int64", "Its BLAS", (it, { builds }) => builds[it.build].structure],
+    [
+      "blas_name",
+      "text",
+      "The name of the BLAS",
+      (it, capture) => structureName(capture, capture.builds[it.build].structure),
+    ],
+    ["resident", "boolean", RESIDENT_DESCRIPTION, (it) => it.resident],
+    ["kind", "text", "triangles or aabbs", (it) => it.kind],
+    ["primitive_count", "int64", "Its triangles or boxes", (it) => it.primitiveCount],
+    ["flags", "int64", "Vulkan's geometry flags", (it) => it.flags],
+    ["flag_names", "text", "The same as names, joined by |", (it) => flagText(GeometryFlag, it.flags)],
+    ["vertex_format", "text", "As the program gave it", (it) => it.layout?.vertexFormat],
+    ["stride_bytes", "int64", "Between vertices or boxes", (it) => it.layout?.strideBytes],
+    ["index_bits", "int64", "16 or 32, if it has indices", (it) => it.layout?.indexBits],
+  ],
+  costColumns(
+    ["triangleTests", "anyHitCandidates", "finalHits"],
+    ({ blases }, { rows }, row, field) => blases.get(rows[row].build)?.geometries[field][rows[row].index],
+  ),
+);
 
 interface TrianglePart extends Version {
   count: number;
   capture: Capture;
   geometryIndex: number;
   firstPrimitive: number;
+  /** The same among the primitives of all geometries of its BLAS. */
+  firstInBlas: number;
+  /** Per geometry of the BLAS. Only for the columns that need it. */
+  measures?: PrimitiveMeasures[];
   flags: number;
   corners: Float32Array;
 }
@@ -163,6 +219,26 @@ function longestEdge(corners: Float32Array, at: number): number {
 
 const triangleColumn = columnMaker<TrianglePart>();
 
+/** NULL for a triangle that is in no leaf. */
+function measureColumn(
+  name: keyof PrimitiveMeasures,
+  type: ColumnType,
+  description: string,
+): Column<TrianglePart> {
+  const column = triangleColumn(
+    `tree_${name}`,
+    type,
+    description,
+    ({ count, measures, geometryIndex, firstPrimitive }) => {
+      const own = measures?.[geometryIndex];
+      return computed(count, (row) =>
+        own?.depth[firstPrimitive + row] ? own[name][firstPrimitive + row] : undefined,
+      );
+    },
+  );
+  return { ...column, modelled: true };
+}
+
 export const trianglesTable = defineTable<TrianglePart>({
   name: "triangles",
   description: "One row per triangle of each BLAS version that rays could see, in the space of the BLAS",
@@ -171,9 +247,15 @@ export const trianglesTable = defineTable<TrianglePart>({
       (sum, { build }) => sum + countPrimitives(capture.builds[build], "triangles"),
       0,
     ),
-  async *parts({ capture }) {
+  async *parts({ capture, replay }, columns) {
+    const needsTrees = columns.some(({ name }) => name.startsWith("tree_"));
     for (const version of visibleVersions(capture, "blas")) {
-      for (const [geometryIndex, geometry] of (await capture.readGeometry(version.build)).entries()) {
+      const geometries = await capture.readGeometry(version.build);
+      const starts = primitiveStarts(geometries);
+      const measures = needsTrees
+        ? primitiveMeasures(await replay.tree(version.build), geometries)
+        : undefined;
+      for (const [geometryIndex, geometry] of geometries.entries()) {
         if (geometry.kind !== "triangles") continue;
         for (let first = 0; first < primitiveCount(geometry); first += ROWS_PER_BATCH) {
           const corners = triangleCorners(sliceTriangles(geometry, first, first + ROWS_PER_BATCH));
@@ -184,6 +266,8 @@ export const trianglesTable = defineTable<TrianglePart>({
             capture,
             geometryIndex,
             firstPrimitive: first,
+            firstInBlas: starts[geometryIndex] + first,
+            measures,
             flags,
             corners,
           };
@@ -224,5 +308,12 @@ export const trianglesTable = defineTable<TrianglePart>({
         ),
       ),
     ),
+    ...costColumns<TrianglePart>(
+      ["triangleTests", "finalHits"],
+      ({ blases }, { build, firstInBlas }, row, field) =>
+        blases.get(build)?.primitives?.[field === "finalHits" ? field : "tests"][firstInBlas + row],
+    ),
+    measureColumn("fit", "float", "How well it fills its box, from 0 to 1"),
+    measureColumn("depth", "uint32", "Of its leaf; the root has depth 1"),
   ],
 });

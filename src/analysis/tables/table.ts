@@ -1,6 +1,7 @@
 import type { Capture } from "../../model/capture.ts";
 import { NONE } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
+import type { ProgressListener } from "../../model/progress.ts";
 import { structureName } from "../../model/scene.ts";
 import type { CaptureReplay } from "../../replay/index.ts";
 
@@ -19,7 +20,7 @@ export interface ColumnInfo {
   name: string;
   type: ColumnType;
   description: string;
-  /** Needs a replay, and so is left out unless it is asked for. */
+  /** Needs trees or a replay, and so is left out unless it is asked for. */
   modelled?: boolean;
 }
 
@@ -42,7 +43,9 @@ export interface TableBatch {
 export interface TableContext {
   capture: Capture;
   /** Used only for modelled columns. */
-  replay: Pick<CaptureReplay, "replayDispatch" | "occluders">;
+  replay: CaptureReplay;
+  /** Of the work that comes before the first batch, such as a replay of all rays. */
+  onProgress?: ProgressListener;
 }
 
 export interface Table {
@@ -57,7 +60,7 @@ export interface Table {
 
 /** A column with the way to get it from `Part`, which is whatever a table makes one batch from. */
 export interface Column<Part> extends ColumnInfo {
-  read(part: Part): ColumnData;
+  read(part: Part, context: TableContext): ColumnData | Promise<ColumnData>;
 }
 
 export const ROWS_PER_BATCH = 65536;
@@ -75,7 +78,9 @@ export function defineTable<Part extends { count: number }>(definition: {
     async *read(context, chosen) {
       const columns = chosen.flatMap(({ name }) => table.columns.filter((column) => column.name === name));
       for await (const part of parts(context, chosen)) {
-        yield { rowCount: part.count, columns: columns.map((column) => column.read(part)) };
+        const batch: TableBatch = { rowCount: part.count, columns: [] };
+        for (const column of columns) batch.columns.push(await column.read(part, context));
+        yield batch;
       }
     },
   };
@@ -86,7 +91,7 @@ export function columnMaker<Part>(): (
   name: string,
   type: ColumnType,
   description: string,
-  read: (part: Part) => ColumnData,
+  read: Column<Part>["read"],
 ) => Column<Part> {
   return (name, type, description, read) => ({ name, type, description, read });
 }

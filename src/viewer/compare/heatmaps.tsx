@@ -1,9 +1,17 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { coordinatesOf, launchOf } from "../../analysis/heatmap/cells.ts";
-import { type Grid, shownSize } from "../../analysis/heatmap/grid.ts";
-import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
-import { heatmapScale, isClipped, type Scale } from "../../analysis/heatmap/paint.ts";
+import {
+  coordinatesOf,
+  type Grid,
+  HEATMAP_METRICS,
+  type HeatmapDifference,
+  heatmapScale,
+  isClipped,
+  launchOf,
+  matchingDispatch,
+  type Scale,
+  shownSize,
+} from "../../library/painting.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
@@ -18,22 +26,6 @@ import { formatNumber, signed } from "../ui/format.ts";
 import { FIT, HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend, ramp } from "../ui/legend.tsx";
-import type { HeatmapDifference } from "./service.ts";
-
-/** The dispatch of the same grid and label that has the same place among its like, or else any of that grid. */
-function counterpart(
-  before: CaptureTables,
-  after: CaptureTables,
-  index: DispatchIndex,
-): DispatchIndex | undefined {
-  const own = before.dispatches[index];
-  const sameGrid = (it: Dispatch): boolean =>
-    it.size.join() === own.size.join() && it.resolutionScale === own.resolutionScale;
-  const alike = ({ dispatches }: CaptureTables): DispatchIndex[] =>
-    [...dispatches.keys()].filter((at) => sameGrid(dispatches[at]) && dispatches[at].label === own.label);
-  const found = alike(after)[alike(before).indexOf(index)] ?? after.dispatches.findIndex(sameGrid);
-  return found < 0 ? undefined : found;
-}
 
 function Pictures({
   difference,
@@ -107,7 +99,7 @@ export function HeatmapComparison({
   after: CaptureTables;
   dispatch: DispatchIndex;
 }): JSX.Element {
-  const otherDispatch = counterpart(before, after, dispatch);
+  const otherDispatch = matchingDispatch(before, after, dispatch);
   const theirs = otherDispatch === undefined ? undefined : metricsOf(after.dispatches[otherDispatch]);
   const metrics = metricsOf(before.dispatches[dispatch]).filter(
     (metric) =>

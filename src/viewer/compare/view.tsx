@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { FIGURES, type FigureName, formatValue, TIMES, type TimeName } from "../../analysis/diff/figures.ts";
+import type { FigureName, TimeName } from "../../analysis/diff/figures.ts";
 import type {
   Change,
   Diff,
@@ -8,6 +8,7 @@ import type {
   TimeChange,
   TimeVerdict,
 } from "../../analysis/diff/index.ts";
+import { FIGURES, formatValue, TIMES } from "../../library/terms.ts";
 import { formatDuration, formatShare } from "../../model/units.ts";
 import { captures, type ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
@@ -141,7 +142,7 @@ function Times({ diff }: { diff: Diff }): JSX.Element | null {
 
 export function CompareView({ capture }: ViewProps): JSX.Element {
   const other = captures.other.value;
-  const query = useQuery("diff", other && {});
+  const query = useQuery("diff", other && { names: [capture.fileName, other.fileName] });
   const diff = query.value;
   const dispatch = currentDispatch.value;
   if (!other) {

@@ -1,9 +1,14 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Culprit } from "../../analysis/advisor/findings.ts";
-import { cellOf, launchOf } from "../../analysis/heatmap/cells.ts";
-import { HEATMAP_METRICS } from "../../analysis/heatmap/index.ts";
-import { CATEGORY, heatmapScale, isClipped } from "../../analysis/heatmap/paint.ts";
+import {
+  CATEGORY,
+  cellOf,
+  HEATMAP_METRICS,
+  heatmapScale,
+  isClipped,
+  launchOf,
+} from "../../library/painting.ts";
 import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import type { CaptureTables } from "../../model/capture.ts";
@@ -16,10 +21,10 @@ import { WithScene } from "../scene/loader.tsx";
 import { useOwnCamera } from "../scene/navigation.ts";
 import { selectionLines } from "../scene/selection-lines.ts";
 import { keyOf } from "../scene/state.ts";
-import type { SceneMesh } from "../scene/types.ts";
+import type { SceneMesh, SceneObject } from "../scene/types.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
-import { isTlas, type SceneObject, showLaunch, showObject } from "../state/selection.ts";
+import { isTlas, showLaunch, showObject } from "../state/selection.ts";
 import { navigate, type Patch } from "../state/url.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
 import { HeatmapCanvas } from "../ui/heatmap.tsx";

@@ -1,23 +1,22 @@
-import { check } from "../../analysis/advisor/check.ts";
-import type { CheckReport } from "../../analysis/advisor/findings.ts";
-import { describeWhatIf, type WhatIf, type WhatIfReport, whatIf } from "../../analysis/what-if/index.ts";
-import { type Job, progressOf, type Reporter } from "../worker/job.ts";
-import { perSession } from "../worker/session.ts";
+import type { WhatIf, WhatIfReport } from "../../analysis/what-if/index.ts";
+import { type CheckResult, check } from "../../library/check.ts";
+import { describeWhatIf, whatIf } from "../../library/what-if.ts";
+import { progressOf, type Reporter } from "../worker/progress.ts";
+import { type Job, perSession } from "../worker/session.ts";
 import { SharedWork } from "../worker/shared-work.ts";
 
 const KEPT_WHAT_IFS = 32;
 
 const cachesOf = perSession(() => ({
-  report: new SharedWork<CheckReport>(1),
+  report: new SharedWork<CheckResult>(1),
   whatIfs: new SharedWork<WhatIfReport>(KEPT_WHAT_IFS),
 }));
 
-function findings(job: Job, _: object): Promise<CheckReport> {
+function findings(job: Job, _: object): Promise<CheckResult> {
   const session = job.session();
   const { report } = cachesOf(session);
-  const run = (reporter: Reporter): Promise<CheckReport> =>
+  const run = (reporter: Reporter): Promise<CheckResult> =>
     check(session.capture, {
-      replay: session.replay,
       onProgress: progressOf(reporter, "Looking for findings"),
     });
   const result = report.get("", job, run);
@@ -32,7 +31,7 @@ async function tryWhatIf(
 ): Promise<WhatIfReport & { description: string }> {
   const session = job.session();
   const report = await cachesOf(session).whatIfs.get(change, job, (reporter) =>
-    whatIf(session.capture, session.replay, [change], { onProgress: progressOf(reporter, "Trying the fix") }),
+    whatIf(session.capture, [change], { onProgress: progressOf(reporter, "Trying the fix") }),
   );
   return { ...report, description: describeWhatIf(session.capture, change) };
 }

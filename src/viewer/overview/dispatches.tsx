@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { HEATMAP_METRICS, type Heatmap } from "../../analysis/heatmap/index.ts";
-import { heatmapScale, isClipped } from "../../analysis/heatmap/paint.ts";
+import { HEATMAP_METRICS, type Heatmap, heatmapScale, isClipped } from "../../library/painting.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { DispatchFacts } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";

@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { BlasStatistics, SceneStatistics, TlasStatistics } from "../../analysis/statistics/index.ts";
-import { summarize } from "../../analysis/statistics/summary.ts";
-import { timeTotals } from "../../analysis/timing/index.ts";
+import { summarize, timeTotals } from "../../library/summary.ts";
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { TopFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";

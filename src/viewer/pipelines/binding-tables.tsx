@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import type { RecordReach } from "../../library/launch.ts";
 import { sumValues } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import {
@@ -19,7 +20,6 @@ import { optional } from "../ui/format.ts";
 import { Bar, Facts, Pending, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { describeRecord } from "./records.ts";
-import type { RecordReach } from "./service.ts";
 
 /** Such as `hit-3`. */
 const selectedRecord = textParameter("record");

@@ -1,16 +1,6 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import { type BindingTableKind, type Dispatch, FOREIGN_RECORD, NULL_RECORD } from "../../model/dispatches.ts";
 
-/** Vulkan's rule, which takes only four bits of a ray's offset and stride. */
-export function hitRecordOf(
-  instanceOffset: number,
-  rayOffset: number,
-  rayStride: number,
-  geometry: number,
-): number {
-  return instanceOffset + (rayOffset & 0xf) + (rayStride & 0xf) * geometry;
-}
-
 /** The shaders that a record of a binding table runs. Absent where the capture does not say. */
 export function describeRecord(
   { pipelines }: CaptureTables,

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { timeTotals } from "../../analysis/timing/index.ts";
+import { timeTotals } from "../../library/summary.ts";
 import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Heatmap, HeatmapMetric } from "../../analysis/heatmap/index.ts";
-import { dispatchStatistics } from "../../analysis/statistics/dispatches.ts";
+import { dispatchStatistics } from "../../library/summary.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { formatCount, formatShare, formatSize } from "../../model/units.ts";

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
+import type { InstanceName, Launch, LaunchKey, LaunchRay } from "../../library/launch.ts";
 import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
 import { HitKind, RayFlag } from "../../model/flags.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import { RelatedFindings } from "../findings/related.tsx";
-import { describeRecord, hitRecordOf } from "../pipelines/records.ts";
+import { describeRecord } from "../pipelines/records.ts";
 import { encodeNode, nodeTitle } from "../scene/node-names.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { selection, selectObject, showObject } from "../state/selection.ts";
@@ -14,7 +15,7 @@ import { buildName, formatFlags, formatMask, formatNumber, formatVector, optiona
 import { Bar, type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
 import { Table } from "../ui/table.tsx";
 import { OUTCOME_COLORS, type SelectedLaunch } from "./launch.ts";
-import type { InstanceName, Launch, LaunchKey, LaunchRay, RayPath } from "./service.ts";
+import type { RayPath } from "./service.ts";
 
 const FACES: Record<number, string> = {
   [HitKind.frontFacing]: "front face",
@@ -46,11 +47,8 @@ function steps(ray: LaunchRay, dispatch: Dispatch): JSX.Element | undefined {
 function shaderFact({ capture }: ViewProps, dispatch: Dispatch, ray: LaunchRay): Fact {
   const { hit } = ray;
   const kind = hit ? "hit" : "miss";
-  const record = hit
-    ? hitRecordOf(hit.instanceOffset, ray.sbtOffset, ray.sbtStride, hit.geometry)
-    : ray.missIndex;
-  const ran = !ray.isQuery && (hit ? Number.isFinite(record) : ray.outcome === "miss");
-  if (!ran) return ["Shader", undefined];
+  const record = ray.outcome === "miss" ? ray.missIndex : hit?.record;
+  if (ray.isQuery || record === undefined) return ["Shader", undefined];
   const title = describeRecord(capture, dispatch, kind, record) ?? `${kind} record ${record}`;
   const pipeline = optional(
     capture.pipelines.find((it) => it.apiHash === dispatch.pipelineHash)?.apiHash,

@@ -1,6 +1,7 @@
 // The selected launch, for the Rays view and the Scene view alike.
 
-import { CATEGORY, rgbOf } from "../../analysis/heatmap/paint.ts";
+import type { Launch, LaunchKey, LaunchRay } from "../../library/launch.ts";
+import { CATEGORY, rgbOf } from "../../library/painting.ts";
 import { centreOf, radiusOf } from "../../model/boxes.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex } from "../../model/common.ts";
@@ -11,7 +12,7 @@ import { LineList, type Lines } from "../scene/draw/lines.ts";
 import { type Query, useQuery } from "../state/query.ts";
 import { currentDispatch, selection } from "../state/selection.ts";
 import { switchParameter } from "../state/url.ts";
-import type { Launch, LaunchKey, LaunchRay, RayPath } from "./service.ts";
+import type { RayPath } from "./service.ts";
 
 export const OUTCOME_COLORS = { hit: CATEGORY.red, miss: CATEGORY.sky, unknown: CATEGORY.grey };
 

@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import type { LaunchRay } from "../../library/launch.ts";
+import { ALL_VISIBLE, type SceneKey, visibleInstances } from "../../library/places.ts";
 import { radiusOf } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import type { BuildIndex } from "../../model/common.ts";
@@ -8,12 +10,11 @@ import { encodeCamera, overviewCamera, turned } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
 import { WithScene } from "../scene/loader.tsx";
 import { useOwnCamera } from "../scene/navigation.ts";
-import { ALL_VISIBLE, type SceneKey, type SceneMesh, visibleInstances } from "../scene/types.ts";
+import type { SceneMesh } from "../scene/types.ts";
 import { selectObject } from "../state/selection.ts";
 import { Link, Toggle } from "../ui/controls.tsx";
 import { Pending } from "../ui/layout.tsx";
 import { rayEnd, rayLines, type SelectedLaunch, showsVisits } from "./launch.ts";
-import type { LaunchRay } from "./service.ts";
 
 const HIT_SCALE = {
   kind: "classes",

@@ -1,17 +1,21 @@
 // The launches and the rays of a rectangle that is marked on a heatmap, as tables.
 
-import { coordinatesOf, launchOf } from "../../analysis/heatmap/cells.ts";
-import { forEachCell, type Region } from "../../analysis/heatmap/grid.ts";
-import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
-import type { TableContext } from "../../analysis/tables/table.ts";
-import { groupsOf, sumOf } from "../../model/collections.ts";
+import type { Heatmap, HeatmapMetric } from "../../analysis/heatmap/index.ts";
+import { selectLaunches } from "../../library/launch.ts";
+import {
+  coordinatesOf,
+  forEachCell,
+  HEATMAP_METRICS,
+  launchOf,
+  type Region,
+} from "../../library/painting.ts";
+import { type LoadedColumn, readRayTable } from "../../library/read-table.ts";
+import { sumOf } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
-import { type RayBatch, selectRays } from "../../model/rays.ts";
 import { formatCount } from "../../model/units.ts";
-import type { RayResults } from "../../replay/index.ts";
-import { arranged, column, type LinkedSheet, readSheet, sqlTable } from "../tables/sheet.ts";
-import { progressOf, type Reporter } from "../worker/job.ts";
+import { arranged, readingOptions, type Sheet } from "../tables/sheet.ts";
+import { progressOf, type Reporter } from "../worker/progress.ts";
 import type { Session } from "../worker/session.ts";
 import { metricsOf } from "./metrics.ts";
 
@@ -48,39 +52,43 @@ async function tracedCells(
 }
 
 /** A column per heatmap, so that the table says what the pictures do and a second rectangle costs nothing. */
-async function launches(session: Session, reporter: Reporter, key: RegionKey): Promise<LinkedSheet> {
+async function launches(session: Session, reporter: Reporter, key: RegionKey): Promise<Sheet> {
   const dispatch = session.capture.dispatches[key.dispatch];
   const { counts, cells } = await tracedCells(session, reporter, key);
-  const columns = ["launch_x", "launch_y"].map((name, axis) =>
-    column(name, "uint32", "Its place in the dispatch", (row) => coordinatesOf(counts, cells[row])[axis]),
+  const columns = ["launch_x", "launch_y", "launch_z"].map(
+    (name, axis): LoadedColumn => ({
+      name,
+      type: "uint32",
+      description: "Its place in the dispatch",
+      cell: (row) => coordinatesOf(counts, cells[row])[axis] ?? key.slice,
+    }),
   );
   for (const metric of metricsOf(dispatch)) {
     const name = LAUNCH_COLUMNS[metric];
     if (!name) continue;
     const { values, provenance } = await session.heatmap(reporter, { ...key, metric });
-    const cell = (row: number): number | null =>
-      Number.isNaN(values[cells[row]]) ? null : values[cells[row]];
-    const isModelled = provenance === "modelled";
-    columns.push(
-      column(name, "float", HEATMAP_METRICS[metric].title, cell, isModelled ? provenance : undefined),
-    );
+    columns.push({
+      name,
+      type: "float",
+      description: HEATMAP_METRICS[metric].title,
+      provenance: provenance === "modelled" ? provenance : undefined,
+      cell: (row) => (Number.isNaN(values[cells[row]]) ? null : values[cells[row]]),
+    });
   }
   return {
-    ...arranged({ rowCount: cells.length, columns }, []),
+    rowCount: cells.length,
+    columns,
     targetOf: (row) => ({ launch: launchOf(counts, dispatch.size, cells[row]) }),
   };
 }
 
-interface FoundRays {
-  /** Each names one TLAS, so that a replay keeps it in one piece. */
-  batches: RayBatch[];
-  /** Per ray of all batches: its number in the dispatch, and its launch. */
-  numbers: number[];
-  launches: number[];
-}
+const FIRST_RAY_COLUMNS =
+  "launch_x launch_y launch_z ray_index depth driver_steps modelled_steps outcome t blas_name instance_index primitive_index flag_names";
 
-async function findRays(session: Session, reporter: Reporter, key: RegionKey): Promise<FoundRays> {
-  const { size, rayCount } = session.capture.dispatches[key.dispatch];
+/** Every rectangle of a dispatch has the same columns. */
+async function rays(session: Session, reporter: Reporter, key: RegionKey): Promise<Sheet> {
+  const { capture } = session;
+  const { size, tlasBuilds, hasDriverCounters } = capture.dispatches[key.dispatch];
   const { counts, cells } = await tracedCells(session, reporter, key);
   const wantedCount = sumOf(cells, (cell) => counts.values[cell]);
   if (wantedCount > MAX_RAYS) {
@@ -89,83 +97,21 @@ async function findRays(session: Session, reporter: Reporter, key: RegionKey): P
         "Mark a smaller one, list its launches, or use `rayscope query`.",
     );
   }
-  const wanted = new Set(cells.map((cell) => launchOf(counts, size, cell)));
-  const onProgress = progressOf(reporter, "Finding the rectangle's rays");
-  const found: FoundRays = { batches: [], numbers: [], launches: [] };
-  for await (const batch of session.capture.readRays(key.dispatch)) {
-    const matches: number[] = [];
-    for (let row = 0; row < batch.count; row++) if (wanted.has(batch.launch[row])) matches.push(row);
-    for (const rows of groupsOf(matches, (row) => batch.tlas[row])) {
-      found.batches.push(selectRays(batch, rows));
-      for (const row of rows) {
-        found.numbers.push(batch.firstRay + row);
-        found.launches.push(batch.launch[row]);
-      }
-    }
-    onProgress(batch.firstRay + batch.count, rayCount);
-  }
-  return found;
-}
-
-/** The SQL table `rays` sees these batches as all that the capture has. */
-function contextOf({ capture, replay }: Session, dispatch: DispatchIndex, batches: RayBatch[]): TableContext {
-  return {
-    capture: {
-      ...capture,
-      async *readRays(index) {
-        if (index === dispatch) yield* batches;
-      },
-    },
-    replay: {
-      occluders: (rays) => replay.occluders(rays),
-      async *replayDispatch(index) {
-        if (index !== dispatch) return;
-        const replayed: { rays: RayBatch; results: RayResults }[] = [];
-        await replay.run({
-          dispatches: [dispatch],
-          sample: { batches, rayCount: sumOf(batches, ({ count }) => count), share: 1 },
-          onRays: ({ rays, results }) => void replayed.push({ rays, results }),
-        });
-        yield* replayed;
-      },
-    },
-  };
-}
-
-async function rays(session: Session, reporter: Reporter, key: RegionKey): Promise<LinkedSheet> {
-  const found = await findRays(session, reporter, key);
-  const canReplay = session.capture.dispatches[key.dispatch].tlasBuilds.length > 0;
-  // These three are worked out from the place of a ray among all rays.
-  const leftOut = ["dispatch_index", "ray_index", "depth"];
-  const table = sqlTable("rays");
-  const sheet = await readSheet(
-    {
-      ...table,
-      rowCount: () => found.numbers.length,
-      columns: table.columns.filter(
-        ({ name, modelled }) => !leftOut.includes(name) && (canReplay || !modelled),
-      ),
-    },
-    contextOf(session, key.dispatch, found.batches),
-    progressOf(reporter, "Reading rays"),
+  const selected = await selectLaunches(capture, {
+    dispatch: key.dispatch,
+    launches: new Set(cells.map((cell) => launchOf(counts, size, cell))),
+    onProgress: progressOf(reporter, "Finding the rectangle's rays"),
+  });
+  const table = await readRayTable(
+    capture,
+    selected,
+    readingOptions(reporter, "rays", tlasBuilds.length > 0),
   );
-  const number = column("ray_index", "uint32", "Its number in the dispatch", (row) => found.numbers[row]);
-  const first = [
-    "launch_x",
-    "launch_y",
-    "ray_index",
-    "driver_steps",
-    "modelled_steps",
-    "outcome",
-    "t",
-    "blas_name",
-    "instance_index",
-    "primitive_index",
-    "flag_names",
-  ];
+  const columns = table.columns.filter(({ name }) => hasDriverCounters || !name.startsWith("driver_"));
+  const launchOfRow = selected.batches.flatMap(({ launch }) => [...launch]);
   return {
-    ...arranged({ ...sheet, columns: [number, ...sheet.columns] }, first),
-    targetOf: (row) => ({ launch: found.launches[row], ray: found.numbers[row] }),
+    ...arranged({ ...table, columns }, FIRST_RAY_COLUMNS.split(" ")),
+    targetOf: (row) => ({ launch: launchOfRow[row], ray: selected.numbers[row] }),
   };
 }
 

@@ -1,8 +1,15 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { cellOf, coordinatesOf, hottestCells, launchOf } from "../../analysis/heatmap/cells.ts";
-import { HEATMAP_METRICS, type Heatmap, type HeatmapMetric } from "../../analysis/heatmap/index.ts";
-import { heatmapScale } from "../../analysis/heatmap/paint.ts";
+import {
+  cellOf,
+  coordinatesOf,
+  HEATMAP_METRICS,
+  type Heatmap,
+  type HeatmapMetric,
+  heatmapScale,
+  hottestCells,
+  launchOf,
+} from "../../library/painting.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
 import { clamp } from "../../model/vectors.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { rgbOf } from "../../analysis/heatmap/paint.ts";
+import { rgbOf } from "../../library/painting.ts";
 import { sumOf } from "../../model/collections.ts";
 import { counted } from "../../model/units.ts";
 import { theme, themeColor } from "../state/theme.ts";

@@ -1,14 +1,12 @@
-// The ways to colour geometry. worker/coloring-values.ts computes the values of each.
+// The ways to colour geometry. All but the plain ones are properties of the scene.
 
-import { CATEGORY } from "../../analysis/heatmap/paint.ts";
-import type { Provenance } from "../../model/common.ts";
+import { CATEGORY } from "../../library/painting.ts";
+import type { PropertyValues, TraversalCounter } from "../../library/scene.ts";
 import type { ChildOrder } from "../../replay/index.ts";
 
 export interface Coloring {
   group: string;
   title: string;
-  /** `tree` is that of the trees behind it: a driver's or rayscope's. */
-  provenance?: Provenance | "tree";
   /** Without it there are no values. Class n is for the value n. */
   scale?: "ramp" | "share" | "logarithmic" | "identity" | readonly { color: string; title: string }[];
   note?: string;
@@ -20,6 +18,7 @@ const classes = (colors: Record<string, string>): Coloring["scale"] =>
 const OFF_ON = classes({ No: grey, Yes: orange });
 const OPACITY = classes({ Opaque: blue, "Not opaque": orange });
 const FIT = "How well a triangle fills its box, from 0 to 1. Low values waste box tests.";
+const TREE_FIT = "How well the nodes and leaves of its tree fill their boxes, from 0 to 1.";
 
 function inGroup<Name extends string>(
   group: string,
@@ -38,32 +37,34 @@ export const COLORINGS = {
   ...inGroup("The program's rays", {
     cost: {
       title: "Steps per instance",
-      provenance: "modelled",
       scale: "logarithmic",
       note: "The traversal steps that the recorded rays take inside each instance.",
     },
+    "blas-cost": {
+      title: "Steps per BLAS",
+      scale: "logarithmic",
+      note: "The traversal steps that the recorded rays take inside all instances of each BLAS.",
+    },
     tests: {
       title: "Tests per primitive",
-      provenance: "modelled",
       scale: "logarithmic",
       note: "How often the recorded rays test each primitive, summed over the instances of its BLAS.",
     },
     "never-hit": {
       title: "Never hit",
-      provenance: "modelled",
       scale: classes({ Hit: grey, "Primitive never hit": blue, "Instance never hit": orange }),
       note: "Where no recorded ray ends. A primitive counts as hit if it is in any instance.",
     },
   }),
   ...inGroup("Fit to the box", {
-    fit: { title: "Triangle fit", provenance: "tree", scale: "share", note: FIT },
-    "mean-fit": { title: "Mean fit of the BLAS", provenance: "tree", scale: "share", note: FIT },
-    "min-fit": { title: "Least fit of the BLAS", provenance: "tree", scale: "share", note: FIT },
+    fit: { title: "Triangle fit", scale: "share", note: FIT },
+    "mean-fit": { title: "Mean fit of the BLAS", scale: "share", note: TREE_FIT },
+    "min-fit": { title: "Worst fit of the BLAS", scale: "share", note: TREE_FIT },
   }),
   ...inGroup("Depth in the tree", {
-    depth: { title: "Primitive depth", provenance: "tree", scale: "ramp" },
-    "mean-depth": { title: "Mean depth of the BLAS", provenance: "tree", scale: "ramp" },
-    "max-depth": { title: "Greatest depth of the BLAS", provenance: "tree", scale: "ramp" },
+    depth: { title: "Primitive depth", scale: "ramp" },
+    "mean-depth": { title: "Mean depth of the BLAS", scale: "ramp" },
+    "max-depth": { title: "Maximum depth of the BLAS", scale: "ramp" },
   }),
   ...inGroup("Build flags", {
     preference: {
@@ -94,20 +95,15 @@ export const COLORINGS = {
   ...inGroup("The builder's edits", {
     rebraided: {
       title: "Rebraided instances",
-      provenance: "tree",
       scale: classes({ Whole: grey, Rebraided: green }),
     },
-    split: { title: "Split triangles", provenance: "tree", scale: classes({ Whole: grey, Split: green }) },
+    split: { title: "Split triangles", scale: classes({ Whole: grey, Split: green }) },
   }),
   ...inGroup("Plain", { lit: { title: "Lit" }, technical: { title: "Technical drawing" } }),
 };
 export type ColoringName = keyof typeof COLORINGS;
 
-/** An instance's value comes first; where that is NaN or absent, its primitives have their own. */
-export interface ColoringValues {
-  instances?: Float32Array;
-  primitives?: Float32Array;
-  provenance?: Provenance;
+export interface ColoringValues extends PropertyValues {
   /** Of a ramp. They and the values are already logarithms where the scale is. */
   ends?: { low: number; high: number };
 }
@@ -123,7 +119,7 @@ export const ORDER_TITLES: Record<ChildOrder, string> = {
 };
 
 /** The counters of a traversal from the viewer's camera. */
-export const TRAVERSAL_COUNTERS = {
+export const TRAVERSAL_COUNTERS: Record<TraversalCounter, string> = {
   steps: "Steps",
   instances: "Instances entered",
   "box-tests": "Box tests",
@@ -133,4 +129,3 @@ export const TRAVERSAL_COUNTERS = {
   "triangle-hits": "Triangle hits",
   "triangle-misses": "Triangle misses",
 };
-export type TraversalCounter = keyof typeof TRAVERSAL_COUNTERS;

@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import type { Place } from "../../library/places.ts";
+import type { PlaceFacts } from "../../library/scene.ts";
 import { boundsOfPoints } from "../../model/boxes.ts";
 import { type BuildIndex, hex64 } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
@@ -15,8 +17,7 @@ import { buildName, formatFlags, formatMask, formatNumber, formatVector, optiona
 import { type Fact, Facts, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { encodeNode, nodeTitle } from "./node-names.ts";
-import type { Place, SceneMesh } from "./types.ts";
-import type { PlaceFacts } from "./worker/nodes.ts";
+import type { SceneMesh } from "./types.ts";
 
 function boxFacts(box: Box | undefined): Fact[] {
   const numbers = Array.from(box ?? []);

@@ -1,7 +1,7 @@
+import { type BlasNode, nodesOfBuild, type Visibility } from "../../library/places.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import type { Patch } from "../state/url.ts";
-import { type BlasNode, encodeBlasNodes, nodesOfBuild } from "./node-names.ts";
-import type { Visibility } from "./types.ts";
+import { encodeBlasNodes } from "./node-names.ts";
 
 /** Instances, or where there are `nodes`, those of their BLAS. */
 interface Selected {

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
+import type { SceneKey } from "../../library/places.ts";
 import type { Camera } from "../../model/camera.ts";
 import { useQuery } from "../state/query.ts";
 import { Pending } from "../ui/layout.tsx";
-import type { SceneKey, SceneMesh } from "./types.ts";
+import type { SceneMesh } from "./types.ts";
 
 interface WithSceneProps {
   sceneKey: SceneKey;

@@ -1,16 +1,5 @@
-// A node is a box node's number, or `LEAF_BIT` plus a leaf's. The root is 0.
-import type { BuildIndex } from "../../model/common.ts";
+import { type BlasNode, isLeaf } from "../../library/places.ts";
 import { LEAF_BIT } from "../../model/tree.ts";
-
-/** A node of a BLAS, in every instance of it. */
-export interface BlasNode {
-  build: BuildIndex;
-  node: number;
-}
-
-export function isLeaf(node: number): boolean {
-  return node >= LEAF_BIT;
-}
 
 export function nodeTitle(node: number): string {
   if (node === 0) return "Root";
@@ -38,8 +27,4 @@ export function decodeBlasNodes(text: string): BlasNode[] {
     const node = decodeNode(name);
     return node === undefined ? [] : { build: Number(build), node };
   });
-}
-
-export function nodesOfBuild(nodes: readonly BlasNode[], build: BuildIndex | undefined): number[] {
-  return nodes.flatMap((it) => (it.build === build ? it.node : []));
 }

@@ -1,4 +1,4 @@
-import { CATEGORY, rgbOf } from "../../analysis/heatmap/paint.ts";
+import { CATEGORY, rgbOf } from "../../library/painting.ts";
 import { boxCorners } from "../../model/boxes.ts";
 import { transformAt } from "../../model/space.ts";
 import type { Vector } from "../../model/vectors.ts";

@@ -1,48 +1,73 @@
-import { type SceneStatistics, sceneStatistics } from "../../analysis/statistics/index.ts";
+import type { SceneStatistics } from "../../analysis/statistics/index.ts";
+import { rangeOf } from "../../library/painting.ts";
+import type { SceneKey } from "../../library/places.ts";
+import {
+  hiddenPrimitives,
+  pick,
+  placeFacts,
+  programCamera,
+  type Scenes,
+  sceneProperty,
+  traverse,
+} from "../../library/scene.ts";
+import { sceneStatistics } from "../../library/summary.ts";
 import type { Camera } from "../../model/camera.ts";
-import type { BuildIndex } from "../../model/common.ts";
-import type { Job } from "../worker/job.ts";
-import { perSession } from "../worker/session.ts";
-import { coloringValues } from "./worker/coloring-values.ts";
-import { hiddenPrimitives, sceneMesh } from "./worker/mesh.ts";
-import { placeFacts, treeBoxes } from "./worker/nodes.ts";
-import { pick, traverse } from "./worker/probes.ts";
-import { recoverCamera } from "./worker/recover-camera.ts";
+import { progressOf, yieldToEventLoop } from "../worker/progress.ts";
+import { type Job, perSession } from "../worker/session.ts";
+import { COLORINGS, type ColoringName, type ColoringValues } from "./colorings.ts";
+import { sceneMesh } from "./worker/mesh.ts";
+import { treeBoxes } from "./worker/nodes.ts";
 import { treeRows } from "./worker/tree-rows.ts";
 
-/** A frame may hold hundreds of dispatches, and the camera is in one of the first few that are tried. */
-const MAX_CAMERA_TRIES = 4;
-
 const statisticsOf = perSession(({ capture }) => sceneStatistics(capture));
-const camerasOf = perSession(() => new Map<number, Promise<Camera | undefined>>());
 
-/** From the given dispatch, or else from another one that traces this TLAS. */
-async function programCamera(
+function onScenes<Args, Result>(
+  verb: (scenes: Scenes, args: Args) => Promise<Result>,
+): (job: Job, args: Args) => Promise<Result> {
+  return (job, args) => {
+    job.report({ activity: "Building trees" });
+    return verb(job.session().scenes, args);
+  };
+}
+
+async function coloringValues(
   job: Job,
-  args: { build: BuildIndex; dispatch?: number },
-): Promise<{ camera?: Camera }> {
-  const session = job.session();
-  const { dispatches } = session.capture;
-  const users = [...dispatches.keys()].filter((at) => dispatches[at].tlasBuilds.includes(args.build));
-  users.sort((a, b) => Number(b === args.dispatch) - Number(a === args.dispatch));
-  for (const dispatch of users.slice(0, MAX_CAMERA_TRIES)) {
-    job.report({ activity: "Finding the camera" });
-    const found = camerasOf(session).get(dispatch) ?? recoverCamera(session.capture, dispatch);
-    camerasOf(session).set(dispatch, found);
-    if (await found) return { camera: await found };
-  }
-  return {};
+  { key, name }: { key: SceneKey; name: ColoringName },
+): Promise<ColoringValues> {
+  if (name === "lit" || name === "technical") return {};
+  const { scale } = COLORINGS[name];
+  const found = await sceneProperty(job.session().scenes, key, name, progressOf(job, "Colouring"));
+  const [instances, primitives] = [found.instances, found.primitives].map((values) =>
+    scale === "logarithmic" ? values?.map(Math.log1p) : values,
+  );
+  if (scale !== "ramp" && scale !== "logarithmic") return found;
+  const { min = 0, max = 0 } = rangeOf(primitives ?? instances ?? new Float32Array()) ?? {};
+  return {
+    ...found,
+    instances,
+    primitives,
+    ends: min < max ? { low: min, high: max } : { low: 0, high: max || 1 },
+  };
 }
 
 export const sceneServices = {
   sceneStatistics: (job: Job, _: object): Promise<SceneStatistics> => statisticsOf(job.session()),
   sceneMesh,
-  hiddenPrimitives,
-  programCamera,
   coloringValues,
   treeRows,
   treeBoxes,
-  placeFacts,
-  pick,
-  traverse,
+  hiddenPrimitives: onScenes(hiddenPrimitives),
+  placeFacts: onScenes(placeFacts),
+  pick: onScenes(pick),
+  async programCamera(job: Job, key: SceneKey): Promise<{ camera?: Camera }> {
+    job.report({ activity: "Finding the camera" });
+    return { camera: await programCamera(job.session().capture, key) };
+  },
+  traverse(job: Job, args: Parameters<typeof traverse>[1]): ReturnType<typeof traverse> {
+    const onProgress = progressOf(job, "Tracing the view");
+    return traverse(job.session().scenes, args, async (done, total) => {
+      await yieldToEventLoop();
+      onProgress(done, total);
+    });
+  },
 };

@@ -1,3 +1,11 @@
+import {
+  ALL_VISIBLE,
+  type Culling,
+  type Place,
+  type SceneKey,
+  type Visibility,
+} from "../../library/places.ts";
+import type { TraversalCounter } from "../../library/scene.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex } from "../../model/common.ts";
 import { currentDispatch, isTlas, selection } from "../state/selection.ts";
@@ -9,24 +17,9 @@ import {
   switchParameter,
   textParameter,
 } from "../state/url.ts";
-import {
-  COLORINGS,
-  type ColoringName,
-  ORDER_TITLES,
-  TRAVERSAL_COUNTERS,
-  type TraversalCounter,
-} from "./colorings.ts";
+import { COLORINGS, type ColoringName, ORDER_TITLES, TRAVERSAL_COUNTERS } from "./colorings.ts";
 import { decodeBlasNodes, decodeNode } from "./node-names.ts";
-import {
-  ALL_VISIBLE,
-  CONTROLS,
-  type Controls,
-  CULLINGS,
-  type Culling,
-  type Place,
-  type SceneKey,
-  type Visibility,
-} from "./types.ts";
+import { CONTROLS, type Controls, CULLINGS } from "./types.ts";
 
 export const options = {
   mode: choiceParameter("mode", ["geometry", "traversal"]),

@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Grid } from "../../analysis/heatmap/grid.ts";
-import { heatmapScale, isClipped, type Scale } from "../../analysis/heatmap/paint.ts";
+import { heatmapScale, isClipped, type Scale } from "../../library/painting.ts";
+import type { Probe } from "../../library/scene.ts";
 import { useQuery } from "../state/query.ts";
 import { NumberField } from "../ui/controls.tsx";
 import { formatNumber } from "../ui/format.ts";
@@ -12,7 +13,6 @@ import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { type Point, Tooltip } from "../ui/pointer.tsx";
 import { TRAVERSAL_COUNTERS } from "./colorings.ts";
 import { options } from "./state.ts";
-import type { Probe } from "./worker/probes.ts";
 
 /** While the camera moves, one ray stands for a square of this side. */
 const DRAFT_PIXELS = 5;

@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { BlasNode, Place, SceneKey } from "../../library/places.ts";
 import { useQuery } from "../state/query.ts";
 import { Pending, Section } from "../ui/layout.tsx";
-import type { BlasNode } from "./node-names.ts";
-import type { Place, SceneKey } from "./types.ts";
 import type { TreeRow } from "./worker/tree-rows.ts";
 
 const INDENT_PIXELS = 9;

@@ -1,5 +1,12 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import {
+  hidesParts,
+  type Place,
+  type SceneKey,
+  type Visibility,
+  visibleInstances,
+} from "../../library/places.ts";
 import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import { rayLines, useLaunch } from "../rays/launch.ts";
@@ -32,15 +39,7 @@ import {
 import { currentPlace, currentVisibility, keyOf, options } from "./state.ts";
 import { TraversalLayer } from "./traversal.tsx";
 import { TreePanel } from "./tree-panel.tsx";
-import {
-  hidesParts,
-  type MeshBlas,
-  type Place,
-  type SceneKey,
-  type SceneMesh,
-  type Visibility,
-  visibleInstances,
-} from "./types.ts";
+import type { MeshBlas, SceneMesh } from "./types.ts";
 import type { TreeBoxes } from "./worker/nodes.ts";
 
 /** A primitive is framed with more of its surroundings. */

@@ -1,10 +1,11 @@
 // The one selection that all views share, and the links between them.
 
 import { computed } from "@preact/signals";
-import { busiestDispatch } from "../../analysis/heatmap/index.ts";
+import { busiestDispatch } from "../../library/painting.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
 import { residentBuilds } from "../../model/scene.ts";
+import type { SceneObject } from "../scene/types.ts";
 import { captures } from "./captures.ts";
 import { indexParameter, type Patch, textParameter } from "./url.ts";
 
@@ -49,13 +50,6 @@ export const currentBuild = computed((): BuildIndex | undefined => {
   const resident = residentBuilds(capture);
   return resident.find((build) => isTlas(capture, build)) ?? resident[0];
 });
-
-export interface SceneObject {
-  build: BuildIndex;
-  instance?: number;
-  geometry?: number;
-  primitive?: number;
-}
 
 export const SHOW_ALL: Patch = { hide: undefined, isolate: undefined, "hide-nodes": undefined };
 

@@ -1,7 +1,6 @@
-import type { Cell } from "../../analysis/tables/table.ts";
+import type { Cell, LoadedColumn, LoadedTable } from "../../library/read-table.ts";
 import { InputError } from "../../model/errors.ts";
 import { parseBytes } from "../../model/units.ts";
-import type { Sheet, SheetColumn } from "./sheet.ts";
 
 /** A comparison such as `area < 0.5` or `size_bytes > 1 MiB`, a quoted phrase, or a word. */
 const TERM = /(\w+)\s*(<=|>=|!=|==|[<>=])\s*(?:"([^"]*)"|(\S*(?: [kmg]?i?b(?!\S))?))|"([^"]*)"|(\S+)/gi;
@@ -21,7 +20,7 @@ const COMPARISONS: Record<string, (cell: number | string, value: number | string
 
 type RowTest = (row: number) => boolean;
 
-function comparedValue({ name, type }: SheetColumn, text: string): number | string {
+function comparedValue({ name, type }: LoadedColumn, text: string): number | string {
   if (type === "boolean" && !/^(true|false)$/i.test(text))
     throw new InputError(`${name} is true or false, and "${text}" is neither.`);
   if (type === "text" || type === "boolean") return text.toLowerCase();
@@ -32,7 +31,7 @@ function comparedValue({ name, type }: SheetColumn, text: string): number | stri
   return type === "float" ? Math.fround(number) : number;
 }
 
-function comparison({ columns }: Sheet, name: string, operator: string, text: string): RowTest {
+function comparison({ columns }: LoadedTable, name: string, operator: string, text: string): RowTest {
   const found = columns.find((it) => it.name === name.toLowerCase());
   if (!found) throw new InputError(`This table has no column "${name}". Use a name from its heading.`);
   if (text === "") return () => true;
@@ -46,7 +45,7 @@ function comparison({ columns }: Sheet, name: string, operator: string, text: st
   };
 }
 
-function search({ columns }: Sheet, phrase: string): RowTest {
+function search({ columns }: LoadedTable, phrase: string): RowTest {
   const texts = columns.filter(({ type }) => type === "text");
   const known = new Map<Cell, boolean>();
   const matches = (cell: Cell): boolean => {
@@ -57,7 +56,7 @@ function search({ columns }: Sheet, phrase: string): RowTest {
   return (row) => texts.some(({ cell }) => matches(cell(row)));
 }
 
-function parseFilter(sheet: Sheet, filter: string): RowTest[] {
+function parseFilter(sheet: LoadedTable, filter: string): RowTest[] {
   const plain = filter.replace(/\s/g, " ").replace(/[“”−≤≥≠]/g, (sign) => PLAIN_SIGNS[sign]);
   return [...plain.matchAll(TERM)].flatMap(([, name, operator, quoted, bare, phrase, word]) => {
     if (name) return comparison(sheet, name, operator, quoted ?? bare);
@@ -67,7 +66,7 @@ function parseFilter(sheet: Sheet, filter: string): RowTest[] {
 }
 
 /** Numbers that order as the cells do, with NaN for an absent one. */
-function sortKeys({ cell, type }: SheetColumn, rowCount: number): Float64Array {
+function sortKeys({ cell, type }: LoadedColumn, rowCount: number): Float64Array {
   const keys = new Float64Array(rowCount);
   if (type !== "text") return keys.map((_, row) => Number(cell(row) ?? Number.NaN));
   const texts = new Set<string>();
@@ -80,7 +79,7 @@ function sortKeys({ cell, type }: SheetColumn, rowCount: number): Float64Array {
 }
 
 /** The rows that meet every term of the filter. `sort` names a column, after a minus for falling order. */
-export function orderRows(sheet: Sheet, filter: string, sort: string): Uint32Array {
+export function orderRows(sheet: LoadedTable, filter: string, sort: string): Uint32Array {
   const tests = parseFilter(sheet, filter);
   const all = new Uint32Array(sheet.rowCount).map((_, row) => row);
   const rows = tests.length === 0 ? all : all.filter((row) => tests.every((test) => test(row)));

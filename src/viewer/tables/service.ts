@@ -1,20 +1,20 @@
-import { type Cell, shortFloat } from "../../analysis/tables/table.ts";
-import { csvLine } from "../../export/csv-line.ts";
+import { type Cell, shortFloat } from "../../library/read-table.ts";
+import { csvLine } from "../../library/terms.ts";
 import { REGION_SHEETS, type RegionKey } from "../rays/region-sheets.ts";
-import { type Job, progressOf, yieldToEventLoop } from "../worker/job.ts";
-import { perSession } from "../worker/session.ts";
+import { progressOf, yieldToEventLoop } from "../worker/progress.ts";
+import { type Job, perSession } from "../worker/session.ts";
 import { SharedWork } from "../worker/shared-work.ts";
 import { formatCell } from "./cells.ts";
 import { orderRows } from "./order.ts";
-import type { ColumnHeading, LinkedSheet, RowTarget } from "./sheet.ts";
-import { SHEETS, type SheetName } from "./sheets.ts";
+import type { ColumnHeading, RowTarget, Sheet } from "./sheet.ts";
+import { readSheet, type TableKey } from "./sheets.ts";
 
 const KEPT_SHEETS = 3;
 const CSV_ROWS_PER_PIECE = 10_000;
 /** The width of a column is that of its cells in sight, and of this many from all over the table. */
 const MEASURED_ROWS = 200;
 
-export type SheetKey = { name: SheetName; withCost: boolean } | RegionKey;
+export type SheetKey = TableKey | RegionKey;
 
 interface TableRequest {
   sheet: SheetKey;
@@ -32,20 +32,20 @@ export interface TablePage {
 }
 
 const cachesOf = perSession(() => ({
-  sheets: new SharedWork<LinkedSheet>(KEPT_SHEETS),
+  sheets: new SharedWork<Sheet>(KEPT_SHEETS),
   orders: new SharedWork<Uint32Array>(1),
 }));
 
 async function openTable(
   job: Job,
   { sheet: key, filter, sort }: TableRequest,
-): Promise<[LinkedSheet, Uint32Array]> {
+): Promise<[Sheet, Uint32Array]> {
   const session = job.session();
   const { sheets, orders } = cachesOf(session);
   const sheet = await sheets.get(key, job, (reporter) =>
     "region" in key
       ? REGION_SHEETS[key.name](session, reporter, key)
-      : SHEETS[key.name]({ session, reporter, withCost: key.withCost }),
+      : readSheet(session.capture, reporter, key),
   );
   const order = await orders.get([key, filter, sort], job, async (reporter) => {
     // Typing asks for many orders, of which only the last is wanted.

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { CATEGORY } from "../../analysis/heatmap/paint.ts";
+import { CATEGORY } from "../../library/painting.ts";
 import { endNs, type Span } from "../../model/timeline.ts";
 import { counted, formatDuration } from "../../model/units.ts";
 import { clamp } from "../../model/vectors.ts";

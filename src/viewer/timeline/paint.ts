@@ -1,4 +1,4 @@
-import { CATEGORY } from "../../analysis/heatmap/paint.ts";
+import { CATEGORY } from "../../library/painting.ts";
 import { endNs, isLabel, type Span, Stage } from "../../model/timeline.ts";
 import { formatDuration } from "../../model/units.ts";
 import { themeColor } from "../state/theme.ts";

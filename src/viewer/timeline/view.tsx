@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { type FrameTime, frameTimes, type Named, type TimeBasis } from "../../analysis/timing/index.ts";
+import type { FrameTime, Named, TimeBasis } from "../../analysis/timing/index.ts";
+import { frameTimes } from "../../library/summary.ts";
 import type { Span } from "../../model/timeline.ts";
 import { formatDuration } from "../../model/units.ts";
 import { PipelineLink } from "../pipelines/link.tsx";

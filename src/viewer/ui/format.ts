@@ -1,5 +1,5 @@
 import type { CaptureTables } from "../../model/capture.ts";
-import type { BuildIndex, DispatchIndex, Provenance } from "../../model/common.ts";
+import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
 import { structureName } from "../../model/scene.ts";
 import { formatCount } from "../../model/units.ts";
@@ -42,11 +42,6 @@ export function dispatchName({ dispatches, pipelines }: CaptureTables, index: Di
   const { label, pipelineHash } = dispatches[index];
   const name = label || pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.name;
   return name ? `${index} · ${name}` : `Dispatch ${index}`;
-}
-
-/** Figures count as measured only if all of them are. */
-export function jointProvenance(parts: readonly { provenance: Provenance }[]): Provenance {
-  return parts.every(({ provenance }) => provenance === "measured") ? "measured" : "modelled";
 }
 
 /** With its sign, as in `+12%` and `−3.00 KiB`. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Grid, Region } from "../../analysis/heatmap/grid.ts";
-import { paintGrid, type Scale } from "../../analysis/heatmap/paint.ts";
+import { paintGrid, type Scale } from "../../library/painting.ts";
 import { clamp } from "../../model/vectors.ts";
 import { ARROWS, canvasContext, isTyping, useFirstFocus, useSize } from "./hooks.ts";
 import { type Point, Tooltip, useGestures } from "./pointer.tsx";

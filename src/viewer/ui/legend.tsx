@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { rampColor, type Scale } from "../../analysis/heatmap/paint.ts";
+import { rampColor, type Scale } from "../../library/painting.ts";
 import { choiceParameter } from "../state/url.ts";
 import { Select } from "./controls.tsx";
 import { formatNumber } from "./format.ts";

@@ -1,10 +1,10 @@
+import { createReplayServer } from "../../library/explore.ts";
 import { errorMessage, InputError } from "../../model/errors.ts";
-import { createReplayServer } from "../../replay/index.ts";
-import { Cancelled, type Job } from "./job.ts";
 import { REPLAY_WORKER, setWorkerSource } from "./pool.ts";
+import { Cancelled } from "./progress.ts";
 import type { Reply, Request, Slot } from "./protocol.ts";
 import { SERVICES, type ServiceName } from "./services.ts";
-import type { Session } from "./session.ts";
+import type { Job, Session } from "./session.ts";
 
 const PROGRESS_INTERVAL_MS = 100;
 
@@ -27,7 +27,7 @@ async function call(id: number, service: ServiceName, args: unknown): Promise<vo
       return session;
     },
     replace(slot, session) {
-      sessions[slot]?.replay.close();
+      sessions[slot]?.close();
       sessions[slot] = session;
     },
     report(progress) {

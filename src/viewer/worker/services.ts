@@ -1,6 +1,6 @@
 // Everything that the page can ask of the worker. Each view's `service.ts` runs here, and none on the page.
 import type { Heatmap } from "../../analysis/heatmap/index.ts";
-import { openCapture } from "../../formats/table.ts";
+import { openCapture } from "../../library/open.ts";
 import { type CaptureTables, type FormatName, tablesOf } from "../../model/capture.ts";
 import { compareServices } from "../compare/service.ts";
 import { findingsServices } from "../findings/service.ts";
@@ -8,10 +8,9 @@ import { pipelinesServices } from "../pipelines/service.ts";
 import { raysServices } from "../rays/service.ts";
 import { sceneServices } from "../scene/service.ts";
 import { tablesServices } from "../tables/service.ts";
-import type { Job } from "./job.ts";
 import { replayPool } from "./pool.ts";
 import type { FileReference, Slot } from "./protocol.ts";
-import { type HeatmapRequest, Session } from "./session.ts";
+import { type HeatmapRequest, type Job, Session } from "./session.ts";
 import { sourceOf } from "./sources.ts";
 
 export interface OpenedCapture extends CaptureTables {
@@ -27,7 +26,7 @@ async function open(job: Job, { slot, file }: { slot: Slot; file: FileReference 
   const capture = await openCapture(source);
   // Throws where another file was chosen meanwhile.
   job.report({ activity, share: 1 });
-  job.replace(slot, new Session(capture, replayPool(), source));
+  job.replace(slot, await Session.open(capture, replayPool(), source));
   return { ...tablesOf(capture), format: capture.format, fileName: file.name, fileBytes: source.sizeBytes };
 }
 

@@ -1,4 +1,4 @@
-import { Cancelled, type Reporter } from "./job.ts";
+import { Cancelled, type Reporter } from "./progress.ts";
 
 interface Entry<Value> {
   result: Promise<Value>;

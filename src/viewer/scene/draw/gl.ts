@@ -1,4 +1,4 @@
-import { yieldToEventLoop } from "../../worker/job.ts";
+import { yieldToEventLoop } from "../../worker/progress.ts";
 import { TEXTURE_WIDTH } from "./shaders.ts";
 
 /** A texture goes up in strips of about this size, between which the page stays responsive. */

@@ -1,9 +1,10 @@
-import { paletteOf, RAMP_STEPS, type Scale } from "../../../analysis/heatmap/paint.ts";
+import { paletteOf, RAMP_STEPS, type Scale } from "../../../library/painting.ts";
+import type { Culling } from "../../../library/places.ts";
 import { axesOf, type Camera } from "../../../model/camera.ts";
 import { add, normalize, scale } from "../../../model/vectors.ts";
 import type { Size } from "../../ui/hooks.ts";
 import { viewProjection } from "../camera.ts";
-import type { Culling, SceneMesh } from "../types.ts";
+import type { SceneMesh } from "../types.ts";
 import { type DrawList, WORDS_PER_INSTANCE } from "./draw-list.ts";
 import { createTexture, Program } from "./gl.ts";
 import { FLOATS_PER_LINE, type Lines } from "./lines.ts";

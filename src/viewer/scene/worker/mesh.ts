@@ -1,16 +1,13 @@
+import type { SceneKey } from "../../../library/places.ts";
+import { primitiveStarts } from "../../../library/scene.ts";
 import { boundsOfPoints, boxAt, boxCorner } from "../../../model/boxes.ts";
 import { sumOf } from "../../../model/collections.ts";
-import { NONE } from "../../../model/common.ts";
 import { InputError } from "../../../model/errors.ts";
 import { movedBox, transformAt } from "../../../model/space.ts";
 import { type Geometry, primitiveCount, triangleCorners } from "../../../model/structures.ts";
 import { formatCount } from "../../../model/units.ts";
-import { primitiveStarts } from "../../../replay/primitives.ts";
-import type { Job } from "../../worker/job.ts";
-import { type BlasNode, nodesOfBuild } from "../node-names.ts";
-import { BOX_VERTICES, type MeshBlas, type SceneKey, type SceneMesh } from "../types.ts";
-import { loadedScene, shownScene } from "./scenes.ts";
-import { withoutNodes } from "./tree-walk.ts";
+import type { Job } from "../../worker/session.ts";
+import { BOX_VERTICES, type MeshBlas, type SceneMesh } from "../types.ts";
 
 /** What a texture of 8,192 by 8,192 holds. */
 const MAX_VERTICES = 2 ** 26;
@@ -51,7 +48,7 @@ function writeGeometry(
 
 export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
   job.report({ activity: "Reading geometry" });
-  const { blases: inputs, blasBuilds, instances } = await shownScene(job, key);
+  const { blases: inputs, blasBuilds, instances } = await job.session().scenes.describe(key);
   const total = sumOf(inputs, ({ geometries }) => countVertices(geometries) + BOX_VERTICES);
   if (total > MAX_VERTICES) {
     throw new InputError(
@@ -91,29 +88,4 @@ export async function sceneMesh(job: Job, key: SceneKey): Promise<SceneMesh> {
     instanceBounds,
     bounds: boundsOfPoints(instanceBounds) ?? [-1, -1, -1, 1, 1, 1],
   };
-}
-
-/** Per primitive of the mesh, 1 where it is hidden. One that a driver split shows while any of its leaves does. */
-export async function hiddenPrimitives(
-  job: Job,
-  { key, hiddenNodes }: { key: SceneKey; hiddenNodes: readonly BlasNode[] },
-): Promise<Float32Array> {
-  const { blases, blasBuilds } = await shownScene(job, key);
-  const { blasTrees } = await loadedScene(job, key);
-  const hidden = new Float32Array(sumOf(blases, ({ geometries }) => sumOf(geometries, primitiveCount)));
-  let first = 0;
-  for (const [at, { geometries }] of blases.entries()) {
-    const starts = primitiveStarts(geometries);
-    const own = hidden.subarray(first, first + starts[geometries.length]);
-    first += own.length;
-    const nodes = nodesOfBuild(hiddenNodes, blasBuilds[at]);
-    if (nodes.length === 0) continue;
-    const { itemGeometry, itemPrimitive } = withoutNodes(blasTrees[at], nodes);
-    own.fill(1);
-    for (let item = 0; item < itemPrimitive.length; item++) {
-      if (itemPrimitive[item] !== NONE) own[starts[itemGeometry[item]] + itemPrimitive[item]] = 0;
-    }
-  }
-  job.transfer(hidden);
-  return hidden;
 }

@@ -1,16 +1,14 @@
 // The open part of a scene's trees, as the side panel lists it.
 
+import { type BlasNode, isLeaf, nodesOfBuild, type Place, type SceneKey } from "../../../library/places.ts";
+import { itemsOf, leavesWith, pathTo, slotsOf } from "../../../library/scene.ts";
 import type { Provenance } from "../../../model/common.ts";
 import type { Tree } from "../../../model/tree.ts";
 import { counted } from "../../../model/units.ts";
 import type { Scene } from "../../../replay/index.ts";
 import { buildName } from "../../ui/format.ts";
-import type { Job } from "../../worker/job.ts";
-import { type BlasNode, isLeaf, nodesOfBuild, nodeTitle } from "../node-names.ts";
-import type { Place, SceneKey } from "../types.ts";
-import { treeOf } from "./nodes.ts";
-import { loadedScene, shownScene } from "./scenes.ts";
-import { itemsOf, leavesWith, pathTo, slotsOf } from "./tree-walk.ts";
+import type { Job } from "../../worker/session.ts";
+import { nodeTitle } from "../node-names.ts";
 
 export interface TreeRow {
   id: string;
@@ -29,9 +27,13 @@ function idOf({ instance, node, geometry, primitive }: Place): string {
   return [instance, node, primitive === undefined ? undefined : geometry, primitive].join();
 }
 
+function treeOf({ tlasTree, blasTrees, description }: Scene, instance: number | undefined): Tree | undefined {
+  return instance === undefined ? tlasTree : blasTrees[description.instances.blas[instance]];
+}
+
 /** The rows that must be open for a place to show. */
 function rowsAbove(scene: Scene, { instance, node, geometry = 0, primitive }: Place): string[] {
-  const { tree } = treeOf(scene, instance);
+  const tree = treeOf(scene, instance);
   const inTlas = instance === undefined ? [] : leavesWith(scene.tlasTree, 0, instance);
   const places: Place[] = inTlas.flatMap((leaf) => pathTo(scene.tlasTree, leaf).map((it) => ({ node: it })));
   if (tree && (node !== undefined || primitive !== undefined)) {
@@ -59,13 +61,14 @@ export async function treeRows(
   job: Job,
   { key, selected, toggled, hiddenNodes }: RowsRequest,
 ): Promise<{ rows: TreeRow[]; provenance: Provenance }> {
-  const { capture } = job.session();
-  const { isTlas, blasBuilds, instances } = await shownScene(job, key);
-  const scene = await loadedScene(job, key);
+  const { capture, scenes } = job.session();
+  const { isTlas, blasBuilds, instances } = await scenes.describe(key);
+  job.report({ activity: "Building trees" });
+  const scene = await scenes.load(key);
   const buildOf = (instance = -1): number | undefined => blasBuilds[instances.blas[instance]];
 
   const instanceEntry = (instance: number): Entry => {
-    const [{ tree }, build] = [treeOf(scene, instance), buildOf(instance)];
+    const [tree, build] = [treeOf(scene, instance), buildOf(instance)];
     return {
       place: { instance },
       title: build === undefined ? "No BLAS" : buildName(capture, build),
@@ -93,7 +96,7 @@ export async function treeRows(
   };
 
   const root: Place = isTlas ? { node: 0 } : { instance: 0, node: 0 };
-  const { tree = scene.tlasTree } = treeOf(scene, root.instance);
+  const tree = treeOf(scene, root.instance) ?? scene.tlasTree;
   const firstLevel = slotsOf(tree, 0).map((slot) => idOf({ ...root, node: tree.children[slot] }));
   const above = rowsAbove(scene, selected);
   const revealed = new Set([idOf(root), ...(above.length > 0 ? above : firstLevel)]);

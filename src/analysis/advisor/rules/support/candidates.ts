@@ -1,13 +1,14 @@
 // What became of the candidates that non-opaque triangles offered, as far as the recorded outcomes tell.
 
 import { NONE } from "../../../../model/common.ts";
+import { hitRecord } from "../../../../model/dispatches.ts";
 import { GeometryFlag, HitKind, InstanceFlag, RayFlag } from "../../../../model/flags.ts";
 import { memoize } from "../../../../model/memoize.ts";
 import type { ShaderStage } from "../../../../model/pipelines.ts";
 import { Outcome, type RayBatch, RayKind } from "../../../../model/rays.ts";
 import type { Candidate, ReplayedRays } from "../../../../replay/index.ts";
 import type { Context, Version } from "./context.ts";
-import { groupAt, hitRecord } from "./records.ts";
+import { groupAt } from "./records.ts";
 import { blasOf } from "./wording.ts";
 
 const SAME_DISTANCE = 1e-4;

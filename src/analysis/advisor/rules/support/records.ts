@@ -2,10 +2,10 @@
 // end, so this goes by the replay of the sample rather than by recorded hits.
 
 import { NONE } from "../../../../model/common.ts";
-import type { BindingTable } from "../../../../model/dispatches.ts";
+import { type BindingTable, hitRecord } from "../../../../model/dispatches.ts";
 import { RayFlag } from "../../../../model/flags.ts";
 import { memoize } from "../../../../model/memoize.ts";
-import { Outcome, type RayBatch, RayKind } from "../../../../model/rays.ts";
+import { Outcome, RayKind } from "../../../../model/rays.ts";
 import type { Culprit } from "../../findings.ts";
 import type { Context } from "./context.ts";
 import { dispatchCulprit, instanceCulprit } from "./wording.ts";
@@ -17,11 +17,6 @@ export interface ReachedRecord {
   /** The dispatch, with the launch of the first ray to reach the record. */
   dispatch: Culprit;
   instance?: Culprit;
-}
-
-/** Vulkan reads four bits of a ray's offset and stride. */
-export function hitRecord(rays: RayBatch, row: number, instanceOffset: number, geometry: number): number {
-  return instanceOffset + (rays.sbtOffset[row] & 0xf) + (rays.sbtStride[row] & 0xf) * geometry;
 }
 
 /** With a stride of 0, every index names the first record. */

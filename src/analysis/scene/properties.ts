@@ -1,61 +1,74 @@
-import { primitiveMeasures } from "../../../analysis/statistics/trees.ts";
-import { sumOf, sumValues } from "../../../model/collections.ts";
-import type { Provenance } from "../../../model/common.ts";
-import { InputError } from "../../../model/errors.ts";
-import { BuildFlag, GeometryFlag, InstanceFlag } from "../../../model/flags.ts";
-import { type Geometry, primitiveCount } from "../../../model/structures.ts";
-import type { Tree } from "../../../model/tree.ts";
-import type { SceneCost } from "../../../replay/index.ts";
-import { primitiveStarts } from "../../../replay/primitives.ts";
-import { jointProvenance } from "../../ui/format.ts";
-import type { Job } from "../../worker/job.ts";
-import { COLORINGS, type ColoringName, type ColoringValues } from "../colorings.ts";
-import type { SceneKey } from "../types.ts";
-import { loadedScene, type ShownScene, shownScene } from "./scenes.ts";
+// A figure for each instance or primitive of a scene.
 
-/** Gives the values of a colouring from figures per instance, BLAS, geometry or primitive. */
-class Painter {
-  readonly scene: ShownScene;
-  /** Of the trees that were asked for. */
+import { sumOf } from "../../model/collections.ts";
+import { jointProvenance, type Provenance } from "../../model/common.ts";
+import { InputError } from "../../model/errors.ts";
+import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
+import { type Geometry, primitiveCount } from "../../model/structures.ts";
+import type { Tree } from "../../model/tree.ts";
+import type { BlasCost } from "../../replay/index.ts";
+import { primitiveStarts } from "../../replay/primitives.ts";
+import { blasTreeStatistics, primitiveMeasures, type TreeStatistics } from "../statistics/trees.ts";
+import type { RayCosts } from "../traversal/ray-costs.ts";
+import type { SceneKey } from "./places.ts";
+import type { DescribedScene, Scenes } from "./scenes.ts";
+
+/** An instance's value comes first; where that is NaN or absent, its primitives have their own. */
+export interface PropertyValues {
+  instances?: Float32Array;
+  /** Numbered through all BLASes. */
+  primitives?: Float32Array;
+  /** Set for figures of trees or of a replay. */
   provenance?: Provenance;
-  readonly #job: Job;
-  readonly #key: SceneKey;
+}
 
-  constructor(job: Job, key: SceneKey, scene: ShownScene) {
+interface Sources {
+  scenes: Scenes;
+  key: SceneKey;
+  costs(): Promise<RayCosts>;
+}
+
+/** Spreads figures per instance, BLAS, geometry or primitive over a scene. */
+class Figures {
+  readonly scene: DescribedScene;
+  /** Of what was asked for. */
+  provenance?: Provenance;
+  readonly #sources: Sources;
+
+  constructor(scene: DescribedScene, sources: Sources) {
     this.scene = scene;
-    this.#job = job;
-    this.#key = key;
+    this.#sources = sources;
   }
 
-  perInstance(value: (instance: number) => number): ColoringValues {
+  perInstance(value: (instance: number) => number): PropertyValues {
     return { instances: Float32Array.from({ length: this.scene.instances.count }, (_, at) => value(at)) };
   }
 
-  perBlas(values: readonly number[]): ColoringValues {
+  perBlas(values: readonly number[]): PropertyValues {
     return this.perInstance((instance) => values[this.scene.instances.blas[instance]]);
   }
 
-  perPrimitive(ofBlases: readonly ArrayLike<number>[]): ColoringValues {
+  perPrimitive(ofBlases: readonly ArrayLike<number>[]): PropertyValues {
     return { primitives: joined(ofBlases) };
   }
 
-  perGeometry(value: (geometry: Geometry, index: number) => number): ColoringValues {
+  perGeometry(value: (geometry: Geometry, index: number) => number): PropertyValues {
     const filled = (geometry: Geometry, index: number): Float32Array =>
       new Float32Array(primitiveCount(geometry)).fill(value(geometry, index));
     return this.perPrimitive(this.scene.blases.flatMap(({ geometries }) => geometries.map(filled)));
   }
 
   /** The value has a bit for each of `bits` that is set. */
-  buildFlags(...bits: number[]): ColoringValues {
+  buildFlags(...bits: number[]): PropertyValues {
     return this.perBlas(this.scene.blases.map(({ flags }) => classOf(flags, bits)));
   }
 
-  instanceFlags(...bits: number[]): ColoringValues {
+  instanceFlags(...bits: number[]): PropertyValues {
     return this.perInstance((instance) => classOf(this.scene.instances.flags[instance], bits));
   }
 
   async trees(): Promise<{ tlasTree: Tree; blasTrees: readonly Tree[] }> {
-    const scene = await loadedScene(this.#job, this.#key);
+    const scene = await this.#sources.scenes.load(this.#sources.key);
     this.provenance = jointProvenance(scene.blasTrees);
     return scene;
   }
@@ -71,21 +84,26 @@ class Painter {
     });
   }
 
-  /** Numbered as this scene is. For a BLAS alone, the sum over all its instances. */
-  async cost(): Promise<{ steps: ArrayLike<number>; hits: ArrayLike<number>; blases: SceneCost["blases"] }> {
-    const { isTlas, tlasBuild, blasBuilds } = this.scene;
-    const { scenes } = await this.#job.session().cost(this.#job);
-    const run = scenes.find(({ captured }) =>
-      isTlas
-        ? captured.tlasBuild === tlasBuild && captured.blasBuilds.join() === blasBuilds.join()
-        : captured.blasBuilds.includes(blasBuilds[0]),
+  async perTree(figure: (statistics: TreeStatistics) => number | undefined): Promise<PropertyValues> {
+    const { blasTrees } = await this.trees();
+    return this.perBlas(
+      blasTrees.map(
+        (tree, at) => figure(blasTreeStatistics(tree, this.scene.blases[at].geometries)) ?? Number.NaN,
+      ),
     );
-    if (!run)
+  }
+
+  /** Numbered as this scene is. For a BLAS alone, the sum over all its instances. */
+  async cost(): Promise<{ steps: ArrayLike<number>; hits: ArrayLike<number>; blases: BlasCost[] }> {
+    const { isTlas, tlasBuild, blasBuilds } = this.scene;
+    const costs = await this.#sources.costs();
+    const instances = costs.instances.get(tlasBuild);
+    const blases = blasBuilds.flatMap((build) => costs.blases.get(build) ?? []);
+    if (blases.length < blasBuilds.length || (isTlas && !instances))
       throw new InputError("No recorded ray met this version of the structure. Choose another colouring.");
-    const { instances, blases } = run.cost;
-    if (isTlas) return { steps: instances.steps, hits: instances.finalHits, blases };
-    const own = blases[run.captured.blasBuilds.indexOf(blasBuilds[0])];
-    return { steps: [own.total.steps], hits: [own.total.finalHits], blases: [own] };
+    this.provenance = "modelled";
+    if (instances) return { steps: instances.steps, hits: instances.finalHits, blases };
+    return { steps: [blases[0].total.steps], hits: [blases[0].total.finalHits], blases };
   }
 }
 
@@ -103,18 +121,6 @@ function classOf(flags: number, bits: number[]): number {
   return bits.reduce((sum, bit, at) => sum + (flags & bit ? 1 << at : 0), 0);
 }
 
-function fold(values: Float32Array, how: "mean" | "min" | "max"): number {
-  const known = values.filter((value) => !Number.isNaN(value));
-  if (known.length === 0) return Number.NaN;
-  if (how === "mean") return sumValues(known) / known.length;
-  return known.reduce((best, value) => Math[how](best, value));
-}
-
-function endsOf(values: Float32Array): { low: number; high: number } {
-  const [low, high] = [fold(values, "min"), fold(values, "max")];
-  return low < high ? { low, high } : { low: 0, high: high || 1 };
-}
-
 function countUses(count: number, numbers: Iterable<number>): Uint32Array {
   const uses = new Uint32Array(count);
   for (const number of numbers) uses[number]++;
@@ -123,11 +129,12 @@ function countUses(count: number, numbers: Iterable<number>): Uint32Array {
 
 const notOpaque = ({ flags }: Geometry): number => Number(!(flags & GeometryFlag.opaque));
 
-const PAINTS: Record<ColoringName, (it: Painter) => ColoringValues | Promise<ColoringValues>> = {
+const PROPERTIES = {
   blas: (it) => it.perBlas([...it.scene.blases.keys()]),
   instance: (it) => it.perInstance((instance) => instance),
   geometry: (it) => it.perGeometry((_, index) => index),
   cost: async (it) => ({ instances: Float32Array.from((await it.cost()).steps) }),
+  "blas-cost": async (it) => it.perBlas((await it.cost()).blases.map(({ total }) => total.steps)),
   tests: async (it) =>
     it.perPrimitive((await it.cost()).blases.map(({ primitives }) => primitives?.tests ?? [])),
   async "never-hit"(it) {
@@ -140,11 +147,11 @@ const PAINTS: Record<ColoringName, (it: Painter) => ColoringValues | Promise<Col
     };
   },
   fit: async (it) => it.perPrimitive(await it.measures("fit")),
-  "mean-fit": async (it) => it.perBlas((await it.measures("fit")).map((fits) => fold(fits, "mean"))),
-  "min-fit": async (it) => it.perBlas((await it.measures("fit")).map((fits) => fold(fits, "min"))),
+  "mean-fit": (it) => it.perTree(({ fit }) => fit?.mean),
+  "min-fit": (it) => it.perTree(({ fit }) => fit?.min),
   depth: async (it) => it.perPrimitive(await it.measures("depth")),
-  "mean-depth": async (it) => it.perBlas((await it.measures("depth")).map((depths) => fold(depths, "mean"))),
-  "max-depth": async (it) => it.perBlas((await it.measures("depth")).map((depths) => fold(depths, "max"))),
+  "mean-depth": (it) => it.perTree(({ meanDepth }) => meanDepth),
+  "max-depth": (it) => it.perTree(({ maxDepth }) => maxDepth),
   preference: (it) => it.buildFlags(BuildFlag.preferFastTrace, BuildFlag.preferFastBuild),
   update: (it) => it.buildFlags(BuildFlag.allowUpdate),
   compaction: (it) => it.buildFlags(BuildFlag.allowCompaction),
@@ -176,25 +183,10 @@ const PAINTS: Record<ColoringName, (it: Painter) => ColoringValues | Promise<Col
     });
     return it.perPrimitive(splits);
   },
-  lit: () => ({}),
-  technical: () => ({}),
-};
+} satisfies Record<string, (it: Figures) => PropertyValues | Promise<PropertyValues>>;
+export type SceneProperty = keyof typeof PROPERTIES;
 
-export async function coloringValues(
-  job: Job,
-  args: { key: SceneKey; name: ColoringName },
-): Promise<ColoringValues> {
-  const painter = new Painter(job, args.key, await shownScene(job, args.key));
-  const { scale, provenance } = COLORINGS[args.name];
-  const painted = await PAINTS[args.name](painter);
-  const [instances, primitives] = [painted.instances, painted.primitives].map((values) =>
-    scale === "logarithmic" ? values?.map(Math.log1p) : values,
-  );
-  const values = primitives ?? instances;
-  return {
-    instances,
-    primitives,
-    ends: scale === "share" ? { low: 0, high: 1 } : endsOf(values ?? new Float32Array()),
-    provenance: provenance === "tree" ? painter.provenance : provenance,
-  };
+export async function propertyValues(name: SceneProperty, sources: Sources): Promise<PropertyValues> {
+  const figures = new Figures(await sources.scenes.describe(sources.key), sources);
+  return { ...(await PROPERTIES[name](figures)), provenance: figures.provenance };
 }

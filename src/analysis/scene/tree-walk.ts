@@ -1,8 +1,8 @@
-import { boundsOfPoints, boxAt } from "../../../model/boxes.ts";
-import { NONE } from "../../../model/common.ts";
-import { type Box, emptyBox } from "../../../model/space.ts";
-import { LEAF_BIT, type Tree } from "../../../model/tree.ts";
-import { isLeaf } from "../node-names.ts";
+import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
+import { NONE } from "../../model/common.ts";
+import { type Box, emptyBox } from "../../model/space.ts";
+import { LEAF_BIT, type Tree } from "../../model/tree.ts";
+import { isLeaf } from "./places.ts";
 
 /** The used slots of a box node; none for a leaf or for what the tree does not have. */
 export function slotsOf({ width, children, nodeCount }: Tree, reference: number): number[] {

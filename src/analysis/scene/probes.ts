@@ -1,14 +1,13 @@
-// Fresh rays from the viewer's own camera.
-import { type Grid, rangeOf } from "../../../analysis/heatmap/grid.ts";
-import { type Camera, rayMaker } from "../../../model/camera.ts";
-import { NONE } from "../../../model/common.ts";
-import { RayFlag } from "../../../model/flags.ts";
-import { RAYS_PER_BATCH } from "../../../model/rays.ts";
-import type { ChildOrder, RayResults, Rays } from "../../../replay/index.ts";
-import { type Job, progressOf, yieldToEventLoop } from "../../worker/job.ts";
-import type { TraversalCounter } from "../colorings.ts";
-import type { Culling, Place, SceneKey, Visibility } from "../types.ts";
-import { loadedScene } from "./scenes.ts";
+// Fresh rays from any camera.
+
+import { type Camera, rayMaker } from "../../model/camera.ts";
+import { NONE } from "../../model/common.ts";
+import { RayFlag } from "../../model/flags.ts";
+import { RAYS_PER_BATCH } from "../../model/rays.ts";
+import type { ChildOrder, RayResults, Rays } from "../../replay/index.ts";
+import { type Grid, rangeOf } from "../heatmap/grid.ts";
+import type { Culling, Place, SceneKey, Visibility } from "./places.ts";
+import type { Scenes } from "./scenes.ts";
 
 export interface Probe {
   key: SceneKey;
@@ -44,15 +43,15 @@ function cameraRays(
   return rays;
 }
 
-export async function pick(job: Job, args: Probe & { x: number; y: number }): Promise<Place> {
-  const scene = await loadedScene(job, args.key, args.visibility);
+export async function pick(scenes: Scenes, args: Probe & { x: number; y: number }): Promise<Place> {
+  const scene = await scenes.load(args.key, args.visibility);
   const { instance, geometry, primitive } = await scene.trace(cameraRays(args, 1, () => [args.x, args.y]));
   return instance[0] === NONE
     ? {}
     : { instance: instance[0], geometry: geometry[0], primitive: primitive[0] };
 }
 
-const COUNTS: Record<TraversalCounter, (results: RayResults) => Uint32Array> = {
+const COUNTS = {
   steps: (it) => it.steps,
   instances: (it) => it.instancesEntered,
   "box-tests": (it) => it.boxTests,
@@ -61,11 +60,12 @@ const COUNTS: Record<TraversalCounter, (results: RayResults) => Uint32Array> = {
   "triangle-tests": (it) => it.triangleTests,
   "triangle-hits": (it) => it.triangleHits,
   "triangle-misses": (it) => it.triangleTests.map((tests, row) => tests - it.triangleHits[row]),
-};
+} satisfies Record<string, (results: RayResults) => Uint32Array>;
+export type TraversalCounter = keyof typeof COUNTS;
 
 /** One ray per pixel of a picture of this size. */
 export async function traverse(
-  job: Job,
+  scenes: Scenes,
   args: Probe & {
     width: number;
     height: number;
@@ -73,10 +73,10 @@ export async function traverse(
     firstHit: boolean;
     childOrder: ChildOrder;
   },
+  afterBatch: (doneRays: number, totalRays: number) => Promise<void>,
 ): Promise<Grid> {
   const { width, height, childOrder } = args;
-  const scene = await loadedScene(job, args.key, args.visibility);
-  const onProgress = progressOf(job, "Tracing the view");
+  const scene = await scenes.load(args.key, args.visibility);
   const extraFlags = args.firstHit ? RayFlag.terminateOnFirstHit : 0;
   const values = new Float32Array(width * height);
   for (let first = 0; first < values.length; first += RAYS_PER_BATCH * 2) {
@@ -85,8 +85,7 @@ export async function traverse(
       1 - ((Math.floor((first + row) / width) + 0.5) / height) * 2,
     ]);
     values.set(COUNTS[args.counter](await scene.trace(rays, { extraFlags, childOrder })), first);
-    await yieldToEventLoop();
-    onProgress(first + rays.count, values.length);
+    await afterBatch(first + rays.count, values.length);
   }
   return { width, height, lanes: 1, values, range: rangeOf(values) };
 }

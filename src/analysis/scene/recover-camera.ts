@@ -1,10 +1,10 @@
 // Finds the program's camera by fitting a projection to points that lie behind known pixels: the direct linear
 // transformation of Abdel-Aziz and Karara.
 
-import { type Camera, nearestAxis, UP_AXES } from "../../../model/camera.ts";
-import type { Capture } from "../../../model/capture.ts";
-import { type DispatchIndex, NONE } from "../../../model/common.ts";
-import { launchCoordinates } from "../../../model/dispatches.ts";
+import { type Camera, nearestAxis, UP_AXES } from "../../model/camera.ts";
+import type { Capture } from "../../model/capture.ts";
+import { type DispatchIndex, NONE } from "../../model/common.ts";
+import { launchCoordinates } from "../../model/dispatches.ts";
 import {
   add,
   cross,
@@ -15,7 +15,7 @@ import {
   subtract,
   type Vector,
   vectorAt,
-} from "../../../model/vectors.ts";
+} from "../../model/vectors.ts";
 
 const MAX_BATCHES = 8;
 const SAMPLES_PER_BATCH = 400;

@@ -1,0 +1,47 @@
+import type { Capture } from "../../model/capture.ts";
+import { type DispatchIndex, NONE } from "../../model/common.ts";
+import { hitRecord } from "../../model/dispatches.ts";
+import { RayFlag } from "../../model/flags.ts";
+import type { ProgressListener } from "../../model/progress.ts";
+import { Outcome, RayKind } from "../../model/rays.ts";
+
+/** How many of the recorded rays ended at each record. Ray queries use no table. */
+export interface RecordReach {
+  hit: Map<number, number>;
+  miss: Map<number, number>;
+  /** Hits that no shader saw, whose record is not known. */
+  unseenHitCount: number;
+  /** Hits of rays that do not skip the closest-hit shader. */
+  shadedHitCount: number;
+}
+
+export async function recordReach(
+  capture: Capture,
+  dispatch: DispatchIndex,
+  onProgress?: ProgressListener,
+): Promise<RecordReach> {
+  const { tlasBuilds, rayCount, bindingTables } = capture.dispatches[dispatch];
+  const offsets = new Map<number, Uint32Array>();
+  for (const build of tlasBuilds) {
+    if (capture.builds[build]) offsets.set(build, (await capture.readInstances(build)).sbtOffset);
+  }
+  const reach: RecordReach = { hit: new Map(), miss: new Map(), unseenHitCount: 0, shadedHitCount: 0 };
+  const count = (kind: "hit" | "miss", wanted: number): void => {
+    const record = bindingTables?.[kind]?.strideBytes === 0 ? 0 : wanted;
+    reach[kind].set(record, (reach[kind].get(record) ?? 0) + 1);
+  };
+  for await (const rays of capture.readRays(dispatch)) {
+    for (let row = 0; row < rays.count; row++) {
+      if (rays.kind[row] === RayKind.query) continue;
+      if (rays.outcome[row] === Outcome.miss) count("miss", rays.missIndex[row]);
+      if (rays.outcome[row] !== Outcome.hit) continue;
+      if (!(rays.flags[row] & RayFlag.skipClosestHit)) reach.shadedHitCount++;
+      const offset =
+        rays.geometry[row] === NONE ? undefined : offsets.get(rays.tlas[row])?.[rays.instance[row]];
+      if (offset === undefined) reach.unseenHitCount++;
+      else count("hit", hitRecord(rays, row, offset, rays.geometry[row]));
+    }
+    onProgress?.(rays.firstRay + rays.count, rayCount);
+  }
+  return reach;
+}

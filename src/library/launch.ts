@@ -1,0 +1,5 @@
+// From a launch or a dispatch to what its rays did.
+
+export * from "../analysis/launches/inspect.ts";
+export { type SelectedRays, selectLaunches } from "../analysis/launches/select.ts";
+export { type RecordReach, recordReach } from "../analysis/statistics/record-reach.ts";

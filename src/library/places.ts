@@ -1,0 +1,1 @@
+export * from "../analysis/scene/places.ts";
