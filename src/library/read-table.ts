@@ -8,6 +8,8 @@ import { type WorkOptions, withReplay } from "./work.ts";
 
 export { type Cell, shortFloat } from "../analysis/tables/table.ts";
 
+export { csvLine } from "../export/csv-line.ts";
+
 export interface LoadedColumn extends Omit<ColumnInfo, "modelled"> {
   /** Set for a figure of trees or of a replay. */
   provenance?: Provenance;

@@ -1,5 +1,6 @@
-// The parts of `info`, for those who need one of them at once.
+// The parts of `info` and `diff` that need no rays or trees, for a page that shows them at once.
 
+export { FIGURES, formatValue, TIMES } from "../analysis/diff/figures.ts";
 export { dispatchStatistics } from "../analysis/statistics/dispatches.ts";
 export { sceneStatistics } from "../analysis/statistics/structures.ts";
 export { summarize } from "../analysis/statistics/summary.ts";

@@ -8,7 +8,7 @@ import type {
   TimeChange,
   TimeVerdict,
 } from "../../analysis/diff/index.ts";
-import { FIGURES, formatValue, TIMES } from "../../library/terms.ts";
+import { FIGURES, formatValue, TIMES } from "../../library/summary.ts";
 import { formatDuration, formatShare } from "../../model/units.ts";
 import { captures, type ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";

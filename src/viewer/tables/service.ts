@@ -1,5 +1,4 @@
-import { type Cell, shortFloat } from "../../library/read-table.ts";
-import { csvLine } from "../../library/terms.ts";
+import { type Cell, csvLine, shortFloat } from "../../library/read-table.ts";
 import { REGION_SHEETS, type RegionKey } from "../rays/region-sheets.ts";
 import { progressOf, yieldToEventLoop } from "../worker/progress.ts";
 import { type Job, perSession } from "../worker/session.ts";
