@@ -184,7 +184,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await page.getByRole("group", { name: "In the rectangle" }).getByText("Rays").click();
     await sheet.getByRole("button", { name: "ray_index" }).click();
     await settle(page);
-    const [[x, y, ray], [, , next]] = await rowsOf(sheet);
+    const [[x, y, , ray], [, , , next]] = await rowsOf(sheet);
     expect(Number(ray)).toBeGreaterThan(Number(next));
     await sheet.locator("tbody tr").first().click();
     await section(`Launch ${x}, ${y}`).waitFor();
