@@ -63,6 +63,7 @@ describeWithVulkan("the example path tracer, under the validation layer", () => 
     [["--size", "0x1"], "--size takes whole numbers from 1"],
     [["--samples"], "--samples takes whole numbers"],
     [["--mistake", "thin"], "--mistake takes the name of a mistake"],
+    [["--bug", "acne"], "--bug takes the name of a bug"],
     [["--fast"], "--fast is not an option"],
   ])("rejects %j", async (args, message) => {
     expect(await runProgram("path-tracer", args)).toMatchObject({

@@ -5,7 +5,7 @@ import { fromRoot, isStale } from "../../scripts/paths.ts";
 import { rayscope } from "./cli.ts";
 import { programPath, vulkanEnvironment } from "./vulkan.ts";
 
-/** Each value of `--mistake`, and the object that it spoils. */
+/** Each value of `--mistake`, and the object that it affects. */
 export const PLANTED_OBJECTS = {
   "thin-triangles": "mosaic",
   "degenerate-triangles": "urn",
@@ -16,6 +16,15 @@ export const PLANTED_OBJECTS = {
   "missing-compaction": "knot",
   "refit-decay": "banner",
   "redundant-build": "boulder",
+};
+
+/** Each value of `--bug`, and the object that it affects most. */
+export const PLANTED_BUGS = {
+  "nan-normals": "urn",
+  "shadow-acne": "terrace",
+  "light-leak": "knot",
+  "wrong-mask": "knot",
+  "wrong-table-offset": "gourd",
 };
 
 const FOLDER = fromRoot("build/example-captures");
@@ -54,7 +63,7 @@ async function withLock(lock, task) {
 }
 
 /**
- * The path of a small capture of `path-tracer`, with one mistake or none. Of several frames it holds the
+ * The path of a small capture of `path-tracer`, with one mistake or bug or none. Of several frames it holds the
  * rays of the last and the times of all. Callers must not change the file.
  */
 export async function exampleCapture(mistake = undefined, { frames = 1 } = {}) {
@@ -65,7 +74,12 @@ export async function exampleCapture(mistake = undefined, { frames = 1 } = {}) {
     const capture = ["capture", "-o", path, ...(frames > 1 ? ["--frame", String(frames - 1)] : [])];
     const program = [PROGRAM, ...SMALL, "--frames", String(frames), "--output", `${path}.png`];
     const { status, stderr } = await rayscope(
-      [...capture, "--", ...program, ...(mistake ? ["--mistake", mistake] : [])],
+      [
+        ...capture,
+        "--",
+        ...program,
+        ...(mistake ? [mistake in PLANTED_BUGS ? "--bug" : "--mistake", mistake] : []),
+      ],
       { env: vulkanEnvironment() },
     );
     if (status !== 0) throw new Error(`Capturing the example ended with status ${status}:\n${stderr}`);

@@ -11,6 +11,7 @@ enum { TEXEL_BYTES = 16, PIXEL_BYTES = 4, WORKGROUP_SIDE = 8 };
 // Matches `Settings` in shaders/film.glsl.
 typedef struct {
     uint32_t width, height, samples, bounces;
+    float shadow_offset, shadow_t_min;
 } Settings;
 
 typedef struct {
@@ -82,7 +83,14 @@ static void render_frame(const Gpu *gpu, const Renderer *renderer, Scene *scene,
     label_begin(gpu, commands, "path trace");
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, renderer->pipeline);
     descriptors_bind(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, &renderer->descriptors);
-    Settings settings = {options->width, options->height, options->samples, options->bounces};
+    Settings settings = {
+        .width = options->width,
+        .height = options->height,
+        .samples = options->samples,
+        .bounces = options->bounces,
+        .shadow_offset = options->bugs[SHADOW_ACNE] ? 0 : 1e-3f,
+        .shadow_t_min = options->bugs[LIGHT_LEAK] ? 1 : 0,
+    };
     vkCmdPushConstants(commands, renderer->descriptors.layout, VK_SHADER_STAGE_ALL, 0, sizeof settings, &settings);
     vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, BEFORE_TRACE);
     trace_rays(gpu, commands, &renderer->table, (VkExtent3D){options->width, options->height, 1});

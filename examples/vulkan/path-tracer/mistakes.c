@@ -55,3 +55,8 @@ void fold_up(Mesh *sheet) {
                     flattening * p->z};
     }
 }
+
+void zero_normals_between(Mesh *mesh, float low_y, float high_y) {
+    for (Vertex *vertex = mesh->vertices; vertex < mesh->vertices + mesh->vertex_count; vertex++)
+        if (vertex->position.y > low_y && vertex->position.y < high_y) vertex->normal = (Vec3){0};
+}

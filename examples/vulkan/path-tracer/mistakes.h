@@ -11,3 +11,5 @@ void add_strip_stitches(Mesh *mesh);
 Mesh interleaved_part(const Mesh *whole, uint32_t part, uint32_t part_count);
 // Folds a sheet in the xy plane into a small packet, so that distant parts of it touch.
 void fold_up(Mesh *sheet);
+// The one that shows in the picture: a shader that normalises these gets NaN.
+void zero_normals_between(Mesh *mesh, float low_y, float high_y);

@@ -14,6 +14,14 @@ static const char *const MISTAKE_NAMES[MISTAKE_COUNT] = {
     [REDUNDANT_BUILD] = "redundant-build",
 };
 
+static const char *const BUG_NAMES[BUG_COUNT] = {
+    [NAN_NORMALS] = "nan-normals",
+    [SHADOW_ACNE] = "shadow-acne",
+    [LIGHT_LEAK] = "light-leak",
+    [WRONG_MASK] = "wrong-mask",
+    [WRONG_TABLE_OFFSET] = "wrong-table-offset",
+};
+
 static const Options DEFAULTS = {
     .width = 512,
     .height = 288,
@@ -35,9 +43,11 @@ static _Noreturn void show_help(void) {
            "  --no-present    animate without a surface\n"
            "  --output FILE   where the last frame goes (%s)\n"
            "  --times         print the GPU times of each frame as JSON\n"
-           "  --mistake NAME  plant a mistake; may be repeated. The names:\n",
+           "  --mistake NAME  plant a mistake, which makes the frame slow; may be repeated. The names:\n",
            DEFAULTS.width, DEFAULTS.height, DEFAULTS.samples, DEFAULTS.bounces, DEFAULTS.triangles, DEFAULTS.output);
     for (int i = 0; i < MISTAKE_COUNT; i++) printf("                    %s\n", MISTAKE_NAMES[i]);
+    puts("  --bug NAME      plant a bug, which makes the picture wrong; may be repeated. The names:");
+    for (int i = 0; i < BUG_COUNT; i++) printf("                    %s\n", BUG_NAMES[i]);
     exit(EXIT_SUCCESS);
 }
 
@@ -68,6 +78,12 @@ static Mistake parse_mistake(const char *name) {
     reject("--mistake", "takes the name of a mistake");
 }
 
+static Bug parse_bug(const char *name) {
+    for (Bug bug = 0; bug < BUG_COUNT; bug++)
+        if (strcmp(name, BUG_NAMES[bug]) == 0) return bug;
+    reject("--bug", "takes the name of a bug");
+}
+
 static void parse_valued(Options *options, const char *name, const char *value) {
     if (strcmp(name, "--size") == 0) parse_size(options, value);
     else if (strcmp(name, "--samples") == 0) options->samples = parse_number(name, value, '\0', 1, 4096);
@@ -75,6 +91,7 @@ static void parse_valued(Options *options, const char *name, const char *value) 
     else if (strcmp(name, "--triangles") == 0) options->triangles = parse_number(name, value, '\0', 5000, 4000000);
     else if (strcmp(name, "--frames") == 0) options->frames = parse_number(name, value, '\0', 1, 1000000);
     else if (strcmp(name, "--mistake") == 0) options->mistakes[parse_mistake(value)] = true;
+    else if (strcmp(name, "--bug") == 0) options->bugs[parse_bug(value)] = true;
     else if (strcmp(name, "--output") != 0) reject(name, "is not an option");
     else if (*value) options->output = value;
     else reject(name, "takes the name of a file");

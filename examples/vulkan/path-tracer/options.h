@@ -16,11 +16,13 @@ typedef enum {
     MISTAKE_COUNT,
 } Mistake;
 
+typedef enum { NAN_NORMALS, SHADOW_ACNE, LIGHT_LEAK, WRONG_MASK, WRONG_TABLE_OFFSET, BUG_COUNT } Bug;
+
 typedef struct {
     uint32_t width, height, samples, bounces, triangles, frames;
     const char *output;
     bool present, times;
-    bool mistakes[MISTAKE_COUNT];
+    bool mistakes[MISTAKE_COUNT], bugs[BUG_COUNT];
 } Options;
 
 // Ends the process on `--help` or bad usage.

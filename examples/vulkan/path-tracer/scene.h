@@ -6,6 +6,8 @@
 
 enum { MAX_MODELS = 128, MAX_INSTANCES = 128 };
 enum { TRIANGLE_RECORD, SPHERE_RECORD };
+// Bits of an instance's mask. Shadow rays ask for the second.
+enum { VISIBLE = 0x01, CASTS_SHADOW = 0x02 };
 enum { PLAIN, TILES, STARS, LATTICE, STRIPES, BEADS };
 
 // Matches the start of `Model` in shaders/model.glsl.

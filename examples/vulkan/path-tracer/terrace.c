@@ -14,6 +14,10 @@ static bool planted(const Scene *scene, Mistake mistake) {
     return scene->options->mistakes[mistake];
 }
 
+static bool has_bug(const Scene *scene, Bug bug) {
+    return scene->options->bugs[bug];
+}
+
 static uint32_t percent_of_triangles(const Scene *scene, uint32_t percent) {
     return (scene->options->triangles - TERRACE_TRIANGLES - MOSAIC_TRIANGLES) * percent / 100;
 }
@@ -57,12 +61,14 @@ static void add_knot(Scene *scene) {
     VkBuildAccelerationStructureFlagsKHR flags = planted(scene, MISSING_COMPACTION) ? FAST_TRACE : STATIC;
     uint32_t knot = add_mesh(scene, "knot", knot_mesh(percent_of_triangles(scene, 40)), gold, OPAQUE, flags);
     scene->knot_instance = add_instance(scene, knot, knot_transform(0));
+    if (has_bug(scene, WRONG_MASK)) scene->instances[scene->knot_instance].mask = VISIBLE;
 }
 
 static void add_urn(Scene *scene) {
     Material glaze = {{0.01f, 0.25f, 0.28f}, .gloss = 1};
     Mesh mesh = urn_mesh(percent_of_triangles(scene, 14));
     if (planted(scene, DEGENERATE_TRIANGLES)) add_strip_stitches(&mesh);
+    if (has_bug(scene, NAN_NORMALS)) zero_normals_between(&mesh, 0.8f, 1.1f);
     add_instance(scene, add_mesh(scene, "urn", mesh, glaze, OPAQUE, STATIC), moved(-3.35f, 0, 0.1f));
 }
 
@@ -71,7 +77,8 @@ static void add_gourd(Scene *scene) {
     VkTransformMatrixKHR transform = placed((Vec3){2.45f, 0.47f, 1.5f}, 0.68f, 0);
     Mesh whole = gourd_mesh(percent_of_triangles(scene, 10));
     if (!planted(scene, INSTANCE_OVERLAP)) {
-        add_instance(scene, add_mesh(scene, "gourd", whole, skin, OPAQUE, STATIC), transform);
+        uint32_t gourd = add_instance(scene, add_mesh(scene, "gourd", whole, skin, OPAQUE, STATIC), transform);
+        if (has_bug(scene, WRONG_TABLE_OFFSET)) scene->instances[gourd].instanceShaderBindingTableRecordOffset++;
         return;
     }
     for (uint32_t i = 0; i < GOURD_PARTS; i++) {

@@ -8,6 +8,7 @@ layout(binding = 2) buffer Film { uvec4 film[]; };
 layout(push_constant) uniform Settings {
     uvec2 size;
     uint samples, bounces;
+    float shadowOffset, shadowTMin;
 };
 
 uvec4 packTexel(Texel texel) {
