@@ -3,11 +3,12 @@ import { counted } from "../../model/units.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { type CaptureReplay, createReplay } from "../../replay/index.ts";
 import { sampleRays } from "../../replay/sample.ts";
-import type { CheckReport, Finding, SkippedRule, Vendor } from "./findings.ts";
+import type { CheckReport, SkippedRule, Vendor } from "./findings.ts";
+import { identify, type UnnamedFinding } from "./identity.ts";
 import { chooseRules } from "./rules/index.ts";
 import { Context } from "./rules/support/context.ts";
 import { reasonToSkip } from "./rules/support/needs.ts";
-import { dropSymptoms, rank } from "./rules/support/ranking.ts";
+import { dropSymptoms, frameTotals, rank } from "./rules/support/ranking.ts";
 import type { RayWatcher } from "./rules/support/rule.ts";
 import { vendorOf } from "./vendors.ts";
 
@@ -71,16 +72,18 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     );
     await passOverRays(context, [...watchers.values()], options.sampleRays ?? DEFAULT_SAMPLE_RAYS);
 
-    const findings: Finding[] = [];
+    const found: UnnamedFinding[] = [];
     for (const [done, rule] of runnable.entries()) {
       options.onProgress?.(done + 1, runnable.length + 1);
       const observations = await ("find" in rule ? rule.find(context) : watchers.get(rule)?.finish());
-      for (const observation of observations ?? []) findings.push({ rule: rule.id, ...observation });
+      for (const observation of observations ?? []) found.push({ rule: rule.id, ...observation });
     }
+    const findings = identify(capture, found);
     const { experiment, unpricedCount } = context.workload;
     const sample = experiment?.sample;
     return {
       findings: rank(context, dropSymptoms(findings, runnable)),
+      totals: frameTotals(context),
       checked: runnable.map(({ id }) => id),
       skipped,
       vendor,

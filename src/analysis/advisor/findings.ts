@@ -18,6 +18,10 @@ export interface Culprit {
   kind: "blas" | "tlas" | "instance" | "dispatch" | "pipeline";
   /** Its debug name or label, or its kind and number where it has none. An instance has that of its BLAS. */
   name: string;
+  /** Stands for it in every capture: its name, or without one, what it holds. A report always has it. */
+  key?: string;
+  /** Its part of the frame's total of the resource in the finding's `cost`, where that is known. */
+  share?: number;
   /** For an instance, these are of its BLAS. */
   structure?: StructureIndex;
   build?: BuildIndex;
@@ -56,11 +60,15 @@ export interface Saving extends Share {
   margin?: number;
   bytes?: number;
   ns?: number;
+  /** The part of `share` that is steps in the TLAS, which no object's cost includes. */
+  tlasShare?: number;
   /** The change that was tried. */
   whatIf?: WhatIf;
 }
 
 export interface Finding {
+  /** The same for the same problem in every capture: the rule, and where it can find several, `:` and a subject. */
+  id: string;
   /** A stable kebab-case name such as `thin-triangles`. */
   rule: string;
   severity: Severity;
@@ -73,7 +81,11 @@ export interface Finding {
   /** What the objects cost now. Work is that inside them; a fix may also save steps in the TLAS. */
   cost?: Share;
   saving?: Saving;
-  /** Ranks findings of one severity: the saving, or else a part of the cost, weighted by its resource. */
+  /** Set where the picture is wrong, though Vulkan allows what the program does. It ranks next after errors. */
+  affectsImage?: boolean;
+  /** Set where the advice rests on a guess, as at what the program means. No saving makes it a warning. */
+  isGuess?: boolean;
+  /** The gain that ranks it, as a part of the frame: the saving, or else a part of the cost, weighted by its resource. */
   score?: number;
 }
 
@@ -84,8 +96,10 @@ export interface SkippedRule {
 }
 
 export interface CheckReport {
-  /** Errors, then warnings, then hints; each by falling score. */
+  /** Errors, then faults of the picture, then all others by falling score. */
   findings: Finding[];
+  /** What a share of 1 stands for: modelled work of the rays and of the builds, and bytes. */
+  totals: Record<Resource, number>;
   /** The rules that ran, whether or not they found anything. */
   checked: string[];
   skipped: SkippedRule[];

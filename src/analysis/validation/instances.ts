@@ -4,7 +4,7 @@ import { structureName } from "../../model/scene.ts";
 import { determinant } from "../../model/space.ts";
 import type { Instances } from "../../model/structures.ts";
 import { counted } from "../../model/units.ts";
-import type { Finding } from "../advisor/findings.ts";
+import type { UnnamedFinding } from "../advisor/identity.ts";
 
 // Below this share of the volume that its axes could span, 32-bit floats cannot invert a matrix.
 const MIN_VOLUME = 2 ** -23;
@@ -61,7 +61,7 @@ class VersionCheck {
     this.#lastDispatch = capture.dispatches.findLastIndex(({ tlasBuilds }) => tlasBuilds.includes(tlasBuild));
   }
 
-  findings(): Map<Fault, Finding> {
+  findings(): Map<Fault, UnnamedFinding> {
     const { count, blasAddress } = this.#instances;
     const found = new Map<Fault, { first: number; count: number }>();
     const add = (fault: Fault | undefined, instance: number): void => {
@@ -103,7 +103,7 @@ class VersionCheck {
     }[fault];
   }
 
-  #finding(fault: Fault, instance: number, count: number): Finding {
+  #finding(fault: Fault, instance: number, count: number): UnnamedFinding {
     const capture = this.#capture;
     const tlasBuild = this.#tlasBuild;
     const tlas = capture.builds[tlasBuild].structure;
@@ -117,6 +117,7 @@ class VersionCheck {
     const others = count > 1 ? ` ${counted(count, "instance")} have this fault.` : "";
     return {
       ...FAULTS[fault],
+      subject: fault,
       severity: "error",
       message: `Instance ${instance} of ${tlasName} ${this.#describe(fault, name)}.${others}`,
       objects: [
@@ -129,8 +130,8 @@ class VersionCheck {
 }
 
 /** One finding per TLAS and kind of fault, from the first version that has it. */
-export async function instanceFindings(capture: Capture): Promise<Finding[]> {
-  const findings = new Map<string, Finding>();
+export async function instanceFindings(capture: Capture): Promise<UnnamedFinding[]> {
+  const findings = new Map<string, UnnamedFinding>();
   for (const [build, { structure }] of capture.builds.entries()) {
     if (capture.structures[structure].type !== "tlas") continue;
     const check = new VersionCheck(capture, build, await capture.readInstances(build));

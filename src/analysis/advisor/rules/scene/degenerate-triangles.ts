@@ -31,7 +31,7 @@ export const degenerateTriangles: Rule = {
         : `No ray can hit them, but a builder that keeps them makes rays test them.${context.vendor === "nvidia" ? "" : " NVIDIA's seems to drop them from static meshes."}`;
       return {
         message: `In ${titles(objects)}, ${partOf(count, all, "triangles")} have no area. ${effect}`,
-        isHint: areDropped,
+        isGuess: areDropped,
         evidence: [measured("degenerate triangles", count), measured("of all primitives", touched, "share")],
         fix: "Leave them out of the index buffer. If they will not come back before the next full build, NaN in the x of a vertex also removes them.",
         touched,

@@ -34,6 +34,8 @@ export const enclosingInstance: Rule = {
       const object = instanceCulprit(context, scene, outer.instance);
       observations.push({
         severity: "hint",
+        isGuess: true,
+        subject: object,
         message: `${capitalised(title(object))} encloses all the others from far away, and ${formatShare(entryRate, 0)} of the rays enter it.`,
         objects: [object],
         evidence: [modelled("rays that enter it", entryRate, "share")],

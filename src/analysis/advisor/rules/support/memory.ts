@@ -11,8 +11,8 @@ const WARNING_SHARE = 0.1;
 /** The memory of the structures that rays last saw: the driver's sizes where the file has them. */
 export class Memory {
   readonly provenance: Provenance;
+  readonly totalBytes: number;
   readonly #context: Context;
-  readonly #totalBytes: number;
 
   constructor(context: Context) {
     const resident = [...context.blases, ...context.tlases];
@@ -21,7 +21,7 @@ export class Memory {
     );
     this.#context = context;
     this.provenance = hasSizes ? "measured" : "modelled";
-    this.#totalBytes = this.bytesOf(resident);
+    this.totalBytes = this.bytesOf(resident);
   }
 
   bytesOf(versions: readonly Version[]): number {
@@ -35,7 +35,7 @@ export class Memory {
   costOf(versions: readonly Version[]): Share {
     return {
       resource: "memory",
-      share: this.bytesOf(versions) / (this.#totalBytes || 1),
+      share: this.bytesOf(versions) / (this.totalBytes || 1),
       provenance: this.provenance,
     };
   }
@@ -43,7 +43,7 @@ export class Memory {
   savingOf(bytes: number, provenance = this.provenance): Saving {
     return {
       resource: "memory",
-      share: bytes / (this.#totalBytes || 1),
+      share: bytes / (this.totalBytes || 1),
       bytes: Math.round(bytes),
       provenance,
     };

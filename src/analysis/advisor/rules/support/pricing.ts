@@ -6,8 +6,8 @@ import type { Context, Version } from "./context.ts";
 import type { Observation } from "./rule.ts";
 import { structureCulprit } from "./wording.ts";
 
-/** A warning saves this much of the work, or else touches `LARGE_SHARE` of the scene. */
-const WARNING_SAVING = 0.03;
+/** A warning saves this much of the work, or without a price touches `LARGE_SHARE` of the scene. */
+export const WARNING_SAVING = 0.03;
 const LARGE_SHARE = 0.25;
 /** What saves less and touches less is not reported. */
 const MIN_SAVING = 0.005;
@@ -23,7 +23,7 @@ export function severityOf(saving: Saving | undefined, touched: number): Severit
   if (sure >= WARNING_SAVING) return "warning";
   // A fix that makes things worse is no fix, however much it touches.
   if (saving && saving.share + (saving.margin ?? 0) < -MIN_SAVING) return undefined;
-  if (touched >= LARGE_SHARE) return "warning";
+  if (!saving && touched >= LARGE_SHARE) return "warning";
   return sure >= MIN_SAVING || touched >= MIN_SHARE ? "hint" : undefined;
 }
 
@@ -59,25 +59,28 @@ export function weightOf(context: Context, blases: readonly Version[]): number {
   );
 }
 
-export interface Verdict extends Pick<Observation, "message" | "evidence" | "fix"> {
+export interface Verdict extends Pick<Observation, "message" | "evidence" | "fix" | "isGuess"> {
   /** For `severityOf`. */
   touched?: number;
-  /** Keeps it from being a warning. */
-  isHint?: boolean;
 }
 
 export function judged(
-  { touched = 0, isHint, ...verdict }: Verdict,
-  facts: Pick<Observation, "objects" | "cost" | "saving">,
+  { touched = 0, ...verdict }: Verdict,
+  facts: Pick<Observation, "objects" | "cost" | "saving" | "subject">,
 ): Observation[] {
   const severity = severityOf(facts.saving, touched);
-  return severity ? [{ ...verdict, ...facts, severity: isHint ? "hint" : severity }] : [];
+  return severity ? [{ ...verdict, ...facts, severity }] : [];
 }
 
 /** The first few suspects each by itself, and then the rest as one. */
 export function pricedTogether<Suspect>(costliestFirst: readonly Suspect[]): Suspect[][] {
   const alone = costliestFirst.slice(0, PRICED_ALONE).map((suspect) => [suspect]);
   return costliestFirst.length > PRICED_ALONE ? [...alone, costliestFirst.slice(PRICED_ALONE)] : alone;
+}
+
+/** A finding on one object is known by it. That on the rest of the suspects is known by its rule alone. */
+export function subjectOf(objects: readonly Culprit[]): Culprit | undefined {
+  return objects.length === 1 ? objects[0] : undefined;
 }
 
 /** Prices one change on the costliest suspects one by one, and on the rest together. */
@@ -95,7 +98,8 @@ export async function priceBlases<Suspect extends Version>(
     const primitives = sumOf(group, (suspect) => suspect.primitiveCount);
     const saving = mayBeWorthPricing(cost) ? await workload.price(whatIf, primitives) : undefined;
     const objects = group.map((suspect) => structureCulprit(context, suspect));
-    observations.push(...judged(describe(group, objects), { objects, cost, saving }));
+    const subject = subjectOf(objects);
+    observations.push(...judged(describe(group, objects), { objects, subject, cost, saving }));
   }
   return observations;
 }

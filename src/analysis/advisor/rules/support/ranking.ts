@@ -1,7 +1,9 @@
 import { sumOf } from "../../../../model/collections.ts";
-import { type Finding, type Resource, SEVERITIES } from "../../findings.ts";
+import { type Finding, type Resource, SEVERITIES, type Severity } from "../../findings.ts";
 import { buildWork, frameBuilds } from "./build-cost.ts";
 import type { Context } from "./context.ts";
+import { Memory } from "./memory.ts";
+import { severityOf, WARNING_SAVING } from "./pricing.ts";
 import type { Rule } from "./rule.ts";
 import { tracedRayCount } from "./workload.ts";
 
@@ -14,26 +16,48 @@ const MIN_EXPLAINED = 0.5;
 /** And it must name this part of its objects. The others are bystanders, such as a floor among overlapping boxes. */
 const MIN_NAMED = 0.75;
 
+export function frameTotals(context: Context): Record<Resource, number> {
+  const { total, experiment } = context.workload;
+  return {
+    work: experiment ? (total * tracedRayCount(context.capture)) / experiment.sample.rayCount : 0,
+    build: sumOf(frameBuilds(context), buildWork),
+    memory: new Memory(context).totalBytes,
+  };
+}
+
 /** Rays and builds share the frame's time, in proportion to their modelled work. */
 function resourceWeights(context: Context): Record<Resource, number> {
-  const { total, experiment } = context.workload;
-  const rays = experiment ? (total * tracedRayCount(context.capture)) / experiment.sample.rayCount : 0;
-  const builds = sumOf(frameBuilds(context), buildWork);
+  const { work: rays, build: builds } = frameTotals(context);
   const work = rays > 0 ? rays / (rays + builds) : 0.5;
   return { work, build: 1 - work, memory: MEMORY_WEIGHT };
 }
 
+/** Where a fix to the rays' work has a price, that decides between warning and hint, whatever the rule. */
+function gradeOf({ severity, saving, affectsImage, isGuess }: Finding): Severity {
+  if (severity === "error" || affectsImage) return severity;
+  if (isGuess) return "hint";
+  return saving?.resource === "work" ? (severityOf(saving, 0) ?? "hint") : severity;
+}
+
+/** Grades and scores the findings, and sorts them. It may be called again once their savings are known better. */
 export function rank(context: Context, findings: readonly Finding[]): Finding[] {
   const weights = resourceWeights(context);
   const scoreOf = ({ saving, cost }: Finding): number | undefined =>
     saving
       ? saving.share * weights[saving.resource]
       : cost && cost.share * weights[cost.resource] * UNPRICED_YIELD;
+  const tierOf = ({ severity, affectsImage }: Finding): number =>
+    severity === "error" ? 0 : affectsImage ? 1 : 2;
+  // A warning without a price, as in a file without rays, is taken to be worth what a warning must be.
+  const gainOf = ({ severity, saving, score = 0 }: Finding): number =>
+    severity === "warning" && !saving ? Math.max(score, WARNING_SAVING) : score;
   return findings
-    .map((finding) => ({ ...finding, score: scoreOf(finding) }))
+    .map((finding) => ({ ...finding, severity: gradeOf(finding), score: scoreOf(finding) }))
     .sort(
       (a, b) =>
-        SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || (b.score ?? 0) - (a.score ?? 0),
+        tierOf(a) - tierOf(b) ||
+        gainOf(b) - gainOf(a) ||
+        SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
     );
 }
 

@@ -1,10 +1,11 @@
 import type { RayBatch } from "../../../../model/rays.ts";
-import type { Finding, Vendor } from "../../findings.ts";
+import type { Vendor } from "../../findings.ts";
+import type { UnnamedFinding } from "../../identity.ts";
 import type { Context } from "./context.ts";
 import type { Need } from "./needs.ts";
 
 /** A finding before `check` has named its rule and scored it. */
-export type Observation = Omit<Finding, "rule" | "score">;
+export type Observation = Omit<UnnamedFinding, "rule" | "score">;
 
 /** Sees every ray once, in the one pass that all rules share. */
 export interface RayWatcher {
