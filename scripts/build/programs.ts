@@ -10,7 +10,8 @@ type Tools = Required<Pick<Toolchain, "compiler" | "includeDir" | "libraryDir" |
 };
 
 const THIS_SCRIPT = fileURLToPath(import.meta.url);
-const COMMON = fromRoot("examples/vulkan/common");
+const EXAMPLES = fromRoot("examples/vulkan");
+const COMMON = join(EXAMPLES, "common");
 const OUTPUT = fromRoot("build/programs");
 
 // Without contraction, generated geometry is the same on processors with and without fused multiply-add.
@@ -44,14 +45,14 @@ function partsFolder(folder: string): string {
   return parts;
 }
 
-function runIfStale(output: string, inputs: string[], program: string, args: string[]): string {
+function runIfStale(output: string, inputs: string[], program: string, args: string[], cwd?: string): string {
   if (isStale(output, [...inputs, THIS_SCRIPT]))
-    execFileSync(program, [...args, "-o", output], { stdio: "inherit" });
+    execFileSync(program, [...args, "-o", output], { stdio: "inherit", cwd });
   return output;
 }
 
-function embedShader(source: string, binary: string): string {
-  const symbol = basename(source).replaceAll(/\W/g, "_");
+function embedShader(source: string, binary: string, variant?: string): string {
+  const symbol = basename(source).replaceAll(/\W/g, "_") + (variant ? `_${variant}` : "");
   const words = new Uint32Array(new Uint8Array(readFileSync(binary)).buffer);
   const stage = `VK_SHADER_STAGE_${SHADER_STAGES[extname(source)]}`;
   return [
@@ -60,30 +61,53 @@ function embedShader(source: string, binary: string): string {
   ].join("\n");
 }
 
-function buildShader(tools: Tools, folder: string, source: string, entryPoint?: string): string {
-  const binary = join(partsFolder(folder), `${basename(source)}${entryPoint ? `.${entryPoint}` : ""}.spv`);
+function buildShader(
+  tools: Tools,
+  folder: string,
+  source: string,
+  { entryPoint, variant }: { entryPoint?: string; variant?: string },
+): string {
+  const binary = join(
+    partsFolder(folder),
+    [basename(source), entryPoint, variant, "spv"].filter(Boolean).join("."),
+  );
   if (extname(source) === ".link") {
     const lines = readFileSync(source, "utf8")
       .trim()
       .split("\n")
       .map((line) => line.split(" "));
-    const parts = lines.map(([file, name]) => buildShader(tools, folder, join(dirname(source), file), name));
+    const parts = lines.map(([file, name]) =>
+      buildShader(tools, folder, join(dirname(source), file), { entryPoint: name }),
+    );
     return runIfStale(binary, [source, ...parts], tools.spirvLink, ["--target-env", "vulkan1.2", ...parts]);
   }
   if (extname(source) === ".spvasm")
     return runIfStale(binary, [source], tools.spirvAs, ["--target-env", "vulkan1.2", source]);
   const renaming = entryPoint ? ["-e", entryPoint, "--source-entrypoint", "main"] : [];
-  const args = ["--quiet", "--target-env", "vulkan1.2", ...renaming, source];
-  return runIfStale(binary, [source, ...filesIn(folder, ".glsl", ".h")], tools.glslang, args);
+  // The examples have line numbers, under file names that are the same wherever they are built.
+  const flags = [...(folder.startsWith(EXAMPLES) ? ["-g"] : []), ...(variant ? [`-D${variant}`] : [])];
+  const args = ["--quiet", "--target-env", "vulkan1.2", ...flags, ...renaming, basename(source)];
+  return runIfStale(
+    binary,
+    [source, ...filesIn(folder, ".glsl", ".h")],
+    tools.glslang,
+    args,
+    dirname(source),
+  );
 }
 
 /** Compiles the folder's shaders into a `shaders.h` that its C files can include. */
 function buildShaders(tools: Tools, folder: string): string {
-  const sources = filesIn(folder, ...Object.keys(SHADER_STAGES));
-  const binaries = sources.map((source) => buildShader(tools, folder, source));
+  const shaders = filesIn(folder, ...Object.keys(SHADER_STAGES)).flatMap((source) => {
+    const variants = /^\/\/ Variants: (.+)$/m.exec(readFileSync(source, "utf8"))?.[1].split(" ") ?? [];
+    return [undefined, ...variants].map((variant) => ({ source, variant }));
+  });
+  const binaries = shaders.map(({ source, variant }) => buildShader(tools, folder, source, { variant }));
   const header = join(partsFolder(folder), "shaders.h");
   if (isStale(header, [...binaries, THIS_SCRIPT])) {
-    const definitions = sources.map((source, index) => embedShader(source, binaries[index]));
+    const definitions = shaders.map(({ source, variant }, index) =>
+      embedShader(source, binaries[index], variant),
+    );
     writeFileSync(header, `#pragma once\n#include "common.h"\n${definitions.join("\n")}\n`);
   }
   return header;
@@ -146,7 +170,7 @@ export function build(): void {
   }
   const tools = { compiler, includeDir, libraryDir, glslang, spirvAs, spirvLink };
   const common = compile(tools, COMMON, filesIn(COMMON, ".c"));
-  for (const parent of [fromRoot("examples/vulkan"), fromRoot("test/programs")]) {
+  for (const parent of [EXAMPLES, fromRoot("test/programs")]) {
     for (const entry of readdirSync(parent, { withFileTypes: true })) {
       const folder = join(parent, entry.name);
       if (entry.isDirectory() && folder !== COMMON) buildFolder(tools, folder, common);

@@ -22,6 +22,13 @@ static const char *const BUG_NAMES[BUG_COUNT] = {
     [WRONG_TABLE_OFFSET] = "wrong-table-offset",
 };
 
+static const char *const SLOW_NAMES[SLOW_PART_COUNT] = {
+    [SLOW_CLOSEST_HIT] = "closest-hit", [SLOW_MATERIAL] = "material",
+    [SLOW_RARE_HIT] = "rare-hit",       [SLOW_MISS] = "miss",
+    [SLOW_ANY_HIT] = "any-hit",         [SLOW_INTERSECTION] = "intersection",
+    [SLOW_RAYGEN] = "raygen",
+};
+
 static const Options DEFAULTS = {
     .width = 512,
     .height = 288,
@@ -30,6 +37,8 @@ static const Options DEFAULTS = {
     .triangles = 60000,
     .frames = 1,
     .output = "path-tracer.png",
+    .slow = NOTHING_SLOW,
+    .slow_turns = 2000,
     .present = true,
 };
 
@@ -43,11 +52,16 @@ static _Noreturn void show_help(void) {
            "  --no-present    animate without a surface\n"
            "  --output FILE   where the last frame goes (%s)\n"
            "  --times         print the GPU times of each frame as JSON\n"
+           "  --queries       trace with ray queries in a compute shader\n"
+           "  --hit-objects   trace through hit objects, and reorder before shading\n"
            "  --mistake NAME  plant a mistake, which makes the frame slow; may be repeated. The names:\n",
            DEFAULTS.width, DEFAULTS.height, DEFAULTS.samples, DEFAULTS.bounces, DEFAULTS.triangles, DEFAULTS.output);
     for (int i = 0; i < MISTAKE_COUNT; i++) printf("                    %s\n", MISTAKE_NAMES[i]);
     puts("  --bug NAME      plant a bug, which makes the picture wrong; may be repeated. The names:");
     for (int i = 0; i < BUG_COUNT; i++) printf("                    %s\n", BUG_NAMES[i]);
+    puts("  --slow NAME     plant a loop in one shader. The names:");
+    for (int i = 0; i < SLOW_PART_COUNT; i++) printf("                    %s\n", SLOW_NAMES[i]);
+    printf("  --turns N       turns of that loop (%u)\n", DEFAULTS.slow_turns);
     exit(EXIT_SUCCESS);
 }
 
@@ -72,16 +86,10 @@ static void parse_size(Options *options, const char *text) {
     options->height = parse_number("--size", cross + 1, '\0', 1, LARGEST_SIDE);
 }
 
-static Mistake parse_mistake(const char *name) {
-    for (Mistake mistake = 0; mistake < MISTAKE_COUNT; mistake++)
-        if (strcmp(name, MISTAKE_NAMES[mistake]) == 0) return mistake;
-    reject("--mistake", "takes the name of a mistake");
-}
-
-static Bug parse_bug(const char *name) {
-    for (Bug bug = 0; bug < BUG_COUNT; bug++)
-        if (strcmp(name, BUG_NAMES[bug]) == 0) return bug;
-    reject("--bug", "takes the name of a bug");
+static int parse_name(const char *option, const char *name, const char *const *names, int count, const char *problem) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0) return i;
+    reject(option, problem);
 }
 
 static void parse_valued(Options *options, const char *name, const char *value) {
@@ -90,8 +98,13 @@ static void parse_valued(Options *options, const char *name, const char *value) 
     else if (strcmp(name, "--bounces") == 0) options->bounces = parse_number(name, value, '\0', 0, 32);
     else if (strcmp(name, "--triangles") == 0) options->triangles = parse_number(name, value, '\0', 5000, 4000000);
     else if (strcmp(name, "--frames") == 0) options->frames = parse_number(name, value, '\0', 1, 1000000);
-    else if (strcmp(name, "--mistake") == 0) options->mistakes[parse_mistake(value)] = true;
-    else if (strcmp(name, "--bug") == 0) options->bugs[parse_bug(value)] = true;
+    else if (strcmp(name, "--mistake") == 0)
+        options->mistakes[parse_name(name, value, MISTAKE_NAMES, MISTAKE_COUNT, "takes the name of a mistake")] = true;
+    else if (strcmp(name, "--bug") == 0)
+        options->bugs[parse_name(name, value, BUG_NAMES, BUG_COUNT, "takes the name of a bug")] = true;
+    else if (strcmp(name, "--slow") == 0)
+        options->slow = parse_name(name, value, SLOW_NAMES, SLOW_PART_COUNT, "takes the name of a shader");
+    else if (strcmp(name, "--turns") == 0) options->slow_turns = parse_number(name, value, '\0', 0, 1000000);
     else if (strcmp(name, "--output") != 0) reject(name, "is not an option");
     else if (*value) options->output = value;
     else reject(name, "takes the name of a file");
@@ -103,9 +116,15 @@ Options parse_options(int argc, char **argv) {
         const char *name = argv[i];
         if (strcmp(name, "--help") == 0) show_help();
         else if (strcmp(name, "--times") == 0) options.times = true;
+        else if (strcmp(name, "--queries") == 0) options.queries = true;
+        else if (strcmp(name, "--hit-objects") == 0) options.hit_objects = true;
         else if (strcmp(name, "--no-present") == 0) options.present = false;
         else parse_valued(&options, name, ++i < argc ? argv[i] : "");
     }
+    if (options.queries && options.hit_objects) reject("--hit-objects", "does not go with --queries");
+    if (options.hit_objects && options.slow == SLOW_RAYGEN) reject("--hit-objects", "does not go with --slow raygen");
+    if (options.queries && options.slow > SLOW_MATERIAL && options.slow != NOTHING_SLOW)
+        reject("--slow", "takes closest-hit or material with --queries");
     if (options.frames == 1) options.present = false;
     return options;
 }

@@ -1,3 +1,5 @@
+#include "settings.glsl"
+
 // What the paths of a pixel found: their light, and the paint and normal of their first hits, which guide the filter.
 // Sky and metal have no paint.
 struct Texel {
@@ -5,11 +7,6 @@ struct Texel {
 };
 
 layout(binding = 2) buffer Film { uvec4 film[]; };
-layout(push_constant) uniform Settings {
-    uvec2 size;
-    uint samples, bounces;
-    float shadowOffset, shadowTMin;
-};
 
 uvec4 packTexel(Texel texel) {
     return uvec4(packHalf2x16(texel.light.rg), floatBitsToUint(texel.light.b), packUnorm4x8(vec4(texel.paint, 0)),

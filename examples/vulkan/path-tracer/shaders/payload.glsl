@@ -1,5 +1,3 @@
-#extension GL_EXT_ray_tracing : require
-
 // What a ray found. After a miss, `t` is negative and `color` is the light of the sky.
 struct Hit {
     vec3 color;
