@@ -8,5 +8,7 @@ export { HEATMAP_METRICS } from "../analysis/heatmap/index.ts";
 export { DISAGREEMENTS } from "../analysis/traversal/agreement.ts";
 export { csvLine } from "../export/csv-line.ts";
 export { WRITERS } from "../export/writers.ts";
+export { MIN_ROUNDS } from "../measure/statistics.ts";
+export { TRACE_METHODS } from "../measure/types.ts";
 export { BUILDERS } from "../replay/description.ts";
 export { COUNTERS } from "../replay/results.ts";

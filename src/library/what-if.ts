@@ -6,7 +6,7 @@ import {
   type WhatIfReport,
 } from "../analysis/what-if/index.ts";
 import type { Capture, CaptureTables } from "../model/capture.ts";
-import type { DispatchIndex } from "../model/common.ts";
+import type { DispatchIndex, StructureIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
 import { type WorkOptions, withReplay } from "./work.ts";
 
@@ -49,7 +49,7 @@ export function chooseWhatIfs(tables: CaptureTables, named: NamedWhatIfs): WhatI
 /** Refuses changes and a dispatch that the capture does not have. */
 export function checkChoices(
   tables: CaptureTables,
-  changes: readonly WhatIf[],
+  changes: readonly { kind: string; structures?: StructureIndex[] }[],
   dispatch?: DispatchIndex,
 ): void {
   if (dispatch !== undefined && !tables.dispatches[dispatch]) {
@@ -57,7 +57,7 @@ export function checkChoices(
       `the capture has no dispatch ${dispatch}. Choose from 0 to ${tables.dispatches.length - 1}.`,
     );
   }
-  const named = changes.flatMap((change) => ("structures" in change ? (change.structures ?? []) : []));
+  const named = changes.flatMap(({ structures = [] }) => structures);
   const missing = named.find((index) => !tables.structures[index]);
   if (missing !== undefined) {
     throw new InputError(`the capture has no structure ${missing}. Give a position in its structures.`);

@@ -42,3 +42,10 @@ export function lastAtOrBelow<Item, Key extends number | bigint>(
   }
   return low - 1;
 }
+
+/** Interpolates linearly between the two nearest values. */
+export function quantile(sorted: readonly number[], share: number): number {
+  const at = (sorted.length - 1) * share;
+  const below = Math.floor(at);
+  return sorted[below] + (sorted[Math.ceil(at)] - sorted[below]) * (at - below);
+}

@@ -4,6 +4,7 @@ export { openBudget } from "./budget.ts";
 export { type CaptureOptions, type CaptureResult, captureProgram, doctor } from "./capture.ts";
 export { type ExportFileOptions, exportFile } from "./export.ts";
 export { openFile, writeFileAtomically } from "./files.ts";
+export { type GpuOptions, localGpu } from "./gpu.ts";
 export { query } from "./query.ts";
 export { threadPool } from "./threads.ts";
 export { type TraceOptions, type TraceResult, traceFile } from "./trace.ts";

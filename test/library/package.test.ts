@@ -36,7 +36,7 @@ it("packs the entry points, the kernel, the viewer and the manual", () => {
 
 it("packs no by-product of the build, and nothing whose source is gone", () => {
   const asIs =
-    /^(LICENSE|(README|CHANGELOG)\.md|package\.json|docs\/.*\.(md|png)|dist\/(layer\/.*\.so|viewer\/index\.html))$/;
+    /^(LICENSE|(README|CHANGELOG)\.md|package\.json|docs\/.*\.(md|png)|dist\/(layer\/.*\.so|runner\/\w+\/rayscope-runner|viewer\/index\.html))$/;
   const hasSource = (path) => {
     const stem = /^dist\/(.*)\.(js|d\.ts)$/.exec(path)?.[1];
     return stem !== undefined && existsSync(fromRoot("src", `${stem}.ts`));
@@ -100,17 +100,20 @@ it.each([
 });
 
 describeWithVulkan("the package", () => {
-  it.each(["libVkLayer_rayscope.so", "probe.so"])("carries %s", (name) => {
-    expect(packed).toContain(`dist/layer/${process.arch}/${name}`);
+  const binaries = [
+    `dist/layer/${process.arch}/libVkLayer_rayscope.so`,
+    `dist/layer/${process.arch}/probe.so`,
+    `dist/runner/${process.arch}/rayscope-runner`,
+  ];
+
+  it.each(binaries)("carries %s", (path) => {
+    expect(packed).toContain(path);
   });
 
-  it.each(["libVkLayer_rayscope.so", "probe.so"])(
-    "has a %s that asks for nothing newer than glibc 2.17",
-    (name) => {
-      const binary = readFileSync(fromRoot("dist/layer", process.arch, name), "latin1");
-      const minors = [...binary.matchAll(/GLIBC_2\.(\d+)/g)].map((match) => Number(match[1]));
-      expect(minors.length).toBeGreaterThan(0);
-      expect(Math.max(...minors)).toBeLessThanOrEqual(17);
-    },
-  );
+  it.each(binaries)("has a %s that asks for nothing newer than glibc 2.17", (path) => {
+    const binary = readFileSync(fromRoot(path), "latin1");
+    const minors = [...binary.matchAll(/GLIBC_2\.(\d+)/g)].map((match) => Number(match[1]));
+    expect(minors.length).toBeGreaterThan(0);
+    expect(Math.max(...minors)).toBeLessThanOrEqual(17);
+  });
 });

@@ -1,4 +1,5 @@
 // Cuts a timeline into frames, and measures a set of spans in the cleanest frames that have any of them.
+import { quantile } from "../../model/collections.ts";
 import { groupSpans, type Span, Stage } from "../../model/timeline.ts";
 import { busyNs, type Overhead, overheadFinder } from "./span-time.ts";
 
@@ -37,7 +38,7 @@ export interface Periods {
 }
 
 /** What makes two dispatches the same one. A driver's internal dispatches name no pipeline and have none. */
-function dispatchIdentity({ stage, pipelineHash, label, args }: Span): string[] {
+export function dispatchIdentity({ stage, pipelineHash, label, args }: Span): string[] {
   if (stage !== Stage.rays && pipelineHash === undefined) return [];
   return [[stage, pipelineHash, args?.group_x, args?.group_y, args?.group_z, label].join()];
 }
@@ -85,13 +86,6 @@ export function framePeriods(all: readonly Span[]): Periods {
 function basisOf({ recording, firstUse }: Overhead): TimeBasis {
   if (recording) return firstUse ? "recording-and-first-use" : "recording";
   return firstUse ? "first-use" : "disturbed";
-}
-
-/** Interpolates linearly between the two nearest values. */
-function quantile(sorted: readonly number[], share: number): number {
-  const at = (sorted.length - 1) * share;
-  const below = Math.floor(at);
-  return sorted[below] + (sorted[Math.ceil(at)] - sorted[below]) * (at - below);
 }
 
 /** `spans` are some of `periods.spans`, at least one. */

@@ -22,7 +22,7 @@ export async function whatIf(
   );
 }
 
-function describeChoice(
+export function describeChoice(
   tables: Pick<CaptureTables, "structures">,
   { instances = [], structures = [] }: InstanceChoice,
 ): string {

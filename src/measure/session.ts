@@ -1,0 +1,317 @@
+// Traces a capture's dispatches in several variants, which take turns so that they see the same clocks and heat.
+
+import type { Capture } from "../model/capture.ts";
+import { sumOf } from "../model/collections.ts";
+import type { DispatchIndex } from "../model/common.ts";
+import { type Dispatch, launchCount, sampledSize } from "../model/dispatches.ts";
+import { InputError } from "../model/errors.ts";
+import type { CapturedScene, CaptureReplay } from "../replay/index.ts";
+import { chainByCoherence, chainByLaunch } from "./launches.ts";
+import { agreementOf, countChangedRays, locateUnseenHits } from "./outcomes.ts";
+import { countSites, type RayBand, readBands, tlasBuildsOf } from "./ray-bands.ts";
+import type { Runner } from "./runner.ts";
+import { type GpuScene, SceneLoader, structureBytes } from "./scenes.ts";
+import { MIN_ROUNDS, sumSamples } from "./statistics.ts";
+import { BandTracer, MAX_COPIES, type Pass, type Probe, type RayOrder, type Schedule } from "./tracing.ts";
+import type { GpuDevice, TraceMethod } from "./types.ts";
+import type { Variant } from "./variant.ts";
+
+export interface SessionOptions {
+  /** By default all. */
+  dispatches?: readonly DispatchIndex[];
+  /** How often each side is traced. By default as often as fits in about a second of each. */
+  rounds?: number;
+  /** Leaves out the times of builds and of sites. */
+  tracesOnly?: boolean;
+  limits?: Partial<Limits>;
+  onProgress?(done: number, total: number): void;
+}
+
+export interface Limits {
+  /** The most rays on the GPU at once. Each takes about 60 bytes there. */
+  bandRays: number;
+  submitNs: number;
+  /** The launches of a scaled capture are repeated until there are so many, or as many as the program had. */
+  fillLaunches: number;
+}
+
+/** Each list of samples has a time per round. Lists of them follow the order of the variants. */
+export interface DispatchSamples {
+  dispatch: DispatchIndex;
+  rayCount: number;
+  method: TraceMethod;
+  scaledBy: number;
+  samples: number[][];
+  sites: Map<number, { rayCount: number; samples: number[] }>;
+}
+
+export interface SessionResult {
+  dispatches: DispatchSamples[];
+  agreement: { compared: number; agreed: number };
+  invalidRayCount: number;
+  variants: { changedRayCount: number; structureBytes: number; buildSamples: number[] }[];
+}
+
+// Windows resets a GPU after 2 s in one submit. A processor has no watchdog, and one copy of the rays fills it.
+const GPU_LIMITS: Limits = { bandRays: 2 ** 23, submitNs: 250e6, fillLaunches: 2 ** 21 };
+const SOFTWARE_LIMITS: Limits = { ...GPU_LIMITS, submitNs: Infinity, fillLaunches: 0 };
+
+const TRACE_BUDGET_NS = 1e9;
+const BUILD_BUDGET_NS = 500e6;
+/** Six are the fewest whose extremes hold the median 19 times in 20. */
+const MIN_TRACE_ROUNDS = 7;
+const MAX_TRACE_ROUNDS = 41;
+/** Those with most rays. Each sends a chain of all rays to the GPU. */
+const MAX_SITES = 32;
+const MAX_BUILD_ROUNDS = 11;
+/** A GPU that has waited for its rays needs about this long to raise its clocks. */
+const WARM_UP_NS = 100e6;
+const MAX_WARM_UP_RUNS = 200;
+
+function clampRounds(wanted: number, min: number, max: number): number {
+  return Math.min(Math.max(Math.ceil(wanted), min), max);
+}
+
+/** Runs the timers in turn, forwards and backwards by turns, so that drift favours none. */
+async function interleave(timers: readonly (() => Promise<number>)[], rounds: number): Promise<number[][]> {
+  const samples = timers.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    const order = round % 2 ? [...timers.keys()].reverse() : timers.keys();
+    for (const at of order) samples[at].push(await timers[at]());
+  }
+  return samples;
+}
+
+/** How many launches the program had for each that was kept. */
+function launchScale({ size, resolutionScale }: Dispatch): number {
+  return launchCount(size) / launchCount(sampledSize(size, resolutionScale));
+}
+
+/** The first variant is the captured frame. */
+export class Session {
+  readonly #capture: Capture;
+  readonly #replay: Pick<CaptureReplay, "describe">;
+  readonly #runner: Runner;
+  readonly #device: GpuDevice;
+  readonly #variants: readonly Variant[];
+  readonly #options: SessionOptions;
+  readonly #limits: Limits;
+  readonly #loader: SceneLoader;
+  readonly #result: SessionResult;
+  /** Each scene of the current dispatch, in each variant. */
+  #loaded = new Map<CapturedScene, GpuScene[]>();
+  #totalRays = 0;
+
+  constructor(
+    capture: Capture,
+    replay: Pick<CaptureReplay, "describe">,
+    { runner, device }: { runner: Runner; device: GpuDevice },
+    variants: readonly Variant[],
+    options: SessionOptions,
+  ) {
+    this.#capture = capture;
+    this.#replay = replay;
+    this.#runner = runner;
+    this.#device = device;
+    this.#variants = variants;
+    this.#options = options;
+    this.#limits = { ...(device.isSoftware ? SOFTWARE_LIMITS : GPU_LIMITS), ...options.limits };
+    this.#loader = new SceneLoader(runner);
+    this.#result = {
+      dispatches: [],
+      agreement: { compared: 0, agreed: 0 },
+      invalidRayCount: 0,
+      variants: variants.map(() => ({ changedRayCount: 0, structureBytes: 0, buildSamples: [] })),
+    };
+  }
+
+  async run(): Promise<SessionResult> {
+    const { dispatches } = this.#capture;
+    const { tracesOnly, onProgress } = this.#options;
+    const chosen = (this.#options.dispatches ?? [...dispatches.keys()]).filter(
+      (index) => dispatches[index].rayCount > 0,
+    );
+    this.#totalRays = sumOf(chosen, (index) => dispatches[index].rayCount);
+    let doneRays = 0;
+    let largest: DispatchIndex | undefined;
+    // Dispatches that share their TLASes follow each other, so that each scene is built once.
+    const firstTlas = (index: DispatchIndex): number => dispatches[index].tlasBuilds[0] ?? 0;
+    for (const index of chosen.toSorted((a, b) => firstTlas(a) - firstTlas(b))) {
+      onProgress?.(doneRays, this.#totalRays);
+      const scenes = await this.#loadScenes(index);
+      if (structureBytes(scenes[0]) > this.#result.variants[0].structureBytes) {
+        largest = index;
+        for (const [at, variant] of this.#result.variants.entries())
+          variant.structureBytes = structureBytes(scenes[at]);
+      }
+      await this.#traceDispatch(index, scenes);
+      doneRays += dispatches[index].rayCount;
+    }
+    if (largest !== undefined && !tracesOnly) await this.#timeBuilds(await this.#loadScenes(largest));
+    await this.#loader.keepOnly([]);
+    this.#result.dispatches.sort((a, b) => a.dispatch - b.dispatch);
+    return this.#result;
+  }
+
+  /** Per variant, the scenes of a dispatch. */
+  async #loadScenes(index: DispatchIndex): Promise<GpuScene[][]> {
+    const loaded = new Map<CapturedScene, GpuScene[]>();
+    for (const tlas of tlasBuildsOf(this.#capture, index)) {
+      const captured = await this.#replay.describe(tlas, this.#capture.dispatches[index].sequence);
+      const scenes = this.#loaded.get(captured) ?? [];
+      for (const variant of this.#variants.slice(scenes.length)) {
+        scenes.push(
+          scenes[0] && !variant.editsScene ? scenes[0] : await this.#loader.load(variant.plan(captured)),
+        );
+      }
+      loaded.set(captured, scenes);
+    }
+    this.#loaded = loaded;
+    await this.#loader.keepOnly([...loaded.values()].flat());
+    return this.#variants.map((_, at) => [...loaded.values()].map((scenes) => scenes[at]));
+  }
+
+  #methodOf({ kind }: Dispatch, { method }: Variant): TraceMethod {
+    const { traceMethods, name } = this.#device;
+    if (method && traceMethods.length < 2) {
+      throw new InputError(
+        `${name} traces only with ${traceMethods[0] === "pipeline" ? "pipelines" : "queries"}, so it cannot compare the two.`,
+      );
+    }
+    const own = kind === "ray-tracing" ? "pipeline" : "queries";
+    return method ?? (traceMethods.includes(own) ? own : traceMethods[0]);
+  }
+
+  async #traceDispatch(index: DispatchIndex, scenes: GpuScene[][]): Promise<void> {
+    const dispatch = this.#capture.dispatches[index];
+    const row: DispatchSamples = {
+      dispatch: index,
+      rayCount: 0,
+      method: this.#methodOf(dispatch, this.#variants[0]),
+      scaledBy: (launchScale(dispatch) * (dispatch.rayCount + dispatch.lostRayCount)) / dispatch.rayCount,
+      samples: this.#variants.map(() => [0]),
+      sites: new Map(),
+    };
+    for await (const band of readBands(this.#capture, index, this.#limits.bandRays)) {
+      this.#result.invalidRayCount += band.invalidCount;
+      if (band.count === 0) continue;
+      const tracer = new BandTracer(this.#runner, band, this.#limits.submitNs);
+      await this.#traceBand(tracer, band, scenes, row);
+      await tracer.free();
+    }
+    if (row.rayCount > 0) this.#result.dispatches.push(row);
+  }
+
+  /** Traces each variant once, which checks its hits and tells its speed. */
+  async #probe(
+    tracer: BandTracer,
+    band: RayBand,
+    scenes: GpuScene[][],
+    dispatch: Dispatch,
+  ): Promise<(Pass & Omit<Probe, "distances">)[]> {
+    const chains = chainByLaunch(band);
+    const recordedOrder = await tracer.createOrder(chains);
+    const passOf = async (at: number, order: RayOrder): Promise<Pass> => ({
+      order,
+      scenes: await tracer.createSceneTable(scenes[at]),
+      method: this.#methodOf(dispatch, this.#variants[at]),
+    });
+    const baseline = await passOf(0, recordedOrder);
+    const { distances: before, ...speed } = await tracer.probe(baseline);
+    const { compared, agreed } = agreementOf(band, before);
+    this.#result.agreement.compared += compared;
+    this.#result.agreement.agreed += agreed;
+    locateUnseenHits(band, before);
+    await tracer.writeSteps(recordedOrder, chains);
+
+    const passes = [{ ...baseline, ...speed }];
+    for (const [at, variant] of [...this.#variants.entries()].slice(1)) {
+      const { sortsRays, editRayFlags } = variant;
+      const order =
+        sortsRays || editRayFlags
+          ? await tracer.createOrder(sortsRays ? chainByCoherence(band) : chains, editRayFlags)
+          : recordedOrder;
+      const pass = await passOf(at, order);
+      const { distances: after, ...speed } = await tracer.probe(pass);
+      this.#result.variants[at].changedRayCount += countChangedRays(band, variant, before, after);
+      passes.push({ ...pass, ...speed });
+    }
+    return passes;
+  }
+
+  async #traceBand(
+    tracer: BandTracer,
+    band: RayBand,
+    scenes: GpuScene[][],
+    row: DispatchSamples,
+  ): Promise<void> {
+    const dispatch = this.#capture.dispatches[row.dispatch];
+    const passes = await this.#probe(tracer, band, scenes, dispatch);
+    const [baseline] = passes;
+    const toFill = this.#limits.fillLaunches / (baseline.order.width * baseline.order.height);
+    const copies = Math.max(1, Math.round(Math.min(launchScale(dispatch), toFill, MAX_COPIES)));
+    // Sides with one grid are cut alike, as each further submit costs a little.
+    const scheduleOf = ({ order }: Pass): Schedule =>
+      tracer.schedule(
+        order,
+        passes.filter((other) => other.order.width === order.width && other.order.height === order.height),
+        copies,
+      );
+    const timerOf =
+      (pass: Pass, schedule = scheduleOf(pass)): (() => Promise<number>) =>
+      async () =>
+        (await tracer.time(pass, schedule)) * row.scaledBy;
+    const timers = passes.map((pass) => timerOf(pass));
+
+    const runNs = ((await timers[0]()) / row.scaledBy) * copies;
+    const warmUpRuns = this.#device.isSoftware ? 0 : Math.min(WARM_UP_NS / runNs, MAX_WARM_UP_RUNS);
+    await interleave(timers.slice(0, 1), warmUpRuns);
+    const rounds =
+      this.#options.rounds ??
+      clampRounds(
+        (TRACE_BUDGET_NS * band.count) / this.#totalRays / runNs,
+        MIN_TRACE_ROUNDS,
+        MAX_TRACE_ROUNDS,
+      );
+    const samples = await interleave(timers, rounds);
+    row.samples = row.samples.map((earlier, at) => sumSamples([earlier, samples[at]]));
+    row.rayCount += band.count;
+    if (this.#options.tracesOnly) return;
+
+    const sites = [...countSites(band)].sort(([, a], [, b]) => b - a).slice(0, MAX_SITES);
+    for (const [site, rayCount] of sites) {
+      let [own] = samples;
+      if (rayCount < band.count) {
+        const order = await tracer.createOrder(chainByLaunch(band, (ray) => band.site?.[ray] === site));
+        // Some of a launch's rays take no longer than all, so the same slices are short enough.
+        const schedule = tracer.schedule(
+          order,
+          order.height === baseline.order.height ? [baseline] : [await tracer.probe({ ...baseline, order })],
+          copies,
+        );
+        [own] = await interleave(
+          [timerOf({ ...baseline, order }, schedule)],
+          Math.min(rounds, MIN_TRACE_ROUNDS),
+        );
+        await order.memory.free();
+      }
+      const earlier = row.sites.get(site) ?? { rayCount: 0, samples: [0] };
+      row.sites.set(site, {
+        rayCount: earlier.rayCount + rayCount,
+        samples: sumSamples([earlier.samples, own]),
+      });
+    }
+  }
+
+  async #timeBuilds(scenes: GpuScene[][]): Promise<void> {
+    const edited = [...this.#variants.keys()].filter((at) => at === 0 || this.#variants[at].editsScene);
+    const timers = edited.map((at) => () => this.#loader.timeBuilds(scenes[at]));
+    const samples = await interleave(timers, MIN_ROUNDS);
+    const rounds = clampRounds(BUILD_BUDGET_NS / samples[0][0], MIN_ROUNDS, MAX_BUILD_ROUNDS);
+    const more = await interleave(timers, Math.min(rounds, this.#options.rounds ?? rounds) - MIN_ROUNDS);
+    for (const [at, variant] of this.#result.variants.entries()) {
+      const own = Math.max(edited.indexOf(at), 0);
+      variant.buildSamples = [...samples[own], ...more[own]];
+    }
+  }
+}
