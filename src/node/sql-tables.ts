@@ -41,10 +41,17 @@ export class TableLoader {
   /** In the other float columns, NaN is a value. */
   readonly #nanIsNull = new Set<ColumnInfo>();
 
-  /** Defines every table, with all its columns and no rows. */
-  static async create(duckdb: DuckDb, connection: DuckDBConnection): Promise<TableLoader> {
+  /** Defines every table without rows. Modelled columns are there only where needed, so that `*` keeps its width. */
+  static async create(
+    duckdb: DuckDb,
+    connection: DuckDBConnection,
+    needs: readonly TableNeed[],
+  ): Promise<TableLoader> {
+    const needed = new Set(needs.flatMap(({ columns }) => columns));
     const views = TABLES.map(({ name, columns }) => {
-      const nulls = columns.map((column) => `NULL::${SQL_TYPES[column.type]} AS "${column.name}"`);
+      const nulls = columns
+        .filter((column) => !column.modelled || needed.has(column))
+        .map((column) => `NULL::${SQL_TYPES[column.type]} AS "${column.name}"`);
       return `CREATE VIEW ${name} AS SELECT ${nulls.join()} WHERE false`;
     });
     await connection.run(["ATTACH ':memory:' AS stored", ...views].join(";"));

@@ -42,8 +42,8 @@ export async function runQuery<Result>(
   });
   const connection = await instance.connect();
   try {
-    const loader = await TableLoader.create(duckdb, connection);
     const { needs, selectCount } = await analyseStatement(connection, sql);
+    const loader = await TableLoader.create(duckdb, connection, needs);
     if (selectCount === 0) throw sqlMistake("The SQL holds no statement.");
     // Mistakes show against the empty tables, before anything slow is loaded.
     await asSqlMistake(async () =>

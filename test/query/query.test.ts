@@ -135,6 +135,18 @@ test("modelled counters come from a replay", async () => {
   expect(await rayscopeJson(["query", path, sql])).toEqual(Array(2).fill({ stepped: true, tests: 1 }));
 });
 
+test.each(["'FILE'", "read_parquet('FILE')"])(
+  "a table is joined with its earlier export as %s",
+  async (from) => {
+    const earlier = scratch(`earlier-${from.length}.parquet`);
+    expect((await rayscope(["export", path, "-o", earlier])).status).toBe(0);
+    const own = await rows("select * from rays");
+    expect(await rows(`select * from rays union all select * from ${from.replace("FILE", earlier)}`)).toEqual(
+      [...own, ...own],
+    );
+  },
+);
+
 test("only a hit that no shader saw has an occluder", async () => {
   const columns = ["t", "instance", "primitive"].map((name) => `modelled_occluder_${name} AS ${name}`);
   const sql = `SELECT ray_index, ${columns} FROM rays WHERE modelled_occluder_t IS NOT NULL`;
