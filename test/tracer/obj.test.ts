@@ -33,6 +33,11 @@ const FILES = {
 test.each([
   ["as written", TWO_OBJECTS],
   ["CRLF behind a mark", `\ufeff${TWO_OBJECTS.replaceAll("\n", "\r\n")}`],
+  ["escaped spaces", TWO_OBJECTS.replace("my materials.mtl", "my\\ materials.mtl")],
+  [
+    "escaped spaces in a list",
+    TWO_OBJECTS.replace("my materials.mtl", "my\\ materials.mtl my\\ materials.mtl"),
+  ],
   ["CR", TWO_OBJECTS.replaceAll("\n", "\r")],
   ["UTF-16", Buffer.from(`\ufeff${TWO_OBJECTS}`, "utf16le")],
 ])("reads objects, polygons and materials: %s", async (_, content) => {

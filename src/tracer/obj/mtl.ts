@@ -89,6 +89,7 @@ function color([red, green = red, blue = red]: number[]): Vector | undefined {
   return red === undefined ? undefined : [red, green, blue];
 }
 
+/** Some exporters write a space in a name as `\ `. */
 function unquote(name: string): string {
-  return name.replace(/^"([^"]*)"$/, "$1");
+  return name.replace(/^"([^"]*)"$/, "$1").replaceAll("\\ ", " ");
 }
