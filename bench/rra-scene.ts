@@ -1,8 +1,8 @@
 // A large capture with trees and step counts, as a driver's file has them, and its file in three encodings.
 
+import { RdfFile } from "../src/formats/rdf/file.ts";
+import { RdfWriter } from "../src/formats/rdf/writer.ts";
 import { ChunkName } from "../src/formats/rra/chunks.ts";
-import { RdfFile } from "../src/formats/rra/rdf.ts";
-import { RdfWriter } from "../src/formats/rra/rdf-writer.ts";
 import type { ByteSink, ByteSource } from "../src/model/bytes.ts";
 import { type Capture, createCapture } from "../src/model/capture.ts";
 import { emptyRayTotals } from "../src/model/dispatches.ts";

@@ -7,8 +7,8 @@ import type { Warning } from "../model/warnings.ts";
 
 export interface FormatReader {
   name: FormatName;
-  /** Decides from the start of the file, at most `DETECTION_BYTES` of it, never from its name. */
-  detect(head: Uint8Array): boolean;
+  /** Decides from the first `DETECTION_BYTES` of the file or from an index in it, never from its name. */
+  detect(head: Uint8Array, source: ByteSource): boolean | Promise<boolean>;
   /** Keeps what is readable and warns of the rest. Throws `InputError` where nothing is. */
   read(source: ByteSource): Promise<Capture>;
 }

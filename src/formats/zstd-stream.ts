@@ -1,7 +1,7 @@
 // AMD's driver compresses a chunk as one frame, which can hold gigabytes of rays, so large chunks are streamed.
 
 import type { ZSTDDecoder } from "zstddec/stream";
-import { loadZstd } from "../zstd.ts";
+import { loadZstd } from "./zstd.ts";
 
 const MAX_UNSTREAMED_BYTES = 1 << 20;
 // The decoder reports no errors; on damage it only stops making progress. A healthy stream can pause

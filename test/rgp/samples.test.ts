@@ -37,7 +37,7 @@ describe("RADV's .rgp files", () => {
         file.chunks.map((it) => [it.type, it.index, `${it.major}.${it.minor}`, it.offset, it.sizeBytes]),
       ).toEqual(dump.chunks.map((it) => [it.type, it.index, it.version, it.offset, it.size]));
       expect(
-        file.loaderEvents.map((it) => [it.address, it.internalHash, it.internalHashHigh, it.cpuNs]),
+        file.loaderEvents.map((it) => [it.address, it.internalHash, it.internalHashHigh, it.cpuTicks]),
       ).toEqual(dump.loader.map((it) => big([it.base, ...it.hash, it.time])));
       expect(file.correlations.map((it) => [it.apiHash, it.internalHash, it.internalHashHigh])).toEqual(
         dump.pso.map((it) => big([it.api, ...it.hash])),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { summarize } from "../../src/analysis/statistics/summary.ts";
-import { RdfFile } from "../../src/formats/rra/rdf.ts";
+import { RdfFile } from "../../src/formats/rdf/file.ts";
 import { bytesSource } from "../../src/model/bytes.ts";
 import { NONE } from "../../src/model/common.ts";
 import { launchCoordinates } from "../../src/model/dispatches.ts";

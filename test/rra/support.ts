@@ -1,6 +1,6 @@
+import { RdfFile } from "../../src/formats/rdf/file.ts";
+import { RdfWriter } from "../../src/formats/rdf/writer.ts";
 import { rraFormat } from "../../src/formats/rra/index.ts";
-import { RdfFile } from "../../src/formats/rra/rdf.ts";
-import { RdfWriter } from "../../src/formats/rra/rdf-writer.ts";
 import { BytesSink, bytesSource } from "../../src/model/bytes.ts";
 import { RAY_COLUMNS, rayColumns } from "../../src/model/rays.ts";
 import { WarningLog } from "../../src/model/warnings.ts";

@@ -1,10 +1,10 @@
-// RDF, the container: a header, chunks of a header and data each, and an index that names them.
+// RDF, the container of .rra files and newer .rgp files: a header, chunks of a header and data each, and an index that names them.
 
 import { type ByteSource, decodeCString, startsWith, viewOf } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import { startChecksum } from "../../model/hashes.ts";
-import type { WarningLog } from "../../model/warnings.ts";
-import { decompressPieces } from "./zstd-stream.ts";
+import { WarningLog } from "../../model/warnings.ts";
+import { decompressPieces } from "../zstd-stream.ts";
 
 export const RDF_MAGIC = "AMD_RDF ";
 export const RDF_VERSION = 3;
@@ -107,6 +107,16 @@ async function readIndex(source: ByteSource, log: WarningLog): Promise<Chunk[]> 
     }
   }
   return chunks;
+}
+
+/** The names of a container's chunks, which tell what kind of file it is. None where it has no index. */
+export async function chunkNames(source: ByteSource): Promise<Set<string>> {
+  try {
+    return new Set((await readIndex(source, new WarningLog())).map(({ name }) => name));
+  } catch (error) {
+    if (error instanceof InputError) return new Set();
+    throw error;
+  }
 }
 
 export class RdfFile {

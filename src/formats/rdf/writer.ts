@@ -9,7 +9,7 @@ import {
   FileField,
   RDF_MAGIC,
   RDF_VERSION,
-} from "./rdf.ts";
+} from "./file.ts";
 
 // A chunk is a run of zstd frames, which any decoder takes as one. That is what lets it be written as it comes.
 const FRAME_BYTES = 4 << 20;

@@ -2,6 +2,7 @@
 import { InputError } from "../../model/errors.ts";
 import type { Pipeline, PipelineFunction, PipelineKind } from "../../model/pipelines.ts";
 import { type ElfImage, encodeElf } from "./elf.ts";
+import type { HashPair } from "./profile.ts";
 
 type Role = PipelineFunction["role"];
 
@@ -14,6 +15,7 @@ const SUBTYPES: [Role, subtype: string][] = [
   ["callable", "Callable"],
   ["traversal", "Traversal"],
   ["prolog", "Unknown"],
+  ["prolog", "LaunchKernel"],
 ];
 
 /** Ray tracing functions run as the first of these. A driver may choose other hardware stages. */
@@ -40,8 +42,13 @@ const FIGURE_KEYS = [
 /** A key of rayscope's own, for what keeps its records from passing as a driver's. */
 const PROVENANCE_KEY = "rayscope";
 
-export interface CodeObject {
-  internalHash: bigint;
+/** What RADV and rayscope write. AMD's compilers are past it. */
+const RADV_METADATA_VERSION = [2, 1];
+const DEFAULT_WAVE_SIZE = 64;
+
+export interface CodeObject extends HashPair {
+  /** The metadata is that of AMD's own driver. */
+  isPal: boolean;
   kind: PipelineKind;
   instrumented: boolean;
   /** Each `address` counts from where the object was loaded. */
@@ -65,44 +72,83 @@ function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 
+/** AMD's driver gives all objects of a ray tracing pipeline one first half, so the second tells them apart. */
+export function objectHash({ internalHash, internalHashHigh }: HashPair, isPal: boolean): bigint {
+  return (isPal && internalHashHigh) || internalHash;
+}
+
+function readHashes(pipeline: unknown): HashPair {
+  const [internalHash, internalHashHigh = 0n] = [0, 1].map((half) => {
+    const hash = lookUp(pipeline, ".internal_pipeline_hash", half);
+    return typeof hash === "bigint" || isCount(hash) ? BigInt.asUintN(64, BigInt(hash)) : undefined;
+  });
+  if (internalHash === undefined) throw new InputError("its metadata has no hash");
+  return { internalHash, internalHashHigh };
+}
+
+/** RADV's `chit_3` counts the program's stages from 0, and the `_chit_4` of AMD's open compiler from 1. */
+function stageOf(name: string): number | undefined {
+  const [, fromZero, fromOne] =
+    /^(?:[a-z]+_(\d{1,9})|_(?:rgen|sect|ahit|chit|miss|call)_([1-9]\d{0,8}))$/.exec(name) ?? [];
+  return fromZero ? Number(fromZero) : fromOne ? Number(fromOne) - 1 : undefined;
+}
+
+function roleOf(figures: unknown): Role | undefined {
+  const subtype = lookUp(figures, ".shader_subtype");
+  return subtype === "Unknown" ? undefined : SUBTYPES.find((row) => row[1] === subtype)?.[0];
+}
+
 export function readCodeObject({ symbols, metadata }: ElfImage): CodeObject {
   const pipeline = lookUp(metadata, "amdpal.pipelines", 0);
-  const hash = lookUp(pipeline, ".internal_pipeline_hash", 0);
-  if (typeof hash !== "bigint" && !isCount(hash)) throw new InputError("its metadata has no hash");
-  const internalHash = BigInt.asUintN(64, BigInt(hash));
+  const hashes = readHashes(pipeline);
+  const isPal = RADV_METADATA_VERSION.some((part, at) => lookUp(metadata, "amdpal.version", at) !== part);
   const symbolsByName = new Map(symbols.map((symbol) => [symbol.name, symbol]));
   const describe = (name: string, role: Role, ...sources: unknown[]): PipelineFunction => {
-    const described: PipelineFunction = { name, internalHash, role };
-    const stage = /^[a-z]+_(\d{1,9})$/.exec(name)?.[1];
-    if (stage) described.stage = Number(stage);
+    const described: PipelineFunction = { name, internalHash: objectHash(hashes, isPal), role };
+    const stage = stageOf(name);
+    if (stage !== undefined) described.stage = stage;
     for (const [figure, key] of FIGURE_KEYS) {
       const value = sources.map((source) => lookUp(source, key)).find(isCount);
       if (value !== undefined) described[figure] = value;
     }
+    // AMD's compilers give scratch per thread.
+    if (isPal && described.scratchBytes) described.scratchBytes *= described.waveSize ?? DEFAULT_WAVE_SIZE;
     const symbol = symbolsByName.get(name);
     if (symbol) described.address = symbol.offset;
     if (symbol?.sizeBytes) described.codeBytes = symbol.sizeBytes;
     if (lookUp(metadata, PROVENANCE_KEY, "synthetic") === true) described.synthetic = true;
     return described;
   };
-  const hardwareStage = (key: unknown): unknown =>
-    typeof key === "string" ? lookUp(pipeline, ".hardware_stages", key) : undefined;
+  const hardwareStage = (key: unknown): unknown => lookUp(pipeline, ".hardware_stages", `${key}`);
 
-  const rayFunctions = entriesOf(lookUp(pipeline, ".shader_functions")).map(([name, figures]) => {
-    const subtype = lookUp(figures, ".shader_subtype");
-    const role = SUBTYPES.find((row) => row[1] === subtype)?.[0] ?? "prolog";
-    return describe(name, role, figures, hardwareStage(".cs"));
+  const rayFunctions = entriesOf(lookUp(pipeline, ".shader_functions")).flatMap(([name, figures]) => {
+    // AMD's compilers list the subroutines of any shader here.
+    const role = roleOf(figures) ?? (isPal ? undefined : "prolog");
+    return role ? [describe(name, role, figures, hardwareStage(".cs"))] : [];
   });
   const shaders = API_STAGES.flatMap(([role, apiStage]) => {
-    const figures = hardwareStage(lookUp(pipeline, ".shaders", apiStage, ".hardware_mapping", 0));
-    const name = lookUp(figures, ".entry_point");
-    return typeof name === "string" ? [describe(name, role, figures)] : [];
+    const shader = lookUp(pipeline, ".shaders", apiStage);
+    const mapping = lookUp(shader, ".hardware_mapping", 0);
+    if (typeof mapping !== "string") return [];
+    const figures = hardwareStage(mapping);
+    const usualName = `_amdgpu_${mapping.slice(1)}_main`;
+    const name = [
+      lookUp(figures, ".entry_point_symbol"),
+      lookUp(figures, ".entry_point"),
+      symbolsByName.get(usualName)?.name,
+    ].find((each) => typeof each === "string");
+    return name === undefined ? [] : [describe(name, roleOf(shader) ?? role, figures)];
   });
+  // RADV repeats a ray tracing function as the object's entry point.
+  const entries = shaders.filter(({ name }) => !rayFunctions.some((other) => other.name === name));
+  const functions = [...(isPal || rayFunctions.length === 0 ? entries : []), ...rayFunctions];
   const instrumented = lookUp(metadata, PROVENANCE_KEY, "instrumented") === true;
-  if (rayFunctions.length > 0)
-    return { internalHash, instrumented, kind: "ray-tracing", functions: rayFunctions };
-  const kind = shaders[0]?.role === "compute" ? "compute" : "graphics";
-  return { internalHash, instrumented, kind, functions: shaders };
+  return { ...hashes, isPal, instrumented, kind: kindOf(functions), functions };
+}
+
+function kindOf(functions: readonly PipelineFunction[]): PipelineKind {
+  if (functions.some(({ role }) => SUBTYPES.some((row) => row[0] === role))) return "ray-tracing";
+  return functions[0]?.role === "compute" ? "compute" : "graphics";
 }
 
 function figuresOf(shader: PipelineFunction, omitted: "stackBytes" | "waveSize"): object {
@@ -133,7 +179,7 @@ export function encodeCodeObject(
     };
   }
   return encodeElf([...new Set(functions.map(({ name }) => name))], {
-    "amdpal.version": [2, 1],
+    "amdpal.version": RADV_METADATA_VERSION,
     "amdpal.pipelines": [
       {
         ".spill_threshold": 0xffff,

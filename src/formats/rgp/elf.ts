@@ -54,11 +54,11 @@ const SYMBOL = new Layout("ELF symbol", 24, {
   sizeBytes: u64(16),
 });
 
-const NOTE = new Layout("ELF note", 20, {
+/** The owner's name and the content follow, each padded to 4 bytes. */
+const NOTE = new Layout("ELF note", 12, {
   ownerBytes: u32(0),
   contentBytes: u32(4),
   type: u32(8),
-  owner: chars(12, 8),
 });
 
 /** 64-bit, little-endian, version 1, AMD's PAL ABI. */
@@ -98,7 +98,7 @@ export function readElf(image: Block): ElfImage {
   const names = content("string table", symbolSection && sections[symbolSection.link]).bytes;
   const symbols: ValuesOf<typeof SYMBOL>[] = [];
   symbolTable.readTable(symbols, SYMBOL, 0, Math.floor(symbolTable.bytes.length / SYMBOL.sizeBytes));
-  const noteSection = sections.find(({ type }) => type === SectionType.note);
+  const notes = sections.filter(({ type }) => type === SectionType.note).map((each) => content("note", each));
   return {
     symbols: symbols
       .filter(({ info }) => (info & 0xf) === FUNCTION_SYMBOL)
@@ -107,21 +107,31 @@ export function readElf(image: Block): ElfImage {
         offset: value,
         sizeBytes: Number(sizeBytes),
       })),
-    metadata: readMetadata(content("note", noteSection)),
+    metadata: readMetadata(findMetadata(notes)),
   };
 }
 
-function readMetadata(note: Block): unknown {
-  const { type, contentBytes } = note.read(NOTE);
-  if (type !== METADATA_NOTE) throw new InputError("its note holds no metadata");
-  if (contentBytes > MAX_METADATA_BYTES) throw new InputError("its metadata is larger than 1 MiB");
-  const { bytes, offset } = note.part("metadata", NOTE.sizeBytes, contentBytes);
+/** AMD's compiler puts other notes, such as the name of the instruction set, in front of the metadata. */
+function findMetadata(noteSections: readonly Block[]): Block {
+  for (const notes of noteSections) {
+    for (let at = 0; at + NOTE.sizeBytes <= notes.bytes.length; ) {
+      const { type, ownerBytes, contentBytes } = notes.read(NOTE, at);
+      const start = at + NOTE.sizeBytes + roundUp(ownerBytes, 4);
+      if (type === METADATA_NOTE) return notes.part("metadata", start, contentBytes);
+      at = start + roundUp(contentBytes, 4);
+    }
+  }
+  throw new InputError("it has no note with metadata");
+}
+
+function readMetadata({ bytes, offset, decoded }: Block): unknown {
+  if (bytes.length > MAX_METADATA_BYTES) throw new InputError("its metadata is larger than 1 MiB");
   try {
     // Only the first value counts: the driver pads it with whatever was in memory.
     const [metadata] = decoder.decodeMulti(bytes);
     const range = decodedMetadata(offset, metadata);
     // MessagePack has several spellings of one value. Any but ours is carried along as it is.
-    if (range.encode().every((byte, index) => byte === bytes[index])) note.decoded.push(range);
+    if (range.encode().every((byte, index) => byte === bytes[index])) decoded.push(range);
     return metadata;
   } catch (error) {
     throw new InputError(`its metadata is not valid MessagePack (${errorMessage(error)})`);
@@ -155,7 +165,6 @@ export function encodeElf(functionNames: readonly string[], metadata: unknown): 
     ownerBytes: NOTE_OWNER.length,
     contentBytes: packed.length,
     type: METADATA_NOTE,
-    owner: utf8.encode(NOTE_OWNER),
   });
   const sections: [Partial<ValuesOf<typeof SECTION>>, Uint8Array][] = [
     [{ nameOffset: stringsName, type: SectionType.strings }, padded(concatBytes(strings), 8)],
@@ -171,7 +180,10 @@ export function encodeElf(functionNames: readonly string[], metadata: unknown): 
       },
       concatBytes([SYMBOL.encode({}), ...symbols]),
     ],
-    [{ nameOffset: noteName, type: SectionType.note, alignment: 4n }, concatBytes([noteHeader, packed])],
+    [
+      { nameOffset: noteName, type: SectionType.note, alignment: 4n },
+      concatBytes([noteHeader, padded(utf8.encode(NOTE_OWNER), 4), packed]),
+    ],
   ];
   let end = BigInt(HEADER.sizeBytes);
   const sectionHeaders = sections.map(([section, content]) => {

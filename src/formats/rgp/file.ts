@@ -1,11 +1,12 @@
-// Decodes the chunks of an .rgp file, and writes such a file out again.
+// Decodes an .rgp file of the older form, a chain of numbered chunks, and writes a file out again.
 import { type ByteSink, type ByteSource, decodeCString } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import { type CodeObject, readCodeObject } from "./code-objects.ts";
+import { readCodeObject } from "./code-objects.ts";
 import { readElf } from "./elf.ts";
 import { Block, type DecodedRange, type ValuesOf } from "./layout.ts";
+import { type Dialect, type Profile, tolerating } from "./profile.ts";
 import {
   API,
   CALIBRATION,
@@ -19,6 +20,7 @@ import {
   FILE_HEADER,
   GPU,
   LOADER_EVENT,
+  OWN_VENDOR,
   QUEUE,
   QUEUE_EVENT,
   QUEUE_TIMINGS,
@@ -27,37 +29,23 @@ import {
   TABLE,
   TRACE_DATA,
   TRACE_DESCRIPTION,
+  UNUSED_CHUNK_TYPES,
 } from "./records.ts";
 
 const MAX_CHUNKS = 1 << 16;
 const COPY_STEP_BYTES = 1 << 23;
 const TIMESTAMP_BYTES = 8;
+const RADV_CPU_HZ = 1_000_000_000n;
 
-/** The thread trace of one shader engine. Its payload stays in the file. */
-export interface EngineTrace {
-  description?: ValuesOf<typeof TRACE_DESCRIPTION>;
-  offset: number;
-  sizeBytes: number;
-}
-
-export interface RgpFile {
-  source: ByteSource;
+export interface RgpFile extends Profile {
   header: ValuesOf<typeof FILE_HEADER>;
   chunks: (ValuesOf<typeof CHUNK_HEADER> & { offset: number })[];
   cpu?: ValuesOf<typeof CPU>;
   gpu?: ValuesOf<typeof GPU>;
   api?: ValuesOf<typeof API>;
-  codeObjects: CodeObject[];
   loaderEvents: ValuesOf<typeof LOADER_EVENT>[];
-  correlations: ValuesOf<typeof CORRELATION>[];
-  queues: ValuesOf<typeof QUEUE>[];
-  queueEvents: ValuesOf<typeof QUEUE_EVENT>[];
-  calibrations: ValuesOf<typeof CALIBRATION>[];
   traceDescriptions: Map<number, ValuesOf<typeof TRACE_DESCRIPTION>>;
-  traces: EngineTrace[];
   counters: { sampleCount: number; raw: ValuesOf<typeof RAW_COUNTER>[]; derivedNames: string[] };
-  /** Everything above that came from the file, by place. */
-  decoded: DecodedRange[];
 }
 
 /** The part of a chunk after its header, as far as the file holds it. */
@@ -69,16 +57,6 @@ interface ChunkBody {
 }
 
 type ChunkReader = (file: RgpFile, body: ChunkBody, log: WarningLog) => Promise<void>;
-
-/** Runs one step of decoding, and turns its refusal into a warning. */
-async function tolerating(log: WarningLog, subject: string, step: () => unknown): Promise<void> {
-  try {
-    await step();
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    log.add("rgp-damaged", `${subject} is damaged: ${error.message}. The rest of it was skipped.`);
-  }
-}
 
 const READERS: Record<keyof typeof Chunk, ChunkReader> = {
   async cpu(file, body) {
@@ -159,6 +137,17 @@ const READERS_BY_TYPE = new Map<number, ChunkReader>(
   Object.entries(Chunk).map(([name, { type }]) => [type, READERS[name as keyof typeof Chunk]]),
 );
 
+/** No field names the driver. RADV counts CPU time in nanoseconds everywhere, and has kept to older versions. */
+function dialectOf({ cpu, codeObjects, chunks }: RgpFile): Dialect {
+  if (cpu && decodeCString(cpu.vendor) === OWN_VENDOR) return "rayscope";
+  const { type, minor } = Chunk.loaderEvents;
+  const hasPalVersions =
+    codeObjects.length > 0
+      ? codeObjects.every(({ isPal }) => isPal)
+      : chunks.some((chunk) => chunk.type === type && chunk.minor > minor);
+  return hasPalVersions || (cpu && cpu.timestampHz !== RADV_CPU_HZ) ? "pal" : "radv";
+}
+
 export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<RgpFile> {
   const decoded: DecodedRange[] = [];
   const load = async (offset: number, sizeBytes: number): Promise<Block> =>
@@ -174,6 +163,7 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
   }
   const file: RgpFile = {
     source,
+    dialect: "radv",
     header,
     chunks: [],
     codeObjects: [],
@@ -204,7 +194,8 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
     const subject = `The chunk of type ${chunk.type} at offset ${offset}`;
     const reader = READERS_BY_TYPE.get(chunk.type);
     if (reader) await tolerating(log, subject, () => reader(file, body, log));
-    else log.add("rgp-unknown-chunk", `${subject} is not one that RADV writes, and was skipped.`);
+    else if (!UNUSED_CHUNK_TYPES.has(chunk.type))
+      log.add("rgp-unknown-chunk", `${subject} is of no known kind, and was skipped.`);
     offset += chunk.sizeBytes;
   }
   if (file.chunks.length === 0) {
@@ -219,11 +210,11 @@ export async function readRgpFile(source: ByteSource, log: WarningLog): Promise<
     const rest = formatBytes(source.sizeBytes - offset);
     log.add("rgp-damaged", `No chunk can be read at offset ${offset}; the last ${rest} were skipped.`);
   }
-  return file;
+  return { ...file, dialect: dialectOf(file) };
 }
 
 /** Encodes what was decoded from its values, and copies what lies between: machine code, payloads, damage. */
-export async function writeRgpFile({ source, decoded }: RgpFile, sink: ByteSink): Promise<void> {
+export async function writeRgpFile({ source, decoded }: Profile, sink: ByteSink): Promise<void> {
   let position = 0;
   const copyUpTo = async (end: number): Promise<void> => {
     while (position < end) {

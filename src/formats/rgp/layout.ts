@@ -136,7 +136,7 @@ export class Block {
 
   /** Appends to `list` one by one, so that a table which is cut short keeps its first records. */
   readTable<Values extends object>(
-    list: Values[],
+    list: { push(values: NoInfer<Values>): unknown },
     layout: Layout<Values>,
     at: number,
     count: number,

@@ -5,7 +5,8 @@ import { hex64 } from "../../model/common.ts";
 import { DIGESTS, type DigestName, internalHash } from "../../model/hashes.ts";
 import type { Pipeline, PipelineFunction } from "../../model/pipelines.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import type { RgpFile } from "./file.ts";
+import { objectHash } from "./code-objects.ts";
+import type { HashPair, Profile } from "./profile.ts";
 import { LOAD_EVENT_KIND } from "./records.ts";
 
 /** A function where the GPU had it. Addresses have 48 bits, so numbers hold them exactly. */
@@ -39,15 +40,16 @@ export class CodeMap {
 }
 
 export function readPipelines(
-  file: RgpFile,
+  file: Profile,
   log: WarningLog,
 ): { pipelines: Map<bigint, Pipeline>; code: CodeMap } {
+  const hashOf = (record: HashPair): bigint => objectHash(record, file.dialect === "pal");
   // A hash can be listed twice, for two pipelines made from the same inputs. They are one pipeline here.
-  const objects = new Map(file.codeObjects.map((object) => [object.internalHash, object]));
+  const objects = new Map(file.codeObjects.map((object) => [hashOf(object), object]));
   const bases = new Map<bigint, Set<bigint>>();
-  for (const { kind, internalHash, address } of file.loaderEvents) {
-    if (kind !== LOAD_EVENT_KIND || address === 0n) continue;
-    bases.set(internalHash, (bases.get(internalHash) ?? new Set<bigint>()).add(address));
+  for (const event of file.loaderEvents) {
+    if (event.kind !== LOAD_EVENT_KIND || event.address === 0n) continue;
+    bases.set(hashOf(event), (bases.get(hashOf(event)) ?? new Set<bigint>()).add(event.address));
   }
   const pipelines = new Map<bigint, Pipeline>();
   const joined = new Set<string>();
@@ -60,6 +62,8 @@ export function readPipelines(
     const kind = object?.kind ?? (apiHash === hash ? "compute" : "ray-tracing");
     const pipeline: Pipeline = pipelines.get(apiHash) ?? { apiHash, kind, functions: [] };
     pipelines.set(apiHash, pipeline);
+    // AMD's driver lists the launch kernel first, which looks like any compute shader.
+    if (object?.kind === "ray-tracing") pipeline.kind = object.kind;
     if (name) pipeline.name = name;
     if (object?.instrumented) pipeline.instrumented = true;
     if (!object)
@@ -77,9 +81,8 @@ export function readPipelines(
     }
   };
 
-  for (const { apiHash, internalHash, name } of file.correlations)
-    join(apiHash, internalHash, decodeCString(name));
-  const correlated = new Set(file.correlations.map(({ internalHash }) => internalHash));
+  for (const record of file.correlations) join(record.apiHash, hashOf(record), decodeCString(record.name));
+  const correlated = new Set(file.correlations.map(hashOf));
   for (const hash of objects.keys()) {
     if (correlated.has(hash)) continue;
     log.add(
@@ -88,17 +91,23 @@ export function readPipelines(
     );
     join(hash, hash, "");
   }
-  for (const pipeline of pipelines.values()) if (pipeline.kind === "ray-tracing") recogniseLayout(pipeline);
+  for (const pipeline of pipelines.values()) if (pipeline.kind === "ray-tracing") markRayTracing(pipeline);
   return { pipelines, code: new CodeMap(loaded) };
 }
 
-function recogniseLayout(pipeline: Pipeline): void {
+/** Settles what follows from a pipeline's being one for ray tracing. */
+export function markRayTracing(pipeline: Pipeline): void {
   const { apiHash, functions } = pipeline;
+  pipeline.kind = "ray-tracing";
+  // A compute shader here launches the other functions, or else has them all inlined.
+  for (const each of functions)
+    if (each.role === "compute") each.role = functions.length > 1 ? "prolog" : "raygen";
   const staged = functions.find(({ stage }) => stage !== undefined);
   const digest = (Object.keys(DIGESTS) as DigestName[]).find(
     (name) => staged?.internalHash === internalHash(apiHash, staged?.stage ?? 0, name),
   );
   if (digest) pipeline.digest = digest;
   const roles = new Set(functions.map(({ role }) => role));
-  if (roles.size === 2 && roles.has("raygen") && roles.has("prolog")) pipeline.onePiece = true;
+  const isInlined = roles.has("prolog") ? roles.size === 2 : functions.length === 1 && !staged;
+  if (roles.has("raygen") && isInlined) pipeline.onePiece = true;
 }

@@ -2,29 +2,31 @@ import { decodeCString } from "../../model/bytes.ts";
 import { AMD_VENDOR_ID, type Capture, createCapture, type Origin } from "../../model/capture.ts";
 import { counted } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import type { RgpFile } from "./file.ts";
 import { readPipelines } from "./pipelines.ts";
-import { isOwnFile, readTimeline } from "./timeline.ts";
+import type { Profile } from "./profile.ts";
+import { readTimeline } from "./timeline.ts";
 import { readThreadTrace } from "./trace/commands.ts";
 
-function readOrigin(file: RgpFile): Origin {
-  const { header, gpu } = file;
-  const origin: Origin = {};
+function readDate(header: NonNullable<Profile["header"]>): Pick<Origin, "createdAt"> {
   const { yearsFrom1900, monthFromZero, day, hour, minute, second } = header;
   const date = new Date(Date.UTC(1900 + yearsFrom1900, monthFromZero, day, hour, minute, second));
   // A driver writes its local time and no zone, so the text names none.
-  if (day > 0 && date.getUTCFullYear() < 10_000) origin.createdAt = date.toISOString().slice(0, 19);
+  return day > 0 && date.getUTCFullYear() < 10_000 ? { createdAt: date.toISOString().slice(0, 19) } : {};
+}
+
+function readOrigin({ header, gpu, dialect }: Profile): Origin {
+  const origin: Origin = header ? readDate(header) : {};
   const name = gpu && decodeCString(gpu.name);
   if (name) {
     origin.device = { name };
-    if (!isOwnFile(file)) origin.device.vendorId = AMD_VENDOR_ID;
+    if (dialect !== "rayscope") origin.device.vendorId = AMD_VENDOR_ID;
     if (gpu.deviceId) origin.device.deviceId = gpu.deviceId;
     if (gpu.memoryBytes) origin.device.memoryBytes = Number(gpu.memoryBytes);
   }
   return origin;
 }
 
-export async function captureOf(file: RgpFile, log: WarningLog): Promise<Capture> {
+export async function captureOf(file: Profile, log: WarningLog): Promise<Capture> {
   const { pipelines, code } = readPipelines(file, log);
   const trace = await readThreadTrace(file, pipelines, code, log);
   const timeline = readTimeline(file, trace, pipelines, log);

@@ -45,6 +45,9 @@ export const Chunk = {
   derivedCounters: { type: 128, major: 0, minor: 0 },
 } as const;
 
+/** Chunks of AMD's driver that hold nothing for rayscope: counters of the data fabric, and its table of shader data. */
+export const UNUSED_CHUNK_TYPES: ReadonlySet<number> = new Set([13, 14]);
+
 export const CPU = new Layout("CPU description", 96, {
   vendor: chars(0, 16),
   brand: chars(16, 48),
@@ -127,7 +130,7 @@ export const LOADER_EVENT = new Layout("loader event", 40, {
   address: u64(8),
   internalHash: u64(16),
   internalHashHigh: u64(24),
-  cpuNs: u64(32),
+  cpuTicks: u64(32),
 });
 
 export const PIPELINE_NAME_BYTES = 64;
@@ -165,12 +168,12 @@ export const QUEUE_EVENT = new Layout("queue event", 56, {
   queue: u32(16),
   positionInSubmit: u32(20),
   handle: u64(24),
-  cpuNs: u64(32),
+  cpuTicks: u64(32),
   startTicks: u64(40),
   endTicks: u64(48),
 });
 
-export const CALIBRATION = new Layout("clock calibration", 24, { cpuNs: u64(0), gpuTicks: u64(8) });
+export const CALIBRATION = new Layout("clock calibration", 24, { cpuTicks: u64(0), gpuTicks: u64(8) });
 
 export const TRACE_DESCRIPTION = new Layout("trace description", 16, {
   engine: u32(0),

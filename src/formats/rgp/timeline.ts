@@ -6,8 +6,8 @@ import type { Pipeline } from "../../model/pipelines.ts";
 import { emptyTimeline, type Span, Stage, type Timeline, Tracepoint } from "../../model/timeline.ts";
 import { counted } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import type { RgpFile } from "./file.ts";
-import { CPU_CLOCK_BRAND, OWN_VENDOR, QUEUE_KINDS, QueueEventKind } from "./records.ts";
+import type { Profile } from "./profile.ts";
+import { CPU_CLOCK_BRAND, QUEUE_KINDS, QueueEventKind } from "./records.ts";
 import { READING_BITS } from "./trace/clock.ts";
 import type { ThreadTrace } from "./trace/commands.ts";
 import type { Command } from "./trace/engine.ts";
@@ -16,13 +16,9 @@ import { COMMAND_SPANS, SpanBuilder } from "./trace/spans.ts";
 const NS_PER_SECOND = 1_000_000_000n;
 const GRAPHICS_QUEUE_FLAG = 1;
 
-export function isOwnFile({ cpu }: RgpFile): boolean {
-  return cpu !== undefined && decodeCString(cpu.vendor) === OWN_VENDOR;
-}
-
 class TimelineReader {
   readonly timeline = emptyTimeline();
-  readonly #file: RgpFile;
+  readonly #file: Profile;
   readonly #log: WarningLog;
   readonly #isOwn: boolean;
   readonly #tickHz: bigint;
@@ -31,12 +27,12 @@ class TimelineReader {
   /** Per queue, by start. */
   readonly #commandBuffers: Span[][] = [];
 
-  constructor(file: RgpFile, log: WarningLog) {
+  constructor(file: Profile, log: WarningLog) {
     this.#file = file;
     this.#log = log;
-    this.#isOwn = isOwnFile(file);
+    this.#isOwn = file.dialect === "rayscope";
     this.#tickHz = file.gpu?.timestampHz ?? 0n;
-    if (file.cpu && decodeCString(file.cpu.brand) === CPU_CLOCK_BRAND) this.timeline.clock = "cpu";
+    if (file.cpu?.brand && decodeCString(file.cpu.brand) === CPU_CLOCK_BRAND) this.timeline.clock = "cpu";
   }
 
   readQueues(): void {
@@ -64,7 +60,8 @@ class TimelineReader {
     timeline.originNs = this.#toNs(this.#originTicks ?? 0n);
 
     for (const event of events) {
-      const { queue, cpuNs } = event;
+      const { queue } = event;
+      const cpuNs = this.#toCpuNs(event.cpuTicks);
       const frame = Number(event.frame);
       if (event.positionInSubmit === 0 || timeline.submits.at(-1)?.queue !== queue) {
         timeline.submits.push({ id: timeline.submits.length, queue, frame, ...(cpuNs > 0n && { cpuNs }) });
@@ -90,8 +87,8 @@ class TimelineReader {
       this.#log.add("rgp-no-gpu-times", message, untimed);
     }
     timeline.calibrations = calibrations
-      .filter(({ gpuTicks }) => gpuTicks > 0n && this.#tickHz > 0n)
-      .map(({ cpuNs, gpuTicks }) => ({ cpuNs, gpuNs: this.#toNs(gpuTicks) }));
+      .filter(({ gpuTicks }) => gpuTicks > 0n && this.#tickHz > 0n && this.#file.cpu?.timestampHz)
+      .map(({ cpuTicks, gpuTicks }) => ({ cpuNs: this.#toCpuNs(cpuTicks), gpuNs: this.#toNs(gpuTicks) }));
   }
 
   readCommands(trace: ThreadTrace, pipelines: ReadonlyMap<bigint, Pipeline>): void {
@@ -143,6 +140,12 @@ class TimelineReader {
 
   #toNs(ticks: bigint): bigint {
     return this.#tickHz > 0n ? (ticks * NS_PER_SECOND) / this.#tickHz : 0n;
+  }
+
+  /** 0 where the file does not give the rate of the CPU's clock. */
+  #toCpuNs(ticks: bigint): bigint {
+    const tickHz = this.#file.cpu?.timestampHz;
+    return tickHz ? (ticks * NS_PER_SECOND) / tickHz : 0n;
   }
 
   /** A driver's markers show when a command was issued, and only its waves when it ran. */
@@ -207,7 +210,7 @@ function addWaveTime(
 
 /** Also gives the pipelines and their functions the time of their waves. */
 export function readTimeline(
-  file: RgpFile,
+  file: Profile,
   trace: ThreadTrace | undefined,
   pipelines: ReadonlyMap<bigint, Pipeline>,
   log: WarningLog,

@@ -247,7 +247,7 @@ export function layOutTimeline(
     frame: BigInt(frame),
     queue,
     positionInSubmit: positions[index],
-    cpuNs: cpuTimes.get(submit),
+    cpuTicks: cpuTimes.get(submit),
     startTicks: timeline.originNs + BigInt(startNs),
     endTicks: timeline.originNs + BigInt(endNs),
   }));

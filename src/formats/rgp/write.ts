@@ -51,6 +51,9 @@ function totalBytes(parts: readonly Uint8Array[]): number {
   return sumOf(parts, (part) => part.length);
 }
 
+/** Each is a chunk, and one byte numbers the chunks of a type. */
+const MAX_CALIBRATIONS = 256;
+
 class ChunkWriter {
   /** Where the next chunk goes. */
   offset = FILE_HEADER.sizeBytes;
@@ -193,8 +196,9 @@ export function writeCapture(capture: CaptureTables, sink: ByteSink): Warning[] 
     eventTableBytes: totalBytes(events),
   });
   if (queues.length > 0) chunks.write(Chunk.queueTimings, [counts, ...queues, ...events]);
-  for (const { cpuNs, gpuNs } of timeline.calibrations) {
-    chunks.write(Chunk.calibration, [CALIBRATION.encode({ cpuNs, gpuTicks: gpuNs })]);
+  const step = Math.ceil(timeline.calibrations.length / MAX_CALIBRATIONS);
+  for (const { cpuNs, gpuNs } of timeline.calibrations.filter((_, index) => index % step === 0)) {
+    chunks.write(Chunk.calibration, [CALIBRATION.encode({ cpuTicks: cpuNs, gpuTicks: gpuNs })]);
   }
 
   const stream = encodeStream(markers);

@@ -1,5 +1,5 @@
 import type { Format } from "../format.ts";
-import { isRdf } from "./rdf.ts";
+import { isRdf } from "../rdf/file.ts";
 
 export const rraFormat: Format = {
   reader: {

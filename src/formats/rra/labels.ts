@@ -2,9 +2,9 @@
 
 import { bytesOf, concatBytes, decodeCString, viewOf } from "../../model/bytes.ts";
 import { hex64 } from "../../model/common.ts";
+import type { RdfFile } from "../rdf/file.ts";
+import type { RdfWriter } from "../rdf/writer.ts";
 import { addressKey, ChunkName } from "./chunks.ts";
-import type { RdfFile } from "./rdf.ts";
-import type { RdfWriter } from "./rdf-writer.ts";
 
 const STRUCTURE_LABEL = /^RRA_AS:(0x[0-9a-fA-F]{1,16}|\d{1,20}):(.+)$/s;
 const Operation = { push: 1, pop: 2 } as const;

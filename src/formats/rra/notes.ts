@@ -8,10 +8,10 @@ import { hex64, type Size3 } from "../../model/common.ts";
 import { emptyRayTotals, type RayTotals, type StepTotals } from "../../model/dispatches.ts";
 import { loadContentHasher } from "../../model/hashes.ts";
 import type { WarningLog } from "../../model/warnings.ts";
+import type { RdfFile } from "../rdf/file.ts";
+import type { RdfWriter } from "../rdf/writer.ts";
 import { device, parse, positive, rayTotalFields, shapeOf, size3, whole } from "../schema.ts";
 import { ChunkName } from "./chunks.ts";
-import type { RdfFile } from "./rdf.ts";
-import type { RdfWriter } from "./rdf-writer.ts";
 
 export interface StructureNote {
   modelled: boolean;

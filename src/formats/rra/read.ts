@@ -2,12 +2,12 @@ import type { ByteSource } from "../../model/bytes.ts";
 import { type Capture, createCapture, type Device } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { WarningLog } from "../../model/warnings.ts";
+import { RdfFile } from "../rdf/file.ts";
 import { ChunkName } from "./chunks.ts";
 import { decodeDevice } from "./device.ts";
 import { HistoryStore } from "./history/read.ts";
 import { readLabels } from "./labels.ts";
 import { readNotes } from "./notes.ts";
-import { RdfFile } from "./rdf.ts";
 import { StructureStore } from "./structures/store.ts";
 
 async function readDevice(file: RdfFile, isRadv: boolean): Promise<Device | undefined> {
@@ -30,7 +30,7 @@ export async function readRra(source: ByteSource): Promise<Capture> {
       log.list.length > 0
         ? `no structure or ray in it is readable. ${log.list[0].message}`
         : "it is an RDF container without acceleration structures or rays, perhaps of another of AMD's tools. " +
-            "Give an .rra file, or an .rgp file as RADV writes it.",
+            "Give an .rra or .rgp file.",
     );
   }
   if (scene.isOldRadv && history.dispatches.length > 0) {

@@ -8,6 +8,8 @@ import { BuildHistory, residentBuilds, structureName, typeOfBuild } from "../../
 import { counted, formatSize } from "../../model/units.ts";
 import { type Warning, WarningLog } from "../../model/warnings.ts";
 import type { WriteContext } from "../format.ts";
+import type { Chunk } from "../rdf/file.ts";
+import { RdfWriter } from "../rdf/writer.ts";
 import { ChunkName, HISTORY_VERSION, STRUCTURE_VERSION } from "./chunks.ts";
 import { DEVICE_CHUNK_VERSION, encodeDevice, VULKAN_API_INFO } from "./device.ts";
 import { encodeMetadata } from "./history/metadata.ts";
@@ -16,8 +18,6 @@ import { TokenEncoder } from "./history/write.ts";
 import { Identities } from "./identities.ts";
 import { LabelWriter } from "./labels.ts";
 import { type DispatchNote, type StructureNote, writeNotes } from "./notes.ts";
-import type { Chunk } from "./rdf.ts";
-import { RdfWriter } from "./rdf-writer.ts";
 import type { EncodedStructure } from "./structures/image.ts";
 import { encodeBlas } from "./structures/write-blas.ts";
 import { encodeTlas } from "./structures/write-tlas.ts";

@@ -1,13 +1,15 @@
 // Reads the streams of all shader engines into one list of commands.
+import { bytesSource } from "../../../model/bytes.ts";
 import { InputError } from "../../../model/errors.ts";
 import type { Pipeline } from "../../../model/pipelines.ts";
 import { counted } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
-import type { EngineTrace, RgpFile } from "../file.ts";
 import type { CodeMap } from "../pipelines.ts";
+import type { EngineTrace, Profile } from "../profile.ts";
 import type { ShaderClock } from "./clock.ts";
 import { decodeStream, type StreamSummary } from "./decoder.ts";
 import { addWaves, type Command, EngineReader } from "./engine.ts";
+import { palCommands } from "./pal-calls.ts";
 
 export interface ThreadTrace {
   /** In the order of their markers, with the waves of all engines. */
@@ -15,9 +17,23 @@ export interface ThreadTrace {
   clock: ShaderClock;
 }
 
-const LARGER_BUFFER = "Capture again with a larger RADV_THREAD_TRACE_BUFFER_SIZE.";
+const RADV_REMEDIES = {
+  fewerTokens: "Capture again with RADV_THREAD_TRACE_INSTRUCTION_TIMING=false.",
+  largerBuffer: "Capture again with a larger RADV_THREAD_TRACE_BUFFER_SIZE.",
+};
 
-function warnOfLosses(subject: string, engine: EngineReader, summary: StreamSummary, log: WarningLog): void {
+const PAL_REMEDIES: typeof RADV_REMEDIES = {
+  fewerTokens: "Capture again without instruction tracing.",
+  largerBuffer: "Capture again with a larger SQTT buffer.",
+};
+
+function warnOfLosses(
+  subject: string,
+  engine: EngineReader,
+  summary: StreamSummary,
+  remedies: typeof RADV_REMEDIES,
+  log: WarningLog,
+): void {
   const { firstLossOffset, strayWordCount, unfinishedWaveCount } = engine;
   if (summary.unknownTokenCount > 0) {
     const tokens = `${counted(summary.unknownTokenCount, "unknown token")}, the first at offset ${summary.firstUnknownOffset}`;
@@ -27,7 +43,7 @@ function warnOfLosses(subject: string, engine: EngineReader, summary: StreamSumm
     log.add(
       "trace-packets-lost",
       `${subject} lost packets, first at offset ${firstLossOffset}, so waves and commands may be missing. ` +
-        "Capture again with RADV_THREAD_TRACE_INSTRUCTION_TIMING=false.",
+        remedies.fewerTokens,
     );
   }
   if (strayWordCount > 0) {
@@ -38,7 +54,7 @@ function warnOfLosses(subject: string, engine: EngineReader, summary: StreamSumm
     const waves = counted(unfinishedWaveCount, "wave");
     log.add(
       "trace-waves-unfinished",
-      `${subject} lacks the end of ${waves}, so some times are short. ${LARGER_BUFFER}`,
+      `${subject} lacks the end of ${waves}, so some times are short. ${remedies.largerBuffer}`,
     );
   }
 }
@@ -48,16 +64,21 @@ function describe({ description, offset }: EngineTrace): string {
 }
 
 export async function readThreadTrace(
-  file: RgpFile,
+  file: Profile,
   pipelines: ReadonlyMap<bigint, Pipeline>,
   code: CodeMap,
   log: WarningLog,
 ): Promise<ThreadTrace | undefined> {
+  const isPal = file.dialect === "pal";
   const engines: ThreadTrace[] = [];
   for (const trace of file.traces.filter(({ sizeBytes }) => sizeBytes > 0)) {
-    const engine = new EngineReader(pipelines, code);
+    const engine = new EngineReader(pipelines, code, isPal);
     try {
-      warnOfLosses(describe(trace), engine, await decodeStream(file.source, trace, engine), log);
+      const unpacked = await trace.unpack?.();
+      const summary = await (unpacked
+        ? decodeStream(bytesSource(unpacked), { offset: 0, sizeBytes: unpacked.length }, engine)
+        : decodeStream(file.source, trace, engine));
+      warnOfLosses(describe(trace), engine, summary, isPal ? PAL_REMEDIES : RADV_REMEDIES, log);
       engines.push({ commands: engine.commands, clock: engine.clock });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -74,5 +95,5 @@ export async function readThreadTrace(
     const total = byKey.get(part.key);
     if (total) addWaves(total, part);
   }
-  return reference;
+  return isPal ? { ...reference, commands: palCommands(reference.commands, pipelines) } : reference;
 }

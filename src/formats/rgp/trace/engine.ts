@@ -9,6 +9,7 @@ import type { TokenListener } from "./decoder.ts";
 import {
   BindPoint,
   BUILD_LABEL,
+  DISPATCH_CALL,
   type EventKind,
   eventKind,
   LabelOperation,
@@ -18,6 +19,8 @@ import {
 import { PIPE_COUNT, PLACE_COUNT } from "./tokens.ts";
 
 const MAX_LABEL_DEPTH = 64;
+/** What AMD's driver binds for its own copies and clears. */
+const PAL_INTERNAL_HASH = 2n ** 64n - 1n;
 
 export interface Label {
   text: string;
@@ -40,7 +43,11 @@ export interface Command {
   kind: EventKind;
   pipe: number;
   queueFlags?: number;
+  /** Numbers the API call that it is part of, where that is a dispatch, a trace, a build or a copy. */
+  call?: number;
   size?: Size3;
+  /** In place of `size`, where that counts workgroups of a shape that the file does not give. */
+  workgroupCount?: number;
   label?: Label;
   pipelineHash?: bigint;
   /** The binds since the command before. */
@@ -66,6 +73,7 @@ class PipeState {
   binds: Command["binds"] = [];
   queueFlags: number | undefined;
   commandBufferTime: number | undefined;
+  call: number | undefined;
   command: Command | undefined;
   /** The program that `command` runs, once a wave has shown it. */
   program: { address: number; code?: LoadedCode } | undefined;
@@ -76,6 +84,8 @@ export class EngineReader implements TokenListener {
   readonly clock = new ShaderClock();
   firstLossOffset: number | undefined;
   #brokenWaveCount = 0;
+  #callCount = 0;
+  readonly #isPal: boolean;
   readonly #pipelines: ReadonlyMap<bigint, Pipeline>;
   readonly #code: CodeMap;
   readonly #pipes = Array.from({ length: PIPE_COUNT }, () => new PipeState());
@@ -88,7 +98,8 @@ export class EngineReader implements TokenListener {
   /** NaN until the wave's first jump. */
   readonly #jumpTimes = new Float64Array(PLACE_COUNT);
 
-  constructor(pipelines: ReadonlyMap<bigint, Pipeline>, code: CodeMap) {
+  constructor(pipelines: ReadonlyMap<bigint, Pipeline>, code: CodeMap, isPal: boolean) {
+    this.#isPal = isPal;
     this.#pipelines = pipelines;
     this.#code = code;
   }
@@ -167,14 +178,17 @@ export class EngineReader implements TokenListener {
         state.queueFlags = marker.queueFlags;
         state.commandBufferTime = time;
         state.bound = {};
+        state.call = undefined;
         break;
       case "bind":
         this.#bind(state, marker);
         break;
       case "label":
-        applyLabel(state, marker);
+        // Developer builds of AMD's driver label their own steps inside a call.
+        if (!this.#isPal || state.call === undefined) applyLabel(state, marker);
         break;
       case "call":
+        state.call = marker.call === DISPATCH_CALL && !marker.isEnd ? this.#callCount++ : undefined;
         if (marker.isEnd && state.command) state.command.callEnd ??= time - state.command.markerTime;
         break;
       case "event":
@@ -187,12 +201,16 @@ export class EngineReader implements TokenListener {
   }
 
   #bind(state: PipeState, { bindPoint: point, hashLow = 0, hashHigh = 0 }: Marker & { kind: "bind" }): void {
-    const apiHash = (BigInt(hashHigh) << 32n) | BigInt(hashLow);
+    const hash = (BigInt(hashHigh) << 32n) | BigInt(hashLow);
+    const apiHash = hash === PAL_INTERNAL_HASH ? 0n : hash;
     // A marker reports a ray tracing pipeline as a compute one, so only the tables tell which it replaces.
     const kind = this.#pipelines.get(apiHash)?.kind;
     const replaced: PipelineBind["bindPoint"][] =
       point === BindPoint.graphics ? ["graphics"] : kind ? [kind] : ["compute", "ray-tracing"];
     for (const bindPoint of replaced) state.bound[bindPoint] = apiHash || undefined;
+    // AMD's driver has one slot for both kinds, and binds again whenever the other is needed.
+    if (this.#isPal && point !== BindPoint.graphics)
+      state.bound.compute = state.bound["ray-tracing"] = apiHash || undefined;
     if (apiHash) state.binds.push({ apiHash, bindPoint: replaced[0] });
   }
 
@@ -215,6 +233,7 @@ export class EngineReader implements TokenListener {
       kind,
       pipe,
       queueFlags: state.queueFlags,
+      call: state.call,
       size: hasSize ? [x, y, z] : undefined,
       label: state.labels.at(-1),
       pipelineHash: hashes[kind],

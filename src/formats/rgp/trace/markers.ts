@@ -28,6 +28,7 @@ const MARKERS = {
   barrierEnd: { code: 4, wordCount: 2, fields: {} },
   label: { code: 5, wordCount: 2, fields: { operation: [0, 12, 8], textBytes: [1, 0, 32] } },
   call: { code: 6, wordCount: 1, fields: { call: [0, 7, 20], isEnd: [0, 27, 1] } },
+  present: { code: 8, wordCount: 1, fields: {} },
   layoutTransition: { code: 9, wordCount: 2, fields: {} },
   bind: {
     code: 12,
@@ -62,7 +63,7 @@ const EVENT_RANGES: [first: number, last: number, kind: EventKind][] = [
   [30, 31, "rays"],
   [32, 33, "build"],
   [34, 36, "copy"],
-  [41, 43, "draw"],
+  [41, 45, "draw"],
 ];
 
 export function eventKind(flaggedType: number, hasSize: boolean): EventKind {

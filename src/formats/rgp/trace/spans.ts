@@ -42,13 +42,14 @@ export class SpanBuilder {
 
   /** Returns the command's own span, if it gets one. */
   add(command: Command, placement: Placement): Span | undefined {
-    const { kind, label, size, pipelineHash } = command;
+    const { kind, label, size, workgroupCount, pipelineHash } = command;
     this.#extendLabels(label, placement);
     const name = COMMAND_SPANS[kind];
     // The dispatches that make up a build count as that build, not as compute work.
     if (!name || label?.build) return undefined;
     const span: Span = { ...name, ...placement };
     if (size) span.args = { group_x: size[0], group_y: size[1], group_z: size[2] };
+    if (workgroupCount !== undefined) span.args = { workgroup_count: workgroupCount };
     if (label) span.label = label.path;
     if (pipelineHash !== undefined) span.pipelineHash = pipelineHash;
     this.spans.push(span);

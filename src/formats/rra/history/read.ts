@@ -5,6 +5,7 @@ import { addRayTotals, type Dispatch, launchCount, sampledSize } from "../../../
 import { type RayBatch, RayKind } from "../../../model/rays.ts";
 import { counted, formatCount, formatSize } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
+import type { Chunk, RdfFile } from "../../rdf/file.ts";
 import { canHold } from "../../zstd.ts";
 import { ChunkName, HISTORY_VERSION, isNewerThan } from "../chunks.ts";
 import type { Labels } from "../labels.ts";
@@ -15,7 +16,6 @@ import {
   type TokenSummary,
   type TokenTotals,
 } from "../notes.ts";
-import type { Chunk, RdfFile } from "../rdf.ts";
 import type { StructureStore } from "../structures/store.ts";
 import { type AssemblerSettings, RayAssembler } from "./assembler.ts";
 import { decodeMetadata, type Metadata } from "./metadata.ts";

@@ -17,9 +17,9 @@ import {
 import { boundChildren, DEFECT_DESCRIPTIONS, type Tree } from "../../../model/tree.ts";
 import { counted } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
+import type { Chunk, RdfFile } from "../../rdf/file.ts";
 import { addressKey, ChunkName, canonicalAddress, isNewerThan, STRUCTURE_VERSION } from "../chunks.ts";
 import type { Notes, StructureNote } from "../notes.ts";
-import type { Chunk, RdfFile } from "../rdf.ts";
 import {
   BUILD_FLAG_MASK,
   HEADER_BYTES,
