@@ -37,6 +37,8 @@ export const FREE_TEXT = "unstructured";
 const TEXTUAL: ReadonlySet<string> = new Set(["str", "pipeline", "build_flags", FREE_TEXT]);
 
 const MAX_LABEL_PATH_LENGTH = 1024;
+/** Keeps every packet of a Perfetto trace within what its reader takes. */
+const MAX_ARGUMENT_LENGTH = 1 << 16;
 
 /** The path of a label inside `outer`. Paths stop growing at a limit, as unbalanced labels nest without end. */
 export function labelPath(outer: string | undefined, text: string | number | undefined): string | undefined {
@@ -67,7 +69,7 @@ export function argumentWriter(capture: CaptureTables): (span: Span) => TextArgu
     };
     const text: TextArguments = {};
     for (const [key, value] of [...Object.entries(span.args ?? {}), ...Object.entries(known)]) {
-      if (value !== undefined) text[key] = `${value}`;
+      if (value !== undefined) text[key] = `${value}`.slice(0, MAX_ARGUMENT_LENGTH);
     }
     return text;
   };

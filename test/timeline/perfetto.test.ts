@@ -1,8 +1,10 @@
-import { deflateSync } from "node:zlib";
+import { deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { openInPerfetto } from "../../scripts/perfetto.ts";
+import { frameTimes } from "../../src/analysis/timing/frame-times.ts";
 import { perfettoFormat } from "../../src/formats/perfetto/index.ts";
 import { encodeMessage } from "../../src/formats/perfetto/protobuf.ts";
+import { loadZstd } from "../../src/formats/zstd.ts";
 import { concatBytes } from "../../src/model/bytes.ts";
 import { openFile } from "../../src/node/files.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
@@ -75,6 +77,36 @@ const listedTrace = () =>
     { 8: 500, 53: { 1: 1, 2: 70, 3: 0, 4: 1 } },
   );
 
+/** Lists that come in parts and after an event that needs them, and an event that they never name. */
+const patchyTrace = () =>
+  trace(
+    { 8: 100, 53: { 1: 1, 2: 10, 3: 0, 4: 1 } },
+    { 53: { 7: { 3: { 1: "Binning" } } } },
+    { 53: { 7: { 2: { 1: "GPU queue" } } } },
+    { 53: { 7: { 3: { 1: "Render" } } } },
+    { 8: 200, 53: { 1: 2, 2: 20, 3: 0, 4: 0 } },
+    { 8: 300, 53: { 1: 3, 2: 30, 3: 5, 4: 7 } },
+  );
+
+/** One of Intel's writers. Its rows are numbered from 1 and its slices from 11; `events` count in milliseconds. */
+function intelProcess(pid, rows, events) {
+  const slices = ["frame", "rays", "compute"];
+  const names = [
+    ...rows.map((name, at) => ({ 1: at + 1, 2: name })),
+    ...slices.map((name, at) => ({ 1: at + 11, 2: name })),
+  ];
+  return [
+    { 10: pid, 13: 1, 12: { 23: { 1: 1, 2: pid }, 24: names } },
+    ...events.map(([row, name, start, duration, submit]) => ({
+      10: pid,
+      8: start * 1e6,
+      53: { 2: duration * 1e6, 5: 1, 10: submit, 13: row, 14: slices.indexOf(name) + 11 },
+    })),
+  ];
+}
+
+const repeat = (count, make) => Array.from({ length: count }, (_, index) => make(index)).flat();
+
 describeWithPerfetto("Perfetto's trace processor", () => {
   describeWithVulkan("on the example", () => {
     it("finds every span of a capture", async () => {
@@ -119,6 +151,7 @@ describeWithPerfetto("Perfetto's trace processor", () => {
   it.each([
     ["Intel's layout", intelTrace],
     ["the layout with lists of names", listedTrace],
+    ["lists in parts, and unnamed events", patchyTrace],
   ])("reads the same times as rayscope from %s", async (_, build) => {
     const query = await openInPerfetto(build());
     const { spans, originNs, calibrations } = (await open(build())).timeline;
@@ -151,6 +184,102 @@ describe("reading Perfetto traces", () => {
       queues: [{ name: "GPU queue" }],
       spans: [{ stage: "Render", durationNs: 70 }],
     });
+  });
+
+  it("adds up lists of names, and keeps the events that have none", async () => {
+    const { timeline, warnings } = await open(patchyTrace());
+    expect(timeline.spans.map(({ queue, name }) => [timeline.queues[queue].name, name])).toEqual([
+      ["GPU queue", "Render"],
+      ["GPU queue", "Binning"],
+      ["queue 5", "stage 7"],
+    ]);
+    expect(warnings).toMatchObject([{ code: "trace-unnamed-event" }]);
+  });
+
+  it("takes the process that traces from a system-wide trace, with its own frames and submits", async () => {
+    const submit = (pid, id, cpuNs) => ({ 10: pid, 8: cpuNs, 65: { 2: { 2: pid, 6: id } } });
+    const game = intelProcess(
+      100,
+      ["game-render0-01-frame", "game-render0-07-RT"],
+      repeat(4, (frame) => [
+        [1, "frame", frame * 16, 16, frame],
+        ...repeat(4, (pass) => [[2, "rays", frame * 16 + pass * 4 + 1, 2, frame]]),
+      ]),
+    );
+    const compositor = intelProcess(
+      200,
+      ["kwin-render0-01-frame", "kwin-render0-05-compute"],
+      repeat(16, (frame) => [
+        [1, "frame", frame * 4, 4, frame],
+        [2, "compute", frame * 4, 3, frame],
+      ]),
+    );
+    const alone = await open(trace(...game, submit(100, 1, 500)));
+    const capture = await open(
+      trace(...compositor, submit(200, 1, 400), ...game, submit(100, 1, 500), submit(200, 2, 600)),
+    );
+    expect(frameTimes(capture).stages.find(({ name }) => name === "RT")).toMatchObject({
+      frameCount: 4,
+      medianNs: 8e6,
+    });
+    expect(capture.timeline).toEqual(alone.timeline);
+    expect(capture.timeline.submits.map(({ cpuNs }) => cpuNs)).toEqual([
+      undefined,
+      500n,
+      undefined,
+      undefined,
+    ]);
+    expect(capture.warnings[0].message).toMatch(
+      /process 100 \(game-render0\).* Left out: 200 \(kwin-render0\)/,
+    );
+  });
+
+  it("tells apart the submits that two queues number alike", async () => {
+    const events = [
+      [1, "rays", 10, 1, 0],
+      [2, "compute", 20, 1, 0],
+      [1, "rays", 30, 1, 1],
+    ];
+    const submits = [
+      [0xb, 0, 2],
+      [0xa, 0, 1],
+      [0xa, 1, 3],
+    ].map(([handle, id, cpuNs]) => ({ 8: cpuNs, 65: { 2: { 4: handle, 6: id } } }));
+    const { timeline } = await open(
+      trace(...intelProcess(100, ["game-render0-07-RT", "game-compute0-05-compute"], events), ...submits),
+    );
+    expect(timeline.spans.map(({ submit }) => submit)).toEqual([0, 1, 2]);
+    expect(timeline.submits).toEqual([
+      { id: 0, queue: 0, cpuNs: 1n },
+      { id: 1, queue: 1 },
+      { id: 2, queue: 0, cpuNs: 3n },
+    ]);
+  });
+
+  it.each([
+    ["packets compressed with zstd", (bytes, zstd) => trace({ 8: 1 }, { 133: zstd.compress(bytes) })],
+    ["a file compressed with gzip", (bytes) => gzipSync(bytes)],
+    ["a file compressed with zstd", (bytes, zstd) => zstd.compress(bytes)],
+  ])("reads %s", async (_, pack) => {
+    const { timeline, warnings } = await open(pack(intelTrace(), await loadZstd()));
+    expect([timeline, warnings]).toEqual([(await open(intelTrace())).timeline, []]);
+  });
+
+  it("says where gzip data is cut short, and keeps what came before", async () => {
+    const spans = repeat(20_000, (index) => span("rays", index * 10, 5));
+    const packed = gzipSync(await exported(captureOf(spans), ".pftrace"));
+    const capture = await open(packed.subarray(0, packed.length >> 1));
+    expect(capture.timeline.spans.length).toBeGreaterThan(1000);
+    expect(capture.warnings.at(-1).message).toContain("gzip data is cut short");
+    await expect(open(packed.subarray(0, 12))).rejects.toThrow("gzip data is cut short");
+  });
+
+  it("reads back an export whose labels take megabytes", async () => {
+    const spans = repeat(3000, (index) =>
+      span("cmd_buffer_annotation", index * 10, 5, { args: { str: `${index}`.padEnd(500, "x") } }),
+    );
+    const { timeline, warnings } = await open(await exported(captureOf(spans), ".pftrace"));
+    expect([timeline.spans.map(({ args }) => args), warnings]).toEqual([spans.map(({ args }) => args), []]);
   });
 
   it("keeps the names of sequences apart, and puts their events on one clock", async () => {
@@ -226,7 +355,10 @@ describe("reading Perfetto traces", () => {
 
   it("survives damage", LONG, async () => {
     const use = sometimesUsingCapture(2);
-    const packed = trace({ 50: deflateSync(intelTrace()) });
+    const packed = trace(
+      { 50: deflateSync(intelTrace()) },
+      { 133: (await loadZstd()).compress(patchyTrace()) },
+    );
     await expectSurvivesMutations(
       concatBytes([await exported(recordedCapture(), ".pftrace"), packed]),
       async (bytes) => use(await readEverything(perfettoFormat.reader, bytes)),

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { frameTimes, timeTotals } from "../../src/analysis/timing/index.ts";
 import { uTraceFormat } from "../../src/formats/u-trace/index.ts";
+import { writeCapture } from "../../src/library/write.ts";
 import { decodeText } from "../../src/model/bytes.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
 import { expectSurvivesMutations, readEverything } from "../support/mutations.ts";
@@ -199,6 +200,43 @@ describe("u_trace logs", () => {
     const grouped =
       'frame,batch,time_ns,event,\n0,0,"1,000,100",intel_begin_rays,\n0,0,"1,001,200",intel_end_rays,\n';
     await expect(open(grouped)).rejects.toThrow("At line 2, the row is not");
+  });
+
+  it.each([
+    [
+      "event,time_ns,frame,batch,,",
+      "intel_begin_rays,1000,3,0,,",
+      "intel_end_rays,1500,3,0,group_x=4, group_y=2",
+    ],
+    [
+      ";;Event;Time_ns;Batch;Frame",
+      ";;intel_begin_rays;1000;0;3",
+      'group_y=2;"group_x=4";intel_end_rays;1500;0;3',
+    ],
+    [
+      ",frame,batch,time_ns,event,args",
+      "0,3,0,1000,intel_begin_rays,",
+      '1,3,0,1500,intel_end_rays,"group_x=4, group_y=2"',
+    ],
+    [
+      "frame,note,batch,event,time_ns",
+      "3,slow,0,intel_begin_rays,1000",
+      "3,,0,intel_end_rays,1500,group_x=4,group_y=2",
+    ],
+  ])("finds the columns of CSV by the heading %s", async (...lines) => {
+    const { timeline, warnings } = await open(`${lines.join("\n")}\n`);
+    expect([timeline.spans, warnings]).toEqual([
+      [span("rays", 0, 500, { frame: 3, submit: 0, args: { group_x: 4, group_y: 2 } })],
+      [],
+    ]);
+  });
+
+  it.each([".txt", ".json"])("refuses to write a %s log that is too long to read", async (extension) => {
+    const args = { str: "x".repeat(60_000) };
+    const spans = Array.from({ length: 4600 }, (_, at) => span("compute", at * 10, 5, { frame: at, args }));
+    await expect(writeCapture(captureOf(spans), extension, { write() {} })).rejects.toThrow(
+      "Export to .pftrace",
+    );
   });
 
   it("refuses a log without spans, and JSON that is neither Mesa's nor valid", async () => {

@@ -1,6 +1,7 @@
 // Cuts a trace into packets. A system trace can be gigabytes, so it is read through a window.
-import { type ByteSource, bytesSource, concatBytes } from "../../model/bytes.ts";
+import { type ByteSource, bytesSource } from "../../model/bytes.ts";
 import type { WarningLog } from "../../model/warnings.ts";
+import { type Compression, unpack } from "../unpack.ts";
 import { MalformedMessage, Message } from "./protobuf.ts";
 import { PacketField } from "./schema.ts";
 
@@ -13,6 +14,11 @@ const MAX_PACKET_BYTES = 64 << 20;
 
 /** With one packet's worth on top, the most that a trace may unpack to. */
 const MAX_EXPANSION = 100;
+
+const COMPRESSED_FIELDS = [
+  [PacketField.compressedPackets, "deflate"],
+  [PacketField.zstdCompressedPackets, "zstd"],
+] as const;
 
 /** Where the content of the packet at `at` starts and ends, which may be past the end of `bytes`. */
 function packetBounds(bytes: Uint8Array, at: number): { start: number; end: number } | undefined {
@@ -51,24 +57,6 @@ export function looksLikeTrace(head: Uint8Array): boolean {
   return isPacketAt(head, 0) && head.subarray(0, 4096).some((byte) => byte < 0x09);
 }
 
-async function inflate(packed: Uint8Array): Promise<Uint8Array | undefined> {
-  const stream = new Blob([Uint8Array.from(packed)]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const reader = stream.getReader();
-  const parts: Uint8Array[] = [];
-  try {
-    for (let sizeBytes = 0; sizeBytes <= MAX_PACKET_BYTES; ) {
-      const { done, value } = await reader.read();
-      if (done) return concatBytes(parts);
-      parts.push(value);
-      sizeBytes += value.length;
-    }
-    await reader.cancel();
-    return undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Calls `use` for each packet that can be read, and warns of the rest. `use` may throw `MalformedMessage`. */
 export async function forEachPacket(
   source: ByteSource,
@@ -96,16 +84,19 @@ export async function forEachPacket(
     const bounds = packetBounds(window, offset - windowOffset);
     const [start, end] = bounds ? [windowOffset + bounds.start, windowOffset + bounds.end] : [0, Infinity];
     if (end <= source.sizeBytes && !isLoaded(end)) await load(offset, end - offset);
-    let packed: Uint8Array[] = [];
+    let packed: [Uint8Array, Compression][] = [];
     const sound =
       end <= source.sizeBytes &&
       decodes(() => {
         const packet = new Message(window.subarray(start - windowOffset, end - windowOffset));
-        packed = packet.allBytes(PacketField.compressedPackets);
+        packed = COMPRESSED_FIELDS.flatMap(([field, compression]) =>
+          packet.allBytes(field).map((bytes): [Uint8Array, Compression] => [bytes, compression]),
+        );
         use(packet, packedAt ?? offset);
       });
-    for (const bytes of packed) {
-      const inner = inflatableBytes > 0 ? await inflate(bytes) : undefined;
+    for (const [bytes, compression] of packed) {
+      const unpacked = inflatableBytes > 0 ? await unpack(bytes, compression, MAX_PACKET_BYTES) : undefined;
+      const inner = unpacked?.fault ? undefined : unpacked?.bytes;
       inflatableBytes -= inner?.length ?? bytes.length * MAX_EXPANSION;
       if (inner) await forEachPacket(bytesSource(inner), warnings, use, offset);
       else warn(offset, "compressed packets are damaged or too large, and were left out");

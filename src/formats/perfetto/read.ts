@@ -10,35 +10,26 @@ import {
   isLabel,
   type Span,
   Stage,
-  type Submit,
   Tracepoint,
 } from "../../model/timeline.ts";
 import { WarningLog } from "../../model/warnings.ts";
 import { ArgumentReader, earliest, labelPath, stageOf, type TextArguments } from "../tracepoints.ts";
 import { Clocks } from "./clocks.ts";
 import { forEachPacket } from "./packets.ts";
-import type { Message } from "./protobuf.ts";
+import { chooseProcess, collectSubmits, type StageEvent, type SubmitEvent } from "./processes.ts";
+import { Message } from "./protobuf.ts";
 import {
   ApiEventField,
   ClockId,
   EventField,
   ExtraDataField,
   FIRST_DYNAMIC_IID,
-  InternedField,
-  OldDescriptionField,
   OldEventField,
-  OldSpecificationsField,
   PacketField,
   SequenceFlag,
-  SpecificationField,
   SubmitField,
 } from "./schema.ts";
-
-/** What earlier packets of one writer have set up. */
-interface SequenceState {
-  names: Map<bigint | undefined, string | undefined>;
-  defaultClockId?: bigint;
-}
+import { NameLists, SequenceState } from "./sequence.ts";
 
 /** Intel names a row `PROCESS-QUEUE-NN-STAGE`. Other drivers have a row per queue. */
 const INTEL_ROW = /^(.*)-\d{1,2}-([a-z].*)$/is;
@@ -75,16 +66,36 @@ function assignFrames(sorted: readonly Span[]): void {
   }
 }
 
+function argumentsOf(event: Message): TextArguments {
+  const args: TextArguments = {};
+  const commandBuffer = event.integer(EventField.commandBuffer);
+  if (commandBuffer) args.command_buffer_handle = `${commandBuffer}`;
+  for (const extra of event.messages(EventField.extraData)) {
+    args[extra.text(ExtraDataField.name) ?? ""] = extra.text(ExtraDataField.value) ?? "";
+  }
+  return args;
+}
+
+/** An event as it was met, with what its sequence knew then. */
+interface RawEvent extends Pick<StageEvent, "clock" | "timeNs" | "pid"> {
+  bytes: Uint8Array;
+  state: SequenceState;
+  sequenceId: bigint;
+}
+
 class TraceReader {
   readonly warnings = new WarningLog();
   readonly #clocks = new Clocks();
   readonly #arguments = new ArgumentReader();
   readonly #sequences = new Map<bigint, SequenceState>();
-  readonly #queues = new Map<string, number>();
-  readonly #events: { span: Span; clock: string; timeNs: bigint }[] = [];
-  readonly #submitTimes = new Map<number, bigint>();
-  #oldRows: (string | undefined)[] = [];
-  #oldNames: (string | undefined)[] = [];
+  /** The process behind each sequence, which outlasts its state. */
+  readonly #pids = new Map<bigint, number>();
+  /** Of all sequences, for those that have none of their own. */
+  readonly #lists = new NameLists();
+  readonly #events: StageEvent[] = [];
+  /** Their names may yet come. */
+  readonly #unnamed: RawEvent[] = [];
+  readonly #submits: SubmitEvent[] = [];
 
   addPacket(packet: Message, offset: number): void {
     const sequenceId = packet.integer(PacketField.sequenceId) ?? 0n;
@@ -95,83 +106,95 @@ class TraceReader {
     const timeNs = packet.integer(PacketField.timestamp);
     const submit = packet.message(PacketField.vulkanApiEvent)?.message(ApiEventField.queueSubmit);
     if (submit && timeNs !== undefined) {
-      this.#submitTimes.set(Number(submit.integer(SubmitField.submissionId) ?? 0n), timeNs);
+      this.#submits.push({
+        id: Number(submit.integer(SubmitField.submissionId) ?? 0n),
+        handle: submit.integer(SubmitField.queue),
+        cpuNs: timeNs,
+        pid: Number(submit.integer(SubmitField.pid)) || this.#pids.get(sequenceId),
+      });
     }
-    const event = packet.message(PacketField.renderStageEvent);
-    const span = event && this.#spanOf(event, state, offset);
-    if (span && timeNs !== undefined) {
-      const clockId = packet.integer(PacketField.clockId) ?? state.defaultClockId ?? BigInt(ClockId.boot);
-      this.#events.push({ span, clock: Clocks.key(sequenceId, clockId), timeNs });
-    } else if (span) {
+    const bytes = packet.allBytes(PacketField.renderStageEvent).at(-1);
+    if (!bytes) return;
+    const event = new Message(bytes);
+    const lists = event.message(OldEventField.specifications);
+    if (lists) for (const each of [state.lists, this.#lists]) each.add(lists);
+    const hasDuration = event.integer(EventField.duration) !== undefined;
+    if (!hasDuration && (lists || event.integer(EventField.id) === undefined)) return;
+    if (timeNs === undefined) {
       this.warnings.add("trace-damaged", `At offset ${offset}, an event has no time and was left out.`);
+      return;
     }
+    const clockId = packet.integer(PacketField.clockId) ?? state.defaultClockId ?? BigInt(ClockId.boot);
+    const pid = state.pidsByContext.get(event.integer(EventField.contextIid));
+    const raw = { bytes, state, sequenceId, clock: Clocks.key(sequenceId, clockId), timeNs, pid };
+    // Decoded now in either case, so that damage shows at its packet.
+    const args = argumentsOf(event);
+    const { row, sliceName } = this.#namesOf(event, state);
+    if (row !== undefined && sliceName !== undefined) this.#addEvent(raw, event, row, sliceName, args);
+    else this.#unnamed.push({ ...raw, bytes: new Uint8Array(bytes) });
   }
 
   #updateState(sequenceId: bigint, packet: Message): SequenceState {
     const flags = Number(packet.integer(PacketField.sequenceFlags) ?? 0n);
     const cleared = flags & SequenceFlag.stateCleared || packet.integer(PacketField.stateCleared);
-    const state: SequenceState = (!cleared && this.#sequences.get(sequenceId)) || { names: new Map() };
+    const state = (!cleared && this.#sequences.get(sequenceId)) || new SequenceState();
     this.#sequences.set(sequenceId, state);
-    const defaults = packet.message(PacketField.defaults);
-    if (defaults) state.defaultClockId = defaults.integer(PacketField.clockId);
-    for (const interned of packet.messages(PacketField.internedData)) {
-      for (const entry of interned.messages(InternedField.specification)) {
-        state.names.set(entry.integer(SpecificationField.iid) ?? 0n, entry.text(SpecificationField.name));
-      }
-    }
+    state.add(packet);
+    const [pid = Number(packet.integer(PacketField.pid))] = state.pidsByContext.values();
+    if (pid) this.#pids.set(sequenceId, pid);
     return state;
   }
 
-  #spanOf(event: Message, { names }: SequenceState, offset: number): Span | undefined {
-    const lists = event.message(OldEventField.specifications);
-    if (lists) {
-      const listed = (field: number): (string | undefined)[] =>
-        lists.messages(field).map((entry) => entry.text(OldDescriptionField.name));
-      this.#oldRows = listed(OldSpecificationsField.rows);
-      this.#oldNames = listed(OldSpecificationsField.names);
-    }
-    const duration = event.integer(EventField.duration);
-    if (duration === undefined && (lists || event.integer(EventField.id) === undefined)) return undefined;
+  #namesOf(event: Message, { names, lists }: SequenceState): { row?: string; sliceName?: string } {
+    const find = (iidField: number, positionField: number, list: "rows" | "names"): string | undefined => {
+      const iid = event.integer(iidField);
+      const position = Number(event.integer(positionField));
+      return iid === undefined ? (lists[list][position] ?? this.#lists[list][position]) : names.get(iid);
+    };
+    return {
+      row: find(EventField.rowIid, OldEventField.row, "rows"),
+      sliceName: find(EventField.nameIid, OldEventField.name, "names"),
+    };
+  }
 
-    const nameIid = event.integer(EventField.nameIid);
-    const row =
-      names.get(event.integer(EventField.rowIid)) ?? this.#oldRows[Number(event.integer(OldEventField.row))];
-    const sliceName = names.get(nameIid) ?? this.#oldNames[Number(event.integer(OldEventField.name))];
+  #addUnnamed(raw: RawEvent): void {
+    const event = new Message(raw.bytes);
+    const { row, sliceName } = this.#namesOf(event, raw.state);
     if (row === undefined || sliceName === undefined) {
       this.warnings.add(
         "trace-unnamed-event",
-        `At offset ${offset}, an event whose name is not in the trace was left out. A ring buffer may have overwritten the names; record with a larger buffer.`,
+        "Some events or their queues have no name in the trace, and are listed by number. " +
+          "A ring buffer may have overwritten the names; record with a larger buffer.",
       );
-      return undefined;
     }
-    const [, queueName = row, rowStage] = INTEL_ROW.exec(row) ?? [];
-    const name = tracepointOf(sliceName, (nameIid ?? 0n) >= FIRST_DYNAMIC_IID, rowStage);
-    const gpu = event.integer(EventField.gpuId);
-    const queueKey = gpu ? `${queueName} (GPU ${gpu})` : queueName;
-    const queue = this.#queues.get(queueKey) ?? this.#queues.size;
-    this.#queues.set(queueKey, queue);
-    const span: Span = {
-      queue,
-      stage: rowStage ?? stageOf(name),
-      name,
-      startNs: 0,
-      durationNs: Number(duration ?? 0n),
-    };
+    const number = (iidField: number, positionField: number): bigint =>
+      BigInt.asIntN(64, event.integer(iidField) ?? event.integer(positionField) ?? 0n);
+    this.#addEvent(
+      raw,
+      event,
+      row ?? `queue ${number(EventField.rowIid, OldEventField.row)}`,
+      sliceName ?? `stage ${number(EventField.nameIid, OldEventField.name)}`,
+      argumentsOf(event),
+    );
+  }
+
+  #addEvent(raw: RawEvent, event: Message, row: string, sliceName: string, args: TextArguments): void {
+    const [, queue = row, rowStage] = INTEL_ROW.exec(row) ?? [];
+    const isDynamic = (event.integer(EventField.nameIid) ?? 0n) >= FIRST_DYNAMIC_IID;
+    const name = tracepointOf(sliceName, isDynamic, rowStage);
+    const durationNs = Number(event.integer(EventField.duration) ?? 0n);
+    const span: Span = { queue: 0, stage: rowStage ?? stageOf(name), name, startNs: 0, durationNs };
     const submit = event.integer(EventField.submissionId);
     if (submit !== undefined) span.submit = Number(submit);
-
-    const args: TextArguments = {};
-    const commandBuffer = event.integer(EventField.commandBuffer);
-    if (commandBuffer) args.command_buffer_handle = `${commandBuffer}`;
-    for (const extra of event.messages(EventField.extraData)) {
-      args[extra.text(ExtraDataField.name) ?? ""] = extra.text(ExtraDataField.value) ?? "";
-    }
     if (isLabel(span) && sliceName !== name) args.str ??= sliceName;
     this.#arguments.apply(span, args);
-    return span;
+    const gpu = event.integer(EventField.gpuId);
+    const { clock, timeNs, pid = this.#pids.get(raw.sequenceId) } = raw;
+    this.#events.push({ span, queueName: gpu ? `${queue} (GPU ${gpu})` : queue, clock, timeNs, pid });
   }
 
   finish(): Capture {
+    for (const raw of this.#unnamed) this.#addUnnamed(raw);
     if (this.#events.length === 0) {
       const remedy =
         "Record it with the data source gpu.renderstages (gpu.renderstages.intel for Intel on Linux).";
@@ -179,9 +202,10 @@ class TraceReader {
         `the Perfetto trace holds no GPU render stage events. ${this.warnings.list[0]?.message ?? remedy}`,
       );
     }
+    const events = chooseProcess(this.#events, this.warnings);
     // Times stay on the clock of the first event, which is exact where there is one GPU.
-    const { clock } = this.#events[0];
-    const starts = this.#events.map((event) => {
+    const { clock, pid } = events[0];
+    const starts = events.map((event) => {
       const timeNs = this.#clocks.convert(event.timeNs, event.clock, clock);
       if (timeNs !== undefined) return timeNs;
       const message =
@@ -190,16 +214,19 @@ class TraceReader {
       return event.timeNs;
     });
     const originNs = earliest(starts);
-    const spans = this.#events.map(({ span }, index) =>
-      Object.assign(span, { startNs: Number(starts[index] - originNs) }),
+    const queueNames = [...new Set(events.map(({ queueName }) => queueName))];
+    const positions = new Map(queueNames.map((name, position) => [name, position]));
+    const spans = events.map(({ span, queueName }, index) =>
+      Object.assign(span, { queue: positions.get(queueName), startNs: Number(starts[index] - originNs) }),
     );
     spans.sort(byStart);
     assignLabels(spans);
     assignFrames(spans);
-    const submits = [...groupSpans(spans, (span) => span.submit)].map(
-      ([id, [{ queue, frame }]]): Submit => ({ id, queue, frame, cpuNs: this.#submitTimes.get(id) }),
+    const submits = collectSubmits(
+      spans,
+      this.#submits.filter((submit) => pid === undefined || (submit.pid ?? pid) === pid),
     );
-    const queues = [...this.#queues.keys()].map((name) => ({ name }));
+    const queues = queueNames.map((name) => ({ name }));
     const calibrations = this.#clocks.calibrations(clock);
     const timeline = { ...emptyTimeline(), originNs, queues, spans, submits, calibrations };
     return this.#arguments.finish("perfetto", timeline, this.warnings.list);

@@ -15,6 +15,9 @@ export const PacketField = {
   /** A message that may hold a `clockId`, under the same number, for the packets that follow. */
   defaults: 59,
   vulkanApiEvent: 65,
+  /** The writer's process, which the tracing service adds. */
+  pid: 79,
+  zstdCompressedPackets: 133,
 } as const;
 
 export const SequenceFlag = { stateCleared: 1, needsState: 2 } as const;
@@ -25,7 +28,7 @@ export const ClockField = { id: 1, timestamp: 2 } as const;
 export const ClockId = { boot: 6, firstPrivate: 64, lastPrivate: 127 } as const;
 
 export const InternedField = { context: 23, specification: 24 } as const;
-export const ContextField = { iid: 1, api: 3 } as const;
+export const ContextField = { iid: 1, pid: 2, api: 3 } as const;
 export const VULKAN_API = 2;
 export const SpecificationField = { iid: 1, name: 2 } as const;
 
@@ -50,7 +53,7 @@ export const OldSpecificationsField = { rows: 2, names: 3 } as const;
 export const OldDescriptionField = { name: 1 } as const;
 
 export const ApiEventField = { queueSubmit: 2 } as const;
-export const SubmitField = { submissionId: 6 } as const;
+export const SubmitField = { pid: 2, queue: 4, submissionId: 6 } as const;
 
 /** Mesa interns names that are made at run time, such as the text of labels, from this id on. */
 export const FIRST_DYNAMIC_IID = 1n << 32n;

@@ -33,6 +33,7 @@ const SEQUENCE_ID = 1;
 const CONTEXT_IID = 1;
 const GPU_CLOCK = ClockId.firstPrivate;
 const PACKETS_PER_WRITE = 4096;
+const NAMES_PER_PACKET = 256;
 const PROCESS_NAME_LENGTH = 10;
 
 /** Hands out an id per distinct name. */
@@ -139,11 +140,11 @@ function* packetsOf(capture: Capture): Generator<Field[]> {
   yield [
     ...stamp(snapshots[0].cpuNs, ClockId.boot),
     [PacketField.sequenceFlags, SequenceFlag.stateCleared],
-    [
-      PacketField.internedData,
-      [[InternedField.context, context], ...fixedNames.specifications(), ...labels.specifications()],
-    ],
+    [PacketField.internedData, [[InternedField.context, context]]],
   ];
+  // A trace is recognised by its first packet, and no packet may be huge, so the names follow in portions.
+  const names = [...fixedNames.specifications(), ...labels.specifications()];
+  while (names.length > 0) yield [[PacketField.internedData, names.splice(-NAMES_PER_PACKET)]];
   yield* snapshots.map(snapshotPacket);
 
   // Without a calibration the CPU's times have no place on the GPU's clock.

@@ -1,5 +1,5 @@
-// The text and CSV forms. Both go to standard output by default, so the program's own text may lie between
-// lines or in front of one.
+// The text form, and what CSV shares with it. Both go to standard output by default, so the program's own text may
+// lie between lines or in front of one.
 import { FREE_TEXT, type TextArguments } from "../tracepoints.ts";
 import type { EventPairer } from "./pairing.ts";
 
@@ -13,7 +13,7 @@ export function* linesOf(text: string): Generator<{ line: string; place: string;
 }
 
 /** Reads `key=value, key=value, `. Nothing in it is quoted, but a label's text (`str`) always comes last. */
-function parseArguments(list: string): TextArguments {
+export function parseArguments(list: string): TextArguments {
   const text = list.trim().replace(/,$/, "");
   if (text === "") return {};
   if (!/^\w+=/.test(text)) return { [FREE_TEXT]: list.trim() };
@@ -54,37 +54,5 @@ export function parseText(text: string, log: EventPairer): void {
     } else if (/ELAPSED: -?\d+ ns/.test(line)) previousNs = undefined;
     else if (FRAME_END.test(line)) enterNextFrame();
     else log.skip(place);
-  }
-}
-
-// A spreadsheet may have changed the separator, quoted the fields and padded the rows.
-const CSV_ROW =
-  /(?<!\d|\d"?[,;\t] ?"?)(\d{1,9})"?([,;\t]) ?"?(\d{1,9})"?\2 ?"?(\d{1,20})"?\2 ?"?([a-z]\w*)"?(?:\2(.*)|\s*)$/is;
-const CSV_HEADING = /frame\W{1,4}batch\W{1,4}time_ns\W{1,4}event/i;
-
-function csvArguments(rest: string, separator: string): string {
-  const cells = rest.split(separator).map((cell) => cell.replace(/^ ?"(.*)"$/s, "$1").replaceAll('""', '"'));
-  while (cells.length > 0 && cells[cells.length - 1].trim() === "") cells.pop();
-  return cells.join(",").replace(/^ ?"(.*)"$/s, "$1");
-}
-
-export function parseCsv(text: string, log: EventPairer): void {
-  let lastBatch: string | undefined;
-  for (const { line, place } of linesOf(text)) {
-    const [, frame, separator, batch, time, name, rest = ""] = CSV_ROW.exec(line) ?? [];
-    if (name === undefined) {
-      if (/_(begin|end)_/.test(line))
-        log.damage(place, "the row is not frame,batch,time_ns,event and was left out");
-      else if (/\w/.test(line) && !CSV_HEADING.test(line)) log.skip(place);
-      continue;
-    }
-    const list = csvArguments(rest, separator);
-    const context = /(?:^|[, ])ctx=(\d{1,9})\s*$/.exec(list);
-    log.frame = Number(frame);
-    log.context = Number(context?.[1] ?? 0);
-    const thisBatch = `${log.context} ${frame} ${batch}`;
-    if (thisBatch !== lastBatch) log.beginBatch();
-    lastBatch = thisBatch;
-    log.add({ name, timeNs: BigInt(time), args: parseArguments(list.slice(0, context?.index)), place });
   }
 }

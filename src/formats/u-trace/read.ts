@@ -4,18 +4,17 @@ import { InputError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/units.ts";
 import { DETECTION_BYTES } from "../format.ts";
 import { EventPairer } from "./pairing.ts";
+import { CSV_HEADING, parseCsv } from "./parse-csv.ts";
 import { parseJson } from "./parse-json.ts";
-import { parseCsv, parseText } from "./parse-lines.ts";
+import { parseText } from "./parse-lines.ts";
 
-const MAX_LOG_BYTES = 256 << 20;
+export const MAX_LOG_BYTES = 256 << 20;
 
 const FORMS = [
   { sign: /\+----- NS -----\+|\d{16} +[+-]\d+: \w/, parse: parseText },
   { sign: /"batches"\s*:\s*\[|"time_ns"\s*:\s*"\d+",\s*"params"/, parse: parseJson },
-  {
-    sign: /\bframe\W{1,4}batch\W{1,4}time_ns\W{1,4}event|^\d+,\d+,\d+,\w*(begin|end)_\w+,/im,
-    parse: parseCsv,
-  },
+  { sign: CSV_HEADING, parse: parseCsv },
+  { sign: /^\d+,\d+,\d+,\w*(begin|end)_\w+,/im, parse: parseCsv },
 ] as const;
 
 /** The form whose sign comes first, as a label or the program's own output may hold that of another. */

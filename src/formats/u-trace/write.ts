@@ -1,7 +1,9 @@
 // Writes spans as the events that Intel's driver would have printed, in the syntax of Mesa 26.2.
 import type { ByteSink } from "../../model/bytes.ts";
 import type { Capture } from "../../model/capture.ts";
+import { InputError } from "../../model/errors.ts";
 import { byStart, endNs, groupSpans, isLabel, type Span } from "../../model/timeline.ts";
+import { formatBytes } from "../../model/units.ts";
 import type { Warning } from "../../model/warnings.ts";
 import {
   absoluteTimes,
@@ -12,6 +14,7 @@ import {
   stageOf,
   type TextArguments,
 } from "../tracepoints.ts";
+import { MAX_LOG_BYTES } from "./read.ts";
 
 interface PrintedEvent {
   name: string;
@@ -94,10 +97,27 @@ function textBatch(batch: Batch): string {
   return `+----- NS -----+ +-- Δ --+  +----- MSG -----\n${lines.join("")}ELAPSED: ${elapsedNs(batch)} ns\n`;
 }
 
+/** Refuses to write more than can be read back. */
+function textWriter(sink: ByteSink): (text: string) => void {
+  let sizeBytes = 0;
+  return (text) => {
+    const bytes = new TextEncoder().encode(text);
+    sizeBytes += bytes.length;
+    if (sizeBytes > MAX_LOG_BYTES) {
+      throw new InputError(
+        `the times take more than the ${formatBytes(MAX_LOG_BYTES)} that ${FORMAT_NAME} may have. Export to .pftrace.`,
+      );
+    }
+    sink.write(bytes);
+  };
+}
+
 export async function writeTextLog(capture: Capture, sink: ByteSink): Promise<Warning[]> {
   const warnings = checkTimelineExport(capture, FORMAT_NAME);
+  const write = textWriter(sink);
   for (const [frame, batches] of framesOf(capture)) {
-    sink.write(new TextEncoder().encode(`${batches.map(textBatch).join("")}END OF FRAME ${frame}\n`));
+    for (const batch of batches) write(textBatch(batch));
+    write(`END OF FRAME ${frame}\n`);
   }
   return warnings;
 }
@@ -116,10 +136,12 @@ function jsonBatch(batch: Batch): string {
 /** Laid out as Mesa does, but with strings escaped, so that it is always valid. */
 export async function writeJsonLog(capture: Capture, sink: ByteSink): Promise<Warning[]> {
   const warnings = checkTimelineExport(capture, FORMAT_NAME);
-  const write = (text: string): void => sink.write(new TextEncoder().encode(text));
+  const write = textWriter(sink);
   let opening = "[\n";
   for (const [frame, batches] of framesOf(capture)) {
-    write(`${opening}{\n"frame": ${frame},\n"batches": [\n${batches.map(jsonBatch).join(",\n")}]\n}\n`);
+    write(`${opening}{\n"frame": ${frame},\n"batches": [\n`);
+    for (const [index, batch] of batches.entries()) write(`${index > 0 ? ",\n" : ""}${jsonBatch(batch)}`);
+    write("]\n}\n");
     opening = ",\n";
   }
   write("\n]");
