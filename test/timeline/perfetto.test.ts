@@ -1,7 +1,7 @@
 import { deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { openInPerfetto } from "../../scripts/perfetto.ts";
-import { frameTimes } from "../../src/analysis/timing/frame-times.ts";
+import { frameTimes } from "../../src/analysis/timing/index.ts";
 import { perfettoFormat } from "../../src/formats/perfetto/index.ts";
 import { encodeMessage } from "../../src/formats/perfetto/protobuf.ts";
 import { loadZstd } from "../../src/formats/zstd.ts";
@@ -334,8 +334,14 @@ describe("reading Perfetto traces", () => {
 
   it("names the offset of damage, and reads on behind it", async () => {
     const whole = await exported(recordedCapture(), ".pftrace");
+    const sameProcess = trace({ 10: 1, 79: 99 });
     const capture = await open(
-      concatBytes([intelTrace(), Uint8Array.of(0x0a, 0xff, 0xff, 0xff, 0xff), whole.slice(0, -3)]),
+      concatBytes([
+        intelTrace(),
+        Uint8Array.of(0x0a, 0xff, 0xff, 0xff, 0xff),
+        sameProcess,
+        whole.slice(0, -3),
+      ]),
     );
     expect(capture.timeline.spans).toHaveLength(3 + 11);
     expect(capture.warnings[0].message).toContain(`At offset ${intelTrace().length}, 5 bytes`);
