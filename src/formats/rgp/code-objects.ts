@@ -2,7 +2,6 @@
 import { InputError } from "../../model/errors.ts";
 import type { Pipeline, PipelineFunction, PipelineKind } from "../../model/pipelines.ts";
 import { type ElfImage, encodeElf } from "./elf.ts";
-import type { HashPair } from "./profile.ts";
 
 type Role = PipelineFunction["role"];
 
@@ -45,6 +44,11 @@ const PROVENANCE_KEY = "rayscope";
 /** What RADV and rayscope write. AMD's compilers are past it. */
 const RADV_METADATA_VERSION = [2, 1];
 const DEFAULT_WAVE_SIZE = 64;
+
+export interface HashPair {
+  internalHash: bigint;
+  internalHashHigh: bigint;
+}
 
 export interface CodeObject extends HashPair {
   /** The metadata is that of AMD's own driver. */

@@ -5,8 +5,8 @@ import { hex64 } from "../../model/common.ts";
 import { DIGESTS, type DigestName, internalHash } from "../../model/hashes.ts";
 import type { Pipeline, PipelineFunction } from "../../model/pipelines.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import { objectHash } from "./code-objects.ts";
-import type { HashPair, Profile } from "./profile.ts";
+import { type HashPair, objectHash } from "./code-objects.ts";
+import type { Profile } from "./profile.ts";
 import { LOAD_EVENT_KIND } from "./records.ts";
 
 /** A function where the GPU had it. Addresses have 48 bits, so numbers hold them exactly. */

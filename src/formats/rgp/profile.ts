@@ -2,7 +2,7 @@
 import type { ByteSource } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import type { CodeObject } from "./code-objects.ts";
+import type { CodeObject, HashPair } from "./code-objects.ts";
 import type { DecodedRange, ValuesOf } from "./layout.ts";
 import type * as records from "./records.ts";
 
@@ -10,8 +10,6 @@ type Fields<Name extends keyof typeof records, Key extends keyof ValuesOf<(typeo
   ValuesOf<(typeof records)[Name]>,
   Key
 >;
-
-export type HashPair = Fields<"CORRELATION", "internalHash" | "internalHashHigh">;
 
 /** `pal` is AMD's own driver, on Windows or as AMDVLK. The same fields mean other things in it. */
 export type Dialect = "radv" | "pal" | "rayscope";
