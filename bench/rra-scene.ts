@@ -6,7 +6,7 @@ import { ChunkName } from "../src/formats/rra/chunks.ts";
 import type { ByteSink, ByteSource } from "../src/model/bytes.ts";
 import { type Capture, createCapture } from "../src/model/capture.ts";
 import { emptyRayTotals } from "../src/model/dispatches.ts";
-import { allocateRays, Outcome, RAYS_PER_BATCH, type RayBatch } from "../src/model/rays.ts";
+import { allocateRays, DRIVER_COUNTERS, Outcome, RAYS_PER_BATCH, type RayBatch } from "../src/model/rays.ts";
 import { allocateInstances, type Build, type Geometry } from "../src/model/structures.ts";
 import { WarningLog } from "../src/model/warnings.ts";
 import { createReplay } from "../src/replay/index.ts";
@@ -29,7 +29,7 @@ function terrain(side: number): Geometry {
 /** Rays from a camera with results that are made up: only their number and their entropy matter here. */
 function* cameraRays(rayCount: number, triangleCount: number): Iterable<RayBatch> {
   for (let firstRay = 0; firstRay < rayCount; firstRay += RAYS_PER_BATCH) {
-    const rays = allocateRays(Math.min(RAYS_PER_BATCH, rayCount - firstRay), { driverCounters: true });
+    const rays = allocateRays(Math.min(RAYS_PER_BATCH, rayCount - firstRay), DRIVER_COUNTERS);
     rays.tlas.fill(1);
     rays.cullMask.fill(0xff);
     rays.tMax.fill(1000);

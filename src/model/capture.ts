@@ -2,6 +2,7 @@ import type { BuildIndex, DispatchIndex } from "./common.ts";
 import type { Dispatch } from "./dispatches.ts";
 import type { Pipeline } from "./pipelines.ts";
 import type { RayBatch } from "./rays.ts";
+import { maskSecrets } from "./secrets.ts";
 import {
   allocateInstances,
   type Build,
@@ -43,7 +44,7 @@ export interface DeviceLimits {
 
 /** Where a capture came from. */
 export interface Origin {
-  /** The command line of the program, or the scene that was traced. */
+  /** The command line of the program, or the scene that was traced. Passwords and tokens are masked. */
   command?: string[];
   device?: Device;
   /** ISO 8601. */
@@ -94,6 +95,10 @@ export function emptyTables(): CaptureTables {
   };
 }
 
+export function withoutSecrets(origin: Origin): Origin {
+  return origin.command ? { ...origin, command: maskSecrets(origin.command) } : origin;
+}
+
 /** A capture of whatever parts a format has; the rest is empty. */
 export function createCapture(format: FormatName, parts: Partial<CaptureTables & CaptureData>): Capture {
   return {
@@ -104,6 +109,7 @@ export function createCapture(format: FormatName, parts: Partial<CaptureTables &
     readTree: async () => undefined,
     readRays: async function* () {},
     ...parts,
+    origin: withoutSecrets(parts.origin ?? {}),
   };
 }
 

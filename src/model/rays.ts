@@ -49,9 +49,28 @@ export interface RayBatch {
   /** The driver's traversal steps, `NONE` where it gave none. Only in dispatches with `hasDriverCounters`. */
   iterations?: Uint32Array;
   instancesEntered?: Uint32Array;
+  /** The trace or query instruction that started the ray. */
+  site?: Uint32Array;
 }
 
 export type RayColumn = Exclude<keyof RayBatch, "dispatch" | "firstRay" | "count">;
+
+/** A batch has such a column or lacks it. In one that it has, a ray without a value holds `NONE`, or NaN. */
+export type OptionalRayColumn = {
+  [Name in RayColumn]: undefined extends RayBatch[Name] ? Name : never;
+}[RayColumn];
+
+const OPTIONAL_COLUMNS = {
+  iterations: [Uint32Array, 1],
+  instancesEntered: [Uint32Array, 1],
+  site: [Uint32Array, 1],
+} as const satisfies Record<
+  OptionalRayColumn,
+  readonly [Uint32ArrayConstructor | Float32ArrayConstructor, number]
+>;
+
+export const OPTIONAL_RAY_COLUMNS = Object.keys(OPTIONAL_COLUMNS) as OptionalRayColumn[];
+export const DRIVER_COUNTERS: readonly OptionalRayColumn[] = ["iterations", "instancesEntered"];
 
 /** Every column with its array type and values per ray. */
 export const RAY_COLUMNS = {
@@ -76,31 +95,30 @@ export const RAY_COLUMNS = {
   geometry: [Uint32Array, 1],
   primitive: [Uint32Array, 1],
   hitKind: [Uint8Array, 1],
-  iterations: [Uint32Array, 1],
-  instancesEntered: [Uint32Array, 1],
+  ...OPTIONAL_COLUMNS,
 } as const satisfies Record<RayColumn, unknown>;
 
 const COLUMN_NAMES = Object.keys(RAY_COLUMNS) as RayColumn[];
-
-export function isDriverCounter(name: RayColumn): boolean {
-  return name === "iterations" || name === "instancesEntered";
-}
+const REQUIRED_COLUMNS = COLUMN_NAMES.filter((name) => !(name in OPTIONAL_COLUMNS));
+const ABSENT_AT_FIRST = new Set<RayColumn>([
+  ...(["parent", "tlas", "t", "instance", "geometry", "primitive"] as const),
+  ...OPTIONAL_RAY_COLUMNS,
+]);
 
 /** A batch of rays with unknown outcomes, no parents and no TLAS, to be filled in. */
-export function allocateRays(count: number, options: { driverCounters?: boolean } = {}): RayBatch {
-  const columns = COLUMN_NAMES.filter((name) => options.driverCounters || !isDriverCounter(name)).map(
-    (name) => {
-      const [ArrayType, lanes] = RAY_COLUMNS[name];
-      return [name, new ArrayType(count * lanes)];
-    },
-  );
-  const batch = { dispatch: 0, firstRay: 0, count, ...Object.fromEntries(columns) } as RayBatch;
-  const { parent, tlas, instance, geometry, primitive, iterations, instancesEntered } = batch;
-  for (const column of [parent, tlas, instance, geometry, primitive, iterations, instancesEntered]) {
-    column?.fill(NONE);
-  }
-  batch.t.fill(Number.NaN);
-  return batch;
+export function allocateRays(count: number, optionalColumns: readonly OptionalRayColumn[] = []): RayBatch {
+  const columns = [...REQUIRED_COLUMNS, ...optionalColumns].map((name) => {
+    const [ArrayType, lanes] = RAY_COLUMNS[name];
+    const values = new ArrayType(count * lanes);
+    if (ABSENT_AT_FIRST.has(name)) values.fill(values instanceof Float32Array ? Number.NaN : NONE);
+    return [name, values];
+  });
+  return { dispatch: 0, firstRay: 0, count, ...Object.fromEntries(columns) } as RayBatch;
+}
+
+/** The optional columns that any of these have. */
+export function optionalColumnsOf(...batches: Partial<Record<RayColumn, unknown>>[]): OptionalRayColumn[] {
+  return OPTIONAL_RAY_COLUMNS.filter((name) => batches.some((batch) => batch[name]));
 }
 
 /** The columns that a batch has. */

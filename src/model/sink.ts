@@ -1,8 +1,29 @@
 import { type Capture, type CaptureTables, createCapture } from "./capture.ts";
-import type { BuildIndex } from "./common.ts";
+import type { BuildIndex, DispatchIndex } from "./common.ts";
 import type { RayBatch } from "./rays.ts";
 import { allocateInstances, type Geometry, type Instances } from "./structures.ts";
+import type { TimelineEvents } from "./timeline.ts";
 import type { Tree } from "./tree.ts";
+
+/** Data in the form that a sink stores, made on whatever thread. */
+export interface Compressed {
+  bytes: Uint8Array;
+  plainBytes: number;
+  checksum: bigint;
+}
+
+/** What a sink offers if it stores a capture as it grows. Its `finish` is then given no events that it has had. */
+export interface Journal {
+  /** Takes the next part of the timeline. `beforeSpan` counts from the start of the capture. */
+  writeEvents(events: TimelineEvents): void;
+  /** As `writeRays`, for what `loadRayCompressor` makes of a batch. */
+  writeCompressedRays(dispatch: DispatchIndex, rays: Compressed): boolean;
+  /**
+   * Makes the capture readable as it stands, whatever happens later. Returns false where there was no room.
+   * Changes to the builds and dispatches of an earlier commit wait for `finish`.
+   */
+  commit(tables: CaptureTables): boolean;
+}
 
 /** Takes a capture piece by piece: the large parts as they come, the tables last. It may keep what it is given. */
 export interface CaptureSink<Result> {
@@ -13,6 +34,7 @@ export interface CaptureSink<Result> {
   /** Returns false where there was no room for the batch. */
   writeRays(batch: RayBatch): boolean;
   finish(tables: CaptureTables): Result;
+  journal?: Journal;
 }
 
 /** Keeps a whole capture in memory. */

@@ -90,6 +90,9 @@ export interface Timeline {
   calibrations: ClockCalibration[];
 }
 
+/** The part of a timeline that grows with every frame. */
+export type TimelineEvents = Pick<Timeline, "originNs" | "spans" | "binds" | "submits">;
+
 export function emptyTimeline(): Timeline {
   return { originNs: 0n, queues: [], spans: [], binds: [], submits: [], calibrations: [] };
 }

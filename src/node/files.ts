@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
+  existsSync,
   fstatSync,
   fsyncSync,
   ftruncateSync,
@@ -13,7 +14,7 @@ import {
   statSync,
   writeSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, parse } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { openCapture } from "../formats/table.ts";
 import { type ByteSink, type ByteSource, bytesSource } from "../model/bytes.ts";
@@ -81,22 +82,30 @@ export function isSameFile(path: string, otherPath: string): boolean {
   }
 }
 
+export interface Replacing {
+  /** A file that is there already is kept, with `.old` before its extension, as the new one takes its place. */
+  keepsPrevious?: boolean;
+}
+
 /** A file that grows under a temporary name, so that an interrupted write never replaces a good one. */
 export class PendingFile implements ByteSink {
   readonly #name: string;
   readonly #finalPath: string;
   readonly #temporaryPath: string;
+  readonly #keepsPrevious: boolean;
   readonly #cancelCleanUp: () => void;
   #descriptor: number | undefined;
   #sizeBytes = 0;
+  #isPublished = false;
 
-  constructor(path: string) {
+  constructor(path: string, { keepsPrevious = false }: Replacing = {}) {
     if (path === "") throw new InputError("The name of the output is empty. Give it one.");
     const existing = onFile(path, "write", () => statSync(path, { throwIfNoEntry: false }));
     if (existing?.isFile() === false) {
       throw new InputError(`${path}: cannot write it: it is not a regular file. Choose another name.`);
     }
     this.#name = path;
+    this.#keepsPrevious = keepsPrevious;
     // As if it were written in place, a symbolic link stays a link, and a private file stays private.
     this.#finalPath = existing ? realpathSync(path) : path;
     const temporaryName = `rayscope-${randomBytes(6).toString("hex")}.partial`;
@@ -133,18 +142,34 @@ export class PendingFile implements ByteSink {
     });
   }
 
-  commit(): void {
+  /** Gives the file its name, with all that was written safe on disk. More may be appended. */
+  publish(): void {
     onFile(this.#name, "write", () => {
       fsyncSync(this.#open());
-      this.#close();
+      if (this.#isPublished) return;
+      if (this.#keepsPrevious && existsSync(this.#finalPath)) {
+        const { dir, name, ext } = parse(this.#finalPath);
+        renameSync(this.#finalPath, join(dir, `${name}.old${ext}`));
+      }
       renameSync(this.#temporaryPath, this.#finalPath);
+      this.#isPublished = true;
     });
   }
 
-  /** Does nothing after `commit`. */
+  commit(): void {
+    this.publish();
+    this.#close();
+  }
+
+  /** Keeps the file's room on the disk until `discard`, and leaves nothing behind if the process is killed. */
+  unlink(): void {
+    rmSync(this.#temporaryPath, { force: true });
+  }
+
+  /** Removes the file unless it has its name. */
   discard(): void {
     this.#close();
-    rmSync(this.#temporaryPath, { force: true });
+    this.unlink();
   }
 
   #open(): number {
@@ -163,8 +188,9 @@ export class PendingFile implements ByteSink {
 export async function writeFileAtomically<Result>(
   path: string,
   write: (file: ByteSink) => Promise<Result>,
+  replacing?: Replacing,
 ): Promise<Result> {
-  const file = new PendingFile(path);
+  const file = new PendingFile(path, replacing);
   try {
     const result = await write(file);
     file.commit();

@@ -7,6 +7,29 @@ export function checkWhole(subject: string, value: number): void {
     throw new InputError(`${subject} must be a whole number, not ${value}.`);
 }
 
+export function checkSpan({
+  stage,
+  name,
+  beginNs,
+  endNs,
+}: Record<"stage" | "name" | "beginNs" | "endNs", unknown>): void {
+  if (typeof stage !== "string" || typeof name !== "string")
+    throw new InputError("A span's `stage` and `name` must be strings.");
+  if (typeof beginNs !== "bigint" || typeof endNs !== "bigint")
+    throw new InputError("A span's `beginNs` and `endNs` must be bigints.");
+}
+
+export function checkOutcome(outcome: unknown): void {
+  const isValid =
+    typeof outcome === "object"
+      ? typeof (outcome as { t?: unknown } | null)?.t === "number"
+      : outcome === "miss" || outcome === "occluded" || outcome === "unknown";
+  if (isValid) return;
+  throw new InputError(
+    'A ray\'s `outcome` must be "miss", "occluded", "unknown", or a hit: { t, instance, geometry, primitive, hitKind }.',
+  );
+}
+
 type ArrayType = new (length: number) => ArrayLike<unknown>;
 
 function checkArray(name: string, values: unknown, Type: ArrayType, length?: number): void {

@@ -1,9 +1,17 @@
 import { type BuildIndex, type DispatchIndex, NONE } from "../model/common.ts";
 import { addRayTotals, type Dispatch, keepsLaunch, launchCount } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
-import { allocateRays, Outcome, RAYS_PER_BATCH, type RayBatch, RayKind, sliceRays } from "../model/rays.ts";
+import {
+  allocateRays,
+  DRIVER_COUNTERS,
+  Outcome,
+  RAYS_PER_BATCH,
+  type RayBatch,
+  RayKind,
+  sliceRays,
+} from "../model/rays.ts";
 import type { CaptureSink } from "../model/sink.ts";
-import { checkWhole } from "./checks.ts";
+import { checkOutcome, checkWhole } from "./checks.ts";
 import type { RecordedStructure, StructureTracker } from "./structure-tracker.ts";
 
 export interface RayHit {
@@ -88,11 +96,12 @@ export class DispatchRecorder {
   /** Returns the ray's number, to give as its children's parent; nothing if it was scaled away or did not fit. */
   addRay(ray: Ray): number | undefined {
     this.#checkLaunch(ray.launch);
+    checkOutcome(ray.outcome);
     if (!this.keeps(ray.launch) || this.#reserve(1) === 0) return undefined;
     if (this.#pendingCount === this.#pending?.count) this.#flush();
     // Batches grow with the dispatch, so that one of a few rays stays small.
     const size = Math.min(RAYS_PER_BATCH, Math.max(FIRST_BATCH_RAYS, this.dispatch.rayCount * 3));
-    this.#pending ??= allocateRays(size, { driverCounters: this.dispatch.hasDriverCounters });
+    this.#pending ??= allocateRays(size, this.dispatch.hasDriverCounters ? DRIVER_COUNTERS : []);
     storeRay(this.#pending, this.#pendingCount, ray, this.tlasBuild(ray.tlas));
     return this.dispatch.rayCount + this.#pendingCount++;
   }

@@ -1,4 +1,4 @@
-import type { Origin } from "../model/capture.ts";
+import { type CaptureTables, type Origin, withoutSecrets } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import { type Dispatch, emptyRayTotals, type RayTotals } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
@@ -74,9 +74,13 @@ export class Recorder<Result> {
     if (!Number.isInteger(resolutionScale) || resolutionScale < 1) {
       throw new InputError(`The resolution scale must be a whole number from 1, not ${resolutionScale}.`);
     }
-    this.origin = { createdAt: new Date().toISOString(), ...options.origin };
+    this.origin = withoutSecrets({ createdAt: new Date().toISOString(), ...options.origin });
     this.pipelines = new PipelineRegistry(options);
-    this.tracepoints = new Tracepoints(this.pipelines, { timingFrames, clock: options.clock });
+    this.tracepoints = new Tracepoints(this.pipelines, {
+      timingFrames,
+      clock: options.clock,
+      journal: sink.journal,
+    });
     this.#sink = sink;
     this.#structures = new StructureTracker(sink, this.warnings);
     this.#hash = hash;
@@ -195,30 +199,44 @@ export class Recorder<Result> {
     }
   }
 
+  /**
+   * Makes the frames that have ended readable, even if this process dies. Call it between dispatches.
+   * Returns false where the sink had no room for them.
+   */
+  commit(): boolean {
+    return this.#sink.journal?.commit(this.#tables()) ?? true;
+  }
+
   finish(): Result {
+    this.tracepoints.beginFrame(this.#frame + 1);
+    return this.#sink.finish(this.#tables());
+  }
+
+  #tables(): CaptureTables {
     for (const recorder of this.#dispatches) recorder.end();
     const dispatches = this.#dispatches.map((recorder) => recorder.dispatch);
+    const warnings = new WarningLog([...this.warnings.list]);
     const lost = sumOf(dispatches, (dispatch) => dispatch.lostRayCount);
     if (lost > 0) {
       const remedy = "Give the ray buffer more room, or raise the resolution scale.";
-      this.warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);
+      warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);
     }
-    const { structures, builds, omittedBuilds } = this.#structures.finish();
-    const { timeline, usedPipelines, capturedFrames } = this.tracepoints.finish();
+    const { structures, builds, omittedBuilds } = this.#structures.tables();
+    const { timeline, usedPipelines, capturedFrames, lastFrameWithSpans } = this.tracepoints.tables();
     // A renderer that ends each frame with `nextFrame` has begun one more than it drew.
-    const lastIsUsed = [...dispatches, ...builds, ...timeline.spans].some(
-      ({ frame }) => frame === this.#frame,
+    const lastIsUsed = [dispatches.at(-1)?.frame, builds.at(-1)?.frame, lastFrameWithSpans].includes(
+      this.#frame,
     );
     const frames = capturedFrames.filter((frame) => frame !== this.#frame || frame === 0 || lastIsUsed);
     const pipelines = new Map([...usedPipelines, ...this.pipelines.list()].map((it) => [it.apiHash, it]));
-    return this.#sink.finish({
+    return {
       origin: { ...this.origin, frames, omittedBuilds },
       structures,
       builds,
       dispatches,
       pipelines: [...pipelines.values()],
       timeline,
-      warnings: this.warnings.list,
-    });
+      warnings: warnings.list,
+    };
   }
 }

@@ -232,7 +232,7 @@ export class StructureTracker {
     this.#capturing = false;
   }
 
-  finish(): { structures: Structure[]; builds: Build[]; omittedBuilds?: BuildCounts } {
+  tables(): { structures: Structure[]; builds: Build[]; omittedBuilds?: BuildCounts } {
     const ifAny = (counts: BuildCounts): BuildCounts | undefined =>
       Object.values(counts).some(Boolean) ? counts : undefined;
     const blocks = new Map<string, number>();

@@ -1,6 +1,7 @@
 import type { QueueIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
 import type { Pipeline } from "../model/pipelines.ts";
+import type { Journal } from "../model/sink.ts";
 import {
   type ClockCalibration,
   emptyTimeline,
@@ -10,8 +11,10 @@ import {
   Stage,
   type Submit,
   type Timeline,
+  type TimelineEvents,
   Tracepoint,
 } from "../model/timeline.ts";
+import { checkSpan } from "./checks.ts";
 import type { PipelineRegistry } from "./pipeline-registry.ts";
 
 /** A span as its producer has it: two readings of the queue's clock. */
@@ -32,6 +35,15 @@ interface FrameEvents {
 
 // Bounds the wait for a trigger in a program that never presents.
 const MAX_WAITING_EVENTS = 100_000;
+/** So many events are gathered before they go to a journal. */
+const EVENTS_PER_WRITE = 65_536;
+
+interface TracepointOptions {
+  timingFrames: number;
+  clock?: "cpu";
+  /** Takes the events of the frames that are kept, which then need no memory here. */
+  journal?: Pick<Journal, "writeEvents">;
+}
 
 /**
  * Collects GPU spans. It keeps the captured frames, and some frames on each side of them: those ran without
@@ -41,13 +53,21 @@ export class Tracepoints {
   readonly #registry: PipelineRegistry;
   readonly #timingFrames: number;
   readonly #timeline = emptyTimeline();
-  readonly #kept: FrameEvents[] = [];
+  readonly #journal: TracepointOptions["journal"];
+  /** Frames that are part of the capture, and not yet written. */
+  #kept: FrameEvents[] = [];
+  #keptEventCount = 0;
+  #spanCount = 0;
+  #lastFrameWithSpans = -1;
+  readonly #usedPipelines = new Set<Pipeline>();
+  readonly #capturedFrames: number[] = [];
   /** The latest frames, in case the next is captured. */
   #recent: FrameEvents[] = [];
   #current = emptyFrame(0);
   #framesOwed = 0;
 
-  constructor(registry: PipelineRegistry, options: { timingFrames: number; clock?: "cpu" }) {
+  constructor(registry: PipelineRegistry, options: TracepointOptions) {
+    this.#journal = options.journal;
     this.#registry = registry;
     this.#timingFrames = options.timingFrames;
     this.#timeline.clock = options.clock;
@@ -76,6 +96,7 @@ export class Tracepoints {
   /** An empty launch does no work, and makes no span. */
   addSpan(span: TimedSpan): void {
     this.#checkQueue(span.queue);
+    checkSpan(span);
     const { group_x, group_y, group_z } = span.args ?? {};
     if (group_x === 0 || group_y === 0 || group_z === 0) return;
     this.#events().spans.push(span);
@@ -96,7 +117,7 @@ export class Tracepoints {
     const ended = this.#current;
     this.#current = emptyFrame(frame);
     if (ended.captured) {
-      this.#kept.push(...this.#recent, ended);
+      this.#keep([...this.#recent, ended]);
       this.#recent = [];
       this.#framesOwed = this.#timingFrames;
       return;
@@ -104,31 +125,65 @@ export class Tracepoints {
     ended.binds = [];
     if (this.#framesOwed > 0) {
       this.#framesOwed--;
-      this.#kept.push(ended);
+      this.#keep([ended]);
     } else if (this.#recent.push(ended) > this.#timingFrames) {
       this.#recent.shift();
     }
   }
 
-  finish(): { timeline: Timeline; usedPipelines: Pipeline[]; capturedFrames: number[] } {
-    this.beginFrame(this.#current.frame + 1);
+  /** What the frames that have ended add up to. With a journal, the timeline lacks the events, which went there. */
+  tables(): {
+    timeline: Timeline;
+    usedPipelines: Pipeline[];
+    capturedFrames: number[];
+    lastFrameWithSpans: number;
+  } {
+    this.#writeKept();
+    return {
+      timeline: this.#timeline,
+      usedPipelines: [...this.#usedPipelines],
+      capturedFrames: this.#capturedFrames,
+      lastFrameWithSpans: this.#lastFrameWithSpans,
+    };
+  }
+
+  #keep(frames: FrameEvents[]): void {
+    for (const events of frames) {
+      this.#kept.push(events);
+      this.#keptEventCount += events.spans.length + events.binds.length + events.submits.length;
+      for (const pipeline of events.pipelines) this.#usedPipelines.add(pipeline);
+      if (events.captured) this.#capturedFrames.push(events.frame);
+      if (events.spans.length > 0) this.#lastFrameWithSpans = events.frame;
+    }
+    if (this.#journal && this.#keptEventCount >= EVENTS_PER_WRITE) this.#writeKept();
+  }
+
+  #writeKept(): void {
     const timeline = this.#timeline;
-    const starts = this.#kept.flatMap((events) => events.spans.map((span) => span.beginNs));
-    timeline.originNs = starts.reduce(earlier, starts[0] ?? 0n);
+    let originNs = this.#spanCount > 0 ? timeline.originNs : undefined;
+    for (const { spans } of this.#kept) {
+      for (const { beginNs } of spans) originNs = earlier(originNs ?? beginNs, beginNs);
+    }
+    const shiftNs = Number(timeline.originNs - (originNs ?? 0n));
+    if (shiftNs !== 0) for (const span of timeline.spans) span.startNs += shiftNs;
+    timeline.originNs = originNs ?? 0n;
+
+    const written: TimelineEvents = this.#journal
+      ? { originNs: timeline.originNs, spans: [], binds: [], submits: [] }
+      : timeline;
     for (const { frame, spans, binds, submits } of this.#kept) {
       for (const bind of binds)
-        timeline.binds.push({ ...bind, beforeSpan: timeline.spans.length + (bind.beforeSpan ?? 0) });
-      for (const submit of submits) timeline.submits.push(submit);
+        written.binds.push({ ...bind, beforeSpan: this.#spanCount + (bind.beforeSpan ?? 0) });
+      for (const submit of submits) written.submits.push(submit);
       for (const { beginNs, endNs, ...span } of [...spans, ...frameSpans(frame, spans)]) {
         const startNs = Number(beginNs - timeline.originNs);
-        timeline.spans.push({ ...span, startNs, durationNs: Math.max(0, Number(endNs - beginNs)), frame });
+        written.spans.push({ ...span, startNs, durationNs: Math.max(0, Number(endNs - beginNs)), frame });
+        this.#spanCount++;
       }
     }
-    return {
-      timeline,
-      usedPipelines: this.#kept.flatMap((events) => [...events.pipelines]),
-      capturedFrames: this.#kept.filter((events) => events.captured).map((events) => events.frame),
-    };
+    this.#kept = [];
+    this.#keptEventCount = 0;
+    this.#journal?.writeEvents(written);
   }
 
   #checkQueue(queue: QueueIndex): void {

@@ -2,6 +2,7 @@ import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import {
   allocateRays,
+  optionalColumnsOf,
   RAY_COLUMNS,
   RAYS_PER_BATCH,
   type RayBatch,
@@ -16,8 +17,8 @@ function launchHash(dispatch: number, launch: number): number {
 }
 
 function joinRays(parts: RayBatch[], count: number): RayBatch {
-  const [{ dispatch, firstRay, iterations }] = parts;
-  const joined = { ...allocateRays(count, { driverCounters: iterations !== undefined }), dispatch, firstRay };
+  const [{ dispatch, firstRay }] = parts;
+  const joined = { ...allocateRays(count, optionalColumnsOf(...parts)), dispatch, firstRay };
   let row = 0;
   for (const part of parts) {
     for (const [name, values] of rayColumns(part)) joined[name]?.set(values, row * RAY_COLUMNS[name][1]);

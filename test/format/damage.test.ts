@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { ChunkKind, TableKey } from "../../src/formats/rayscope/chunks.ts";
+import { fromRoot } from "../../scripts/paths.ts";
+import { ChunkKind } from "../../src/formats/rayscope/chunks.ts";
 import { rayscopeFormat } from "../../src/formats/rayscope/index.ts";
 import { decodeRecord, recordEncoder } from "../../src/formats/rayscope/records.ts";
+import { segmentKey, TABLES } from "../../src/formats/rayscope/tables.ts";
 import { NONE } from "../../src/model/common.ts";
 import { InputError } from "../../src/model/errors.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
@@ -17,18 +20,19 @@ import {
   unpackRecords,
   wholeOf,
 } from "./support.ts";
-import { versionOneCapture } from "./version-1.ts";
+import { versionTwoCapture } from "./version-2.ts";
 
-const BYTES = await bytesFor(versionOneCapture(4));
+const BYTES = await bytesFor(versionTwoCapture());
 
 /** Reads all of the file after `change` has been over its records. */
 async function readChanged(change, changeIndex = undefined) {
   const chunks = await unpackRecords(BYTES);
   const record = (kind, key) => chunks.find((it) => it.kind === kind && it.key === key).record;
   change({
-    ...record(ChunkKind.table, TableKey.scene),
-    pipelines: record(ChunkKind.table, TableKey.pipelines),
-    timeline: record(ChunkKind.table, TableKey.timeline),
+    ...Object.fromEntries(
+      Object.keys(TABLES).map((name) => [name, record(ChunkKind.rows, segmentKey(name, 0))]),
+    ),
+    commit: record(ChunkKind.commit, 0n),
     geometry: record(ChunkKind.geometry, 0xfeedfacecafebeefn),
     instances: record(ChunkKind.instances, 4n),
     tree: record(ChunkKind.tree, 0n),
@@ -70,8 +74,8 @@ describe("a .rayscope file whose checksums are right", () => {
       Object.assign(file.dispatches[0], { tlasBuilds: [0, 9] });
       file.dispatches[0].bindingTables.hit.groups[0] = 2;
       file.pipelines[0].groups[1].anyHit = 4;
-      file.timeline.spans[1].dispatch = 2;
-      file.timeline.binds[0].beforeSpan = 3;
+      file.spans.counters.dispatch[1] = 2;
+      file.binds[0].beforeSpan = 3;
       file.rays.columns.parent = Uint8Array.of(3, 0, 0, 0);
     });
     const cut = [
@@ -84,8 +88,8 @@ describe("a .rayscope file whose checksums are right", () => {
     expect([...rays[0][0].tlas, ...rays[0][0].parent]).toEqual([...Array(7).fill(NONE), 0]);
   });
 
-  it("loses its timeline, and no more, where a span names no queue", async () => {
-    const read = await readChanged(({ timeline }) => Object.assign(timeline.spans[0], { queue: 2 }));
+  it("loses its spans, and no more, where one names no queue", async () => {
+    const read = await readChanged(({ spans }) => Object.assign(spans.templates[0], { queue: 2 }));
     expect([read.timeline.spans, read.builds.length, read.pipelines.length]).toEqual([[], 5, 2]);
   });
 
@@ -120,11 +124,21 @@ describe("a .rayscope file whose checksums are right", () => {
       ({ rays }) => Object.assign(rays, { firstRay: 1 }),
       /no batch of 4 can start at ray 4/,
     ],
-    ["a launch outside", ({ dispatches }) => dispatches[0].size.fill(2, 1, 2), /ray 3 has a launch/],
+    ["a launch outside", ({ dispatches }) => dispatches[0].size.fill(2, 1, 2), /ray 3 has an invalid launch/],
     [
       "an unheard-of outcome",
       ({ rays }) => rays.columns.outcome.fill(3),
       /ray 0 has an invalid launch, kind or outcome/,
+    ],
+    [
+      "a span that ends before it starts",
+      ({ spans }) => spans.durationNs.fill(-1),
+      /a span has an invalid time/,
+    ],
+    [
+      "rows that are not there",
+      ({ commit }) => commit.rowCounts.pipelines++,
+      /lacks the pipelines from row 2 on/,
     ],
     ["other totals", ({ rays }) => rays.columns.outcome.fill(1), /totals of dispatch 0 are not those/],
   ])("warns of %s", async (_, change, message) => {
@@ -145,11 +159,14 @@ describe("a .rayscope file whose checksums are right", () => {
     expect(read.warnings.at(-1).message).toContain("found by searching");
   });
 
-  it("survives changes to its values, in every command", LONG, async () => {
-    const chunks = await unpackRecords(BYTES);
+  it.each([
+    [2, BYTES, 1],
+    [1, readFileSync(fromRoot("test/fixtures/version-1.rayscope")), 1 / 4],
+  ])("survives changes to its values, in every command: version %i", LONG, async (_, bytes, share) => {
+    const chunks = await unpackRecords(bytes);
     const use = sometimesUsingCapture(4);
     const faults = [];
-    for (let seed = 1; seed <= Number(process.env.RAYSCOPE_MUTATIONS ?? 120); seed++) {
+    for (let seed = 1; seed <= share * Number(process.env.RAYSCOPE_MUTATIONS ?? 120); seed++) {
       try {
         await use(await readEverything(rayscopeFormat.reader, await mutateRecords(chunks, seed)));
       } catch (error) {

@@ -5,7 +5,7 @@ import { rayscopeFormat } from "../../src/formats/rayscope/index.ts";
 import { packRays, unpackRays } from "../../src/formats/rayscope/ray-columns.ts";
 import { bytesOf, bytesSource } from "../../src/model/bytes.ts";
 import { NONE } from "../../src/model/common.ts";
-import { allocateRays, RAYS_PER_BATCH, rayColumns } from "../../src/model/rays.ts";
+import { allocateRays, OPTIONAL_RAY_COLUMNS, RAYS_PER_BATCH, rayColumns } from "../../src/model/rays.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { seededRandom } from "../support/mutations.ts";
@@ -37,11 +37,11 @@ describe(".rayscope files", () => {
       seed: fc.nat(),
       count: fc.integer({ min: 1, max: 40 }),
       firstRay: fc.nat(),
-      driverCounters: fc.boolean(),
+      optional: fc.subarray(OPTIONAL_RAY_COLUMNS),
     });
-    const roundTrips = ({ seed, count, firstRay, driverCounters }) => {
+    const roundTrips = ({ seed, count, firstRay, optional }) => {
       const random = seededRandom(seed);
-      const batch = { ...allocateRays(count, { driverCounters }), firstRay, dispatch: 3 };
+      const batch = { ...allocateRays(count, optional), firstRay, dispatch: 3 };
       for (const [, values] of rayColumns(batch)) {
         if (random() < 0.7) bytesOf(values).set(bytesOf(values).map(() => random() * 256));
       }
@@ -49,7 +49,7 @@ describe(".rayscope files", () => {
         firstRay + row > 0 && random() < 0.5 ? random() * (firstRay + row) : NONE,
       );
       const asBytes = (rays) => rayColumns(rays).map(([name, values]) => [name, bytesOf(values)]);
-      expect(asBytes(unpackRays(packRays(batch), 3, driverCounters))).toEqual(asBytes(batch));
+      expect(asBytes(unpackRays(packRays(batch), 3))).toEqual(asBytes(batch));
     };
     fc.assert(fc.property(cases, roundTrips), { seed: 1 });
   });

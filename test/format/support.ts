@@ -56,8 +56,8 @@ export async function unpackRecords(bytes) {
     if (kind === ChunkKind.index) return chunks;
     at += CHUNK_HEADER_BYTES + storedBytes;
     const record = decodeRecord(zstd.decompress(bytes.subarray(at - storedBytes, at), plainBytes));
-    // The scene's second copy would hide damage to the first.
-    const isRepeat = kind === ChunkKind.table && chunks.some((it) => it.kind === kind && it.key === key);
+    // A table's second copy would hide damage to the first.
+    const isRepeat = kind !== ChunkKind.rays && chunks.some((it) => it.kind === kind && it.key === key);
     if (!isRepeat) chunks.push({ kind, key, part, partCount, record });
   }
 }
@@ -66,7 +66,8 @@ export async function unpackRecords(bytes) {
 export async function packRecords(chunks, changeIndex = (places) => places) {
   const { zstd, hash } = await loadCodecs();
   const magic = new TextEncoder().encode("RAYSCOPE");
-  const parts = [magic, bytesOf(Uint32Array.of(1, 0))];
+  const version = chunks.some(({ kind }) => kind === ChunkKind.table) ? 1 : 2;
+  const parts = [magic, bytesOf(Uint32Array.of(version, 0))];
   const append = ({ record, plain = recordEncoder()(record), ...identity }) => {
     const stored = zstd.compress(plain);
     const header = {

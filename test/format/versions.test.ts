@@ -10,6 +10,7 @@ import { RAY_COLUMNS } from "../../src/model/rays.ts";
 import { expectKnownAnswer } from "../capture/known-answer.ts";
 import { bytesFor, open, packRecords, unpackRecords, wholeOf } from "./support.ts";
 import { versionOneCapture } from "./version-1.ts";
+import { versionTwoCapture } from "./version-2.ts";
 
 const fixture = (name) => readFileSync(fromRoot(`test/fixtures/${name}.rayscope`));
 
@@ -38,7 +39,7 @@ function fieldsOf(schema, values, path) {
 
 async function storedFields() {
   const { origin, structures, builds, dispatches, pipelines, timeline, warnings, ...data } = await wholeOf(
-    versionOneCapture(4),
+    versionTwoCapture(),
   );
   const geometries = data.geometries.flat();
   const values = {
@@ -82,6 +83,7 @@ describe("format version 1", () => {
 describe("today's format", () => {
   it("gives back all that was written", async () => {
     await expectSameContent(await open(await bytesFor(versionOneCapture())), versionOneCapture());
+    await expectSameContent(await open(await bytesFor(versionTwoCapture())), versionTwoCapture());
   });
 
   it("has each of its fields in a fixture", async () => {
@@ -98,20 +100,20 @@ describe("today's format", () => {
 
 describe("a file of a later rayscope", () => {
   it("opens without a warning where it only adds fields, columns, tables and kinds of chunk", async () => {
-    const chunks = await unpackRecords(await bytesFor(versionOneCapture(4)));
+    const chunks = await unpackRecords(await bytesFor(versionTwoCapture()));
     for (const { kind, record } of chunks) {
-      const rows = [record, record.builds, record.dispatches, record.spans].flat().filter(Boolean);
+      const rows = [record, record.templates].flat().filter(Boolean);
       for (const row of rows) row.later = { values: new Float64Array(2) };
       if (kind === ChunkKind.rays) record.columns.later = new Uint8Array(7);
     }
     const unknown = { key: 99n, part: 0, partCount: 1, plain: Uint8Array.of(0xc1) };
-    chunks.push({ ...unknown, kind: 99 }, { ...unknown, kind: ChunkKind.table });
-    await expectSameContent(await open(await packRecords(chunks)), versionOneCapture(4));
+    chunks.unshift({ ...unknown, kind: 99 }, { ...unknown, kind: ChunkKind.rows, key: 99n << 32n });
+    await expectSameContent(await open(await packRecords(chunks)), versionTwoCapture());
   });
 
   it("is refused with the remedy where its version is higher", async () => {
-    await expect(open(Uint8Array.from(fixture("version-1")).with(8, 2))).rejects.toThrow(
-      "test.rayscope: its format version is 2, and this rayscope reads up to 1. Update rayscope.",
+    await expect(open(Uint8Array.from(fixture("version-1")).with(8, 3))).rejects.toThrow(
+      "test.rayscope: its format version is 3, and this rayscope reads up to 2. Update rayscope.",
     );
   });
 });

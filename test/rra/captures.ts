@@ -1,7 +1,7 @@
 import { createCapture } from "../../src/model/capture.ts";
 import { NONE } from "../../src/model/common.ts";
 import { addRayTotals, emptyRayTotals, sampledSize } from "../../src/model/dispatches.ts";
-import { allocateRays, Outcome } from "../../src/model/rays.ts";
+import { allocateRays, DRIVER_COUNTERS, Outcome } from "../../src/model/rays.ts";
 import { allocateInstances, primitiveCount } from "../../src/model/structures.ts";
 import { createReplay } from "../../src/replay/index.ts";
 import { seededRandom } from "../support/mutations.ts";
@@ -116,7 +116,7 @@ export async function randomCapture(seed) {
   const dispatch = () => {
     const size = [1 + below(9), 1 + below(9), 1 + below(3)];
     const resolutionScale = 1 + below(3);
-    const rays = allocateRays(below(60), { driverCounters: hasDriverCounters });
+    const rays = allocateRays(below(60), hasDriverCounters ? DRIVER_COUNTERS : []);
     const limits = { kind: 2, flags: 1024, cullMask: 256, sbtOffset: 16, sbtStride: 16, missIndex: 65536 };
     for (let row = 0; row < rays.count; row++) {
       const [x, y, z] = sampledSize(size, resolutionScale).map((count) => below(count) * resolutionScale);

@@ -223,3 +223,12 @@ test.each([
   expect(stderr).toContain(message);
   expect([status, existsSync(scratch("no.rayscope"))]).toEqual([2, false]);
 });
+
+test("without -o, the previous capture of the default name is kept", async () => {
+  const cwd = scratch("again");
+  mkdirSync(cwd);
+  writeFileSync(scratch("again/garden.rayscope"), "yesterday");
+  await rayscope(["trace", garden, "--size", "2x2"], { cwd });
+  await rayscope(["trace", garden, "--size", "2x2", "-o", "garden.rayscope"], { cwd });
+  expect(readFileSync(scratch("again/garden.old.rayscope"), "utf8")).toBe("yesterday");
+});

@@ -4,7 +4,7 @@ import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import type { CaptureTables } from "../../model/capture.ts";
 import { sumOf } from "../../model/collections.ts";
 import { counted, formatBytes } from "../../model/units.ts";
-import { createCaptureFile } from "../../node/capture-file.ts";
+import { type CaptureFile, createCaptureFile } from "../../node/capture-file.ts";
 import { openFile } from "../../node/files.ts";
 import { ENDING_SIGNALS } from "../../node/signals.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
@@ -37,13 +37,12 @@ function takeFile(path: string): boolean {
 /** Sets the exit status, and returns the capture's tables if a file was written. */
 async function captureToFile(
   command: string[],
-  path: string,
+  file: CaptureFile,
   options: CaptureOptions,
 ): Promise<CaptureTables | undefined> {
   const { captureProgram, describeEnd } = await import("../../node/capture.ts");
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
-  const file = await createCaptureFile(path);
   let result: CaptureResult<CaptureTables>;
   try {
     for (const signal of ENDING_SIGNALS) process.on(signal, interrupt);
@@ -81,7 +80,10 @@ export const captureCommand = new Command("capture")
   .usage("[options] -- PROGRAM [ARG...]")
   .argument("<program...>", "the program and its arguments")
   .passThroughOptions()
-  .option("-o, --output <file>", "the capture to write (default: the program's name with .rayscope)")
+  .option(
+    "-o, --output <file>",
+    "the capture to write (default: the program's name with .rayscope; the last one is kept as .old.rayscope)",
+  )
   .optionsGroup("What to capture (default: the first frame that traces rays):")
   .option("--frame <ranges>", "these frames, counted from 0: 5 or 5-8,20", ranges)
   .option("--submit <ranges>", "these queue submits, counted from 0", ranges)
@@ -128,6 +130,7 @@ export const captureCommand = new Command("capture")
     if (options.output === undefined && command.slice(1).some((word) => word.endsWith(CAPTURE_EXTENSION))) {
       printNote(`what follows ${command[0]} is passed to it; to name the capture, put -o before the program`);
     }
+    const file = await createCaptureFile(path, { keepsPrevious: options.output === undefined });
     const { trigger } = options;
     const key =
       options.key === undefined
@@ -137,7 +140,7 @@ export const captureCommand = new Command("capture")
       ...(trigger === undefined ? [] : [() => takeFile(trigger)]),
       ...(key ? [key.wasPressed] : []),
     ];
-    const saved = await captureToFile(command, path, {
+    const saved = await captureToFile(command, file, {
       trigger: { frames: options.frame, submits: options.submit, labels: options.label, requests },
       resolutionScale: options.scale,
       bufferBytes: options.bufferSize,

@@ -48,7 +48,10 @@ export const traceCommand = new Command("trace")
   .summary("make a capture of a glTF or OBJ scene, with no GPU")
   .description("render a glTF, GLB or OBJ scene on the CPU, and record it as a capture")
   .argument("<scene>", "a glTF, GLB or OBJ file")
-  .option("-o, --output <file>", "the capture to write (default: the scene's name with .rayscope)")
+  .option(
+    "-o, --output <file>",
+    "the capture to write (default: the scene's name with .rayscope; the last one is kept as .old.rayscope)",
+  )
   .option("--size <WxH>", "the picture's size (default: 640 wide, in the camera's proportions)", imageSize)
   .option("--bounces <count>", "diffuse bounces after the first hit", wholeNumber(0, 29), 1)
   .option("--samples <count>", "paths per pixel", wholeNumber(1, 65536), 1)
@@ -79,10 +82,13 @@ export const traceCommand = new Command("trace")
     // Opened first, so that a bad path costs no rendering.
     const imageFile = image === undefined ? undefined : new PendingFile(image);
     try {
-      const { view, png } = await writeFileAtomically(output, (file) =>
-        withProgress("Tracing", async (onProgress) =>
-          traceFile(path, await RayscopeWriter.create(file), { ...settings, onProgress }),
-        ),
+      const { view, png } = await writeFileAtomically(
+        output,
+        (file) =>
+          withProgress("Tracing", async (onProgress) =>
+            traceFile(path, await RayscopeWriter.create(file), { ...settings, onProgress }),
+          ),
+        { keepsPrevious: givenOutput === undefined },
       );
       if (png) imageFile?.write(png);
       imageFile?.commit();

@@ -15,13 +15,12 @@ import {
   FILE_HEADER_BYTES,
   FILE_MAGIC,
   MAX_CHUNK_BYTES,
+  MAX_RECORD_BYTES,
   TRAILER_BYTES,
 } from "./chunks.ts";
 import { decodeRecord } from "./records.ts";
 
 const SEARCH_BYTES = 1 << 16;
-/** Two million instances take 140 MiB and 30 million triangles 500 MiB. */
-const MAX_RECORD_BYTES = 2 ** 31;
 
 const chunkIndex = v.array(
   shapeOf<ChunkPlace>()({
@@ -60,17 +59,14 @@ export class ChunkStore {
   readonly #codecs: Codecs;
   readonly #warnings: WarningLog;
   #places = new Map<string, ChunkPlace[]>();
+  /** Whether the chunks had to be found by searching. */
+  lacksIndex = false;
 
   static async open(source: ByteSource, codecs: Codecs, warnings: WarningLog): Promise<ChunkStore> {
     const store = new ChunkStore(source, codecs, warnings);
-    let places = await store.#readIndex().catch(() => undefined);
-    if (!places) {
-      warnings.add(
-        "file-damaged",
-        "The file's index is missing or damaged, so its chunks were found by searching.",
-      );
-      places = await store.#walk(FILE_HEADER_BYTES);
-    }
+    const indexed = await store.#readIndex().catch(() => undefined);
+    store.lacksIndex = !indexed;
+    const places = indexed ?? (await store.#walk(FILE_HEADER_BYTES));
     store.#places = groupBy(places, ({ kind, key }) => `${kind}:${key}`);
     return store;
   }
@@ -85,6 +81,21 @@ export class ChunkStore {
     return this.#places.get(`${kind}:${key}`) ?? [];
   }
 
+  /** Forgets the chunks from a position on, as no commit vouches for them. */
+  endAt(offset: number): void {
+    for (const [name, places] of this.#places) {
+      this.#places.set(
+        name,
+        places.filter((place) => place.offset < offset),
+      );
+    }
+  }
+
+  /** The copies of a record, the last written first. */
+  copiesOf(kind: ChunkKind, key: bigint): ChunkPlace[][] {
+    return copiesIn(this.placesOf(kind, key)).reverse();
+  }
+
   /** An upper bound on the size of a record, known without reading it. */
   plainBytes(kind: ChunkKind, key: bigint): number {
     return Math.min(
@@ -93,17 +104,18 @@ export class ChunkStore {
     );
   }
 
-  /** The first copy of a record that is undamaged, and that `interpret` does not throw on. `what` names it in a warning. */
+  /** The last copy of a record that is undamaged, and that `interpret` does not throw on. `what` names it in a warning. */
   async record<Value>(
     kind: ChunkKind,
     key: bigint,
     what: string,
     interpret: (record: unknown) => Value,
+    decodeBytes: (bytes: Uint8Array) => unknown = decodeRecord,
   ): Promise<Value | undefined> {
-    const places = this.placesOf(kind, key);
-    if (places.length === 0) this.#warnings.add("file-damaged", `The file lacks ${what}.`);
-    for (const copy of copiesIn(places)) {
-      const value = await this.decode(copy, what, interpret);
+    const copies = this.copiesOf(kind, key);
+    if (copies.length === 0) this.#warnings.add("file-damaged", `The file lacks ${what}.`);
+    for (const copy of copies) {
+      const value = await this.decode(copy, what, interpret, decodeBytes);
       if (value !== undefined) return value;
     }
     return undefined;
@@ -114,9 +126,10 @@ export class ChunkStore {
     places: ChunkPlace[],
     what: string,
     interpret: (record: unknown) => Value,
+    decodeBytes: (bytes: Uint8Array) => unknown = decodeRecord,
   ): Promise<Value | undefined> {
     try {
-      return interpret(await this.#readRecord(places));
+      return interpret(decodeBytes(await this.#readRecord(places)));
     } catch (error) {
       this.#warnings.add(
         "file-damaged",
@@ -126,7 +139,7 @@ export class ChunkStore {
     }
   }
 
-  async #readRecord(places: ChunkPlace[]): Promise<unknown> {
+  async #readRecord(places: ChunkPlace[]): Promise<Uint8Array> {
     const plainBytes = sumOf(places, (place) => place.plainBytes);
     if (plainBytes > MAX_RECORD_BYTES)
       throw new Error(`it claims ${plainBytes} bytes, which is over the limit`);
@@ -137,7 +150,7 @@ export class ChunkStore {
       if (this.#codecs.hash([stored]) !== place.checksum) throw new Error("its checksum is wrong");
       pieces.push(this.#codecs.zstd.decompress(stored, place.plainBytes));
     }
-    return decodeRecord(pieces.length === 1 ? pieces[0] : concatBytes(pieces));
+    return pieces.length === 1 ? pieces[0] : concatBytes(pieces);
   }
 
   async #readIndex(): Promise<ChunkPlace[] | undefined> {
@@ -149,7 +162,7 @@ export class ChunkStore {
     const indexOffset = Number(viewOf(trailer).getBigUint64(0, true));
     const [chunks] = copiesIn(await this.#walk(indexOffset));
     if (chunks?.[0].kind !== ChunkKind.index) return undefined;
-    const places = parse(chunkIndex, await this.#readRecord(chunks));
+    const places = parse(chunkIndex, decodeRecord(await this.#readRecord(chunks)));
     // Chunks that shared their bytes would multiply the work that a small file can cause.
     const isSound = places.every(
       (place, index) => isPlausible(place) && endOf(place) <= (places[index + 1]?.offset ?? indexOffset),

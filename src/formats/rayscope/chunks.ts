@@ -2,10 +2,11 @@
 
 import { bytesOf, startsWith, viewOf } from "../../model/bytes.ts";
 import { type ContentHasher, loadContentHasher } from "../../model/hashes.ts";
+import type { Compressed } from "../../model/sink.ts";
 import { loadZstd, type Zstd } from "../zstd.ts";
 
 export const FILE_MAGIC = "RAYSCOPE";
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const FILE_HEADER_BYTES = 16;
 
 export const CHUNK_MAGIC = "RSCK";
@@ -14,15 +15,28 @@ export const CHUNK_HEADER_BYTES = 48;
 /** The last bytes of a whole file: the position of the index chunk, then the file's magic again. */
 export const TRAILER_BYTES = 16;
 
-export const ChunkKind = { index: 0, table: 1, geometry: 2, instances: 3, tree: 4, rays: 5 } as const;
+export const ChunkKind = {
+  index: 0,
+  /** Only in version 1. */
+  table: 1,
+  geometry: 2,
+  instances: 3,
+  tree: 4,
+  rays: 5,
+  rows: 6,
+  commit: 7,
+} as const;
 export type ChunkKind = (typeof ChunkKind)[keyof typeof ChunkKind];
 
 /** A record larger than this is cut into several chunks, which bounds the memory of the codec. */
 export const MAX_CHUNK_BYTES = 16 << 20;
 
+/** Two million instances take 140 MiB and 30 million triangles 500 MiB. */
+export const MAX_RECORD_BYTES = 2 ** 31;
+
 export interface ChunkHeader {
   kind: number;
-  /** Which table, content hash, build or dispatch. */
+  /** Which rows, content hash, build or dispatch. */
   key: bigint;
   /** The piece of a record, counted from 0. For rays, the batch. */
   part: number;
@@ -84,5 +98,7 @@ export function decodeChunkHeader(bytes: Uint8Array, hash: ContentHasher): Chunk
   };
 }
 
-/** The key of each table's record. The three of the scene name each other's rows, so they stand or fall together. */
-export const TableKey = { origin: 0n, scene: 1n, pipelines: 2n, timeline: 3n, warnings: 4n } as const;
+export function compressChunk(plain: Uint8Array, { zstd, hash }: Codecs): Compressed {
+  const bytes = zstd.compress(plain);
+  return { bytes, plainBytes: plain.length, checksum: hash([bytes]) };
+}

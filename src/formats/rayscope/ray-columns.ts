@@ -5,13 +5,17 @@ import { bytesOf, viewOf } from "../../model/bytes.ts";
 import { type DispatchIndex, NONE } from "../../model/common.ts";
 import {
   allocateRays,
-  isDriverCounter,
+  type OptionalRayColumn,
+  optionalColumnsOf,
   RAY_COLUMNS,
   type RayBatch,
   type RayColumn,
   rayColumns,
 } from "../../model/rays.ts";
+import type { Compressed } from "../../model/sink.ts";
 import { joinPlanes, splitPlanes } from "./byte-planes.ts";
+import { type Codecs, compressChunk, loadCodecs } from "./chunks.ts";
+import { recordEncoder } from "./records.ts";
 
 export interface PackedRays {
   firstRay: number;
@@ -64,13 +68,24 @@ export function packRays(batch: RayBatch): PackedRays {
   return { firstRay: batch.firstRay, count: batch.count, columns: Object.fromEntries(columns) };
 }
 
-/** Throws where a column is missing or has the wrong length. Step counts may be missing. */
+export function rayCompressor(codecs: Codecs): (batch: RayBatch) => Compressed {
+  const encode = recordEncoder();
+  return (batch) => compressChunk(encode(packRays(batch)), codecs);
+}
+
+/** For threads that prepare rays for a journal. A batch holds at most `RAYS_PER_BATCH`, and its true `firstRay`. */
+export async function loadRayCompressor(): Promise<(batch: RayBatch) => Compressed> {
+  return rayCompressor(await loadCodecs());
+}
+
+/** Throws where a column is missing or has the wrong length. The batch gets `promised` columns even if none are stored. */
 export function unpackRays(
   { firstRay, count, columns }: PackedRays,
   dispatch: DispatchIndex,
-  driverCounters = false,
+  promised: readonly OptionalRayColumn[] = [],
 ): RayBatch {
-  const batch = { ...allocateRays(count, { driverCounters }), dispatch, firstRay };
+  const optional = new Set<RayColumn>([...promised, ...optionalColumnsOf(columns)]);
+  const batch = { ...allocateRays(count, [...optional] as OptionalRayColumn[]), dispatch, firstRay };
   for (const [name, values] of rayColumns(batch)) {
     const stored = columns[name];
     const size = valueBytes(name);
@@ -80,7 +95,7 @@ export function unpackRays(
       for (let filled = size; filled < target.length; filled *= 2) target.copyWithin(filled, 0, filled);
     } else if (stored?.length === target.length) {
       joinPlanes(stored, size, target);
-    } else if (stored || !isDriverCounter(name)) {
+    } else if (stored || !optional.has(name)) {
       throw new Error(`the column ${name} is missing or has the wrong length`);
     }
   }

@@ -9,7 +9,7 @@ import {
   launchCount,
   type RayTotals,
 } from "../../model/dispatches.ts";
-import { Outcome, RAYS_PER_BATCH, type RayBatch, RayKind } from "../../model/rays.ts";
+import { DRIVER_COUNTERS, Outcome, RAYS_PER_BATCH, type RayBatch, RayKind } from "../../model/rays.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import { parse, positive, u32 } from "../schema.ts";
@@ -69,7 +69,7 @@ async function* soundBatches(
       if (packed.firstRay < nextRay || packed.firstRay + packed.count > dispatch.rayCount) {
         throw new Error(`no batch of ${packed.count} can start at ray ${packed.firstRay}`);
       }
-      const rays = unpackRays(packed, index, dispatch.hasDriverCounters);
+      const rays = unpackRays(packed, index, dispatch.hasDriverCounters ? DRIVER_COUNTERS : []);
       requireValidRays(rays, dispatch);
       return rays;
     });

@@ -10,14 +10,16 @@ import { WarningLog } from "../../model/warnings.ts";
 import { ChunkStore } from "./chunk-store.ts";
 import { ChunkKind, FILE_HEADER_BYTES, FORMAT_VERSION, loadCodecs } from "./chunks.ts";
 import { parseGeometry, parseInstances, parseTree } from "./contents.ts";
+import { cutBrokenLinks } from "./links.ts";
 import { readRays, settleRayCount } from "./read-rays.ts";
-import { readTables } from "./tables.ts";
+import { readTables } from "./read-tables.ts";
+import { readVersion1Tables } from "./version-1.ts";
 
 // What a record spends at least on each. A triangle may be three indices and no more.
 const MIN_PRIMITIVE_BYTES = 12;
 const MIN_INSTANCE_BYTES = 70;
 
-async function checkVersion(source: ByteSource): Promise<void> {
+async function readVersion(source: ByteSource): Promise<number> {
   const header = await source.read(0, FILE_HEADER_BYTES);
   if (header.length < FILE_HEADER_BYTES)
     throw new InputError("the file ends inside its header. Copy it again.");
@@ -28,6 +30,7 @@ async function checkVersion(source: ByteSource): Promise<void> {
       `its format version is ${version}, and this rayscope reads up to ${FORMAT_VERSION}. Update rayscope.`,
     );
   }
+  return version;
 }
 
 /** Reads what builds hold. What is damaged comes back empty, with a warning. */
@@ -103,16 +106,19 @@ class BuildReader {
 }
 
 export async function readRayscope(source: ByteSource): Promise<Capture> {
-  await checkVersion(source);
+  const version = await readVersion(source);
   const log = new WarningLog();
   const store = await ChunkStore.open(source, await loadCodecs(), log);
-  const tables = await readTables(store, log);
+  const tables = await (version === 1 ? readVersion1Tables : readTables)(store, log);
+  cutBrokenLinks(tables, log);
+  for (const warning of tables.warnings.concat(log.list.splice(0))) log.list.push(warning);
   const builds = new BuildReader(store, tables);
   builds.settleCounts(log);
   for (const [index, dispatch] of tables.dispatches.entries())
     await settleRayCount(store, index, dispatch, log);
   return createCapture("rayscope", {
     ...tables,
+    warnings: log.list,
     readGeometry: (build) => builds.geometry(build),
     readInstances: (build) => builds.instances(build),
     readTree: (build) => builds.tree(build),

@@ -1,9 +1,9 @@
 // A record is a MessagePack value in which typed arrays are stored as byte planes.
 
 import { Decoder, Encoder, ExtensionCodec } from "@msgpack/msgpack";
-import { bytesOf } from "../../model/bytes.ts";
+import { bytesOf, concatBytes, viewOf } from "../../model/bytes.ts";
 import { joinPlanes, splitPlanes } from "./byte-planes.ts";
-import { checkCounts } from "./value-counts.ts";
+import { endOfValue } from "./value-counts.ts";
 
 // The position is the MessagePack extension type. Byte arrays are MessagePack's own.
 const ARRAY_TYPES = [
@@ -14,6 +14,8 @@ const ARRAY_TYPES = [
   BigUint64Array,
   Int32Array,
 ] as const;
+
+const ARRAY_32 = 0xdd;
 
 const extensionCodec = new ExtensionCodec();
 for (const [type, ArrayType] of ARRAY_TYPES.entries()) {
@@ -40,6 +42,18 @@ export function recordEncoder(): (value: unknown) => Uint8Array {
 }
 
 export function decodeRecord(bytes: Uint8Array): unknown {
-  checkCounts(bytes);
+  endOfValue(bytes);
   return new Decoder(OPTIONS).decode(bytes);
+}
+
+/** Decodes values that follow one another. Each must have passed `endOfValue`. */
+export function decodeValues(bytes: Uint8Array): Iterable<unknown> {
+  return new Decoder(OPTIONS).decodeMulti(bytes);
+}
+
+/** The record that is a list of these encoded values. */
+export function encodedList(values: readonly Uint8Array[]): Uint8Array {
+  const head = Uint8Array.of(ARRAY_32, 0, 0, 0, 0);
+  viewOf(head).setUint32(1, values.length);
+  return concatBytes([head, ...values]);
 }

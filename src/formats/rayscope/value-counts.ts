@@ -1,7 +1,7 @@
 // The MessagePack decoder allocates each array at the length that it claims, and a byte can become an object.
 // So a record is first walked without decoding it.
 
-/** Maps, lists and typed arrays. A million spans make two million. */
+/** Maps, lists and typed arrays. */
 const MAX_OBJECTS = 1 << 23;
 const MAX_VALUES = 1 << 26;
 
@@ -36,11 +36,12 @@ const SYNTAX = Array.from(
   (_, code): Required<Syntax> => ({ ...DEFAULTS, ...syntaxOf(code) }),
 );
 
-/** Throws unless the bytes hold every value that they claim, and few enough to fit in memory. */
-export function checkCounts(bytes: Uint8Array): void {
+/** Where the value that starts at `start` ends. Throws unless the bytes hold all that it claims, and that fits in memory. */
+export function endOfValue(bytes: Uint8Array, start = 0): number {
+  let at = start;
   let valueCount = 1;
   let objectCount = 0;
-  for (let at = 0, doneCount = 0; doneCount < valueCount; doneCount++) {
+  for (let doneCount = 0; doneCount < valueCount; doneCount++) {
     if (valueCount - doneCount > bytes.length - at) throw new Error("it claims more values than it holds");
     if (objectCount > MAX_OBJECTS || valueCount > MAX_VALUES)
       throw new Error("it holds more values than the limit");
@@ -52,4 +53,17 @@ export function checkCounts(bytes: Uint8Array): void {
     else valueCount += syntax.unit === "pair" ? 2 * length : length;
     if (syntax.isObject) objectCount++;
   }
+  return at;
+}
+
+/** The length of the list or map that starts at `start`, and where its first value is. Nothing for another value. */
+export function openContainer(
+  bytes: Uint8Array,
+  start: number,
+  unit: "item" | "pair",
+): { length: number; at: number } | undefined {
+  const syntax = SYNTAX[bytes[start]];
+  if (syntax?.unit !== unit) return undefined;
+  const at = start + 1 + syntax.lengthBytes;
+  return { length: bytes.subarray(start + 1, at).reduce((sum, byte) => sum * 256 + byte, syntax.length), at };
 }

@@ -4,6 +4,7 @@
 import { type BuildIndex, type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
 import {
   allocateRays,
+  DRIVER_COUNTERS,
   Outcome,
   RAYS_PER_BATCH,
   type RayBatch,
@@ -53,7 +54,7 @@ export interface AssemblerSettings {
   tlasAt(address: bigint): BuildIndex;
 }
 
-type CountedBatch = RayBatch & Required<Pick<RayBatch, "iterations" | "instancesEntered">>;
+export type CountedBatch = RayBatch & Required<Pick<RayBatch, "iterations" | "instancesEntered">>;
 
 export class RayAssembler {
   /** What could not be read, or is in doubt. */
@@ -210,7 +211,7 @@ export class RayAssembler {
     const row = place - turn * this.#batchRays;
     if (turn === this.#waiting.length) {
       this.#waiting.push(
-        this.#spare.pop() ?? (allocateRays(this.#batchRays, { driverCounters: true }) as CountedBatch),
+        this.#spare.pop() ?? (allocateRays(this.#batchRays, DRIVER_COUNTERS) as CountedBatch),
       );
       this.#openCounts.push(0);
     }

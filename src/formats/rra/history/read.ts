@@ -17,7 +17,7 @@ import {
   type TokenTotals,
 } from "../notes.ts";
 import type { StructureStore } from "../structures/store.ts";
-import { type AssemblerSettings, RayAssembler } from "./assembler.ts";
+import { type AssemblerSettings, type CountedBatch, RayAssembler } from "./assembler.ts";
 import { decodeMetadata, type Metadata } from "./metadata.ts";
 import { LAUNCH_MASK, PayloadWords } from "./tokens.ts";
 import { untangle } from "./untangle.ts";
@@ -32,7 +32,7 @@ interface Scan extends TokenTotals {
   assembler?: RayAssembler;
 }
 
-function addSteps(steps: Scan["steps"], batch: Required<RayBatch>): void {
+function addSteps(steps: Scan["steps"], batch: CountedBatch): void {
   const { count, iterations, instancesEntered } = batch;
   let rayCount = 0;
   let iterationSum = 0;
@@ -116,7 +116,7 @@ export class HistoryStore {
     return true;
   }
 
-  async *#batches(chunk: Chunk | undefined, assembler: RayAssembler): AsyncIterable<Required<RayBatch>> {
+  async *#batches(chunk: Chunk | undefined, assembler: RayAssembler): AsyncIterable<CountedBatch> {
     for await (const piece of chunk ? this.#file.pieces(chunk) : []) yield* assembler.push(piece);
     yield* assembler.finish();
   }

@@ -8,6 +8,7 @@ import { transformBox } from "../../../model/space.ts";
 import { PrimitiveCoordinates } from "../../../model/tree.ts";
 import { pointOnRay } from "../../../model/vectors.ts";
 import type { StructureStore } from "../structures/store.ts";
+import type { CountedBatch } from "./assembler.ts";
 
 const END_COLUMNS = [
   "outcome",
@@ -39,12 +40,8 @@ async function boundHit(scene: StructureStore, rays: RayBatch, row: number): Pro
 }
 
 /** Moves the ends among these rows: each hit to the ray that passes through it, the rest in their order. */
-export async function untangle(
-  scene: StructureStore,
-  batch: Required<RayBatch>,
-  rows: number[],
-): Promise<void> {
-  const ends = selectRays(batch, rows) as Required<RayBatch>;
+export async function untangle(scene: StructureStore, batch: CountedBatch, rows: number[]): Promise<void> {
+  const ends = selectRays(batch, rows) as CountedBatch;
   const free = [...rows];
   const owners: (number | undefined)[] = [];
   for (let end = 0; end < rows.length; end++) {
