@@ -1,6 +1,7 @@
 // The binary form of SPIR-V: a header of five words, then instructions that each begin with their length.
 
 import { InputError } from "../model/errors.ts";
+import { Op } from "./grammar.ts";
 
 export type Id = number;
 
@@ -57,6 +58,14 @@ export function encode(header: Header, instructions: readonly Instruction[]): Ui
     for (const operand of operands) words.push(operand);
   }
   return new Uint8Array(Uint32Array.from(words).buffer);
+}
+
+/** Where the value of a constant lies in a binary, in words. The binary must define it. */
+export function constantPosition(code: Uint8Array, id: Id): number {
+  const words = new Uint32Array(code.buffer, code.byteOffset, code.length / 4);
+  let at = HEADER_WORDS;
+  while ((words[at] & 0xffff) !== Op.Constant || words[at + 2] !== id) at += words[at] >>> 16;
+  return at + 3;
 }
 
 /** Reads the string that starts at operand `start`. `end` is the operand after it. */

@@ -67,6 +67,39 @@ export class Code {
     return this.compute(op, this.editor.bool, ...operands);
   }
 
+  float(op: number, ...operands: Value[]): Value {
+    return this.compute(op, this.editor.float, ...operands);
+  }
+
+  /** A float: a constant, or the value of an unsigned integer. */
+  real(value: Operand): Value {
+    if (typeof value !== "number") return this.float(Op.ConvertUToF, value);
+    return this.editor.constant(Op.Constant, this.editor.float, new Uint32Array(Float32Array.of(value).buffer)[0]);
+  }
+
+  select(condition: Value, whenTrue: Operand, whenFalse: Operand): Value {
+    const type = typeof whenTrue === "number" ? this.editor.uint : whenTrue.type;
+    return this.compute(Op.Select, type, condition, whenTrue, whenFalse);
+  }
+
+  min(a: Operand, b: Operand): Value {
+    return this.select(this.test(Op.ULessThan, a, b), a, b);
+  }
+
+  max(a: Operand, b: Operand): Value {
+    return this.select(this.test(Op.UGreaterThan, a, b), a, b);
+  }
+
+  /** The inverse of `pack`. */
+  unpack(word: Value, ...widths: number[]): Value[] {
+    let shift = 0;
+    return widths.map((bits) => {
+      const moved = shift === 0 ? word : this.uint(Op.ShiftRightLogical, word, shift);
+      shift += bits;
+      return this.uint(Op.BitwiseAnd, moved, 2 ** bits - 1);
+    });
+  }
+
   /** Packs fields into one word from bit 0 up, cutting each to its width. */
   pack(...fields: [value: Operand, bits: number][]): Value {
     let shift = 0;
@@ -123,11 +156,13 @@ export class Code {
   }
 }
 
-/** A new function. Its only control flow is `if` and early return, so it never needs a phi. */
+/** A new function. Its only control flow is `if` and early return. */
 export class FunctionBuilder extends Code {
   readonly id: Id;
   readonly parameters: Value[];
   readonly #result: Id;
+  /** The label of the block that is being filled. */
+  #block = 0;
 
   constructor(editor: Declarations, result: Id, parameters: Id[]) {
     super(editor);
@@ -139,7 +174,7 @@ export class FunctionBuilder extends Code {
       editor.type(Op.TypeFunction, result, ...parameters),
     ).id;
     this.parameters = parameters.map((type) => this.emitValue(Op.FunctionParameter, type));
-    this.emit(Op.Label, editor.newId());
+    this.#beginBlock(editor.newId());
   }
 
   when(condition: Value, build: () => void): void {
@@ -147,6 +182,19 @@ export class FunctionBuilder extends Code {
       build();
       this.emit(Op.Branch, merge);
     });
+  }
+
+  /** What `build` computes where the condition holds, and `otherwise` elsewhere. */
+  choose(condition: Value, build: () => Value, otherwise: Operand): Value {
+    const skipped = [this.idOf(otherwise), this.#block];
+    const taken: Id[] = [];
+    let type = 0;
+    this.when(condition, () => {
+      const value = build();
+      taken.push(value.id, this.#block);
+      type = value.type;
+    });
+    return this.emitValue(Op.Phi, type, ...taken, ...skipped);
   }
 
   /** Returns early, with 0 where the function has a result, after running `build`. */
@@ -176,8 +224,13 @@ export class FunctionBuilder extends Code {
     const merge = this.editor.newId();
     this.emit(Op.SelectionMerge, merge, NONE);
     this.emit(Op.BranchConditional, condition.id, taken, merge);
-    this.emit(Op.Label, taken);
+    this.#beginBlock(taken);
     build(merge);
-    this.emit(Op.Label, merge);
+    this.#beginBlock(merge);
+  }
+
+  #beginBlock(label: Id): void {
+    this.#block = label;
+    this.emit(Op.Label, label);
   }
 }

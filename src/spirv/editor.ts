@@ -1,7 +1,7 @@
 import { decodeString, encode, encodeString, type Id, type Instruction } from "./binary.ts";
 import { Code, type Declarations, FunctionBuilder, type Value } from "./builder.ts";
 import type { EntryPoint } from "./entry-point.ts";
-import { AddressingModel, Capability, Decoration, Op, StorageClass, Version } from "./grammar.ts";
+import { AddressingModel, Capability, Decoration, MemoryModel, Op, StorageClass, Version } from "./grammar.ts";
 import { type Module, SECTIONS, type Section, type ShaderFunction } from "./module.ts";
 
 /** A module may declare most of these only once. Arrays and structures are never shared: they carry layouts. */
@@ -116,6 +116,11 @@ export class Editor implements Declarations {
     return { id: this.#intern([op, type, ...operands], () => this.#newGlobal(op, type, operands)), type };
   }
 
+  /** An unsigned constant of 0 that nothing else uses, so it can be changed in the binary. */
+  newWord(): Value {
+    return { id: this.#newGlobal(Op.Constant, this.uint, [0]), type: this.uint };
+  }
+
   /** An unsigned constant: a scalar for one word, else a vector. */
   words(...words: number[]): Value {
     if (words.length === 1) return this.constant(Op.Constant, this.uint, words[0] >>> 0);
@@ -128,6 +133,15 @@ export class Editor implements Declarations {
 
   annotate(op: number, ...operands: number[]): void {
     this.#sections.annotations.push({ op, operands });
+  }
+
+  /** Adds a decoration without operands, unless the target has it. */
+  decorateOnce(target: Id, decoration: number): void {
+    if (this.module.hasDecoration(target, decoration)) return;
+    this.#intern([Op.Decorate, target, decoration], () => {
+      this.annotate(Op.Decorate, target, decoration);
+      return target;
+    });
   }
 
   addExecutionMode(mode: number): void {
@@ -153,21 +167,36 @@ export class Editor implements Declarations {
     return { id, type: this.pointer(StorageClass.Input, type) };
   }
 
+  get usesVulkanMemoryModel(): boolean {
+    return this.module.sections.memoryModel[0].operands[1] === MemoryModel.Vulkan;
+  }
+
   enablePhysicalAddresses(): void {
-    const { capabilities, extensions, memoryModel } = this.#sections;
-    const [{ operands }, ...rest] = memoryModel;
+    const [{ operands }, ...rest] = this.#sections.memoryModel;
     this.#sections.memoryModel = [
       { op: Op.MemoryModel, operands: [AddressingModel.PhysicalStorageBuffer64, operands[1]] },
       ...rest,
     ];
-    if (!this.module.hasCapability(Capability.PhysicalStorageBufferAddresses)) {
-      capabilities.push({ op: Op.Capability, operands: [Capability.PhysicalStorageBufferAddresses] });
-    }
-    const extension = "SPV_KHR_physical_storage_buffer";
-    const declared = extensions.some((other) => decodeString(other.operands, 0).text === extension);
-    if (this.#header.version < Version.v1_5 && !declared) {
-      extensions.push({ op: Op.Extension, operands: encodeString(extension) });
-    }
+    this.requireCapability(Capability.PhysicalStorageBufferAddresses);
+    if (this.#header.version < Version.v1_5) this.requireExtension("SPV_KHR_physical_storage_buffer");
+  }
+
+  requireCapability(capability: number): void {
+    if (this.module.hasCapability(capability)) return;
+    this.#sections.capabilities.push({ op: Op.Capability, operands: [capability] });
+  }
+
+  requireExtension(name: string): void {
+    const { extensions } = this.#sections;
+    if (extensions.some((other) => decodeString(other.operands, 0).text === name)) return;
+    extensions.push({ op: Op.Extension, operands: encodeString(name) });
+  }
+
+  /** Up to 1.3, a later version only adds to an earlier one. */
+  enableSubgroupArithmetic(): void {
+    this.#header.version = Math.max(this.#header.version, Version.v1_3);
+    this.requireCapability(Capability.GroupNonUniform);
+    this.requireCapability(Capability.GroupNonUniformArithmetic);
   }
 
   /** Appends a function, and returns its id with the type of its result. */

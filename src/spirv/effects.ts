@@ -5,8 +5,7 @@ import type { EntryPoint } from "./entry-point.ts";
 import { BuiltIn, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.ts";
 import type { Module } from "./module.ts";
 
-export const PLAIN_TRACES = new Set<number>([Op.TraceRayKHR, Op.TraceNV]);
-export const MOTION_TRACES = new Set<number>([Op.TraceMotionNV, Op.TraceRayMotionNV]);
+export const PLAIN_TRACES = new Set<number>([Op.TraceRayKHR, Op.TraceNV, Op.TraceMotionNV, Op.TraceRayMotionNV]);
 export const HIT_OBJECT_TRACES = new Set<number>([
   Op.HitObjectTraceRayNV,
   Op.HitObjectTraceRayMotionNV,
@@ -15,11 +14,20 @@ export const HIT_OBJECT_TRACES = new Set<number>([
   Op.HitObjectTraceReorderExecuteEXT,
   Op.HitObjectTraceMotionReorderExecuteEXT,
 ]);
+export const MOTION_TRACES = new Set<number>([
+  Op.TraceMotionNV,
+  Op.TraceRayMotionNV,
+  Op.HitObjectTraceRayMotionNV,
+  Op.HitObjectTraceRayMotionEXT,
+  Op.HitObjectTraceMotionReorderExecuteEXT,
+]);
 export const HIT_OBJECT_CALLS = new Set<number>([
   Op.HitObjectExecuteShaderNV,
   Op.HitObjectExecuteShaderEXT,
   Op.HitObjectReorderExecuteShaderEXT,
 ]);
+export const IGNORES = new Set<number>([Op.IgnoreIntersectionKHR, Op.IgnoreIntersectionNV]);
+export const TERMINATES = new Set<number>([Op.TerminateRayKHR, Op.TerminateRayNV]);
 
 const STORES = new Set<number>([Op.Store, Op.CopyMemory, Op.CopyMemorySized]);
 const OTHER_WRITES = new Set<number>([
@@ -42,6 +50,21 @@ const TEST_MODES = new Set<number>([
 
 export function usesRayQueries(entry: EntryPoint): boolean {
   return entry.instructions.some(({ op }) => op === Op.RayQueryInitializeKHR);
+}
+
+export function instructionsOf(entry: EntryPoint, ...kinds: Set<number>[]): Instruction[] {
+  return entry.instructions.filter(({ op }) => kinds.some((ops) => ops.has(op)));
+}
+
+/** The instructions that begin a ray, in the order that numbers them. */
+export function raySites(entry: EntryPoint): Instruction[] {
+  return instructionsOf(entry, PLAIN_TRACES, HIT_OBJECT_TRACES, new Set([Op.RayQueryInitializeKHR]));
+}
+
+/** The instructions at which an invocation's work ends. */
+export function exits(entry: EntryPoint): Instruction[] {
+  const returns = entry.main.body.filter(({ op }) => op === Op.Return);
+  return [...returns, ...instructionsOf(entry, IGNORES, TERMINATES, DISCARDS)];
 }
 
 /** Whether an instruction changes a payload, a buffer or an image. */

@@ -57,15 +57,23 @@ export const Op = {
   CompositeConstruct: 80,
   CompositeExtract: 81,
   CopyObject: 83,
+  ImageSampleImplicitLod: 87,
+  ImageRead: 98,
   ImageWrite: 99,
   ConvertFToU: 109,
+  ConvertUToF: 112,
   UConvert: 113,
+  FConvert: 115,
   Bitcast: 124,
   IAdd: 128,
+  FAdd: 129,
   ISub: 130,
+  FSub: 131,
   IMul: 132,
+  FMul: 133,
   UDiv: 134,
   SDiv: 135,
+  FDiv: 136,
   UMod: 137,
   IAddCarry: 149,
   UMulExtended: 151,
@@ -84,6 +92,8 @@ export const Op = {
   SLessThan: 177,
   ULessThanEqual: 178,
   SLessThanEqual: 179,
+  FOrdGreaterThan: 186,
+  FOrdLessThanEqual: 188,
   ShiftRightLogical: 194,
   ShiftRightArithmetic: 195,
   ShiftLeftLogical: 196,
@@ -92,14 +102,19 @@ export const Op = {
   BitwiseAnd: 199,
   AtomicLoad: 227,
   AtomicStore: 228,
+  AtomicExchange: 229,
   AtomicIAdd: 234,
   AtomicISub: 235,
+  AtomicUMin: 237,
+  AtomicUMax: 239,
   AtomicXor: 242,
   Phi: 245,
+  LoopMerge: 246,
   SelectionMerge: 247,
   Label: 248,
   Branch: 249,
   BranchConditional: 250,
+  Switch: 251,
   Kill: 252,
   Return: 253,
   ReturnValue: 254,
@@ -107,35 +122,72 @@ export const Op = {
   ModuleProcessed: 330,
   ExecutionModeId: 331,
   DecorateId: 332,
+  GroupNonUniformElect: 333,
+  GroupNonUniformIAdd: 349,
+  GroupNonUniformUMin: 354,
+  GroupNonUniformUMax: 357,
   TerminateInvocation: 4416,
   ExtInstWithForwardRefsKHR: 4433,
   TraceRayKHR: 4445,
+  ExecuteCallableKHR: 4446,
   ConvertUToAccelerationStructureKHR: 4447,
   IgnoreIntersectionKHR: 4448,
   TerminateRayKHR: 4449,
   CooperativeMatrixStoreKHR: 4458,
+  TypeRayQueryKHR: 4472,
   RayQueryInitializeKHR: 4473,
   RayQueryTerminateKHR: 4474,
   RayQueryProceedKHR: 4477,
   RayQueryGetIntersectionTypeKHR: 4479,
-  TypeRayQueryKHR: 4472,
+  ReadClockKHR: 5056,
   MemberDecorateIdEXT: 5127,
+  HitObjectRecordHitMotionNV: 5249,
+  HitObjectRecordHitWithIndexMotionNV: 5250,
+  HitObjectRecordMissMotionNV: 5251,
   HitObjectTraceRayMotionNV: 5256,
+  HitObjectRecordEmptyNV: 5259,
   HitObjectTraceRayNV: 5260,
+  HitObjectRecordHitNV: 5261,
+  HitObjectRecordHitWithIndexNV: 5262,
+  HitObjectRecordMissNV: 5263,
   HitObjectExecuteShaderNV: 5264,
+  HitObjectGetHitKindNV: 5267,
+  HitObjectGetPrimitiveIndexNV: 5268,
+  HitObjectGetGeometryIndexNV: 5269,
+  HitObjectGetInstanceIdNV: 5270,
+  HitObjectGetRayTMaxNV: 5274,
+  HitObjectIsHitNV: 5277,
+  ReorderThreadWithHitObjectNV: 5279,
+  ReorderThreadWithHintNV: 5280,
+  TypeHitObjectNV: 5281,
   CooperativeVectorStoreNV: 5303,
+  HitObjectRecordFromQueryEXT: 5304,
+  HitObjectRecordMissEXT: 5305,
+  HitObjectRecordMissMotionEXT: 5306,
   HitObjectReorderExecuteShaderEXT: 5310,
   HitObjectTraceReorderExecuteEXT: 5311,
   HitObjectTraceMotionReorderExecuteEXT: 5312,
+  TypeHitObjectEXT: 5313,
+  ReorderThreadWithHintEXT: 5314,
+  ReorderThreadWithHitObjectEXT: 5315,
   HitObjectTraceRayEXT: 5316,
   HitObjectTraceRayMotionEXT: 5317,
+  HitObjectRecordEmptyEXT: 5318,
   HitObjectExecuteShaderEXT: 5319,
+  HitObjectGetHitKindEXT: 5322,
+  HitObjectGetPrimitiveIndexEXT: 5323,
+  HitObjectGetGeometryIndexEXT: 5324,
+  HitObjectGetInstanceIdEXT: 5325,
+  HitObjectGetRayTMaxEXT: 5333,
+  ReportIntersectionKHR: 5334,
   IgnoreIntersectionNV: 5335,
   TerminateRayNV: 5336,
   TraceNV: 5337,
   TraceMotionNV: 5338,
   TraceRayMotionNV: 5339,
   TypeAccelerationStructureKHR: 5341,
+  ExecuteCallableNV: 5344,
+  HitObjectIsHitEXT: 5351,
   DemoteToHelperInvocation: 5380,
   IsHelperInvocationEXT: 5381,
   SamplerImageAddressingModeNV: 5397,
@@ -151,10 +203,13 @@ export const Op = {
   AtomicFAddEXT: 6035,
 } as const;
 
-export const Version = { v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10600 } as const;
+export const Version = { v1_3: 0x10300, v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10600 } as const;
 
 export const Capability = {
+  GroupNonUniform: 61,
+  GroupNonUniformArithmetic: 63,
   RayTracingKHR: 4479,
+  ShaderClockKHR: 5055,
   PhysicalStorageBufferAddresses: 5347,
   DemoteToHelperInvocation: 5379,
 } as const;
@@ -197,6 +252,7 @@ export const StorageClass = {
   Workgroup: 4,
   Private: 6,
   Function: 7,
+  IncomingRayPayloadKHR: 5342,
   PhysicalStorageBuffer: 5349,
 } as const;
 
@@ -205,6 +261,7 @@ export const Decoration = {
   Block: 2,
   ArrayStride: 6,
   BuiltIn: 11,
+  Volatile: 21,
   Binding: 33,
   DescriptorSet: 34,
   Offset: 35,
@@ -218,6 +275,7 @@ export const BuiltIn = {
   HelperInvocation: 23,
   WorkgroupSize: 25,
   GlobalInvocationId: 28,
+  SubgroupSize: 36,
   LaunchIdKHR: 5319,
   LaunchSizeKHR: 5320,
   RayTmaxKHR: 5326,
@@ -225,15 +283,17 @@ export const BuiltIn = {
   RayGeometryIndexKHR: 5352,
 } as const;
 
-export const Scope = { Device: 1, QueueFamily: 5, ShaderCallKHR: 6 } as const;
-export const MemoryAccess = { Aligned: 0x2, MakePointerAvailable: 0x8, NonPrivatePointer: 0x20 } as const;
+export const Scope = { Device: 1, Subgroup: 3, QueueFamily: 5, ShaderCallKHR: 6 } as const;
+export const MemoryAccess = { Volatile: 0x1, Aligned: 0x2, MakePointerAvailable: 0x8, NonPrivatePointer: 0x20 } as const;
 
 /** The empty mask of function control, selection control and memory semantics (relaxed). */
 export const NONE = 0;
+
+export const GroupOperation = { Reduce: 0 } as const;
 
 export const RayQueryIntersection = { Candidate: 0, Committed: 1 } as const;
 export const CandidateType = { Triangle: 0, Aabb: 1 } as const;
 export const CommittedType = { None: 0, Triangle: 1, Generated: 2 } as const;
 
 /** Instructions of the NonSemantic.Shader.DebugInfo sets. */
-export const DebugInfo = { Source: 35, FunctionDefinition: 101 } as const;
+export const DebugInfo = { Function: 20, LexicalBlock: 21, Scope: 23, Source: 35, FunctionDefinition: 101, Line: 103 } as const;

@@ -7,5 +7,7 @@ export {
   type InstrumentOptions,
   instrumentShader,
   type Unrecorded,
+  withTag,
 } from "./instrument.ts";
-export { UNKNOWN_GEOMETRY } from "./traces.ts";
+export { UNKNOWN_GEOMETRY } from "./stages.ts";
+export type { ClockOptions } from "./stopwatch.ts";

@@ -1,21 +1,18 @@
-import type { ShaderTraits } from "../model/pipelines.ts";
-import { decodeString, type Id, type Instruction } from "./binary.ts";
+import type { ShaderStage, ShaderTraits } from "../model/pipelines.ts";
+import { MAX_PAYLOAD_MEMBERS } from "../model/shader-times.ts";
+import type { Instruction } from "./binary.ts";
 import { evaluateConstants, type Specialization } from "./constants.ts";
-import { HIT_OBJECT_TRACES, MOTION_TRACES, PLAIN_TRACES, usesRayQueries, writesMemory } from "./effects.ts";
+import { HIT_OBJECT_TRACES, IGNORES, TERMINATES, raySites, PLAIN_TRACES, usesRayQueries, writesMemory } from "./effects.ts";
 import { type EntryName, type EntryPoint, findEntryPoint } from "./entry-point.ts";
 import { queryObjectCount, sharedMemoryBytes, workgroupSize } from "./footprint.ts";
-import { DebugInfo, Op } from "./grammar.ts";
+import { Op } from "./grammar.ts";
 import { Module } from "./module.ts";
 import { hasDynamicQueryFlags } from "./query-flags.ts";
+import { incomingPayload } from "./payloads.ts";
+import { locate, locateEntry, memberNames } from "./sources.ts";
 
-export interface ShaderInfo {
-  traits: ShaderTraits;
-  /** The source file, where the module has debug information. */
-  sourceName?: string;
-}
+export type ShaderInfo = { traits: ShaderTraits } & Pick<ShaderStage, "source" | "sites" | "payloadMembers">;
 
-const IGNORES = new Set<number>([Op.IgnoreIntersectionKHR, Op.IgnoreIntersectionNV]);
-const TERMINATES = new Set<number>([Op.TerminateRayKHR, Op.TerminateRayNV]);
 const NOT_EXECUTED = new Set<number>([Op.Label, Op.Variable, Op.Line, Op.NoLine]);
 
 /** Describes the code that one entry point can reach. */
@@ -32,7 +29,7 @@ export function inspectShader(
     !NOT_EXECUTED.has(instruction.op) && !module.extendedSet(instruction).startsWith("NonSemantic.");
 
   const traits: ShaderTraits = {
-    tracesRays: [PLAIN_TRACES, MOTION_TRACES, HIT_OBJECT_TRACES].some(uses),
+    tracesRays: [PLAIN_TRACES, HIT_OBJECT_TRACES].some(uses),
     usesRayQueries: usesRayQueries(entry),
     canIgnoreHit: uses(IGNORES),
     hasSideEffects:
@@ -51,25 +48,14 @@ export function inspectShader(
       traits.hasDynamicQueryFlags = hasDynamicQueryFlags(module, entry);
     }
   }
-  const file = sourceFile(module, entry);
-  const sourceName = file === undefined ? "" : decodeString(module.definition(file).operands, 1).text;
-  return sourceName ? { traits, sourceName } : { traits };
-}
-
-/** The string that names the file. A module may list many, so the entry point's own comes first. */
-function sourceFile(module: Module, { main }: EntryPoint): Id | undefined {
-  // Extended instructions have their own operands from the fifth on.
-  const isDebug = (instruction: Instruction, kind: number): boolean =>
-    module.extendedSet(instruction).startsWith("NonSemantic.Shader.DebugInfo.") &&
-    instruction.operands[3] === kind;
-  const definition = main.body.find((instruction) => isDebug(instruction, DebugInfo.FunctionDefinition));
-  if (definition) {
-    const source = module.definition(definition.operands[4]).operands[6];
-    return module.definition(source).operands[4];
-  }
-  return (
-    module.sections.debug.find(({ op, operands }) => op === Op.Source && operands.length > 2)?.operands[2] ??
-    module.sections.globals.find((instruction) => isDebug(instruction, DebugInfo.Source))?.operands[4] ??
-    main.body.find(({ op }) => op === Op.Line)?.operands[0]
-  );
+  const payload = kind === "closest-hit" || kind === "miss" ? incomingPayload(module, entry) : undefined;
+  const payloadMembers = payload ? memberNames(module, payload.type, MAX_PAYLOAD_MEMBERS) : [];
+  const sites = locate(module, entry, raySites(entry));
+  const source = locateEntry(module, entry);
+  return {
+    traits,
+    ...(source && { source }),
+    ...(sites.length > 0 && { sites }),
+    ...(payloadMembers.length > 0 && { payloadMembers }),
+  };
 }

@@ -1,37 +1,16 @@
 import type { ShaderKind } from "../model/pipelines.ts";
-import { encode, encodeString, type Instruction } from "./binary.ts";
+import { constantPosition, encode, encodeString } from "./binary.ts";
 import { Editor } from "./editor.ts";
-import {
-  HIT_OBJECT_CALLS,
-  HIT_OBJECT_TRACES,
-  isIndifferentToEarlyTests,
-  MOTION_TRACES,
-  PLAIN_TRACES,
-  usesRayQueries,
-} from "./effects.ts";
+import { HIT_OBJECT_CALLS, instructionsOf, isIndifferentToEarlyTests, MOTION_TRACES, raySites, usesRayQueries } from "./effects.ts";
 import { type EntryName, findEntryPoint } from "./entry-point.ts";
-import {
-  AddressingModel,
-  Capability,
-  ExecutionMode,
-  ExecutionModel,
-  MemoryModel,
-  NONE,
-  Op,
-  Version,
-} from "./grammar.ts";
+import { AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, NONE, Op, Version } from "./grammar.ts";
 import { Module } from "./module.ts";
+import { Rewrite } from "./probes.ts";
 import { recordQueries } from "./queries.ts";
-import { RayMemory } from "./ray-memory.ts";
-import type { Rewrite } from "./ray-start.ts";
-import { TlasWords } from "./tlas-words.ts";
-import {
-  clearSlotBefore,
-  countCallOnEntry,
-  knowsGeometryIndex,
-  recordOutcomeOnEntry,
-  recordTraces,
-} from "./traces.ts";
+import { TAG_SHIFT } from "./ray-buffer.ts";
+import { recordStage } from "./stages.ts";
+import type { ClockOptions } from "./stopwatch.ts";
+import { recordTraces } from "./traces.ts";
 
 /** Something that a shader does and a capture will lack. */
 export interface Unrecorded {
@@ -43,6 +22,8 @@ export interface Unrecorded {
 export interface InstrumentedShader {
   /** Absent where the shader needs no change. */
   code?: Uint8Array;
+  /** Where `withTag` changes the code. */
+  tagWord?: number;
   unrecorded: Unrecorded[];
 }
 
@@ -52,19 +33,13 @@ export interface InstrumentOptions {
    * that recording would cost it, provided that its own code cannot tell.
    */
   allowEarlyTests?: boolean;
+  /** Times the shader with the subgroup clock. The stages of a pipeline must all have it, or none. */
+  clock?: ClockOptions;
 }
 
+const CALLED_FOR_RAYS = new Set<ShaderKind>(["miss", "closest-hit", "any-hit", "intersection"]);
 /** The stages whose invocations have a launch index. */
-const QUERY_STAGES = new Set<ShaderKind>([
-  "compute",
-  "fragment",
-  "raygen",
-  "miss",
-  "closest-hit",
-  "any-hit",
-  "intersection",
-  "callable",
-]);
+const RAY_STAGES = new Set<ShaderKind>([...CALLED_FOR_RAYS, "compute", "fragment", "raygen", "callable"]);
 
 /**
  * Rewrites one entry point so that it records its rays, and drops the module's other entry points.
@@ -79,44 +54,29 @@ export function instrumentShader(
   const module = new Module(code);
   const entry = findEntryPoint(module, entryName);
   const { kind } = entry;
-  const sitesOf = (...kinds: Set<number>[]): Instruction[] =>
-    entry.instructions.filter(({ op }) => kinds.some((ops) => ops.has(op)));
-  const traces = sitesOf(PLAIN_TRACES);
-  const motionTraces = sitesOf(MOTION_TRACES);
-  const hitObjectUses = sitesOf(HIT_OBJECT_TRACES, HIT_OBJECT_CALLS);
-  const unrecordedSites = [...motionTraces, ...hitObjectUses];
   const hasQueries = usesRayQueries(entry);
-  const recordsQueries = hasQueries && QUERY_STAGES.has(kind);
-  const endsRays = kind === "closest-hit" || kind === "miss";
-  const countsCalls = kind === "any-hit" || kind === "intersection";
+  if (!RAY_STAGES.has(kind)) {
+    return { unrecorded: hasQueries ? [{ code: "query-stage", what: `ray queries in ${kind} shaders` }] : [] };
+  }
+  const isCalledForRays = CALLED_FOR_RAYS.has(kind) || (kind === "callable" && options.clock !== undefined);
+  if (!isCalledForRays && raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS).length === 0)
+    return { unrecorded: [] };
 
   const unrecorded: Unrecorded[] = [];
-  if (motionTraces.length > 0)
-    unrecorded.push({ code: "motion-traces", what: "rays traced with motion blur" });
-  if (hitObjectUses.length > 0)
-    unrecorded.push({ code: "hit-objects", what: "rays traced or shaded through hit objects" });
-  if (hasQueries && !recordsQueries)
-    unrecorded.push({ code: "query-stage", what: `ray queries in ${kind} shaders` });
-  if (kind === "closest-hit" && !knowsGeometryIndex(module)) {
+  if (instructionsOf(entry, MOTION_TRACES).length > 0)
+    unrecorded.push({ code: "motion-traces", what: "the times of rays with motion blur" });
+  if (kind === "closest-hit" && !module.knowsGeometryIndex) {
     unrecorded.push({
       code: "geometry-index",
       what: "the geometry indices of hits in SPV_NV_ray_tracing shaders",
     });
   }
-  if (!endsRays && !countsCalls && !recordsQueries && traces.length + unrecordedSites.length === 0)
-    return { unrecorded };
 
   const editor = new Editor(module, entry);
-  const rewrite: Rewrite = {
-    editor,
-    memory: new RayMemory(editor, controlAddress),
-    tlasWords: new TlasWords(editor),
-  };
-  if (endsRays) rewrite.parent = recordOutcomeOnEntry(rewrite);
-  if (countsCalls) countCallOnEntry(rewrite);
-  recordTraces(rewrite, traces);
-  clearSlotBefore(rewrite, unrecordedSites);
-  if (recordsQueries) recordQueries(rewrite);
+  const rewrite = new Rewrite(editor, controlAddress, options.clock);
+  recordStage(rewrite);
+  recordTraces(rewrite);
+  recordQueries(rewrite);
   if (kind === "fragment" && options.allowEarlyTests && isIndifferentToEarlyTests(module, entry)) {
     editor.addExecutionMode(ExecutionMode.EarlyFragmentTests);
   }
@@ -126,11 +86,20 @@ export function instrumentShader(
       what: "the structures of rays whose TLAS comes from neither a descriptor binding nor an address",
     });
   }
-  return { code: editor.write(), unrecorded };
+  const rewritten = editor.write();
+  return { code: rewritten, tagWord: constantPosition(rewritten, rewrite.tag.id), unrecorded };
+}
+
+/** The rewritten code, with a number from 1 to `MAX_TAG` that names the shader in tokens. Without one it writes 0. */
+export function withTag({ code, tagWord }: InstrumentedShader, tag: number): Uint8Array | undefined {
+  if (!code || tagWord === undefined) return code;
+  const tagged = new Uint8Array(code);
+  new Uint32Array(tagged.buffer)[tagWord] = tag << TAG_SHIFT;
+  return tagged;
 }
 
 /** A closest-hit shader named "main" that only records, for hit groups that have none. */
-export function emptyClosestHitShader(controlAddress: bigint): Uint8Array {
+export function emptyClosestHitShader(controlAddress: bigint, clock?: ClockOptions): Uint8Array {
   const [voidType, functionType, main, label, bound] = [1, 2, 3, 4, 5];
   const empty = encode({ version: Version.v1_4, generator: 0, bound }, [
     { op: Op.Capability, operands: [Capability.RayTracingKHR] },
@@ -144,5 +113,5 @@ export function emptyClosestHitShader(controlAddress: bigint): Uint8Array {
     { op: Op.Return, operands: [] },
     { op: Op.FunctionEnd, operands: [] },
   ]);
-  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress).code as Uint8Array;
+  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { clock }).code as Uint8Array;
 }

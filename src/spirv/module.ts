@@ -1,6 +1,6 @@
 import { InputError } from "../model/errors.ts";
 import { decode, decodeString, type Header, type Id, type Instruction, malformed } from "./binary.ts";
-import { Op, Version } from "./grammar.ts";
+import { Capability, Op, Version } from "./grammar.ts";
 
 /** What precedes the functions, in the order that the specification demands. */
 export const SECTIONS = [
@@ -104,10 +104,30 @@ export class Module {
     return this.definition(value).operands[0];
   }
 
+  /** The first word of a constant that no pipeline can specialise. */
+  constant(id: Id): number | undefined {
+    const { op, operands } = this.definition(id);
+    return op === Op.Constant ? operands[2] : undefined;
+  }
+
   /** What a pointer value points to. An untyped pointer has no `pointee`. */
   pointerInfo(pointer: Id): { storageClass: number; pointee: Id } {
     const [, storageClass, pointee] = this.definition(this.typeOf(pointer)).operands;
     return { storageClass, pointee };
+  }
+
+  /** The variable or parameter that a pointer leads into, and the indices on the way. */
+  accessPath(pointer: Id): { root: Id; indices: Id[] } {
+    const visited = new Set<Id>();
+    let indices: Id[] = [];
+    for (let id = pointer; !visited.has(id); ) {
+      visited.add(id);
+      const { op, operands } = this.definition(id);
+      if (op !== Op.AccessChain && op !== Op.InBoundsAccessChain && op !== Op.CopyObject) return { root: id, indices };
+      indices = [...operands.slice(3), ...indices];
+      id = operands[2];
+    }
+    throw malformed(`pointer %${pointer} is derived from itself`);
   }
 
   /** The function that defines a value; none for a global. */
@@ -131,6 +151,11 @@ export class Module {
 
   hasCapability(capability: number): boolean {
     return this.sections.capabilities.some(({ operands }) => operands[0] === capability);
+  }
+
+  /** SPV_NV_ray_tracing has no built-in for it. */
+  get knowsGeometryIndex(): boolean {
+    return this.hasCapability(Capability.RayTracingKHR);
   }
 
   /** The name of an extended instruction's set; empty for any other instruction. */

@@ -10,11 +10,22 @@ export const ControlWord = {
    * It has a cache line to itself, as every ray changes it and every shader reads the address.
    */
   rayCounter: 64,
+  /** The timelines begun, and the sum of their subgroups' sizes where shaders can read those. */
+  timelineCounter: 65,
+  laneCounter: 66,
+  /** How often an invocation turned up in another subgroup, other than by asking to be reordered. */
+  moveCounter: 67,
+  /** Two words: the subgroup time of launches that traced no ray. */
+  raylessTicks: 68,
+  /** Two words: the subgroup time that recording took. */
+  recordingTicks: 70,
+  /** How many words from `rayCounter` on are counters. The host takes their growth over each dispatch. */
+  counterCount: 8,
   count: 128,
 } as const;
 
 /**
- * A ray buffer is this header, then the slots, then the tokens. The limits sit beside the memory they
+ * A ray buffer is this header, then scratch words, the slots and the tokens. The limits sit beside the memory they
  * guard, so a shader that races with a switch of buffers still stays in bounds.
  */
 export const HeaderWord = {
@@ -24,14 +35,34 @@ export const HeaderWord = {
   slotCapacity: 3,
   /** Only launches whose x, y and z are all multiples of this are recorded. */
   resolutionScale: 4,
-  /**
-   * One slot per launch of a trace command, at `x + width * (y + height * z)`. It holds the number of the
-   * token whose traversal is under way, counted from 1, or 0.
-   */
-  slots: 64,
+  scratch: 64,
 } as const;
 
-/** One ray. Five groups of four words, so that a shader stores it with five aligned vector writes. */
+/** Each running subgroup keeps four words in a ring of timelines at the start of the scratch words. */
+export const TIMELINE_BITS = 18;
+/** After them come the cells that stand in for subgroup operations, a cache line each. */
+export const CELL_BITS = 10;
+export const CELL_WORDS = 16;
+export const FIRST_CELL_WORD = 4 << TIMELINE_BITS;
+export const SCRATCH_WORDS = FIRST_CELL_WORD + (CELL_WORDS << CELL_BITS);
+
+/** What the shaders of one launch of a trace command share. Its slot is number `x + width * (y + height * z)`. */
+export const SlotWord = {
+  /** The number of the token whose traversal is under way, counted from 1; or one with `SERVED_BIT`; or 0. */
+  ray: 0,
+  /** The number of its subgroup's timeline. */
+  timeline: 1,
+  /** That timeline's traversal ticks per ray when the ray began. */
+  traversalStart: 2,
+  count: 3,
+} as const;
+
+/** Marks a ray whose traversal is over, and on whose behalf a shader is called. */
+export const SERVED_BIT = 0x80000000;
+/** The number of a ray that the resolution scale passes over. No buffer has such a token. */
+export const SKIPPED_RAY = 0x7fffffff;
+
+/** One ray. Groups of four words, so that a shader stores it with aligned vector writes. */
 export const TokenWord = {
   launchX: 0,
   launchY: 1,
@@ -55,8 +86,30 @@ export const TokenWord = {
   instanceAndKind: 18,
   /** Geometry index in bits 0-23, a `TokenOutcome` in 24-25, `QUERY_BIT` on top. */
   geometryAndOutcome: 19,
-  count: 20,
+  /** Bits 12-31 of these three hold a shader's tag. Here bits 0-11 say which of its sites began the ray. */
+  site: 20,
+  /** The closest-hit or miss shader that ran, with a payload fault (see src/model/shader-times.ts) in bits 0-7. */
+  shader: 21,
+  /**
+   * One of the any-hit, intersection and callable shaders that ran, drawn with a chance that follows its time.
+   * Bits 0-11 hold the index of the geometry that it ran for.
+   */
+  innerShader: 22,
+  /** Its instance index in bits 0-23, and the calls of callable shaders in 24-31. */
+  innerInstanceAndCalls: 23,
+  /**
+   * Four words, in the order of `Activity`, written only on a device with a clock. Each is the ray's part of its
+   * subgroup's ticks as a float, whose low `LANE_BITS` are replaced by one less than the mean of active lanes.
+   */
+  times: 24,
+  count: 28,
 } as const;
+
+export const TAG_SHIFT = 12;
+export const MAX_TAG = 2 ** (32 - TAG_SHIFT) - 1;
+/** A site or a geometry index that does not fit under a tag. */
+export const TAG_FIELD_LIMIT = 2 ** TAG_SHIFT - 1;
+export const LANE_BITS = 7;
 
 export const TOKEN_BYTES = TokenWord.count * 4;
 export const COUNT_LIMIT = 0xfff0;

@@ -7,14 +7,13 @@ import {
   Capability,
   Decoration,
   MemoryAccess,
-  MemoryModel,
   NONE,
   Op,
   Scope,
   StorageClass,
 } from "./grammar.ts";
 import {
-  COUNT_LIMIT,
+  CELL_WORDS, COUNT_LIMIT, FIRST_CELL_WORD, SCRATCH_WORDS, SKIPPED_RAY, SlotWord, TIMELINE_BITS,
   ControlWord,
   HeaderWord,
   OUTCOME_SHIFT,
@@ -25,8 +24,8 @@ import {
 } from "./ray-buffer.ts";
 
 /** Positions of members in the structures that `RayMemory` declares. */
-const ControlMember = { bufferAddress: 0, rayCounter: 1 } as const;
-const BufferMember = { limits: 0, resolutionScale: 1, slots: 2 } as const;
+const ControlMember = { bufferAddress: 0, counters: 1 } as const;
+const BufferMember = { limits: 0, resolutionScale: 1, timelines: 2, words: 3 } as const;
 
 /** A token is read and written as vectors of this many words. */
 const GROUP_WORDS = 4;
@@ -44,6 +43,13 @@ export interface OpenBuffer {
   slotCapacity: Value;
 }
 
+type SlotField = Exclude<keyof typeof SlotWord, "count">;
+
+export interface Slot {
+  read(word: SlotField): Value;
+  write(word: SlotField, value: Operand): void;
+}
+
 export interface Ray {
   launch: Value;
   parent: Operand;
@@ -54,6 +60,7 @@ export interface Ray {
   tMax: Value;
   tlas: Value;
   tableAndMask: Value;
+  site: Value;
 }
 
 export interface Hit {
@@ -73,7 +80,7 @@ export class RayMemory {
   readonly #bufferType: Id;
   readonly #tokenType: Id;
   readonly #scope: number;
-  readonly #slotScope: number;
+  readonly #launchScope: number;
   readonly #storeOperands: number[];
 
   constructor(editor: Editor, controlAddress: bigint) {
@@ -81,16 +88,22 @@ export class RayMemory {
     editor.enablePhysicalAddresses();
     this.#controlAddress = editor.words(Number(controlAddress & 0xffffffffn), Number(controlAddress >> 32n));
 
-    const slots = editor.newType(Op.TypeRuntimeArray, editor.uint);
-    editor.annotate(Op.Decorate, slots, Decoration.ArrayStride, 4);
+    const array = (element: Id, strideBytes: number, length?: number): Id => {
+      const type = length
+        ? editor.newType(Op.TypeArray, element, editor.words(length).id)
+        : editor.newType(Op.TypeRuntimeArray, element);
+      editor.annotate(Op.Decorate, type, Decoration.ArrayStride, strideBytes);
+      return type;
+    };
     this.#controlType = this.#blockPointer([
       [editor.uvec(2), ControlWord.bufferAddress],
-      [editor.uint, ControlWord.rayCounter],
+      [array(editor.uint, 4, ControlWord.counterCount), ControlWord.rayCounter],
     ]);
     this.#bufferType = this.#blockPointer([
       [editor.uvec(4), HeaderWord.tokensAddress],
       [editor.uint, HeaderWord.resolutionScale],
-      [slots, HeaderWord.slots],
+      [array(editor.uvec(4), GROUP_BYTES, 2 ** TIMELINE_BITS), HeaderWord.scratch],
+      [array(editor.uint, 4), HeaderWord.scratch + FIRST_CELL_WORD],
     ]);
     this.#tokenType = this.#blockPointer(
       Array.from({ length: TokenWord.count / GROUP_WORDS }, (_, group) => [
@@ -101,7 +114,7 @@ export class RayMemory {
 
     // Under the Vulkan memory model, device scope needs a feature that the program may not have enabled,
     // and a plain store is private to its invocation, while later stages write to the same token.
-    if (editor.module.sections.memoryModel[0].operands[1] === MemoryModel.Vulkan) {
+    if (editor.usesVulkanMemoryModel) {
       this.#scope = Scope.QueueFamily;
       const access =
         MemoryAccess.Aligned | MemoryAccess.MakePointerAvailable | MemoryAccess.NonPrivatePointer;
@@ -110,8 +123,8 @@ export class RayMemory {
       this.#scope = Scope.Device;
       this.#storeOperands = [MemoryAccess.Aligned, GROUP_BYTES];
     }
-    // Only the shaders of one launch share a slot, and the narrowest scope is the cheapest.
-    this.#slotScope = editor.module.hasCapability(Capability.RayTracingKHR)
+    // Only the shaders of one launch share a slot or a token, and the narrowest scope is the cheapest.
+    this.#launchScope = editor.module.hasCapability(Capability.RayTracingKHR)
       ? Scope.ShaderCallKHR
       : this.#scope;
   }
@@ -137,55 +150,89 @@ export class RayMemory {
     };
   }
 
-  /** Leaves the function in a launch that the resolution scale passes over. */
-  requireSampled(body: FunctionBuilder, buffer: OpenBuffer, launch: Value): void {
-    const scaleField = field(body, this.#editor.uint, buffer.pointer, BufferMember.resolutionScale);
-    const scale = body.load(scaleField, MemoryAccess.Aligned, 4);
+  /** Whether the resolution scale keeps a launch. */
+  isSampled(body: FunctionBuilder, buffer: OpenBuffer, launch: Value): Value {
+    const editor = this.#editor;
+    const scale = body.load(field(body, editor.uint, buffer.pointer, BufferMember.resolutionScale), MemoryAccess.Aligned, 4);
+    const isOnGrid = (): Value =>
+      body.test(Op.LogicalNot, body.anySet(body.compute(Op.UMod, launch.type, launch, body.uvec(3, scale, scale, scale)), 3));
     // GPUs divide slowly, and the scale is nearly always 1.
-    body.when(body.test(Op.UGreaterThan, scale, 1), () => {
-      const remainder = body.compute(Op.UMod, launch.type, launch, body.uvec(3, scale, scale, scale));
-      body.leaveIf(body.anySet(remainder, 3));
-    });
+    return body.choose(body.test(Op.UGreaterThan, scale, 1), isOnGrid, editor.constant(Op.ConstantTrue, editor.bool));
   }
 
-  /** Points to a slot, or leaves the function if the buffer has too few. */
-  slot(body: FunctionBuilder, buffer: OpenBuffer, index: Value): Value {
+  /** The slot of a launch, or leaves the function if the buffer has too few. */
+  slot(body: FunctionBuilder, buffer: OpenBuffer, index: Value): Slot {
     body.leaveIf(body.test(Op.UGreaterThanEqual, index, buffer.slotCapacity));
-    return field(body, this.#editor.uint, buffer.pointer, BufferMember.slots, index);
+    const first = body.uint(Op.IMul, index, SlotWord.count);
+    const word = (name: SlotField): Value =>
+      this.#word(body, buffer, body.uint(Op.IAdd, first, SCRATCH_WORDS - FIRST_CELL_WORD + SlotWord[name]));
+    return {
+      read: (name) => this.read(body, word(name)),
+      write: (name, value) => this.write(body, word(name), value),
+    };
   }
 
-  // Slots are atomic because a driver may move a ray to another core between its stages.
-  readSlot(code: Code, slot: Value): Value {
-    return code.uint(Op.AtomicLoad, slot, this.#slotScope, NONE);
+  /** Points to the cell of a number below `2 ** CELL_BITS`. */
+  cell(code: Code, buffer: OpenBuffer, index: Value): Value {
+    return this.#word(code, buffer, code.uint(Op.IMul, index, CELL_WORDS));
   }
 
-  writeSlot(code: Code, slot: Value, tokenNumber: Operand): void {
-    code.emit(
-      Op.AtomicStore,
-      ...[slot, this.#slotScope, NONE, tokenNumber].map((operand) => code.idOf(operand)),
-    );
+  /** Points to the timeline of a number below `2 ** TIMELINE_BITS`. */
+  timeline(code: Code, buffer: OpenBuffer, index: Value): Value {
+    return field(code, this.#editor.uvec(4), buffer.pointer, BufferMember.timelines, index);
+  }
+
+  /** Points to a `TokenWord`. */
+  tokenWord(code: Code, token: Value, word: number): Value {
+    return field(code, this.#editor.uint, token, groupOf(word), word % GROUP_WORDS);
+  }
+
+  // The words of one launch are atomic because a driver may move a ray to another core between its stages.
+  read(code: Code, word: Value, scope = this.#launchScope): Value {
+    return code.uint(Op.AtomicLoad, word, scope, NONE);
+  }
+
+  write(code: Code, word: Value, value: Operand, scope = this.#launchScope): void {
+    code.emit(Op.AtomicStore, ...[word, scope, NONE, value].map((operand) => code.idOf(operand)));
+  }
+
+  /** The scope of words that several launches share. */
+  get sharedScope(): number {
+    return this.#scope;
+  }
+
+  /** Adds to a counter of `ControlWord`, and returns what it held. */
+  count(code: Code, word: number, amount: Operand): Value {
+    const control = this.#control(code);
+    const counter = field(code, this.#editor.uint, control, ControlMember.counters, word - ControlWord.rayCounter);
+    return code.uint(Op.AtomicIAdd, counter, this.#scope, NONE, amount);
+  }
+
+  /** The same for a counter of two words. */
+  countWide(body: FunctionBuilder, word: number, amount: Value): void {
+    const sum = body.uint(Op.IAdd, this.count(body, word, amount), amount);
+    body.when(body.test(Op.ULessThan, sum, amount), () => this.count(body, word + 1, 1));
   }
 
   /** Counts a ray and returns its number, which may be past the capacity. */
   takeTokenNumber(code: Code): Value {
-    const counter = field(code, this.#editor.uint, this.#control(code), ControlMember.rayCounter);
-    return code.uint(Op.IAdd, code.uint(Op.AtomicIAdd, counter, this.#scope, NONE, 1), 1);
+    return code.uint(Op.IAdd, code.min(this.count(code, ControlWord.rayCounter, 1), SKIPPED_RAY - 1), 1);
   }
 
-  /** Points to a token. If the buffer holds none of that number, runs `onMissing` and leaves the function. */
-  token(body: FunctionBuilder, buffer: OpenBuffer, tokenNumber: Value, onMissing?: () => void): Value {
+  /** Runs `build` with a pointer to a token, if the buffer holds one of that number. */
+  withToken(body: FunctionBuilder, buffer: OpenBuffer, tokenNumber: Value, build: (token: Value) => void): void {
     const editor = this.#editor;
     // Number 0 wraps to the largest index, so one comparison checks both ends.
     const index = body.uint(Op.ISub, tokenNumber, 1);
-    body.leaveIf(body.test(Op.UGreaterThanEqual, index, buffer.tokenCapacity), onMissing);
-
-    // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
-    const pair = editor.type(Op.TypeStruct, editor.uint, editor.uint);
-    const [baseLow, baseHigh] = buffer.tokensAddress;
-    const [offsetLow, offsetHigh] = body.split(body.compute(Op.UMulExtended, pair, index, TOKEN_BYTES), 2);
-    const [low, carry] = body.split(body.compute(Op.IAddCarry, pair, baseLow, offsetLow), 2);
-    const high = body.uint(Op.IAdd, body.uint(Op.IAdd, baseHigh, offsetHigh), carry);
-    return body.bitcast(this.#tokenType, body.uvec(2, low, high));
+    body.when(body.test(Op.ULessThan, index, buffer.tokenCapacity), () => {
+      // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
+      const pair = editor.type(Op.TypeStruct, editor.uint, editor.uint);
+      const [baseLow, baseHigh] = buffer.tokensAddress;
+      const [offsetLow, offsetHigh] = body.split(body.compute(Op.UMulExtended, pair, index, TOKEN_BYTES), 2);
+      const [low, carry] = body.split(body.compute(Op.IAddCarry, pair, baseLow, offsetLow), 2);
+      const high = body.uint(Op.IAdd, body.uint(Op.IAdd, baseHigh, offsetHigh), carry);
+      build(body.bitcast(this.#tokenType, body.uvec(2, low, high)));
+    });
   }
 
   /** Writes a whole token, with no calls and its outcome pending. */
@@ -207,6 +254,11 @@ export class RayMemory {
     this.#storeGroup(code, token, TokenWord.direction, withLimit(ray.direction, ray.tMax));
     this.#storeGroup(code, token, TokenWord.tlas, code.uvec(4, ray.tlas, ray.tableAndMask, 0));
     this.#storeGroup(code, token, TokenWord.t, editor.words(0, 0, 0, outcomeBits("pending", source)));
+    this.#storeGroup(code, token, TokenWord.site, code.uvec(4, ray.site, 0, 0, 0));
+  }
+
+  clearTimes(code: Code, token: Value): void {
+    this.#storeGroup(code, token, TokenWord.times, this.#editor.words(0, 0, 0, 0));
   }
 
   writeMiss(code: Code, token: Value, source: RaySource): void {
@@ -231,19 +283,17 @@ export class RayMemory {
 
   /** Adds one to the count at a `CallShift`. Taking it back at the limit keeps the usual path to one access. */
   countCall(body: FunctionBuilder, token: Value, shift: Operand): void {
-    const calls = field(
-      body,
-      this.#editor.uint,
-      token,
-      groupOf(TokenWord.calls),
-      TokenWord.calls % GROUP_WORDS,
-    );
+    const calls = this.tokenWord(body, token, TokenWord.calls);
     const step = body.uint(Op.ShiftLeftLogical, 1, shift);
     const previous = body.uint(Op.AtomicIAdd, calls, this.#scope, NONE, step);
     const count = body.pack([body.uint(Op.ShiftRightLogical, previous, shift), COUNT_BITS]);
     body.when(body.test(Op.UGreaterThanEqual, count, COUNT_LIMIT), () =>
       body.uint(Op.AtomicISub, calls, this.#scope, NONE, step),
     );
+  }
+
+  #word(code: Code, buffer: OpenBuffer, index: Value): Value {
+    return field(code, this.#editor.uint, buffer.pointer, BufferMember.words, index);
   }
 
   #control(code: Code): Value {

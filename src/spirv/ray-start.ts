@@ -1,22 +1,13 @@
-// What traces and queries share: the function that is called where a ray begins.
+// What traces and queries share: the probe that is called where a ray begins.
 
+import { RayFlag } from "../model/flags.ts";
 import type { Id, Instruction } from "./binary.ts";
-import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
-import type { Editor } from "./editor.ts";
-import type { Ray, RayMemory } from "./ray-memory.ts";
-import type { TlasWords } from "./tlas-words.ts";
-
-/** The state of one shader's rewriting. */
-export interface Rewrite {
-  editor: Editor;
-  memory: RayMemory;
-  tlasWords: TlasWords;
-  /** In closest-hit and miss shaders, a variable with the number of the token that they serve. */
-  parent?: Value;
-}
-
-/** A ray as the instruction that starts it gives it. */
-export type GivenRay = Omit<Ray, "launch" | "parent">;
+import type { Value } from "./builder.ts";
+import { Op } from "./grammar.ts";
+import type { Probe, Rewrite } from "./probes.ts";
+import { SKIPPED_RAY } from "./ray-buffer.ts";
+import type { Ray, RaySource } from "./ray-memory.ts";
+import type { Share } from "./stopwatch.ts";
 
 interface RayOperands {
   tlas: Id;
@@ -28,45 +19,63 @@ interface RayOperands {
   geometry: Id[];
 }
 
-export function addStartFunction(
-  editor: Editor,
-  name: string,
-  result: Id,
-  build: (body: FunctionBuilder, ray: GivenRay) => Value | undefined,
-): Value {
-  const { uint, float } = editor;
-  const vec3 = editor.vector(float, 3);
-  return editor.addFunction(
-    name,
-    result,
-    [editor.uvec(2), uint, uint, vec3, float, vec3, float],
-    (body, tlas, flags, tableAndMask, origin, tMin, direction, tMax) =>
-      build(body, { tlas, flags, tableAndMask, origin, tMin, direction, tMax }),
-  );
-}
-
-/** Calls a function from `addStartFunction` just before `site`. */
-export function callStartFunction(
-  { editor, tlasWords }: Rewrite,
-  callee: Value,
-  site: Instruction,
-  ray: RayOperands,
-): Value {
+/** Records the ray of `site` just before it, and returns the number of its token: 0 while recording is dormant. */
+export function startRay(rewrite: Rewrite, site: Instruction, ray: RayOperands): Value {
+  const { editor, tlasWords, tag } = rewrite;
   const code = editor.before(site);
   const [offset, stride, missIndex] = ray.table?.map((id) => editor.value(id)) ?? [0, 0, 0];
-  const [origin, tMin, direction, tMax] = [0, 1, 2, 3].map((index) => editor.value(ray.geometry[index]));
   return code.call(
-    callee,
+    startProbe(rewrite, ray.table ? "trace" : "query"),
+    code.uint(Op.BitwiseOr, tag, rewrite.siteNumber(site)),
     tlasWords.of(ray.tlas),
     code.bitcast(editor.uint, editor.value(ray.flags)),
     code.pack([offset, 4], [stride, 4], [missIndex, 16], [editor.value(ray.cullMask), 8]),
-    origin,
-    tMin,
-    direction,
-    tMax,
+    ...[0, 1, 2, 3].map((index) => editor.value(ray.geometry[index])),
   );
 }
 
-export function parentNumber({ parent }: Rewrite, code: Code): Operand {
-  return parent ? code.load(parent) : 0;
+function startProbe(rewrite: Rewrite, source: RaySource): Value {
+  const { editor } = rewrite;
+  const { uint, float } = editor;
+  const vec3 = editor.vector(float, 3);
+  return rewrite.sharedProbe(
+    source === "trace" ? "startTrace" : "startQuery",
+    uint,
+    [uint, editor.uvec(2), uint, uint, vec3, float, vec3, float],
+    (probe, site, tlas, flags, tableAndMask, origin, tMin, direction, tMax) =>
+      start(probe, source, { site, tlas, flags, tableAndMask, origin, tMin, direction, tMax }),
+  );
+}
+
+function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "parent">): Value {
+  const { rewrite, body, buffer, lap } = probe;
+  const { memory, role, owner } = rewrite;
+  const slot = source === "trace" ? probe.slot() : undefined;
+  const launch = probe.launch();
+  const tokenNumber = body.choose(memory.isSampled(body, buffer, launch), () => memory.takeTokenNumber(body), SKIPPED_RAY);
+  const share = probe.ownShare();
+  probe.withToken(tokenNumber, (token) => {
+    memory.writeRay(body, token, { ...ray, launch, parent: role === "ray-end" ? body.load(owner) : 0 }, source);
+    if (lap) memory.clearTimes(body, token);
+  });
+  if (share) chargeBeforeRay(probe, share, tokenNumber, ray.flags);
+  slot?.write("ray", tokenNumber);
+  if (lap) slot?.write("traversalStart", lap.startTraversal());
+  lap?.restart();
+  return tokenNumber;
+}
+
+/**
+ * A launch's own time goes to its latest ray, which is most often what it is shading. Shadow rays are passed over,
+ * and the time before its first ray goes to that.
+ */
+function chargeBeforeRay(probe: Probe, share: Share, tokenNumber: Value, flags: Value): void {
+  const { body, rewrite } = probe;
+  let owner = body.load(rewrite.owner);
+  if (rewrite.role === "launch") {
+    owner = body.select(body.test(Op.IEqual, owner, 0), tokenNumber, owner);
+    const isShadow = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, flags, RayFlag.terminateOnFirstHit), 0);
+    body.store(rewrite.owner, body.select(isShadow, owner, tokenNumber));
+  }
+  probe.withToken(owner, (token) => probe.chargeOwn(token, share));
 }

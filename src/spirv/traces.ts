@@ -1,111 +1,148 @@
-// Rays of a ray tracing pipeline. The stages that a ray runs find its token through their launch's slot.
+// The probes around the instructions that hand an invocation to the driver: traces, hit objects and calls.
 
+import { Activity } from "../model/shader-times.ts";
 import type { Instruction } from "./binary.ts";
-import type { FunctionBuilder, Value } from "./builder.ts";
-import { BuiltIn, Capability, Op } from "./grammar.ts";
-import type { Module } from "./module.ts";
-import { CallShift, type Hit, type OpenBuffer } from "./ray-memory.ts";
-import { addStartFunction, callStartFunction, parentNumber, type Rewrite } from "./ray-start.ts";
+import type { Code, FunctionBuilder, Value } from "./builder.ts";
+import { HIT_OBJECT_CALLS, HIT_OBJECT_TRACES, PLAIN_TRACES } from "./effects.ts";
+import { Op } from "./grammar.ts";
+import { handlePath } from "./handle-tokens.ts";
+import type { Probe, Rewrite } from "./probes.ts";
+import { SERVED_BIT } from "./ray-buffer.ts";
+import type { RayMemory } from "./ray-memory.ts";
+import { startRay } from "./ray-start.ts";
+import { slotRay } from "./stages.ts";
 
-/** Recorded as the geometry index by a closest-hit shader that cannot read it. */
-export const UNKNOWN_GEOMETRY = 0xffffff;
+const CALLABLE_CALLS = new Set<number>([Op.ExecuteCallableKHR, Op.ExecuteCallableNV]);
+const REORDERS = new Set<number>([
+  Op.ReorderThreadWithHitObjectNV,
+  Op.ReorderThreadWithHintNV,
+  Op.ReorderThreadWithHitObjectEXT,
+  Op.ReorderThreadWithHintEXT,
+]);
+/** These fill a hit object without a ray. */
+const HIT_OBJECT_RECORDS = new Set<number>([
+  ...[Op.HitObjectRecordHitNV, Op.HitObjectRecordHitWithIndexNV, Op.HitObjectRecordMissNV, Op.HitObjectRecordEmptyNV],
+  ...[Op.HitObjectRecordHitMotionNV, Op.HitObjectRecordHitWithIndexMotionNV, Op.HitObjectRecordMissMotionNV],
+  ...[Op.HitObjectRecordMissEXT, Op.HitObjectRecordMissMotionEXT, Op.HitObjectRecordEmptyEXT],
+]);
 
-/** SPV_NV_ray_tracing has no built-in for it. */
-export function knowsGeometryIndex(module: Module): boolean {
-  return module.hasCapability(Capability.RayTracingKHR);
-}
-
-export function recordTraces(rewrite: Rewrite, sites: Instruction[]): void {
-  const { editor, memory } = rewrite;
-  if (sites.length === 0) return;
-  const start = addStartFunction(editor, "startTrace", editor.void, (body, ray) => {
-    const { buffer, launch, slot } = openSlot(rewrite, body);
-    memory.requireSampled(body, buffer, launch);
-    const tokenNumber = memory.takeTokenNumber(body);
-    const token = memory.token(body, buffer, tokenNumber, () => memory.writeSlot(body, slot, 0));
-    memory.writeRay(body, token, { ...ray, launch, parent: parentNumber(rewrite, body) }, "trace");
-    memory.writeSlot(body, slot, tokenNumber);
-  });
-  for (const site of sites) {
-    const [tlas, flags, cullMask, offset, stride, missIndex, ...geometry] = site.operands;
-    callStartFunction(rewrite, start, site, {
-      tlas,
-      flags,
-      cullMask,
-      table: [offset, stride, missIndex],
-      geometry,
-    });
+export function recordTraces(rewrite: Rewrite): void {
+  const { editor, stopwatch } = rewrite;
+  for (const site of editor.entry.instructions) {
+    const { op, operands } = site;
+    if (PLAIN_TRACES.has(op)) {
+      const tokenNumber = startTrace(rewrite, site, operands);
+      if (stopwatch) resumed(rewrite, site).call(rewrite.sharedProbe("endTrace", editor.void, [editor.uint], endTrace), tokenNumber);
+    } else if (HIT_OBJECT_TRACES.has(op)) {
+      recordHitObjectTrace(rewrite, site);
+    } else if (HIT_OBJECT_CALLS.has(op)) {
+      const code = editor.before(site);
+      recordCall(rewrite, site, code.load(rewrite.handleTokens.numberOf(operands[0], code)));
+    } else if (HIT_OBJECT_RECORDS.has(op) || op === Op.HitObjectRecordFromQueryEXT) {
+      const code = editor.before(site);
+      const number = (handle: number): Value => rewrite.handleTokens.numberOf(handle, code);
+      code.store(number(operands[0]), HIT_OBJECT_RECORDS.has(op) ? 0 : code.load(number(operands[1])));
+    } else if (stopwatch && CALLABLE_CALLS.has(op)) {
+      recordCall(rewrite, site, editor.before(site).load(rewrite.owner));
+    } else if (stopwatch && REORDERS.has(op)) {
+      editor.before(site).call(pauseProbe(rewrite));
+      resumed(rewrite, site).call(rewrite.sharedProbe("endReorder", editor.void, [], endReorder));
+    } else if (stopwatch && op === Op.ReportIntersectionKHR) {
+      editor.before(site).call(pauseProbe(rewrite));
+      resumed(rewrite, site).call(rewrite.sharedProbe("endReport", editor.void, [], endReport));
+    }
   }
 }
 
-/**
- * A ray that ran no closest-hit or miss shader leaves its number in the slot. Clearing it keeps the stages that
- * an unrecorded instruction runs from writing to that ray's token.
- */
-export function clearSlotBefore(rewrite: Rewrite, sites: Instruction[]): void {
-  const { editor, memory } = rewrite;
-  if (sites.length === 0) return;
-  const clear = editor.addFunction("clearSlot", editor.void, [], (body) => {
-    memory.writeSlot(body, openSlot(rewrite, body).slot, 0);
+/** Ends a lap in the shader's own code. Only for a shader with a clock. */
+export function pauseProbe(rewrite: Rewrite): Value {
+  return rewrite.sharedProbe("pause", rewrite.editor.void, [], (probe) => {
+    probe.chargeOwner();
+    probe.lap?.restart();
   });
-  for (const site of sites) editor.before(site).call(clear);
 }
 
-/** For any-hit and intersection shaders. */
-export function countCallOnEntry(rewrite: Rewrite): void {
-  const { editor, memory } = rewrite;
-  const count = editor.addFunction("countCall", editor.void, [], (body) => {
-    const { buffer, slot } = openSlot(rewrite, body);
-    const token = memory.token(body, buffer, memory.readSlot(body, slot));
-    memory.countCall(
-      body,
-      token,
-      editor.entry.kind === "any-hit" ? CallShift.anyHit : CallShift.intersection,
-    );
+/** The place after a call into the driver. Clearing the count of work there keeps it off the stack during the call. */
+function resumed({ editor, stopwatch }: Rewrite, site: Instruction): Code {
+  const code = editor.after(site);
+  if (stopwatch?.work) code.store(stopwatch.work, 0);
+  return code;
+}
+
+function startTrace(rewrite: Rewrite, site: Instruction, operands: number[]): Value {
+  const [tlas, flags, cullMask, offset, stride, missIndex, ...geometry] = operands;
+  return startRay(rewrite, site, { tlas, flags, cullMask, table: [offset, stride, missIndex], geometry });
+}
+
+/** The traversal of a ray that ran no closest-hit or miss shader ends here. */
+function endTrace(probe: Probe, tokenNumber: Value, onToken?: (token: Value) => void): undefined {
+  const { body, lap } = probe;
+  const slot = probe.slot();
+  const { isTraversing } = slotRay(body, slot);
+  probe.rejoin(slot);
+  const share = lap?.traversalShare(isTraversing, slot.read("traversalStart"));
+  slot.write("ray", 0);
+  probe.withToken(tokenNumber, (token) => {
+    onToken?.(token);
+    if (share) probe.charge(token, Activity.traversal, share);
   });
-  editor.startOf(editor.entry.main).call(count);
+  lap?.restart();
 }
 
-/** For closest-hit and miss shaders. Returns the variable that keeps the token's number. */
-export function recordOutcomeOnEntry(rewrite: Rewrite): Value {
-  const { editor, memory } = rewrite;
-  const record = editor.addFunction("recordOutcome", editor.uint, [], (body) => {
-    const { buffer, slot } = openSlot(rewrite, body);
-    const tokenNumber = memory.readSlot(body, slot);
-    const token = memory.token(body, buffer, tokenNumber);
-    memory.writeSlot(body, slot, 0);
-    if (editor.entry.kind === "miss") memory.writeMiss(body, token, "trace");
-    else memory.writeHit(body, token, closestHit(body), "trace");
-    return tokenNumber;
+function endReorder(probe: Probe): undefined {
+  probe.rejoin(probe.slot(), { countsMoves: false });
+  probe.lap?.restart();
+}
+
+function endReport(probe: Probe): undefined {
+  probe.rejoin(probe.slot());
+  probe.lap?.spreadOverRays();
+  probe.lap?.restart();
+}
+
+/** Tells the shader that `site` calls which ray it serves. */
+function recordCall(rewrite: Rewrite, site: Instruction, tokenNumber: Value): void {
+  const { editor } = rewrite;
+  const start = rewrite.sharedProbe("startCall", editor.void, [editor.uint], (probe, served) => {
+    const { body } = probe;
+    probe.slot().write("ray", body.uint(Op.BitwiseOr, served, SERVED_BIT));
+    body.leaveIf(body.test(Op.IEqual, served, 0));
+    probe.chargeOwner();
+    probe.lap?.restart();
   });
-  const parent = editor.privateVariable("parent", editor.uint);
-  const start = editor.startOf(editor.entry.main);
-  start.store(parent, start.call(record));
-  return parent;
+  editor.before(site).call(start, tokenNumber);
+  if (!rewrite.stopwatch) return;
+  // It ends no lap: the way back from the callee counts as the caller's.
+  const end = rewrite.sharedProbe("endCall", editor.void, [], (probe) => void probe.rejoin(probe.slot()));
+  resumed(rewrite, site).call(end);
 }
 
-function openSlot(
-  { editor, memory }: Rewrite,
-  body: FunctionBuilder,
-): { buffer: OpenBuffer; launch: Value; slot: Value } {
-  const buffer = memory.open(body);
-  const launch = body.loadBuiltIn(BuiltIn.LaunchIdKHR, editor.uvec(3));
-  const [x, y, z] = body.split(launch, 3);
-  const [width, height] = body.split(body.loadBuiltIn(BuiltIn.LaunchSizeKHR, editor.uvec(3)), 2);
-  const row = body.uint(Op.IAdd, y, body.uint(Op.IMul, height, z));
-  const index = body.uint(Op.IAdd, x, body.uint(Op.IMul, width, row));
-  return { buffer, launch, slot: memory.slot(body, buffer, index) };
+function recordHitObjectTrace(rewrite: Rewrite, site: Instruction): void {
+  const { editor, memory, handleTokens } = rewrite;
+  const [hitObject, ...operands] = site.operands;
+  const tokenNumber = startTrace(rewrite, site, operands);
+  const vendor = site.op === Op.HitObjectTraceRayNV || site.op === Op.HitObjectTraceRayMotionNV ? "NV" : "EXT";
+  const { passed, pointer } = handlePath(editor, hitObject);
+  const parameters = [editor.uint, ...passed.map(({ type }) => type)];
+  const end = rewrite.addProbe("endHitObjectTrace", editor.void, parameters, (probe, number, ...path) =>
+    endTrace(probe, number, (token) => writeOutcome(memory, probe.body, token, pointer(probe.body, path), vendor)),
+  );
+  const code = resumed(rewrite, site);
+  code.store(handleTokens.numberOf(hitObject, code), tokenNumber);
+  code.call(end, tokenNumber, ...passed);
 }
 
-function closestHit(body: FunctionBuilder): Hit {
-  const { uint, float, module } = body.editor;
-  return {
-    t: body.loadBuiltIn(BuiltIn.RayTmaxKHR, float),
-    primitive: body.loadBuiltIn(BuiltIn.PrimitiveId, uint),
-    instance: body.loadBuiltIn(BuiltIn.InstanceId, uint),
-    geometry: knowsGeometryIndex(module)
-      ? body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, uint)
-      : UNKNOWN_GEOMETRY,
-    kind: body.loadBuiltIn(BuiltIn.HitKindKHR, uint),
-  };
+function writeOutcome(memory: RayMemory, body: FunctionBuilder, token: Value, hitObject: Value, vendor: "NV" | "EXT"): void {
+  const isHit = body.test(Op[`HitObjectIsHit${vendor}`], hitObject);
+  body.when(body.test(Op.LogicalNot, isHit), () => memory.writeMiss(body, token, "trace"));
+  body.when(isHit, () => {
+    const hit = {
+      t: body.float(Op[`HitObjectGetRayTMax${vendor}`], hitObject),
+      primitive: body.uint(Op[`HitObjectGetPrimitiveIndex${vendor}`], hitObject),
+      instance: body.uint(Op[`HitObjectGetInstanceId${vendor}`], hitObject),
+      geometry: body.uint(Op[`HitObjectGetGeometryIndex${vendor}`], hitObject),
+      kind: body.uint(Op[`HitObjectGetHitKind${vendor}`], hitObject),
+    };
+    memory.writeHit(body, token, hit, "trace");
+  });
 }
