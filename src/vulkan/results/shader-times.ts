@@ -1,0 +1,93 @@
+// The words of a token that name shaders and hold times, and the counters that go with them.
+
+import { NONE } from "../../model/common.ts";
+import type { OptionalRayColumn, RayBatch } from "../../model/rays.ts";
+import { ACTIVITY_COUNT, type DispatchClock, NONE_16, tickCode } from "../../model/shader-times.ts";
+import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from "../../spirv/ray-buffer.ts";
+
+/** What the tags in one dispatch's tokens mean. It can be posted to a worker. */
+export interface TokenShaders {
+  byTag: Map<number, { stage: number; firstSite: number; siteCount: number }>;
+  timed: boolean;
+}
+
+/** Takes the stages of a dispatch, in the order of `stagesOf`. */
+export function tokenShaders(stages: readonly { tag?: number; stage: { sites?: unknown[] } }[], timed: boolean): TokenShaders {
+  const byTag: TokenShaders["byTag"] = new Map();
+  let firstSite = 0;
+  for (const [index, { tag, stage }] of stages.entries()) {
+    const siteCount = stage.sites?.length ?? 0;
+    // The last number under a tag stands for all that do not fit.
+    const known = { stage: Math.min(index, NONE_16), firstSite, siteCount: Math.min(siteCount, TAG_FIELD_LIMIT) };
+    if (tag && !byTag.has(tag)) byTag.set(tag, known);
+    firstSite += siteCount;
+  }
+  return { byTag, timed };
+}
+
+const NAME_COLUMNS = ["site", "shader", "payloadFault"] as const;
+const TIME_COLUMNS = ["ticks", "activeLanes", "innerShader", "innerInstance", "innerGeometry", "callableCount"] as const;
+
+export function shaderColumns({ timed }: Pick<TokenShaders, "timed">): OptionalRayColumn[] {
+  return timed ? [...NAME_COLUMNS, ...TIME_COLUMNS] : [...NAME_COLUMNS];
+}
+
+/** Finds a tag's shader. Neighbouring rays mostly have the same. */
+function lookup({ byTag }: TokenShaders): (word: number) => ReturnType<TokenShaders["byTag"]["get"]> {
+  let [lastTag, last] = [0, byTag.get(0)];
+  return (word) => {
+    if (word >>> TAG_SHIFT !== lastTag) {
+      lastTag = word >>> TAG_SHIFT;
+      last = byTag.get(lastTag);
+    }
+    return last;
+  };
+}
+
+/** Fills the `shaderColumns` of a batch, as `allocateRays` left them, from its tokens. */
+export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: TokenShaders): void {
+  const { count, site, shader, payloadFault, ticks, activeLanes, innerShader, innerInstance, innerGeometry, callableCount } =
+    batch as Required<RayBatch>;
+  const [ofSite, ofShader, ofInner] = [lookup(shaders), lookup(shaders), lookup(shaders)];
+  for (let ray = 0, at = 0; ray < count; ray++, at += TokenWord.count) {
+    const caller = ofSite(words[at + TokenWord.site]);
+    const ordinal = words[at + TokenWord.site] & TAG_FIELD_LIMIT;
+    site[ray] = caller && ordinal < caller.siteCount ? caller.firstSite + ordinal : NONE;
+    shader[ray] = ofShader(words[at + TokenWord.shader])?.stage ?? NONE_16;
+    payloadFault[ray] = words[at + TokenWord.shader];
+    if (!shaders.timed) continue;
+
+    for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
+      const word = words[at + TokenWord.times + activity];
+      ticks[ray * ACTIVITY_COUNT + activity] = tickCode(word);
+      activeLanes[ray * ACTIVITY_COUNT + activity] = word === 0 ? 0 : (word & (2 ** LANE_BITS - 1)) + 1;
+    }
+    callableCount[ray] = words[at + TokenWord.innerInstanceAndCalls] >>> 24;
+    const inner = words[at + TokenWord.innerShader];
+    if (inner === 0) continue;
+    innerShader[ray] = ofInner(inner)?.stage ?? NONE_16;
+    innerInstance[ray] = words[at + TokenWord.innerInstanceAndCalls] & 0xffffff;
+    if ((inner & TAG_FIELD_LIMIT) !== TAG_FIELD_LIMIT) innerGeometry[ray] = inner & TAG_FIELD_LIMIT;
+  }
+}
+
+/** From the counters of `ControlWord`, as they were before a dispatch and after it. */
+export function dispatchClock(
+  before: Uint32Array,
+  after: Uint32Array,
+  device: Pick<DispatchClock, "subgroupSize" | "subgroupOperations">,
+): DispatchClock {
+  const wide = (counters: Uint32Array, word: number): number =>
+    counters[word - ControlWord.rayCounter] + 2 ** 32 * counters[word - ControlWord.rayCounter + 1];
+  const growth = (word: number): number => (after[word - ControlWord.rayCounter] - before[word - ControlWord.rayCounter]) >>> 0;
+  const wideGrowth = (word: number): number => Math.max(0, wide(after, word) - wide(before, word));
+  const laneCount = growth(ControlWord.laneCounter);
+  return {
+    // A driver may run a shader in subgroups of another size than the one that it reports.
+    subgroupSize: Math.round(laneCount / growth(ControlWord.timelineCounter)) || device.subgroupSize,
+    subgroupOperations: device.subgroupOperations,
+    raylessTicks: wideGrowth(ControlWord.raylessTicks),
+    recordingTicks: wideGrowth(ControlWord.recordingTicks),
+    moveCount: growth(ControlWord.moveCounter),
+  };
+}
