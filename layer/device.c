@@ -51,10 +51,9 @@ static bool can_trace(const VkDeviceCreateInfo *info) {
          ((core && core->bufferDeviceAddress) || (own && own->bufferDeviceAddress));
 }
 
-// Returns whether the clocks can be calibrated.
-static bool add_calibration(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info) {
-  const char *name = VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME;
-  if (enables(info, name) || enables(info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME)) return true;
+// Returns whether the device will have it.
+static bool add_extension(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info, const char *name) {
+  if (enables(info, name)) return true;
   const InstanceFunctions *vk = &instance_of(gpu)->vk;
   uint32_t count = 0;
   vk->EnumerateDeviceExtensionProperties(gpu, NULL, &count, NULL);
@@ -69,6 +68,19 @@ static bool add_calibration(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateIn
     return true;
   }
   return false;
+}
+
+// Returns whether shaders can read the subgroup clock. The extension promises that it has one.
+static bool add_shader_clock(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info) {
+  const VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR;
+  if (!add_extension(arena, gpu, info, VK_KHR_SHADER_CLOCK_EXTENSION_NAME)) return false;
+  if (!chain_find(info->pNext, type)) {
+    VkPhysicalDeviceShaderClockFeaturesKHR added = {.sType = type, .pNext = (void *)info->pNext};
+    info->pNext = arena_copy(arena, &added, sizeof added);
+  }
+  VkPhysicalDeviceShaderClockFeaturesKHR *clock = chain_edit(arena, &info->pNext, type);
+  if (clock) clock->shaderSubgroupClock = VK_TRUE;
+  return clock;
 }
 
 // Instrumented shaders store from the fragment stage, and use atomics of device scope.
@@ -151,8 +163,10 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, .pNext = &structures};
   VkPhysicalDeviceDriverProperties driver = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES,
                                              .pNext = &allocations};
+  VkPhysicalDeviceSubgroupProperties subgroups = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES, .pNext = &driver};
   VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                            .pNext = &driver};
+                                            .pNext = &subgroups};
   if (enables(info, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME)) {
     pipelines.pNext = properties.pNext;
     properties.pNext = &pipelines;
@@ -193,6 +207,9 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
   put_u32(out, pipelines.maxShaderGroupStride);
   put_u32(out, (uint32_t)device->structure_descriptor_bytes);
   put_u32(out, device->has_fragment_stores);
+  put_u32(out, device->has_shader_clock);
+  put_u32(out, subgroups.subgroupSize);
+  put_u32(out, subgroups.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT ? subgroups.supportedStages : 0);
   put_u64(out, device->control.address);
   put_u32(out, info->enabledExtensionCount);
   for (uint32_t i = 0; i < info->enabledExtensionCount; i++) put_text(out, info->ppEnabledExtensionNames[i]);
@@ -233,7 +250,9 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   VkDeviceCreateInfo info = *original;
   if (device->link.alive) {
     device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
-    device->has_calibration = add_calibration(&arena, gpu, &info);
+    device->has_calibration = enables(&info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME) ||
+                              add_extension(&arena, gpu, &info, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME);
+    device->has_shader_clock = add_shader_clock(&arena, gpu, &info);
     add_shader_features(&arena, gpu, &info, device);
   }
   Instance *instance = instance_of(gpu);

@@ -82,6 +82,7 @@ struct Device {
   bool has_ray_queries;
   bool has_fragment_stores;
   bool has_calibration;
+  bool has_shader_clock;
 
   VkPhysicalDeviceMemoryProperties memory;
   uint32_t group_handle_bytes;

@@ -29,8 +29,8 @@ static void finish_dispatch(Recording *recording, const Aftermath *after) {
 
   recording->state.traces = true;
   full_barrier(device, recording->handle);
-  put_region(out,
-             stash_range(recording, (BufferRange){device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4, 4}));
+  BufferRange counters = {device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4, CONTROL_WORD_COUNTER_COUNT * 4};
+  put_region(out, stash_range(recording, counters));
   put_region(out, stash_range(recording, after->arguments));
   put_u32(out, after->table_count);
   for (uint32_t i = 0; i < after->table_count; i++) {

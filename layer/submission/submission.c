@@ -234,7 +234,8 @@ static uint32_t share_of(Device *device, uint32_t token_capacity) {
 // Settles for less than the plan where memory is short, as the rays that do not fit are still counted.
 static void allocate_rays(Submission *submission, RayPlan plan) {
   Device *device = submission->queue->device;
-  submission->tokens_offset = ALIGN_UP((HEADER_WORD_SLOTS + (VkDeviceSize)plan.slot_capacity) * 4, 256);
+  VkDeviceSize slot_words = (VkDeviceSize)plan.slot_capacity * SLOT_WORD_COUNT;
+  submission->tokens_offset = ALIGN_UP((HEADER_WORD_SCRATCH + SCRATCH_WORDS + slot_words) * 4, 256);
   swap_spare_rays(device, &submission->rays);
   for (uint32_t capacity = share_of(device, plan.token_capacity); capacity;
        capacity = capacity > SMALLEST_TOKEN_CAPACITY ? capacity / 2 : 0) {
@@ -250,7 +251,7 @@ static void allocate_rays(Submission *submission, RayPlan plan) {
 
 static void switch_recording_on(const Submission *submission, VkCommandBuffer commands, RayPlan plan) {
   Device *device = submission->queue->device;
-  uint32_t header[HEADER_WORD_SLOTS] = {
+  uint32_t header[HEADER_WORD_SCRATCH] = {
       [HEADER_WORD_TOKEN_CAPACITY] = submission->token_capacity,
       [HEADER_WORD_SLOT_CAPACITY] = plan.slot_capacity,
       [HEADER_WORD_RESOLUTION_SCALE] = plan.resolution_scale,

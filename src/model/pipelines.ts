@@ -77,6 +77,19 @@ export interface ShaderStage {
   codeHash?: bigint;
   stackBytes?: number;
   traits?: ShaderTraits;
+  /** Where its entry point is, in a shader with debug information. */
+  source?: SourceLocation;
+  /** Its trace and query instructions. */
+  sites?: SourceLocation[];
+  /** The names of the members of the payload that it writes. An empty one is not known. */
+  payloadMembers?: string[];
+}
+
+export interface SourceLocation {
+  function?: string;
+  /** As the compiler was given it. */
+  file?: string;
+  line?: number;
 }
 
 /** What the code reachable from an entry point can do. */

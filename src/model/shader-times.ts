@@ -1,9 +1,5 @@
 // What instrumented shaders measure of themselves. docs/profile.md has the method.
 
-import type { CaptureTables } from "./capture.ts";
-import type { Dispatch } from "./dispatches.ts";
-import type { ShaderStage, SourceLocation } from "./pipelines.ts";
-
 /** The four times of a ray, by their position in its `ticks` and `activeLanes`. */
 export const Activity = {
   traversal: 0,
@@ -16,7 +12,7 @@ export const Activity = {
 } as const;
 export const ACTIVITY_COUNT = 4;
 
-/** What the clocks of a dispatch counted besides the times of its rays. */
+/** What the clocks in the shaders of a dispatch counted. */
 export interface DispatchClock {
   subgroupSize: number;
   /** False where lanes were counted through memory, as some stage has no subgroup operations. */
@@ -27,6 +23,27 @@ export interface DispatchClock {
   recordingTicks: number;
   /** How often the driver moved an invocation to another subgroup, other than on request. */
   moveCount: number;
+  /** The times of its rays, by activity, site and shader. */
+  sums: TimeSum[];
+}
+
+/** The time that some rays spent in one activity. */
+export interface TimeSum {
+  activity: number;
+  /** `NONE` where it is not known. */
+  site: number;
+  /** The shader, by its position in `stagesOf`. `NONE_16` for traversal, and for a launch's time, which is the site's. */
+  stage: number;
+  ticks: number;
+  /** The sum of ticks times active lanes. */
+  laneTicks: number;
+  /** The sum of the squares of the laps that `ticks` is made of. It is large where a few laps hold most of the time. */
+  squaredTicks: number;
+  rayCount: number;
+  /** Of those rays, in a sum of inner shaders. */
+  anyHitCount: number;
+  intersectionCount: number;
+  callableCount: number;
 }
 
 /** Marks an absent value in a 16-bit column. */
@@ -62,58 +79,3 @@ export function readPayloadFault(fault: number): { member: number; value: FaultV
   return { member, value: fault % 2 === 1 ? "nan" : "infinity" };
 }
 
-type Pipelines = Pick<CaptureTables, "pipelines">;
-
-/** The shaders of a dispatch, which the `shader` and `innerShader` columns of its rays count. */
-export function stagesOf({ pipelines }: Pipelines, dispatch: Dispatch): ShaderStage[] {
-  return [dispatch.pipelineHash, ...(dispatch.otherPipelineHashes ?? [])].flatMap(
-    (hash) => pipelines.find(({ apiHash }) => apiHash === hash)?.stages ?? [],
-  );
-}
-
-/** A name for each of the stages. Where that of the code leaves two alike, their positions tell them apart. */
-export function stageNames(stages: readonly ShaderStage[]): string[] {
-  const plain = stages.map(({ name, entryPoint, kind }) => {
-    if (!name) return entryPoint === "main" ? kind : entryPoint;
-    return entryPoint === "main" ? baseName(name) : `${baseName(name)}:${entryPoint}`;
-  });
-  const uses = new Map<string, number>();
-  for (const name of plain) uses.set(name, (uses.get(name) ?? 0) + 1);
-  return plain.map((name, stage) => (uses.get(name) === 1 ? name : `${name} #${stage}`));
-}
-
-/** One trace or query instruction. */
-export interface Site extends SourceLocation {
-  /** What the `site` column of rays holds. */
-  site: number;
-  /** Its shader, by position in `stagesOf` and by name. */
-  stage: number;
-  shader: string;
-  /** `camera.rgen:47`, where the shader has debug information. */
-  source?: string;
-}
-
-export function sitesOf(capture: Pipelines, dispatch: Dispatch): Site[] {
-  const stages = stagesOf(capture, dispatch);
-  const names = stageNames(stages);
-  return stages
-    .flatMap(({ sites = [] }, stage) => sites.map((location) => ({ stage, location })))
-    .map(({ stage, location }, site) => {
-      const source = sourceText(location);
-      return { site, stage, shader: names[stage], ...(source && { source }), ...location };
-    });
-}
-
-/** How a site reads in a sentence or a table. */
-export function siteName({ site, shader, source, function: inside }: Site): string {
-  if (source) return inside ? `${source} in ${inside}` : source;
-  return `site ${site} of ${shader}${inside && inside !== "main" ? ` in ${inside}` : ""}`;
-}
-
-export function sourceText({ file, line }: SourceLocation): string | undefined {
-  return file && (line === undefined ? baseName(file) : `${baseName(file)}:${line}`);
-}
-
-function baseName(path: string): string {
-  return path.split(/[/\\]/).at(-1) || path;
-}

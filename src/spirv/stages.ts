@@ -99,7 +99,8 @@ function recordInnerShader(rewrite: Rewrite): void {
   rewrite.onEntry("countCall", (probe) => {
     const { body, lap } = probe;
     const slot = probe.slot();
-    const { tokenNumber } = slotRay(body, slot);
+    const ray = slotRay(body, slot);
+    const tokenNumber = kind === "callable" ? ray.tokenNumber : body.select(ray.isTraversing, ray.tokenNumber, 0);
     enter(probe, slot, tokenNumber);
     if (kind !== "callable") {
       lap?.spreadOverRays();

@@ -1,10 +1,13 @@
 // Feeds the results of one finished submit to the recorder.
 
+import { dispatchClock, tokenShaders } from "./shader-times.ts";
+import { clockOptions } from "../state/shaders.ts";
+import type { DispatchClock } from "../../model/shader-times.ts";
 import { NONE, type Size3 } from "../../model/common.ts";
 import { type Dispatch, launchCount } from "../../model/dispatches.ts";
 import { Stage, Tracepoint } from "../../model/timeline.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
-import { TokenWord } from "../../spirv/ray-buffer.ts";
+import { ControlWord, TokenWord } from "../../spirv/ray-buffer.ts";
 import { Launch } from "../protocol/messages.ts";
 import type { Readback, Region } from "../protocol/readback.ts";
 import { ticksToNs } from "../state/device-facts.ts";
@@ -56,6 +59,8 @@ const QUEUES_OVERLAP =
 const COUNTER_WRAPPED =
   "One submit traced more than 4 billion rays, so its later rays replaced earlier ones. Capture with a larger --scale.";
 
+const NO_CLOCK = "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";
+
 export class Execution {
   readonly #context: ExecutionContext;
   readonly #submit: PendingSubmit;
@@ -65,6 +70,7 @@ export class Execution {
   /** How many tokens will arrive; absent where recording was dormant. */
   readonly #tokenCount: number | undefined;
   #raysBegun = 0;
+  #counters = new Uint32Array(ControlWord.counterCount);
   #tokens: Uint32Array | undefined = new Uint32Array();
 
   constructor(
@@ -178,6 +184,7 @@ export class Execution {
     const tokensBefore = this.#raysBegun;
     const counter = operation.tracing?.rayCounter;
     if (counter?.sizeBytes) this.#raysBegun = this.#readback.view(counter).getUint32(0, true);
+    const clock = this.#readClock(operation);
     if (this.#raysBegun < tokensBefore) warnings.add("counter-wrapped", COUNTER_WRAPPED);
     const traced = (this.#raysBegun - tokensBefore) >>> 0;
     const stored = Math.max(0, Math.min(this.#raysBegun, this.#tokenCount ?? 0) - tokensBefore);
@@ -189,6 +196,8 @@ export class Execution {
       counts && this.#submit.wanted.has(operation)
         ? this.#beginDispatch(operation, size, command.tables)
         : undefined;
+    if (rays && clock) rays.dispatch.clock = clock;
+    else if (rays && !this.#context.facts.hasShaderClock) warnings.add("no-shader-clock", NO_CLOCK);
     if (!size)
       warnings.add(
         "launch-unknown",
@@ -217,6 +226,20 @@ export class Execution {
     rays?.addLostRays(traced - received);
     rays?.end();
     return rays;
+  }
+
+  #readClock({ tracing, pipeline }: DispatchOperation): DispatchClock | undefined {
+    const { facts } = this.#context;
+    if (!tracing?.rayCounter.sizeBytes) return undefined;
+    const before = this.#counters;
+    const view = this.#readback.view(tracing.rayCounter);
+    this.#counters = before.map((_, word) => view.getUint32(word * 4, true));
+    const stages = pipeline?.stages ?? [];
+    // Each launch's first shader starts the clock.
+    const isStarted = stages.every(({ stage, records }) => records || stage.kind !== "raygen" || stage.traits?.tracesRays === false);
+    if (!facts.hasShaderClock || !isStarted) return undefined;
+    const subgroupOperations = stages.every(({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations);
+    return dispatchClock(before, this.#counters, { subgroupSize: facts.subgroupSize, subgroupOperations });
   }
 
   #beginDispatch(
@@ -291,6 +314,7 @@ export class Execution {
       resolutionScale,
       tokensBefore,
       tlasBuild,
+      shaders: tokenShaders(pipeline?.stages ?? [], rays.dispatch.clock !== undefined),
       silentOutcome: silentOutcome(bindingTables, pipeline),
     };
   }

@@ -2,7 +2,7 @@
 
 import type { Size3 } from "../../model/common.ts";
 import { BINDING_TABLE_KINDS, launchCount, sampledSize } from "../../model/dispatches.ts";
-import { TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
+import { SCRATCH_WORDS, SlotWord, TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
 import { Fields } from "../protocol/fields.ts";
 import { Launch } from "../protocol/messages.ts";
 import type { Readback } from "../protocol/readback.ts";
@@ -75,6 +75,6 @@ export function planRays(
   const wantedBytes =
     options.bufferBytes ??
     Math.min(likelyRays * TOKEN_BYTES, facts.device.memoryBytes * SHARE_OF_MEMORY, MOST_BYTES);
-  const bytes = Math.min(wantedBytes, facts.maxAllocationBytes - slotCapacity * 4 - HEADER_ROOM_BYTES);
+  const bytes = Math.min(wantedBytes, facts.maxAllocationBytes - (SCRATCH_WORDS + slotCapacity * SlotWord.count) * 4 - HEADER_ROOM_BYTES);
   return { tokenCapacity: Math.max(1, Math.floor(bytes / TOKEN_BYTES)), slotCapacity };
 }

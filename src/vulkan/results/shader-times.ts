@@ -1,5 +1,7 @@
 // The words of a token that name shaders and hold times, and the counters that go with them.
 
+import { TIME_COLUMNS } from "../../model/time-sums.ts";
+import type { ShaderStage } from "../../model/pipelines.ts";
 import { NONE } from "../../model/common.ts";
 import type { OptionalRayColumn, RayBatch } from "../../model/rays.ts";
 import { ACTIVITY_COUNT, type DispatchClock, NONE_16, tickCode } from "../../model/shader-times.ts";
@@ -7,18 +9,18 @@ import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from ".
 
 /** What the tags in one dispatch's tokens mean. It can be posted to a worker. */
 export interface TokenShaders {
-  byTag: Map<number, { stage: number; firstSite: number; siteCount: number }>;
+  byTag: Map<number, { stage: number; firstSite: number; siteCount: number; isCallable: boolean }>;
   timed: boolean;
 }
 
 /** Takes the stages of a dispatch, in the order of `stagesOf`. */
-export function tokenShaders(stages: readonly { tag?: number; stage: { sites?: unknown[] } }[], timed: boolean): TokenShaders {
+export function tokenShaders(stages: readonly { tag?: number; stage: ShaderStage }[], timed: boolean): TokenShaders {
   const byTag: TokenShaders["byTag"] = new Map();
   let firstSite = 0;
   for (const [index, { tag, stage }] of stages.entries()) {
     const siteCount = stage.sites?.length ?? 0;
     // The last number under a tag stands for all that do not fit.
-    const known = { stage: Math.min(index, NONE_16), firstSite, siteCount: Math.min(siteCount, TAG_FIELD_LIMIT) };
+    const known = { stage: Math.min(index, NONE_16), firstSite, siteCount: Math.min(siteCount, TAG_FIELD_LIMIT), isCallable: stage.kind === "callable" };
     if (tag && !byTag.has(tag)) byTag.set(tag, known);
     firstSite += siteCount;
   }
@@ -26,7 +28,6 @@ export function tokenShaders(stages: readonly { tag?: number; stage: { sites?: u
 }
 
 const NAME_COLUMNS = ["site", "shader", "payloadFault"] as const;
-const TIME_COLUMNS = ["ticks", "activeLanes", "innerShader", "innerInstance", "innerGeometry", "callableCount"] as const;
 
 export function shaderColumns({ timed }: Pick<TokenShaders, "timed">): OptionalRayColumn[] {
   return timed ? [...NAME_COLUMNS, ...TIME_COLUMNS] : [...NAME_COLUMNS];
@@ -66,6 +67,7 @@ export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: 
     const inner = words[at + TokenWord.innerShader];
     if (inner === 0) continue;
     innerShader[ray] = ofInner(inner)?.stage ?? NONE_16;
+    if (ofInner(inner)?.isCallable) continue;
     innerInstance[ray] = words[at + TokenWord.innerInstanceAndCalls] & 0xffffff;
     if ((inner & TAG_FIELD_LIMIT) !== TAG_FIELD_LIMIT) innerGeometry[ray] = inner & TAG_FIELD_LIMIT;
   }
@@ -89,5 +91,6 @@ export function dispatchClock(
     raylessTicks: wideGrowth(ControlWord.raylessTicks),
     recordingTicks: wideGrowth(ControlWord.recordingTicks),
     moveCount: growth(ControlWord.moveCounter),
+    sums: [],
   };
 }

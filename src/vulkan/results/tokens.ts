@@ -1,3 +1,4 @@
+import { decodeShaderWords, shaderColumns, type TokenShaders } from "./shader-times.ts";
 import type { BuildIndex, Size3 } from "../../model/common.ts";
 import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
 import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
@@ -13,6 +14,7 @@ export interface TokenContext {
   /** Takes the two TLAS words of a token. */
   tlasBuild(low: number, high: number): BuildIndex;
   silentOutcome: SilentOutcome;
+  shaders: TokenShaders;
 }
 
 /** Turns tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
@@ -21,7 +23,8 @@ export function decodeTokens(
   firstRay: number,
   context: TokenContext,
 ): { batch: RayBatch; strayCount: number } {
-  const batch = allocateRays(words.length / TokenWord.count);
+  const batch = allocateRays(words.length / TokenWord.count, shaderColumns(context.shaders));
+  decodeShaderWords(words, batch, context.shaders);
   const [width, height, depth] = context.size;
   const scale = context.resolutionScale;
   // Floats are moved as bits, which keeps every NaN as the shader had it.

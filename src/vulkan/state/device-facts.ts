@@ -18,6 +18,10 @@ export interface DeviceFacts {
   nsPerTick: number;
   structureDescriptorBytes: number;
   hasFragmentStores: boolean;
+  hasShaderClock: boolean;
+  subgroupSize: number;
+  /** The stages with arithmetic subgroup operations, as `VkShaderStageFlags`. */
+  subgroupStages: number;
   controlAddress: bigint;
   extensions: string[];
   queues: QueueFacts[];
@@ -64,6 +68,9 @@ export function readDeviceFacts(fields: Fields): DeviceFacts {
     nsPerTick,
     structureDescriptorBytes: fields.u32(),
     hasFragmentStores: fields.flag(),
+    hasShaderClock: fields.flag(),
+    subgroupSize: fields.u32(),
+    subgroupStages: fields.u32(),
     controlAddress: fields.u64(),
     extensions: fields.list(() => fields.text()),
     queues: fields.list(() => readQueue(fields)),

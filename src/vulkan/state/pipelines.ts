@@ -7,7 +7,7 @@ import { emptyClosestHitShader } from "../../spirv/index.ts";
 import { bytesKey, type Fields, type Reply } from "../protocol/fields.ts";
 import { PipelineType } from "../protocol/messages.ts";
 import type { DeviceFacts } from "./device-facts.ts";
-import type { PreparedStage, ShaderTable } from "./shaders.ts";
+import { clockOptions, type PreparedStage, type ShaderTable } from "./shaders.ts";
 
 export const PIPELINE_KINDS: Record<number, PipelineKind> = {
   [PipelineType.graphics]: "graphics",
@@ -141,7 +141,7 @@ export class PipelineTable {
       Number(lacksCode && canDemandCode),
       Number(pipeline.stages.some((stage) => stage.records)),
       ...stages.map((stage) => stage.replacement ?? NO_CODE),
-      lacksClosestHit ? emptyClosestHitShader(this.#facts.controlAddress) : NO_CODE,
+      lacksClosestHit ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit")) : NO_CODE,
       flags & LIBRARY ? 0 : pipeline.groups.length,
       questions.size,
       ...[...questions.values()].flat(),

@@ -1,9 +1,10 @@
+import { ShaderTags } from "./shader-tags.ts";
 import { viewOf } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import type { ContentHasher } from "../../model/hashes.ts";
 import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
-import type { HashInput } from "../../recorder/api-hash.ts";
-import { inspectShader, instrumentShader } from "../../spirv/index.ts";
+import { type HashInput, pipelineApiHash } from "../../recorder/api-hash.ts";
+import { type ClockOptions, inspectShader, instrumentShader, withTag } from "../../spirv/index.ts";
 import { bytesKey, type Fields } from "../protocol/fields.ts";
 import type { DeviceFacts } from "./device-facts.ts";
 
@@ -43,6 +44,12 @@ export function concernsRays(code: Uint8Array): boolean {
   return false;
 }
 
+/** How a stage is timed; not at all on a device without a clock. */
+export function clockOptions(facts: DeviceFacts, kind: ShaderKind): ClockOptions | undefined {
+  if (!facts.hasShaderClock) return undefined;
+  return { subgroupOperations: ((facts.subgroupStages >>> STAGE_KINDS.indexOf(kind)) & 1) === 1 };
+}
+
 interface ShaderModule {
   codeHash: bigint;
   /** Kept only where it concerns rays. */
@@ -56,6 +63,8 @@ export interface PreparedStage {
   identity: HashInput;
   /** The code to run instead of the program's. */
   replacement?: Uint8Array;
+  /** What names it in tokens. */
+  tag?: number;
   /** The program gave an identifier or a binary, and no code. */
   lacksCode?: boolean;
   /** What will be missing from the capture if the pipeline is used. */
@@ -67,6 +76,7 @@ export class ShaderTable {
   readonly #facts: DeviceFacts;
   readonly #hash: ContentHasher;
   readonly #modules = new Map<bigint, ShaderModule>();
+  readonly #tags = new ShaderTags();
 
   constructor(facts: DeviceFacts, hash: ContentHasher) {
     this.#facts = facts;
@@ -115,17 +125,18 @@ export class ShaderTable {
     const title = (): string =>
       `The ${kind} shader ${stage.name ?? `${entryPoint} (code hash ${module.codeHash.toString(16)})`}`;
     try {
-      const { traits, sourceName } = inspectShader(module.code, entry, new Map(constants));
-      stage.traits = traits;
-      stage.name ??= sourceName;
+      const { traits } = Object.assign(stage, inspectShader(module.code, entry, new Map(constants)));
+      stage.name ??= stage.source?.file;
       if (kind === "fragment" && traits.usesRayQueries && !this.#facts.hasFragmentStores) {
         throw new InputError("this device cannot store from fragment shaders");
       }
-      const { code, unrecorded } = instrumentShader(module.code, entry, this.#facts.controlAddress, {
+      const instrumented = instrumentShader(module.code, entry, this.#facts.controlAddress, {
         allowEarlyTests,
+        clock: clockOptions(this.#facts, kind),
       });
-      prepared.replacement = code;
-      prepared.gaps = unrecorded.map(({ code, what }) => ({
+      prepared.tag = instrumented.code && this.#tags.of(pipelineApiHash(identity));
+      prepared.replacement = withTag(instrumented, prepared.tag ?? 0);
+      prepared.gaps = instrumented.unrecorded.map(({ code, what }) => ({
         code,
         message: `${title()}: ${what} are not recorded.`,
       }));
