@@ -1,0 +1,183 @@
+import type { CaptureTables } from "../../model/capture.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
+import type { DispatchIndex } from "../../model/common.ts";
+import { type Dispatch, launchCount, sampledSize } from "../../model/dispatches.ts";
+import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
+import { Activity, type DispatchClock, type TimeSum } from "../../model/shader-times.ts";
+import { type Site, sitesOf, sourceText, stageNames, stagesOf } from "../../model/sites.ts";
+import { formatShare } from "../../model/units.ts";
+import { passTimes } from "./pass-times.ts";
+import type { ProfilePart, SiteProfile, TimeFilter, TimeShare } from "./types.ts";
+
+export type ProfiledTables = Pick<CaptureTables, "dispatches" | "pipelines" | "timeline">;
+export type PartKey = NonNullable<TimeFilter["part"]>;
+
+/** With more moves than this to a ray, too little of traversal lies between two readings of one clock. */
+const MAX_MOVES_PER_RAY = 0.01;
+const Z_95 = 1.96;
+
+const LAUNCH_KINDS: Record<Dispatch["kind"], ShaderKind> = { "ray-tracing": "raygen", compute: "compute", graphics: "fragment" };
+const CALLS_OF_KIND: Partial<Record<ShaderKind, "anyHitCount" | "intersectionCount" | "callableCount">> = {
+  "any-hit": "anyHitCount",
+  intersection: "intersectionCount",
+  callable: "callableCount",
+};
+
+/** Turns the ticks of one dispatch into shares and times. */
+export class TimedPass {
+  readonly index: DispatchIndex;
+  readonly dispatch: Dispatch;
+  readonly clock: DispatchClock;
+  readonly stages: ShaderStage[];
+  readonly names: string[];
+  readonly sites: Site[];
+  /** False where the driver moves invocations between subgroups. Shares are then of the shaders' time alone. */
+  readonly hasTraversal: boolean;
+  /** Of the recorded launches. */
+  readonly totalTicks: number;
+  readonly timeNs: number | undefined;
+  /** What a recorded tick adds to the pass. */
+  readonly nsPerTick: number | undefined;
+  readonly #launchStage: number;
+  readonly #raylessTicks: number;
+
+  /** Nothing for a dispatch whose shaders were not timed. */
+  static of(tables: ProfiledTables, index: DispatchIndex): TimedPass | undefined {
+    const { clock } = tables.dispatches[index];
+    const pass = clock && new TimedPass(tables, index, clock);
+    return pass && pass.totalTicks > 0 && pass.#launchStage >= 0 ? pass : undefined;
+  }
+
+  private constructor(tables: ProfiledTables, index: DispatchIndex, clock: DispatchClock) {
+    const dispatch = tables.dispatches[index];
+    const { rayCount, lostRayCount, size, resolutionScale } = dispatch;
+    this.index = index;
+    this.dispatch = dispatch;
+    this.clock = clock;
+    this.stages = stagesOf(tables, dispatch);
+    this.names = stageNames(this.stages);
+    this.sites = sitesOf(tables, dispatch);
+    const group = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash)?.groups?.[
+      dispatch.bindingTables?.raygen?.groups?.[0] ?? -1
+    ];
+    this.#launchStage = group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
+
+    const keptShare = lostRayCount > 0 ? rayCount / (rayCount + lostRayCount) : 1;
+    const recordedShare = (keptShare * launchCount(sampledSize(size, resolutionScale))) / launchCount(size);
+    this.hasTraversal = clock.moveCount * recordedShare <= rayCount * MAX_MOVES_PER_RAY;
+    this.#raylessTicks = clock.raylessTicks * keptShare;
+    this.totalTicks = this.#raylessTicks + sumOf(this.counted(clock.sums), ({ ticks }) => ticks);
+
+    const time = passTimes(tables).get(index);
+    // Where the pass never ran without recording, the clocks say how much of it that was.
+    const ownShare = this.totalTicks / (this.totalTicks + clock.recordingTicks * recordedShare);
+    this.timeNs = time && Math.round(time.medianNs * (time.basis === "recording" && this.hasTraversal ? ownShare : 1));
+    this.nsPerTick = this.hasTraversal && this.timeNs !== undefined ? (this.timeNs * recordedShare) / this.totalTicks : undefined;
+  }
+
+  /** The shader that took some time. A hit group without a closest-hit shader runs one of rayscope's, which counts as traversal. */
+  partOf(activity: number, site: number, stage: number): PartKey {
+    if (activity === Activity.launch) return this.sites[site]?.stage ?? this.#launchStage;
+    return stage < this.stages.length ? stage : "traversal";
+  }
+
+  /** Without what could not be measured. */
+  counted<Sum extends TimeSum>(sums: readonly Sum[]): Sum[] {
+    return sums.filter(({ activity, site, stage }) => this.hasTraversal || this.partOf(activity, site, stage) !== "traversal");
+  }
+
+  byPart<Sum extends TimeSum>(sums: readonly Sum[]): Map<PartKey, Sum[]> {
+    return groupBy(this.counted(sums), ({ activity, site, stage }) => this.partOf(activity, site, stage));
+  }
+
+  nameOf(part: PartKey): Pick<ProfilePart, "kind" | "name"> {
+    return part === "traversal" ? { kind: part, name: part } : { kind: this.stages[part].kind, name: this.names[part] };
+  }
+
+  /** Of the time that no ray holds, the share that belongs to a part. */
+  raylessShare(part: PartKey): number {
+    return part === this.#launchStage ? this.#raylessTicks / this.totalTicks : 0;
+  }
+
+  timeOf(share: number): number | undefined {
+    return this.hasTraversal && this.timeNs !== undefined ? Math.round(share * this.timeNs) : undefined;
+  }
+
+  shareOf(sums: readonly TimeSum[]): number {
+    return sumOf(sums, ({ ticks }) => ticks) / this.totalTicks;
+  }
+
+  /** The calls in sums of one shader. A ray names only one of its inner shaders, so those of a kind are scaled to its total. */
+  callsIn(part: PartKey, sums: readonly TimeSum[]): number {
+    const count = part === "traversal" ? undefined : CALLS_OF_KIND[this.stages[part].kind];
+    if (!count) return sumOf(sums, (sum) => (part !== "traversal" || sum.activity === Activity.traversal ? sum.rayCount : 0));
+    return Math.round(sumOf(sums, (sum) => sum[count]) * this.#callScale(count));
+  }
+
+  figures(sums: readonly TimeSum[], callCount: number | undefined, extraShare = 0): TimeShare {
+    const ticks = sumOf(sums, (sum) => sum.ticks);
+    const share = ticks / this.totalTicks + extraShare;
+    const lanes = sumOf(sums, ({ laneTicks }) => laneTicks) / ticks;
+    return {
+      share,
+      margin: (Z_95 * Math.sqrt(sumOf(sums, ({ squaredTicks }) => squaredTicks))) / this.totalTicks,
+      timeNs: this.timeOf(share),
+      callCount,
+      nsPerCall: this.nsPerTick && callCount ? (share * this.totalTicks * this.nsPerTick) / callCount : undefined,
+      activeLaneShare: ticks > 0 ? Math.min(1, lanes / this.clock.subgroupSize) : undefined,
+    };
+  }
+
+  parts(): ProfilePart[] {
+    const { kind, size, resolutionScale } = this.dispatch;
+    const byPart = this.byPart(this.clock.sums);
+    if (this.#raylessTicks > 0 && !byPart.has(this.#launchStage)) byPart.set(this.#launchStage, []);
+    // A render pass shades a pixel any number of times.
+    const launches = kind === "graphics" ? undefined : launchCount(sampledSize(size, resolutionScale));
+    const parts = [...byPart].map(([part, sums]): ProfilePart => {
+      const named = this.nameOf(part);
+      const figures = this.figures(sums, named.kind === LAUNCH_KINDS[kind] ? launches : this.callsIn(part, sums), this.raylessShare(part));
+      if (part === "traversal") return { ...named, ...figures };
+      return { ...named, stage: part, source: sourceText(this.stages[part].source ?? {}), ...figures };
+    });
+    return parts.sort((a, b) => b.share - a.share);
+  }
+
+  /** The sites that began a ray, in their order. */
+  siteProfiles(): SiteProfile[] {
+    const bySite = groupBy(this.clock.sums.filter(({ activity }) => activity !== Activity.launch), ({ site }) => site);
+    return this.sites.flatMap((site) => {
+      const sums = bySite.get(site.site);
+      if (!sums) return [];
+      const rayCount = this.callsIn("traversal", sums);
+      const { share, timeNs, nsPerCall } = this.figures(this.counted(sums), rayCount);
+      const traversal = this.byPart(sums).get("traversal");
+      return { ...site, rayCount, share, timeNs, traversalShare: traversal && this.shareOf(traversal), nsPerRay: nsPerCall };
+    });
+  }
+
+  notes(): string[] {
+    const { kind, rayCount, lostRayCount } = this.dispatch;
+    return [
+      !this.hasTraversal &&
+        "The driver moves invocations between subgroups, so traversal could not be timed. Shares are of the time in shaders.",
+      !this.clock.subgroupOperations &&
+        "The device has no subgroup operations in these stages, so lanes were counted through memory. That holds where they run in lockstep.",
+      kind === "graphics" && "Shares are of the fragment shaders that trace rays, and the time is that of the whole render pass.",
+      lostRayCount > 0 &&
+        `Shares are of the first ${formatShare(rayCount / (rayCount + lostRayCount), 0)} of the rays, as the others did not fit.`,
+    ].flatMap((note) => note || []);
+  }
+
+  readonly #callScales = new Map<string, number>();
+
+  #callScale(count: "anyHitCount" | "intersectionCount" | "callableCount"): number {
+    const known = this.#callScales.get(count);
+    if (known !== undefined) return known;
+    const inner = this.clock.sums.filter(({ activity }) => activity === Activity.inner);
+    const named = inner.filter(({ stage }) => CALLS_OF_KIND[this.stages[stage]?.kind] === count);
+    const scale = sumOf(inner, (sum) => sum[count]) / (sumOf(named, (sum) => sum[count]) || 1);
+    this.#callScales.set(count, scale);
+    return scale;
+  }
+}
