@@ -1,6 +1,7 @@
 import type { BuildIndex, Provenance, QueueIndex, Sequence, Size3 } from "./common.ts";
 import type { PipelineKind } from "./pipelines.ts";
 import { Outcome, type RayBatch } from "./rays.ts";
+import type { DispatchClock } from "./shader-times.ts";
 
 export interface RayTotals {
   rayCount: number;
@@ -31,6 +32,10 @@ export interface Dispatch extends RayTotals {
   history?: HistorySettings;
   indirect?: boolean;
   pipelineHash?: bigint;
+  /** The further pipelines with ray queries that a render pass drew with. */
+  otherPipelineHashes?: bigint[];
+  /** Present where its shaders were timed. */
+  clock?: DispatchClock;
   /** The debug labels around it, outermost first, joined by `/`. */
   label?: string;
   frame?: number;

@@ -1,4 +1,5 @@
 import { type DispatchIndex, NONE } from "./common.ts";
+import { ACTIVITY_COUNT } from "./shader-times.ts";
 
 /** `unknown` means that no shader ran to tell a hit from a miss. */
 export const Outcome = { unknown: 0, miss: 1, hit: 2 } as const;
@@ -49,13 +50,27 @@ export interface RayBatch {
   /** The driver's traversal steps, `NONE` where it gave none. Only in dispatches with `hasDriverCounters`. */
   iterations?: Uint32Array;
   instancesEntered?: Uint32Array;
-  /** The trace or query instruction that started the ray. */
+  /** The trace or query instruction that started the ray: a position in `sitesOf`. */
   site?: Uint32Array;
+  /** The closest-hit or miss shader that ran: a position in `stagesOf`. */
+  shader?: Uint16Array;
+  /** What that shader left in the payload that is not finite; see `readPayloadFault`. */
+  payloadFault?: Uint8Array;
+  /** For each `Activity`, the ray's part of its subgroup's time, as a `tickCode`. Only in dispatches with a `clock`, as are the rest. */
+  ticks?: Uint8Array;
+  /** For each `Activity`, how many lanes were at work on average. */
+  activeLanes?: Uint8Array;
+  /** One of its any-hit, intersection and callable calls, drawn with a chance that follows the call's time. */
+  innerShader?: Uint16Array;
+  innerInstance?: Uint32Array;
+  innerGeometry?: Uint16Array;
+  /** Saturates at 254. */
+  callableCount?: Uint8Array;
 }
 
 export type RayColumn = Exclude<keyof RayBatch, "dispatch" | "firstRay" | "count">;
 
-/** A batch has such a column or lacks it. In one that it has, a ray without a value holds `NONE`, or NaN. */
+/** A batch has such a column or lacks it. In one that it has, a ray without a value has all bits set, or holds NaN. */
 export type OptionalRayColumn = {
   [Name in RayColumn]: undefined extends RayBatch[Name] ? Name : never;
 }[RayColumn];
@@ -64,10 +79,15 @@ const OPTIONAL_COLUMNS = {
   iterations: [Uint32Array, 1],
   instancesEntered: [Uint32Array, 1],
   site: [Uint32Array, 1],
-} as const satisfies Record<
-  OptionalRayColumn,
-  readonly [Uint32ArrayConstructor | Float32ArrayConstructor, number]
->;
+  shader: [Uint16Array, 1],
+  payloadFault: [Uint8Array, 1],
+  ticks: [Uint8Array, ACTIVITY_COUNT],
+  activeLanes: [Uint8Array, ACTIVITY_COUNT],
+  innerShader: [Uint16Array, 1],
+  innerInstance: [Uint32Array, 1],
+  innerGeometry: [Uint16Array, 1],
+  callableCount: [Uint8Array, 1],
+} as const satisfies Record<OptionalRayColumn, unknown>;
 
 export const OPTIONAL_RAY_COLUMNS = Object.keys(OPTIONAL_COLUMNS) as OptionalRayColumn[];
 export const DRIVER_COUNTERS: readonly OptionalRayColumn[] = ["iterations", "instancesEntered"];

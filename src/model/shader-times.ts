@@ -57,11 +57,16 @@ const MAX_CODE = 0xfe;
 
 /** The code of a count of ticks, from the bits of its 32-bit float. */
 export function tickCode(floatBits: number): number {
-  return Math.max(0, Math.min(MAX_CODE, ((floatBits + (1 << (MANTISSA_SHIFT - 1))) >> MANTISSA_SHIFT) - CODE_BIAS));
+  return Math.max(
+    0,
+    Math.min(MAX_CODE, ((floatBits + (1 << (MANTISSA_SHIFT - 1))) >> MANTISSA_SHIFT) - CODE_BIAS),
+  );
 }
 
 export const TICKS_OF_CODE = new Float32Array(
-  Uint32Array.from({ length: 256 }, (_, code) => (code === 0 || code > MAX_CODE ? 0 : (code + CODE_BIAS) << MANTISSA_SHIFT)).buffer,
+  Uint32Array.from({ length: 256 }, (_, code) =>
+    code === 0 || code > MAX_CODE ? 0 : (code + CODE_BIAS) << MANTISSA_SHIFT,
+  ).buffer,
 );
 
 /** Only so many members of a payload are checked. */
@@ -78,4 +83,3 @@ export function readPayloadFault(fault: number): { member: number; value: FaultV
   if (member < 0 || member >= MAX_PAYLOAD_MEMBERS) return undefined;
   return { member, value: fault % 2 === 1 ? "nan" : "infinity" };
 }
-

@@ -12,10 +12,18 @@ export interface ObjectTimeSum extends TimeSum {
   sbtStride: number;
 }
 
-export type TimedRays = RayBatch & Required<Pick<RayBatch, (typeof TIME_COLUMNS)[number] | "site" | "shader">>;
+export type TimedRays = RayBatch &
+  Required<Pick<RayBatch, (typeof TIME_COLUMNS)[number] | "site" | "shader">>;
 
 /** The optional columns that the rays of a dispatch with a `clock` have. */
-export const TIME_COLUMNS = ["ticks", "activeLanes", "innerShader", "innerInstance", "innerGeometry", "callableCount"] as const;
+export const TIME_COLUMNS = [
+  "ticks",
+  "activeLanes",
+  "innerShader",
+  "innerInstance",
+  "innerGeometry",
+  "callableCount",
+] as const;
 
 export function isTimed(batch: RayBatch): batch is TimedRays {
   return [batch.site, batch.shader, ...TIME_COLUMNS.map((name) => batch[name])].every(Boolean);
@@ -27,20 +35,39 @@ export function ticksOf(batch: TimedRays, row: number, activity: number): number
 
 /** The shader that an activity of a ray ran, as `TimeSum.stage` has it. */
 export function stageIn(batch: TimedRays, row: number, activity: number): number {
-  return activity === Activity.shader ? batch.shader[row] : activity === Activity.inner ? batch.innerShader[row] : NONE_16;
+  return activity === Activity.shader
+    ? batch.shader[row]
+    : activity === Activity.inner
+      ? batch.innerShader[row]
+      : NONE_16;
 }
 
 /** The instance that an activity of a ray ran for. */
 export function instanceIn(batch: TimedRays, row: number, activity: number): number {
   // A callable shader runs for whatever the ray hit.
   const isCandidate = activity === Activity.inner && batch.innerInstance[row] !== NONE;
-  return activity === Activity.traversal ? NONE : isCandidate ? batch.innerInstance[row] : batch.instance[row];
+  return activity === Activity.traversal
+    ? NONE
+    : isCandidate
+      ? batch.innerInstance[row]
+      : batch.instance[row];
 }
 
 export function geometryIn(batch: TimedRays, row: number, activity: number): number {
-  if (activity !== Activity.inner || batch.innerInstance[row] === NONE) return activity === Activity.traversal ? NONE : batch.geometry[row];
+  if (activity !== Activity.inner || batch.innerInstance[row] === NONE)
+    return activity === Activity.traversal ? NONE : batch.geometry[row];
   return batch.innerGeometry[row] === NONE_16 ? NONE : batch.innerGeometry[row];
 }
+
+const SUMMED = [
+  "ticks",
+  "laneTicks",
+  "squaredTicks",
+  "rayCount",
+  "anyHitCount",
+  "intersectionCount",
+  "callableCount",
+] as const;
 
 /** Adds up the times of one dispatch's rays by activity, site and shader, and if asked by object. */
 export class TimeSums {
@@ -55,6 +82,14 @@ export class TimeSums {
   add(batch: RayBatch): void {
     if (!isTimed(batch)) return;
     for (let activity = 0; activity < ACTIVITY_COUNT; activity++) this.#addActivity(batch, activity);
+  }
+
+  /** Adds what `plain` gave for other rays of the dispatch. */
+  merge(sums: readonly TimeSum[]): void {
+    for (const other of sums) {
+      const sum = this.#find(other.activity, other.site, other.stage, NONE, NONE, NONE);
+      for (const name of SUMMED) sum[name] += other[name];
+    }
   }
 
   /** Without what only sums by object have. */
@@ -89,22 +124,68 @@ export class TimeSums {
     }
   }
 
-  #find(activity: number, site: number, stage: number, tlas: number, instance: number, geometry: number): ObjectTimeSum {
-    const hash = (activity + Math.imul(site, 0x2f0b4c47) + Math.imul(stage, 0x632be5ab) + Math.imul(instance, 0x1b873593) + geometry * 4) & 0x3fffffff;
+  #find(
+    activity: number,
+    site: number,
+    stage: number,
+    tlas: number,
+    instance: number,
+    geometry: number,
+  ): ObjectTimeSum {
+    const hash =
+      (activity +
+        Math.imul(site, 0x2f0b4c47) +
+        Math.imul(stage, 0x632be5ab) +
+        Math.imul(instance, 0x1b873593) +
+        geometry * 4) &
+      0x3fffffff;
     let bucket = this.#buckets.get(hash);
     if (!bucket) {
       bucket = [];
       this.#buckets.set(hash, bucket);
     }
     for (const sum of bucket) if (isSumOf(sum, activity, site, stage, tlas, instance, geometry)) return sum;
-    const counts = { rayCount: 0, anyHitCount: 0, intersectionCount: 0, callableCount: 0, sbtOffset: 0, sbtStride: 0 };
-    const sum = { activity, site, stage, tlas, instance, geometry, ticks: 0, laneTicks: 0, squaredTicks: 0, ...counts };
+    const counts = {
+      rayCount: 0,
+      anyHitCount: 0,
+      intersectionCount: 0,
+      callableCount: 0,
+      sbtOffset: 0,
+      sbtStride: 0,
+    };
+    const sum = {
+      activity,
+      site,
+      stage,
+      tlas,
+      instance,
+      geometry,
+      ticks: 0,
+      laneTicks: 0,
+      squaredTicks: 0,
+      ...counts,
+    };
     bucket.push(sum);
     this.list.push(sum);
     return sum;
   }
 }
 
-function isSumOf(sum: ObjectTimeSum, activity: number, site: number, stage: number, tlas: number, instance: number, geometry: number): boolean {
-  return sum.instance === instance && sum.site === site && sum.stage === stage && sum.geometry === geometry && sum.tlas === tlas && sum.activity === activity;
+function isSumOf(
+  sum: ObjectTimeSum,
+  activity: number,
+  site: number,
+  stage: number,
+  tlas: number,
+  instance: number,
+  geometry: number,
+): boolean {
+  return (
+    sum.instance === instance &&
+    sum.site === site &&
+    sum.stage === stage &&
+    sum.geometry === geometry &&
+    sum.tlas === tlas &&
+    sum.activity === activity
+  );
 }

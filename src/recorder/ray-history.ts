@@ -11,6 +11,7 @@ import {
   sliceRays,
 } from "../model/rays.ts";
 import type { CaptureSink } from "../model/sink.ts";
+import { TimeSums } from "../model/time-sums.ts";
 import { checkOutcome, checkWhole } from "./checks.ts";
 import type { RecordedStructure, StructureTracker } from "./structure-tracker.ts";
 
@@ -66,6 +67,7 @@ export class DispatchRecorder {
   readonly #sink: CaptureSink<unknown>;
   readonly #structures: StructureTracker;
   readonly #budget: RayBudget;
+  readonly #timeSums = new TimeSums({ byObject: false });
   #pending: RayBatch | undefined;
   #pendingCount = 0;
 
@@ -135,6 +137,7 @@ export class DispatchRecorder {
 
   end(): void {
     this.#flush();
+    if (this.dispatch.clock) this.dispatch.clock.sums = this.#timeSums.plain();
   }
 
   #checkLaunch(launch: number): void {
@@ -166,6 +169,7 @@ export class DispatchRecorder {
       return;
     }
     addRayTotals(dispatch, rays);
+    this.#timeSums.add(rays);
     let previous = NONE;
     for (let ray = 0; ray < rays.count; ray++) {
       const build = rays.tlas[ray];

@@ -74,7 +74,11 @@ export class Code {
   /** A float: a constant, or the value of an unsigned integer. */
   real(value: Operand): Value {
     if (typeof value !== "number") return this.float(Op.ConvertUToF, value);
-    return this.editor.constant(Op.Constant, this.editor.float, new Uint32Array(Float32Array.of(value).buffer)[0]);
+    return this.editor.constant(
+      Op.Constant,
+      this.editor.float,
+      new Uint32Array(Float32Array.of(value).buffer)[0],
+    );
   }
 
   select(condition: Value, whenTrue: Operand, whenFalse: Operand): Value {

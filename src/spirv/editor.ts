@@ -1,7 +1,15 @@
 import { decodeString, encode, encodeString, type Id, type Instruction } from "./binary.ts";
 import { Code, type Declarations, FunctionBuilder, type Value } from "./builder.ts";
 import type { EntryPoint } from "./entry-point.ts";
-import { AddressingModel, Capability, Decoration, MemoryModel, Op, StorageClass, Version } from "./grammar.ts";
+import {
+  AddressingModel,
+  Capability,
+  Decoration,
+  MemoryModel,
+  Op,
+  StorageClass,
+  Version,
+} from "./grammar.ts";
 import { type Module, SECTIONS, type Section, type ShaderFunction } from "./module.ts";
 
 /** A module may declare most of these only once. Arrays and structures are never shared: they carry layouts. */

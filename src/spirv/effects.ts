@@ -5,7 +5,12 @@ import type { EntryPoint } from "./entry-point.ts";
 import { BuiltIn, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.ts";
 import type { Module } from "./module.ts";
 
-export const PLAIN_TRACES = new Set<number>([Op.TraceRayKHR, Op.TraceNV, Op.TraceMotionNV, Op.TraceRayMotionNV]);
+export const PLAIN_TRACES = new Set<number>([
+  Op.TraceRayKHR,
+  Op.TraceNV,
+  Op.TraceMotionNV,
+  Op.TraceRayMotionNV,
+]);
 export const HIT_OBJECT_TRACES = new Set<number>([
   Op.HitObjectTraceRayNV,
   Op.HitObjectTraceRayMotionNV,

@@ -284,7 +284,12 @@ export const BuiltIn = {
 } as const;
 
 export const Scope = { Device: 1, Subgroup: 3, QueueFamily: 5, ShaderCallKHR: 6 } as const;
-export const MemoryAccess = { Volatile: 0x1, Aligned: 0x2, MakePointerAvailable: 0x8, NonPrivatePointer: 0x20 } as const;
+export const MemoryAccess = {
+  Volatile: 0x1,
+  Aligned: 0x2,
+  MakePointerAvailable: 0x8,
+  NonPrivatePointer: 0x20,
+} as const;
 
 /** The empty mask of function control, selection control and memory semantics (relaxed). */
 export const NONE = 0;
@@ -296,4 +301,11 @@ export const CandidateType = { Triangle: 0, Aabb: 1 } as const;
 export const CommittedType = { None: 0, Triangle: 1, Generated: 2 } as const;
 
 /** Instructions of the NonSemantic.Shader.DebugInfo sets. */
-export const DebugInfo = { Function: 20, LexicalBlock: 21, Scope: 23, Source: 35, FunctionDefinition: 101, Line: 103 } as const;
+export const DebugInfo = {
+  Function: 20,
+  LexicalBlock: 21,
+  Scope: 23,
+  Source: 35,
+  FunctionDefinition: 101,
+  Line: 103,
+} as const;

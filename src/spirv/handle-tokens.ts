@@ -51,7 +51,9 @@ export class HandleTokens extends Shadows {
   protected ofOrigin(id: Id): Value {
     const position = this.#positions.get(id);
     if (position) return position;
-    throw new InputError("The shader keeps a ray query or hit object somewhere other than in a variable or an array.");
+    throw new InputError(
+      "The shader keeps a ray query or hit object somewhere other than in a variable or an array.",
+    );
   }
 
   protected advance(code: Code, base: Value, elements: Value): Value {
@@ -77,7 +79,12 @@ export function handlePath(editor: Editor, handle: Id): HandlePath {
     pointer(code, parameters) {
       const base = isLocal ? parameters[indices.length] : editor.value(root);
       if (indices.length === 0) return base;
-      return code.compute(Op.AccessChain, module.typeOf(handle), base, ...parameters.slice(0, indices.length));
+      return code.compute(
+        Op.AccessChain,
+        module.typeOf(handle),
+        base,
+        ...parameters.slice(0, indices.length),
+      );
     },
   };
 }

@@ -2,13 +2,21 @@ import type { ShaderStage, ShaderTraits } from "../model/pipelines.ts";
 import { MAX_PAYLOAD_MEMBERS } from "../model/shader-times.ts";
 import type { Instruction } from "./binary.ts";
 import { evaluateConstants, type Specialization } from "./constants.ts";
-import { HIT_OBJECT_TRACES, IGNORES, TERMINATES, raySites, PLAIN_TRACES, usesRayQueries, writesMemory } from "./effects.ts";
-import { type EntryName, type EntryPoint, findEntryPoint } from "./entry-point.ts";
+import {
+  HIT_OBJECT_TRACES,
+  IGNORES,
+  PLAIN_TRACES,
+  raySites,
+  TERMINATES,
+  usesRayQueries,
+  writesMemory,
+} from "./effects.ts";
+import { type EntryName, findEntryPoint } from "./entry-point.ts";
 import { queryObjectCount, sharedMemoryBytes, workgroupSize } from "./footprint.ts";
 import { Op } from "./grammar.ts";
 import { Module } from "./module.ts";
-import { hasDynamicQueryFlags } from "./query-flags.ts";
 import { incomingPayload } from "./payloads.ts";
+import { hasDynamicQueryFlags } from "./query-flags.ts";
 import { locate, locateEntry, memberNames } from "./sources.ts";
 
 export type ShaderInfo = { traits: ShaderTraits } & Pick<ShaderStage, "source" | "sites" | "payloadMembers">;

@@ -1,9 +1,25 @@
 import type { ShaderKind } from "../model/pipelines.ts";
 import { constantPosition, encode, encodeString } from "./binary.ts";
 import { Editor } from "./editor.ts";
-import { HIT_OBJECT_CALLS, instructionsOf, isIndifferentToEarlyTests, MOTION_TRACES, raySites, usesRayQueries } from "./effects.ts";
+import {
+  HIT_OBJECT_CALLS,
+  instructionsOf,
+  isIndifferentToEarlyTests,
+  MOTION_TRACES,
+  raySites,
+  usesRayQueries,
+} from "./effects.ts";
 import { type EntryName, findEntryPoint } from "./entry-point.ts";
-import { AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, NONE, Op, Version } from "./grammar.ts";
+import {
+  AddressingModel,
+  Capability,
+  ExecutionMode,
+  ExecutionModel,
+  MemoryModel,
+  NONE,
+  Op,
+  Version,
+} from "./grammar.ts";
 import { Module } from "./module.ts";
 import { Rewrite } from "./probes.ts";
 import { recordQueries } from "./queries.ts";
@@ -56,7 +72,9 @@ export function instrumentShader(
   const { kind } = entry;
   const hasQueries = usesRayQueries(entry);
   if (!RAY_STAGES.has(kind)) {
-    return { unrecorded: hasQueries ? [{ code: "query-stage", what: `ray queries in ${kind} shaders` }] : [] };
+    return {
+      unrecorded: hasQueries ? [{ code: "query-stage", what: `ray queries in ${kind} shaders` }] : [],
+    };
   }
   const isCalledForRays = CALLED_FOR_RAYS.has(kind) || (kind === "callable" && options.clock !== undefined);
   if (!isCalledForRays && raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS).length === 0)
@@ -113,5 +131,6 @@ export function emptyClosestHitShader(controlAddress: bigint, clock?: ClockOptio
     { op: Op.Return, operands: [] },
     { op: Op.FunctionEnd, operands: [] },
   ]);
-  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { clock }).code as Uint8Array;
+  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { clock })
+    .code as Uint8Array;
 }

@@ -123,7 +123,8 @@ export class Module {
     for (let id = pointer; !visited.has(id); ) {
       visited.add(id);
       const { op, operands } = this.definition(id);
-      if (op !== Op.AccessChain && op !== Op.InBoundsAccessChain && op !== Op.CopyObject) return { root: id, indices };
+      if (op !== Op.AccessChain && op !== Op.InBoundsAccessChain && op !== Op.CopyObject)
+        return { root: id, indices };
       indices = [...operands.slice(3), ...indices];
       id = operands[2];
     }

@@ -83,7 +83,9 @@ export class PayloadCheck {
     const writes = writtenPointers(entry).flatMap(({ pointer, value }) => {
       const { root, indices } = module.accessPath(pointer);
       const member = isStruct && indices.length > 0 ? module.constant(indices[0]) : undefined;
-      return root === payload.variable ? [{ member, packed: value !== undefined && isPacked(module, value) }] : [];
+      return root === payload.variable
+        ? [{ member, packed: value !== undefined && isPacked(module, value) }]
+        : [];
     });
     const members = (isStruct ? declaration.operands.slice(1, 1 + MAX_PAYLOAD_MEMBERS) : [payload.type])
       .map((type, index) => ({ index, type, floats: floatsOf(module, type) }))
@@ -91,7 +93,9 @@ export class PayloadCheck {
         const own = writes.filter(({ member }) => (member ?? index) === index);
         return floats.length > 0 && own.length > 0 && !own.some(({ packed }) => packed);
       });
-    return members.length > 0 ? new PayloadCheck(editor, editor.value(payload.variable), isStruct, members) : undefined;
+    return members.length > 0
+      ? new PayloadCheck(editor, editor.value(payload.variable), isStruct, members)
+      : undefined;
   }
 
   private constructor(editor: Editor, payload: Value, isStruct: boolean, members: Member[]) {
@@ -108,9 +112,16 @@ export class PayloadCheck {
 
   noteOnEntry(code: Code): void {
     const bits = this.#members.map((member) =>
-      code.select(code.test(Op.UGreaterThanEqual, this.#largest(code, member), this.#faultyBits), 2 ** member.index, 0),
+      code.select(
+        code.test(Op.UGreaterThanEqual, this.#largest(code, member), this.#faultyBits),
+        2 ** member.index,
+        0,
+      ),
     );
-    code.store(this.#excused, bits.reduce((mask, bit) => code.uint(Op.BitwiseOr, mask, bit)));
+    code.store(
+      this.#excused,
+      bits.reduce((mask, bit) => code.uint(Op.BitwiseOr, mask, bit)),
+    );
   }
 
   /** Runs `build` with the `payloadFault` of the first member that has gone wrong, if one has. */
@@ -119,9 +130,17 @@ export class PayloadCheck {
     const fault = this.#members.reduceRight((later, member) => {
       const largest = this.#largest(body, member);
       const isNew = body.test(Op.IEqual, body.uint(Op.BitwiseAnd, excused, 2 ** member.index), 0);
-      const isFaulty = body.test(Op.LogicalAnd, isNew, body.test(Op.UGreaterThanEqual, largest, this.#faultyBits));
+      const isFaulty = body.test(
+        Op.LogicalAnd,
+        isNew,
+        body.test(Op.UGreaterThanEqual, largest, this.#faultyBits),
+      );
       const [nan, infinity] = [payloadFault(member.index, "nan"), payloadFault(member.index, "infinity")];
-      return body.select(isFaulty, body.select(body.test(Op.IEqual, largest, INFINITY_BITS), infinity, nan), later);
+      return body.select(
+        isFaulty,
+        body.select(body.test(Op.IEqual, largest, INFINITY_BITS), infinity, nan),
+        later,
+      );
     }, body.editor.words(0));
     body.when(body.test(Op.INotEqual, fault, 0), () => build(fault));
   }

@@ -15,7 +15,13 @@ import { TlasWords } from "./tlas-words.ts";
 /** A shader begins a launch, ends a ray, or runs on behalf of one in between. */
 export type Role = "launch" | "ray-end" | "inner";
 
-const ROLES: Record<string, Role> = { raygen: "launch", compute: "launch", fragment: "launch", "closest-hit": "ray-end", miss: "ray-end" };
+const ROLES: Record<string, Role> = {
+  raygen: "launch",
+  compute: "launch",
+  fragment: "launch",
+  "closest-hit": "ray-end",
+  miss: "ray-end",
+};
 const RANDOM_BITS = 16;
 
 /** The state of one shader's rewriting. */
@@ -49,7 +55,9 @@ export class Rewrite {
     this.tag = editor.newWord();
     this.timeline = editor.privateVariable("timeline", editor.uint, editor.words(0));
     this.owner = editor.privateVariable("owner", editor.uint, editor.words(0));
-    this.#siteNumbers = new Map(raySites(entry).map((site, index) => [site, Math.min(index, TAG_FIELD_LIMIT)]));
+    this.#siteNumbers = new Map(
+      raySites(entry).map((site, index) => [site, Math.min(index, TAG_FIELD_LIMIT)]),
+    );
   }
 
   get handleTokens(): HandleTokens {
@@ -71,7 +79,12 @@ export class Rewrite {
     editor.startOf(editor.entry.main).call(probe);
   }
 
-  addProbe(name: string, result: Id, parameters: Id[], build: (probe: Probe, ...parameters: Value[]) => Value | undefined): Value {
+  addProbe(
+    name: string,
+    result: Id,
+    parameters: Id[],
+    build: (probe: Probe, ...parameters: Value[]) => Value | undefined,
+  ): Value {
     return this.editor.addFunction(name, result, parameters, (body, ...values) => {
       body.leaveIf(body.test(Op.IEqual, body.load(this.timeline), 0));
       const now = this.stopwatch?.read(body);
@@ -108,7 +121,10 @@ export class Probe {
     const { body } = this;
     const { editor } = body;
     if (editor.entry.kind !== "fragment")
-      return body.loadBuiltIn(this.rewrite.hasSlot ? BuiltIn.LaunchIdKHR : BuiltIn.GlobalInvocationId, editor.uvec(3));
+      return body.loadBuiltIn(
+        this.rewrite.hasSlot ? BuiltIn.LaunchIdKHR : BuiltIn.GlobalInvocationId,
+        editor.uvec(3),
+      );
     const { id } = body.loadBuiltIn(BuiltIn.FragCoord, editor.vector(editor.float, 4));
     const position = body.emitValue(Op.VectorShuffle, editor.vector(editor.float, 2), id, id, 0, 1);
     return body.uvec(3, body.compute(Op.ConvertFToU, editor.uvec(2), position), 0);
@@ -154,15 +170,27 @@ export class Probe {
   charge(token: Value, activity: number, { ticks, lanes }: Share): Value {
     const { body } = this;
     const { uint, float } = body.editor;
-    const ticksOf = (word: Value): Value => body.bitcast(float, body.uint(Op.BitwiseAnd, word, ~(2 ** LANE_BITS - 1)));
+    const ticksOf = (word: Value): Value =>
+      body.bitcast(float, body.uint(Op.BitwiseAnd, word, ~(2 ** LANE_BITS - 1)));
     const add = (old: Value): Value => {
       const sum = body.float(Op.FAdd, ticksOf(old), ticks);
       const oldLanes = body.real(body.uint(Op.IAdd, body.pack([old, LANE_BITS]), 1));
-      const weight = body.select(body.test(Op.FOrdGreaterThan, sum, body.real(0)), body.float(Op.FDiv, ticks, sum), body.real(1));
-      const mean = body.float(Op.FAdd, oldLanes, body.float(Op.FMul, weight, body.float(Op.FSub, lanes, oldLanes)));
+      const weight = body.select(
+        body.test(Op.FOrdGreaterThan, sum, body.real(0)),
+        body.float(Op.FDiv, ticks, sum),
+        body.real(1),
+      );
+      const mean = body.float(
+        Op.FAdd,
+        oldLanes,
+        body.float(Op.FMul, weight, body.float(Op.FSub, lanes, oldLanes)),
+      );
       const laneCount = body.max(body.uint(Op.ConvertFToU, body.float(Op.FAdd, mean, body.real(0.5))), 1);
       const rounded = body.uint(Op.IAdd, body.bitcast(uint, sum), 2 ** (LANE_BITS - 1));
-      return body.pack([body.uint(Op.ISub, laneCount, 1), LANE_BITS], [body.uint(Op.ShiftRightLogical, rounded, LANE_BITS), 32 - LANE_BITS]);
+      return body.pack(
+        [body.uint(Op.ISub, laneCount, 1), LANE_BITS],
+        [body.uint(Op.ShiftRightLogical, rounded, LANE_BITS), 32 - LANE_BITS],
+      );
     };
     return ticksOf(this.update(token, TokenWord.times + activity, add));
   }
@@ -170,12 +198,18 @@ export class Probe {
   /** Adds time in the shader's own code to a token. */
   chargeOwn(token: Value, share: Share): void {
     const { role } = this.rewrite;
-    const sum = this.charge(token, { launch: Activity.launch, "ray-end": Activity.shader, inner: Activity.inner }[role], share);
+    const sum = this.charge(
+      token,
+      { launch: Activity.launch, "ray-end": Activity.shader, inner: Activity.inner }[role],
+      share,
+    );
     if (role !== "inner" || !this.lap) return;
     // Replacing the token's inner shader at this rate leaves each with a chance that follows its time.
     const { body } = this;
     const random = body.float(Op.FMul, body.real(this.lap.random(RANDOM_BITS)), body.real(2 ** -RANDOM_BITS));
-    body.when(body.test(Op.FOrdLessThanEqual, body.float(Op.FMul, random, sum), share.ticks), () => this.#nameInnerShader(token));
+    body.when(body.test(Op.FOrdLessThanEqual, body.float(Op.FMul, random, sum), share.ticks), () =>
+      this.#nameInnerShader(token),
+    );
   }
 
   /** Ends a lap in the shader's own code, and adds it to the owner's token. */
@@ -192,7 +226,11 @@ export class Probe {
       hasObject && editor.module.knowsGeometryIndex
         ? body.min(body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, editor.uint), TAG_FIELD_LIMIT)
         : TAG_FIELD_LIMIT;
-    memory.write(body, memory.tokenWord(body, token, TokenWord.innerShader), body.uint(Op.BitwiseOr, tag, geometry));
+    memory.write(
+      body,
+      memory.tokenWord(body, token, TokenWord.innerShader),
+      body.uint(Op.BitwiseOr, tag, geometry),
+    );
     if (!hasObject) return;
     this.update(token, TokenWord.innerInstanceAndCalls, (old) =>
       body.pack([body.loadBuiltIn(BuiltIn.InstanceId, editor.uint), 24], [body.unpack(old, 24, 8)[1], 8]),

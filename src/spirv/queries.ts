@@ -34,22 +34,27 @@ function recordStep(rewrite: Rewrite, site: Instruction, query: Id, hasCandidate
   const { editor, memory, handleTokens } = rewrite;
   const { passed, pointer } = handlePath(editor, query);
   const parameters = [editor.uint, editor.bool, ...passed.map(({ type }) => type)];
-  const step = rewrite.addProbe("stepQuery", editor.void, parameters, (probe, tokenNumber, proceeding, ...path) => {
-    const { body, lap } = probe;
-    lap?.follow(body.load(rewrite.timeline));
-    const share = lap?.evenShare();
-    probe.withToken(tokenNumber, (token) => {
-      const handle = pointer(body, path);
-      body.when(proceeding, () => {
-        const type = body.uint(Op.RayQueryGetIntersectionTypeKHR, handle, RayQueryIntersection.Candidate);
-        const isTriangle = body.test(Op.IEqual, type, CandidateType.Triangle);
-        memory.countCall(body, token, body.select(isTriangle, CallShift.anyHit, CallShift.intersection));
+  const step = rewrite.addProbe(
+    "stepQuery",
+    editor.void,
+    parameters,
+    (probe, tokenNumber, proceeding, ...path) => {
+      const { body, lap } = probe;
+      lap?.follow(body.load(rewrite.timeline));
+      const share = lap?.evenShare();
+      probe.withToken(tokenNumber, (token) => {
+        const handle = pointer(body, path);
+        body.when(proceeding, () => {
+          const type = body.uint(Op.RayQueryGetIntersectionTypeKHR, handle, RayQueryIntersection.Candidate);
+          const isTriangle = body.test(Op.IEqual, type, CandidateType.Triangle);
+          memory.countCall(body, token, body.select(isTriangle, CallShift.anyHit, CallShift.intersection));
+        });
+        body.when(body.test(Op.LogicalNot, proceeding), () => writeCommitted(memory, body, token, handle));
+        if (share) probe.charge(token, Activity.traversal, share);
       });
-      body.when(body.test(Op.LogicalNot, proceeding), () => writeCommitted(memory, body, token, handle));
-      if (share) probe.charge(token, Activity.traversal, share);
-    });
-    lap?.restart();
-  });
+      lap?.restart();
+    },
+  );
   if (rewrite.stopwatch) editor.before(site).call(pauseProbe(rewrite));
   const code = editor.after(site);
   code.call(step, code.load(handleTokens.numberOf(query, code)), hasCandidate, ...passed);
@@ -64,7 +69,11 @@ function writeCommitted(memory: RayMemory, body: FunctionBuilder, token: Value, 
   body.when(body.test(Op.INotEqual, type, CommittedType.None), () => {
     // Only a triangle may be asked which way it faces.
     const facing = (): Value =>
-      body.select(committed(Op.RayQueryGetIntersectionFrontFaceKHR, editor.bool), HitKind.frontFace, HitKind.backFace);
+      body.select(
+        committed(Op.RayQueryGetIntersectionFrontFaceKHR, editor.bool),
+        HitKind.frontFace,
+        HitKind.backFace,
+      );
     const hit = {
       t: committed(Op.RayQueryGetIntersectionTKHR, editor.float),
       primitive: committed(Op.RayQueryGetIntersectionPrimitiveIndexKHR),

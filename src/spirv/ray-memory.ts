@@ -3,21 +3,19 @@
 import type { Id } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
+import { Capability, Decoration, MemoryAccess, NONE, Op, Scope, StorageClass } from "./grammar.ts";
 import {
-  Capability,
-  Decoration,
-  MemoryAccess,
-  NONE,
-  Op,
-  Scope,
-  StorageClass,
-} from "./grammar.ts";
-import {
-  CELL_WORDS, COUNT_LIMIT, FIRST_CELL_WORD, SCRATCH_WORDS, SKIPPED_RAY, SlotWord, TIMELINE_BITS,
+  CELL_WORDS,
+  COUNT_LIMIT,
   ControlWord,
+  FIRST_CELL_WORD,
   HeaderWord,
   OUTCOME_SHIFT,
   QUERY_BIT,
+  SCRATCH_WORDS,
+  SKIPPED_RAY,
+  SlotWord,
+  TIMELINE_BITS,
   TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
@@ -153,11 +151,22 @@ export class RayMemory {
   /** Whether the resolution scale keeps a launch. */
   isSampled(body: FunctionBuilder, buffer: OpenBuffer, launch: Value): Value {
     const editor = this.#editor;
-    const scale = body.load(field(body, editor.uint, buffer.pointer, BufferMember.resolutionScale), MemoryAccess.Aligned, 4);
+    const scale = body.load(
+      field(body, editor.uint, buffer.pointer, BufferMember.resolutionScale),
+      MemoryAccess.Aligned,
+      4,
+    );
     const isOnGrid = (): Value =>
-      body.test(Op.LogicalNot, body.anySet(body.compute(Op.UMod, launch.type, launch, body.uvec(3, scale, scale, scale)), 3));
+      body.test(
+        Op.LogicalNot,
+        body.anySet(body.compute(Op.UMod, launch.type, launch, body.uvec(3, scale, scale, scale)), 3),
+      );
     // GPUs divide slowly, and the scale is nearly always 1.
-    return body.choose(body.test(Op.UGreaterThan, scale, 1), isOnGrid, editor.constant(Op.ConstantTrue, editor.bool));
+    return body.choose(
+      body.test(Op.UGreaterThan, scale, 1),
+      isOnGrid,
+      editor.constant(Op.ConstantTrue, editor.bool),
+    );
   }
 
   /** The slot of a launch, or leaves the function if the buffer has too few. */
@@ -204,7 +213,13 @@ export class RayMemory {
   /** Adds to a counter of `ControlWord`, and returns what it held. */
   count(code: Code, word: number, amount: Operand): Value {
     const control = this.#control(code);
-    const counter = field(code, this.#editor.uint, control, ControlMember.counters, word - ControlWord.rayCounter);
+    const counter = field(
+      code,
+      this.#editor.uint,
+      control,
+      ControlMember.counters,
+      word - ControlWord.rayCounter,
+    );
     return code.uint(Op.AtomicIAdd, counter, this.#scope, NONE, amount);
   }
 
@@ -220,7 +235,12 @@ export class RayMemory {
   }
 
   /** Runs `build` with a pointer to a token, if the buffer holds one of that number. */
-  withToken(body: FunctionBuilder, buffer: OpenBuffer, tokenNumber: Value, build: (token: Value) => void): void {
+  withToken(
+    body: FunctionBuilder,
+    buffer: OpenBuffer,
+    tokenNumber: Value,
+    build: (token: Value) => void,
+  ): void {
     const editor = this.#editor;
     // Number 0 wraps to the largest index, so one comparison checks both ends.
     const index = body.uint(Op.ISub, tokenNumber, 1);

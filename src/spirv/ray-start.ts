@@ -52,10 +52,19 @@ function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "paren
   const { memory, role, owner } = rewrite;
   const slot = source === "trace" ? probe.slot() : undefined;
   const launch = probe.launch();
-  const tokenNumber = body.choose(memory.isSampled(body, buffer, launch), () => memory.takeTokenNumber(body), SKIPPED_RAY);
+  const tokenNumber = body.choose(
+    memory.isSampled(body, buffer, launch),
+    () => memory.takeTokenNumber(body),
+    SKIPPED_RAY,
+  );
   const share = probe.ownShare();
   probe.withToken(tokenNumber, (token) => {
-    memory.writeRay(body, token, { ...ray, launch, parent: role === "ray-end" ? body.load(owner) : 0 }, source);
+    memory.writeRay(
+      body,
+      token,
+      { ...ray, launch, parent: role === "ray-end" ? body.load(owner) : 0 },
+      source,
+    );
     if (lap) memory.clearTimes(body, token);
   });
   if (share) chargeBeforeRay(probe, share, tokenNumber, ray.flags);

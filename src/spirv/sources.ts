@@ -32,12 +32,16 @@ function functionOfScope(module: Module, scope: Id): string | undefined {
   let definition = module.definition(scope);
   for (let depth = 0; depth < MAX_SCOPE_DEPTH && isDebug(module, definition, DebugInfo.LexicalBlock); depth++)
     definition = module.definition(definition.operands[FIRST + 3]);
-  return isDebug(module, definition, DebugInfo.Function) ? plainName(stringOf(module, definition.operands[FIRST])) : undefined;
+  return isDebug(module, definition, DebugInfo.Function)
+    ? plainName(stringOf(module, definition.operands[FIRST]))
+    : undefined;
 }
 
 /** Each of the entry point's instructions that are asked for, in their order. */
 export function locate(module: Module, entry: EntryPoint, wanted: Instruction[]): SourceLocation[] {
-  const names = new Map(module.sections.debug.filter(({ op }) => op === Op.Name).map((name) => [name.operands[0], name]));
+  const names = new Map(
+    module.sections.debug.filter(({ op }) => op === Op.Name).map((name) => [name.operands[0], name]),
+  );
   const firsts = new Map([...module.functions.values()].map(({ id, body }) => [body[0], id]));
   const locations = new Map<Instruction, SourceLocation>(wanted.map((instruction) => [instruction, {}]));
   let current: { name?: Instruction; scope?: Id; line?: Instruction } = {};
@@ -51,7 +55,10 @@ export function locate(module: Module, entry: EntryPoint, wanted: Instruction[])
     const { name, scope, line } = current;
     const inScope = scope === undefined ? undefined : functionOfScope(module, scope);
     const functionName = inScope ?? (name && plainName(decodeString(name.operands, 1).text));
-    locations.set(instruction, { ...(functionName && { function: functionName }), ...(line && readLine(module, line)) });
+    locations.set(instruction, {
+      ...(functionName && { function: functionName }),
+      ...(line && readLine(module, line)),
+    });
   }
   return [...locations.values()];
 }
@@ -64,10 +71,16 @@ function readLine(module: Module, { op, operands }: Instruction): SourceLocation
 
 /** The entry point's own file, of the many that a module may list, and where known its line. */
 export function locateEntry(module: Module, { main }: EntryPoint): SourceLocation | undefined {
-  const definition = main.body.find((instruction) => isDebug(module, instruction, DebugInfo.FunctionDefinition));
+  const definition = main.body.find((instruction) =>
+    isDebug(module, instruction, DebugInfo.FunctionDefinition),
+  );
   if (definition) {
     const [name, , source, line] = module.definition(definition.operands[FIRST]).operands.slice(FIRST);
-    return { function: plainName(stringOf(module, name)), file: fileOfSource(module, source), line: module.constant(line) };
+    return {
+      function: plainName(stringOf(module, name)),
+      file: fileOfSource(module, source),
+      line: module.constant(line),
+    };
   }
   const start = module.code.findIndex(({ op, operands }) => op === Op.Function && operands[1] === main.id);
   const before = module.code[start - 1] ?? module.sections.globals.at(-1);
@@ -75,7 +88,9 @@ export function locateEntry(module: Module, { main }: EntryPoint): SourceLocatio
   const first = line && readLine(module, line);
   const named =
     module.sections.debug.find(({ op, operands }) => op === Op.Source && operands.length > 2)?.operands[2] ??
-    module.sections.globals.find((instruction) => isDebug(module, instruction, DebugInfo.Source))?.operands[FIRST];
+    module.sections.globals.find((instruction) => isDebug(module, instruction, DebugInfo.Source))?.operands[
+      FIRST
+    ];
   const file = named === undefined ? first?.file : stringOf(module, named);
   if (!file) return undefined;
   return file === first?.file ? first : { file };
@@ -85,7 +100,8 @@ export function locateEntry(module: Module, { main }: EntryPoint): SourceLocatio
 export function memberNames(module: Module, type: Id, limit: number): string[] {
   const names: string[] = [];
   for (const { op, operands } of module.sections.debug) {
-    if (op === Op.MemberName && operands[0] === type && operands[1] < limit) names[operands[1]] = decodeString(operands, 2).text;
+    if (op === Op.MemberName && operands[0] === type && operands[1] < limit)
+      names[operands[1]] = decodeString(operands, 2).text;
   }
   return Array.from(names, (name) => name ?? "");
 }

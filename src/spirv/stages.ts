@@ -12,7 +12,7 @@ import { CallShift, type Hit, type Slot } from "./ray-memory.ts";
 /** Recorded as the geometry index by a closest-hit shader that cannot read it. */
 export const UNKNOWN_GEOMETRY = 0xffffff;
 
-const MAX_CALLABLE_CALLS = 0xff;
+const MAX_CALLABLE_CALLS = 0xfe;
 
 export function recordStage(rewrite: Rewrite): void {
   if (rewrite.role === "launch") recordLaunch(rewrite);
@@ -28,7 +28,8 @@ export function slotRay(body: FunctionBuilder, slot: Slot): { tokenNumber: Value
 
 function onExit(rewrite: Rewrite, name: string, build: (probe: Probe) => undefined): void {
   const { editor } = rewrite;
-  for (const exit of exits(editor.entry)) editor.before(exit).call(rewrite.sharedProbe(name, editor.void, [], build));
+  for (const exit of exits(editor.entry))
+    editor.before(exit).call(rewrite.sharedProbe(name, editor.void, [], build));
 }
 
 function recordLaunch(rewrite: Rewrite): void {
@@ -86,7 +87,11 @@ function recordRayEnd(rewrite: Rewrite): void {
     probe.withToken(tokenNumber, (token) => {
       if (share) probe.chargeOwn(token, share);
       payload?.whenFaulty(body, (fault) =>
-        memory.write(body, memory.tokenWord(body, token, TokenWord.shader), body.uint(Op.BitwiseOr, tag, fault)),
+        memory.write(
+          body,
+          memory.tokenWord(body, token, TokenWord.shader),
+          body.uint(Op.BitwiseOr, tag, fault),
+        ),
       );
     });
     lap?.restart();
@@ -100,7 +105,8 @@ function recordInnerShader(rewrite: Rewrite): void {
     const { body, lap } = probe;
     const slot = probe.slot();
     const ray = slotRay(body, slot);
-    const tokenNumber = kind === "callable" ? ray.tokenNumber : body.select(ray.isTraversing, ray.tokenNumber, 0);
+    const tokenNumber =
+      kind === "callable" ? ray.tokenNumber : body.select(ray.isTraversing, ray.tokenNumber, 0);
     enter(probe, slot, tokenNumber);
     if (kind !== "callable") {
       lap?.spreadOverRays();
@@ -109,9 +115,9 @@ function recordInnerShader(rewrite: Rewrite): void {
     } else if (lap) {
       const share = lap.evenShare();
       probe.withToken(tokenNumber, (token) => {
- countCallable(probe, token);
- probe.chargeOwn(token, share);
-});
+        countCallable(probe, token);
+        probe.chargeOwn(token, share);
+      });
     }
     lap?.restart();
   });
@@ -146,7 +152,9 @@ function closestHit(body: FunctionBuilder): Hit {
     t: body.loadBuiltIn(BuiltIn.RayTmaxKHR, float),
     primitive: body.loadBuiltIn(BuiltIn.PrimitiveId, uint),
     instance: body.loadBuiltIn(BuiltIn.InstanceId, uint),
-    geometry: module.knowsGeometryIndex ? body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, uint) : UNKNOWN_GEOMETRY,
+    geometry: module.knowsGeometryIndex
+      ? body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, uint)
+      : UNKNOWN_GEOMETRY,
     kind: body.loadBuiltIn(BuiltIn.HitKindKHR, uint),
   };
 }

@@ -108,14 +108,24 @@ export class Lap {
   begin(): Value {
     const [zero, none] = [this.#body.real(0), this.#body.editor.words(0)];
     const number = this.#takeNumber();
-    this.#timeline = { number, lapTicks: zero, traversalTicks: zero, rayCount: none, peakRayCount: none, recordingTicks: none };
+    this.#timeline = {
+      number,
+      lapTicks: zero,
+      traversalTicks: zero,
+      rayCount: none,
+      peakRayCount: none,
+      recordingTicks: none,
+    };
     return number;
   }
 
   /** Goes on with a timeline, where the lanes cannot have left their subgroup. */
   follow(number: Value): void {
     const body = this.#body;
-    const [last, traversalTicks, counts, recordingTicks] = body.split(body.load(this.#pointer(number), ...TIMELINE_ACCESS), 4);
+    const [last, traversalTicks, counts, recordingTicks] = body.split(
+      body.load(this.#pointer(number), ...TIMELINE_ACCESS),
+      4,
+    );
     const [rayCount, peakRayCount, mark] = body.unpack(counts, COUNT_BITS, COUNT_BITS, 32 - TIMELINE_BITS);
     // The words are another subgroup's if this one is new to them, or has outlived a turn of the ring.
     const isOwn = body.test(Op.IEqual, mark, this.#markOf(number));
@@ -159,9 +169,15 @@ export class Lap {
     const [least, most] = [this.#lanes.min(done), this.#lanes.max(done)];
     const scale = 2 ** EXCESS_BITS - 1;
     const beyond = this.#ratio(body.uint(Op.ISub, done, least), body.uint(Op.ISub, most, least));
-    const excess = body.compute(Op.ConvertFToU, body.editor.uint, body.float(Op.FMul, beyond, body.real(scale + 0.5)));
+    const excess = body.compute(
+      Op.ConvertFToU,
+      body.editor.uint,
+      body.float(Op.FMul, beyond, body.real(scale + 0.5)),
+    );
     const weight = body.uint(Op.ShiftRightLogical, body.uint(Op.IMul, excess, excess), EXCESS_BITS);
-    const sums = this.#lanes.sum(body.pack([1, COUNT_BITS], [excess, EXCESS_SUM_BITS], [weight, EXCESS_SUM_BITS]));
+    const sums = this.#lanes.sum(
+      body.pack([1, COUNT_BITS], [excess, EXCESS_SUM_BITS], [weight, EXCESS_SUM_BITS]),
+    );
     const [laneCount, excessSum, weightSum] = body.unpack(sums, COUNT_BITS, EXCESS_SUM_BITS, EXCESS_SUM_BITS);
     this.#laneCount = laneCount;
 
@@ -170,7 +186,11 @@ export class Lap {
     const blend = (ofCommon: Value, ofRest: Value): Value =>
       body.float(Op.FAdd, body.float(Op.FMul, common, ofCommon), body.float(Op.FMul, rest, ofRest));
     return {
-      ticks: body.float(Op.FMul, this.#timeline.lapTicks, blend(this.#ratio(1, laneCount), this.#ratio(weight, weightSum))),
+      ticks: body.float(
+        Op.FMul,
+        this.#timeline.lapTicks,
+        blend(this.#ratio(1, laneCount), this.#ratio(weight, weightSum)),
+      ),
       lanes: blend(body.real(laneCount), this.#ratio(excessSum, scale)),
     };
   }
@@ -186,7 +206,11 @@ export class Lap {
   startTraversal(): Value {
     const body = this.#body;
     const timeline = this.#timeline;
-    timeline.traversalTicks = body.select(body.test(Op.IEqual, timeline.rayCount, 0), body.real(0), timeline.traversalTicks);
+    timeline.traversalTicks = body.select(
+      body.test(Op.IEqual, timeline.rayCount, 0),
+      body.real(0),
+      timeline.traversalTicks,
+    );
     timeline.rayCount = timeline.peakRayCount = body.uint(Op.IAdd, timeline.rayCount, this.#laneCount);
     return body.bitcast(body.editor.uint, timeline.traversalTicks);
   }
@@ -227,7 +251,9 @@ export class Lap {
     const rounded = body.uint(Op.ConvertFToU, body.float(Op.FAdd, raylessTicks, body.real(0.5)));
     const rayless = this.#lanes.sum(rounded);
     body.when(this.#lanes.elect(), () => {
-      body.when(body.test(Op.INotEqual, rayless, 0), () => memory.countWide(body, ControlWord.raylessTicks, rayless));
+      body.when(body.test(Op.INotEqual, rayless, 0), () =>
+        memory.countWide(body, ControlWord.raylessTicks, rayless),
+      );
       memory.countWide(body, ControlWord.recordingTicks, this.#timeline.recordingTicks);
     });
     this.#timeline.recordingTicks = body.editor.words(0);
@@ -238,19 +264,32 @@ export class Lap {
     const body = this.#body;
     const { number, traversalTicks, rayCount, peakRayCount, recordingTicks } = this.#timeline;
     const pointer = this.#pointer(number);
-    const counts = body.pack([rayCount, COUNT_BITS], [peakRayCount, COUNT_BITS], [this.#markOf(number), 32 - TIMELINE_BITS]);
+    const counts = body.pack(
+      [rayCount, COUNT_BITS],
+      [peakRayCount, COUNT_BITS],
+      [this.#markOf(number), 32 - TIMELINE_BITS],
+    );
     const now = this.#stopwatch.read(body);
     const recording = body.uint(Op.IAdd, recordingTicks, this.#elapsed(this.#now, now));
-    body.store(pointer, body.uvec(4, now, body.bitcast(body.editor.uint, traversalTicks), counts, recording), ...TIMELINE_ACCESS);
+    body.store(
+      pointer,
+      body.uvec(4, now, body.bitcast(body.editor.uint, traversalTicks), counts, recording),
+      ...TIMELINE_ACCESS,
+    );
   }
 
   #takeNumber(): Value {
     const body = this.#body;
     const stopwatch = this.#stopwatch;
     const take = (): Value => {
-      if (stopwatch.hasSubgroupOperations) stopwatch.memory.count(body, ControlWord.laneCounter, stopwatch.subgroupSize(body));
+      if (stopwatch.hasSubgroupOperations)
+        stopwatch.memory.count(body, ControlWord.laneCounter, stopwatch.subgroupSize(body));
       // The ring starts as zeros, which must match no timeline's mark.
-      return body.uint(Op.IAdd, stopwatch.memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
+      return body.uint(
+        Op.IAdd,
+        stopwatch.memory.count(body, ControlWord.timelineCounter, 1),
+        2 ** TIMELINE_BITS,
+      );
     };
     return this.#lanes.max(body.choose(this.#lanes.elect(), take, 0));
   }
@@ -268,7 +307,11 @@ export class Lap {
   #elapsed(from: Value, to: Value): Value {
     const body = this.#body;
     const isNarrow = body.test(Op.ULessThanEqual, body.uint(Op.BitwiseOr, from, to), NARROW_CLOCK_MASK);
-    const ticks = body.uint(Op.BitwiseAnd, body.uint(Op.ISub, to, from), body.select(isNarrow, NARROW_CLOCK_MASK, 0xffffffff));
+    const ticks = body.uint(
+      Op.BitwiseAnd,
+      body.uint(Op.ISub, to, from),
+      body.select(isNarrow, NARROW_CLOCK_MASK, 0xffffffff),
+    );
     return body.select(body.test(Op.SLessThan, ticks, 0), 0, ticks);
   }
 

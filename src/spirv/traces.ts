@@ -21,7 +21,12 @@ const REORDERS = new Set<number>([
 ]);
 /** These fill a hit object without a ray. */
 const HIT_OBJECT_RECORDS = new Set<number>([
-  ...[Op.HitObjectRecordHitNV, Op.HitObjectRecordHitWithIndexNV, Op.HitObjectRecordMissNV, Op.HitObjectRecordEmptyNV],
+  ...[
+    Op.HitObjectRecordHitNV,
+    Op.HitObjectRecordHitWithIndexNV,
+    Op.HitObjectRecordMissNV,
+    Op.HitObjectRecordEmptyNV,
+  ],
   ...[Op.HitObjectRecordHitMotionNV, Op.HitObjectRecordHitWithIndexMotionNV, Op.HitObjectRecordMissMotionNV],
   ...[Op.HitObjectRecordMissEXT, Op.HitObjectRecordMissMotionEXT, Op.HitObjectRecordEmptyEXT],
 ]);
@@ -32,7 +37,13 @@ export function recordTraces(rewrite: Rewrite): void {
     const { op, operands } = site;
     if (PLAIN_TRACES.has(op)) {
       const tokenNumber = startTrace(rewrite, site, operands);
-      if (stopwatch) resumed(rewrite, site).call(rewrite.sharedProbe("endTrace", editor.void, [editor.uint], endTrace), tokenNumber);
+      if (stopwatch)
+        resumed(rewrite, site).call(
+          rewrite.sharedProbe("endTrace", editor.void, [editor.uint], (probe, number) =>
+            endTrace(probe, number),
+          ),
+          tokenNumber,
+        );
     } else if (HIT_OBJECT_TRACES.has(op)) {
       recordHitObjectTrace(rewrite, site);
     } else if (HIT_OBJECT_CALLS.has(op)) {
@@ -121,18 +132,27 @@ function recordHitObjectTrace(rewrite: Rewrite, site: Instruction): void {
   const { editor, memory, handleTokens } = rewrite;
   const [hitObject, ...operands] = site.operands;
   const tokenNumber = startTrace(rewrite, site, operands);
-  const vendor = site.op === Op.HitObjectTraceRayNV || site.op === Op.HitObjectTraceRayMotionNV ? "NV" : "EXT";
+  const vendor =
+    site.op === Op.HitObjectTraceRayNV || site.op === Op.HitObjectTraceRayMotionNV ? "NV" : "EXT";
   const { passed, pointer } = handlePath(editor, hitObject);
   const parameters = [editor.uint, ...passed.map(({ type }) => type)];
   const end = rewrite.addProbe("endHitObjectTrace", editor.void, parameters, (probe, number, ...path) =>
-    endTrace(probe, number, (token) => writeOutcome(memory, probe.body, token, pointer(probe.body, path), vendor)),
+    endTrace(probe, number, (token) =>
+      writeOutcome(memory, probe.body, token, pointer(probe.body, path), vendor),
+    ),
   );
   const code = resumed(rewrite, site);
   code.store(handleTokens.numberOf(hitObject, code), tokenNumber);
   code.call(end, tokenNumber, ...passed);
 }
 
-function writeOutcome(memory: RayMemory, body: FunctionBuilder, token: Value, hitObject: Value, vendor: "NV" | "EXT"): void {
+function writeOutcome(
+  memory: RayMemory,
+  body: FunctionBuilder,
+  token: Value,
+  hitObject: Value,
+  vendor: "NV" | "EXT",
+): void {
   const isHit = body.test(Op[`HitObjectIsHit${vendor}`], hitObject);
   body.when(body.test(Op.LogicalNot, isHit), () => memory.writeMiss(body, token, "trace"));
   body.when(isHit, () => {

@@ -46,7 +46,8 @@ function blocksOf({ module, entry }: Editor): Block[] {
 
 /** Returns the variable that holds the count; nothing for a shader whose lanes all run the same code. */
 export function countWork(editor: Editor): Value | undefined {
-  if (!editor.entry.instructions.some(({ op }) => op === Op.BranchConditional || op === Op.Switch)) return undefined;
+  if (!editor.entry.instructions.some(({ op }) => op === Op.BranchConditional || op === Op.Switch))
+    return undefined;
   const blocks = blocksOf(editor);
   const positions = new Map(blocks.map(({ label }, position) => [label, position]));
   const variable = editor.privateVariable("work", editor.uint, editor.words(0));

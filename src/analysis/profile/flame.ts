@@ -17,14 +17,23 @@ function partNode(pass: TimedPass, part: PartKey, sums: PlacedSum[], parent: Tim
   const children = [...groupBy(sums, ({ object }) => object)].flatMap(([object, own]): FlameNode[] => {
     if (!object || part === "traversal") return [];
     const { name, structure, geometry } = object;
-    return [{ name, kind: "object", share: pass.shareOf(own), filter: { ...filter, structure, geometry }, children: [] }];
+    return [
+      {
+        name,
+        kind: "object",
+        share: pass.shareOf(own),
+        filter: { ...filter, structure, geometry },
+        children: [],
+      },
+    ];
   });
   return { ...pass.nameOf(part), share: pass.shareOf(sums), filter, children: costliest(children) };
 }
 
 export function flameOf(pass: TimedPass, label: string, sums: readonly PlacedSum[]): FlameNode {
   const inLaunches = pass.byPart(sums.filter(({ activity }) => activity === Activity.launch));
-  for (const stage of pass.stages.keys()) if (pass.raylessShare(stage) > 0 && !inLaunches.has(stage)) inLaunches.set(stage, []);
+  for (const stage of pass.stages.keys())
+    if (pass.raylessShare(stage) > 0 && !inLaunches.has(stage)) inLaunches.set(stage, []);
   const launchNodes = [...inLaunches].map(([part, own]) => {
     const node = partNode(pass, part, own, {});
     return { ...node, share: node.share + pass.raylessShare(part) };
@@ -33,7 +42,19 @@ export function flameOf(pass: TimedPass, label: string, sums: readonly PlacedSum
   const siteNodes = [...groupBy(ofRays, ({ site }) => site)].map(([site, own]): FlameNode => {
     const parts = [...pass.byPart(own)].map(([part, ofPart]) => partNode(pass, part, ofPart, { site }));
     const name = pass.sites[site] ? siteName(pass.sites[site]) : "unknown site";
-    return { name, kind: "site", share: sumOf(parts, ({ share }) => share), filter: { site }, children: costliest(parts) };
+    return {
+      name,
+      kind: "site",
+      share: sumOf(parts, ({ share }) => share),
+      filter: { site },
+      children: costliest(parts),
+    };
   });
-  return { name: label, kind: "pass", share: 1, filter: {}, children: costliest([...siteNodes, ...launchNodes]) };
+  return {
+    name: label,
+    kind: "pass",
+    share: 1,
+    filter: {},
+    children: costliest([...siteNodes, ...launchNodes]),
+  };
 }

@@ -17,21 +17,32 @@ import type { DispatchProfile, PassSplit, ProfilePart } from "./types.ts";
 
 export type * from "./types.ts";
 
-const COLD_NOTE = "The pass's time may hold the compiling of its pipeline; its shares do not. Capture a later frame for a true time.";
-const RECORDING_NOTE = "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
+const COLD_NOTE =
+  "The pass's time may hold the compiling of its pipeline; its shares do not. Capture a later frame for a true time.";
+const RECORDING_NOTE =
+  "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
 
 /** How a dispatch divides into traversal and shaders, and into sites. It reads no rays. */
 export function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit {
   const dispatch = tables.dispatches[index];
   const pipeline = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash);
   const time = passTimes(tables).get(index);
-  const head = { dispatch: index, label: dispatch.label || pipeline?.name || `dispatch ${index}`, timeNs: time?.medianNs, timeBasis: time?.basis };
+  const head = {
+    dispatch: index,
+    label: dispatch.label || pipeline?.name || `dispatch ${index}`,
+    timeNs: time?.medianNs,
+    timeBasis: time?.basis,
+  };
   const pass = TimedPass.of(tables, index);
   if (!pass) {
     const parts = pipeline ? sampledParts(pipeline, head.timeNs) : [];
     return { ...head, parts, sites: [], notes: parts.length > 0 ? [SAMPLED_NOTE] : [] };
   }
-  const timeNotes = time?.basis.endsWith("first-use") ? [COLD_NOTE] : time?.basis === "recording" && pass.hasTraversal ? [RECORDING_NOTE] : [];
+  const timeNotes = time?.basis.endsWith("first-use")
+    ? [COLD_NOTE]
+    : time?.basis === "recording" && pass.hasTraversal
+      ? [RECORDING_NOTE]
+      : [];
   return {
     ...head,
     timeNs: pass.timeNs,
@@ -74,7 +85,9 @@ export function frameParts(splits: readonly PassSplit[]): FramePart[] {
     name: parts[0].name,
     share: sumOf(parts, ({ share, weight }) => share * weight),
     margin: Math.sqrt(sumOf(parts, ({ margin = 0, weight }) => (margin * weight) ** 2)),
-    timeNs: parts.every(({ timeNs }) => timeNs !== undefined) ? sumOf(parts, ({ timeNs = 0 }) => timeNs) : undefined,
+    timeNs: parts.every(({ timeNs }) => timeNs !== undefined)
+      ? sumOf(parts, ({ timeNs = 0 }) => timeNs)
+      : undefined,
   }));
   return merged.sort((a, b) => b.share - a.share);
 }
@@ -101,15 +114,27 @@ export class DispatchProfiler {
     const split = splitOf(capture, this.#index);
     const pass = TimedPass.of(capture, this.#index);
     if (!pass) {
-      const sites = sitesOf(capture, capture.dispatches[this.#index]).map((site) => ({ ...site, rayCount: this.#raysOfSite[site.site] }));
+      const sites = sitesOf(capture, capture.dispatches[this.#index]).map((site) => ({
+        ...site,
+        rayCount: this.#raysOfSite[site.site],
+      }));
       return { ...split, sites: sites.filter(({ rayCount }) => rayCount), objects: [], records: [] };
     }
     const sums = await placeSums(capture, pass, this.#sums.list);
-    return { ...split, objects: objectProfiles(pass, sums), records: recordProfiles(pass, sums), flame: flameOf(pass, split.label, sums) };
+    return {
+      ...split,
+      objects: objectProfiles(pass, sums),
+      records: recordProfiles(pass, sums),
+      flame: flameOf(pass, split.label, sums),
+    };
   }
 }
 
-export async function profileDispatch(capture: Capture, index: DispatchIndex, onProgress?: ProgressListener): Promise<DispatchProfile> {
+export async function profileDispatch(
+  capture: Capture,
+  index: DispatchIndex,
+  onProgress?: ProgressListener,
+): Promise<DispatchProfile> {
   const dispatch = capture.dispatches[index];
   const profiler = new DispatchProfiler(capture, index);
   if (dispatch.clock || sitesOf(capture, dispatch).length > 0) {

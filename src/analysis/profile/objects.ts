@@ -16,26 +16,46 @@ export interface PlacedSum extends ObjectTimeSum {
   record?: number;
 }
 
-export async function readTlases(capture: Capture, { dispatch }: TimedPass): Promise<Map<BuildIndex, Instances>> {
-  return new Map(await Promise.all(dispatch.tlasBuilds.map(async (build) => [build, await capture.readInstances(build)] as const)));
+export async function readTlases(
+  capture: Capture,
+  { dispatch }: TimedPass,
+): Promise<Map<BuildIndex, Instances>> {
+  return new Map(
+    await Promise.all(
+      dispatch.tlasBuilds.map(async (build) => [build, await capture.readInstances(build)] as const),
+    ),
+  );
 }
 
 /** Gives the function that names a geometry of a BLAS. */
 export function objectNamer(capture: Capture): (structure: number, geometry: number) => ProfiledObject {
-  const geometries = new Map(residentBuilds(capture).map((index) => [capture.builds[index].structure, capture.builds[index].geometries]));
+  const geometries = new Map(
+    residentBuilds(capture).map((index) => [
+      capture.builds[index].structure,
+      capture.builds[index].geometries,
+    ]),
+  );
   const objects = new Map<string, ProfiledObject>();
   return (structure, given) => {
     const isWhole = geometries.get(structure)?.length === 1;
     const geometry = isWhole ? 0 : given === NONE ? undefined : given;
     const blas = structureName(capture, structure);
     const key = `${structure} ${geometry}`;
-    const object = objects.get(key) ?? { name: isWhole || geometry === undefined ? blas : `${blas}, geometry ${geometry}`, structure, geometry };
+    const object = objects.get(key) ?? {
+      name: isWhole || geometry === undefined ? blas : `${blas}, geometry ${geometry}`,
+      structure,
+      geometry,
+    };
     objects.set(key, object);
     return object;
   };
 }
 
-export async function placeSums(capture: Capture, pass: TimedPass, sums: readonly ObjectTimeSum[]): Promise<PlacedSum[]> {
+export async function placeSums(
+  capture: Capture,
+  pass: TimedPass,
+  sums: readonly ObjectTimeSum[],
+): Promise<PlacedSum[]> {
   const tlases = await readTlases(capture, pass);
   const objectOf = objectNamer(capture);
   return sums.map((sum) => {
@@ -43,8 +63,11 @@ export async function placeSums(capture: Capture, pass: TimedPass, sums: readonl
     const structure = instances?.blas[sum.instance] ?? NONE;
     if (!instances || structure === NONE) return sum;
     const object = objectOf(structure, sum.geometry);
-    const isQuery = pass.dispatch.kind !== "ray-tracing" || pass.stages[pass.sites[sum.site]?.stage]?.traits?.tracesRays === false;
-    const hasRecord = !isQuery && sum.activity !== Activity.launch && (object.geometry !== undefined || sum.sbtStride === 0);
+    const isQuery =
+      pass.dispatch.kind !== "ray-tracing" ||
+      pass.stages[pass.sites[sum.site]?.stage]?.traits?.tracesRays === false;
+    const hasRecord =
+      !isQuery && sum.activity !== Activity.launch && (object.geometry !== undefined || sum.sbtStride === 0);
     const record = instances.sbtOffset[sum.instance] + sum.sbtOffset + sum.sbtStride * (object.geometry ?? 0);
     return { ...sum, object, record: hasRecord ? record : undefined };
   });
@@ -55,14 +78,24 @@ export function objectProfiles(pass: TimedPass, sums: readonly PlacedSum[]): Obj
     if (stage === "traversal") return [];
     const { kind, name: shader } = pass.nameOf(stage);
     const [allShare, allCalls] = [pass.shareOf(ofShader), pass.callsIn(stage, ofShader)];
-    return [...groupBy(ofShader, ({ object }) => object as ProfiledObject)].map(([object, own]): ObjectProfile => {
-      const calls = pass.callsIn(stage, own);
-      const figures = pass.figures(own, calls);
-      const relativeCost = figures.share / calls / ((allShare - figures.share) / (allCalls - calls));
-      const records = [...new Set(own.flatMap(({ record }) => record ?? []))].sort((a, b) => a - b);
-      const isCompared = own.length < ofShader.length && Number.isFinite(relativeCost);
-      return { ...object, kind, stage, shader, records, ...figures, relativeCost: isCompared ? relativeCost : undefined };
-    });
+    return [...groupBy(ofShader, ({ object }) => object as ProfiledObject)].map(
+      ([object, own]): ObjectProfile => {
+        const calls = pass.callsIn(stage, own);
+        const figures = pass.figures(own, calls);
+        const relativeCost = figures.share / calls / ((allShare - figures.share) / (allCalls - calls));
+        const records = [...new Set(own.flatMap(({ record }) => record ?? []))].sort((a, b) => a - b);
+        const isCompared = own.length < ofShader.length && Number.isFinite(relativeCost);
+        return {
+          ...object,
+          kind,
+          stage,
+          shader,
+          records,
+          ...figures,
+          relativeCost: isCompared ? relativeCost : undefined,
+        };
+      },
+    );
   });
   return profiles.sort((a, b) => b.share - a.share);
 }

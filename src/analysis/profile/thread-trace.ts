@@ -12,7 +12,15 @@ export function sampledParts({ functions }: Pipeline, timeNs: number | undefined
   const parts = functions.flatMap(({ name, role, stage, sampledNs }): ProfilePart[] => {
     if (!sampledNs) return [];
     const share = sampledNs / total;
-    return [{ kind: role === "prolog" ? "raygen" : role, name, stage, share, timeNs: timeNs && Math.round(share * timeNs) }];
+    return [
+      {
+        kind: role === "prolog" ? "raygen" : role,
+        name,
+        stage,
+        share,
+        timeNs: timeNs && Math.round(share * timeNs),
+      },
+    ];
   });
   return parts.sort((a, b) => b.share - a.share);
 }

@@ -16,7 +16,11 @@ export type PartKey = NonNullable<TimeFilter["part"]>;
 const MAX_MOVES_PER_RAY = 0.01;
 const Z_95 = 1.96;
 
-const LAUNCH_KINDS: Record<Dispatch["kind"], ShaderKind> = { "ray-tracing": "raygen", compute: "compute", graphics: "fragment" };
+const LAUNCH_KINDS: Record<Dispatch["kind"], ShaderKind> = {
+  "ray-tracing": "raygen",
+  compute: "compute",
+  graphics: "fragment",
+};
 const CALLS_OF_KIND: Partial<Record<ShaderKind, "anyHitCount" | "intersectionCount" | "callableCount">> = {
   "any-hit": "anyHitCount",
   intersection: "intersectionCount",
@@ -60,7 +64,8 @@ export class TimedPass {
     const group = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash)?.groups?.[
       dispatch.bindingTables?.raygen?.groups?.[0] ?? -1
     ];
-    this.#launchStage = group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
+    this.#launchStage =
+      group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
 
     const keptShare = lostRayCount > 0 ? rayCount / (rayCount + lostRayCount) : 1;
     const recordedShare = (keptShare * launchCount(sampledSize(size, resolutionScale))) / launchCount(size);
@@ -71,8 +76,12 @@ export class TimedPass {
     const time = passTimes(tables).get(index);
     // Where the pass never ran without recording, the clocks say how much of it that was.
     const ownShare = this.totalTicks / (this.totalTicks + clock.recordingTicks * recordedShare);
-    this.timeNs = time && Math.round(time.medianNs * (time.basis === "recording" && this.hasTraversal ? ownShare : 1));
-    this.nsPerTick = this.hasTraversal && this.timeNs !== undefined ? (this.timeNs * recordedShare) / this.totalTicks : undefined;
+    this.timeNs =
+      time && Math.round(time.medianNs * (time.basis === "recording" && this.hasTraversal ? ownShare : 1));
+    this.nsPerTick =
+      this.hasTraversal && this.timeNs !== undefined
+        ? (this.timeNs * recordedShare) / this.totalTicks
+        : undefined;
   }
 
   /** The shader that took some time. A hit group without a closest-hit shader runs one of rayscope's, which counts as traversal. */
@@ -83,7 +92,9 @@ export class TimedPass {
 
   /** Without what could not be measured. */
   counted<Sum extends TimeSum>(sums: readonly Sum[]): Sum[] {
-    return sums.filter(({ activity, site, stage }) => this.hasTraversal || this.partOf(activity, site, stage) !== "traversal");
+    return sums.filter(
+      ({ activity, site, stage }) => this.hasTraversal || this.partOf(activity, site, stage) !== "traversal",
+    );
   }
 
   byPart<Sum extends TimeSum>(sums: readonly Sum[]): Map<PartKey, Sum[]> {
@@ -91,7 +102,9 @@ export class TimedPass {
   }
 
   nameOf(part: PartKey): Pick<ProfilePart, "kind" | "name"> {
-    return part === "traversal" ? { kind: part, name: part } : { kind: this.stages[part].kind, name: this.names[part] };
+    return part === "traversal"
+      ? { kind: part, name: part }
+      : { kind: this.stages[part].kind, name: this.names[part] };
   }
 
   /** Of the time that no ray holds, the share that belongs to a part. */
@@ -110,7 +123,10 @@ export class TimedPass {
   /** The calls in sums of one shader. A ray names only one of its inner shaders, so those of a kind are scaled to its total. */
   callsIn(part: PartKey, sums: readonly TimeSum[]): number {
     const count = part === "traversal" ? undefined : CALLS_OF_KIND[this.stages[part].kind];
-    if (!count) return sumOf(sums, (sum) => (part !== "traversal" || sum.activity === Activity.traversal ? sum.rayCount : 0));
+    if (!count)
+      return sumOf(sums, (sum) =>
+        part !== "traversal" || sum.activity === Activity.traversal ? sum.rayCount : 0,
+      );
     return Math.round(sumOf(sums, (sum) => sum[count]) * this.#callScale(count));
   }
 
@@ -123,7 +139,8 @@ export class TimedPass {
       margin: (Z_95 * Math.sqrt(sumOf(sums, ({ squaredTicks }) => squaredTicks))) / this.totalTicks,
       timeNs: this.timeOf(share),
       callCount,
-      nsPerCall: this.nsPerTick && callCount ? (share * this.totalTicks * this.nsPerTick) / callCount : undefined,
+      nsPerCall:
+        this.nsPerTick && callCount ? (share * this.totalTicks * this.nsPerTick) / callCount : undefined,
       activeLaneShare: ticks > 0 ? Math.min(1, lanes / this.clock.subgroupSize) : undefined,
     };
   }
@@ -136,7 +153,11 @@ export class TimedPass {
     const launches = kind === "graphics" ? undefined : launchCount(sampledSize(size, resolutionScale));
     const parts = [...byPart].map(([part, sums]): ProfilePart => {
       const named = this.nameOf(part);
-      const figures = this.figures(sums, named.kind === LAUNCH_KINDS[kind] ? launches : this.callsIn(part, sums), this.raylessShare(part));
+      const figures = this.figures(
+        sums,
+        named.kind === LAUNCH_KINDS[kind] ? launches : this.callsIn(part, sums),
+        this.raylessShare(part),
+      );
       if (part === "traversal") return { ...named, ...figures };
       return { ...named, stage: part, source: sourceText(this.stages[part].source ?? {}), ...figures };
     });
@@ -145,14 +166,24 @@ export class TimedPass {
 
   /** The sites that began a ray, in their order. */
   siteProfiles(): SiteProfile[] {
-    const bySite = groupBy(this.clock.sums.filter(({ activity }) => activity !== Activity.launch), ({ site }) => site);
+    const bySite = groupBy(
+      this.clock.sums.filter(({ activity }) => activity !== Activity.launch),
+      ({ site }) => site,
+    );
     return this.sites.flatMap((site) => {
       const sums = bySite.get(site.site);
       if (!sums) return [];
       const rayCount = this.callsIn("traversal", sums);
       const { share, timeNs, nsPerCall } = this.figures(this.counted(sums), rayCount);
       const traversal = this.byPart(sums).get("traversal");
-      return { ...site, rayCount, share, timeNs, traversalShare: traversal && this.shareOf(traversal), nsPerRay: nsPerCall };
+      return {
+        ...site,
+        rayCount,
+        share,
+        timeNs,
+        traversalShare: traversal && this.shareOf(traversal),
+        nsPerRay: nsPerCall,
+      };
     });
   }
 
@@ -163,7 +194,8 @@ export class TimedPass {
         "The driver moves invocations between subgroups, so traversal could not be timed. Shares are of the time in shaders.",
       !this.clock.subgroupOperations &&
         "The device has no subgroup operations in these stages, so lanes were counted through memory. That holds where they run in lockstep.",
-      kind === "graphics" && "Shares are of the fragment shaders that trace rays, and the time is that of the whole render pass.",
+      kind === "graphics" &&
+        "Shares are of the fragment shaders that trace rays, and the time is that of the whole render pass.",
       lostRayCount > 0 &&
         `Shares are of the first ${formatShare(rayCount / (rayCount + lostRayCount), 0)} of the rays, as the others did not fit.`,
     ].flatMap((note) => note || []);

@@ -46,7 +46,10 @@ export interface ProfiledObject {
 }
 
 /** The time of one shader for one object. A launch's first shader works for the object that its path last hit. */
-export interface ObjectProfile extends TimeShare, ProfiledObject, Required<Pick<ProfilePart, "kind" | "stage">> {
+export interface ObjectProfile
+  extends TimeShare,
+    ProfiledObject,
+    Required<Pick<ProfilePart, "kind" | "stage">> {
   shader: string;
   /** The hit records through which rays reached it. */
   records: number[];

@@ -1,4 +1,5 @@
 // The rows of a file's tables. Positions in other tables are checked afterwards, in links.ts.
+
 import * as v from "valibot";
 import type { Origin } from "../../model/capture.ts";
 import {
@@ -14,7 +15,9 @@ import type {
   ShaderGroup,
   ShaderStage,
   ShaderTraits,
+  SourceLocation,
 } from "../../model/pipelines.ts";
+import { ACTIVITY_COUNT, type DispatchClock, type TimeSum } from "../../model/shader-times.ts";
 import type { Build, BuildCounts, GeometryInfo, GeometryLayout, Structure } from "../../model/structures.ts";
 import type { ClockCalibration, PipelineBind, Queue, Span, Submit, Timeline } from "../../model/timeline.ts";
 import type { Warning } from "../../model/warnings.ts";
@@ -139,6 +142,30 @@ const bindingTable = v.optional(
   }),
 );
 
+const ticks = v.pipe(v.number(), v.finite(), v.minValue(0));
+
+const timeSum = shapeOf<TimeSum>()({
+  activity: v.pipe(whole, v.maxValue(ACTIVITY_COUNT - 1)),
+  site: u32,
+  stage: u32,
+  ticks,
+  laneTicks: ticks,
+  squaredTicks: ticks,
+  rayCount: whole,
+  anyHitCount: whole,
+  intersectionCount: whole,
+  callableCount: whole,
+});
+
+const dispatchClock = shapeOf<DispatchClock>()({
+  subgroupSize: positive,
+  subgroupOperations: v.boolean(),
+  raylessTicks: ticks,
+  recordingTicks: ticks,
+  moveCount: whole,
+  sums: v.array(timeSum),
+});
+
 const dispatch = shapeOf<Dispatch>()({
   kind: pipelineKind,
   sequence: whole,
@@ -152,6 +179,8 @@ const dispatch = shapeOf<Dispatch>()({
   history: v.optional(historySettings),
   indirect: maybe.boolean,
   pipelineHash: maybe.u64,
+  otherPipelineHashes: v.optional(v.array(u64)),
+  clock: v.optional(dispatchClock),
   label: maybe.text,
   frame: maybe.whole,
   submit: maybe.whole,
@@ -194,6 +223,12 @@ const shaderTraits = shapeOf<ShaderTraits>()({
   hasDynamicQueryFlags: maybe.boolean,
 });
 
+const sourceLocation = shapeOf<SourceLocation>()({
+  function: maybe.text,
+  file: maybe.text,
+  line: maybe.whole,
+});
+
 const shaderStage = shapeOf<ShaderStage>()({
   kind: shaderKind,
   entryPoint: v.string(),
@@ -201,6 +236,9 @@ const shaderStage = shapeOf<ShaderStage>()({
   codeHash: maybe.u64,
   stackBytes: maybe.whole,
   traits: v.optional(shaderTraits),
+  source: v.optional(sourceLocation),
+  sites: v.optional(v.array(sourceLocation)),
+  payloadMembers: v.optional(v.array(v.string())),
 });
 
 const shaderGroup = shapeOf<ShaderGroup>()({

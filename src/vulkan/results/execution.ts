@@ -1,10 +1,8 @@
 // Feeds the results of one finished submit to the recorder.
 
-import { dispatchClock, tokenShaders } from "./shader-times.ts";
-import { clockOptions } from "../state/shaders.ts";
-import type { DispatchClock } from "../../model/shader-times.ts";
 import { NONE, type Size3 } from "../../model/common.ts";
 import { type Dispatch, launchCount } from "../../model/dispatches.ts";
+import type { DispatchClock } from "../../model/shader-times.ts";
 import { Stage, Tracepoint } from "../../model/timeline.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
 import { ControlWord, TokenWord } from "../../spirv/ray-buffer.ts";
@@ -18,11 +16,13 @@ import type {
   Operation,
   TableSource,
 } from "../state/operations.ts";
+import { clockOptions } from "../state/shaders.ts";
 import { decodeTable, recordCount, silentOutcome } from "./binding-tables.ts";
 import { BuildOrder } from "./build-order.ts";
 import type { ExecutionContext } from "./context.ts";
 import { commandArguments, launchSize } from "./launches.ts";
 import { labelPath, type QueueLabel, type QueueTimeline, type SpanDetails } from "./queue-timeline.ts";
+import { dispatchClock, tokenShaders } from "./shader-times.ts";
 import { StructureChanges } from "./structure-changes.ts";
 import { findTlas } from "./tlas-lookup.ts";
 import { decodeTokens, type TokenContext } from "./tokens.ts";
@@ -59,7 +59,8 @@ const QUEUES_OVERLAP =
 const COUNTER_WRAPPED =
   "One submit traced more than 4 billion rays, so its later rays replaced earlier ones. Capture with a larger --scale.";
 
-const NO_CLOCK = "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";
+const NO_CLOCK =
+  "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";
 
 export class Execution {
   readonly #context: ExecutionContext;
@@ -236,9 +237,13 @@ export class Execution {
     this.#counters = before.map((_, word) => view.getUint32(word * 4, true));
     const stages = pipeline?.stages ?? [];
     // Each launch's first shader starts the clock.
-    const isStarted = stages.every(({ stage, records }) => records || stage.kind !== "raygen" || stage.traits?.tracesRays === false);
+    const isStarted = stages.every(
+      ({ stage, records }) => records || stage.kind !== "raygen" || stage.traits?.tracesRays === false,
+    );
     if (!facts.hasShaderClock || !isStarted) return undefined;
-    const subgroupOperations = stages.every(({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations);
+    const subgroupOperations = stages.every(
+      ({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations,
+    );
     return dispatchClock(before, this.#counters, { subgroupSize: facts.subgroupSize, subgroupOperations });
   }
 

@@ -75,6 +75,9 @@ export function planRays(
   const wantedBytes =
     options.bufferBytes ??
     Math.min(likelyRays * TOKEN_BYTES, facts.device.memoryBytes * SHARE_OF_MEMORY, MOST_BYTES);
-  const bytes = Math.min(wantedBytes, facts.maxAllocationBytes - (SCRATCH_WORDS + slotCapacity * SlotWord.count) * 4 - HEADER_ROOM_BYTES);
+  const bytes = Math.min(
+    wantedBytes,
+    facts.maxAllocationBytes - (SCRATCH_WORDS + slotCapacity * SlotWord.count) * 4 - HEADER_ROOM_BYTES,
+  );
   return { tokenCapacity: Math.max(1, Math.floor(bytes / TOKEN_BYTES)), slotCapacity };
 }

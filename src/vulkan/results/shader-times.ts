@@ -1,10 +1,10 @@
 // The words of a token that name shaders and hold times, and the counters that go with them.
 
-import { TIME_COLUMNS } from "../../model/time-sums.ts";
-import type { ShaderStage } from "../../model/pipelines.ts";
 import { NONE } from "../../model/common.ts";
+import type { ShaderStage } from "../../model/pipelines.ts";
 import type { OptionalRayColumn, RayBatch } from "../../model/rays.ts";
 import { ACTIVITY_COUNT, type DispatchClock, NONE_16, tickCode } from "../../model/shader-times.ts";
+import { TIME_COLUMNS } from "../../model/time-sums.ts";
 import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from "../../spirv/ray-buffer.ts";
 
 /** What the tags in one dispatch's tokens mean. It can be posted to a worker. */
@@ -14,13 +14,21 @@ export interface TokenShaders {
 }
 
 /** Takes the stages of a dispatch, in the order of `stagesOf`. */
-export function tokenShaders(stages: readonly { tag?: number; stage: ShaderStage }[], timed: boolean): TokenShaders {
+export function tokenShaders(
+  stages: readonly { tag?: number; stage: ShaderStage }[],
+  timed: boolean,
+): TokenShaders {
   const byTag: TokenShaders["byTag"] = new Map();
   let firstSite = 0;
   for (const [index, { tag, stage }] of stages.entries()) {
     const siteCount = stage.sites?.length ?? 0;
     // The last number under a tag stands for all that do not fit.
-    const known = { stage: Math.min(index, NONE_16), firstSite, siteCount: Math.min(siteCount, TAG_FIELD_LIMIT), isCallable: stage.kind === "callable" };
+    const known = {
+      stage: Math.min(index, NONE_16),
+      firstSite,
+      siteCount: Math.min(siteCount, TAG_FIELD_LIMIT),
+      isCallable: stage.kind === "callable",
+    };
     if (tag && !byTag.has(tag)) byTag.set(tag, known);
     firstSite += siteCount;
   }
@@ -47,8 +55,18 @@ function lookup({ byTag }: TokenShaders): (word: number) => ReturnType<TokenShad
 
 /** Fills the `shaderColumns` of a batch, as `allocateRays` left them, from its tokens. */
 export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: TokenShaders): void {
-  const { count, site, shader, payloadFault, ticks, activeLanes, innerShader, innerInstance, innerGeometry, callableCount } =
-    batch as Required<RayBatch>;
+  const {
+    count,
+    site,
+    shader,
+    payloadFault,
+    ticks,
+    activeLanes,
+    innerShader,
+    innerInstance,
+    innerGeometry,
+    callableCount,
+  } = batch as Required<RayBatch>;
   const [ofSite, ofShader, ofInner] = [lookup(shaders), lookup(shaders), lookup(shaders)];
   for (let ray = 0, at = 0; ray < count; ray++, at += TokenWord.count) {
     const caller = ofSite(words[at + TokenWord.site]);
@@ -81,7 +99,8 @@ export function dispatchClock(
 ): DispatchClock {
   const wide = (counters: Uint32Array, word: number): number =>
     counters[word - ControlWord.rayCounter] + 2 ** 32 * counters[word - ControlWord.rayCounter + 1];
-  const growth = (word: number): number => (after[word - ControlWord.rayCounter] - before[word - ControlWord.rayCounter]) >>> 0;
+  const growth = (word: number): number =>
+    (after[word - ControlWord.rayCounter] - before[word - ControlWord.rayCounter]) >>> 0;
   const wideGrowth = (word: number): number => Math.max(0, wide(after, word) - wide(before, word));
   const laneCount = growth(ControlWord.laneCounter);
   return {

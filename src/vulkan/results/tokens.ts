@@ -1,9 +1,9 @@
-import { decodeShaderWords, shaderColumns, type TokenShaders } from "./shader-times.ts";
 import type { BuildIndex, Size3 } from "../../model/common.ts";
 import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
 import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
 import { OUTCOME_SHIFT, QUERY_BIT, TokenOutcome, TokenWord } from "../../spirv/ray-buffer.ts";
 import type { SilentOutcome } from "./binding-tables.ts";
+import { decodeShaderWords, shaderColumns, type TokenShaders } from "./shader-times.ts";
 
 /** What the tokens of one dispatch mean. */
 export interface TokenContext {

@@ -141,7 +141,9 @@ export class PipelineTable {
       Number(lacksCode && canDemandCode),
       Number(pipeline.stages.some((stage) => stage.records)),
       ...stages.map((stage) => stage.replacement ?? NO_CODE),
-      lacksClosestHit ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit")) : NO_CODE,
+      lacksClosestHit
+        ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit"))
+        : NO_CODE,
       flags & LIBRARY ? 0 : pipeline.groups.length,
       questions.size,
       ...[...questions.values()].flat(),

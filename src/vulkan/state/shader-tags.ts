@@ -9,7 +9,11 @@ export class ShaderTags {
    * is the same in every run and the driver's cache knows it. Past a million shaders, the rest have no name: 0.
    */
   of(identity: bigint): number {
-    for (let tag = Number(identity % BigInt(MAX_TAG)) + 1; this.#identities.size < MAX_TAG; tag = (tag % MAX_TAG) + 1) {
+    for (
+      let tag = Number(identity % BigInt(MAX_TAG)) + 1;
+      this.#identities.size < MAX_TAG;
+      tag = (tag % MAX_TAG) + 1
+    ) {
       if (!this.#identities.has(tag)) this.#identities.set(tag, identity);
       if (this.#identities.get(tag) === identity) return tag;
     }

@@ -1,4 +1,3 @@
-import { ShaderTags } from "./shader-tags.ts";
 import { viewOf } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import type { ContentHasher } from "../../model/hashes.ts";
@@ -7,6 +6,7 @@ import { type HashInput, pipelineApiHash } from "../../recorder/api-hash.ts";
 import { type ClockOptions, inspectShader, instrumentShader, withTag } from "../../spirv/index.ts";
 import { bytesKey, type Fields } from "../protocol/fields.ts";
 import type { DeviceFacts } from "./device-facts.ts";
+import { ShaderTags } from "./shader-tags.ts";
 
 // By the position of the bit in VkShaderStageFlagBits.
 const STAGE_KINDS: readonly ShaderKind[] = [
