@@ -261,6 +261,7 @@ export const Decoration = {
   Block: 2,
   ArrayStride: 6,
   BuiltIn: 11,
+  Flat: 14,
   Volatile: 21,
   Binding: 33,
   DescriptorSet: 34,

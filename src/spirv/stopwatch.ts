@@ -60,6 +60,7 @@ export class Stopwatch {
     const variable = editor.builtIn(BuiltIn.SubgroupSize, editor.uint);
     const isFixed = editor.entry.kind === "compute" || editor.entry.kind === "fragment";
     if (!isFixed && !editor.usesVulkanMemoryModel) editor.decorateOnce(variable.id, Decoration.Volatile);
+    if (editor.entry.kind === "fragment") editor.decorateOnce(variable.id, Decoration.Flat);
     return body.bitcast(editor.uint, body.load(variable, MemoryAccess.Volatile));
   }
 }

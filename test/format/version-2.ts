@@ -4,12 +4,44 @@ import { versionOneCapture } from "./version-1.ts";
 
 const OPTIONAL_COLUMNS = {
   site: Uint32Array.of(0, 1, 0, NONE),
+  shader: Uint16Array.of(1, 0xffff, 2, 1),
+  payloadFault: Uint8Array.of(0, 0, 3, 0),
+  ticks: Uint8Array.from({ length: 16 }, (_, at) => at * 9),
+  activeLanes: Uint8Array.from({ length: 16 }, (_, at) => at * 2),
+  innerShader: Uint16Array.of(0xffff, 3, 0xffff, 3),
+  innerInstance: Uint32Array.of(NONE, 1, NONE, 0),
+  innerGeometry: Uint16Array.of(0xffff, 0, 0xffff, 1),
+  callableCount: Uint8Array.of(0, 2, 0, 254),
+};
+
+const CLOCK = {
+  subgroupSize: 32,
+  subgroupOperations: true,
+  raylessTicks: 2 ** 33,
+  recordingTicks: 700,
+  moveCount: 1,
+  sums: [
+    {
+      ...{ activity: 2, site: 1, stage: 3, ticks: 10.5, laneTicks: 21.25, squaredTicks: 220.5 },
+      ...{ rayCount: 2, anyHitCount: 3, intersectionCount: 4, callableCount: 5 },
+    },
+  ],
+};
+
+const SOURCES = {
+  source: { function: "main", file: "shaders/camera.rgen", line: 12 },
+  sites: [{ function: "shoot", file: "paths.glsl", line: 47 }, {}],
+  payloadMembers: ["radiance", ""],
 };
 
 export function versionTwoCapture() {
   const capture = versionOneCapture(4);
   return {
     ...capture,
+    dispatches: capture.dispatches.with(1, { ...capture.dispatches[1], clock: CLOCK, otherPipelineHashes: [7n] }),
+    pipelines: capture.pipelines.map((pipeline) =>
+      pipeline.stages ? { ...pipeline, stages: pipeline.stages.map((stage) => ({ ...stage, ...SOURCES })) } : pipeline,
+    ),
     async *readRays(dispatch) {
       for await (const batch of capture.readRays(dispatch))
         yield dispatch === 1 ? { ...batch, ...OPTIONAL_COLUMNS } : batch;

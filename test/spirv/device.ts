@@ -8,6 +8,8 @@ import {
   HeaderWord,
   OUTCOME_SHIFT,
   QUERY_BIT,
+  SCRATCH_WORDS,
+  SlotWord,
   TlasTag,
   TOKEN_BYTES,
   TokenOutcome,
@@ -19,7 +21,7 @@ import { instrument, run, scratch } from "./tools.ts";
 const RUNNER = join(scratch, "run-shaders");
 const SLOT_ROOM = 64;
 const TOKEN_ROOM = 64;
-const TOKENS_WORD = ControlWord.count + HeaderWord.slots + SLOT_ROOM;
+const TOKENS_WORD = ControlWord.count + HeaderWord.scratch + SCRATCH_WORDS + SLOT_ROOM * SlotWord.count;
 /** Fills the tokens beforehand, so that a word that was left out or written out of bounds shows. */
 const UNTOUCHED = 0xdeadbeef;
 

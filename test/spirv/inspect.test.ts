@@ -119,15 +119,36 @@ describeWithVulkan("workgroup size", () => {
   });
 });
 
-describeWithVulkan("source name", () => {
-  it.each([
-    [[], undefined],
-    [["-g"], "shader.rmiss"],
-    [["-gV"], "shader.rmiss"],
-    [["-gVS"], "shader.rmiss"],
-  ])("with the flags %j", (flags, sourceName) => {
-    const { traits, ...rest } = inspect(glsl("miss", "void main() {}", { flags }));
-    expect(rest).toEqual({ sourceName });
-    expect(traits.instructionCount).toBe(1);
+describeWithVulkan("source locations", () => {
+  // Four lines of the test's own come before these.
+  const SOURCE = `struct Light { vec3 radiance; uint depth; };
+    layout(location = 0) rayPayloadInEXT Light light;
+    void shoot() {
+      traceRayEXT(scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0);
+    }
+    void main() {
+      light.radiance = vec3(1); // a remark in the source
+      shoot();
+      rayQueryEXT q; rayQueryInitializeEXT(q, scene, 0, 1, vec3(0), 0, vec3(1), 1);
+    }`;
+
+  it.each(["-g", "-gV", "-gVS"])("are read from glslang's %s, without the text", (flag) => {
+    const info = inspect(glsl("miss", SOURCE, { flags: [flag] }));
+    expect(info.source).toMatchObject({ file: "shader.rmiss", line: 10 });
+    expect(info.sites).toEqual([
+      { function: "main", file: "shader.rmiss", line: 13 },
+      { function: "shoot", file: "shader.rmiss", line: 8 },
+    ]);
+    expect(info.payloadMembers).toEqual(["radiance", "depth"]);
+    expect(JSON.stringify(info)).not.toContain("remark");
+  });
+
+  it("are absent without debug information, and sites are still counted", () => {
+    const { traits, ...rest } = inspect(glsl("miss", SOURCE, { flags: ["-g0"] }));
+    expect(rest).toEqual({ sites: [{}, {}] });
+  });
+
+  it.each(["-g", "-gV", "-gVS"])("from %s are no instructions", (flag) => {
+    expect(inspect(glsl("miss", "void main() {}", { flags: [flag] })).traits.instructionCount).toBe(1);
   });
 });

@@ -11,6 +11,8 @@ const queryOn = (tlas) =>
   `rayQueryEXT q; rayQueryInitializeEXT(q, ${tlas}, 0, 0xff, vec3(0), 0, vec3(1), 9); while (rayQueryProceedEXT(q)) {}`;
 const QUERY = queryOn("scene");
 
+const CLOCKS = [{ subgroupOperations: true }, { subgroupOperations: false }];
+
 const text = (shader, options?) => disassemble(instrument(shader, options).code);
 const codes = (shader) => instrument(shader).unrecorded.map(({ code }) => code);
 const calls = (listing) =>
@@ -18,18 +20,25 @@ const calls = (listing) =>
 
 describeWithVulkan("each stage", () => {
   it.each([
-    ["raygen", TRACE, ["startTrace"]],
+    ["raygen", TRACE, ["beginLaunch", "startTrace"]],
     ["closest-hit", TRACE, ["recordOutcome", "startTrace"]],
     ["miss", "", ["recordOutcome"]],
     ["any-hit", "", ["countCall"]],
     ["intersection", QUERY, ["countCall", "startQuery", "stepQuery"]],
-    ["callable", QUERY, ["startQuery", "stepQuery"]],
-    ["compute", QUERY, ["startQuery", "stepQuery"]],
-    ["fragment", QUERY, ["startQuery", "stepQuery"]],
-  ])("%s gains its calls and no optional feature", (kind, body, expected) => {
-    const listing = text(glsl(kind, `${body === TRACE ? PAYLOAD : ""} void main() { ${body} }`));
+    ["callable", QUERY, ["countCall", "startQuery", "stepQuery"]],
+    ["compute", QUERY, ["beginLaunch", "startQuery", "stepQuery"]],
+    ["fragment", QUERY, ["beginLaunch", "startQuery", "stepQuery"]],
+  ])("%s gains its calls and no feature that the device lacks", (kind, body, expected) => {
+    const shader = glsl(kind, `${body === TRACE ? PAYLOAD : ""} void main() { ${body} }`);
+    const listing = text(shader);
     expect(calls(listing)).toEqual(expected);
-    expect(listing).not.toMatch(/Int64|GroupNonUniform/);
+    expect(listing).not.toMatch(/Int64|GroupNonUniform|Clock/);
+    for (const clock of CLOCKS) {
+      const timed = text(shader, { clock });
+      expect(timed).toContain("OpReadClockKHR");
+      expect(timed.includes("GroupNonUniform")).toBe(clock.subgroupOperations);
+      expect(timed).not.toContain("Int64");
+    }
   });
 
   it.each(["raygen", "callable", "compute", "fragment"])("%s stays as it is without rays", (kind) => {
@@ -68,11 +77,11 @@ describeWithVulkan("dialects", () => {
       }),
     );
     expect(listing).toMatch(/OpAtomicIAdd %uint %\w+ %uint_5 /);
-    expect(listing.match(/Aligned\|MakePointerAvailable\|NonPrivatePointer 16 %uint_5/g)).toHaveLength(5);
+    expect(listing.match(/Aligned\|MakePointerAvailable\|NonPrivatePointer 16 %uint_5/g)).toHaveLength(6);
   });
 
   it.each([
-    ["raygen", ["startTrace"]],
+    ["raygen", ["startTrace", "beginLaunch"]],
     ["closest-hit", ["startTrace", "recordOutcome"]],
     ["any-hit", ["countCall"]],
   ])("of several entry points, only the %s one is kept", (kind, expected) => {
@@ -92,7 +101,7 @@ describeWithVulkan("dialects", () => {
   it("a handle is followed through a phi", () => {
     const listing = text(assemble("compute", "merged-handles.spvasm"));
     const [, phi, other] = /(%\w+) = OpPhi %v2uint %\w+ %\w+ (%\w+)/.exec(listing);
-    expect(listing).toContain(`%rayscope_startQuery ${phi} `);
+    expect(listing).toMatch(new RegExp(`%rayscope_startQuery %\\w+ ${phi} `));
     expect(listing).toContain(
       `${other} = OpConstantComposite %v2uint %uint_${1 + (3 << 2) + (7 << 8)} %uint_0`,
     );
@@ -127,27 +136,33 @@ describeWithVulkan("fragment shaders", () => {
   });
 });
 
-describeWithVulkan("what is not recorded is named", () => {
+describeWithVulkan("hit objects", () => {
+  const RAY = "scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0";
+  const TRACED = ["startTrace", "endHitObjectTrace"];
+
   it.each([
-    [
-      "hit-objects",
-      "NV_shader_invocation_reorder",
-      "hitObjectNV h; hitObjectTraceRayNV(h, scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0);",
-    ],
-    [
-      "hit-objects",
-      "EXT_shader_invocation_reorder",
-      "hitObjectEXT h; hitObjectTraceRayEXT(h, scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0);",
-    ],
-    [
-      "motion-traces",
-      "NV_ray_tracing_motion_blur",
-      "traceRayMotionNV(scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0.5, 0);",
-    ],
-  ])("%s from GL_%s, which must not reach an earlier ray's token", (code, extension, body) => {
-    const shader = glsl("raygen", `${PAYLOAD} void main() { ${TRACE} ${body} }`, { extensions: [extension] });
-    expect(codes(shader)).toEqual([code]);
-    expect(calls(text(shader))).toEqual(["startTrace", "clearSlot"]);
+    ["NV", `hitObjectTraceRayNV(h, ${RAY}); reorderThreadNV(h); hitObjectExecuteShaderNV(h, 0);`, [...TRACED, "startCall"]],
+    ["NV", "hitObjectRecordMissNV(h, 0, vec3(0), 0, vec3(1), 9); hitObjectExecuteShaderNV(h, 0);", ["startCall"]],
+    ["NV", `hitObjectNV many[2]; hitObjectTraceRayNV(many[gl_LaunchIDEXT.x], ${RAY});`, TRACED],
+    ["EXT", `hitObjectTraceRayEXT(h, ${RAY}); reorderThreadEXT(h); hitObjectExecuteShaderEXT(h, 0);`, [...TRACED, "startCall"]],
+    ["EXT", `hitObjectTraceRayEXT(h, ${RAY}); hitObjectReorderExecuteEXT(h, 0);`, [...TRACED, "startCall"]],
+    ["EXT", `hitObjectTraceReorderExecuteEXT(h, ${RAY});`, TRACED],
+  ])("are recorded in the %s form: %s", (vendor, body, expected) => {
+    const shader = glsl("raygen", `${PAYLOAD} void main() { hitObject${vendor} h; ${body} }`, {
+      extensions: [`${vendor}_shader_invocation_reorder`],
+    });
+    expect(codes(shader)).toEqual([]);
+    expect(calls(text(shader))).toEqual(["beginLaunch", ...expected]);
+    for (const clock of CLOCKS) expect(calls(text(shader, { clock })).at(-1)).toBe("endLaunch");
+  });
+});
+
+describeWithVulkan("what is not recorded is named", () => {
+  it("the time of a ray with motion blur", () => {
+    const body = "traceRayMotionNV(scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0.5, 0);";
+    const shader = glsl("raygen", `${PAYLOAD} void main() { ${body} }`, { extensions: ["NV_ray_tracing_motion_blur"] });
+    expect(codes(shader)).toEqual(["motion-traces"]);
+    expect(calls(text(shader))).toEqual(["beginLaunch", "startTrace"]);
   });
 
   it("queries in a vertex shader", () => {
@@ -228,7 +243,7 @@ describeWithVulkan("bad input", () => {
     const { code, entry } = build();
     await expectSurvivesMutations(code, (bytes) => {
       inspectShader(bytes, entry);
-      instrumentShader(bytes, entry, CONTROL_ADDRESS, { allowEarlyTests: true });
+      instrumentShader(bytes, entry, CONTROL_ADDRESS, { allowEarlyTests: true, clock: CLOCKS[0] });
     });
   });
 });

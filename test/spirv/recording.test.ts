@@ -1,7 +1,7 @@
 // What instrumented shaders write when a driver runs them. run-shaders.c describes the scene.
 
 import { beforeAll, expect, it } from "vitest";
-import { COUNT_LIMIT } from "../../src/spirv/ray-buffer.ts";
+import { COUNT_LIMIT, TOKEN_BYTES } from "../../src/spirv/ray-buffer.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
 import { buildRunner, record } from "./device.ts";
 import { assemble, glsl } from "./tools.ts";
@@ -99,7 +99,7 @@ describeWithVulkan("instrumented shaders", () => {
     expect(sampled.rayCount).toBe(4);
 
     // Tokens on both sides of the first 4 GiB.
-    const far = record(shaders(), ROW, { earlierRays: Math.floor(2 ** 32 / 80) - 1 });
+    const far = record(shaders(), ROW, { earlierRays: Math.floor(2 ** 32 / TOKEN_BYTES) - 1 });
     expect(column(far, "outcome")).toMatchObject([OPAQUE, TRANSLUCENT, { t: 3.5 }, "miss"]);
   });
 

@@ -12,7 +12,7 @@
 // The control address that the tests bake in. It is replaced by the real one.
 #define PLACEHOLDER 0x76543210fedcba90ull
 
-enum { MAX_FILE_BYTES = 1 << 20, TLAS_ARRAY_LENGTH = 4 };
+enum { MAX_FILE_BYTES = 1 << 23, TLAS_ARRAY_LENGTH = 4 };
 
 static size_t read_file(const char *path, void *bytes) {
     FILE *file = fopen(path, "rb");

@@ -244,7 +244,7 @@ const UNRECORDED = [
     dispatches: over("wall", "leaf", "wall"),
     warnings: ["extension-unrecorded", "geometry-unrecorded"],
   },
-  { name: "hit-objects", ...AFTER_UNRECORDED, warnings: ["hit-objects"] },
+  { name: "hit-objects", ...AFTER_UNRECORDED },
   { name: "motion", ...AFTER_UNRECORDED, warnings: ["extension-unrecorded", "motion-traces"] },
   { name: "shader-object", tracer: "query", dispatches: plain("b"), warnings: ["shader-object"] },
   { name: "generated-commands", dispatches: plain("b"), warnings: ["extension-unrecorded"] },
