@@ -13,6 +13,7 @@ export { type Info, type InfoOptions, info } from "./library/info.ts";
 export { listTables } from "./library/list-tables.ts";
 export { chooseChanges, compareRuns, type MeasureOptions, measure, parseRun } from "./library/measure.ts";
 export { joinCaptures, openCapture } from "./library/open.ts";
+export { type Profile, type ProfileOptions, profile } from "./library/profile.ts";
 export { type DispatchRecorder, RayscopeWriter, Recorder } from "./library/recording.ts";
 export { type ReplayOptions, type ReplayResult, replay } from "./library/replay.ts";
 export { chooseWhatIfs, type WhatIfOptions, whatIf } from "./library/what-if.ts";

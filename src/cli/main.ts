@@ -9,6 +9,7 @@ import { doctorCommand } from "./commands/doctor.ts";
 import { exportCommand } from "./commands/export.ts";
 import { infoCommand } from "./commands/info.ts";
 import { measureCommand } from "./commands/measure.ts";
+import { profileCommand } from "./commands/profile.ts";
 import { queryCommand } from "./commands/query.ts";
 import { replayCommand } from "./commands/replay.ts";
 import { traceCommand } from "./commands/trace.ts";
@@ -21,6 +22,7 @@ const COMMANDS = [
   captureCommand,
   traceCommand,
   infoCommand,
+  profileCommand,
   replayCommand,
   measureCommand,
   checkCommand,

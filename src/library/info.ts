@@ -1,3 +1,4 @@
+import { type FramePart, frameParts, splitsOf } from "../analysis/profile/index.ts";
 import {
   addTreeStatistics,
   type BuildGroup,
@@ -25,6 +26,8 @@ export interface Info extends Pick<Capture, "format" | "origin" | "warnings">, S
   dispatches: DispatchStatistics[];
   pipelines: PipelineStatistics[];
   stages: TimeTotals["stages"];
+  /** Traversal and each shader, over all passes. Absent where no shader was timed. */
+  parts?: FramePart[];
   /** Absent where nothing was timed. */
   timing?: Pick<TimeTotals, "clock" | "pipelines" | "labels"> & { perFrame: FrameTimes };
 }
@@ -42,6 +45,7 @@ export async function info(capture: Capture, options: InfoOptions = {}): Promise
     );
   } else await addTreeStatistics(capture, scene);
   const { stages, clock, pipelines, labels } = timeTotals(capture);
+  const parts = frameParts(splitsOf(capture));
   const isTimed = capture.timeline.spans.length > 0;
   return {
     format: capture.format,
@@ -52,6 +56,7 @@ export async function info(capture: Capture, options: InfoOptions = {}): Promise
     dispatches: dispatchStatistics(capture),
     pipelines: pipelineStatistics(capture),
     stages,
+    parts: parts.length > 0 ? parts : undefined,
     timing: isTimed ? { clock, pipelines, labels, perFrame: frameTimes(capture) } : undefined,
     warnings: capture.warnings,
   };

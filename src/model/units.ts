@@ -27,6 +27,11 @@ export function formatDuration(ns: number): string {
   return scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 }
 
+/** The same for what may be less than a nanosecond, such as one ray's part of a pass. */
+export function formatFineDuration(ns: number): string {
+  return ns > 0 && ns < 100 ? `${ns.toFixed(ns < 0.1 ? 3 : ns < 10 ? 2 : 1)} ns` : formatDuration(ns);
+}
+
 /** A share from 0 to 1 as a percentage. What is nearly nothing or nearly all is not rounded to either. */
 export function formatShare(share: number, decimals = 1): string {
   const step = 10 ** -decimals;

@@ -38,9 +38,15 @@ export function versionTwoCapture() {
   const capture = versionOneCapture(4);
   return {
     ...capture,
-    dispatches: capture.dispatches.with(1, { ...capture.dispatches[1], clock: CLOCK, otherPipelineHashes: [7n] }),
+    dispatches: capture.dispatches.with(1, {
+      ...capture.dispatches[1],
+      clock: CLOCK,
+      otherPipelineHashes: [7n],
+    }),
     pipelines: capture.pipelines.map((pipeline) =>
-      pipeline.stages ? { ...pipeline, stages: pipeline.stages.map((stage) => ({ ...stage, ...SOURCES })) } : pipeline,
+      pipeline.stages
+        ? { ...pipeline, stages: pipeline.stages.map((stage) => ({ ...stage, ...SOURCES })) }
+        : pipeline,
     ),
     async *readRays(dispatch) {
       for await (const batch of capture.readRays(dispatch))

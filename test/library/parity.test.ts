@@ -41,6 +41,7 @@ describe("the library returns what the command prints", () => {
       [RRA, RGP],
       async () => library.info(library.joinCaptures([await openFile(RRA), await openFile(RGP)])),
     ],
+    ["profile", [FILE], (capture) => library.profile(capture)],
     ["replay", [FILE, "--dispatch", "0"], (capture) => library.replay(capture, { dispatch: 0 })],
     [
       "replay",

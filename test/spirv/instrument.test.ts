@@ -141,10 +141,22 @@ describeWithVulkan("hit objects", () => {
   const TRACED = ["startTrace", "endHitObjectTrace"];
 
   it.each([
-    ["NV", `hitObjectTraceRayNV(h, ${RAY}); reorderThreadNV(h); hitObjectExecuteShaderNV(h, 0);`, [...TRACED, "startCall"]],
-    ["NV", "hitObjectRecordMissNV(h, 0, vec3(0), 0, vec3(1), 9); hitObjectExecuteShaderNV(h, 0);", ["startCall"]],
+    [
+      "NV",
+      `hitObjectTraceRayNV(h, ${RAY}); reorderThreadNV(h); hitObjectExecuteShaderNV(h, 0);`,
+      [...TRACED, "startCall"],
+    ],
+    [
+      "NV",
+      "hitObjectRecordMissNV(h, 0, vec3(0), 0, vec3(1), 9); hitObjectExecuteShaderNV(h, 0);",
+      ["startCall"],
+    ],
     ["NV", `hitObjectNV many[2]; hitObjectTraceRayNV(many[gl_LaunchIDEXT.x], ${RAY});`, TRACED],
-    ["EXT", `hitObjectTraceRayEXT(h, ${RAY}); reorderThreadEXT(h); hitObjectExecuteShaderEXT(h, 0);`, [...TRACED, "startCall"]],
+    [
+      "EXT",
+      `hitObjectTraceRayEXT(h, ${RAY}); reorderThreadEXT(h); hitObjectExecuteShaderEXT(h, 0);`,
+      [...TRACED, "startCall"],
+    ],
     ["EXT", `hitObjectTraceRayEXT(h, ${RAY}); hitObjectReorderExecuteEXT(h, 0);`, [...TRACED, "startCall"]],
     ["EXT", `hitObjectTraceReorderExecuteEXT(h, ${RAY});`, TRACED],
   ])("are recorded in the %s form: %s", (vendor, body, expected) => {
@@ -160,7 +172,9 @@ describeWithVulkan("hit objects", () => {
 describeWithVulkan("what is not recorded is named", () => {
   it("the time of a ray with motion blur", () => {
     const body = "traceRayMotionNV(scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0.5, 0);";
-    const shader = glsl("raygen", `${PAYLOAD} void main() { ${body} }`, { extensions: ["NV_ray_tracing_motion_blur"] });
+    const shader = glsl("raygen", `${PAYLOAD} void main() { ${body} }`, {
+      extensions: ["NV_ray_tracing_motion_blur"],
+    });
     expect(codes(shader)).toEqual(["motion-traces"]);
     expect(calls(text(shader))).toEqual(["beginLaunch", "startTrace"]);
   });

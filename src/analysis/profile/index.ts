@@ -13,7 +13,7 @@ import { objectProfiles, placeSums, recordProfiles } from "./objects.ts";
 import { passTimes } from "./pass-times.ts";
 import { SAMPLED_NOTE, sampledParts } from "./thread-trace.ts";
 import { type ProfiledTables, TimedPass } from "./timed-pass.ts";
-import type { DispatchProfile, PassSplit, ProfilePart } from "./types.ts";
+import type { DispatchProfile, FramePart, PassSplit } from "./types.ts";
 
 export type * from "./types.ts";
 
@@ -73,8 +73,6 @@ export function passWeights(splits: readonly PassSplit[]): number[] {
   const total = sumOf(weights, (weight) => weight) || 1;
   return weights.map((weight) => weight / total);
 }
-
-export type FramePart = Pick<ProfilePart, "kind" | "name" | "share" | "margin" | "timeNs">;
 
 /** Traversal and each shader over several passes, costliest first. Shaders of one kind and name count as one. */
 export function frameParts(splits: readonly PassSplit[]): FramePart[] {

@@ -30,6 +30,9 @@ export interface ProfilePart extends TimeShare {
   source?: string;
 }
 
+/** The same over several passes. */
+export type FramePart = Pick<ProfilePart, "kind" | "name" | "share" | "margin" | "timeNs">;
+
 /** A site's share holds the traversal of its rays and the shaders that they run, but not the rays that those trace. */
 export interface SiteProfile extends Site, Partial<Pick<TimeShare, "share" | "timeNs">> {
   rayCount: number;

@@ -1,5 +1,6 @@
 import type { Summary } from "../../../analysis/statistics/summary.ts";
 import type { Info } from "../../../library/info.ts";
+import { splitText } from "../../../library/terms.ts";
 import type { Origin } from "../../../model/capture.ts";
 import { counted, formatBytes, formatCount } from "../../../model/units.ts";
 import { colors, optional, plain } from "../../terminal/output.ts";
@@ -39,7 +40,7 @@ function describeFrames({ frames = [] }: Origin): string | undefined {
   return frames.length === 0 ? undefined : `${frames.length === 1 ? "frame" : "frames"} ${frames.join(", ")}`;
 }
 
-export function overviewLines({ format, origin, summary }: Info): string[] {
+export function overviewLines({ format, origin, summary, parts }: Info): string[] {
   const facts = {
     Format: format,
     Program: origin.command?.join(" "),
@@ -47,6 +48,7 @@ export function overviewLines({ format, origin, summary }: Info): string[] {
     Captured: describeFrames(origin),
     Scene: describeScene(summary),
     Rays: describeRays(summary),
+    Time: optional(parts, splitText),
   };
   return Object.entries(facts).flatMap(([title, text]) =>
     text ? `${colors.bold(title.padEnd(8))} ${plain(text)}` : [],
