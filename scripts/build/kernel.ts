@@ -11,7 +11,7 @@ const INPUTS = [
 ];
 
 const COMPILER_OPTIONS = [
-  ["src/replay/kernel/index.ts", "--baseDir", fromRoot(), "--outFile", "kernel.wasm", "--enable", "simd"],
+  ["--baseDir", fromRoot(), "--outFile", "kernel.wasm", "--enable", "simd"],
   // The kernel manages no objects and cannot fail.
   ["--runtime", "stub", "--noAssert", "--use", "abort="],
   // Keeps the names of functions for profilers, and leaves optimising to `optimise`.
@@ -20,12 +20,21 @@ const COMPILER_OPTIONS = [
   ["--disableWarning", "112,201"],
 ].flat();
 
+const TRACER = ["src/replay/kernel/trace/index.ts", "--importMemory", "--maximumMemory", "65536"];
+
+/** A module states whether its memory is shared, so the tracer is compiled for each case. */
+const MODULES = {
+  BUILDER: ["src/replay/kernel/build/index.ts"],
+  TRACER,
+  SHARED_TRACER: [...TRACER, "--sharedMemory", "--enable", "threads"],
+};
+
 const INLINED_FUNCTION_SIZE = 400;
 
-async function compile(): Promise<Uint8Array> {
+async function compile(options: string[]): Promise<Uint8Array> {
   const { main } = await import("assemblyscript/asc");
   let binary: Uint8Array = new Uint8Array();
-  const { error, stderr } = await main(COMPILER_OPTIONS, {
+  const { error, stderr } = await main([...options, ...COMPILER_OPTIONS], {
     writeFile(name, contents) {
       if (name.endsWith(".wasm")) binary = contents as Uint8Array;
     },
@@ -38,7 +47,7 @@ async function compile(): Promise<Uint8Array> {
  * Inlines every helper that has no loop, and none that has one. V8 inlines nothing itself, and it swaps in optimised
  * code only between calls, so a loop inside a long-running caller would stay slow.
  */
-async function optimise(binary: Uint8Array): Promise<Uint8Array> {
+async function optimise(binary: Uint8Array, isShared: boolean): Promise<Uint8Array> {
   const { default: binaryen } = await import("assemblyscript/binaryen");
   binaryen.setOptimizeLevel(3);
   binaryen.setShrinkLevel(0);
@@ -49,16 +58,21 @@ async function optimise(binary: Uint8Array): Promise<Uint8Array> {
   const module = binaryen.readBinary(binary);
   const { SIMD128, BulkMemory, BulkMemoryOpt, NontrappingFPToInt, SignExt, MutableGlobals } =
     binaryen.Features;
-  module.setFeatures(SIMD128 | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt | MutableGlobals);
+  const features = SIMD128 | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt | MutableGlobals;
+  module.setFeatures(isShared ? features | binaryen.Features.Atomics : features);
   module.optimize();
   return module.emitBinary();
 }
 
-/** Compiles the AssemblyScript kernel into a module that holds it as text, so that nothing is fetched. */
+/** Compiles the AssemblyScript kernel into a module that holds its parts as text, so that nothing is fetched. */
 export async function build(): Promise<void> {
   const inputs = INPUTS.map((path) => fromRoot(path));
   if (!isStale(OUTPUT, inputs)) return;
-  const text = Buffer.from(await optimise(await compile())).toString("base64");
+  let text = "";
+  for (const [name, options] of Object.entries(MODULES)) {
+    const binary = Buffer.from(await optimise(await compile(options), options.includes("--sharedMemory")));
+    text += `export const ${name}_BASE64: string = "${binary.toString("base64")}";\n`;
+  }
   mkdirSync(dirname(OUTPUT), { recursive: true });
-  writeFileSync(OUTPUT, `export const KERNEL_BASE64: string = "${text}";\n`);
+  writeFileSync(OUTPUT, text);
 }

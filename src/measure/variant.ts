@@ -64,7 +64,7 @@ function editSettings({ flags, compacted }: BuildSettings, whatIf: DriverWhatIf)
 
 export function createVariant(tables: CaptureTables, whatIfs: readonly MeasuredWhatIf[]): Variant {
   const { builds } = tables;
-  const edits = whatIfs.flatMap((whatIf) => (isDriverWhatIf(whatIf) ? [] : editOf(whatIf, new WeakMap())));
+  const edits = whatIfs.flatMap((whatIf) => (isDriverWhatIf(whatIf) ? [] : editOf(whatIf)));
   const buildEdits = whatIfs
     .filter(isDriverWhatIf)
     .flatMap((whatIf) => ("structures" in whatIf ? { whatIf, chosen: new Set(whatIf.structures) } : []));

@@ -5,7 +5,7 @@ import { sumOf } from "../model/collections.ts";
 import { countPrimitives } from "../model/structures.ts";
 import type { WorkerPool } from "../replay/index.ts";
 
-// Every worker holds its own copy of the trees, and one thread reads rays for all of them.
+// One thread reads the rays for all workers.
 const MAX_DEFAULT_THREADS = 8;
 // Below this many rays and triangles, starting workers takes longer than they save.
 const MIN_WORK_FOR_THREADS = 300_000;
@@ -20,6 +20,7 @@ export function threadPool(
   if (threads < 2) return undefined;
   return {
     size: threads,
+    sharesMemory: true,
     start(onMessage, onError) {
       const worker = new Worker(WORKER_URL, { execArgv: [] }).on("message", onMessage).on("error", onError);
       return {

@@ -4,10 +4,12 @@ import type { Tree } from "../model/tree.ts";
 import type { BlasDescription, SceneDescription, TreeShape } from "./description.ts";
 import type { CandidateFilter, ChildOrder, Cost, RayResults, Rays, SceneCost, Visit } from "./results.ts";
 
-/** Starts threads that each pass their messages to a `createReplayServer`. They share no memory. */
+/** Starts threads that each pass their messages to a `createReplayServer`. */
 export interface WorkerPool {
   /** The most workers to start. They start as work arrives. */
   size: number;
+  /** Whether they can be sent shared memory. Without it, each holds a copy of the trees. */
+  sharesMemory?: boolean;
   start(onMessage: (message: unknown) => void, onError: (error: unknown) => void): PoolWorker;
 }
 
@@ -20,10 +22,15 @@ export interface PoolWorker {
 
 /** Builds trees and traces rays, on the calling thread or on a pool. */
 export interface Engine {
-  /** Builds what no earlier scene has built. Throws `InputError` for a scene beyond WebAssembly's 4 GiB. */
+  /** Builds the TLAS. A BLAS is built when a ray first enters it. Throws `TooLargeError` past the limits. */
+  open(description: SceneDescription): Promise<LazyScene>;
+  /** The same with every BLAS built, and a copy of its tree to look at. */
   load(description: SceneDescription): Promise<Scene>;
+  /** The engine holds trees in a form of its own, so each call makes a copy. */
   blasTree(blas: BlasDescription): Promise<Tree>;
-  /** Ends the workers. */
+  /** The modelled size of its tree, for which that is built. */
+  blasBytes(blas: BlasDescription): Promise<number>;
+  /** Ends the workers, and with them the engine's scenes. */
   close(): void;
 }
 
@@ -55,13 +62,9 @@ export interface Occluders {
 }
 
 /** A scene that is ready for rays. Results depend neither on the order of rays nor on the threads. */
-export interface Scene {
+export interface LazyScene {
   readonly description: SceneDescription;
   readonly tlasTree: Tree;
-  /** In the order of `description.blases`. */
-  readonly blasTrees: readonly Tree[];
-  /** The modelled size of all these trees. */
-  readonly sizeBytes: number;
   /** Traces recorded rays, whatever their `tlas`. Their outcomes stand in for any-hit and intersection shaders. */
   replay(rays: RayBatch, options?: TraceOptions): Promise<RayResults>;
   /** Traces fresh rays. Without `accept` every candidate is a hit; with it they run on the calling thread. */
@@ -71,6 +74,11 @@ export interface Scene {
   createTally(options?: { perPrimitive?: boolean }): Tally;
   /** Frees the memory that no other scene shares. */
   release(): void;
+}
+
+export interface Scene extends LazyScene {
+  /** In the order of `description.blases`. */
+  readonly blasTrees: readonly Tree[];
 }
 
 /** A TLAS version, with the BLAS versions that a dispatch found behind it. */
@@ -94,7 +102,7 @@ export interface ReplayedRays {
   rays: RayBatch;
   results: RayResults;
   /** Absent for rays that name no TLAS, which miss at no cost. The scene is valid during the call only. */
-  scene?: Scene;
+  scene?: LazyScene;
   captured?: CapturedScene;
   /** The `RayFlag` bits that the dispatch's pipeline added. */
   extraFlags: number;
@@ -119,9 +127,8 @@ export interface SceneRun {
   description: SceneDescription;
   dispatches: DispatchIndex[];
   cost: SceneCost;
-  /** Modelled sizes; those of BLASes are in the order of `description.blases`. */
+  /** The modelled size of the TLAS. `Engine.blasBytes` has those of the BLASes. */
   tlasBytes: number;
-  blasBytes: number[];
 }
 
 export interface CaptureRun {

@@ -8,12 +8,12 @@ import type {
   CaptureReplay,
   CaptureRun,
   Engine,
+  LazyScene,
   Occluders,
   RaySample,
   ReplayedRays,
   ReplayOptions,
   RunOptions,
-  Scene,
   SceneRun,
   Tally,
 } from "./api.ts";
@@ -25,18 +25,20 @@ import { copyOccluders, findOccluders, noOccluders, rowsWithUnseenHits } from ".
 import { RecentCache } from "./recent-cache.ts";
 import { addCost, emptyCost, missedResults, type RayResults, resultColumns, type Visit } from "./results.ts";
 import { sampleRays } from "./sample.ts";
+import { MAX_WORKERS } from "./thread-pool.ts";
 import { treeSizeBytes } from "./tree-size.ts";
 
 // Scenes that stay loaded between calls, so that a what-if finds the unchanged trees on the threads.
 const KEPT_SCENES = 2;
-const BATCHES_AHEAD_PER_THREAD = 2;
+// Each worker has a batch, and so many more wait their turn.
+const SPARE_BATCHES = 2;
 
 /** A loaded scene that is released when its last user is done. */
 class SharedScene {
-  readonly scene: Promise<Scene>;
+  readonly scene: Promise<LazyScene>;
   #users = 1;
 
-  constructor(scene: Promise<Scene>) {
+  constructor(scene: Promise<LazyScene>) {
     this.scene = scene;
   }
 
@@ -55,7 +57,7 @@ class SharedScene {
 interface OpenScene {
   captured: CapturedScene;
   shared: SharedScene;
-  scene: Scene;
+  scene: LazyScene;
   tally: Tally;
   dispatches: Set<DispatchIndex>;
 }
@@ -73,7 +75,7 @@ class Replay implements CaptureReplay {
     this.engine = createEngine(pool);
     this.#capture = capture;
     this.#scenes = new CapturedScenes(capture, shape);
-    this.#ahead = pool ? pool.size * BATCHES_AHEAD_PER_THREAD : 1;
+    this.#ahead = pool ? Math.min(pool.size, MAX_WORKERS) + SPARE_BATCHES : 1;
   }
 
   describe(tlas: BuildIndex, sequence?: Sequence): Promise<CapturedScene> {
@@ -81,6 +83,7 @@ class Replay implements CaptureReplay {
   }
 
   async tree(build: BuildIndex): Promise<Tree> {
+    this.#scenes.checkSize(build);
     if (!this.#scenes.isTlas(build)) return this.engine.blasTree(await this.#scenes.blas(build));
     return (
       (await this.#scenes.driverTree(build)) ?? this.#withScene(build, undefined, (scene) => scene.tlasTree)
@@ -197,8 +200,7 @@ class Replay implements CaptureReplay {
     for (const [position, dispatch] of chosen.entries()) {
       const { tlasBuilds, sequence } = this.#capture.dispatches[dispatch];
       for (const tlas of tlasBuilds) {
-        if (this.#scenes.isTlas(tlas))
-          lastUse.set((await this.#scenes.contents(tlas, sequence)).key, position);
+        if (this.#scenes.isTlas(tlas)) lastUse.set(await this.#scenes.checkedKey(tlas, sequence), position);
       }
     }
     return lastUse;
@@ -211,21 +213,22 @@ class Replay implements CaptureReplay {
   ): Promise<OpenScene> {
     const captured = await this.describe(tlas, sequence);
     const changed = change?.(captured) ?? captured;
-    const shared = changed === captured ? this.#share(captured) : new SharedScene(this.engine.load(changed));
+    const shared = changed === captured ? this.#share(captured) : new SharedScene(this.engine.open(changed));
     const scene = await shared.scene;
     return { captured, shared, scene, tally: scene.createTally({ perPrimitive }), dispatches: new Set() };
   }
 
   #share(captured: CapturedScene): SharedScene {
-    return this.#loaded.get(captured, 1, () => new SharedScene(this.engine.load(captured))).retain();
+    return this.#loaded.get(captured, 1, () => new SharedScene(this.engine.open(captured))).retain();
   }
 
   async #withScene<Result>(
     tlas: BuildIndex,
     dispatch: DispatchIndex | undefined,
-    use: (scene: Scene) => Result | Promise<Result>,
+    use: (scene: LazyScene) => Result | Promise<Result>,
   ): Promise<Result> {
     const sequence = dispatch === undefined ? undefined : this.#capture.dispatches[dispatch].sequence;
+    await this.#scenes.checkedKey(tlas, sequence);
     const shared = this.#share(await this.describe(tlas, sequence));
     try {
       return await use(await shared.scene);
@@ -260,8 +263,7 @@ async function finishScene({ captured, shared, scene, tally, dispatches }: OpenS
     description: scene.description,
     dispatches: [...dispatches],
     cost,
-    tlasBytes: treeSizeBytes(scene.tlasTree, "tlas"),
-    blasBytes: scene.blasTrees.map((tree) => treeSizeBytes(tree, "blas")),
+    tlasBytes: treeSizeBytes("tlas", scene.tlasTree.nodeCount, scene.tlasTree.itemPrimitive.length),
   };
 }
 

@@ -1,20 +1,22 @@
 import type { Capture } from "../model/capture.ts";
 import { lastAtOrBelow, sumOf } from "../model/collections.ts";
 import { type BuildIndex, NONE, type Sequence } from "../model/common.ts";
-import { BuildHistory } from "../model/scene.ts";
+import { BuildHistory, structureName } from "../model/scene.ts";
 import type { Tree } from "../model/tree.ts";
 import type { CapturedScene } from "./api.ts";
 import type { BlasDescription, TreeShape } from "./description.ts";
+import { checkBlasSize, checkTlasSize } from "./limits.ts";
 import { RecentCache } from "./recent-cache.ts";
 
-// These bound what a long capture holds on to.
-const KEPT_PRIMITIVES = 32_000_000;
+// These bound what a long capture holds on to. The primitives are on top of those of its largest scene.
+const KEPT_PRIMITIVES = 16_000_000;
 const KEPT_SCENES = 8;
 
 /** The BLAS versions behind a TLAS version at some moment. Equal scenes have equal keys. */
 interface Contents {
   key: string;
   blasBuilds: BuildIndex[];
+  isChecked?: boolean;
 }
 
 /** Describes the structures of a capture, giving the same object for the same version. */
@@ -47,7 +49,7 @@ export class CapturedScenes {
 
   blas(build: BuildIndex): Promise<BlasDescription> {
     const capture = this.#capture;
-    const { flags, base, geometries } = capture.builds[build];
+    const { flags, base } = capture.builds[build];
     const read = async (): Promise<BlasDescription> => ({
       flags,
       shape: this.#shape,
@@ -55,8 +57,24 @@ export class CapturedScenes {
       base: base === undefined ? undefined : await capture.readGeometry(base),
       tree: await this.driverTree(build),
     });
-    const weight = 1 + sumOf(geometries, ({ primitiveCount }) => primitiveCount);
-    return this.#blases.get(build, weight, read);
+    return this.#blases.get(build, 1 + this.#countPrimitives(build), read);
+  }
+
+  /** Refuses a build that is past the limits, without reading it. */
+  checkSize(build: BuildIndex): void {
+    const { structure, instanceCount } = this.#capture.builds[build];
+    const name = (): string => structureName(this.#capture, structure);
+    checkBlasSize(this.#countPrimitives(build), name);
+    checkTlasSize(instanceCount, name);
+  }
+
+  /** The key of a scene's `contents`, once all of it is known to be within the limits. */
+  async checkedKey(tlas: BuildIndex, sequence = this.#firstUse(tlas)): Promise<string> {
+    this.checkSize(tlas);
+    const contents = await this.contents(tlas, sequence);
+    if (!contents.isChecked) for (const build of contents.blasBuilds) this.checkSize(build);
+    contents.isChecked = true;
+    return contents.key;
   }
 
   contents(tlas: BuildIndex, sequence: Sequence): Promise<Contents> {
@@ -71,6 +89,10 @@ export class CapturedScenes {
   async describe(tlas: BuildIndex, sequence = this.#firstUse(tlas)): Promise<CapturedScene> {
     const { key, blasBuilds } = await this.contents(tlas, sequence);
     return this.#scenes.get(key, 1, () => this.#read(tlas, blasBuilds));
+  }
+
+  #countPrimitives(build: BuildIndex): number {
+    return sumOf(this.#capture.builds[build].geometries, ({ primitiveCount }) => primitiveCount);
   }
 
   /** For a TLAS that no dispatch uses, the moment just after its build. */
@@ -98,6 +120,8 @@ export class CapturedScenes {
     const positions = new Map(
       blasBuilds.map((build, position) => [capture.builds[build].structure, position]),
     );
+    const primitiveCount = sumOf(blasBuilds, (build) => this.#countPrimitives(build));
+    this.#blases.limit = Math.max(this.#blases.limit, primitiveCount + KEPT_PRIMITIVES);
     const blases: BlasDescription[] = [];
     for (const build of blasBuilds) blases.push(await this.blas(build));
     return {

@@ -4,7 +4,8 @@ import { bytesOf } from "../model/bytes.ts";
 import type { RayBatch } from "../model/rays.ts";
 import * as layout from "./layout.ts";
 import { COUNTERS, type RayResults, type Rays, type ResultColumn } from "./results.ts";
-import type { Kernel } from "./wasm.ts";
+
+type Column = Float32Array | Uint32Array | Uint16Array | Uint8Array;
 
 const RAY_OFFSETS = {
   origin: layout.IN_ORIGIN,
@@ -66,18 +67,48 @@ export function selectInputs(
   return { ...Object.fromEntries(columns), count: end - start };
 }
 
-export function writeChunk(kernel: Kernel, rays: RayInputs, start: number, end: number): void {
-  const chunk = kernel.view(Uint8Array, kernel.exports.chunkAddress(), layout.CHUNK_BYTES);
+/** A range of rows, or a list of them. */
+export type Rows = { start: number; end: number } | number[];
+
+/** The chunk's column for some values, as their own type. */
+function columnLike<Values extends Column>(
+  values: Values,
+  chunk: Uint8Array,
+  offset: number,
+  length: number,
+): Values {
+  const Type = values.constructor as new (
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    length: number,
+  ) => Values;
+  return new Type(chunk.buffer, chunk.byteOffset + offset, length);
+}
+
+export function writeChunk(chunk: Uint8Array, rays: RayInputs, rows: Rows): void {
   for (const [name, offset] of Object.entries(INPUT_OFFSETS) as [InputColumn, number][]) {
-    const values = rays[name]?.subarray(start * lanesOf(name), end * lanesOf(name));
-    if (values) chunk.set(bytesOf(values), offset);
+    const values = rays[name];
+    const lanes = lanesOf(name);
+    if (!values) continue;
+    if (!Array.isArray(rows)) {
+      chunk.set(bytesOf(values.subarray(rows.start * lanes, rows.end * lanes)), offset);
+      continue;
+    }
+    const column = columnLike(values, chunk, offset, rows.length * lanes);
+    for (let row = 0; row < rows.length; row++) {
+      for (let lane = 0; lane < lanes; lane++) column[row * lanes + lane] = values[rows[row] * lanes + lane];
+    }
   }
 }
 
-export function readChunk(kernel: Kernel, results: RayResults, start: number, end: number): void {
-  const chunk = kernel.view(Uint8Array, kernel.exports.chunkAddress(), layout.CHUNK_BYTES);
+export function readChunk(chunk: Uint8Array, results: RayResults, rows: Rows): void {
   for (const [name, offset] of RESULT_OFFSETS) {
-    const bytes = bytesOf(results[name].subarray(start, end));
-    bytes.set(chunk.subarray(offset, offset + bytes.length));
+    const values = results[name];
+    if (!Array.isArray(rows)) {
+      values.set(columnLike(values, chunk, offset, rows.end - rows.start), rows.start);
+      continue;
+    }
+    const column = columnLike(values, chunk, offset, rows.length);
+    for (let row = 0; row < rows.length; row++) values[rows[row]] = column[row];
   }
 }

@@ -1,9 +1,10 @@
 // Turns the tallies of the threads into the cost of a scene.
 
 import type { SceneInstances } from "./description.ts";
+import type { TallySize } from "./jobs.ts";
 import { COST_ROW_BYTES } from "./layout.ts";
 import { COST_FIELDS, type CostColumns, costAt, emptyCost, type SceneCost } from "./results.ts";
-import type { RawTally, TallySize } from "./runner.ts";
+import type { RawTally } from "./tally.ts";
 import type { BuiltTlas } from "./tlas.ts";
 
 const ROW_LENGTH = COST_ROW_BYTES / 8;

@@ -23,8 +23,8 @@ interface StructureDescription {
 }
 
 /**
- * The inputs of a BLAS. Its tree is cached under this very object and freed with it, so never change one:
- * make another, and reuse the rest.
+ * The inputs of a BLAS. Its tree is cached under this very object and its arrays, so never change one:
+ * make another, and reuse the rest. One that differs only in the flags of its geometries shares the tree.
  */
 export interface BlasDescription extends StructureDescription {
   geometries: readonly Geometry[];

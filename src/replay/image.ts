@@ -14,10 +14,9 @@ import {
   TAG_NODE,
   TAG_WIDE_NODE,
 } from "./layout.ts";
-import { checkFits, type Kernel } from "./wasm.ts";
 
 export interface Image {
-  words: Uint32Array;
+  words: Uint32Array<ArrayBuffer>;
   /** Where the records of the leaves start. */
   nodeBytes: number;
   /** `TAG_DONE` for an empty tree. */
@@ -26,11 +25,25 @@ export interface Image {
   stackDepth: number;
 }
 
+export interface BlasImage extends Image, Pick<Tree, "width" | "nodeCount"> {
+  leafCount: number;
+  itemCount: number;
+}
+
+/** Where the nodes and leaves of a tree lie, in bytes from `address`. */
+export interface ImageMap {
+  address: number;
+  nodeBytes: number;
+  nodeStrideBytes: number;
+  /** Of the first record of each leaf. */
+  leafOffsets: Uint32Array;
+}
+
 // A damaged tree may share nodes, which multiplies the ways through it.
 const MAX_PATHS_PER_NODE = 16;
 
-export function nodeStrideBytes(tree: Tree): number {
-  return (tree.width / 4) * NODE_BYTES;
+export function nodeStrideBytes({ width }: Pick<Tree, "width">): number {
+  return (width / 4) * NODE_BYTES;
 }
 
 function childCount({ width, children }: Tree, node: number): number {
@@ -79,7 +92,6 @@ export function nodeReference(tree: Tree, node: number): number {
 
 export function allocateImage(tree: Tree, recordBytes: number): Image {
   const nodeBytes = tree.nodeCount * nodeStrideBytes(tree);
-  checkFits(nodeBytes + recordBytes);
   return {
     words: new Uint32Array((nodeBytes + recordBytes) / 4),
     nodeBytes,
@@ -113,13 +125,10 @@ export function writeNodes(image: Image, tree: Tree, leafReferences: Uint32Array
   }
 }
 
-/** Copies an image into a kernel's memory and returns its address. */
-export function loadImage(kernel: Kernel, image: Image): number {
-  const address = kernel.allocate(image.words.byteLength);
-  const words = kernel.view(Uint32Array, address, image.words.length);
-  words.set(image.words);
-  for (let at = NODE_CHILDREN / 4; at < image.nodeBytes / 4; at += NODE_BYTES / 4) {
-    for (let lane = 0; lane < 4; lane++) words[at + lane] += address;
+/** Copies an image to `address`, of which `target` is a view, and makes its references count from 0. */
+export function loadImage({ words, nodeBytes }: Image, target: Uint32Array, address: number): void {
+  target.set(words);
+  for (let at = NODE_CHILDREN / 4; at < nodeBytes / 4; at += NODE_BYTES / 4) {
+    for (let lane = 0; lane < 4; lane++) target[at + lane] += address;
   }
-  return address;
 }

@@ -3,5 +3,5 @@ export { createReplay } from "./capture-replay.ts";
 export * from "./description.ts";
 export { createEngine } from "./engine.ts";
 export { createReplayServer } from "./lanes.ts";
+export { TooLargeError } from "./limits.ts";
 export * from "./results.ts";
-export { treeSizeBytes } from "./tree-size.ts";

@@ -2,8 +2,9 @@
 
 import { errorMessage, InputError } from "../model/errors.ts";
 import type { PoolWorker, WorkerPool } from "./api.ts";
+import type { Block } from "./banks.ts";
+import { TooLargeError } from "./limits.ts";
 import { KernelRunner } from "./runner.ts";
-import { Kernel } from "./wasm.ts";
 
 type Method = keyof KernelRunner;
 
@@ -12,14 +13,17 @@ interface Request {
   args: unknown[];
 }
 
-type Reply = { result: unknown } | { message: string; isInputError: boolean };
+/** The kinds of error that callers tell apart, the narrowest first. */
+const ERROR_TYPES = [TooLargeError, InputError, Error];
+
+type Reply = { result: unknown } | { message: string; errorType: number };
 
 /** Calls run in the order in which they are made. */
 export abstract class Lane {
   /** Calls that have not returned yet. */
   pending = 0;
-  /** The images that it holds. */
-  readonly loaded = new Set<number>();
+  /** Without shared memory: the blocks of which it has a copy. */
+  readonly copied = new WeakSet<Block>();
   abstract readonly isRemote: boolean;
 
   /** `transfer` is given away to a remote lane. */
@@ -41,8 +45,7 @@ export abstract class Lane {
 
 export class LocalLane extends Lane {
   readonly isRemote = false;
-  readonly kernel = new Kernel();
-  readonly #runner = new KernelRunner(this.kernel);
+  readonly #runner = new KernelRunner();
 
   override async send({ method, args }: Request): Promise<unknown> {
     // Starting later keeps a filter that traces rays of its own out of a kernel that is busy.
@@ -83,7 +86,7 @@ export class RemoteLane extends Lane {
     const call = this.#awaited.shift();
     if (this.#awaited.length === 0) this.#worker.setBusy?.(false);
     if ("result" in reply) call?.resolve(reply.result);
-    else call?.reject(reply.isInputError ? new InputError(reply.message) : new Error(reply.message));
+    else call?.reject(new (ERROR_TYPES[reply.errorType] ?? Error)(reply.message));
   }
 
   #fail(error: unknown): void {
@@ -112,7 +115,10 @@ export function createReplayServer(
       (result) => reply({ result } satisfies Reply, buffersOf(result)),
       (error) =>
         reply(
-          { message: errorMessage(error), isInputError: error instanceof InputError } satisfies Reply,
+          {
+            message: errorMessage(error),
+            errorType: ERROR_TYPES.findIndex((Type) => error instanceof Type),
+          } satisfies Reply,
           [],
         ),
     );

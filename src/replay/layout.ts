@@ -27,38 +27,57 @@ export const NODE_CHILDREN = 96;
 /** What a visit adds to the first four counters. */
 export const NODE_COUNTS = 112;
 
-/** Up to four triangles of one geometry as vectors, by axis and then by vertex; or a box's two corners. */
-export const PACKET_BYTES = 192;
-export const PACKET_AXIS_BYTES = 48;
-export const PACKET_PRIMITIVES = 144;
-export const PACKET_COUNTS = 160;
-export const PACKET_GEOMETRY = 176;
+/**
+ * A packet is up to four triangles of one geometry, or one box. After its header come rows of one word per primitive:
+ * their numbers, then nine coordinates, by axis and then by vertex. The kernel reads a row as a vector of four, and
+ * ignores what lies past its end. The first four fields are bytes.
+ */
+export const PACKET_STEPS = 0;
 /** The reference of the leaf's next packet less this one's address, or 0. */
-export const PACKET_NEXT = 180;
-/** How many primitives the geometries before this one have. */
-export const PACKET_FIRST_PRIMITIVE = 184;
-export const PACKET_OPAQUE = 188;
+export const PACKET_NEXT = 1;
+export const PACKET_PRIMITIVE_COUNT = 2;
+export const PACKET_TRIANGLE_COUNT = 3;
+export const PACKET_GEOMETRY = 4;
+export const PACKET_PRIMITIVES = 8;
+export const PACKET_BYTES_PER_PRIMITIVE = 40;
+/** The two corners of a box, 16 bytes apart. */
+export const PACKET_BOX = 12;
 
 /** Starts with the four columns of the world-to-object matrix. */
 export const INSTANCE_BYTES = 128;
-export const INSTANCE_ROOT = 64;
+/** The reference at which a ray starts in its BLAS, less that of the root. */
+export const INSTANCE_ENTRY = 64;
 export const INSTANCE_INDEX = 68;
 export const INSTANCE_MASK = 72;
 export const INSTANCE_FLAGS = 76;
 /** The ray flags that skip all that its BLAS holds. */
 export const INSTANCE_SKIPPED_BY = 80;
-/** Where its BLAS starts in a tally's rows of geometries and of primitives. */
+/** How many geometries the BLASes before its own have. */
 export const INSTANCE_FIRST_GEOMETRY = 84;
-export const INSTANCE_FIRST_PRIMITIVE = 88;
-export const INSTANCE_NEXT = 92;
+export const INSTANCE_NEXT = 88;
 /** 1 for the first record of a leaf. */
-export const INSTANCE_STEPS = 96;
+export const INSTANCE_STEPS = 92;
 /** The position of its BLAS in the scene. */
-export const INSTANCE_BLAS = 100;
+export const INSTANCE_BLAS = 96;
+
+/** The image of a TLAS ends with a record for each geometry of each BLAS. */
+export const GEOMETRY_BYTES = 8;
+/** How many primitives the geometries before it have. */
+export const GEOMETRY_FIRST_PRIMITIVE = 0;
+export const GEOMETRY_OPAQUE = 4;
+
+/** A ray that waits for a BLAS: this header, its counters and its hit so far, and its stack. */
+export const PARKED_BYTES = 0;
+export const PARKED_ROW = 4;
+export const PARKED_BLAS = 8;
+export const PARKED_T_MAX = 12;
+export const PARKED_PROGRESS = 16;
+export const PARKED_STACK = 80;
 
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;
 
+export const RAY_BYTES = 320;
 export const RAYS_IN_FLIGHT = 96;
 export const RAYS_PER_CHUNK = 4096;
 
@@ -90,6 +109,12 @@ export const OUT_GRAZED = 26 * COLUMN_BYTES;
 /** Eight columns, in the order of `COUNTERS`. */
 export const OUT_COUNTERS = 27 * COLUMN_BYTES;
 export const CHUNK_BYTES = 35 * COLUMN_BYTES;
+/** A chunk, and room for what kernel/trace/workspace.ts lists. */
+export const WORKSPACE_BYTES = CHUNK_BYTES + RAYS_IN_FLIGHT * 512;
+
+/** The tracer's constants lie below its table of shuffles, and the host owns all that follows. */
+export const SHUFFLES = 4096;
+export const HEAP_START = 8192;
 
 /** What stands in for any-hit and intersection shaders. */
 export const DECIDE_ACCEPT_ALL = 0;

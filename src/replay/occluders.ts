@@ -1,7 +1,7 @@
 import { NONE } from "../model/common.ts";
 import { RayFlag } from "../model/flags.ts";
 import { Outcome, type RayBatch, selectRays } from "../model/rays.ts";
-import type { Occluders, Scene } from "./api.ts";
+import type { LazyScene, Occluders } from "./api.ts";
 
 export function noOccluders(count: number): Occluders {
   const absent = (): Uint32Array => new Uint32Array(count).fill(NONE);
@@ -25,7 +25,11 @@ export function rowsWithUnseenHits({ count, outcome, t }: RayBatch): number[] {
  * Such a ray ends at whatever its tree offers first. The nearest opaque triangle is named instead, as it is the same
  * in every tree. Only where there is none does the recorded count of shader calls choose among the other candidates.
  */
-export async function findOccluders(scene: Scene, rays: RayBatch, extraFlags: number): Promise<Occluders> {
+export async function findOccluders(
+  scene: LazyScene,
+  rays: RayBatch,
+  extraFlags: number,
+): Promise<Occluders> {
   const flags = rays.flags.map((own) => own & ~RayFlag.terminateOnFirstHit);
   const { t, instance, geometry, primitive } = await scene.trace(
     { ...rays, flags },

@@ -1,4 +1,10 @@
-import { type Geometry, primitiveCount, triangleCorners } from "../model/structures.ts";
+import { transformPoints } from "../model/space.ts";
+import {
+  type Geometry,
+  primitiveCount,
+  type TriangleGeometry,
+  triangleCorners,
+} from "../model/structures.ts";
 
 const LARGEST_FLOAT = 3.4028234663852886e38;
 
@@ -20,14 +26,24 @@ export function primitiveStarts(geometries: readonly Geometry[]): Uint32Array {
   return starts;
 }
 
-/** A triangle with any coordinate that is not finite can never be hit, so it counts as inactive. */
-function boundTriangles(corners: Float32Array, boxes: Float32Array): void {
-  for (let at = 0, out = 0; out < boxes.length; at += 9, out += 6) {
+/** The same triangles with their transform applied. */
+export function placed(geometry: Geometry): Geometry {
+  if (geometry.kind === "aabbs" || !geometry.transform) return geometry;
+  const { transform, ...rest } = geometry;
+  return { ...rest, positions: transformPoints(rest.positions, transform) };
+}
+
+/** A triangle with a coordinate that is missing or not finite can never be hit, so it counts as inactive. */
+function boundTriangles({ positions, indices }: TriangleGeometry, boxes: Float32Array): void {
+  for (let corner = 0, out = 0; out < boxes.length; corner += 3, out += 6) {
+    const first = (indices ? indices[corner] : corner) * 3;
+    const second = (indices ? indices[corner + 1] : corner + 1) * 3;
+    const third = (indices ? indices[corner + 2] : corner + 2) * 3;
     let sum = 0;
     for (let axis = 0; axis < 3; axis++) {
-      const a = corners[at + axis];
-      const b = corners[at + 3 + axis];
-      const c = corners[at + 6 + axis];
+      const a = positions[first + axis];
+      const b = positions[second + axis];
+      const c = positions[third + axis];
       boxes[out + axis] = Math.min(a, b, c);
       boxes[out + 3 + axis] = Math.max(a, b, c);
       sum += a + b + c;
@@ -36,30 +52,38 @@ function boundTriangles(corners: Float32Array, boxes: Float32Array): void {
   }
 }
 
-function boundBoxes(given: Float32Array, boxes: Float32Array): void {
+/** Fills `boxes` with those given, from box `first` on. */
+export function boundBoxes(given: Float32Array, boxes: Float32Array, first = 0): void {
   for (let at = 0; at < boxes.length; at += 6) {
     let isActive = true;
     for (let axis = at; axis < at + 3; axis++) {
-      boxes[axis] = Math.max(given[axis], -LARGEST_FLOAT);
-      boxes[axis + 3] = Math.min(given[axis + 3], LARGEST_FLOAT);
+      boxes[axis] = Math.max(given[first * 6 + axis], -LARGEST_FLOAT);
+      boxes[axis + 3] = Math.min(given[first * 6 + axis + 3], LARGEST_FLOAT);
       isActive &&= boxes[axis] <= boxes[axis + 3];
     }
     if (!isActive) boxes[at] = Number.NaN;
   }
 }
 
+/** Writes the `boxes` of `Primitives`. */
+export function boundPrimitives(geometries: readonly Geometry[], boxes: Float32Array): void {
+  let end = 0;
+  for (const geometry of geometries.map(placed)) {
+    const start = end;
+    end += primitiveCount(geometry) * 6;
+    if (geometry.kind === "aabbs") boundBoxes(geometry.boxes, boxes.subarray(start, end));
+    else boundTriangles(geometry, boxes.subarray(start, end));
+  }
+}
+
 export function listPrimitives(geometries: readonly Geometry[]): Primitives {
   const starts = primitiveStarts(geometries);
   const boxes = new Float32Array(starts[geometries.length] * 6);
-  const coordinates = geometries.map((geometry, index) => {
-    const own = boxes.subarray(starts[index] * 6, starts[index + 1] * 6);
-    if (geometry.kind === "aabbs") {
-      boundBoxes(geometry.boxes, own);
-      return own;
-    }
-    const corners = triangleCorners(geometry);
-    boundTriangles(corners, own);
-    return corners;
-  });
+  boundPrimitives(geometries, boxes);
+  const coordinates = geometries.map((geometry, index) =>
+    geometry.kind === "aabbs"
+      ? boxes.subarray(starts[index] * 6, starts[index + 1] * 6)
+      : triangleCorners(geometry),
+  );
   return { geometries, starts, coordinates, boxes };
 }

@@ -1,77 +1,40 @@
 import { NONE } from "../model/common.ts";
-import { type BuiltBlas, buildBlas } from "./blas.ts";
-import { type RayInputs, readChunk, writeChunk } from "./chunks.ts";
+import { buildBlas } from "./blas.ts";
+import { type Rows, readChunk, writeChunk } from "./chunks.ts";
 import type { BlasDescription } from "./description.ts";
-import { type Image, loadImage } from "./image.ts";
-import {
-  COST_ROW_BYTES,
-  INSTANCE_BLAS,
-  INSTANCE_BYTES,
-  INSTANCE_MASK,
-  INSTANCE_ROOT,
-  RAYS_IN_FLIGHT,
-  RAYS_PER_CHUNK,
-  TAG_DONE,
-  TAG_LEAVE,
-  TAG_MASK,
-} from "./layout.ts";
-import {
-  allocateResults,
-  type Candidate,
-  type CandidateFilter,
-  CHILD_ORDERS,
-  type ChildOrder,
-  type RayResults,
-} from "./results.ts";
-import type { Kernel, KernelFilter } from "./wasm.ts";
+import type { BlasImage } from "./image.ts";
+import { type JobBank, type TraceJob, type TraceProgress, type TraceReply, tallyBytes } from "./jobs.ts";
+import { CHUNK_BYTES, COST_ROW_BYTES, RAYS_PER_CHUNK, TAG_DONE, TAG_LEAVE, TAG_MASK } from "./layout.ts";
+import { ParkedRays, renumberRows } from "./parked.ts";
+import { allocateResults, type Candidate, type CandidateFilter, CHILD_ORDERS } from "./results.ts";
+import { createMemory, growTo, instantiate, isShared, viewIn } from "./wasm.ts";
 
-export interface TallySize {
-  instances: number;
-  geometries: number;
-  /** 0 where they are not counted. */
-  primitives: number;
+/** See kernel/trace/index.ts. */
+interface TracerExports {
+  setWorkspace(address: number, stacks: number, stackBytes: number): void;
+  setScene(tlas: number, root: number, geometries: number, blasRoots: number): void;
+  setDecider(decider: number): void;
+  setTally(total: number, geometries: number, primitives: number): void;
+  setChildOrder(order: number): void;
+  startChunk(count: number, extraFlags: number, resumed: number, parked: number): void;
+  advance(): number;
+  parkedEnd(): number;
+  stepFirstRay(): number;
+  firstRayInstance(): number;
+  firstRayHitT(): number;
 }
 
-/** The rows of all rays, the instances and the geometries; then tests and final hits per primitive. */
-export interface RawTally {
-  rows: Float64Array;
-  primitives: Uint32Array;
+/** Takes the fields of a `Candidate`, and returns the distance of the hit or NaN. */
+type KernelFilter = (...fields: number[]) => number;
+
+function rowOfJob(rows: Rows, row: number): number {
+  return Array.isArray(rows) ? rows[row] : rows.start + row;
 }
 
-export interface TraceJob {
-  scene: number;
-  rays: RayInputs;
-  /** One of the `DECIDE_` values. */
-  decider: number;
-  extraFlags: number;
-  childOrder?: ChildOrder;
-  tally?: TallySize & { id: number };
-  accept?: CandidateFilter;
-}
-
-export interface RawVisit {
-  /** `NONE` in the TLAS. */
-  instance: number;
-  /** As in the image of the structure. */
-  reference: number;
-  /** Of the closest hit after the step. */
-  hitT: number;
-}
-
-interface LoadedImage {
-  address: number;
-  root: number;
-  stackDepth: number;
-}
-
-// The markers, the next record of a leaf on both levels, and the missed children that a node writes past the top.
-const STACK_SLACK = 12;
-const CACHE_LINE_BYTES = 64;
-
-function kernelFilter(accept: CandidateFilter, firstRow: number): KernelFilter {
+function kernelFilter(accept: CandidateFilter, rows: Rows): KernelFilter {
   const candidate = {} as Candidate;
   return (row, instance, geometry, primitive, t, u, v, hitKind) => {
-    candidate.ray = firstRow + row;
+    candidate.ray = rowOfJob(rows, row);
     candidate.instance = instance;
     candidate.geometry = geometry;
     candidate.primitive = primitive;
@@ -84,134 +47,132 @@ function kernelFilter(accept: CandidateFilter, firstRow: number): KernelFilter {
   };
 }
 
-/** All that one thread does. It keeps images and tallies under numbers that the engine chooses. */
-export class KernelRunner {
-  readonly #kernel: Kernel;
-  readonly #images = new Map<number, LoadedImage>();
-  readonly #tallies = new Map<number, { address: number; rowBytes: number; primitives: number }>();
+/** The kernel, as one thread runs it in one bank. */
+class Tracer {
+  readonly memory: WebAssembly.Memory;
+  readonly #kernel: TracerExports;
+  #filter: KernelFilter = () => Number.NaN;
 
-  constructor(kernel: Kernel) {
-    this.#kernel = kernel;
-  }
-
-  build(description: BlasDescription): BuiltBlas {
-    return buildBlas(this.#kernel, description);
-  }
-
-  /** Loads a TLAS, and first those of its BLASes that come with an image. */
-  load(scene: number, tlas: Image, blases: { id: number; image?: Image }[]): void {
-    const images = blases.map(({ id, image }) => (image ? this.#load(id, image) : this.#image(id)));
-    const loaded = this.#load(scene, tlas);
-    loaded.stackDepth += images.reduce((deepest, { stackDepth }) => Math.max(deepest, stackDepth), 0);
-    const words = this.#kernel.view(Uint32Array, loaded.address, tlas.words.length);
-    for (let at = tlas.nodeBytes / 4; at < words.length; at += INSTANCE_BYTES / 4) {
-      if (words[at + INSTANCE_MASK / 4])
-        words[at + INSTANCE_ROOT / 4] += images[words[at + INSTANCE_BLAS / 4]].address;
-    }
-  }
-
-  /** Frees images and tallies. */
-  unload(ids: number[]): void {
-    for (const id of ids) {
-      const address = (this.#images.get(id) ?? this.#tallies.get(id))?.address;
-      if (address !== undefined) this.#kernel.free(address);
-      this.#images.delete(id);
-      this.#tallies.delete(id);
-    }
-  }
-
-  trace(job: TraceJob): RayResults {
-    const kernel = this.#kernel;
-    const results = allocateResults(job.rays.count);
-    this.#run(job, (start, end) => {
-      if (job.accept) kernel.filter = kernelFilter(job.accept, start);
-      while (kernel.exports.advance());
-      readChunk(kernel, results, start, end);
+  constructor(memory: WebAssembly.Memory) {
+    this.memory = memory;
+    const filter: KernelFilter = (...fields) => this.#filter(...fields);
+    this.#kernel = instantiate(isShared(memory) ? "sharedTracer" : "tracer", {
+      env: { memory },
+      decide: { filter },
     });
-    return results;
   }
 
-  /** Follows a job of one ray. */
-  visits(job: TraceJob): RawVisit[] {
-    const { exports } = this.#kernel;
-    const visits: RawVisit[] = [];
-    const starts = [...this.#images.values()].map(({ address }) => address).sort((a, b) => a - b);
-    this.#run(job, () => {
-      for (let instance = NONE; ; instance = exports.firstRayInstance() >>> 0) {
-        const reference = exports.stepFirstRay() >>> 0;
-        if ((reference & TAG_MASK) === TAG_DONE) return;
-        if ((reference & TAG_MASK) === TAG_LEAVE) continue;
-        const start = starts.findLast((address) => address <= reference) ?? 0;
-        visits.push({ instance, reference: reference - start, hitT: exports.firstRayHitT() });
-      }
-    });
-    return visits;
-  }
-
-  /** Absent where no job on this thread used the tally. */
-  takeTally(id: number): RawTally | undefined {
-    const tally = this.#tallies.get(id);
-    if (!tally) return undefined;
-    const { address, rowBytes, primitives } = tally;
-    const raw = {
-      rows: this.#kernel.view(Float64Array, address, rowBytes / 8).slice(),
-      primitives: this.#kernel.view(Uint32Array, address + rowBytes, primitives * 2).slice(),
-    };
-    this.unload([id]);
-    return raw;
-  }
-
-  #image(id: number): LoadedImage {
-    const image = this.#images.get(id);
-    if (!image) throw new Error("The scene was released, or failed to load");
-    return image;
-  }
-
-  #load(id: number, image: Image): LoadedImage {
-    const address = loadImage(this.#kernel, image);
-    const loaded = { address, root: address + image.root, stackDepth: image.stackDepth };
-    this.#images.set(id, loaded);
-    return loaded;
-  }
-
-  #selectTally(wanted: TraceJob["tally"]): void {
+  prepare(job: TraceJob, bank: JobBank): void {
+    const { memory } = this;
     const kernel = this.#kernel;
-    if (!wanted) {
-      kernel.exports.setTally(0, 0, 0);
+    const { scratch, blasRoots, tally } = bank;
+    growTo(memory, bank.endBytes);
+    for (const { address, words } of bank.missing)
+      viewIn(memory, Uint32Array, address, words.length).set(words);
+    viewIn(memory, Uint32Array, scratch + job.scratch.blasRoots, blasRoots.length).set(blasRoots);
+    kernel.setWorkspace(scratch, scratch + job.scratch.stacks, job.scratch.stackBytes);
+    kernel.setScene(bank.tlas, job.root, job.geometries, scratch + job.scratch.blasRoots);
+    kernel.setDecider(job.decider);
+    kernel.setChildOrder(CHILD_ORDERS.indexOf(job.childOrder ?? "nearest"));
+    if (!tally || !job.tally) {
+      kernel.setTally(0, 0, 0);
       return;
     }
-    const { id, instances, geometries, primitives } = wanted;
-    const rowBytes = (1 + instances + geometries) * COST_ROW_BYTES;
-    let address = this.#tallies.get(id)?.address;
-    if (address === undefined) {
-      address = kernel.allocate(rowBytes + primitives * 8);
-      kernel.view(Uint8Array, address, rowBytes + primitives * 8).fill(0);
-      this.#tallies.set(id, { address, rowBytes, primitives });
-    }
-    kernel.exports.setTally(
-      address,
-      address + (1 + instances) * COST_ROW_BYTES,
-      primitives && address + rowBytes,
-    );
+    const { instances, geometries, primitives } = job.tally;
+    if (tally.isNew) viewIn(memory, Uint32Array, tally.address, tallyBytes(job.tally) / 4).fill(0);
+    const row = (index: number): number => tally.address + index * COST_ROW_BYTES;
+    kernel.setTally(row(0), row(1 + instances), primitives && row(1 + instances + geometries));
   }
 
-  /** Starts each chunk of a job in turn, and leaves it to `finishChunk`. */
-  #run(job: TraceJob, finishChunk: (start: number, end: number) => void): void {
+  /** Traces a chunk of fresh rays, given as a range, or of resumed ones. Returns the records of those it parked. */
+  run(
+    job: TraceJob,
+    { scratch, tlas }: JobBank,
+    rows: Rows,
+    { results, visits }: TraceProgress,
+  ): Uint32Array {
     const kernel = this.#kernel;
-    const { root, stackDepth } = this.#image(job.scene);
-    this.#selectTally(job.tally);
-    kernel.exports.setDecider(job.decider);
-    kernel.exports.setChildOrder(CHILD_ORDERS.indexOf(job.childOrder ?? "nearest"));
-    // An odd number of cache lines spreads the stacks over all cache sets.
-    const stackBytes =
-      (Math.ceil(((stackDepth + STACK_SLACK) * 4) / CACHE_LINE_BYTES) | 1) * CACHE_LINE_BYTES;
-    kernel.borrow(stackBytes * RAYS_IN_FLIGHT, (stacks) => {
-      for (let start = 0; start < job.rays.count; start += RAYS_PER_CHUNK) {
-        const end = Math.min(start + RAYS_PER_CHUNK, job.rays.count);
-        writeChunk(kernel, job.rays, start, end);
-        kernel.exports.startChunk(end - start, root, job.extraFlags, stacks, stackBytes);
-        finishChunk(start, end);
-      }
+    const chunk = (): Uint8Array => viewIn(this.memory, Uint8Array, scratch, CHUNK_BYTES);
+    const parked = scratch + job.scratch.parked;
+    writeChunk(chunk(), job.rays, rows);
+    if (Array.isArray(rows))
+      kernel.startChunk(rows.length, job.extraFlags, scratch + job.scratch.resumed, parked);
+    else kernel.startChunk(rows.end - rows.start, job.extraFlags, 0, parked);
+    if (job.isFollowed) this.#follow(tlas, visits);
+    else {
+      if (job.accept) this.#filter = kernelFilter(job.accept, rows);
+      while (kernel.advance());
+      readChunk(chunk(), results, rows);
+    }
+    const records = viewIn(this.memory, Uint32Array, parked, ((kernel.parkedEnd() >>> 0) - parked) / 4);
+    renumberRows(records, (row) => rowOfJob(rows, row));
+    return records;
+  }
+
+  #follow(tlas: number, visits: TraceProgress["visits"]): void {
+    const kernel = this.#kernel;
+    for (let instance = NONE; ; instance = kernel.firstRayInstance() >>> 0) {
+      const reference = kernel.stepFirstRay() >>> 0;
+      if ((reference & TAG_MASK) === TAG_DONE) return;
+      if ((reference & TAG_MASK) === TAG_LEAVE) continue;
+      visits.push({
+        instance,
+        reference: reference - (instance === NONE ? tlas : 0),
+        hitT: kernel.firstRayHitT(),
+      });
+    }
+  }
+}
+
+/** All that one thread does. */
+export class KernelRunner {
+  /** By the index of their bank. */
+  readonly #tracers: Tracer[] = [];
+
+  build(description: BlasDescription): BlasImage {
+    return buildBlas(description);
+  }
+
+  /** Takes rays from bank to bank, until each has ended or waits for a BLAS that none has. */
+  trace(job: TraceJob): TraceReply {
+    const { rays, banks, scratch } = job;
+    const tracers = banks.map((bank) => {
+      this.#tracers[bank.index] ??= new Tracer(bank.memory ?? createMemory(false));
+      this.#tracers[bank.index].prepare(job, bank);
+      return this.#tracers[bank.index];
     });
+    const progress = job.progress ?? {
+      results: allocateResults(rays.count),
+      parked: new Uint32Array(),
+      visits: [],
+    };
+    const parked = new ParkedRays(progress.parked);
+    for (let start = 0; start < rays.count && !job.progress; start += RAYS_PER_CHUNK) {
+      const end = Math.min(start + RAYS_PER_CHUNK, rays.count);
+      parked.add(tracers[0].run(job, banks[0], { start, end }, progress));
+    }
+    for (let at = 0, idleBanks = 0; idleBanks < banks.length; ) {
+      const [bank, tracer] = [banks[at], tracers[at]];
+      const room = viewIn(
+        tracer.memory,
+        Uint32Array,
+        bank.scratch + scratch.resumed,
+        (scratch.parked - scratch.resumed) / 4,
+      );
+      const rows = parked.take(bank.blasRoots, room);
+      if (rows.length > 0) {
+        parked.add(tracer.run(job, bank, rows, progress));
+        idleBanks = 0;
+      } else {
+        idleBanks++;
+        at = (at + 1) % banks.length;
+      }
+    }
+    return { ...progress, parked: parked.records, ...(parked.records.length > 0 && { rays }) };
+  }
+
+  /** A block of this thread's copy of a bank. */
+  read(bank: number, address: number, bytes: number): Uint32Array {
+    return viewIn(this.#tracers[bank].memory, Uint32Array, address, bytes / 4).slice();
   }
 }

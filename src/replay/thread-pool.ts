@@ -1,59 +1,81 @@
 import type { WorkerPool } from "./api.ts";
+import type { BlasDescription } from "./description.ts";
+import type { BlasImage } from "./image.ts";
 import { type Lane, LocalLane, RemoteLane } from "./lanes.ts";
 
-/** The threads of an engine. It shares out work, and frees an image on all of them once no scene uses it. */
+// One thread reads the rays for all workers, and cannot keep more of them busy.
+export const MAX_WORKERS = 16;
+// A smaller BLAS is built sooner than it is sent to a worker and back.
+const MIN_PRIMITIVES_FOR_WORKER = 256;
+// A build needs four times the memory of its result, and a worker a copy of its input. These bound both.
+const BUILDS_PER_WORKER = 2;
+const PRIMITIVES_IN_BUILDS = 2_000_000;
+
+/** The threads of an engine. It shares out work. */
 export class ThreadPool {
   readonly local = new LocalLane();
   readonly #pool: WorkerPool | undefined;
   readonly #workers: RemoteLane[] = [];
-  readonly #users = new Map<number, number>();
-  #lastId = 0;
+  readonly #waitingBuilds = new Set<{ primitiveCount: number; start(): void }>();
+  readonly #underWay = { builds: 0, primitives: 0 };
 
   constructor(pool?: WorkerPool) {
     this.#pool = pool;
   }
 
   get size(): number {
-    return this.#pool?.size || 1;
+    return Math.min(this.#pool?.size || 1, MAX_WORKERS);
   }
 
-  get lanes(): Lane[] {
-    return [this.local, ...this.#workers];
+  get hasWorkers(): boolean {
+    return Boolean(this.#pool?.size);
   }
 
-  newId(): number {
-    return ++this.#lastId;
+  get isIdle(): boolean {
+    return [this.local, ...this.#workers].every(({ pending }) => pending === 0);
   }
 
-  /** The least busy of the first `most` workers, or a new one where all are busy. */
-  pick(most = this.size): Lane {
-    if (!this.#pool?.size) return this.local;
-    const [idlest] = this.#workers.slice(0, most).sort((a, b) => a.pending - b.pending);
-    if (idlest && (idlest.pending === 0 || this.#workers.length >= Math.min(most, this.size))) return idlest;
+  /** The least busy of the first `maxWorkers`, or a new one where all are busy. */
+  pick(maxWorkers = this.size): Lane {
+    if (!this.#pool?.size || maxWorkers < 1) return this.local;
+    const [idlest] = this.#workers.slice(0, maxWorkers).sort((a, b) => a.pending - b.pending);
+    const isFull = this.#workers.length >= Math.min(maxWorkers, this.size);
+    if (idlest && (idlest.pending === 0 || isFull)) return idlest;
     const worker = new RemoteLane(this.#pool);
     this.#workers.push(worker);
     return worker;
   }
 
-  retain(ids: Iterable<number>): void {
-    for (const id of ids) this.#users.set(id, (this.#users.get(id) ?? 0) + 1);
-  }
-
-  release(ids: Iterable<number>): void {
-    const unused: number[] = [];
-    for (const id of ids) {
-      const users = (this.#users.get(id) ?? 1) - 1;
-      if (users > 0) this.#users.set(id, users);
-      else if (this.#users.delete(id)) unused.push(id);
-    }
-    for (const lane of this.lanes) {
-      const held = unused.filter((id) => lane.loaded.delete(id));
-      // A lane that fails here has ended, and its memory with it.
-      if (held.length > 0) lane.call("unload", [held]).catch(() => {});
+  async build(blas: BlasDescription, primitiveCount: number): Promise<BlasImage> {
+    await new Promise<void>((start) => {
+      this.#waitingBuilds.add({ primitiveCount, start });
+      this.#startBuilds();
+    });
+    try {
+      return await (primitiveCount < MIN_PRIMITIVES_FOR_WORKER ? this.local : this.pick()).call("build", [
+        blas,
+      ]);
+    } finally {
+      this.#underWay.builds--;
+      this.#underWay.primitives -= primitiveCount;
+      this.#startBuilds();
     }
   }
 
   close(): void {
     for (const worker of this.#workers) worker.close();
+  }
+
+  #startBuilds(): void {
+    const underWay = this.#underWay;
+    for (const build of this.#waitingBuilds) {
+      const isFull =
+        underWay.builds >= this.size * BUILDS_PER_WORKER || underWay.primitives >= PRIMITIVES_IN_BUILDS;
+      if (isFull) return;
+      this.#waitingBuilds.delete(build);
+      underWay.builds++;
+      underWay.primitives += build.primitiveCount;
+      build.start();
+    }
   }
 }

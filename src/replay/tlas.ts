@@ -1,32 +1,46 @@
 import { NONE } from "../model/common.ts";
+import { GeometryFlag } from "../model/flags.ts";
+import { memoize } from "../model/memoize.ts";
 import { transformBox } from "../model/space.ts";
-import { boundChildren, leafCountOf, type Tree } from "../model/tree.ts";
+import { primitiveCount } from "../model/structures.ts";
+import { leafCountOf, type Tree } from "../model/tree.ts";
 import { invert } from "../model/vectors.ts";
-import type { BuiltBlas } from "./blas.ts";
-import { buildTree, chooseShape } from "./build-tree.ts";
+import { countBlasPrimitives, skippingFlag } from "./blas.ts";
+import type { StoredBlas } from "./blas-store.ts";
+import { buildTree, chooseShape, copyTree } from "./build-tree.ts";
 import type { SceneDescription, SceneInstances } from "./description.ts";
-import { allocateImage, type Image, nodeReference, writeNodes } from "./image.ts";
 import {
+  allocateImage,
+  type Image,
+  type ImageMap,
+  nodeReference,
+  nodeStrideBytes,
+  writeNodes,
+} from "./image.ts";
+import {
+  GEOMETRY_BYTES,
+  GEOMETRY_FIRST_PRIMITIVE,
+  GEOMETRY_OPAQUE,
   INSTANCE_BLAS,
   INSTANCE_BYTES,
+  INSTANCE_ENTRY,
   INSTANCE_FIRST_GEOMETRY,
-  INSTANCE_FIRST_PRIMITIVE,
   INSTANCE_FLAGS,
   INSTANCE_INDEX,
   INSTANCE_MASK,
   INSTANCE_NEXT,
-  INSTANCE_ROOT,
   INSTANCE_SKIPPED_BY,
   INSTANCE_STEPS,
   TAG_INSTANCE,
 } from "./layout.ts";
-import type { Kernel } from "./wasm.ts";
+import { leafReferences } from "./packets.ts";
 
 export interface BuiltTlas {
   tree: Tree;
-  /** Until it is loaded, each record's `INSTANCE_ROOT` counts from the start of its BLAS's image. */
   image: Image;
-  leafReferences: Uint32Array;
+  map: ImageMap;
+  /** Where the image has the records of the geometries. */
+  geometriesOffset: number;
   /** Per BLAS its first row in a tally, and then the number of all rows. */
   firstGeometry: number[];
   firstPrimitive: number[];
@@ -40,11 +54,10 @@ const LARGEST_COORDINATE = 3e38;
 function boundInstances(
   instances: SceneInstances,
   transforms: Float32Array,
-  blases: readonly BuiltBlas[],
+  blases: readonly StoredBlas[],
 ): Float32Array {
   const blasBoxes = new Float32Array(blases.length * 6).fill(Number.NaN);
-  for (const [index, { tree }] of blases.entries())
-    if (tree.nodeCount > 0) boundChildren(tree, 0, blasBoxes, index * 6);
+  for (const [index, { bounds }] of blases.entries()) if (bounds) blasBoxes.set(bounds, index * 6);
   const boxes = new Float32Array(instances.count * 6);
   const box = new Float32Array(6);
   for (let instance = 0; instance < instances.count; instance++) {
@@ -62,7 +75,7 @@ function boundInstances(
   return boxes;
 }
 
-function modelTree(kernel: Kernel, description: SceneDescription, blases: readonly BuiltBlas[]): Tree {
+function modelTree(description: SceneDescription, blases: readonly StoredBlas[]): Tree {
   const { flags, shape, instances, baseTransforms } = description;
   const boxes = boundInstances(instances, instances.transform, blases);
   const isRefit = baseTransforms?.length === instances.transform.length;
@@ -71,7 +84,15 @@ function modelTree(kernel: Kernel, description: SceneDescription, blases: readon
   for (let at = 0; at < boxes.length; at += 6) {
     if (Number.isNaN(baseBoxes[at])) baseBoxes.set(boxes.subarray(at, at + 6), at);
   }
-  return buildTree(kernel, chooseShape(flags, { ...shape, leafSize: 1 }), boxes, baseBoxes);
+  const chosen = chooseShape(flags, { ...shape, leafSize: 1 });
+  return copyTree(
+    buildTree(
+      chosen,
+      instances.count,
+      (out) => out.set(boxes),
+      (out) => out.set(baseBoxes),
+    ),
+  );
 }
 
 /** Writes the inverse of three rows of four as four columns. A singular one gives values that no ray survives. */
@@ -81,22 +102,32 @@ function writeInverse(m: Float32Array, from: number, out: Float32Array, at: numb
 }
 
 /** Per BLAS of a rebraided TLAS: the reference of each node and leaf, by its offset in the driver's memory. */
-const referencesByOffset = new WeakMap<BuiltBlas, Map<number, number>>();
+const referencesByOffset = memoize((blas: StoredBlas): Map<number, number> => {
+  const { tree, image, map } = blas;
+  const references = new Map<number, number>();
+  for (const [node, offset] of tree.nodeOffsets?.entries() ?? [])
+    references.set(offset, nodeReference(tree, node));
+  const leaves = leafReferences(image);
+  for (const [leaf, offset] of tree.leafOffsets?.entries() ?? [])
+    references.set(offset, leaves.get(map.leafOffsets[leaf]) ?? image.root);
+  return references;
+});
 
-/** Where a ray starts in a BLAS. A driver's pointer is an offset in units of 8 bytes, plus a 3-bit type. */
-function entryReference(blas: BuiltBlas, pointer: number): number {
-  const { tree, image, leafReferences } = blas;
-  if (pointer === NONE) return image.root;
-  let references = referencesByOffset.get(blas);
-  if (!references) {
-    references = new Map();
-    for (const [node, offset] of tree.nodeOffsets?.entries() ?? [])
-      references.set(offset, nodeReference(tree, node));
-    for (const [leaf, offset] of tree.leafOffsets?.entries() ?? [])
-      references.set(offset, leafReferences[leaf]);
-    referencesByOffset.set(blas, references);
+/** The `INSTANCE_ENTRY` for a driver's pointer, which is an offset in units of 8 bytes, plus a 3-bit type. */
+function entryOf(blas: StoredBlas, pointer: number): number {
+  if (pointer === NONE || !blas.built) return 0;
+  const { root } = blas.built;
+  return (referencesByOffset(blas).get((pointer >>> 3) * 64) ?? root) - root;
+}
+
+function writeGeometries({ blases }: SceneDescription, words: Uint32Array, at: number): void {
+  let firstPrimitive = 0;
+  for (const geometry of blases.flatMap(({ geometries }) => geometries)) {
+    words[at + GEOMETRY_FIRST_PRIMITIVE / 4] = firstPrimitive;
+    words[at + GEOMETRY_OPAQUE / 4] = geometry.flags & GeometryFlag.opaque;
+    firstPrimitive += primitiveCount(geometry);
+    at += GEOMETRY_BYTES / 4;
   }
-  return references.get((pointer >>> 3) * 64) ?? image.root;
 }
 
 function runningSums(counts: number[]): number[] {
@@ -105,22 +136,17 @@ function runningSums(counts: number[]): number[] {
   return sums;
 }
 
-export function buildTlas(
-  kernel: Kernel,
-  description: SceneDescription,
-  blases: readonly BuiltBlas[],
-): BuiltTlas {
+export function buildTlas(description: SceneDescription, blases: readonly StoredBlas[]): BuiltTlas {
   const { instances } = description;
-  const tree = description.tree ?? modelTree(kernel, description, blases);
+  const tree = description.tree ?? modelTree(description, blases);
   const { leafStart, itemPrimitive } = tree;
-  const firstGeometry = runningSums(blases.map((blas) => blas.geometryCount));
-  const firstPrimitive = runningSums(blases.map((blas) => blas.primitiveCount));
-  const leafReferences = new Uint32Array(leafCountOf(tree));
+  const firstGeometry = runningSums(description.blases.map(({ geometries }) => geometries.length));
+  const firstPrimitive = runningSums(description.blases.map(countBlasPrimitives));
+  const skippedBy = description.blases.map(skippingFlag);
+  const leafOffsets = new Uint32Array(leafCountOf(tree));
   const recordsOf = (leaf: number): number => Math.max(leafStart[leaf + 1] - leafStart[leaf], 1);
-  const image = allocateImage(
-    tree,
-    leafReferences.reduce((sum, _, leaf) => sum + recordsOf(leaf), 0) * INSTANCE_BYTES,
-  );
+  const recordBytes = leafOffsets.reduce((sum, _, leaf) => sum + recordsOf(leaf), 0) * INSTANCE_BYTES;
+  const image = allocateImage(tree, recordBytes + firstGeometry[blases.length] * GEOMETRY_BYTES);
   const { words } = image;
   const floats = new Float32Array(words.buffer);
 
@@ -128,23 +154,22 @@ export function buildTlas(
   const writeInstance = (at: number, item: number): void => {
     const instance = itemPrimitive[item];
     const blas = instances.blas[instance];
-    if (!(blases[blas]?.tree.nodeCount > 0 && blases[blas].primitiveCount > 0)) return;
+    if (!(blases[blas]?.bounds && blases[blas].primitiveCount > 0)) return;
     writeInverse(instances.transform, instance * 12, floats, at);
     words[at + INSTANCE_BLAS / 4] = blas;
-    words[at + INSTANCE_ROOT / 4] = entryReference(blases[blas], tree.itemEntry?.[item] ?? NONE);
+    words[at + INSTANCE_ENTRY / 4] = entryOf(blases[blas], tree.itemEntry?.[item] ?? NONE);
     words[at + INSTANCE_INDEX / 4] = instance;
     words[at + INSTANCE_MASK / 4] = instances.mask[instance];
     words[at + INSTANCE_FLAGS / 4] = instances.flags[instance];
-    words[at + INSTANCE_SKIPPED_BY / 4] = blases[blas].skippedBy;
+    words[at + INSTANCE_SKIPPED_BY / 4] = skippedBy[blas];
     words[at + INSTANCE_FIRST_GEOMETRY / 4] = firstGeometry[blas];
-    words[at + INSTANCE_FIRST_PRIMITIVE / 4] = firstPrimitive[blas];
   };
 
   let offset = image.nodeBytes;
-  for (let leaf = 0; leaf < leafReferences.length; leaf++) {
+  for (let leaf = 0; leaf < leafOffsets.length; leaf++) {
     const first = leafStart[leaf];
     const end = leafStart[leaf + 1];
-    leafReferences[leaf] = offset + TAG_INSTANCE;
+    leafOffsets[leaf] = offset;
     words[(offset + INSTANCE_STEPS) / 4] = 1;
     for (let item = first; item < end; item++) {
       const at = (offset + (item - first) * INSTANCE_BYTES) / 4;
@@ -153,6 +178,12 @@ export function buildTlas(
     }
     offset += recordsOf(leaf) * INSTANCE_BYTES;
   }
-  writeNodes(image, tree, leafReferences);
-  return { tree, image, leafReferences, firstGeometry, firstPrimitive };
+  writeNodes(
+    image,
+    tree,
+    leafOffsets.map((start) => start + TAG_INSTANCE),
+  );
+  writeGeometries(description, words, offset / 4);
+  const map = { address: 0, nodeBytes: image.nodeBytes, nodeStrideBytes: nodeStrideBytes(tree), leafOffsets };
+  return { tree, image, map, geometriesOffset: offset, firstGeometry, firstPrimitive };
 }

@@ -4,7 +4,7 @@ import { allocateRays, Outcome, type RayBatch, sliceRays } from "../model/rays.t
 import { scatter } from "../model/scatter.ts";
 import { add, normalize, scale, type Vector } from "../model/vectors.ts";
 import type { DispatchRecorder } from "../recorder/ray-history.ts";
-import type { Scene as LoadedScene, RayResults } from "../replay/index.ts";
+import type { LazyScene as LoadedScene, RayResults } from "../replay/index.ts";
 import type { View } from "./camera.ts";
 import type { Scene } from "./scene.ts";
 import { makeUnit, Surface } from "./surface.ts";

@@ -63,14 +63,14 @@ export async function traceScene<Result>(
     return { flags: BUILD_FLAGS, geometries };
   });
   await timed({ ...buildSpan, batch: 0, args: { n_tlas: 0, n_blas: blases.length } }, () =>
-    Promise.all(blases.map((blas) => engine.blasTree(blas))),
+    Promise.all(blases.map((blas) => engine.blasBytes(blas))),
   );
 
   const instances = sceneInstances(scene);
   const tlas = recorder.createStructure({ name: "scene", address: standInAddress(blases.length) });
   recorder.buildTlas(tlas, instances, { flags: BUILD_FLAGS, queue, batch: 1 });
   const loaded = await timed({ ...buildSpan, batch: 1, args: { n_tlas: 1, n_blas: 0 } }, () =>
-    engine.load({ flags: BUILD_FLAGS, blases, instances }),
+    engine.open({ flags: BUILD_FLAGS, blases, instances }),
   );
 
   try {

@@ -6,9 +6,8 @@ import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { memoize } from "../../model/memoize.ts";
 import { determinant, IDENTITY, movedBox, transformPoints } from "../../model/space.ts";
 import { type Geometry, triangleCorners } from "../../model/structures.ts";
-import type { Tree } from "../../model/tree.ts";
 import { formatCount } from "../../model/units.ts";
-import { countBlasPrimitives } from "../../replay/engine.ts";
+import { countBlasPrimitives } from "../../replay/blas.ts";
 import type { BlasDescription } from "../../replay/index.ts";
 import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
@@ -17,8 +16,6 @@ import { mostTurned, splitGeometries } from "./split.ts";
 import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
 
-/** The trees of the unchanged scene, for an edit that moves no primitive. */
-export type BuiltTrees = WeakMap<BlasDescription, Tree>;
 export type Edit = (draft: Draft) => Draft;
 
 const MAX_MERGED_PRIMITIVES = 16_000_000;
@@ -115,10 +112,9 @@ function merge(choice: InstanceChoice): Edit {
   };
 }
 
-function opaque(choice: InstanceChoice, chosen: readonly number[] | undefined, trees: BuiltTrees): Edit {
+function opaque(choice: InstanceChoice, chosen: readonly number[] | undefined): Edit {
   const marked = memoize((blas: BlasDescription) => ({
     ...blas,
-    tree: blas.tree ?? trees.get(blas),
     geometries: blas.geometries.map((geometry, index) =>
       !chosen || chosen.includes(index)
         ? { ...geometry, flags: geometry.flags | GeometryFlag.opaque }
@@ -140,7 +136,7 @@ function withTlas({ structures }: InstanceChoice, editBlases: Edit, editTlas: Ed
   return (draft) => editBlases(structures?.includes(draft.tlas) ? editTlas(draft) : draft);
 }
 
-export function editOf(whatIf: WhatIf, trees: BuiltTrees): Edit {
+export function editOf(whatIf: WhatIf): Edit {
   switch (whatIf.kind) {
     case "split":
       return split(whatIf);
@@ -151,7 +147,7 @@ export function editOf(whatIf: WhatIf, trees: BuiltTrees): Edit {
     case "drop":
       return replacing(whatIf, () => []);
     case "opaque":
-      return opaque(whatIf, whatIf.geometries, trees);
+      return opaque(whatIf, whatIf.geometries);
     case "split-triangles":
       return changingBlases(whatIf, (blas) => freshBlas(blas, splitThinTriangles(blas.geometries)));
     case "drop-degenerate":

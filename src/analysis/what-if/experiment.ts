@@ -9,16 +9,16 @@ import {
   type CaptureRun,
   COUNTERS,
   type Counter,
+  type Engine,
   type RaySample,
   type ReplayedRays,
   type RunOptions,
-  type Scene,
 } from "../../replay/index.ts";
 import type { Vendor } from "../advisor/findings.ts";
 import { dropsCollapsedTriangles, vendorOf } from "../advisor/vendors.ts";
 import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../traversal/work.ts";
 import { finishDraft, startDraft } from "./draft.ts";
-import { type BuiltTrees, editOf } from "./edits.ts";
+import { editOf } from "./edits.ts";
 import { deactivateCollapsed } from "./triangles.ts";
 import type { Change, WhatIf, WhatIfReport } from "./types.ts";
 
@@ -47,11 +47,14 @@ function compare(before: Float64Array, after: Float64Array, share: number): Chan
   return { before: sumBefore / share, after: sumAfter / share, margin: margin / share };
 }
 
-function largestSceneBytes({ scenes }: CaptureRun): number {
-  return scenes.reduce(
-    (most, { tlasBytes, blasBytes }) => Math.max(most, tlasBytes + sumValues(blasBytes)),
-    0,
-  );
+/** Builds the trees that no ray has entered. */
+async function largestSceneBytes(engine: Engine, { scenes }: CaptureRun): Promise<number> {
+  let most = 0;
+  for (const { tlasBytes, description } of scenes) {
+    const blasBytes = await Promise.all(description.blases.map((blas) => engine.blasBytes(blas)));
+    most = Math.max(most, tlasBytes + sumValues(blasBytes));
+  }
+  return most;
 }
 
 /** A changed BLAS gets a modelled tree. Against a driver's tree, that difference would pass for the change's. */
@@ -78,7 +81,6 @@ export class Experiment {
   readonly #scope: Scope;
   readonly #launchRows: Map<number, number>[];
   readonly #modelled: (blas: BlasDescription) => BlasDescription;
-  readonly #trees: BuiltTrees = new WeakMap();
   #baseline: Promise<Trial> | undefined;
 
   constructor(
@@ -110,21 +112,32 @@ export class Experiment {
     return this.#baseline;
   }
 
-  /** Applies the changes one after another, and compares the result with the baseline. */
-  async try(whatIfs: readonly WhatIf[]): Promise<WhatIfReport> {
-    const { builds } = this.#capture;
-    const { share } = this.sample;
-    const edits = whatIfs.map((whatIf) => editOf(whatIf, this.#trees));
+  /** Only the `work` of `try`, which needs fewer trees. */
+  async tryWork(whatIfs: readonly WhatIf[]): Promise<Change> {
     const before = await this.baseline();
+    return compare(before.work, (await this.#changed(whatIfs)).work, this.sample.share);
+  }
+
+  #changed(whatIfs: readonly WhatIf[]): Promise<Trial> {
+    const { builds } = this.#capture;
+    const edits = whatIfs.map(editOf);
     const rays = whatIfs.some(({ kind }) => kind === "first-hit")
       ? endingAtFirstHit(this.sample)
       : this.sample;
-    const after = await this.#trial(rays, (scene: CapturedScene) => {
+    return this.#trial(rays, (scene: CapturedScene) => {
       const owners = scene.blasBuilds.map((build) => builds[build].structure);
       const modelled = { ...scene, blases: scene.blases.map(this.#modelled) };
       const draft = startDraft(modelled, builds[scene.tlasBuild].structure, owners);
       return finishDraft(edits.reduce((edited, edit) => edit(edited), draft));
     });
+  }
+
+  /** Applies the changes one after another, and compares the result with the baseline. */
+  async try(whatIfs: readonly WhatIf[]): Promise<WhatIfReport> {
+    const { share } = this.sample;
+    const { engine } = this.#replay;
+    const before = await this.baseline();
+    const after = await this.#changed(whatIfs);
     const changedRayCount = after.distances.reduce((count, t, ray) => {
       const old = before.distances[ray];
       const differs =
@@ -142,13 +155,12 @@ export class Experiment {
       provenance: "modelled",
       work: compare(before.work, after.work, share),
       counters: Object.fromEntries(counters),
-      structureBytes: { before: largestSceneBytes(before.run), after: largestSceneBytes(after.run) },
+      structureBytes: {
+        before: await largestSceneBytes(engine, before.run),
+        after: await largestSceneBytes(engine, after.run),
+      },
       changedRayCount,
     };
-  }
-
-  #keepTrees({ description, blasTrees }: Scene): void {
-    for (const [position, blas] of description.blases.entries()) this.#trees.set(blas, blasTrees[position]);
   }
 
   async #trial(sample: RaySample, change: RunOptions["change"]): Promise<Trial> {
@@ -158,8 +170,7 @@ export class Experiment {
     ) as Trial["counters"];
     const distances = new Float32Array(sample.rayCount);
     let done = 0;
-    const onRays = ({ rays, results, scene }: ReplayedRays): void => {
-      if (scene) this.#keepTrees(scene);
+    const onRays = ({ rays, results }: ReplayedRays): void => {
       const launchRows = this.#launchRows[rays.dispatch];
       const rows = rays.launch.map((launch) => launchRows.get(launch) ?? 0);
       for (const name of COUNTERS) {

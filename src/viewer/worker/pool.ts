@@ -17,6 +17,7 @@ export function replayPool(): WorkerPool | undefined {
   if (url === undefined) return undefined;
   return {
     size: Math.max(1, Math.min(navigator.hardwareConcurrency - 1, MAX_THREADS)),
+    sharesMemory: crossOriginIsolated,
     start(onMessage, onError) {
       const worker = new Worker(url, { name: REPLAY_WORKER });
       worker.onmessage = ({ data }) => onMessage(data);

@@ -115,7 +115,7 @@ export class Workload {
       return undefined;
     }
     this.#builtPrimitives += primitiveCount;
-    const { before, after, margin } = (await this.experiment.try([whatIf])).work;
+    const { before, after, margin } = await this.experiment.tryWork([whatIf]);
     return {
       resource: "work",
       provenance: "modelled",

@@ -1,7 +1,7 @@
 // Turns the binary tree into the columns of a wide one, but for its bounds. A child's number is above its parent's.
 
+import { LEAF_BIT, NONE } from "../flags";
 import { BinaryTree, Box } from "./binary-tree";
-import { LEAF_BIT, NONE } from "./flags";
 
 let children: usize = 0;
 let leafStarts: usize = 0;

@@ -1,15 +1,9 @@
 // Attributes cost to instances, geometries and primitives.
 
-import {
-  COST_ROW_BYTES,
-  FINAL_HITS,
-  INSTANCE_FIRST_GEOMETRY,
-  INSTANCE_FIRST_PRIMITIVE,
-  INSTANCE_INDEX,
-  PACKET_FIRST_PRIMITIVE,
-  PACKET_GEOMETRY,
-} from "../layout";
+import { COST_ROW_BYTES, FINAL_HITS, GEOMETRY_FIRST_PRIMITIVE } from "../../layout";
+import { NONE } from "../flags";
 import { Ray } from "./ray";
+import { Scene } from "./workspace";
 
 export namespace Tally {
   /** The row of all rays, followed by those of the instances. 0 where nothing is tallied. */
@@ -24,16 +18,16 @@ export namespace Tally {
     primitives = primitiveRows;
   }
 
-  export function instanceRow(instance: usize): usize {
-    return total + (1 + load<u32>(instance, INSTANCE_INDEX)) * COST_ROW_BYTES;
+  export function instanceRow(instance: u32): usize {
+    return total + (1 + instance) * COST_ROW_BYTES;
   }
 
-  export function geometryRow(instance: usize, geometry: u32): usize {
-    return geometries + (load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + geometry) * COST_ROW_BYTES;
+  export function geometryRow(sceneGeometry: u32): usize {
+    return geometries + sceneGeometry * COST_ROW_BYTES;
   }
 
   export function packetRow(ray: Ray, packet: usize): usize {
-    return geometryRow(ray.instance, load<u32>(packet, PACKET_GEOMETRY));
+    return geometryRow(ray.sceneGeometry(packet));
   }
 
   export function add(row: usize, field: i32, amount: i32): void {
@@ -55,19 +49,21 @@ export namespace Tally {
     addFour(row + 32, rareCounts);
   }
 
-  export function countPrimitive(instance: usize, packet: usize, primitive: u32, isFinalHit: bool): void {
-    const first = load<u32>(instance, INSTANCE_FIRST_PRIMITIVE) + load<u32>(packet, PACKET_FIRST_PRIMITIVE);
-    const at = primitives + (first + primitive) * 8 + usize(isFinalHit) * 4;
+  export function countPrimitive(sceneGeometry: u32, primitive: u32, isFinalHit: bool): void {
+    const at =
+      primitives +
+      (load<u32>(Scene.geometry(sceneGeometry), GEOMETRY_FIRST_PRIMITIVE) + primitive) * 8 +
+      usize(isFinalHit) * 4;
     store<u32>(at, load<u32>(at) + 1);
   }
 
   export function addRay(ray: Ray): void {
     addCounts(total, ray.counts, ray.rareCounts);
-    if (!ray.hitInstance) return;
+    if (ray.hitInstance === NONE) return;
     add(instanceRow(ray.hitInstance), FINAL_HITS, 1);
-    add(geometryRow(ray.hitInstance, ray.hitGeometry), FINAL_HITS, 1);
+    add(geometryRow(ray.hitSceneGeometry), FINAL_HITS, 1);
     add(total, FINAL_HITS, 1);
-    if (primitives) countPrimitive(ray.hitInstance, ray.hitPacket, ray.hitPrimitive, true);
+    if (primitives) countPrimitive(ray.hitSceneGeometry, ray.hitPrimitive, true);
   }
 }
 

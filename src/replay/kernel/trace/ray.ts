@@ -1,6 +1,4 @@
-import { PACKET_AXIS_BYTES, TAG_DONE, TAG_LEAVE } from "../layout";
-
-export const RAY_BYTES = 320;
+import { INSTANCE_FIRST_GEOMETRY, PACKET_GEOMETRY, TAG_DONE, TAG_LEAVE } from "../../layout";
 
 /** A ray in flight. What every box node reads comes first, within two cache lines. */
 @unmanaged
@@ -19,8 +17,8 @@ export class Ray {
   stackTop: usize;
   stackBottom: usize;
 
-  // The triangle test looks along z, the axis on which the direction is longest. These say where a
-  // packet holds each axis, and how to shear a vertex so that the ray becomes that axis.
+  // The triangle test looks along z, the axis on which the direction is longest. These say in which row a
+  // packet starts each axis, and how to shear a vertex so that the ray becomes that axis.
   axisX: usize;
   axisY: usize;
   axisZ: usize;
@@ -31,6 +29,7 @@ export class Ray {
   originY: f32;
   originZ: f32;
 
+  /** `NONE` once the ray is parked. */
   row: u32;
   flags: u32;
   cullMask: u32;
@@ -50,17 +49,18 @@ export class Ray {
 
   /** The record of the instance that the ray is in, or 0. */
   instance: usize;
-  /** The records that hold the closest hit; `hitInstance` is 0 without one. */
-  hitInstance: usize;
-  hitPacket: usize;
+  /** The geometry of the closest hit, counted through the whole scene. */
+  hitSceneGeometry: u32;
+  /** `NONE` without a hit. */
+  hitInstance: u32;
   hitGeometry: u32;
   hitPrimitive: u32;
   hitT: f32;
   hitU: f32;
   hitV: f32;
-  hitKind: u32;
-  guided: u32;
-  grazed: u32;
+  hitKind: u8;
+  guided: u8;
+  grazed: u8;
 
   @inline get address(): usize {
     return changetype<usize>(this);
@@ -68,6 +68,11 @@ export class Ray {
 
   @inline get rareCounts(): v128 {
     return v128.load(this.address, offsetof<Ray>("triangleHits"));
+  }
+
+  /** The geometry of a packet in the ray's instance, counted through the whole scene. */
+  @inline sceneGeometry(packet: usize): u32 {
+    return load<u32>(this.instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
   }
 
   /** Sets up the box test. */
@@ -87,9 +92,9 @@ export class Ray {
     const x = (1 << z) & 3;
     const y = (1 << x) & 3;
     const scale = load<f32>(this.address + z * 4, offsetof<Ray>("inverseDirection"));
-    this.axisX = x * PACKET_AXIS_BYTES;
-    this.axisY = y * PACKET_AXIS_BYTES;
-    this.axisZ = z * PACKET_AXIS_BYTES;
+    this.axisX = x * 3;
+    this.axisY = y * 3;
+    this.axisZ = z * 3;
     this.shearX = load<f32>(this.address + x * 4, offsetof<Ray>("direction")) * scale;
     this.shearY = load<f32>(this.address + y * 4, offsetof<Ray>("direction")) * scale;
     this.scaleZ = scale;

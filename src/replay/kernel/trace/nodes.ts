@@ -5,27 +5,25 @@ import {
   NODE_COUNTS,
   ORDER_MIDPOINT,
   ORDER_NEAREST,
-  RAYS_IN_FLIGHT,
-  TAG_NODE,
-  TAG_WIDE_NODE,
-} from "../layout";
-import { ENTRY_BYTES, Queues } from "./queues";
+  SHUFFLES,
+} from "../../layout";
 import { Ray } from "./ray";
 
 // Widens the far distance past the rounding of the box and triangle tests. Ize, "Robust BVH Ray Traversal", 2013.
 export const FAR_MARGIN: f32 = 1.000001;
 
-/** For each outcome of `orderOf`, the byte shuffle that sorts four lanes from the largest key down. */
-const shuffles = memory.data(256 * 16, 64);
-const queuedKeys = memory.data(RAYS_IN_FLIGHT * 32, 64);
 // Kept in memory, because the runtime would rebuild a constant vector in every turn of a loop.
 const farMargin = memory.data<f32>([FAR_MARGIN, FAR_MARGIN, FAR_MARGIN, FAR_MARGIN], 16);
 const slots = memory.data<i32>([0, 1, 2, 3, 4, 5, 6, 7, 7, 7, 7, 7], 16);
 
-let childOrder: i32 = ORDER_NEAREST;
+export let childOrder: i32 = ORDER_NEAREST;
 
 export function setChildOrder(order: i32): void {
   childOrder = order;
+}
+
+export function farMargins(): v128 {
+  return v128.load(farMargin);
 }
 
 /** Not negative, and lowest for the box to visit first. */
@@ -35,7 +33,7 @@ function keysOf(near: v128, far: v128, order: i32): v128 {
   return i32x4.sub(i32x4.splat(i32.MAX_VALUE), f32x4.pmax(f32x4.splat(0), f32x4.sub(far, near)));
 }
 
-function orderOf(keys: v128): usize {
+export function orderOf(keys: v128): usize {
   const next = i32x4.bitmask(i32x4.gt_s(keys, v128.shuffle<i32>(keys, keys, 1, 2, 3, 0)));
   const opposite = i32x4.bitmask(i32x4.gt_s(keys, v128.shuffle<i32>(keys, keys, 2, 3, 0, 1)));
   return (next << 4) | (opposite << 8);
@@ -49,8 +47,12 @@ function winsOf(lane: i32, bits: i32): i32 {
   return beatsNext + beatsPrevious + beatsOpposite;
 }
 
+/**
+ * For each outcome of `orderOf`, the byte shuffle that sorts four lanes from the largest key down. Every thread
+ * writes the same bytes, so none disturbs another.
+ */
 function fillShuffles(): void {
-  let at = shuffles;
+  let at: usize = SHUFFLES;
   for (let bits = 0; bits < 256; bits++) {
     for (let wins = 3; wins >= 0; wins--) {
       for (let lane = 0; lane < 4; lane++) {
@@ -67,7 +69,7 @@ fillShuffles();
  * The keys of four boxes, which order as integers, and -1 for those missed. A ray that runs within
  * a plane gives NaN, which `pmin` and `pmax` ignore in their second operand.
  */
-function enterBoxes(ray: Ray, node: usize, margin: v128, order: i32): v128 {
+export function enterBoxes(ray: Ray, node: usize, margin: v128, order: i32): v128 {
   const at = ray.address;
   const x = node + load<usize>(at, offsetof<Ray>("nearPlanes"));
   const y = node + load<usize>(at, offsetof<Ray>("nearPlanes") + 4);
@@ -95,34 +97,10 @@ function finishNode(ray: Ray, node: usize, top: usize, hits: i32): void {
   ray.stackTop = top + hits * 4;
 }
 
-function queueKeys(entry: usize, start: usize, margin: v128, order: i32): void {
-  v128.store(
-    (entry - start) * 2,
-    enterBoxes(Queues.ray(entry), Queues.reference(entry), margin, order),
-    queuedKeys,
-  );
-}
-
-/** Two short loops overlap better in the processor than one long one. */
-export function testNodes(): void {
-  const start = Queues.start(TAG_NODE);
-  const end = Queues.end(TAG_NODE);
-  const margin = v128.load(farMargin);
-  // The usual order has a loop of its own, in which it is a constant and costs nothing.
-  if (childOrder === ORDER_NEAREST) {
-    for (let entry = start; entry < end; entry += ENTRY_BYTES) queueKeys(entry, start, margin, ORDER_NEAREST);
-  } else {
-    for (let entry = start; entry < end; entry += ENTRY_BYTES) queueKeys(entry, start, margin, childOrder);
-  }
-  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
-    const ray = Queues.ray(entry);
-    const node = Queues.reference(entry);
-    const keys = v128.load((entry - start) * 2, queuedKeys);
-    const hits = popcnt(i32x4.bitmask(keys) ^ 15);
-    const top = ray.stackTop;
-    v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), shuffles)));
-    finishNode(ray, node, top, hits);
-  }
+export function pushChildren(ray: Ray, node: usize, keys: v128): void {
+  const top = ray.stackTop;
+  v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), SHUFFLES)));
+  finishNode(ray, node, top, popcnt(i32x4.bitmask(keys) ^ 15));
 }
 
 /** Per lane of `keys`, minus the number of lanes of `others` that are above it. */
@@ -144,31 +122,18 @@ function placeChildren(top: usize, node: usize, keys: v128, otherKeys: v128): vo
   store<u32>(i32x4.extract_lane(places, 3), load<u32>(node, NODE_CHILDREN + 12));
 }
 
-export function testWideNodes(): void {
-  const start = Queues.start(TAG_WIDE_NODE);
-  const end = Queues.end(TAG_WIDE_NODE);
-  const margin = v128.load(farMargin);
-  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
-    const ray = Queues.ray(entry);
-    const node = Queues.reference(entry) - TAG_WIDE_NODE;
-    v128.store((entry - start) * 4, enterBoxes(ray, node, margin, childOrder), queuedKeys);
-    v128.store((entry - start) * 4, enterBoxes(ray, node + NODE_BYTES, margin, childOrder), queuedKeys + 16);
-  }
-  for (let entry = start; entry < end; entry += ENTRY_BYTES) {
-    const ray = Queues.ray(entry);
-    const node = Queues.reference(entry) - TAG_WIDE_NODE;
-    // The slot replaces the lowest bits of a key, so that no two are equal and each has a place of its own.
-    const slotBits = v128.load(slots, 32);
-    const low = v128.bitselect(v128.load(slots), v128.load((entry - start) * 4, queuedKeys), slotBits);
-    const high = v128.bitselect(
-      v128.load(slots, 16),
-      v128.load((entry - start) * 4, queuedKeys + 16),
-      slotBits,
-    );
-    const hits = 8 - popcnt(i32x4.bitmask(low) | (i32x4.bitmask(high) << 4));
-    const top = ray.stackTop;
-    placeChildren(top, node, low, high);
-    placeChildren(top, node + NODE_BYTES, high, low);
-    finishNode(ray, node, top, hits);
-  }
+export function testWideNode(ray: Ray, node: usize): void {
+  const margin = farMargins();
+  // The slot replaces the lowest bits of a key, so that no two are equal and each has a place of its own.
+  const slotBits = v128.load(slots, 32);
+  const low = v128.bitselect(v128.load(slots), enterBoxes(ray, node, margin, childOrder), slotBits);
+  const high = v128.bitselect(
+    v128.load(slots, 16),
+    enterBoxes(ray, node + NODE_BYTES, margin, childOrder),
+    slotBits,
+  );
+  const top = ray.stackTop;
+  placeChildren(top, node, low, high);
+  placeChildren(top, node + NODE_BYTES, high, low);
+  finishNode(ray, node, top, 8 - popcnt(i32x4.bitmask(low) | (i32x4.bitmask(high) << 4)));
 }

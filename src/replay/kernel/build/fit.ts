@@ -1,7 +1,7 @@
 // Gives the collapsed tree its bounds. Fitting it to other boxes than it was built over is a refit.
 
+import { LEAF_BIT, NONE } from "../flags";
 import { collapsedChildren, collapsedItems, collapsedLeafStarts } from "./collapse";
-import { LEAF_BIT, NONE } from "./flags";
 
 /** Minimum x, y, z then maximum x, y, z. */
 const BOUNDS_BYTES: usize = 24;

@@ -2,19 +2,18 @@
 
 import {
   ANY_HIT_CANDIDATES,
+  GEOMETRY_OPAQUE,
   INSTANCE_FLAGS,
-  PACKET_COUNTS,
+  PACKET_BOX,
   PACKET_NEXT,
-  PACKET_OPAQUE,
   PACKET_PRIMITIVES,
+  PACKET_STEPS,
+  PACKET_TRIANGLE_COUNT,
   PROCEDURAL_CANDIDATES,
   STEPS,
-  TAG_BOX,
-  TAG_TRIANGLES,
   TRIANGLE_HITS,
   TRIANGLE_TESTS,
-} from "../layout";
-import { accepts, Candidate } from "./decide";
+} from "../../layout";
 import {
   HIT_BACK_FACING,
   HIT_FRONT_FACING,
@@ -30,42 +29,41 @@ import {
   RAY_OPAQUE,
   RAY_SKIP_AABBS,
   RAY_SKIP_TRIANGLES,
-} from "./flags";
+} from "../flags";
+import { accepts, Candidate } from "./decide";
 import { FAR_MARGIN } from "./nodes";
-import { ENTRY_BYTES, Queues } from "./queues";
 import { Ray } from "./ray";
 import { Tally } from "./tally";
-
-const candidate = changetype<Candidate>(memory.data(offsetof<Candidate>(), 16));
-/** The packet under test as the ray sees it: x, y and z of each vertex in turn. */
-const sheared = memory.data(9 * 16, 16);
+import { CANDIDATE, Scene, SHEARED, workspace } from "./workspace";
 
 /** The ray's flags overrule the instance's, and those the geometry's. */
 function isOpaque(ray: Ray, packet: usize): bool {
   if (ray.flags & (RAY_OPAQUE | RAY_NO_OPAQUE)) return (ray.flags & RAY_OPAQUE) !== 0;
   const forced = load<u32>(ray.instance, INSTANCE_FLAGS) & (INSTANCE_FORCE_OPAQUE | INSTANCE_FORCE_NO_OPAQUE);
-  return forced ? forced === INSTANCE_FORCE_OPAQUE : load<u32>(packet, PACKET_OPAQUE) !== 0;
+  return forced
+    ? forced === INSTANCE_FORCE_OPAQUE
+    : load<u32>(Scene.geometry(ray.sceneGeometry(packet)), GEOMETRY_OPAQUE) !== 0;
 }
 
 function tallyPrimitives(ray: Ray, packet: usize, count: u32): void {
-  for (let lane: u32 = 0; lane < count; lane++) {
-    Tally.countPrimitive(ray.instance, packet, load<u32>(packet + lane * 4, PACKET_PRIMITIVES), false);
-  }
+  for (let lane: u32 = 0; lane < count; lane++)
+    Tally.countPrimitive(ray.sceneGeometry(packet), load<u32>(packet + lane * 4, PACKET_PRIMITIVES), false);
 }
 
-function visitPacket(ray: Ray, packet: usize, primitiveCount: u32): void {
-  ray.counts = i32x4.add(ray.counts, v128.load(packet, PACKET_COUNTS));
-  ray.pushNext(packet, load<usize>(packet, PACKET_NEXT));
+function visitPacket(ray: Ray, packet: usize, triangleCount: u32, primitiveCount: u32): void {
+  const steps = load<u8>(packet, PACKET_STEPS);
+  ray.counts = i32x4.add(ray.counts, i32x4(steps, 0, 0, triangleCount));
+  ray.pushNext(packet, load<u8>(packet, PACKET_NEXT));
   if (!Tally.total) return;
   const row = Tally.packetRow(ray, packet);
-  Tally.add(row, STEPS, load<i32>(packet, PACKET_COUNTS + STEPS * 4));
-  Tally.add(row, TRIANGLE_TESTS, load<i32>(packet, PACKET_COUNTS + TRIANGLE_TESTS * 4));
+  Tally.add(row, STEPS, steps);
+  Tally.add(row, TRIANGLE_TESTS, triangleCount);
   if (Tally.primitives) tallyPrimitives(ray, packet, primitiveCount);
 }
 
 /**
  * Whether the ray passes on the inner side of an edge. A ray right through it counts as moved a hair towards -x,
- * and by far less towards -y. So just one of the triangles around an edge or a vertex is hit, whatever their winding.
+ * and by far less towards -y. So just one of the triangles round an edge or a vertex is hit, whatever their winding.
  */
 function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f64): bool {
   if (side === 0) side = fromY === toY ? toX - fromX : fromY - toY;
@@ -77,21 +75,21 @@ function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f
  * in 64 bits, so the side of each edge is too.
  */
 function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
-  const at = lane * 4;
-  const ax = f64(load<f32>(at, sheared));
-  const ay = f64(load<f32>(at, sheared + 16));
-  const bx = f64(load<f32>(at, sheared + 48));
-  const by = f64(load<f32>(at, sheared + 64));
-  const cx = f64(load<f32>(at, sheared + 96));
-  const cy = f64(load<f32>(at, sheared + 112));
+  const at = workspace + lane * 4;
+  const ax = f64(load<f32>(at, SHEARED));
+  const ay = f64(load<f32>(at, SHEARED + 16));
+  const bx = f64(load<f32>(at, SHEARED + 48));
+  const by = f64(load<f32>(at, SHEARED + 64));
+  const cx = f64(load<f32>(at, SHEARED + 96));
+  const cy = f64(load<f32>(at, SHEARED + 112));
   const a = cx * by - cy * bx;
   const b = ax * cy - ay * cx;
   const c = bx * ay - by * ax;
   const area = a + b + c;
   const scale = 1 / area;
-  const az = f64(load<f32>(at, sheared + 32));
-  const bz = f64(load<f32>(at, sheared + 80));
-  const cz = f64(load<f32>(at, sheared + 128));
+  const az = f64(load<f32>(at, SHEARED + 32));
+  const bz = f64(load<f32>(at, SHEARED + 80));
+  const cz = f64(load<f32>(at, SHEARED + 128));
   const t = f32((a * az + b * bz + c * cz) * f64(ray.scaleZ) * scale);
   if (!(i32(t > ray.tMin) & i32(t < ray.tMax))) return false;
   const isInside =
@@ -115,8 +113,9 @@ function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
     select<u32>(0, culledFace, instanceFlags & INSTANCE_CULL_DISABLE);
   if (ray.flags & culledBy) return false;
 
+  const candidate = changetype<Candidate>(workspace + CANDIDATE);
   candidate.packet = packet;
-  candidate.primitive = load<u32>(packet + at, PACKET_PRIMITIVES);
+  candidate.primitive = load<u32>(packet + lane * 4, PACKET_PRIMITIVES);
   candidate.t = t;
   candidate.u = f32(b * scale);
   candidate.v = f32(c * scale);
@@ -129,57 +128,72 @@ function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
   return candidate.commit(ray);
 }
 
-function shearVertices(ray: Ray, vertices: usize, out: usize): void {
-  const z = f32x4.sub(v128.load(vertices + ray.axisZ), f32x4.splat(ray.originZ));
-  const x = f32x4.sub(v128.load(vertices + ray.axisX), f32x4.splat(ray.originX));
-  const y = f32x4.sub(v128.load(vertices + ray.axisY), f32x4.splat(ray.originY));
-  v128.store(out, f32x4.sub(x, f32x4.mul(z, f32x4.splat(ray.shearX))));
-  v128.store(out, f32x4.sub(y, f32x4.mul(z, f32x4.splat(ray.shearY))), 16);
-  v128.store(out, z, 32);
+function crossTriangles(ray: Ray, packet: usize, lanes: i32): void {
+  while (lanes && !crossTriangle(ray, packet, ctz(lanes))) lanes &= lanes - 1;
 }
 
-function edgeSides(from: usize, to: usize): v128 {
-  return f32x4.sub(
-    f32x4.mul(v128.load(to), v128.load(from, 16)),
-    f32x4.mul(v128.load(to, 16), v128.load(from)),
-  );
+function shear(row: usize, origin: v128, z: v128, factor: v128): v128 {
+  return f32x4.sub(f32x4.sub(v128.load(row, PACKET_PRIMITIVES), origin), f32x4.mul(z, factor));
 }
 
-/** The lanes that the ray may pass through. Rounding can turn a side into 0 or NaN, but never flip it. */
-function linedUpLanes(ray: Ray, packet: usize): i32 {
-  shearVertices(ray, packet, sheared);
-  shearVertices(ray, packet + 16, sheared + 48);
-  shearVertices(ray, packet + 32, sheared + 96);
-  const a = edgeSides(sheared + 48, sheared + 96);
-  const b = edgeSides(sheared + 96, sheared);
-  const c = edgeSides(sheared, sheared + 48);
+function edgeSides(fromX: v128, fromY: v128, toX: v128, toY: v128): v128 {
+  return f32x4.sub(f32x4.mul(toX, fromY), f32x4.mul(toY, fromX));
+}
+
+export function testTriangles(ray: Ray, packet: usize): void {
+  const count = u32(load<u8>(packet, PACKET_TRIANGLE_COUNT));
+  visitPacket(ray, packet, count, count);
+  const rowBytes = count * 4;
+  const first = packet + rowBytes;
+  const z = first + ray.axisZ * rowBytes;
+  const originZ = f32x4.splat(ray.originZ);
+  const az = f32x4.sub(v128.load(z, PACKET_PRIMITIVES), originZ);
+  const bz = f32x4.sub(v128.load(z + rowBytes, PACKET_PRIMITIVES), originZ);
+  const cz = f32x4.sub(v128.load(z + rowBytes * 2, PACKET_PRIMITIVES), originZ);
+  const x = first + ray.axisX * rowBytes;
+  const originX = f32x4.splat(ray.originX);
+  const shearX = f32x4.splat(ray.shearX);
+  const ax = shear(x, originX, az, shearX);
+  const bx = shear(x + rowBytes, originX, bz, shearX);
+  const cx = shear(x + rowBytes * 2, originX, cz, shearX);
+  const y = first + ray.axisY * rowBytes;
+  const originY = f32x4.splat(ray.originY);
+  const shearY = f32x4.splat(ray.shearY);
+  const ay = shear(y, originY, az, shearY);
+  const by = shear(y + rowBytes, originY, bz, shearY);
+  const cy = shear(y + rowBytes * 2, originY, cz, shearY);
+  const a = edgeSides(bx, by, cx, cy);
+  const b = edgeSides(cx, cy, ax, ay);
+  const c = edgeSides(ax, ay, bx, by);
+  // Rounding can turn a side into 0 or NaN, but never flip it.
   const zero = i32x4.splat(0);
   const least = f32x4.pmin(f32x4.pmin(a, b), c);
   const most = f32x4.pmax(f32x4.pmax(a, b), c);
-  return ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero)));
+  const lanes = ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero))) & ((1 << count) - 1);
+  if (!lanes) return;
+  const out = workspace;
+  v128.store(out, ax, SHEARED);
+  v128.store(out, ay, SHEARED + 16);
+  v128.store(out, az, SHEARED + 32);
+  v128.store(out, bx, SHEARED + 48);
+  v128.store(out, by, SHEARED + 64);
+  v128.store(out, bz, SHEARED + 80);
+  v128.store(out, cx, SHEARED + 96);
+  v128.store(out, cy, SHEARED + 112);
+  v128.store(out, cz, SHEARED + 128);
+  crossTriangles(ray, packet, lanes);
 }
 
-export function testTriangles(): void {
-  const end = Queues.end(TAG_TRIANGLES);
-  for (let entry = Queues.start(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
-    const ray = Queues.ray(entry);
-    const packet = Queues.reference(entry) - TAG_TRIANGLES;
-    const count = load<i32>(packet, PACKET_COUNTS + TRIANGLE_TESTS * 4);
-    visitPacket(ray, packet, count);
-    let lanes = linedUpLanes(ray, packet) & ((1 << count) - 1);
-    while (lanes && !crossTriangle(ray, packet, ctz(lanes))) lanes &= lanes - 1;
-  }
-}
-
-function crossBox(ray: Ray, packet: usize): void {
+export function testBox(ray: Ray, packet: usize): void {
+  visitPacket(ray, packet, 0, 1);
   let near = ray.tMin;
   let far = ray.tMax;
   for (let axis: usize = 0; axis < 12; axis += 4) {
     const origin = load<f32>(ray.address + axis, offsetof<Ray>("origin"));
     const scale = load<f32>(ray.address + axis, offsetof<Ray>("inverseDirection"));
     const corner = load<usize>(ray.address + axis, offsetof<Ray>("nearPlanes"));
-    const enter = (load<f32>(packet + corner + axis) - origin) * scale;
-    const exit = (load<f32>(packet + (corner ^ 16) + axis) - origin) * scale;
+    const enter = (load<f32>(packet + corner + axis, PACKET_BOX) - origin) * scale;
+    const exit = (load<f32>(packet + (corner ^ 16) + axis, PACKET_BOX) - origin) * scale;
     if (enter > near) near = enter;
     if (exit < far) far = exit;
   }
@@ -188,6 +202,7 @@ function crossBox(ray: Ray, packet: usize): void {
 
   ray.proceduralCandidates++;
   Tally.addToGeometry(ray, packet, PROCEDURAL_CANDIDATES);
+  const candidate = changetype<Candidate>(workspace + CANDIDATE);
   candidate.packet = packet;
   candidate.primitive = load<u32>(packet, PACKET_PRIMITIVES);
   candidate.t = min(near, ray.tMax);
@@ -195,14 +210,4 @@ function crossBox(ray: Ray, packet: usize): void {
   candidate.u = candidate.v = 0;
   candidate.hitKind = 0;
   if (accepts(ray, candidate)) candidate.commit(ray);
-}
-
-export function testBoxes(): void {
-  const end = Queues.end(TAG_BOX);
-  for (let entry = Queues.start(TAG_BOX); entry < end; entry += ENTRY_BYTES) {
-    const ray = Queues.ray(entry);
-    const packet = Queues.reference(entry) - TAG_BOX;
-    visitPacket(ray, packet, 1);
-    crossBox(ray, packet);
-  }
 }

@@ -1,21 +1,10 @@
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { NONE } from "../../src/model/common.ts";
 import { InputError } from "../../src/model/errors.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
 import { threadPool } from "../../src/node/threads.ts";
-import { BUILDERS, createEngine, createReplayServer, reshape } from "../../src/replay/index.ts";
-import { Kernel } from "../../src/replay/wasm.ts";
-import {
-  blasOf,
-  moved,
-  randomRays,
-  randomScene,
-  raysOf,
-  sceneOf,
-  seeded,
-  triangles,
-  wall,
-} from "./scenes.ts";
+import { createEngine } from "../../src/replay/index.ts";
+import { blasOf, moved, raysOf, sceneOf, triangles, wall } from "./scenes.ts";
 
 const engine = createEngine();
 const leaf = (number) => LEAF_BIT + number;
@@ -130,95 +119,5 @@ describe("a driver's tree", () => {
     };
     await expect(pooled.load(sceneOf([blas]))).rejects.toThrow(InputError);
     pooled.close();
-  });
-});
-
-describe("memory", () => {
-  it("gives a clear message for a scene beyond 4 GiB", async () => {
-    const million = {
-      kind: "triangles",
-      flags: 0,
-      positions: new Float32Array(9),
-      indices: new Uint32Array(3e6),
-    };
-    await expect(engine.load(sceneOf([blasOf(...Array(40).fill(million))]))).rejects.toThrow(
-      /too large.*4 GiB/,
-    );
-    const kernel = new Kernel();
-    expect(() => kernel.allocate(2 ** 32)).toThrow(InputError);
-  });
-
-  it.each(BUILDERS)("works above 2 GiB, where addresses look negative, with %s", async (builder) => {
-    const allocate = Kernel.prototype.allocate;
-    vi.spyOn(Kernel.prototype, "allocate").mockImplementationOnce(function (bytes) {
-      allocate.call(this, 2.5 * 2 ** 30);
-      return allocate.call(this, bytes);
-    });
-    const random = seeded(15);
-    const description = reshape({ builder })(randomScene(random));
-    const rays = randomRays(random, 200);
-    const outcomes = [];
-    for (const one of [createEngine(), engine]) {
-      const scene = await one.load(description);
-      const tally = scene.createTally({ perPrimitive: true });
-      outcomes.push([await scene.trace(rays, { tally }), await tally.finish(), await scene.visits(rays, 30)]);
-    }
-    expect(Kernel.prototype.allocate).toHaveNthReturnedWith(
-      1,
-      expect.toSatisfy((address) => address > 2 ** 31),
-    );
-    vi.restoreAllMocks();
-    expect(outcomes[0]).toEqual(outcomes[1]);
-  });
-
-  it("is handed out without overlap, and all comes back", () => {
-    const kernel = new Kernel();
-    const random = seeded(1);
-    const first = kernel.borrow(1, (address) => address);
-    const blocks = [];
-    for (let turn = 0; turn < 2000; turn++) {
-      if (random() < 0.45 && blocks.length > 0) {
-        kernel.free(blocks.splice(random.below(blocks.length), 1)[0].start);
-        continue;
-      }
-      const size = random.below(3000);
-      const start = kernel.allocate(size);
-      expect(blocks.some((block) => start < block.start + block.size && block.start < start + size)).toBe(
-        false,
-      );
-      blocks.push({ start, size });
-    }
-    for (const { start } of blocks) kernel.free(start);
-    expect(kernel.allocate(10_000_000)).toBe(first);
-  });
-
-  it("is freed on the workers for what no scene shares, and a shared tree is sent once", async () => {
-    const requests = [];
-    // Messages are copied, as they are for a browser's worker.
-    const pool = {
-      size: 1,
-      start(onMessage) {
-        const serve = createReplayServer((reply, transfer) =>
-          onMessage(structuredClone(reply, { transfer })),
-        );
-        const post = (request, transfer) => {
-          requests.push(request);
-          serve(structuredClone(request, { transfer }));
-        };
-        return { post, close() {} };
-      },
-    };
-    const pooled = createEngine(pool);
-    const [kept, replaced] = [blasOf(triangles(wall(5))), blasOf(triangles(wall(3)))];
-    const before = await pooled.load(sceneOf([kept, replaced]));
-    const after = await pooled.load(sceneOf([kept, blasOf(triangles(wall(4)))]));
-    const distance = async (scene) => (await scene.trace(raysOf([{}]))).t[0];
-    expect([await distance(before), await distance(after)]).toEqual([3, 4]);
-    const [, , sent] = requests.findLast(({ method }) => method === "load").args;
-    expect(sent.map(({ image }) => Boolean(image))).toEqual([false, true]);
-    after.release();
-    expect(requests.at(-1)).toEqual({ method: "unload", args: [[expect.any(Number), sent[1].id]] });
-    expect(await distance(before)).toBe(3);
-    await expect(distance(after)).rejects.toThrow("released");
   });
 });

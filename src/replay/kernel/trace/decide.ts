@@ -14,17 +14,17 @@ import {
   IN_T,
   INSTANCE_INDEX,
   PACKET_GEOMETRY,
-} from "../layout";
-import { DISTANCE_TOLERANCE, ORIGIN_TOLERANCE } from "../tolerance";
-import { chunk } from "./chunk";
+} from "../../layout";
+import { DISTANCE_TOLERANCE, ORIGIN_TOLERANCE } from "../../tolerance";
 import {
   FIRST_RESERVED_HIT_KIND,
   NONE,
   OUTCOME_MISS,
   OUTCOME_UNKNOWN,
   RAY_TERMINATE_ON_FIRST_HIT,
-} from "./flags";
+} from "../flags";
 import { Ray } from "./ray";
+import { workspace } from "./workspace";
 
 /** The host's filter. It returns the distance of the hit, or NaN to reject the candidate. */
 declare function filter(
@@ -65,14 +65,14 @@ export class Candidate {
   }
 
   @inline note(ray: Ray): void {
-    ray.hitInstance = ray.instance;
-    ray.hitPacket = this.packet;
+    ray.hitSceneGeometry = ray.sceneGeometry(this.packet);
+    ray.hitInstance = load<u32>(ray.instance, INSTANCE_INDEX);
     ray.hitGeometry = load<u32>(this.packet, PACKET_GEOMETRY);
     ray.hitPrimitive = this.primitive;
     ray.hitT = this.t;
     ray.hitU = this.u;
     ray.hitV = this.v;
-    ray.hitKind = this.hitKind;
+    ray.hitKind = u8(this.hitKind);
   }
 
   /** Makes this the closest hit, and returns whether that ends the ray. */
@@ -91,7 +91,7 @@ function longestLane(vector: v128): f32 {
 }
 
 function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
-  const recorded = chunk + ray.row * 4;
+  const recorded = workspace + ray.row * 4;
   return (
     load<u32>(recorded, IN_PRIMITIVE) === candidate.primitive &&
     load<u32>(recorded, IN_GEOMETRY) === load<u32>(candidate.packet, PACKET_GEOMETRY) &&
@@ -101,27 +101,28 @@ function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
 
 /** A ray that ends at its first hit ends at the last shader call that the driver made. */
 function usedAllCalls(ray: Ray, candidate: Candidate): bool {
-  const recorded = chunk + ray.row * 2;
+  const recorded = workspace + ray.row * 2;
   return candidate.isBox
     ? ray.proceduralCandidates >= load<u16>(recorded, IN_INTERSECTION_COUNT)
     : ray.anyHitCandidates >= load<u16>(recorded, IN_ANY_HIT_COUNT);
 }
 
 function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
-  const outcome = load<u8>(chunk + ray.row, IN_OUTCOME);
+  const outcome = load<u8>(workspace + ray.row, IN_OUTCOME);
   if (outcome === OUTCOME_UNKNOWN) return true;
   ray.guided = 1;
   if (outcome === OUTCOME_MISS) return false;
 
-  const t = load<f32>(chunk + ray.row * 4, IN_T);
+  const t = load<f32>(workspace + ray.row * 4, IN_T);
   if (F32.isNaN(t)) {
     if (usedAllCalls(ray, candidate)) return true;
     // Something stopped the ray. In case nothing else turns up, it was this.
-    if (!ray.hitInstance) candidate.note(ray);
+    if (ray.hitInstance === NONE) candidate.note(ray);
     return false;
   }
 
-  const hasIds = decider === DECIDE_BY_RECORDED_IDS && load<u32>(chunk + ray.row * 4, IN_PRIMITIVE) !== NONE;
+  const hasIds =
+    decider === DECIDE_BY_RECORDED_IDS && load<u32>(workspace + ray.row * 4, IN_PRIMITIVE) !== NONE;
   const isRecorded = hasIds && isRecordedPrimitive(ray, candidate);
   const tolerance =
     t * f32(DISTANCE_TOLERANCE) +
@@ -131,7 +132,7 @@ function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
     if (isRecorded || candidate.t >= t - tolerance * ACCEPTED_SHARE) return true;
     return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0 && usedAllCalls(ray, candidate);
   }
-  const hitKind = load<u8>(chunk + ray.row, IN_HIT_KIND);
+  const hitKind = load<u8>(workspace + ray.row, IN_HIT_KIND);
   const holdsHit =
     hitKind < FIRST_RESERVED_HIT_KIND && candidate.t - tolerance <= t && t <= candidate.tExit + tolerance;
   if (!(hasIds ? isRecorded : holdsHit)) return false;

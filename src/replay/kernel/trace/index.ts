@@ -1,0 +1,9 @@
+// The tracer, in AssemblyScript. Threads may share its memory, so each writes only to its workspace and its tally.
+
+export { setDecider } from "./decide";
+export { firstRayHitT, firstRayInstance, stepFirstRay } from "./depth-first";
+export { setChildOrder } from "./nodes";
+export { parkedEnd } from "./parking";
+export { advance, startChunk } from "./schedule";
+export { setTally } from "./tally";
+export { setScene, setWorkspace } from "./workspace";

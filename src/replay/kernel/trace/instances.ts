@@ -1,0 +1,63 @@
+import {
+  INSTANCE_BLAS,
+  INSTANCE_ENTRY,
+  INSTANCE_INDEX,
+  INSTANCE_MASK,
+  INSTANCE_NEXT,
+  INSTANCE_SKIPPED_BY,
+  INSTANCE_STEPS,
+  TAG_INSTANCE,
+  TAG_LEAVE,
+} from "../../layout";
+import { Parking } from "./parking";
+import { Ray } from "./ray";
+import { Tally } from "./tally";
+import { Scene } from "./workspace";
+
+function rotate(matrix: usize, vector: v128): v128 {
+  const x = f32x4.mul(v128.load(matrix), v128.shuffle<f32>(vector, vector, 0, 0, 0, 0));
+  const y = f32x4.mul(v128.load(matrix, 16), v128.shuffle<f32>(vector, vector, 1, 1, 1, 1));
+  const z = f32x4.mul(v128.load(matrix, 32), v128.shuffle<f32>(vector, vector, 2, 2, 2, 2));
+  return f32x4.add(f32x4.add(x, y), z);
+}
+
+export function enterInstance(ray: Ray, instance: usize): void {
+  const origin = f32x4.add(rotate(instance, ray.worldOrigin), v128.load(instance, 48));
+  const direction = rotate(instance, ray.worldDirection);
+  const isEntered =
+    (load<u32>(instance, INSTANCE_MASK) & ray.cullMask) !== 0 &&
+    !(load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags) &&
+    Ray.isTraceable(origin, direction);
+  const blas = load<u32>(instance, INSTANCE_BLAS);
+  const root = load<usize>(Scene.blasRoots + blas * 4);
+  if (isEntered && !root) {
+    ray.push(instance + TAG_INSTANCE);
+    Parking.park(ray, blas);
+    return;
+  }
+  const counts = i32x4.add(ray.counts, v128.load32_zero(instance, INSTANCE_STEPS));
+  ray.counts = counts;
+  ray.pushNext(instance, load<usize>(instance, INSTANCE_NEXT));
+  if (!isEntered) return;
+  ray.countsAtEntry = counts;
+  ray.rareCountsAtEntry = ray.rareCounts;
+  ray.instancesEntered++;
+  ray.instance = instance;
+  ray.aim(origin, f32x4.div(f32x4.splat(1), direction));
+  ray.shear(direction);
+  ray.push(TAG_LEAVE);
+  ray.push(root + load<usize>(instance, INSTANCE_ENTRY));
+}
+
+export function leaveInstance(ray: Ray): void {
+  if (Tally.total) {
+    const counts = i32x4.sub(ray.counts, ray.countsAtEntry);
+    Tally.addCounts(
+      Tally.instanceRow(load<u32>(ray.instance, INSTANCE_INDEX)),
+      counts,
+      i32x4.sub(ray.rareCounts, ray.rareCountsAtEntry),
+    );
+  }
+  ray.instance = 0;
+  ray.aim(ray.worldOrigin, ray.worldInverseDirection);
+}

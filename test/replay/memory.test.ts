@@ -1,0 +1,112 @@
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { threadPool } from "../../src/node/threads.ts";
+import { Bank, Banks } from "../../src/replay/banks.ts";
+import { createEngine, createReplayServer, TooLargeError } from "../../src/replay/index.ts";
+import { KernelRunner } from "../../src/replay/runner.ts";
+import { createMemory } from "../../src/replay/wasm.ts";
+import { digestOf, SHAPES } from "./digests.ts";
+import { blasOf, moved, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
+
+/** What the first release gave for seeds 0 and up. */
+const RELEASED_DIGESTS = `70eff65b490e 3d5154afb754 55b363ddf952 3cb757fd4257 53a1629a6792 0a34aed88cc8
+  c85a81ec35b9 6c23471ac9c1 81567385a58a aee8ae3ef55c 5e3c29c6d4bd 432d348d74fb
+  ab96c234ed36 99fc42bfeb32 1eb22c57b362 6043191050fe 6489c2a6a206 1a1ba266016e
+  52b9c8b3ffca 07e8fbeb8d70 56ed797b0aea e86671293a15 490e53766338 decfdb79a38b`.split(/\s+/);
+
+/** Workers that share no memory, as in a page opened from disk. */
+function copyingPool(size, requests = []) {
+  return {
+    size,
+    start(onMessage) {
+      const serve = createReplayServer((reply, transfer) => onMessage(structuredClone(reply, { transfer })));
+      const post = (request, transfer) => {
+        const copy = structuredClone(request, { transfer });
+        requests.push(copy);
+        serve(copy);
+      };
+      return { post, close() {} };
+    },
+  };
+}
+
+async function expectReleasedResults(engine) {
+  const digests = [];
+  for (const seed of RELEASED_DIGESTS.keys())
+    digests.push(await digestOf(engine, seed, SHAPES[seed % SHAPES.length]));
+  engine.close();
+  expect(digests).toEqual(RELEASED_DIGESTS);
+}
+
+afterEach(() => vi.restoreAllMocks());
+
+describe("trees, hits, counters and visits are those of the first release", () => {
+  it("on one thread", () => expectReleasedResults(createEngine()));
+
+  it("on threads that share memory", () => expectReleasedResults(createEngine(threadPool(2))));
+
+  it("on threads that hold copies", () => expectReleasedResults(createEngine(copyingPool(2))));
+
+  it("with the BLASes spread over three memories, above 2 GiB where addresses look negative", () => {
+    const banks = [0, 1, 2].map((index) => new Bank(index, createMemory(false)));
+    for (const bank of banks) bank.allocate(2.5 * 2 ** 30);
+    let turn = 0;
+    vi.spyOn(Banks.prototype, "roomFor").mockImplementation(() => banks[turn++ % banks.length]);
+    return expectReleasedResults(createEngine());
+  });
+});
+
+describe("a BLAS", () => {
+  it("is built when a ray first enters it, and only then", async () => {
+    const build = vi.spyOn(KernelRunner.prototype, "build");
+    const blases = [blasOf(triangles(wall(1))), blasOf(triangles(wall(2)))];
+    const scene = await createEngine().open(sceneOf(blases, [{}, { blas: 1, transform: moved(100, 0, 0) }]));
+    expect(build).toHaveBeenCalledTimes(0);
+    expect([...(await scene.trace(raysOf([{}, {}]))).t]).toEqual([1, 1]);
+    expect(build).toHaveBeenCalledTimes(1);
+    expect([...(await scene.trace(raysOf([{}, { origin: [100, 0, 0] }]))).t]).toEqual([1, 2]);
+    expect(build).toHaveBeenCalledTimes(2);
+  });
+
+  it("is refused past the limit", async () => {
+    const million = { ...triangles(wall(1)), indices: new Uint32Array(3e6) };
+    const opening = createEngine().open(sceneOf([blasOf(...Array(40).fill(million))]));
+    await expect(opening).rejects.toThrow(TooLargeError);
+    await expect(opening).rejects.toThrow(/40,000,000 primitives.*Split it/);
+  });
+
+  it("is sent once to a worker that holds copies, however many scenes have it", async () => {
+    const requests = [];
+    const engine = createEngine(copyingPool(1, requests));
+    const kept = blasOf(triangles(wall(5)));
+    const before = await engine.load(sceneOf([kept, blasOf(triangles(wall(3)))]));
+    const after = await engine.load(sceneOf([kept, blasOf(triangles(wall(4)))]));
+    const distance = async (scene) => (await scene.trace(raysOf([{}]))).t[0];
+    expect([await distance(before), await distance(after)]).toEqual([3, 4]);
+    after.release();
+    expect(await distance(before)).toBe(3);
+    await expect(distance(after)).rejects.toThrow("released");
+    // A TLAS and two BLASes, then the other TLAS and its own BLAS.
+    expect(requests.map(({ args: [job] }) => job.banks[0].missing.length)).toEqual([3, 2, 0]);
+  });
+});
+
+it("hands out memory without overlap, and all comes back", () => {
+  const bank = new Bank(0, createMemory(false));
+  const random = seeded(1);
+  const first = bank.endBytes;
+  const blocks = [];
+  for (let turn = 0; turn < 2000; turn++) {
+    if (random() < 0.45 && blocks.length > 0) {
+      bank.free(blocks.splice(random.below(blocks.length), 1)[0]);
+      continue;
+    }
+    const block = bank.allocate(random.below(3000));
+    const overlaps = ({ address, bytes }) =>
+      block.address < address + bytes && address < block.address + block.bytes;
+    expect(blocks.some(overlaps)).toBe(false);
+    blocks.push(block);
+  }
+  for (const block of blocks) bank.free(block);
+  expect(bank.allocate(10_000_000).address).toBe(first);
+  expect(() => bank.allocate(2 ** 32)).toThrow(TooLargeError);
+});
