@@ -1,27 +1,25 @@
 // A device's life: the features that the layer adds, its queues, and its first message to the host.
 
-#include <unistd.h>
-
 #include "layer.h"
 
 void *lookup(Device *device, const Map *map, uint64_t key) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   void *value = map_get(map, key);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return value;
 }
 
 void *remember(Device *device, Map *map, uint64_t key, void *value) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   void *previous = map_put(map, key, value);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return previous;
 }
 
 void *forget(Device *device, Map *map, uint64_t key) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   void *previous = map_remove(map, key);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return previous;
 }
 
@@ -126,8 +124,7 @@ static void find_queues(Device *device, VkPhysicalDevice gpu, const VkDeviceCrea
     const VkDeviceQueueCreateInfo *group = &info->pQueueCreateInfos[i];
     for (uint32_t index = 0; index < group->queueCount; index++) {
       Queue *queue = &device->queues[device->queue_count++];
-      *queue =
-          (Queue){.device = device, .family = group->queueFamilyIndex, .lock = PTHREAD_MUTEX_INITIALIZER};
+      *queue = (Queue){.device = device, .family = group->queueFamilyIndex};
       VkDeviceQueueInfo2 which = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_INFO_2, NULL, group->flags, queue->family,
                                   index};
       if (group->flags) device->vk.GetDeviceQueue2(device->handle, &which, &queue->handle);
@@ -179,49 +176,51 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
   device->group_handle_bytes = pipelines.shaderGroupHandleSize;
   device->structure_descriptor_bytes = descriptors.accelerationStructureDescriptorSize;
 
-  VkDeviceSize memory_bytes = 0;
+  device->max_allocation_bytes = allocations.maxMemoryAllocationSize;
   for (uint32_t i = 0; i < device->memory.memoryHeapCount; i++) {
     const VkMemoryHeap *heap = &device->memory.memoryHeaps[i];
-    if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) memory_bytes = MAX(memory_bytes, heap->size);
+    if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+      device->memory_bytes = MAX(device->memory_bytes, heap->size);
   }
 
-  Bytes *out = link_begin(&device->link, MESSAGE_DEVICE);
-  put_u32(out, PROTOCOL_VERSION);
-  put_u32(out, (uint32_t)getpid());
-  put_text(out, properties.properties.deviceName);
-  put_text(out, driver.driverName);
-  put_text(out, driver.driverInfo);
-  put_u32(out, properties.properties.vendorID);
-  put_u32(out, properties.properties.deviceID);
-  put_u64(out, memory_bytes);
-  put_u64(out, allocations.maxMemoryAllocationSize);
-  put_raw(out, &properties.properties.limits.timestampPeriod, sizeof(float));
-  put_u64(out, structures.maxGeometryCount);
-  put_u64(out, structures.maxInstanceCount);
-  put_u64(out, structures.maxPrimitiveCount);
-  put_u32(out, structures.minAccelerationStructureScratchOffsetAlignment);
-  put_u32(out, pipelines.maxRayDispatchInvocationCount);
-  put_u32(out, pipelines.shaderGroupHandleSize);
-  put_u32(out, pipelines.shaderGroupHandleAlignment);
-  put_u32(out, pipelines.shaderGroupBaseAlignment);
-  put_u32(out, pipelines.maxShaderGroupStride);
-  put_u32(out, (uint32_t)device->structure_descriptor_bytes);
-  put_u32(out, device->has_fragment_stores);
-  put_u32(out, device->has_shader_clock);
-  put_u32(out, subgroups.subgroupSize);
-  put_u32(out, subgroups.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT ? subgroups.supportedStages : 0);
-  put_u64(out, device->control.address);
-  put_u32(out, info->enabledExtensionCount);
-  for (uint32_t i = 0; i < info->enabledExtensionCount; i++) put_text(out, info->ppEnabledExtensionNames[i]);
-  put_u32(out, device->queue_count);
+  QueueFacts *queues = allocate(device->queue_count * sizeof *queues);
   for (uint32_t i = 0; i < device->queue_count; i++) {
     const Queue *queue = &device->queues[i];
-    put_u64(out, KEY(queue->handle));
-    put_u32(out, queue->family);
-    put_u32(out, device->families[queue->family].queueFlags);
-    put_u32(out, device->families[queue->family].timestampValidBits);
+    const VkQueueFamilyProperties *family = &device->families[queue->family];
+    queues[i] =
+        (QueueFacts){KEY(queue->handle), queue->family, family->queueFlags, family->timestampValidBits};
   }
-  link_send(&device->link);
+  DeviceMessage message = {
+      .name = properties.properties.deviceName,
+      .driver_name = driver.driverName,
+      .driver_info = driver.driverInfo,
+      .vendor_id = properties.properties.vendorID,
+      .device_id = properties.properties.deviceID,
+      .memory_bytes = device->memory_bytes,
+      .ns_per_tick = properties.properties.limits.timestampPeriod,
+      .limits = {.max_geometry_count = structures.maxGeometryCount,
+                 .max_instance_count = structures.maxInstanceCount,
+                 .max_primitive_count = structures.maxPrimitiveCount,
+                 .scratch_alignment_bytes = structures.minAccelerationStructureScratchOffsetAlignment,
+                 .max_launch_count = pipelines.maxRayDispatchInvocationCount,
+                 .handle_size_bytes = pipelines.shaderGroupHandleSize,
+                 .handle_alignment_bytes = pipelines.shaderGroupHandleAlignment,
+                 .table_alignment_bytes = pipelines.shaderGroupBaseAlignment,
+                 .max_table_stride_bytes = pipelines.maxShaderGroupStride},
+      .structure_descriptor_bytes = (uint32_t)device->structure_descriptor_bytes,
+      .has_fragment_stores = device->has_fragment_stores,
+      .has_shader_clock = device->has_shader_clock,
+      .subgroup_size = subgroups.subgroupSize,
+      .subgroup_stages =
+          subgroups.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT ? subgroups.supportedStages : 0,
+      .control_address = device->control.address,
+      .extensions = {info->ppEnabledExtensionNames, info->enabledExtensionCount},
+      .queues = {queues, device->queue_count},
+  };
+  put_DeviceMessage(link_begin(&device->link), &message);
+  link_end(&device->link);
+  link_flush(&device->link);
+  free(queues);
 }
 
 static VkLayerDeviceCreateInfo *find_loader_info(const VkDeviceCreateInfo *info, VkLayerFunction function) {
@@ -240,8 +239,6 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   loader->u.pLayerInfo = next.pNext;
 
   Device *device = allocate(sizeof *device);
-  device->lock = device->trace_lock = device->drain_lock = device->link.lock =
-      (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
   if (can_trace(original)) link_open(&device->link);
   device->hooked = device->link.alive || is_headless();
@@ -268,6 +265,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
 
   device->handle = *handle;
   load_device_functions(device, next.pfnNextGetDeviceProcAddr);
+  device->history = create_history();
+  device->held_inputs = create_held_inputs();
   register_device(device);
   instance->vk.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
   find_queues(device, gpu, original);
@@ -275,8 +274,8 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   if (create_control_block(device)) {
     announce(device, gpu, original);
   } else {
-    link_warn(&device->link, TROUBLE_OUT_OF_MEMORY);
-    link_close(&device->link);
+    link_warn(&device->link, LAYER_WARNING_OUT_OF_MEMORY);
+    device->link.alive = false;
   }
   return VK_SUCCESS;
 }
@@ -286,19 +285,23 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   Device *device = device_of(handle);
   drain_all(device);
   release_submissions(device);
+  release_held_inputs(device);
+  release_history(device);
   release_recordings(device);
   release_spare_buffers(device);
   destroy_gpu_buffer(device, &device->control);
-  if (device->empty_layout) device->vk.DestroyPipelineLayout(handle, device->empty_layout, NULL);
+  release_gather_pipelines(device);
   link_close(&device->link);
   unregister_device(device);
   device->vk.DestroyDevice(handle, allocator);
 
   release_buffers(device);
-  Map *owning[] = {&device->twins, &device->set_layouts, &device->pipeline_layouts, &device->templates,
-                   &device->timelines};
+  Map *owning[] = {&device->twins,     &device->set_layouts, &device->pipeline_layouts,
+                   &device->templates, &device->timelines,   &device->pipelines};
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
-  map_free(&device->tracing_pipelines, NULL);
+  map_free(&device->ray_modules, NULL);
+  map_free(&device->structure_addresses, NULL);
+  for (uint32_t i = 0; i < device->queue_count; i++) release_labels(&device->queues[i]);
   free(device->blocked_steps.items);
   free(device->queues);
   free(device->families);
@@ -314,11 +317,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectNameEXT(VkDevice handle
     return VK_SUCCESS;
   if (type == VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR || type == VK_OBJECT_TYPE_PIPELINE ||
       type == VK_OBJECT_TYPE_SHADER_MODULE || type == VK_OBJECT_TYPE_QUEUE) {
-    Bytes *out = link_begin(&device->link, MESSAGE_OBJECT_NAME);
-    put_u32(out, type);
-    put_u64(out, info->objectHandle);
-    put_text(out, info->pObjectName);
-    link_end(&device->link);
+    TELL(&device->link, ObjectNameMessage, type, info->objectHandle, info->pObjectName);
   }
   return device->vk.SetDebugUtilsObjectNameEXT(handle, info);
 }

@@ -4,7 +4,7 @@
 
 #include "layer.h"
 
-static pthread_mutex_t objects_lock = PTHREAD_MUTEX_INITIALIZER;
+static Mutex objects_lock;
 static Map instances, devices;
 
 // All dispatchable handles of an instance, or of a device, start with the same pointer of the loader's.
@@ -13,19 +13,19 @@ static uint64_t dispatch_key(const void *handle) {
 }
 
 static void *find_object(Map *map, const void *handle) {
-  pthread_mutex_lock(&objects_lock);
+  mutex_lock(&objects_lock);
   void *object = map_get(map, dispatch_key(handle));
-  pthread_mutex_unlock(&objects_lock);
+  mutex_unlock(&objects_lock);
   return object;
 }
 
 // NULL removes the entry.
 static void set_object(Map *map, const void *handle, void *object) {
-  pthread_mutex_lock(&objects_lock);
+  mutex_lock(&objects_lock);
   if (object) map_put(map, dispatch_key(handle), object);
   else map_remove(map, dispatch_key(handle));
   if (!map->count) map_free(map, NULL);
-  pthread_mutex_unlock(&objects_lock);
+  mutex_unlock(&objects_lock);
 }
 
 Instance *instance_of(const void *handle) {
@@ -45,7 +45,7 @@ void unregister_device(Device *device) {
 }
 
 bool is_headless(void) {
-  return getenv(VARIABLE_HEADLESS) != NULL;
+  return os_variable(VARIABLE_HEADLESS) != NULL;
 }
 
 static const char *const SUFFIXES[] = {"", "KHR", "EXT"};
@@ -114,10 +114,10 @@ static VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle, const VkAll
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handle, const char *name) {
   static const Hook lifetime_hooks[] = {HOOK(GetDeviceProcAddr), HOOK(DestroyDevice), {0}};
-  static const Hook *const tables[] = {barrier_hooks,  binary_hooks,  binding_hooks,    buffer_hooks,
-                                       build_hooks,    command_hooks, descriptor_hooks, device_hooks,
-                                       pipeline_hooks, queue_hooks,   recording_hooks,  semaphore_hooks,
-                                       shader_hooks};
+  static const Hook *const tables[] = {barrier_hooks,  binary_hooks,    binding_hooks,    buffer_hooks,
+                                       build_hooks,    command_hooks,   descriptor_hooks, device_hooks,
+                                       pipeline_hooks, queue_hooks,     recording_hooks,  semaphore_hooks,
+                                       shader_hooks,   structure_hooks, label_hooks};
   Device *device = device_of(handle);
   PFN_vkVoidFunction next = device->vk.GetDeviceProcAddr(handle, name);
   PFN_vkVoidFunction hook = find_hook(lifetime_hooks, name);
@@ -139,13 +139,13 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetInstanceProcAddr(VkInstance h
   PFN_vkVoidFunction next = instance_of(handle)->vk.GetInstanceProcAddr(handle, name);
   // These belong to an instance extension, so the loader asks for them here although they act on a device.
   if (next && strstr(name, "DebugUtils")) {
-    const Hook *const tables[] = {device_hooks, command_hooks, queue_hooks};
+    const Hook *const tables[] = {device_hooks, command_hooks, label_hooks};
     for (size_t i = 0; !hook && i < COUNT_OF(tables); i++) hook = find_hook(tables[i], name);
   }
   return hook ? hook : next;
 }
 
-__attribute__((visibility("default"))) VKAPI_ATTR VkResult VKAPI_CALL
+OS_EXPORT VKAPI_ATTR VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *interface) {
   if (interface->loaderLayerInterfaceVersion < 2) return VK_ERROR_INITIALIZATION_FAILED;
   interface->loaderLayerInterfaceVersion = 2;

@@ -11,7 +11,6 @@
 #include "base/chain.h"
 #include "base/containers.h"
 #include "base/functions.h"
-#include "generated/protocol.h"
 #include "host/link.h"
 
 #define ABSENT UINT32_MAX
@@ -22,13 +21,14 @@ typedef struct {
 } Hook;
 
 // The conditional makes the compiler check the function against the command's type.
-#define HOOK(name) {"vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0)}
+#define HOOK(name)                                                                                           \
+  { "vk" #name, (PFN_vkVoidFunction)(1 ? name : (PFN_vk##name)0) }
 
 // Each ends with an empty entry.
 extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hooks[], binding_hooks[];
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
-    surface_hooks[], swapchain_hooks[];
+    surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -45,23 +45,62 @@ typedef struct {
   uint8_t *mapped;
 } GpuBuffer;
 
+typedef enum { MEMORY_FAST, MEMORY_READABLE, MEMORY_USE_COUNT } MemoryUse;
+
 typedef struct {
   GpuBuffer buffer;
   uint32_t idle_frames;
 } SpareBuffer;
 
+typedef ARRAY(SpareBuffer) SpareBuffers;
+enum { SPARE_SIZE_COUNT = 12 };
+
+typedef struct {
+  VkPipeline handle;
+  bool traces;
+  // By any submit so far.
+  bool was_bound;
+  bool was_used;
+  uint32_t workgroup_size[3];
+} Pipeline;
+
+typedef enum { CHANGE_BUILD, CHANGE_UPDATE, CHANGE_COPY } ChangeKind;
+
+// A write to a structure. Its addresses are 0 where they are not known.
+typedef struct {
+  ChangeKind kind;
+  VkDeviceAddress source;
+  VkDeviceAddress target;
+  Region inputs;
+} StructureChange;
+
+typedef ARRAY(StructureChange) StructureChanges;
+
 typedef struct Device Device;
 typedef struct Submission Submission;
+typedef struct History History;
+typedef struct HeldInputs HeldInputs;
+
+// Outermost first.
+typedef struct {
+  char *names[MAX_LABEL_DEPTH];
+  uint32_t depth;
+} LabelStack;
 
 typedef struct {
   Device *device;
   VkQueue handle;
   uint32_t family;
   // The layer submits from any thread, so it must take over the program's duty to take turns.
-  pthread_mutex_t lock;
-  // The device's lock guards these.
-  ARRAY(Submission *) idle;
+  Mutex lock;
+  // The device's lock guards these. The pending submits are in their order.
+  ARRAY(Submission *) idle, pending;
   bool is_blocked;
+  // Only the program's calls on this queue touch these. Labels of commands last from one submit to the next.
+  LabelStack own_labels, command_labels;
+  // How many of its own were open at the latest submit, and still are.
+  uint32_t continued_label_count;
+  uint64_t latest_submit_id;
 } Queue;
 
 // A submitted wait for a value of a timeline semaphore, or a signal of one.
@@ -85,6 +124,9 @@ struct Device {
   bool has_shader_clock;
 
   VkPhysicalDeviceMemoryProperties memory;
+  // Of the largest heap that is the GPU's own.
+  VkDeviceSize memory_bytes;
+  VkDeviceSize max_allocation_bytes;
   uint32_t group_handle_bytes;
   size_t structure_descriptor_bytes;
   VkQueueFamilyProperties *families;
@@ -98,25 +140,34 @@ struct Device {
   GpuBuffer control;
 
   // Guards the fields from here to the next lock. It is never held while another lock is taken.
-  pthread_mutex_t lock;
+  Mutex lock;
   Map allocations, buffers, pages, pools, recordings, timelines;
-  Map tracing_pipelines, twins, set_layouts, pipeline_layouts, templates;
-  // The longest unused first.
-  ARRAY(SpareBuffer) spare_buffers;
+  Map pipelines, ray_modules, twins, structure_addresses, set_layouts, pipeline_layouts, templates;
+  SpareBuffers spare_buffers[MEMORY_USE_COUNT][SPARE_SIZE_COUNT];
+  VkDeviceSize spare_bytes;
   // In the order of their submits: the waits that no signal is on its way for, and the steps behind them.
   ARRAY(TimelineStep) blocked_steps;
-  ARRAY(Submission *) pending;
   GpuBuffer spare_rays;
+
+  Mutex gather_lock;
+  Map gather_pipelines;
   VkPipelineLayout empty_layout;
 
+  // What is kept in case a trigger fires. Each has a lock of its own, taken before the link's.
+  History *history;
+  HeldInputs *held_inputs;
+
   // Taken before `drain_lock`, for the whole of a submit that may trace: there is one control block.
-  pthread_mutex_t trace_lock;
+  Mutex trace_lock;
   // Keeps the messages of one finished submit together. Taken before a queue's lock.
-  pthread_mutex_t drain_lock;
-  GpuBuffer download;
+  Mutex drain_lock;
   bool drain_failed;
 
   atomic_uint_fast64_t next_id;
+  atomic_uint pending_count;
+  // Of those, the ones with a ray buffer.
+  atomic_uint pending_recording_count;
+  atomic_bool has_traced;
   // Whether the last submit that could trace rays recorded none.
   atomic_bool is_dormant;
   atomic_bool has_presented;
@@ -147,7 +198,6 @@ void *remember(Device *device, Map *map, uint64_t key, void *value);
 void *forget(Device *device, Map *map, uint64_t key);
 
 // gpu_memory.c
-typedef enum { MEMORY_FAST, MEMORY_READABLE } MemoryUse;
 VkResult allocate_gpu_memory(Device *device, VkMemoryRequirements needs, MemoryUse use, const void *next,
                              VkDeviceMemory *memory);
 bool create_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer);
@@ -177,6 +227,21 @@ typedef struct {
 // Zeros for a sparse buffer, and for one without a device address.
 Allocation allocation_of(Device *device, VkBuffer buffer);
 
+// structures.c. 0 if the layer was not allowed to ask for it.
+VkDeviceAddress address_of_structure(Device *device, VkAccelerationStructureKHR structure);
+
+// held_inputs.c. These count the handles that name an address.
+void open_structure(Device *device, VkDeviceAddress address);
+void close_structure(Device *device, VkDeviceAddress address);
+
+// shaders.c
+bool concerns_rays(const uint32_t *code, size_t bytes);
+
+// pipelines.c
+Pipeline find_pipeline(Device *device, VkPipeline handle);
+// Notes that a submit binds or uses the pipeline, and returns whether it is the first.
+bool take_debut(Device *device, VkPipeline handle, bool is_use);
+
 // binaries.c. Programs save pipeline binaries, and those of an instrumented pipeline would fault in any other
 // run. So they come from a twin that is made of the program's own shaders. Without one, saving fails.
 void remember_twin(Device *device, VkPipeline pipeline, VkPipeline twin);
@@ -203,8 +268,15 @@ bool clear_control_block(Queue *queue);
 // queues.c. Counts a frame, whether it was really presented or not.
 void end_frame(Device *device);
 
+History *create_history(void);
+HeldInputs *create_held_inputs(void);
+
 // Releases what each file holds for a device that is being destroyed.
 void release_buffers(Device *device);
+void release_gather_pipelines(Device *device);
+void release_held_inputs(Device *device);
+void release_history(Device *device);
+void release_labels(Queue *queue);
 void release_recordings(Device *device);
 void release_submissions(Device *device);
 void release_spare_buffers(Device *device);

@@ -70,8 +70,9 @@ export async function measurePacking(capture: Capture, scratchPath: string): Pro
     size: dispatch.size,
     resolutionScale: 1,
     tokensBefore: 0,
-    tlasBuild: () => 0,
-    silentOutcome: () => Outcome.hit,
+    tlases: { byAddress: new Map(), byDescriptor: new Map(), fallback: 0 },
+    shaders: { byTag: new Map(), timed: false },
+    silentOutcomes: { missReports: [true], hasOneMiss: true, everyHitReports: true },
   };
   const hostMs: number[] = [];
   const zstdMs: number[] = [];

@@ -18,7 +18,7 @@ void *reserve(void *items, size_t *capacity, size_t count, size_t item_bytes) {
 }
 
 static size_t home_of(const Map *map, uint64_t key) {
-  return (size_t)(key * 0x9e3779b97f4a7c15u >> 32) & (map->capacity - 1);
+  return (size_t)(HASH(key) >> 32) & (map->capacity - 1);
 }
 
 // The entry that holds the key, or the free one where it would go.
@@ -89,49 +89,4 @@ void *arena_copy(Arena *arena, const void *source, size_t bytes) {
 void arena_free(Arena *arena) {
   for (size_t i = 0; i < arena->count; i++) free(arena->items[i]);
   free(arena->items);
-}
-
-void put_raw(Bytes *bytes, const void *data, size_t size) {
-  if (!size) return;
-  bytes->items = reserve(bytes->items, &bytes->capacity, bytes->count + size, 1);
-  memcpy(bytes->items + bytes->count, data, size);
-  bytes->count += size;
-}
-
-void put_u32(Bytes *bytes, uint32_t value) {
-  put_raw(bytes, &value, sizeof value);
-}
-
-void put_u64(Bytes *bytes, uint64_t value) {
-  put_raw(bytes, &value, sizeof value);
-}
-
-void put_blob(Bytes *bytes, const void *data, size_t size) {
-  put_u32(bytes, (uint32_t)size);
-  put_raw(bytes, data, size);
-}
-
-void put_text(Bytes *bytes, const char *text) {
-  put_blob(bytes, text, text ? strlen(text) : 0);
-}
-
-static const void *take(Cursor *cursor, size_t size) {
-  if (size > cursor->left) return NULL;
-  cursor->next += size;
-  cursor->left -= size;
-  return cursor->next - size;
-}
-
-uint32_t take_u32(Cursor *cursor) {
-  uint32_t value = 0;
-  const void *field = take(cursor, sizeof value);
-  if (field) memcpy(&value, field, sizeof value);
-  return value;
-}
-
-const void *take_blob(Cursor *cursor, size_t *size) {
-  *size = take_u32(cursor);
-  const void *blob = *size ? take(cursor, *size) : NULL;
-  if (!blob) *size = 0;
-  return blob;
 }

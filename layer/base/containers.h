@@ -8,7 +8,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define ALIGN_UP(value, step) (((value) + (step) - 1) / (step) * (step))
+#define ALIGN_UP(value, step) (((value) + (step)-1) / (step) * (step))
 
 // Zeroed. Like `reserve`, it aborts without memory, since recorded commands have no way to fail.
 void *allocate(size_t bytes);
@@ -29,6 +29,9 @@ void *reserve(void *items, size_t *capacity, size_t count, size_t item_bytes);
 
 // A Vulkan handle of either kind as a map key or a message field.
 #define KEY(handle) ((uint64_t)(uintptr_t)(handle))
+
+// Its high bits are the good ones.
+#define HASH(key) ((key)*0x9e3779b97f4a7c15u)
 
 typedef struct {
   uint64_t key;
@@ -57,19 +60,3 @@ void *arena_copy(Arena *arena, const void *source, size_t bytes);
 void arena_free(Arena *arena);
 
 typedef ARRAY(uint8_t) Bytes;
-
-void put_raw(Bytes *bytes, const void *data, size_t size);
-void put_u32(Bytes *bytes, uint32_t value);
-void put_u64(Bytes *bytes, uint64_t value);
-void put_blob(Bytes *bytes, const void *data, size_t size);
-// NULL goes as empty text.
-void put_text(Bytes *bytes, const char *text);
-
-// Reads a reply. Past its end, numbers are 0 and blobs are empty.
-typedef struct {
-  const uint8_t *next;
-  size_t left;
-} Cursor;
-
-uint32_t take_u32(Cursor *cursor);
-const void *take_blob(Cursor *cursor, size_t *size);

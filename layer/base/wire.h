@@ -13,11 +13,31 @@ typedef struct {
   size_t size;
 } Blob;
 
+#define BLOB_OF(bytes) ((Blob){(bytes).items, (bytes).count})
+
 // In front of each message of a union.
 typedef struct {
   uint32_t type;
   uint32_t body_bytes;
 } MessageHeader;
+
+// Steps through whole messages that lie end to end. `body` is what a `take_` function reads.
+typedef struct {
+  uint32_t type;
+  Blob whole;
+  Blob body;
+} WireMessage;
+
+static inline bool wire_next_message(Blob *rest, WireMessage *message) {
+  MessageHeader header;
+  if (!rest->size) return false;
+  memcpy(&header, rest->data, sizeof header);
+  const uint8_t *start = rest->data;
+  size_t size = sizeof header + header.body_bytes;
+  *message = (WireMessage){header.type, {start, size}, {start + sizeof header, header.body_bytes}};
+  *rest = (Blob){start + size, rest->size - size};
+  return true;
+}
 
 // Reads fields. Past its end, numbers are 0 and all else is empty.
 typedef struct {

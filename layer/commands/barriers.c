@@ -3,12 +3,6 @@
 
 #include "commands/recording.h"
 
-void put_barrier(Bytes *out, VkPipelineStageFlags2 source, VkPipelineStageFlags2 target) {
-  put_u32(out, COMMAND_BARRIER);
-  put_u64(out, source);
-  put_u64(out, target);
-}
-
 // Joining the masks of its parts can only make a dependency look stronger than it is.
 static void put_dependency(Bytes *out, const VkDependencyInfo *info) {
   // Extensions chain further kinds of barrier.
@@ -22,7 +16,7 @@ static void put_dependency(Bytes *out, const VkDependencyInfo *info) {
   JOIN(info->pBufferMemoryBarriers, info->bufferMemoryBarrierCount)
   JOIN(info->pImageMemoryBarriers, info->imageMemoryBarrierCount)
 #undef JOIN
-  put_barrier(out, source, target);
+  PUT(out, BarrierCommand, source, target);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdPipelineBarrier(
@@ -30,7 +24,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdPipelineBarrier(
     VkDependencyFlags flags, uint32_t memory_count, const VkMemoryBarrier *memory, uint32_t buffer_count,
     const VkBufferMemoryBarrier *buffers, uint32_t image_count, const VkImageMemoryBarrier *images) {
   Recording *recording = recording_of(commands);
-  put_barrier(&recording->commands, source, target);
+  NOTE(recording, BarrierCommand, source, target);
   recording->device->vk.CmdPipelineBarrier(commands, source, target, flags, memory_count, memory,
                                            buffer_count, buffers, image_count, images);
 }
@@ -50,7 +44,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdWaitEvents(VkCommandBuffer commands, uint32
                                                 const VkBufferMemoryBarrier *buffers, uint32_t image_count,
                                                 const VkImageMemoryBarrier *images) {
   Recording *recording = recording_of(commands);
-  put_barrier(&recording->commands, source, target);
+  NOTE(recording, BarrierCommand, source, target);
   recording->device->vk.CmdWaitEvents(commands, count, events, source, target, memory_count, memory,
                                       buffer_count, buffers, image_count, images);
 }

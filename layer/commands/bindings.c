@@ -31,37 +31,49 @@ static VkShaderStageFlags stages_of(VkPipelineBindPoint point) {
 
 #define FOR_EACH_TYPE(type, stages)                                                                          \
   for (uint32_t type = 0; type < BIND_POINT_COUNT; type++)                                                   \
-    if ((stages) & STAGES[type])
+    if ((stages)&STAGES[type])
 
-void put_bindings(Recording *recording, uint32_t pipeline_type) {
+void note_bindings(Recording *recording, uint32_t pipeline_type) {
   const BindPoint *point = &recording->state.points[pipeline_type];
-  Bytes *out = &recording->commands;
+  BoundSet sets[MAX_SETS];
   uint32_t set_count = MAX_SETS;
   while (set_count && point->sources[set_count - 1] == SET_SOURCE_NONE) set_count--;
-  put_u32(out, set_count);
-  for (uint32_t set = 0; set < set_count; set++) {
-    put_u32(out, point->sources[set]);
-    put_u64(out, KEY(point->sets[set]));
-  }
-  put_u32(out, point->in_buffer_count);
+  for (uint32_t set = 0; set < set_count; set++)
+    sets[set] = (BoundSet){point->sources[set], KEY(point->sets[set])};
+  BufferBinding in_buffers[MAX_STRUCTURE_BINDINGS];
   for (uint32_t i = 0; i < point->in_buffer_count; i++) {
     const StructureBinding *binding = &point->in_buffers[i];
     VkDeviceSize bytes =
         MIN(binding->count * recording->device->structure_descriptor_bytes, MAX_DESCRIPTOR_BYTES);
-    put_u32(out, binding->set);
-    put_u32(out, binding->binding);
-    put_region(out, stash_address(recording, binding->offset, bytes));
+    in_buffers[i] = (BufferBinding){binding->set, binding->binding,
+                                    stash_address(recording, PART_TABLES, binding->offset, bytes)};
   }
+  NOTE(recording, BindingsCommand, pipeline_type, KEY(point->pipeline.handle), {sets, set_count},
+       {in_buffers, point->in_buffer_count});
 }
 
-static void set_pipeline(Recording *recording, uint32_t type, VkPipeline pipeline) {
-  Device *device = recording->device;
+static Pipeline *cached_pipeline(Recording *recording, VkPipeline handle) {
+  Pipeline *cached = &recording->state.cached_pipelines[HASH(KEY(handle)) >> (64 - CACHED_PIPELINE_BITS)];
+  if (cached->handle == handle) return cached;
+  *cached = find_pipeline(recording->device, handle);
+  if (handle && !cached->was_bound) APPEND(recording->debuts, (Debut){handle, .is_use = false});
+  return cached;
+}
+
+void note_pipeline_use(Recording *recording, uint32_t pipeline_type) {
+  Pipeline *pipeline = &recording->state.points[pipeline_type].pipeline;
+  if (pipeline->was_used || !pipeline->handle) return;
+  APPEND(recording->debuts, (Debut){pipeline->handle, .is_use = true});
+  pipeline->was_used = cached_pipeline(recording, pipeline->handle)->was_used = true;
+}
+
+static void set_pipeline(Recording *recording, uint32_t type, VkPipeline handle) {
   BindPoint *point = &recording->state.points[type];
-  point->pipeline = pipeline;
-  point->traces = device->has_ray_queries && lookup(device, &device->tracing_pipelines, KEY(pipeline));
-  Bytes *out = begin_command(recording, COMMAND_BIND_PIPELINE);
-  put_u32(out, type);
-  put_u64(out, KEY(pipeline));
+  // Draws can trace only with ray queries.
+  bool matters = type != PIPELINE_TYPE_GRAPHICS || recording->device->has_ray_queries;
+  point->is_noted &= point->pipeline.handle == handle;
+  point->pipeline = matters ? *cached_pipeline(recording, handle) : (Pipeline){.handle = handle};
+  NOTE(recording, BindPipelineCommand, type, KEY(handle));
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
@@ -135,20 +147,17 @@ static VKAPI_ATTR void VKAPI_CALL CmdBindDescriptorSets2(VkCommandBuffer command
   device->vk.CmdBindDescriptorSets2(commands, info);
 }
 
-static Bytes *begin_push(Recording *recording, uint32_t type, VkPipelineLayout layout, uint32_t set) {
+static void note_push(Recording *recording, uint32_t type, VkPipelineLayout layout, uint32_t set,
+                      StructureWrite write) {
   set_source(&recording->state.points[type], set, SET_SOURCE_PUSH, VK_NULL_HANDLE);
-  Bytes *out = begin_command(recording, COMMAND_PUSH_STRUCTURES);
-  put_u32(out, type);
-  put_u32(out, set);
   // A write that overruns its binding goes on in the next.
   const StructureBindings *bindings = bindings_of(recording, layout);
-  put_u32(out, count_in_set(bindings, set));
+  ARRAY(DescriptorBinding) of_set = {0};
   for (const StructureBinding *item = bindings->items; item < bindings->items + bindings->count; item++) {
-    if (item->set != set) continue;
-    put_u32(out, item->binding);
-    put_u32(out, item->count);
+    if (item->set == set) APPEND(of_set, (DescriptorBinding){item->binding, item->count});
   }
-  return out;
+  NOTE(recording, PushStructuresCommand, type, set, {of_set.items, (uint32_t)of_set.count}, write);
+  free(of_set.items);
 }
 
 static Device *push_writes(VkCommandBuffer commands, VkShaderStageFlags stages, VkPipelineLayout layout,
@@ -156,8 +165,7 @@ static Device *push_writes(VkCommandBuffer commands, VkShaderStageFlags stages, 
   Recording *recording = recording_of(commands);
   FOR_EACH_TYPE (type, stages) {
     for (uint32_t i = 0; i < count; i++) {
-      if (writes_structures(&writes[i]))
-        put_structure_write(begin_push(recording, type, layout, set), &writes[i]);
+      if (writes_structures(&writes[i])) note_push(recording, type, layout, set, structure_write(&writes[i]));
     }
   }
   return recording->device;
@@ -181,10 +189,12 @@ static Device *push_template(VkCommandBuffer commands, VkDescriptorUpdateTemplat
                              VkPipelineLayout layout, uint32_t set, const void *data) {
   Recording *recording = recording_of(commands);
   const Template *template = lookup(recording->device, &recording->device->templates, KEY(handle));
+  Arena arena = {0};
   FOR_EACH_TYPE (type, template ? stages_of(template->point) : 0) {
     for (uint32_t i = 0; i < template->count; i++)
-      put_template_entry(begin_push(recording, type, layout, set), &template->entries[i], data);
+      note_push(recording, type, layout, set, template_write(&arena, &template->entries[i], data));
   }
+  arena_free(&arena);
   return recording->device;
 }
 

@@ -9,54 +9,88 @@
 // Tables are read for their handles. Past this size the rest of one stays unknown.
 enum { MAX_TABLE_BYTES = 16 << 20 };
 
-// What is copied after a dispatch, besides the ray counter and the descriptors.
+// The size of an indirect launch is not known in time. This is room for twice a 4K screen.
+enum { INDIRECT_LAUNCHES = 1 << 24 };
+
+// What is copied after a dispatch that may trace, besides the ray counter and the descriptors.
 typedef struct {
-  uint32_t pipeline_type;
-  bool traces;
   BufferRange arguments;
   const VkStridedDeviceAddressRegionKHR *tables[4];
   uint32_t table_count;
 } Aftermath;
 
-// Ends a command with its closing timestamp and, if it may have traced, with its copies and bindings.
-static void finish_dispatch(Recording *recording, const Aftermath *after) {
+static void note_tracing(Recording *recording, uint32_t pipeline_type, const Aftermath *after) {
   Device *device = recording->device;
-  Bytes *out = &recording->commands;
   if (!recording->state.active) return;
-  put_u32(out, write_timestamp(recording));
-  put_u32(out, after->traces);
-  if (!after->traces) return;
-
-  recording->state.traces = true;
+  recording->state.summary.traces = true;
   full_barrier(device, recording->handle);
-  BufferRange counters = {device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4, CONTROL_WORD_COUNTER_COUNT * 4};
-  put_region(out, stash_range(recording, counters));
-  put_region(out, stash_range(recording, after->arguments));
-  put_u32(out, after->table_count);
+  if (pipeline_type != PIPELINE_TYPE_GRAPHICS) note_bindings(recording, pipeline_type);
+  TableSource tables[COUNT_OF(after->tables)];
   for (uint32_t i = 0; i < after->table_count; i++) {
     const VkStridedDeviceAddressRegionKHR *table = after->tables[i];
-    put_u64(out, table->deviceAddress);
-    put_u64(out, table->stride);
-    put_u64(out, table->size);
-    put_region(out, stash_table(recording, table->deviceAddress, MIN(table->size, MAX_TABLE_BYTES)));
+    Region records =
+        stash_address(recording, PART_TABLES, table->deviceAddress, MIN(table->size, MAX_TABLE_BYTES));
+    tables[i] = (TableSource){table->deviceAddress, table->stride, table->size, records};
   }
-  if (after->pipeline_type != PIPELINE_TYPE_GRAPHICS) put_bindings(recording, after->pipeline_type);
+  BufferRange counter = {device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4,
+                         CONTROL_WORD_COUNTER_COUNT * 4};
+  Region counted = stash_range(recording, PART_OUTPUT, counter);
+  NOTE(recording, TracingCommand, counted, stash_range(recording, PART_OUTPUT, after->arguments),
+       {tables, after->table_count});
   full_barrier(device, recording->handle);
 }
 
-static Recording *start_dispatch(VkCommandBuffer commands, uint32_t type, uint32_t launch, VkOffset3D first,
-                                 VkExtent3D size) {
-  Recording *recording = recording_of(commands);
-  Bytes *out = begin_command(recording, type);
-  put_u32(out, launch);
-  put_raw(out, &first, sizeof first);
-  put_raw(out, &size, sizeof size);
-  put_u32(out, write_timestamp(recording));
-  return recording;
+// Adds a dispatch that may trace to what its submit's ray buffer is sized by.
+static void count_launches(Recording *recording, const DispatchCommand *dispatch) {
+  Summary *summary = &recording->state.summary;
+  const uint32_t *workgroup = recording->state.points[dispatch->bind_point].pipeline.workgroup_size;
+  uint64_t scale = MAX(recording->device->link.settings.resolution_scale, 1), all = 1, kept = 1;
+  for (int axis = 0; axis < 3; axis++) {
+    uint64_t extent = ((uint64_t)dispatch->first[axis] + dispatch->size[axis]) * MAX(workgroup[axis], 1);
+    if (dispatch->launch != LAUNCH_DIRECT) extent = axis == 0 ? INDIRECT_LAUNCHES : 1;
+    all *= extent;
+    kept *= ALIGN_UP(extent, scale) / scale;
+  }
+  summary->launch_count += kept;
+  if (dispatch->bind_point == PIPELINE_TYPE_RAY_TRACING)
+    summary->max_trace_launches = MAX(summary->max_trace_launches, all);
 }
 
-static const VkOffset3D ORIGIN;
+// A command between its two timestamps.
+typedef struct {
+  Recording *recording;
+  const DeviceFunctions *vk;
+  DispatchCommand command;
+} Dispatch;
+
+static Dispatch start_dispatch(VkCommandBuffer commands, uint32_t pipeline_type, uint32_t launch,
+                               VkExtent3D size) {
+  Recording *recording = recording_of(commands);
+  return (Dispatch){recording,
+                    &recording->device->vk,
+                    {.bind_point = pipeline_type,
+                     .launch = launch,
+                     .size = {size.width, size.height, size.depth},
+                     .pipeline = KEY(recording->state.points[pipeline_type].pipeline.handle),
+                     .begin = write_timestamp(recording)}};
+}
+
+static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
+  Recording *recording = dispatch->recording;
+  DispatchCommand *command = &dispatch->command;
+  command->end = write_timestamp(recording);
+  put_DispatchCommand(&recording->commands, command);
+  if (command->launch == LAUNCH_DIRECT && !(command->size[0] && command->size[1] && command->size[2])) return;
+  note_pipeline_use(recording, command->bind_point);
+  if (command->bind_point == PIPELINE_TYPE_COMPUTE &&
+      !recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces)
+    return;
+  count_launches(recording, command);
+  note_tracing(recording, command->bind_point, after);
+}
+
 static const VkExtent3D UNKNOWN_SIZE;
+static const Aftermath NOTHING_MORE;
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysKHR(VkCommandBuffer commands,
                                                   const VkStridedDeviceAddressRegionKHR *raygen,
@@ -64,13 +98,14 @@ static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysKHR(VkCommandBuffer commands,
                                                   const VkStridedDeviceAddressRegionKHR *hit,
                                                   const VkStridedDeviceAddressRegionKHR *callable,
                                                   uint32_t width, uint32_t height, uint32_t depth) {
-  Recording *recording =
-      start_dispatch(commands, COMMAND_TRACE_RAYS, LAUNCH_DIRECT, ORIGIN, (VkExtent3D){width, height, depth});
-  recording->device->vk.CmdTraceRaysKHR(commands, raygen, miss, hit, callable, width, height, depth);
-  finish_dispatch(
-      recording,
-      &(Aftermath){
-          PIPELINE_TYPE_RAY_TRACING, width && height && depth, {0}, {raygen, miss, hit, callable}, 4});
+  Dispatch dispatch =
+      start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_DIRECT, (VkExtent3D){width, height, depth});
+  dispatch.vk->CmdTraceRaysKHR(commands, raygen, miss, hit, callable, width, height, depth);
+  finish_dispatch(&dispatch, &(Aftermath){{0}, {raygen, miss, hit, callable}, 4});
+}
+
+static BufferRange arguments_at(const Dispatch *dispatch, VkDeviceAddress address, VkDeviceSize size) {
+  return find_buffer_range(dispatch->recording->device, address, size);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirectKHR(VkCommandBuffer commands,
@@ -79,71 +114,65 @@ static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirectKHR(VkCommandBuffer comman
                                                           const VkStridedDeviceAddressRegionKHR *hit,
                                                           const VkStridedDeviceAddressRegionKHR *callable,
                                                           VkDeviceAddress address) {
-  Recording *recording = start_dispatch(commands, COMMAND_TRACE_RAYS, LAUNCH_INDIRECT, ORIGIN, UNKNOWN_SIZE);
-  recording->device->vk.CmdTraceRaysIndirectKHR(commands, raygen, miss, hit, callable, address);
-  BufferRange arguments =
-      find_buffer_range(recording->device, address, sizeof(VkTraceRaysIndirectCommandKHR));
-  finish_dispatch(recording,
-                  &(Aftermath){PIPELINE_TYPE_RAY_TRACING, true, arguments, {raygen, miss, hit, callable}, 4});
+  Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_INDIRECT, UNKNOWN_SIZE);
+  dispatch.vk->CmdTraceRaysIndirectKHR(commands, raygen, miss, hit, callable, address);
+  BufferRange arguments = arguments_at(&dispatch, address, sizeof(VkTraceRaysIndirectCommandKHR));
+  finish_dispatch(&dispatch, &(Aftermath){arguments, {raygen, miss, hit, callable}, 4});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirect2KHR(VkCommandBuffer commands,
                                                            VkDeviceAddress address) {
-  Recording *recording =
-      start_dispatch(commands, COMMAND_TRACE_RAYS, LAUNCH_INDIRECT_WITH_TABLES, ORIGIN, UNKNOWN_SIZE);
-  recording->device->vk.CmdTraceRaysIndirect2KHR(commands, address);
-  BufferRange arguments =
-      find_buffer_range(recording->device, address, sizeof(VkTraceRaysIndirectCommand2KHR));
-  finish_dispatch(
-      recording,
-      &(Aftermath){.pipeline_type = PIPELINE_TYPE_RAY_TRACING, .traces = true, .arguments = arguments});
+  Dispatch dispatch =
+      start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_INDIRECT_WITH_TABLES, UNKNOWN_SIZE);
+  dispatch.vk->CmdTraceRaysIndirect2KHR(commands, address);
+  BufferRange arguments = arguments_at(&dispatch, address, sizeof(VkTraceRaysIndirectCommand2KHR));
+  finish_dispatch(&dispatch, &(Aftermath){.arguments = arguments});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdSetRayTracingPipelineStackSizeKHR(VkCommandBuffer commands,
                                                                        uint32_t bytes) {
   Recording *recording = recording_of(commands);
-  put_u32(begin_command(recording, COMMAND_STACK_SIZE), bytes);
+  NOTE(recording, StackSizeCommand, bytes);
   recording->device->vk.CmdSetRayTracingPipelineStackSizeKHR(commands, bytes);
 }
 
-static void finish_compute(Recording *recording, bool has_work, BufferRange arguments) {
-  bool traces = has_work && recording->state.points[PIPELINE_TYPE_COMPUTE].traces;
-  finish_dispatch(
-      recording,
-      &(Aftermath){.pipeline_type = PIPELINE_TYPE_COMPUTE, .traces = traces, .arguments = arguments});
-}
-
 static VKAPI_ATTR void VKAPI_CALL CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-  Recording *recording =
-      start_dispatch(commands, COMMAND_DISPATCH, LAUNCH_DIRECT, ORIGIN, (VkExtent3D){x, y, z});
-  recording->device->vk.CmdDispatch(commands, x, y, z);
-  finish_compute(recording, x && y && z, (BufferRange){0});
+  Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_DIRECT, (VkExtent3D){x, y, z});
+  dispatch.vk->CmdDispatch(commands, x, y, z);
+  finish_dispatch(&dispatch, &NOTHING_MORE);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchBase(VkCommandBuffer commands, uint32_t first_x,
                                                   uint32_t first_y, uint32_t first_z, uint32_t x, uint32_t y,
                                                   uint32_t z) {
-  VkOffset3D first = {(int32_t)first_x, (int32_t)first_y, (int32_t)first_z};
-  Recording *recording =
-      start_dispatch(commands, COMMAND_DISPATCH, LAUNCH_DIRECT, first, (VkExtent3D){x, y, z});
-  recording->device->vk.CmdDispatchBase(commands, first_x, first_y, first_z, x, y, z);
-  finish_compute(recording, x && y && z, (BufferRange){0});
+  Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_DIRECT, (VkExtent3D){x, y, z});
+  memcpy(dispatch.command.first, (uint32_t[]){first_x, first_y, first_z}, sizeof dispatch.command.first);
+  dispatch.vk->CmdDispatchBase(commands, first_x, first_y, first_z, x, y, z);
+  finish_dispatch(&dispatch, &NOTHING_MORE);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer,
                                                       VkDeviceSize offset) {
-  Recording *recording = start_dispatch(commands, COMMAND_DISPATCH, LAUNCH_INDIRECT, ORIGIN, UNKNOWN_SIZE);
-  recording->device->vk.CmdDispatchIndirect(commands, buffer, offset);
-  finish_compute(recording, true, (BufferRange){buffer, offset, sizeof(VkDispatchIndirectCommand)});
+  Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
+  dispatch.vk->CmdDispatchIndirect(commands, buffer, offset);
+  finish_dispatch(&dispatch, &(Aftermath){.arguments = {buffer, offset, sizeof(VkDispatchIndirectCommand)}});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect2KHR(VkCommandBuffer commands,
                                                           const VkDispatchIndirect2InfoKHR *info) {
-  Recording *recording = start_dispatch(commands, COMMAND_DISPATCH, LAUNCH_INDIRECT, ORIGIN, UNKNOWN_SIZE);
-  Device *device = recording->device;
-  device->vk.CmdDispatchIndirect2KHR(commands, info);
-  finish_compute(recording, true,
-                 find_buffer_range(device, info->addressRange.address, sizeof(VkDispatchIndirectCommand)));
+  Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
+  dispatch.vk->CmdDispatchIndirect2KHR(commands, info);
+  BufferRange arguments =
+      arguments_at(&dispatch, info->addressRange.address, sizeof(VkDispatchIndirectCommand));
+  finish_dispatch(&dispatch, &(Aftermath){.arguments = arguments});
+}
+
+static DispatchCommand pass_command(VkRect2D area) {
+  return (DispatchCommand){.bind_point = PIPELINE_TYPE_GRAPHICS,
+                           .launch = LAUNCH_DIRECT,
+                           .first = {area.offset.x, area.offset.y, 0},
+                           .size = {area.extent.width, area.extent.height, 1},
+                           .end = ABSENT};
 }
 
 static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderingFlags flags) {
@@ -153,11 +182,12 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
     // Its earlier parts may lie in another command buffer, and may have traced.
     state->pass_traces = recording->device->has_ray_queries;
   } else {
-    VkOffset3D first = {area.offset.x, area.offset.y, 0};
-    start_dispatch(commands, COMMAND_PASS_BEGIN, LAUNCH_DIRECT, first,
-                   (VkExtent3D){area.extent.width, area.extent.height, 1});
+    DispatchCommand pass = pass_command(area);
+    pass.begin = write_timestamp(recording);
+    put_DispatchCommand(&recording->commands, &pass);
   }
   state->in_pass = true;
+  state->pass_area = area;
   state->points[PIPELINE_TYPE_GRAPHICS].is_noted = false;
   state->pass_suspends = flags & VK_RENDERING_SUSPENDING_BIT;
   if (flags & (VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT))
@@ -168,7 +198,7 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
 // Its subpass dependencies, which the layer does not read, may be barriers.
 static Device *begin_pass_object(VkCommandBuffer commands, const VkRenderPassBeginInfo *info) {
   Recording *recording = begin_pass(commands, info->renderArea, 0);
-  put_barrier(&recording->commands, ALL_STAGES, ALL_STAGES);
+  NOTE(recording, BarrierCommand, ALL_STAGES, ALL_STAGES);
   return recording->device;
 }
 
@@ -176,10 +206,12 @@ static void end_pass(Recording *recording) {
   RecordingState *state = &recording->state;
   if (state->pass_suspends) return;
   state->in_pass = false;
-  begin_command(recording, COMMAND_PASS_END);
-  finish_dispatch(recording,
-                  &(Aftermath){.pipeline_type = PIPELINE_TYPE_GRAPHICS, .traces = state->pass_traces});
+  NOTE(recording, PassEndCommand, write_timestamp(recording));
+  if (!state->pass_traces) return;
   state->pass_traces = false;
+  DispatchCommand pass = pass_command(state->pass_area);
+  count_launches(recording, &pass);
+  note_tracing(recording, PIPELINE_TYPE_GRAPHICS, &NOTHING_MORE);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBeginRenderPass(VkCommandBuffer commands,
@@ -231,14 +263,16 @@ static VKAPI_ATTR void VKAPI_CALL CmdBeginDebugUtilsLabelEXT(VkCommandBuffer com
   device_of(commands)->vk.CmdBeginDebugUtilsLabelEXT(commands, label);
   Recording *recording = recording_of(commands);
   if (!recording) return;
-  Bytes *out = begin_command(recording, COMMAND_LABEL_BEGIN);
-  put_text(out, label->pLabelName);
-  put_u32(out, write_label_timestamp(recording));
+  recording->state.summary.has_labels = true;
+  NOTE(recording, LabelBeginCommand, label->pLabelName, write_label_timestamp(recording));
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdEndDebugUtilsLabelEXT(VkCommandBuffer commands) {
   Recording *recording = recording_of(commands);
-  if (recording) put_u32(begin_command(recording, COMMAND_LABEL_END), write_label_timestamp(recording));
+  if (recording) {
+    recording->state.summary.has_labels = true;
+    NOTE(recording, LabelEndCommand, write_label_timestamp(recording));
+  }
   device_of(commands)->vk.CmdEndDebugUtilsLabelEXT(commands);
 }
 

@@ -7,10 +7,10 @@ static const DeviceFunctions *before_draw(VkCommandBuffer commands) {
   Recording *recording = recording_of(commands);
   RecordingState *state = &recording->state;
   BindPoint *point = &state->points[PIPELINE_TYPE_GRAPHICS];
-  if (state->active && point->traces && !point->is_noted) {
-    state->traces = state->pass_traces = point->is_noted = true;
-    begin_command(recording, COMMAND_DRAWS);
-    put_bindings(recording, PIPELINE_TYPE_GRAPHICS);
+  if (state->active && point->pipeline.traces && !point->is_noted) {
+    state->summary.traces = state->pass_traces = point->is_noted = true;
+    note_pipeline_use(recording, PIPELINE_TYPE_GRAPHICS);
+    note_bindings(recording, PIPELINE_TYPE_GRAPHICS);
   }
   return &recording->device->vk;
 }

@@ -2,19 +2,53 @@
 
 #include "commands/recording.h"
 
+// Rises whenever a handle stops naming its recording.
+static atomic_uint_fast64_t generation = 1;
+
+// A thread records one command buffer at a time, and most of its commands need no lock to find it.
 Recording *recording_of(VkCommandBuffer handle) {
+  static _Thread_local struct {
+    VkCommandBuffer handle;
+    uint64_t generation;
+    Recording *recording;
+  } latest;
+  uint64_t now = generation;
+  if (latest.handle == handle && latest.generation == now) return latest.recording;
   Device *device = device_of(handle);
-  return lookup(device, &device->recordings, KEY(handle));
+  Recording *recording = lookup(device, &device->recordings, KEY(handle));
+  latest.handle = recording ? handle : NULL;
+  latest.generation = now;
+  return latest.recording = recording;
 }
 
-Bytes *begin_command(Recording *recording, uint32_t type) {
-  put_u32(&recording->commands, type);
-  return &recording->commands;
+void add_summary(Summary *total, const Summary *part) {
+  total->traces |= part->traces;
+  total->has_labels |= part->has_labels;
+  total->queries_sizes |= part->queries_sizes;
+  total->batch_count += part->batch_count;
+  total->launch_count += part->launch_count;
+  total->max_trace_launches = MAX(total->max_trace_launches, part->max_trace_launches);
+}
+
+void put_execution(Bytes *commands, StructureChanges *changes, const Recording *recording,
+                   Placement placement) {
+  if (!recording->state.active) return;
+  PUT(commands, EnterCommand, placement.parts[PART_OUTPUT], recording->stashes[PART_OUTPUT].bytes,
+      placement.parts[PART_TABLES]);
+  wire_put(commands, recording->commands.items, recording->commands.count);
+  PUT(commands, LeaveCommand, 0);
+  Region inputs = placement.parts[PART_INPUTS];
+  for (size_t i = 0; i < recording->changes.count; i++) {
+    StructureChange change = recording->changes.items[i];
+    change.inputs.offset += inputs.offset;
+    if (!inputs.size_bytes) change.inputs = (Region){0};
+    APPEND(*changes, change);
+  }
 }
 
 static void reset_recording(Recording *recording) {
   release_stash(recording, false);
-  recording->commands.count = 0;
+  recording->commands.count = recording->debuts.count = recording->changes.count = 0;
   recording->state = (RecordingState){0};
 }
 
@@ -22,7 +56,10 @@ static void free_recording(void *item) {
   Recording *recording = item;
   if (!recording) return;
   forget(recording->device, &recording->device->recordings, KEY(recording->handle));
+  generation++;
   release_stash(recording, true);
+  free(recording->debuts.items);
+  free(recording->changes.items);
   free(recording->commands.items);
   free(recording);
 }
@@ -123,8 +160,11 @@ static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, u
     const Recording *secondary = recording_of(secondaries[i]);
     // A secondary buffer may end a suspended pass or leave one suspended, and then nothing may follow it.
     state->in_pass = secondary->state.in_pass;
-    put_execution(&recording->commands, secondary, stash_secondary(recording, secondary));
-    state->traces |= secondary->state.traces;
+    put_execution(&recording->commands, &recording->changes, secondary,
+                  stash_secondary(recording, secondary));
+    add_summary(&state->summary, &secondary->state.summary);
+    for (size_t at = 0; at < secondary->debuts.count; at++)
+      APPEND(recording->debuts, secondary->debuts.items[at]);
     state->pass_traces |= secondary->state.pass_traces;
   }
 }

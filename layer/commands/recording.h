@@ -1,15 +1,24 @@
 // What the layer adds to one of the program's command buffers.
 //
-// The inserted commands copy into the recording's own memory, its stash, and write its own timestamps.
+// The inserted commands copy into the recording's own memory, its stashes, and write its own timestamps.
 // After each execution, `collect` moves both elsewhere, so that a reused command buffer loses nothing.
-// A recording's output is its stash followed by its timestamps, and its commands refer to places in that.
-// Binding tables are large and matter only to recorded rays, so they have a second stash, which is seldom
-// collected.
 #pragma once
 
 #include "layer.h"
 
 enum { MAX_SETS = 32, MAX_DESCRIPTOR_BUFFERS = 32, MAX_STRUCTURE_BINDINGS = 8, BIND_POINT_COUNT = 3 };
+enum { CACHED_PIPELINE_BITS = 4 };
+
+// What a recording leaves behind has three parts, since each is needed at other times.
+typedef enum {
+  // Small copies, followed by the timestamps. Kept for the frames that are timed.
+  PART_OUTPUT,
+  // Binding tables, which matter only to recorded rays.
+  PART_TABLES,
+  // What builds read. Kept until their structures are built again.
+  PART_INPUTS,
+  PART_COUNT
+} Part;
 
 // A binding that can hold acceleration structures.
 typedef struct {
@@ -26,8 +35,7 @@ typedef struct {
 } StructureBindings;
 
 typedef struct {
-  VkPipeline pipeline;
-  bool traces;
+  Pipeline pipeline;
   // Whether the host knows that draws of the open pass have used this state.
   bool is_noted;
   uint8_t sources[MAX_SETS];
@@ -35,6 +43,18 @@ typedef struct {
   StructureBinding in_buffers[MAX_STRUCTURE_BINDINGS];
   uint32_t in_buffer_count;
 } BindPoint;
+
+// What a submit must know of its commands without reading them.
+typedef struct {
+  bool traces;
+  bool has_labels;
+  bool queries_sizes;
+  // The commands that build or copy structures.
+  uint32_t batch_count;
+  // Of the dispatches that may trace: all that the resolution scale keeps, and the most in one trace command.
+  uint64_t launch_count;
+  uint64_t max_trace_launches;
+} Summary;
 
 // What `vkBeginCommandBuffer` clears.
 typedef struct {
@@ -44,18 +64,21 @@ typedef struct {
   bool in_pass;
   bool pass_suspends;
   bool pass_traces;
-  bool traces;
+  VkRect2D pass_area;
+  Summary summary;
   uint32_t timestamp_count;
   uint32_t size_query_count;
   // By `PIPELINE_TYPE_*`.
   BindPoint points[BIND_POINT_COUNT];
+  // Spares most binds the device's lock.
+  Pipeline cached_pipelines[1 << CACHED_PIPELINE_BITS];
   VkDeviceAddress descriptor_buffers[MAX_DESCRIPTOR_BUFFERS];
   VkShaderEXT compute_shader;
 } RecordingState;
 
 typedef struct {
   GpuBuffer memory;
-  // Its place in the output.
+  // Its place in its part.
   VkDeviceSize start;
   VkDeviceSize used;
 } StashBlock;
@@ -67,17 +90,32 @@ typedef struct {
 
 typedef ARRAY(VkQueryPool) QueryPools;
 
+// Where the parts of one execution go, within those of a submit or of a primary command buffer.
+typedef struct {
+  Region parts[PART_COUNT];
+} Placement;
+
+// The same for the GPU. A part without a buffer is left out.
+typedef struct {
+  BufferRange parts[PART_COUNT];
+} Destination;
+
 typedef struct Pool Pool;
 typedef struct Recording Recording;
 
 // A copy that was due inside a render pass, and that `collect` makes instead.
 typedef struct {
-  // Its place in the output.
-  VkDeviceSize offset;
-  // It is either the output of this, or the range.
+  Placement placement;
+  // It is either all of this, or the range.
   const Recording *secondary;
   BufferRange range;
 } LateCopy;
+
+// A bind, or a use, of a pipeline that no submit had made when it was recorded.
+typedef struct {
+  VkPipeline pipeline;
+  bool is_use;
+} Debut;
 
 struct Recording {
   Device *device;
@@ -86,27 +124,15 @@ struct Recording {
   bool is_secondary;
   RecordingState state;
   Bytes commands;
-  Stash stash;
-  Stash tables;
+  Stash stashes[PART_COUNT];
   QueryPools timestamp_pools;
   QueryPools size_pools;
-  ARRAY(VkPipeline) own_pipelines;
   ARRAY(LateCopy) late_copies;
+  ARRAY(Debut) debuts;
+  StructureChanges changes;
 };
 
-// A stretch of a recording's output. Its size is 0 where there was nothing to copy from or no memory.
-typedef struct {
-  VkDeviceSize offset;
-  VkDeviceSize size;
-} Region;
-
-// Where one execution's output and tables go.
-typedef struct {
-  Region output;
-  Region tables;
-} Placement;
-
-// Room in the stash, as the GPU sees it and as the host will.
+// Room in a stash, as the GPU sees it and as the host will.
 typedef struct {
   Region region;
   VkBuffer buffer;
@@ -114,35 +140,36 @@ typedef struct {
   VkDeviceAddress address;
 } StashSpace;
 
+// Notes a command, as in NOTE(recording, StackSizeCommand, bytes).
+#define NOTE(recording, Type, ...) PUT(&(recording)->commands, Type, __VA_ARGS__)
+
 // recording.c
 Recording *recording_of(VkCommandBuffer handle);
-// Starts a command in the recording's list.
-Bytes *begin_command(Recording *recording, uint32_t type);
+void add_summary(Summary *total, const Summary *part);
+// Appends one execution of a recording to the commands and changes of what runs it.
+void put_execution(Bytes *commands, StructureChanges *changes, const Recording *recording,
+                   Placement placement);
 
 // stash.c
 // Returns the timestamp's number, or ABSENT where none can be written.
 uint32_t write_timestamp(Recording *recording);
-StashSpace reserve_stash(Recording *recording, VkDeviceSize size);
-// The caller puts barriers round these copies.
-Region stash_range(Recording *recording, BufferRange range);
-Region stash_address(Recording *recording, VkDeviceAddress address, VkDeviceSize size);
-Region stash_table(Recording *recording, VkDeviceAddress address, VkDeviceSize size);
-// These two put their own barriers round their copies.
+StashSpace reserve_stash(Recording *recording, Part part, VkDeviceSize size);
+// The caller puts barriers around these copies.
+Region stash_range(Recording *recording, Part part, BufferRange range);
+Region stash_address(Recording *recording, Part part, VkDeviceAddress address, VkDeviceSize size);
+// These two put their own barriers around their copies.
 Placement stash_secondary(Recording *recording, const Recording *secondary);
 Region stash_compacted_size(Recording *recording, VkAccelerationStructureKHR structure);
-void put_region(Bytes *out, Region region);
-VkDeviceSize output_bytes(const Recording *recording);
-// Records the copy of a recording's output into a buffer. The caller puts barriers around it.
-void collect(const Recording *recording, VkCommandBuffer commands, VkBuffer target, VkDeviceSize offset);
-void collect_stash(const Device *device, const Stash *stash, VkCommandBuffer commands, VkBuffer target,
-                   VkDeviceSize offset);
-// The command that tells the host that a recording ran, and where its output went.
-void put_execution(Bytes *out, const Recording *recording, Placement placement);
+VkDeviceSize part_bytes(const Recording *recording, Part part);
+// Records the copy of what a recording has left behind. The caller puts barriers around it.
+void collect(const Recording *recording, VkCommandBuffer commands, Destination destination);
 // Keeps its query pools for the next recording, unless `everything` is set.
 void release_stash(Recording *recording, bool everything);
 
 // bindings.c. It copies from descriptor buffers, so outside a render pass the caller adds barriers.
-void put_bindings(Recording *recording, uint32_t pipeline_type);
+void note_bindings(Recording *recording, uint32_t pipeline_type);
+// Work is about to run with the bound pipeline.
+void note_pipeline_use(Recording *recording, uint32_t pipeline_type);
 
 // descriptors.c
 typedef struct {
@@ -151,17 +178,12 @@ typedef struct {
   // Only the entries that hold acceleration structures.
   VkDescriptorUpdateTemplateEntry entries[];
 } Template;
-// Each puts a binding, a first element and a list of structures.
-void put_template_entry(Bytes *out, const VkDescriptorUpdateTemplateEntry *entry, const void *data);
-void put_structure_write(Bytes *out, const VkWriteDescriptorSet *write);
 bool writes_structures(const VkWriteDescriptorSet *write);
+// These two may refer to their arguments.
+StructureWrite structure_write(const VkWriteDescriptorSet *write);
+StructureWrite template_write(Arena *arena, const VkDescriptorUpdateTemplateEntry *entry, const void *data);
 
-// barriers.c
 #define ALL_STAGES VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
-void put_barrier(Bytes *out, VkPipelineStageFlags2 source, VkPipelineStageFlags2 target);
-
-// gather.c. Follows an array of instance pointers on the GPU.
-Region stash_pointed_instances(Recording *recording, VkDeviceAddress pointers, uint32_t count);
 
 struct Pool {
   uint32_t family;

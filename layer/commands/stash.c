@@ -4,7 +4,7 @@
 
 enum { QUERIES_PER_POOL = 256, LARGEST_GROWTH_BYTES = 64 << 20 };
 
-// Enough for the gather shader's vectors and for query results.
+// Enough for query results.
 enum { STASH_ALIGNMENT = 16 };
 
 // The pool of a recording's query, ready for use. NULL without memory.
@@ -38,7 +38,8 @@ uint32_t write_timestamp(Recording *recording) {
   return state->timestamp_count++;
 }
 
-static StashSpace reserve_in(Recording *recording, Stash *stash, VkDeviceSize size) {
+StashSpace reserve_stash(Recording *recording, Part part, VkDeviceSize size) {
+  Stash *stash = &recording->stashes[part];
   if (!recording->state.active || !size) return (StashSpace){0};
   VkDeviceSize padded = ALIGN_UP(size, STASH_ALIGNMENT);
   StashBlock *block = stash->blocks.count ? &stash->blocks.items[stash->blocks.count - 1] : NULL;
@@ -46,7 +47,7 @@ static StashSpace reserve_in(Recording *recording, Stash *stash, VkDeviceSize si
     StashBlock added = {.start = stash->bytes};
     VkDeviceSize growth = MIN(stash->bytes, LARGEST_GROWTH_BYTES);
     if (!borrow_gpu_buffer(recording->device, MAX(padded, growth), MEMORY_FAST, &added.memory)) {
-      link_warn(&recording->device->link, TROUBLE_OUT_OF_MEMORY);
+      link_warn(&recording->device->link, LAYER_WARNING_OUT_OF_MEMORY);
       return (StashSpace){0};
     }
     APPEND(stash->blocks, added);
@@ -61,56 +62,51 @@ static StashSpace reserve_in(Recording *recording, Stash *stash, VkDeviceSize si
   return space;
 }
 
-StashSpace reserve_stash(Recording *recording, VkDeviceSize size) {
-  return reserve_in(recording, &recording->stash, size);
-}
-
-static Region copy_into(Recording *recording, Stash *stash, BufferRange range) {
-  StashSpace space = reserve_in(recording, stash, range.size);
-  VkBufferCopy copy = {range.offset, space.offset, range.size};
-  if (!space.region.size) return space.region;
-  if (recording->state.in_pass)
-    APPEND(recording->late_copies, (LateCopy){space.region.offset, .range = range});
-  else recording->device->vk.CmdCopyBuffer(recording->handle, range.buffer, space.buffer, 1, &copy);
+Region stash_range(Recording *recording, Part part, BufferRange range) {
+  StashSpace space = reserve_stash(recording, part, range.size);
+  if (!space.buffer) return space.region;
+  if (recording->state.in_pass) {
+    LateCopy late = {.range = range};
+    late.placement.parts[part] = space.region;
+    APPEND(recording->late_copies, late);
+  } else {
+    VkBufferCopy copy = {range.offset, space.offset, range.size};
+    recording->device->vk.CmdCopyBuffer(recording->handle, range.buffer, space.buffer, 1, &copy);
+  }
   return space.region;
 }
 
-Region stash_range(Recording *recording, BufferRange range) {
-  return copy_into(recording, &recording->stash, range);
-}
-
-Region stash_address(Recording *recording, VkDeviceAddress address, VkDeviceSize size) {
-  return stash_range(recording, find_buffer_range(recording->device, address, size));
-}
-
-Region stash_table(Recording *recording, VkDeviceAddress address, VkDeviceSize size) {
-  return copy_into(recording, &recording->tables, find_buffer_range(recording->device, address, size));
+Region stash_address(Recording *recording, Part part, VkDeviceAddress address, VkDeviceSize size) {
+  return stash_range(recording, part, find_buffer_range(recording->device, address, size));
 }
 
 Placement stash_secondary(Recording *recording, const Recording *secondary) {
-  Device *device = recording->device;
-  StashSpace space = reserve_stash(recording, output_bytes(secondary));
-  if (!space.region.size) return (Placement){0};
-  if (recording->state.in_pass) {
-    APPEND(recording->late_copies, (LateCopy){space.region.offset, .secondary = secondary});
-    return (Placement){.output = space.region};
+  Placement placement;
+  Destination destination;
+  bool has_any = false;
+  for (Part part = 0; part < PART_COUNT; part++) {
+    StashSpace space = reserve_stash(recording, part, part_bytes(secondary, part));
+    placement.parts[part] = space.region;
+    destination.parts[part] = (BufferRange){space.buffer, space.offset, space.region.size_bytes};
+    has_any |= space.buffer != VK_NULL_HANDLE;
   }
-  StashSpace tables = reserve_in(recording, &recording->tables, secondary->tables.bytes);
-  full_barrier(device, recording->handle);
-  collect(secondary, recording->handle, space.buffer, space.offset);
-  if (tables.region.size)
-    collect_stash(device, &secondary->tables, recording->handle, tables.buffer, tables.offset);
-  full_barrier(device, recording->handle);
-  return (Placement){space.region, tables.region};
+  if (has_any && recording->state.in_pass) {
+    APPEND(recording->late_copies, (LateCopy){placement, .secondary = secondary});
+  } else if (has_any) {
+    full_barrier(recording->device, recording->handle);
+    collect(secondary, recording->handle, destination);
+    full_barrier(recording->device, recording->handle);
+  }
+  return placement;
 }
 
 Region stash_compacted_size(Recording *recording, VkAccelerationStructureKHR structure) {
   const VkQueryType type = VK_QUERY_TYPE_ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR;
   Device *device = recording->device;
-  StashSpace space = reserve_stash(recording, sizeof(VkDeviceSize));
+  StashSpace space = reserve_stash(recording, PART_OUTPUT, sizeof(VkDeviceSize));
   uint32_t *count = &recording->state.size_query_count;
   VkQueryPool pool =
-      space.region.size ? pool_for(recording, &recording->size_pools, type, *count) : VK_NULL_HANDLE;
+      space.buffer ? pool_for(recording, &recording->size_pools, type, *count) : VK_NULL_HANDLE;
   if (!pool) return (Region){0};
   uint32_t query = (*count)++ % QUERIES_PER_POOL;
   full_barrier(device, recording->handle);
@@ -121,50 +117,53 @@ Region stash_compacted_size(Recording *recording, VkAccelerationStructureKHR str
   return space.region;
 }
 
-void put_region(Bytes *out, Region region) {
-  put_u64(out, region.offset);
-  put_u64(out, region.size);
+VkDeviceSize part_bytes(const Recording *recording, Part part) {
+  VkDeviceSize timestamp_bytes =
+      part == PART_OUTPUT ? recording->state.timestamp_count * sizeof(uint64_t) : 0;
+  return recording->stashes[part].bytes + ALIGN_UP(timestamp_bytes, STASH_ALIGNMENT);
 }
 
-VkDeviceSize output_bytes(const Recording *recording) {
-  return recording->stash.bytes +
-         ALIGN_UP(recording->state.timestamp_count * sizeof(uint64_t), STASH_ALIGNMENT);
-}
-
-void collect_stash(const Device *device, const Stash *stash, VkCommandBuffer commands, VkBuffer target,
-                   VkDeviceSize offset) {
-  for (size_t i = 0; i < stash->blocks.count; i++) {
+static void collect_stash(const DeviceFunctions *vk, const Stash *stash, VkCommandBuffer commands,
+                          BufferRange target) {
+  for (size_t i = 0; target.buffer && i < stash->blocks.count; i++) {
     const StashBlock *block = &stash->blocks.items[i];
-    VkBufferCopy copy = {0, offset + block->start, block->used};
-    device->vk.CmdCopyBuffer(commands, block->memory.buffer, target, 1, &copy);
+    VkBufferCopy copy = {0, target.offset + block->start, block->used};
+    vk->CmdCopyBuffer(commands, block->memory.buffer, target.buffer, 1, &copy);
   }
 }
 
-void collect(const Recording *recording, VkCommandBuffer commands, VkBuffer target, VkDeviceSize offset) {
+static void collect_timestamps(const Recording *recording, VkCommandBuffer commands, BufferRange output) {
+  uint32_t total = output.buffer ? recording->state.timestamp_count : 0;
+  for (uint32_t first = 0; first < total; first += QUERIES_PER_POOL) {
+    VkDeviceSize at = output.offset + recording->stashes[PART_OUTPUT].bytes + first * sizeof(uint64_t);
+    recording->device->vk.CmdCopyQueryPoolResults(
+        commands, recording->timestamp_pools.items[first / QUERIES_PER_POOL], 0,
+        MIN(QUERIES_PER_POOL, total - first), output.buffer, at, sizeof(uint64_t),
+        VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+  }
+}
+
+static void make_late_copy(const DeviceFunctions *vk, const LateCopy *late, VkCommandBuffer commands,
+                           Destination destination) {
+  for (Part part = 0; part < PART_COUNT; part++) {
+    BufferRange *target = &destination.parts[part];
+    target->offset += late->placement.parts[part].offset;
+    if (!late->placement.parts[part].size_bytes) target->buffer = VK_NULL_HANDLE;
+    VkBufferCopy copy = {late->range.offset, target->offset, late->range.size};
+    if (target->buffer && copy.size)
+      vk->CmdCopyBuffer(commands, late->range.buffer, target->buffer, 1, &copy);
+  }
+  if (late->secondary) collect(late->secondary, commands, destination);
+}
+
+void collect(const Recording *recording, VkCommandBuffer commands, Destination destination) {
   const DeviceFunctions *vk = &recording->device->vk;
-  collect_stash(recording->device, &recording->stash, commands, target, offset);
-  for (uint32_t first = 0; first < recording->state.timestamp_count; first += QUERIES_PER_POOL) {
-    uint32_t count = MIN(QUERIES_PER_POOL, recording->state.timestamp_count - first);
-    VkDeviceSize at = offset + recording->stash.bytes + first * sizeof(uint64_t);
-    vk->CmdCopyQueryPoolResults(commands, recording->timestamp_pools.items[first / QUERIES_PER_POOL], 0,
-                                count, target, at, sizeof(uint64_t),
-                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-  }
+  for (Part part = 0; part < PART_COUNT; part++)
+    collect_stash(vk, &recording->stashes[part], commands, destination.parts[part]);
+  collect_timestamps(recording, commands, destination.parts[PART_OUTPUT]);
   if (recording->late_copies.count) full_barrier(recording->device, commands);
-  for (size_t i = 0; i < recording->late_copies.count; i++) {
-    const LateCopy *late = &recording->late_copies.items[i];
-    VkBufferCopy copy = {late->range.offset, offset + late->offset, late->range.size};
-    if (late->secondary) collect(late->secondary, commands, target, copy.dstOffset);
-    else vk->CmdCopyBuffer(commands, late->range.buffer, target, 1, &copy);
-  }
-}
-
-void put_execution(Bytes *out, const Recording *recording, Placement placement) {
-  put_u32(out, COMMAND_EXECUTE);
-  put_region(out, placement.tables);
-  put_region(out, placement.output);
-  put_u64(out, recording->stash.bytes);
-  put_blob(out, recording->commands.items, recording->state.active ? recording->commands.count : 0);
+  for (size_t i = 0; i < recording->late_copies.count; i++)
+    make_late_copy(vk, &recording->late_copies.items[i], commands, destination);
 }
 
 static void empty_stash(Device *device, Stash *stash) {
@@ -181,16 +180,11 @@ static void destroy_pools(Device *device, QueryPools *pools) {
 
 void release_stash(Recording *recording, bool everything) {
   Device *device = recording->device;
-  for (size_t i = 0; i < recording->own_pipelines.count; i++) {
-    device->vk.DestroyPipeline(device->handle, recording->own_pipelines.items[i], NULL);
-  }
-  recording->own_pipelines.count = recording->late_copies.count = 0;
-  empty_stash(device, &recording->stash);
-  empty_stash(device, &recording->tables);
+  recording->late_copies.count = 0;
+  for (Part part = 0; part < PART_COUNT; part++) empty_stash(device, &recording->stashes[part]);
   if (!everything) return;
 
   destroy_pools(device, &recording->timestamp_pools);
   destroy_pools(device, &recording->size_pools);
-  free(recording->own_pipelines.items);
   free(recording->late_copies.items);
 }

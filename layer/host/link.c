@@ -1,141 +1,102 @@
-#define _GNU_SOURCE
+// Finds the host, puts requests to it, and notices when it has gone.
+
 #include "host/link.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/time.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include "generated/protocol.h"
-
-enum { DEFAULT_TIMEOUT_MS = 30000, FLUSH_BYTES = 1 << 16, SOCKET_BUFFER_BYTES = 4 << 20 };
+enum { DEFAULT_TIMEOUT_MS = 30000 };
 
 // Not strtol, whose symbol in recent C libraries would tie the layer to them.
-static long timeout_ms(void) {
-  long value = 0;
-  const char *text = getenv(VARIABLE_TIMEOUT_MS);
+static uint32_t timeout_ms(void) {
+  uint32_t value = 0;
+  const char *text = os_variable(VARIABLE_TIMEOUT_MS);
   for (int i = 0; text && i < 9 && text[i] >= '0' && text[i] <= '9'; i++) value = value * 10 + text[i] - '0';
   return value ? value : DEFAULT_TIMEOUT_MS;
 }
 
+// The program may change its environment later.
+static const char *copy_variable(Link *link, const char *name) {
+  const char *value = os_variable(name);
+  return value ? arena_copy(&link->arena, value, strlen(value) + 1) : NULL;
+}
+
+static bool map_shared_file(Link *link) {
+  const size_t word_bytes = SHARED_WORD_COUNT * sizeof *link->shared;
+  size_t path_bytes = strlen(link->folder) + sizeof "/" SHARED_FILE;
+  char *path = arena_allocate(&link->arena, path_bytes);
+  snprintf(path, path_bytes, "%s/" SHARED_FILE, link->folder);
+  link->shared = os_map_file(path, &link->shared_bytes);
+  if (!link->shared || link->shared_bytes < word_bytes) return false;
+  WireReader in = {(const uint8_t *)link->shared + word_bytes, link->shared_bytes - word_bytes, &link->arena};
+  take_Settings(&in, &link->settings);
+  return true;
+}
+
 void link_open(Link *link) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  const char *path = getenv(VARIABLE_SOCKET);
-  if (!path || strlen(path) >= sizeof address.sun_path) return;
-  strcpy(address.sun_path, path);
-  link->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (link->socket < 0) return;
-
-  struct timeval timeout = {timeout_ms() / 1000, timeout_ms() % 1000 * 1000};
-  int buffer_bytes = SOCKET_BUFFER_BYTES;
-  setsockopt(link->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-  setsockopt(link->socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-  setsockopt(link->socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
-  link->alive = connect(link->socket, (struct sockaddr *)&address, sizeof address) == 0;
-  if (!link->alive) close(link->socket);
-}
-
-// A host that is too busy to read or to answer keeps changing a file.
-static bool has_pulse(Link *link) {
-  const char *path = getenv(VARIABLE_PULSE);
-  int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-  if (file < 0) return false;
-  uint32_t before = link->pulse;
-  bool changed = read(file, &link->pulse, sizeof link->pulse) > 0 && link->pulse != before;
-  close(file);
-  return changed;
-}
-
-// Counts a finished part of a transfer, or gives the host up.
-static size_t progress(Link *link, ssize_t result) {
-  if (result > 0) return (size_t)result;
-  if (result < 0 && (errno == EINTR || (errno == EAGAIN && has_pulse(link)))) return 0;
-  fputs("rayscope: the capture has stopped answering; the program runs on without it.\n", stderr);
-  link->alive = false;
-  close(link->socket);
-  return 0;
-}
-
-static void send_all(Link *link, const uint8_t *data, size_t size) {
-  for (size_t done = 0; link->alive && done < size;) {
-    done += progress(link, send(link->socket, data + done, size - done, MSG_NOSIGNAL));
-  }
-}
-
-static void receive_all(Link *link, void *data, size_t size) {
-  for (size_t done = 0; link->alive && done < size;) {
-    done += progress(link, recv(link->socket, (uint8_t *)data + done, size - done, 0));
-  }
-}
-
-static void flush(Link *link) {
-  send_all(link, link->outgoing.items, link->outgoing.count);
-  link->outgoing.count = 0;
+  link->folder = copy_variable(link, VARIABLE_FOLDER);
+  link->socket = copy_variable(link, VARIABLE_SOCKET);
+  if (!link->folder || !link->socket || !map_shared_file(link)) return;
+  link->segment = OS_NO_FILE;
+  link->lifeline = os_connect(link->socket);
+  if (link->lifeline == OS_NO_CONNECTION) return;
+  link->stream = ++SHARED(link, STREAM_COUNT);
+  PUT(&link->packet, OpenRequest, PROTOCOL_VERSION, link->stream);
+  link->alive = os_send(link->lifeline, link->packet.items, link->packet.count);
 }
 
 void link_close(Link *link) {
-  pthread_mutex_lock(&link->lock);
-  flush(link);
-  if (link->alive) close(link->socket);
+  link_flush(link);
   link->alive = false;
+  if (link->stream) {
+    os_close_file(link->segment);
+    os_disconnect(link->lifeline);
+  }
+  os_unmap_file(link->shared, link->shared_bytes);
+  arena_free(&link->arena);
   free(link->outgoing.items);
-  link->outgoing = (Bytes){0};
-  pthread_mutex_unlock(&link->lock);
+  free(link->packet.items);
 }
 
-Bytes *link_begin(Link *link, uint32_t type) {
-  pthread_mutex_lock(&link->lock);
-  put_u32(&link->outgoing, type);
-  put_u32(&link->outgoing, 0);
-  link->message_start = link->outgoing.count;
-  return &link->outgoing;
+void link_fail(Link *link, uint32_t failure) {
+  if (!atomic_exchange(&link->alive, false)) return;
+  SHARED(link, FAILURE) = failure;
+  fprintf(stderr, "rayscope: the capture has %s; the program runs on without it.\n",
+          failure == LINK_FAILURE_SPOOL_FULL ? "no room for its temporary files" : "stopped answering");
 }
 
-static void set_length(Link *link, size_t tail_bytes) {
-  uint32_t length = (uint32_t)(link->outgoing.count - link->message_start + tail_bytes);
-  memcpy(link->outgoing.items + link->message_start - sizeof length, &length, sizeof length);
+// A host may take any time, as long as its heart beats.
+static bool await_reply(Link *link, OsConnection connection) {
+  for (uint32_t heartbeat = SHARED(link, HEARTBEAT); !os_wait_readable(connection, timeout_ms());) {
+    if (heartbeat == SHARED(link, HEARTBEAT)) {
+      link_fail(link, LINK_FAILURE_TIMED_OUT);
+      return false;
+    }
+    heartbeat = SHARED(link, HEARTBEAT);
+  }
+  return true;
 }
 
-void link_end(Link *link) {
-  set_length(link, 0);
-  if (link->outgoing.count >= FLUSH_BYTES) flush(link);
-  pthread_mutex_unlock(&link->lock);
-}
-
-void link_send(Link *link) {
-  link_send_with(link, NULL, 0);
-}
-
-void link_send_with(Link *link, const void *tail, size_t size) {
-  set_length(link, size);
-  flush(link);
-  send_all(link, tail, size);
-  pthread_mutex_unlock(&link->lock);
-}
-
-Cursor link_ask(Link *link, Arena *arena) {
-  set_length(link, 0);
-  flush(link);
+// With a connection for each request, the program's threads do not wait for one another's.
+WireReader link_ask(Link *link, Bytes request, Arena *arena) {
+  WireReader reply = {.arena = arena};
+  OsConnection connection = link->alive ? os_connect(link->socket) : OS_NO_CONNECTION;
   uint32_t length = 0;
-  receive_all(link, &length, sizeof length);
-  uint8_t *reply = arena_allocate(arena, link->alive ? length : 0);
-  receive_all(link, reply, length);
-  Cursor cursor = {reply, link->alive ? length : 0};
-  pthread_mutex_unlock(&link->lock);
-  return cursor;
+  if (connection != OS_NO_CONNECTION && os_send(connection, request.items, request.count) &&
+      await_reply(link, connection) && os_receive(connection, &length, sizeof length)) {
+    uint8_t *bytes = arena_allocate(arena, length);
+    if (os_receive(connection, bytes, length)) reply = (WireReader){bytes, length, arena};
+  }
+  os_disconnect(connection);
+  if (!reply.next) link_fail(link, LINK_FAILURE_HOST_GONE);
+  free(request.items);
+  return reply;
 }
 
-void link_tell(Link *link, uint32_t type, uint64_t handle) {
-  put_u64(link_begin(link, type), handle);
-  link_end(link);
-}
-
-void link_warn(Link *link, uint32_t trouble) {
-  put_u32(link_begin(link, MESSAGE_WARNING), trouble);
-  link_send(link);
+bool link_ask_flag(Link *link, Bytes request) {
+  Arena arena = {0};
+  WireReader reply = link_ask(link, request, &arena);
+  bool answer = wire_take_u32(&reply);
+  arena_free(&arena);
+  return answer;
 }

@@ -40,7 +40,7 @@ static VkBufferUsageFlags2 allow_copies(Device *device, Arena *arena, VkBufferCr
   info->usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
   VkBufferUsageFlags2CreateInfo *copy = chain_edit(arena, &info->pNext, type);
   if (copy) copy->usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
-  else if (wide) link_warn(&device->link, TROUBLE_UNKNOWN_STRUCTURE);
+  else if (wide) link_warn(&device->link, LAYER_WARNING_UNKNOWN_STRUCTURE);
   return usage;
 }
 
@@ -108,36 +108,36 @@ static VKAPI_ATTR VkDeviceAddress VKAPI_CALL GetBufferDeviceAddress(VkDevice han
                                                                     const VkBufferDeviceAddressInfo *info) {
   Device *device = device_of(handle);
   VkDeviceAddress address = device->vk.GetBufferDeviceAddress(handle, info);
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   TrackedBuffer *tracked = map_get(&device->buffers, KEY(info->buffer));
   if (tracked && !tracked->address && address) {
     tracked->address = address;
     add_to_pages(device, tracked);
   }
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return address;
 }
 
 static VKAPI_ATTR void VKAPI_CALL DestroyBuffer(VkDevice handle, VkBuffer buffer,
                                                 const VkAllocationCallbacks *allocator) {
   Device *device = device_of(handle);
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   TrackedBuffer *tracked = map_remove(&device->buffers, KEY(buffer));
   if (tracked && tracked->address) remove_from_pages(device, tracked);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   free(tracked);
   device->vk.DestroyBuffer(handle, buffer, allocator);
 }
 
 static void note_memory(Device *device, VkBuffer buffer, VkDeviceMemory memory) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
   const Allocation *allocation = map_get(&device->allocations, KEY(memory));
   if (tracked && allocation) {
     tracked->memory = memory;
     tracked->allocation_id = allocation->id;
   }
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL BindBufferMemory(VkDevice handle, VkBuffer buffer,
@@ -182,7 +182,7 @@ static bool has_lost_memory(const Device *device, const TrackedBuffer *tracked) 
 BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size) {
   BufferRange best = {0};
   const TrackedBuffer *chosen = NULL;
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   const Page *page = map_get(&device->pages, page_key(address));
   for (size_t i = 0; page && i < page->count; i++) {
     const TrackedBuffer *tracked = page->items[i];
@@ -196,7 +196,7 @@ BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceS
       chosen = tracked;
     }
   }
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return best;
 }
 
@@ -205,11 +205,11 @@ bool has_device_address(Device *device, VkBuffer buffer) {
 }
 
 Allocation allocation_of(Device *device, VkBuffer buffer) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   const TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
   const Allocation *known = tracked ? map_get(&device->allocations, KEY(tracked->memory)) : NULL;
   Allocation allocation = known ? *known : (Allocation){0};
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return allocation;
 }
 

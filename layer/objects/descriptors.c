@@ -45,7 +45,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateDescriptorSetLayout(VkDevice handle,
     StructureBinding binding = {.binding = source->binding, .count = source->descriptorCount};
     if (in_buffer)
       device->vk.GetDescriptorSetLayoutBindingOffsetEXT(handle, *layout, source->binding, &binding.offset);
-    put_raw(&items, &binding, sizeof binding);
+    wire_put(&items, &binding, sizeof binding);
   }
   keep_bindings(device, &device->set_layouts, KEY(*layout), &items);
   return result;
@@ -71,7 +71,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreatePipelineLayout(VkDevice handle,
     for (uint32_t i = 0; bindings && i < bindings->count; i++) {
       StructureBinding binding = bindings->items[i];
       binding.set = set;
-      put_raw(&items, &binding, sizeof binding);
+      wire_put(&items, &binding, sizeof binding);
     }
   }
   keep_bindings(device, &device->pipeline_layouts, KEY(*layout), &items);
@@ -93,15 +93,12 @@ static VKAPI_ATTR VkResult VKAPI_CALL AllocateDescriptorSets(VkDevice handle,
   for (uint32_t set = 0; result == VK_SUCCESS && set < info->descriptorSetCount; set++) {
     const StructureBindings *bindings = lookup(device, &device->set_layouts, KEY(info->pSetLayouts[set]));
     if (!bindings) continue;
-    Bytes *out = link_begin(&device->link, MESSAGE_SET_ALLOCATED);
-    put_u64(out, KEY(info->descriptorPool));
-    put_u64(out, KEY(sets[set]));
-    put_u32(out, bindings->count);
-    for (uint32_t i = 0; i < bindings->count; i++) {
-      put_u32(out, bindings->items[i].binding);
-      put_u32(out, bindings->items[i].count);
-    }
-    link_end(&device->link);
+    DescriptorBinding *layout = allocate(bindings->count * sizeof *layout);
+    for (uint32_t i = 0; i < bindings->count; i++)
+      layout[i] = (DescriptorBinding){bindings->items[i].binding, bindings->items[i].count};
+    TELL(&device->link, SetAllocatedMessage, KEY(info->descriptorPool), KEY(sets[set]),
+         {layout, bindings->count});
+    free(layout);
   }
   return result;
 }
@@ -109,24 +106,21 @@ static VKAPI_ATTR VkResult VKAPI_CALL AllocateDescriptorSets(VkDevice handle,
 static VKAPI_ATTR VkResult VKAPI_CALL FreeDescriptorSets(VkDevice handle, VkDescriptorPool pool,
                                                          uint32_t count, const VkDescriptorSet *sets) {
   Device *device = device_of(handle);
-  Bytes *out = link_begin(&device->link, MESSAGE_SETS_FREED);
-  put_u32(out, count);
-  for (uint32_t i = 0; i < count; i++) put_u64(out, KEY(sets[i]));
-  link_end(&device->link);
+  TELL(&device->link, SetsFreedMessage, {(const uint64_t *)sets, count});
   return device->vk.FreeDescriptorSets(handle, pool, count, sets);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL ResetDescriptorPool(VkDevice handle, VkDescriptorPool pool,
                                                           VkDescriptorPoolResetFlags flags) {
   Device *device = device_of(handle);
-  link_tell(&device->link, MESSAGE_POOL_RESET, KEY(pool));
+  TELL(&device->link, PoolResetMessage, KEY(pool));
   return device->vk.ResetDescriptorPool(handle, pool, flags);
 }
 
 static VKAPI_ATTR void VKAPI_CALL DestroyDescriptorPool(VkDevice handle, VkDescriptorPool pool,
                                                         const VkAllocationCallbacks *allocator) {
   Device *device = device_of(handle);
-  link_tell(&device->link, MESSAGE_POOL_RESET, KEY(pool));
+  TELL(&device->link, PoolResetMessage, KEY(pool));
   device->vk.DestroyDescriptorPool(handle, pool, allocator);
 }
 
@@ -138,20 +132,16 @@ bool writes_structures(const VkWriteDescriptorSet *write) {
   return write->descriptorType == STRUCTURE_TYPE && structures_of(write);
 }
 
-void put_template_entry(Bytes *out, const VkDescriptorUpdateTemplateEntry *entry, const void *data) {
-  put_u32(out, entry->dstBinding);
-  put_u32(out, entry->dstArrayElement);
-  put_u32(out, entry->descriptorCount);
-  for (uint32_t i = 0; i < entry->descriptorCount; i++) {
-    put_raw(out, (const uint8_t *)data + entry->offset + i * entry->stride, sizeof(uint64_t));
-  }
+StructureWrite structure_write(const VkWriteDescriptorSet *write) {
+  const uint64_t *handles = (const uint64_t *)structures_of(write)->pAccelerationStructures;
+  return (StructureWrite){write->dstBinding, write->dstArrayElement, {handles, write->descriptorCount}};
 }
 
-void put_structure_write(Bytes *out, const VkWriteDescriptorSet *write) {
-  VkDescriptorUpdateTemplateEntry entry = {
-      write->dstBinding, write->dstArrayElement, write->descriptorCount, write->descriptorType, 0,
-      sizeof(uint64_t)};
-  put_template_entry(out, &entry, structures_of(write)->pAccelerationStructures);
+StructureWrite template_write(Arena *arena, const VkDescriptorUpdateTemplateEntry *entry, const void *data) {
+  uint64_t *handles = arena_allocate(arena, entry->descriptorCount * sizeof *handles);
+  for (uint32_t i = 0; i < entry->descriptorCount; i++)
+    memcpy(&handles[i], (const uint8_t *)data + entry->offset + i * entry->stride, sizeof *handles);
+  return (StructureWrite){entry->dstBinding, entry->dstArrayElement, {handles, entry->descriptorCount}};
 }
 
 static VKAPI_ATTR void VKAPI_CALL UpdateDescriptorSets(VkDevice handle, uint32_t write_count,
@@ -160,23 +150,13 @@ static VKAPI_ATTR void VKAPI_CALL UpdateDescriptorSets(VkDevice handle, uint32_t
                                                        const VkCopyDescriptorSet *copies) {
   Device *device = device_of(handle);
   for (uint32_t i = 0; i < write_count; i++) {
-    if (!writes_structures(&writes[i])) continue;
-    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_WRITE);
-    put_u64(out, KEY(writes[i].dstSet));
-    put_structure_write(out, &writes[i]);
-    link_end(&device->link);
+    if (writes_structures(&writes[i]))
+      TELL(&device->link, DescriptorWriteMessage, KEY(writes[i].dstSet), structure_write(&writes[i]));
   }
   for (uint32_t i = 0; i < copy_count; i++) {
     const VkCopyDescriptorSet *copy = &copies[i];
-    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_COPY);
-    put_u64(out, KEY(copy->srcSet));
-    put_u32(out, copy->srcBinding);
-    put_u32(out, copy->srcArrayElement);
-    put_u64(out, KEY(copy->dstSet));
-    put_u32(out, copy->dstBinding);
-    put_u32(out, copy->dstArrayElement);
-    put_u32(out, copy->descriptorCount);
-    link_end(&device->link);
+    TELL(&device->link, DescriptorCopyMessage, KEY(copy->srcSet), copy->srcBinding, copy->srcArrayElement,
+         KEY(copy->dstSet), copy->dstBinding, copy->dstArrayElement, copy->descriptorCount);
   }
   device->vk.UpdateDescriptorSets(handle, write_count, writes, copy_count, copies);
 }
@@ -211,12 +191,11 @@ static VKAPI_ATTR void VKAPI_CALL UpdateDescriptorSetWithTemplate(VkDevice handl
                                                                   const void *data) {
   Device *device = device_of(handle);
   const Template *template = lookup(device, &device->templates, KEY(which));
-  for (uint32_t i = 0; template && i < template->count; i++) {
-    Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_WRITE);
-    put_u64(out, KEY(set));
-    put_template_entry(out, &template->entries[i], data);
-    link_end(&device->link);
-  }
+  Arena arena = {0};
+  for (uint32_t i = 0; template && i < template->count; i++)
+    TELL(&device->link, DescriptorWriteMessage, KEY(set),
+         template_write(&arena, &template->entries[i], data));
+  arena_free(&arena);
   device->vk.UpdateDescriptorSetWithTemplate(handle, set, which, data);
 }
 
@@ -227,10 +206,7 @@ static VKAPI_ATTR void VKAPI_CALL GetDescriptorEXT(VkDevice handle, const VkDesc
   Device *device = device_of(handle);
   device->vk.GetDescriptorEXT(handle, info, size, descriptor);
   if (info->type != VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR) return;
-  Bytes *out = link_begin(&device->link, MESSAGE_DESCRIPTOR_ENCODED);
-  put_u64(out, info->data.accelerationStructure);
-  put_blob(out, descriptor, size);
-  link_end(&device->link);
+  TELL(&device->link, DescriptorEncodedMessage, info->data.accelerationStructure, {descriptor, size});
 }
 
 const Hook descriptor_hooks[] = {HOOK(CreateDescriptorSetLayout),

@@ -69,70 +69,69 @@ void destroy_gpu_buffer(Device *device, GpuBuffer *buffer) {
   *buffer = (GpuBuffer){0};
 }
 
-enum {
-  SMALLEST_SPARE_BYTES = 1 << 16,
-  LARGEST_SPARE_BYTES = 128 << 20,
-  MAX_SPARE_BYTES = 256 << 20,
-  MAX_IDLE_FRAMES = 16
-};
+enum { MIN_SPARE_BYTES = 1 << 16, MAX_SPARE_BYTES = MIN_SPARE_BYTES << (SPARE_SIZE_COUNT - 1) };
+enum { MAX_TOTAL_SPARE_BYTES = 256 << 20, MAX_IDLE_FRAMES = 16 };
 
-// The device's lock is held.
-static GpuBuffer take_spare(Device *device, size_t at) {
-  SpareBuffer *items = device->spare_buffers.items;
-  GpuBuffer buffer = items[at].buffer;
-  memmove(items + at, items + at + 1, (--device->spare_buffers.count - at) * sizeof *items);
-  return buffer;
-}
-
-// The device's lock is held.
-static void trim_spares(Device *device, VkDeviceSize room) {
-  VkDeviceSize total = 0;
-  for (size_t at = device->spare_buffers.count; at-- > 0;) {
-    const SpareBuffer *spare = &device->spare_buffers.items[at];
-    total += spare->buffer.size;
-    if (total <= room && spare->idle_frames <= MAX_IDLE_FRAMES) continue;
-    GpuBuffer buffer = take_spare(device, at);
-    destroy_gpu_buffer(device, &buffer);
-  }
+// Spares come in powers of two.
+static uint32_t size_class(VkDeviceSize size) {
+  uint32_t doublings = 0;
+  while ((VkDeviceSize)MIN_SPARE_BYTES << doublings < size) doublings++;
+  return doublings;
 }
 
 bool borrow_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer) {
-  if (size > LARGEST_SPARE_BYTES) return create_gpu_buffer(device, size, use, buffer);
-  VkDeviceSize rounded = SMALLEST_SPARE_BYTES;
-  while (rounded < size) rounded *= 2;
-  *buffer = (GpuBuffer){0};
-  pthread_mutex_lock(&device->lock);
-  for (size_t at = device->spare_buffers.count; !buffer->buffer && at-- > 0;) {
-    const GpuBuffer *spare = &device->spare_buffers.items[at].buffer;
-    if (spare->size == rounded && (spare->mapped != NULL) == (use == MEMORY_READABLE))
-      *buffer = take_spare(device, at);
-  }
-  pthread_mutex_unlock(&device->lock);
-  return buffer->buffer || create_gpu_buffer(device, rounded, use, buffer);
+  if (size > MAX_SPARE_BYTES) return create_gpu_buffer(device, size, use, buffer);
+  SpareBuffers *spares = &device->spare_buffers[use][size_class(size)];
+  mutex_lock(&device->lock);
+  *buffer = spares->count ? spares->items[--spares->count].buffer : (GpuBuffer){0};
+  device->spare_bytes -= buffer->size;
+  mutex_unlock(&device->lock);
+  return buffer->buffer || create_gpu_buffer(device, MIN_SPARE_BYTES << size_class(size), use, buffer);
 }
 
 void return_gpu_buffer(Device *device, GpuBuffer *buffer) {
-  if (!buffer->buffer || buffer->size > LARGEST_SPARE_BYTES || !device->link.alive) {
-    destroy_gpu_buffer(device, buffer);
-    return;
+  if (!buffer->buffer) return;
+  mutex_lock(&device->lock);
+  if (device->link.alive && buffer->size <= MAX_SPARE_BYTES &&
+      device->spare_bytes + buffer->size <= MAX_TOTAL_SPARE_BYTES) {
+    MemoryUse use = buffer->mapped ? MEMORY_READABLE : MEMORY_FAST;
+    SpareBuffers *spares = &device->spare_buffers[use][size_class(buffer->size)];
+    APPEND(*spares, (SpareBuffer){.buffer = *buffer});
+    device->spare_bytes += buffer->size;
+    *buffer = (GpuBuffer){0};
   }
-  pthread_mutex_lock(&device->lock);
-  APPEND(device->spare_buffers, (SpareBuffer){.buffer = *buffer});
-  trim_spares(device, MAX_SPARE_BYTES);
-  pthread_mutex_unlock(&device->lock);
-  *buffer = (GpuBuffer){0};
+  mutex_unlock(&device->lock);
+  destroy_gpu_buffer(device, buffer);
+}
+
+static void free_idle_spares(Device *device, uint32_t max_idle_frames) {
+  mutex_lock(&device->lock);
+  for (size_t list = 0; list < MEMORY_USE_COUNT * SPARE_SIZE_COUNT; list++) {
+    SpareBuffers *spares = &device->spare_buffers[list / SPARE_SIZE_COUNT][list % SPARE_SIZE_COUNT];
+    size_t kept = 0;
+    for (size_t i = 0; i < spares->count; i++) {
+      SpareBuffer *spare = &spares->items[i];
+      if (++spare->idle_frames <= max_idle_frames) {
+        spares->items[kept++] = *spare;
+      } else {
+        device->spare_bytes -= spare->buffer.size;
+        destroy_gpu_buffer(device, &spare->buffer);
+      }
+    }
+    spares->count = kept;
+    if (kept) continue;
+    free(spares->items);
+    *spares = (SpareBuffers){0};
+  }
+  mutex_unlock(&device->lock);
 }
 
 void age_spare_buffers(Device *device) {
-  pthread_mutex_lock(&device->lock);
-  for (size_t i = 0; i < device->spare_buffers.count; i++) device->spare_buffers.items[i].idle_frames++;
-  trim_spares(device, MAX_SPARE_BYTES);
-  pthread_mutex_unlock(&device->lock);
+  free_idle_spares(device, MAX_IDLE_FRAMES);
 }
 
 void release_spare_buffers(Device *device) {
-  trim_spares(device, 0);
-  free(device->spare_buffers.items);
+  free_idle_spares(device, 0);
 }
 
 void full_barrier(Device *device, VkCommandBuffer commands) {

@@ -1,5 +1,5 @@
-// Pipelines. The host sees each one's shaders and answers with the code to use in their place. The program's
-// own modules stay as they are, so that a pipeline can fall back on them.
+// Pipelines. The host hears of each, and answers those that concern rays with the code to use instead. The
+// program's own modules stay as they are, so that a pipeline can fall back on them.
 
 #include "layer.h"
 
@@ -21,14 +21,12 @@ typedef struct {
 // One pipeline of a call.
 typedef struct {
   Description description;
-  uint64_t request;
-  bool traces;
+  uint64_t id;
+  bool concerns_rays;
+  PipelineReply reply;
   bool changed;
-  bool lacks_code;
   bool lacks_memory;
   bool refused;
-  // What is left of the host's reply: the stack sizes to ask for once the pipeline exists.
-  Cursor reply;
 } Creation;
 
 // One call that creates pipelines.
@@ -44,63 +42,106 @@ typedef struct {
   Creation *creations;
 } Call;
 
+Pipeline find_pipeline(Device *device, VkPipeline handle) {
+  mutex_lock(&device->lock);
+  const Pipeline *known = map_get(&device->pipelines, KEY(handle));
+  Pipeline pipeline = known ? *known : (Pipeline){.handle = handle, .was_bound = true, .was_used = true};
+  mutex_unlock(&device->lock);
+  return pipeline;
+}
+
+bool take_debut(Device *device, VkPipeline handle, bool is_use) {
+  mutex_lock(&device->lock);
+  Pipeline *pipeline = map_get(&device->pipelines, KEY(handle));
+  bool *happened = !pipeline ? NULL : is_use ? &pipeline->was_used : &pipeline->was_bound;
+  bool is_first = happened && !*happened;
+  if (is_first) *happened = true;
+  mutex_unlock(&device->lock);
+  return is_first;
+}
+
 // A driver that is given binaries ignores the code.
-static void put_stage(Bytes *out, const VkPipelineShaderStageCreateInfo *stage, bool has_binaries) {
+static StageSource describe_stage(Arena *arena, const VkPipelineShaderStageCreateInfo *stage,
+                                  bool has_binaries) {
   const VkShaderModuleCreateInfo *code =
       stage->module || has_binaries ? NULL
                                     : chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   const VkDebugUtilsObjectNameInfoEXT *name =
       chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
-  const VkSpecializationInfo *constants = stage->pSpecializationInfo;
-  put_u32(out, stage->stage);
-  put_text(out, stage->pName);
-  put_u64(out, has_binaries ? 0 : KEY(stage->module));
-  put_blob(out, code ? code->pCode : NULL, code ? code->codeSize : 0);
-  put_text(out, name ? name->pObjectName : NULL);
-  put_u32(out, constants ? constants->mapEntryCount : 0);
-  for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
-    const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
-    put_u32(out, entry->constantID);
-    put_blob(out, (const uint8_t *)constants->pData + entry->offset, entry->size);
+  const VkSpecializationInfo *given = stage->pSpecializationInfo;
+  uint32_t count = given ? given->mapEntryCount : 0;
+  Constant *constants = arena_allocate(arena, count * sizeof *constants);
+  for (uint32_t i = 0; i < count; i++) {
+    const VkSpecializationMapEntry *entry = &given->pMapEntries[i];
+    constants[i] =
+        (Constant){entry->constantID, {(const uint8_t *)given->pData + entry->offset, entry->size}};
   }
+  return (StageSource){.stage_bit = stage->stage,
+                       .entry_point = stage->pName,
+                       .module = has_binaries ? 0 : KEY(stage->module),
+                       .code = {code ? code->pCode : NULL, code ? code->codeSize : 0},
+                       .code_concerns_rays = code && concerns_rays(code->pCode, code->codeSize),
+                       .name = name ? name->pObjectName : NULL,
+                       .constants = {constants, count}};
 }
 
-static Cursor ask_host(Call *call, Creation *creation) {
-  Description *description = &creation->description;
+// Code that the layer cannot see may hold ray queries.
+static bool stage_concerns_rays(Device *device, const StageSource *stage) {
+  if (stage->module) return lookup(device, &device->ray_modules, stage->module);
+  return stage->code.size ? stage->code_concerns_rays : device->has_ray_queries;
+}
+
+// All of a call's pipelines are described before any reply is awaited, so that the host works on them at
+// once.
+static void describe(Call *call, uint32_t index, Description description) {
+  Device *device = call->device;
   const VkPipelineCreateFlags2CreateInfo *wide =
-      chain_find(description->chain, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO);
+      chain_find(description.chain, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO);
   const VkPipelineBinaryInfoKHR *binaries =
-      chain_find(description->chain, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
-  if (wide) description->flags = (uint32_t)wide->flags;
-  creation->request = ++call->device->next_id;
-  Bytes *out = link_begin(&call->device->link, MESSAGE_PIPELINE_REQUEST);
-  put_u64(out, creation->request);
-  put_u32(out, call->type);
-  put_u32(out, description->flags);
-  put_u32(out, description->recursion_depth);
-  put_u32(out, description->allows_early_tests);
-  put_blob(out, description->state, sizeof description->state);
-  put_u32(out, description->stage_count);
-  for (uint32_t i = 0; i < description->stage_count; i++)
-    put_stage(out, &description->stages[i], binaries && binaries->binaryCount);
-  put_u32(out, description->group_count);
-  for (uint32_t i = 0; i < description->group_count; i++) {
-    const VkRayTracingShaderGroupCreateInfoKHR *group = &description->groups[i];
-    const uint32_t fields[] = {group->type, group->generalShader, group->closestHitShader,
-                               group->anyHitShader, group->intersectionShader};
-    put_raw(out, fields, sizeof fields);
+      chain_find(description.chain, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
+  if (wide) description.flags = (uint32_t)wide->flags;
+  Creation *creation = &call->creations[index];
+  *creation =
+      (Creation){description, ++device->next_id, .concerns_rays = call->type == PIPELINE_TYPE_RAY_TRACING};
+
+  StageSource *stages = arena_allocate(&call->arena, description.stage_count * sizeof *stages);
+  for (uint32_t i = 0; i < description.stage_count; i++) {
+    stages[i] = describe_stage(&call->arena, &description.stages[i], binaries && binaries->binaryCount);
+    creation->concerns_rays |= stage_concerns_rays(device, &stages[i]);
   }
-  uint32_t library_count = description->libraries ? description->libraries->libraryCount : 0;
-  put_u32(out, library_count);
-  for (uint32_t i = 0; i < library_count; i++) put_u64(out, KEY(description->libraries->pLibraries[i]));
-  return link_ask(&call->device->link, &call->arena);
+  GroupSource *groups = arena_allocate(&call->arena, description.group_count * sizeof *groups);
+  for (uint32_t i = 0; i < description.group_count; i++) {
+    const VkRayTracingShaderGroupCreateInfoKHR *group = &description.groups[i];
+    groups[i] = (GroupSource){
+        group->type,
+        {group->generalShader, group->closestHitShader, group->anyHitShader, group->intersectionShader}};
+  }
+  uint32_t library_count = description.libraries ? description.libraries->libraryCount : 0;
+  const VkPipeline *libraries = library_count ? description.libraries->pLibraries : NULL;
+  for (uint32_t i = 0; i < library_count; i++)
+    creation->concerns_rays |= find_pipeline(device, libraries[i]).traces;
+  TELL(
+      &device->link, PipelineDescribedMessage, .id = creation->id, .concerns_rays = creation->concerns_rays,
+      .bind_point = call->type, .flags = description.flags,
+      .max_recursion_depth = description.recursion_depth, .allow_early_tests = description.allows_early_tests,
+      .state = {description.state, sizeof description.state}, .stages = {stages, description.stage_count},
+      .groups = {groups, description.group_count}, .libraries = {(const uint64_t *)libraries, library_count});
 }
 
-// Puts the next code of the reply into the stage, if there is any.
-static bool replace_code(Call *call, Creation *creation, VkPipelineShaderStageCreateInfo *stage) {
-  VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO};
-  info.pCode = take_blob(&creation->reply, &info.codeSize);
-  if (!info.pCode) return false;
+static void request_shaders(Call *call, Creation *creation) {
+  Link *link = &call->device->link;
+  link_flush(link);
+  Bytes request = {0};
+  PUT(&request, ShadersRequest, link->stream, creation->id);
+  WireReader reply = link_ask(link, request, &call->arena);
+  take_PipelineReply(&reply, &creation->reply);
+}
+
+// Puts the code into the stage, if there is any.
+static bool replace_code(Call *call, Creation *creation, VkPipelineShaderStageCreateInfo *stage, Blob code) {
+  VkShaderModuleCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size, .pCode = code.data};
+  if (!code.size) return false;
   creation->changed = true;
   VkShaderModuleCreateInfo *chained =
       stage->module ? NULL : chain_edit(&call->arena, &stage->pNext, info.sType);
@@ -131,55 +172,53 @@ static void add_closest_hit(Call *call, Description *description, VkPipelineShad
 }
 
 // Returns the description to create the pipeline from.
-static Description instrument(Call *call, uint32_t index, Description description) {
+static Description instrument(Call *call, uint32_t index) {
   Creation *creation = &call->creations[index];
-  creation->description = description;
-  creation->reply = ask_host(call, creation);
-  creation->lacks_code = take_u32(&creation->reply);
-  creation->traces = take_u32(&creation->reply);
-
+  Description description = creation->description;
+  if (!creation->concerns_rays) return description;
+  request_shaders(call, creation);
+  const PipelineReply *reply = &creation->reply;
   VkPipelineShaderStageCreateInfo *stages =
       arena_allocate(&call->arena, (description.stage_count + 1) * sizeof *stages);
   for (uint32_t i = 0; i < description.stage_count; i++) {
     stages[i] = description.stages[i];
-    replace_code(call, creation, &stages[i]);
+    if (i < reply->replacements.count) replace_code(call, creation, &stages[i], reply->replacements.items[i]);
   }
   description.stages = stages;
   VkPipelineShaderStageCreateInfo *added = &stages[description.stage_count];
   *added = (VkPipelineShaderStageCreateInfo){.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                              .stage = VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR,
                                              .pName = "main"};
-  if (replace_code(call, creation, added)) add_closest_hit(call, &description, stages);
+  if (replace_code(call, creation, added, reply->added_closest_hit))
+    add_closest_hit(call, &description, stages);
   return description;
 }
 
 static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline) {
   Device *device = call->device;
-  Bytes facts = {0};
-  uint32_t group_count = pipeline ? take_u32(&creation->reply) : 0;
+  const PipelineReply *reply = &creation->reply;
+  uint32_t group_count = pipeline ? reply->group_count : 0;
   size_t handle_bytes = (size_t)group_count * device->group_handle_bytes;
   void *handles = arena_allocate(&call->arena, handle_bytes);
   if (group_count && device->vk.GetRayTracingShaderGroupHandlesKHR(device->handle, pipeline, 0, group_count,
                                                                    handle_bytes, handles) != VK_SUCCESS)
     handle_bytes = 0;
-  put_blob(&facts, handles, handle_bytes);
-  uint32_t question_count = pipeline ? take_u32(&creation->reply) : 0;
-  put_u32(&facts, question_count);
+  uint32_t question_count = pipeline ? reply->stack_questions.count : 0;
+  uint64_t *stack_sizes = arena_allocate(&call->arena, question_count * sizeof *stack_sizes);
   for (uint32_t i = 0; i < question_count; i++) {
-    uint32_t group = take_u32(&creation->reply);
-    VkShaderGroupShaderKHR shader = take_u32(&creation->reply);
-    put_u64(&facts, device->vk.GetRayTracingShaderGroupStackSizeKHR(device->handle, pipeline, group, shader));
+    StackQuestion question = reply->stack_questions.items[i];
+    stack_sizes[i] = device->vk.GetRayTracingShaderGroupStackSizeKHR(device->handle, pipeline, question.group,
+                                                                     question.shader);
   }
-  if (pipeline && !creation->refused && creation->traces)
-    remember(device, &device->tracing_pipelines, KEY(pipeline), device);
-
-  Bytes *out = link_begin(&device->link, MESSAGE_PIPELINE_CREATED);
-  put_u64(out, creation->request);
-  put_u64(out, KEY(pipeline));
-  put_u32(out, !creation->refused);
-  put_raw(out, facts.items, facts.count);
-  link_end(&device->link);
-  free(facts.items);
+  TELL(&device->link, PipelineCreatedMessage, creation->id, KEY(pipeline), !creation->refused,
+       {handles, handle_bytes}, {stack_sizes, question_count});
+  if (!pipeline) return;
+  Pipeline *known = allocate(sizeof *known);
+  // A first bind matters only for the warnings of what will not be recorded.
+  *known = (Pipeline){pipeline, .traces = reply->traces && !creation->refused,
+                      .was_bound = !creation->concerns_rays};
+  memcpy(known->workgroup_size, reply->workgroup_size, sizeof known->workgroup_size);
+  free(remember(device, &device->pipelines, KEY(pipeline), known));
 }
 
 static VkResult call_driver(Call *call, VkPipelineCache cache, uint32_t count, const void *infos,
@@ -201,9 +240,7 @@ static VkResult call_driver(Call *call, VkPipelineCache cache, uint32_t count, c
 static VkResult create_alone(Call *call, VkPipelineCache cache, const void *infos, uint32_t index,
                              VkPipeline *pipeline) {
 #define LAYOUT(Info)                                                                                         \
-  {                                                                                                          \
-    sizeof(Info), offsetof(Info, basePipelineHandle), offsetof(Info, basePipelineIndex)                      \
-  }
+  { sizeof(Info), offsetof(Info, basePipelineHandle), offsetof(Info, basePipelineIndex) }
   static const struct {
     size_t bytes, base_handle, base_index;
   } layouts[] = {[PIPELINE_TYPE_GRAPHICS] = LAYOUT(VkGraphicsPipelineCreateInfo),
@@ -224,7 +261,7 @@ static VkResult create_changed(Call *call, const void *originals, const void *ch
   Creation *creation = &call->creations[index];
   VkPipeline *pipeline = &call->pipelines[index];
   // A module identifier names code that the layer never saw. This answer makes the program supply it.
-  if (creation->lacks_code) return VK_PIPELINE_COMPILE_REQUIRED;
+  if (creation->reply.demands_code) return VK_PIPELINE_COMPILE_REQUIRED;
   if (creation->changed && !creation->lacks_memory) {
     // The baked address differs between runs, so the program's cache would only fill with useless entries.
     VkResult result = create_alone(call, VK_NULL_HANDLE, changed, index, pipeline);
@@ -240,7 +277,7 @@ static void create_twin(Call *call, const void *originals, uint32_t index) {
   const Description *description = &creation->description;
   if (!call->pipelines[index] || !(description->flags & VK_PIPELINE_CREATE_2_CAPTURE_DATA_BIT_KHR)) return;
   bool links_instrumented =
-      creation->traces && description->libraries && description->libraries->libraryCount;
+      creation->reply.traces && description->libraries && description->libraries->libraryCount;
   if (!links_instrumented && (!creation->changed || creation->refused)) return;
   VkPipeline twin = VK_NULL_HANDLE;
   if (!links_instrumented) create_alone(call, VK_NULL_HANDLE, originals, index, &twin);
@@ -264,7 +301,7 @@ static VkResult finish_call(Call *call, const void *originals, const void *chang
   Device *device = call->device;
   bool is_untouched = true;
   for (uint32_t i = 0; i < call->count; i++)
-    is_untouched &= !call->creations[i].changed && !call->creations[i].lacks_code;
+    is_untouched &= !call->creations[i].changed && !call->creations[i].reply.demands_code;
   VkResult result =
       is_untouched ? call_driver(call, call->cache, call->count, originals, call->pipelines) : VK_SUCCESS;
   // One at a time, so that what befalls one pipeline leaves the others as the program asked for them.
@@ -295,8 +332,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateComputePipelines(VkDevice device, Vk
   for (uint32_t i = 0; i < count; i++) {
     Description description = {
         .chain = infos[i].pNext, .flags = infos[i].flags, .stage_count = 1, .stages = &originals[i].stage};
-    infos[i].stage = instrument(&call, i, description).stages[0];
+    describe(&call, i, description);
   }
+  for (uint32_t i = 0; i < count; i++) infos[i].stage = instrument(&call, i).stages[0];
   return finish_call(&call, originals, infos);
 }
 
@@ -347,8 +385,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice device, V
                                                               VkPipeline *pipelines) {
   Call call = begin_call(device, PIPELINE_TYPE_GRAPHICS, cache, count, allocator, pipelines);
   VkGraphicsPipelineCreateInfo *infos = arena_copy(&call.arena, originals, count * sizeof *infos);
+  for (uint32_t i = 0; i < count; i++) describe(&call, i, describe_graphics(&originals[i]));
   for (uint32_t i = 0; i < count; i++) {
-    Description description = instrument(&call, i, describe_graphics(&originals[i]));
+    Description description = instrument(&call, i);
     if (description.stage_count) infos[i].pStages = description.stages;
   }
   return finish_call(&call, originals, infos);
@@ -365,7 +404,7 @@ CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, 
   VkRayTracingPipelineCreateInfoKHR *infos = arena_copy(&call.arena, originals, count * sizeof *infos);
   for (uint32_t i = 0; i < count; i++) {
     VkRayTracingPipelineCreateInfoKHR *info = &infos[i];
-    const VkRayTracingPipelineInterfaceCreateInfoKHR *interface = info->pLibraryInterface;
+    const VkRayTracingPipelineInterfaceCreateInfoKHR *linkage = info->pLibraryInterface;
     Description description = {info->pNext,
                                info->flags,
                                info->stageCount,
@@ -374,10 +413,14 @@ CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, 
                                info->pGroups,
                                info->pLibraryInfo,
                                info->maxPipelineRayRecursionDepth,
-                               {interface ? interface->maxPipelineRayPayloadSize : 0,
-                                interface ? interface->maxPipelineRayHitAttributeSize : 0},
+                               {linkage ? linkage->maxPipelineRayPayloadSize : 0,
+                                linkage ? linkage->maxPipelineRayHitAttributeSize : 0},
                                false};
-    description = instrument(&call, i, description);
+    describe(&call, i, description);
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    VkRayTracingPipelineCreateInfoKHR *info = &infos[i];
+    Description description = instrument(&call, i);
     // Feedback per stage must be for all of them or none, and the program has no room for an added one.
     VkPipelineCreationFeedbackCreateInfo *feedback =
         chain_edit(&call.arena, &info->pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
@@ -396,9 +439,10 @@ static VKAPI_ATTR void VKAPI_CALL DestroyPipeline(VkDevice handle, VkPipeline pi
   Device *device = device_of(handle);
   // The host must hear of the work that used it first.
   drain_finished(device);
-  forget(device, &device->tracing_pipelines, KEY(pipeline));
+  free(forget(device, &device->pipelines, KEY(pipeline)));
   destroy_twin(device, pipeline, allocator);
-  link_tell(&device->link, MESSAGE_PIPELINE_DESTROYED, KEY(pipeline));
+  if (device->link.alive)
+    TELL(&device->link, PipelineDestroyedMessage, KEY(pipeline), SHARED(&device->link, FRAME_COUNT));
   device->vk.DestroyPipeline(handle, pipeline, allocator);
 }
 

@@ -208,9 +208,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL GetSwapchainImagesKHR(VkDevice device, VkS
 }
 
 static VkResult submit_nothing(Queue *queue, const VkSubmitInfo *info, VkFence fence) {
-  pthread_mutex_lock(&queue->lock);
+  mutex_lock(&queue->lock);
   VkResult result = queue->device->vk.QueueSubmit(queue->handle, 1, info, fence);
-  pthread_mutex_unlock(&queue->lock);
+  mutex_unlock(&queue->lock);
   return result;
 }
 

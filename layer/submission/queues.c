@@ -1,6 +1,7 @@
-// Submits, waits and presents. A submit that records rays returns only once they are with the host, so
+// Submits, waits and presents. A submit that records rays returns only once they are in the spool, so
 // that one ray buffer serves a whole frame and a crash right afterwards loses nothing.
 
+#include "host/trigger.h"
 #include "submission/submission.h"
 
 // One call to either form of submit.
@@ -17,19 +18,19 @@ typedef struct {
 static void add_step(Submit *submit, VkCommandBuffer commands, bool starts_batch) {
   Recording *recording = recording_of(commands);
   APPEND(submit->steps, (Step){.recording = recording, .starts_batch = starts_batch});
-  submit->traces |= recording->state.traces;
+  submit->traces |= recording->state.summary.traces;
 }
 
 // Leaves the queue locked. Returns whether there are command buffers of the layer's to insert.
 static bool begin_submit(Submit *submit) {
   Queue *queue = submit->queue;
   Device *device = queue->device;
-  if (submit->traces) pthread_mutex_lock(&device->trace_lock);
-  if (submit->is_special) link_warn(&device->link, TROUBLE_SPECIAL_SUBMIT);
+  if (submit->traces) mutex_lock(&device->trace_lock);
+  if (submit->is_special) link_warn(&device->link, LAYER_WARNING_SPECIAL_SUBMIT);
   else if (submit->steps.count && device->link.alive && is_instrumentable(device, queue->family)) {
-    submit->submission = prepare_submission(queue, submit->steps.items, submit->steps.count, submit->traces);
+    submit->submission = prepare_submission(queue, submit->steps.items, submit->steps.count);
   }
-  pthread_mutex_lock(&queue->lock);
+  mutex_lock(&queue->lock);
   return submit->submission != NULL;
 }
 
@@ -37,12 +38,12 @@ static VkResult end_submit(Submit *submit, VkResult result) {
   Device *device = submit->queue->device;
   bool records = submit->submission && submit->submission->token_capacity;
   if (submit->submission) launch_submission(submit->submission, result);
-  pthread_mutex_unlock(&submit->queue->lock);
+  mutex_unlock(&submit->queue->lock);
   if (submit->traces) device->is_dormant = !records;
   if (records) drain_all(device);
   else if (submit->traces) drain_finished(device);
   else drain_if_due(device);
-  if (submit->traces) pthread_mutex_unlock(&device->trace_lock);
+  if (submit->traces) mutex_unlock(&device->trace_lock);
   free(submit->steps.items);
   arena_free(&submit->arena);
   return note_result(device, result);
@@ -159,9 +160,9 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit2(VkQueue handle, uint32_t coun
   return end_submit(&submit, device->vk.QueueSubmit2(handle, count, infos, fence));
 }
 
-static Queue *lock_queue(VkQueue handle) {
+Queue *lock_queue(VkQueue handle) {
   Queue *queue = queue_of(handle);
-  pthread_mutex_lock(&queue->lock);
+  mutex_lock(&queue->lock);
   return queue;
 }
 
@@ -170,7 +171,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueBindSparse(VkQueue handle, uint32_t c
   Queue *queue = lock_queue(handle);
   for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(queue, infos[batch]);
   VkResult result = queue->device->vk.QueueBindSparse(handle, count, infos, fence);
-  pthread_mutex_unlock(&queue->lock);
+  mutex_unlock(&queue->lock);
   return result;
 }
 
@@ -183,15 +184,15 @@ static VkResult after_wait(Device *device, VkResult result) {
 static VKAPI_ATTR VkResult VKAPI_CALL QueueWaitIdle(VkQueue handle) {
   Queue *queue = lock_queue(handle);
   VkResult result = queue->device->vk.QueueWaitIdle(handle);
-  pthread_mutex_unlock(&queue->lock);
+  mutex_unlock(&queue->lock);
   return after_wait(queue->device, result);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
   Device *device = device_of(handle);
-  for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_lock(&device->queues[i].lock);
+  for (uint32_t i = 0; i < device->queue_count; i++) mutex_lock(&device->queues[i].lock);
   VkResult result = device->vk.DeviceWaitIdle(handle);
-  for (uint32_t i = 0; i < device->queue_count; i++) pthread_mutex_unlock(&device->queues[i].lock);
+  for (uint32_t i = 0; i < device->queue_count; i++) mutex_unlock(&device->queues[i].lock);
   drain_finished(device);
   return note_result(device, result);
 }
@@ -213,57 +214,41 @@ static VKAPI_ATTR VkResult VKAPI_CALL WaitSemaphores(VkDevice handle, const VkSe
   return after_wait(device, device->vk.WaitSemaphores(handle, info, timeout_ns));
 }
 
+static void request_stop(Link *link) {
+  Bytes request = {0};
+  PUT(&request, StopRequest, os_process_id());
+  link_ask_flag(link, request);
+}
+
 void end_frame(Device *device) {
-  drain_if_due(device);
+  Link *link = &device->link;
+  if (link->alive) {
+    uint32_t frame = SHARED(link, FRAME_COUNT);
+    bool is_captured = SHARED(link, CAPTURED_FRAME) == frame + 1,
+         is_last = frame + 1 == link->settings.frame_limit;
+    if (is_captured || is_last) drain_all(device);
+    else drain_if_due(device);
+    trigger_end_frame(link);
+    if (is_captured) TELL(link, CapturedFrameEndMessage, frame);
+    link_flush(link);
+    if (is_last) request_stop(link);
+  } else {
+    drain_finished(device);
+  }
   device->has_presented = true;
   age_spare_buffers(device);
-  link_begin(&device->link, MESSAGE_PRESENT);
-  link_send(&device->link);
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *info) {
   Queue *queue = lock_queue(handle);
   VkResult result = queue->device->vk.QueuePresentKHR(handle, info);
-  pthread_mutex_unlock(&queue->lock);
+  mutex_unlock(&queue->lock);
   end_frame(queue->device);
   return note_result(queue->device, result);
 }
 
-static VKAPI_ATTR void VKAPI_CALL QueueBeginDebugUtilsLabelEXT(VkQueue handle,
-                                                               const VkDebugUtilsLabelEXT *label) {
-  Queue *queue = lock_queue(handle);
-  queue->device->vk.QueueBeginDebugUtilsLabelEXT(handle, label);
-  pthread_mutex_unlock(&queue->lock);
-  Bytes *out = link_begin(&queue->device->link, MESSAGE_QUEUE_LABEL_BEGIN);
-  put_u64(out, KEY(handle));
-  put_text(out, label->pLabelName);
-  link_end(&queue->device->link);
-}
-
-static VKAPI_ATTR void VKAPI_CALL QueueEndDebugUtilsLabelEXT(VkQueue handle) {
-  Queue *queue = lock_queue(handle);
-  queue->device->vk.QueueEndDebugUtilsLabelEXT(handle);
-  pthread_mutex_unlock(&queue->lock);
-  link_tell(&queue->device->link, MESSAGE_QUEUE_LABEL_END, KEY(handle));
-}
-
-static VKAPI_ATTR void VKAPI_CALL QueueInsertDebugUtilsLabelEXT(VkQueue handle,
-                                                                const VkDebugUtilsLabelEXT *label) {
-  Queue *queue = lock_queue(handle);
-  queue->device->vk.QueueInsertDebugUtilsLabelEXT(handle, label);
-  pthread_mutex_unlock(&queue->lock);
-}
-
-const Hook queue_hooks[] = {HOOK(QueueSubmit),
-                            HOOK(QueueSubmit2),
-                            HOOK(QueueBindSparse),
-                            HOOK(QueueWaitIdle),
-                            HOOK(DeviceWaitIdle),
-                            HOOK(WaitForFences),
-                            HOOK(GetFenceStatus),
-                            HOOK(WaitSemaphores),
-                            HOOK(QueuePresentKHR),
-                            HOOK(QueueBeginDebugUtilsLabelEXT),
-                            HOOK(QueueEndDebugUtilsLabelEXT),
-                            HOOK(QueueInsertDebugUtilsLabelEXT),
-                            {0}};
+const Hook queue_hooks[] = {HOOK(QueueSubmit),     HOOK(QueueSubmit2),
+                            HOOK(QueueBindSparse), HOOK(QueueWaitIdle),
+                            HOOK(DeviceWaitIdle),  HOOK(WaitForFences),
+                            HOOK(GetFenceStatus),  HOOK(WaitSemaphores),
+                            HOOK(QueuePresentKHR), {0}};

@@ -43,10 +43,10 @@ static void advance(Device *device) {
 
 static void note_step(TimelineStep step) {
   Device *device = step.queue->device;
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   if (device->link.alive) APPEND(device->blocked_steps, step);
   advance(device);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
 }
 
 void note_wait(Queue *queue, VkSemaphore semaphore, uint64_t value) {
@@ -62,15 +62,15 @@ void note_signal(Queue *queue, VkSemaphore semaphore, uint64_t value) {
 static VKAPI_ATTR void VKAPI_CALL DestroySemaphore(VkDevice handle, VkSemaphore semaphore,
                                                    const VkAllocationCallbacks *allocator) {
   Device *device = device_of(handle);
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   free(map_remove(&device->timelines, KEY(semaphore)));
   advance(device);
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   device->vk.DestroySemaphore(handle, semaphore, allocator);
 }
 
 bool is_stalled(Device *device) {
-  pthread_mutex_lock(&device->lock);
+  mutex_lock(&device->lock);
   // The signal may have come from the host, or from another process or API.
   for (size_t i = 0; i < device->blocked_steps.count; i++) {
     VkSemaphore semaphore = device->blocked_steps.items[i].semaphore;
@@ -80,7 +80,7 @@ bool is_stalled(Device *device) {
   }
   advance(device);
   bool stalled = device->blocked_steps.count > 0;
-  pthread_mutex_unlock(&device->lock);
+  mutex_unlock(&device->lock);
   return stalled;
 }
 

@@ -1,160 +1,14 @@
-#define _POSIX_C_SOURCE 200809L
+// Decides what a submit captures, and records the layer's command buffers that go around the program's.
+
 #include "submission/submission.h"
 
-#include <time.h>
-
-enum { SMALLEST_TOKEN_CAPACITY = 1 << 16 };
-
-static const uint64_t OWN_COMMANDS_TIMEOUT_NS = 30000000000;
-
-static void destroy_submission(Submission *submission) {
-  Device *device = submission->queue->device;
-  device->vk.DestroyFence(device->handle, submission->fence, NULL);
-  device->vk.DestroyCommandPool(device->handle, submission->pool, NULL);
-  device->vk.DestroyQueryPool(device->handle, submission->timestamps, NULL);
-  destroy_gpu_buffer(device, &submission->readback);
-  destroy_gpu_buffer(device, &submission->rays);
-  destroy_gpu_buffer(device, &submission->late_download);
-  free(submission->buffers.items);
-  free(submission);
-}
-
-static Submission *acquire_submission(Queue *queue) {
-  Device *device = queue->device;
-  pthread_mutex_lock(&device->lock);
-  Submission *submission = queue->idle.count ? queue->idle.items[--queue->idle.count] : NULL;
-  pthread_mutex_unlock(&device->lock);
-  if (submission) return submission;
-
-  submission = allocate(sizeof *submission);
-  submission->queue = queue;
-  VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                  .queueFamilyIndex = queue->family};
-  if (device->vk.CreateFence(device->handle, &fence, NULL, &submission->fence) == VK_SUCCESS &&
-      device->vk.CreateCommandPool(device->handle, &pool, NULL, &submission->pool) == VK_SUCCESS) {
-    return submission;
-  }
-  destroy_submission(submission);
-  return NULL;
-}
-
-// Exchanges a ray buffer, or none, for the one that the device has put by.
-static void swap_spare_rays(Device *device, GpuBuffer *rays) {
-  pthread_mutex_lock(&device->lock);
-  GpuBuffer spare = device->spare_rays;
-  device->spare_rays = *rays;
-  pthread_mutex_unlock(&device->lock);
-  *rays = spare;
-}
-
-void retire_submission(Submission *submission) {
-  Device *device = submission->queue->device;
-  device->vk.ResetFences(device->handle, 1, &submission->fence);
-  device->vk.ResetCommandPool(device->handle, submission->pool, 0);
-  submission->buffers_used = 0;
-  return_gpu_buffer(device, &submission->readback);
-  if (submission->rays.buffer) swap_spare_rays(device, &submission->rays);
-  destroy_gpu_buffer(device, &submission->rays);
-  destroy_gpu_buffer(device, &submission->late_download);
-  submission->token_capacity = 0;
-  pthread_mutex_lock(&device->lock);
-  APPEND(submission->queue->idle, submission);
-  pthread_mutex_unlock(&device->lock);
-}
-
-void release_submissions(Device *device) {
-  if (device->pending.count) device->vk.DeviceWaitIdle(device->handle);
-  for (size_t i = 0; i < device->pending.count; i++) destroy_submission(device->pending.items[i]);
-  free(device->pending.items);
-  for (Queue *queue = device->queues; queue < device->queues + device->queue_count; queue++) {
-    for (size_t i = 0; i < queue->idle.count; i++) destroy_submission(queue->idle.items[i]);
-    free(queue->idle.items);
-  }
-  destroy_gpu_buffer(device, &device->spare_rays);
-  destroy_gpu_buffer(device, &device->download);
-}
-
-VkCommandBuffer begin_own_commands(Submission *submission) {
-  Device *device = submission->queue->device;
-  if (submission->buffers_used == submission->buffers.count) {
-    VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL,
-                                        submission->pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-    VkCommandBuffer added;
-    if (device->vk.AllocateCommandBuffers(device->handle, &info, &added) != VK_SUCCESS) return NULL;
-    device->set_loader_data(device->handle, added);
-    APPEND(submission->buffers, added);
-  }
-  VkCommandBuffer commands = submission->buffers.items[submission->buffers_used++];
-  VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                   .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  return device->vk.BeginCommandBuffer(commands, &info) == VK_SUCCESS ? commands : NULL;
-}
-
-VkResult submit_own_commands(Submission *submission, VkCommandBuffer commands) {
-  Device *device = submission->queue->device;
-  full_barrier(device, commands);
-  VkResult result = device->vk.EndCommandBuffer(commands);
-  if (result != VK_SUCCESS) return result;
-  VkSubmitInfo info = {
-      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
-  device->vk.ResetFences(device->handle, 1, &submission->fence);
-  return device->vk.QueueSubmit(submission->queue->handle, 1, &info, submission->fence);
-}
-
-bool run_own_commands(Submission *submission, VkCommandBuffer commands) {
-  Queue *queue = submission->queue;
-  Device *device = queue->device;
-  pthread_mutex_lock(&queue->lock);
-  VkResult result = submit_own_commands(submission, commands);
-  pthread_mutex_unlock(&queue->lock);
-  if (result == VK_SUCCESS)
-    result =
-        device->vk.WaitForFences(device->handle, 1, &submission->fence, VK_TRUE, OWN_COMMANDS_TIMEOUT_NS);
-  return note_result(device, result) == VK_SUCCESS;
-}
-
-bool clear_control_block(Queue *queue) {
-  Device *device = queue->device;
-  Submission *submission = acquire_submission(queue);
-  if (!submission) return false;
-  VkCommandBuffer commands = begin_own_commands(submission);
-  if (commands) device->vk.CmdFillBuffer(commands, device->control.buffer, 0, VK_WHOLE_SIZE, 0);
-  bool cleared = commands && run_own_commands(submission, commands);
-  retire_submission(submission);
-  return cleared;
-}
-
-// Each step has a timestamp on either side.
-static uint32_t timestamp_count(const Queue *queue, size_t step_count) {
-  return queue->device->families[queue->family].timestampValidBits ? (uint32_t)step_count * 2 : 0;
-}
-
-static VkDeviceSize end_of(Region region) {
-  return region.offset + region.size;
-}
-
-static void lay_out_readback(const Submission *submission, Step *steps, size_t count) {
-  Region last = {0, sizeof(ReadbackHeader) + submission->timestamp_count * sizeof(uint64_t)};
-  for (size_t i = 0; i < count; i++)
-    last = steps[i].placement.output = (Region){end_of(last), output_bytes(steps[i].recording)};
-  for (size_t i = 0; i < count; i++)
-    last = steps[i].placement.tables = (Region){end_of(last), steps[i].recording->tables.bytes};
-}
-
-static bool allocate_readback(Submission *submission, const Step *steps, size_t count) {
-  const Placement *last = &steps[count - 1].placement;
-  submission->readback_bytes = end_of(submission->token_capacity ? last->tables : last->output);
-  if (!borrow_gpu_buffer(submission->queue->device, submission->readback_bytes, MEMORY_READABLE,
-                         &submission->readback))
-    return false;
-  memset(submission->readback.mapped, 0, steps[0].placement.output.offset);
-  return true;
-}
+#include "host/trigger.h"
 
 static bool allocate_timestamps(Submission *submission, size_t step_count) {
   Device *device = submission->queue->device;
-  uint32_t timestamps = submission->timestamp_count = timestamp_count(submission->queue, step_count);
+  // Each step has a timestamp on either side.
+  uint32_t timestamps = device->families[submission->queue->family].timestampValidBits ? step_count * 2 : 0;
+  submission->timestamp_count = timestamps;
   if (timestamps <= submission->timestamp_capacity) return true;
   device->vk.DestroyQueryPool(device->handle, submission->timestamps, NULL);
   VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
@@ -176,110 +30,116 @@ static bool closes_span(const Step *steps, size_t count, size_t index) {
   return index + 1 == count || opens_span(steps, index + 1);
 }
 
-static void put_own_timestamp(Bytes *out, const Submission *submission, uint32_t command, size_t number) {
-  put_u32(out, command);
-  put_region(out, (Region){sizeof(ReadbackHeader) + number * sizeof(uint64_t),
-                           submission->timestamps ? sizeof(uint64_t) : 0});
+static Region own_timestamp(const Submission *submission, size_t number) {
+  return (Region){sizeof(ReadbackHeader) + number * sizeof(uint64_t),
+                  submission->timestamps ? sizeof(uint64_t) : 0};
 }
 
-typedef struct {
-  // 0 leaves recording dormant.
-  uint32_t token_capacity;
-  uint32_t slot_capacity;
-  uint32_t resolution_scale;
-} RayPlan;
+// Whether it will record is not known until its commands have been read, so tables count from their own
+// start.
+static void place_steps(Submission *submission, Step *steps, size_t count) {
+  for (Part part = 0; part < PART_COUNT; part++) {
+    VkDeviceSize end =
+        part == PART_OUTPUT ? own_timestamp(submission, submission->timestamp_count).offset : 0;
+    for (size_t i = 0; i < count; i++) {
+      steps[i].placement.parts[part] = (Region){end, part_bytes(steps[i].recording, part)};
+      end += steps[i].placement.parts[part].size_bytes;
+    }
+    submission->part_bytes[part] = end;
+  }
+}
 
-static RayPlan tell_host(Submission *submission, const Step *steps, size_t count, bool traces) {
-  Link *link = &submission->queue->device->link;
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  Bytes *out = link_begin(link, MESSAGE_SUBMIT);
-  put_u64(out, submission->id);
-  put_u64(out, KEY(submission->queue->handle));
-  put_u64(out, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
-  put_u32(out, traces);
+static bool allocate_readback(Submission *submission) {
+  if (!submission->token_capacity) submission->part_bytes[PART_TABLES] = 0;
+  if (!borrow_gpu_buffer(submission->queue->device, part_start(submission, PART_COUNT), MEMORY_READABLE,
+                         &submission->readback))
+    return false;
+  memset(submission->readback.mapped, 0, own_timestamp(submission, submission->timestamp_count).offset);
+  return true;
+}
+
+// Returns whether there are any.
+static bool put_debuts(Submission *submission, const Recording *recording) {
+  size_t before = submission->commands.count;
+  for (size_t i = 0; i < recording->debuts.count; i++) {
+    Debut debut = recording->debuts.items[i];
+    if (!take_debut(recording->device, debut.pipeline, debut.is_use)) continue;
+    if (debut.is_use) PUT(&submission->commands, FirstUseCommand, KEY(debut.pipeline));
+    else PUT(&submission->commands, FirstBindCommand, KEY(debut.pipeline));
+  }
+  return submission->commands.count > before;
+}
+
+static void join_commands(Submission *submission, const Step *steps, size_t count) {
+  Bytes *out = &submission->commands;
+  put_open_labels(out, submission->queue);
+  submission->summary = (Summary){0};
+  submission->is_reported = false;
+  for (size_t i = 0; i < count; i++) {
+    add_summary(&submission->summary, &steps[i].recording->state.summary);
+    submission->is_reported |= put_debuts(submission, steps[i].recording);
+  }
   for (size_t i = 0; i < count; i++) {
     // Semaphores may order one batch after another.
-    if (steps[i].starts_batch) put_barrier(out, ALL_STAGES, ALL_STAGES);
-    if (opens_span(steps, i)) put_own_timestamp(out, submission, COMMAND_BUFFER_BEGIN, i * 2);
-    put_execution(out, steps[i].recording, steps[i].placement);
-    if (closes_span(steps, count, i)) put_own_timestamp(out, submission, COMMAND_BUFFER_END, i * 2 + 1);
+    if (steps[i].starts_batch) PUT(out, BarrierCommand, ALL_STAGES, ALL_STAGES);
+    if (opens_span(steps, i)) PUT(out, BufferBeginCommand, own_timestamp(submission, i * 2));
+    put_execution(out, &submission->changes, steps[i].recording, steps[i].placement);
+    if (closes_span(steps, count, i)) PUT(out, BufferEndCommand, own_timestamp(submission, i * 2 + 1));
   }
-  RayPlan plan = {0};
-  if (!traces) {
-    link_end(link);
-    return plan;
-  }
-  Arena arena = {0};
-  Cursor reply = link_ask(link, &arena);
-  plan.token_capacity = take_u32(&reply);
-  plan.slot_capacity = take_u32(&reply);
-  plan.resolution_scale = take_u32(&reply);
-  arena_free(&arena);
-  return plan;
 }
 
-// Stalled submits cannot share a ray buffer. Each gets half of what the one before got, which bounds their
-// sum.
-static uint32_t share_of(Device *device, uint32_t token_capacity) {
-  pthread_mutex_lock(&device->lock);
-  for (size_t i = 0; i < device->pending.count; i++) {
-    if (device->pending.items[i]->token_capacity && token_capacity > SMALLEST_TOKEN_CAPACITY)
-      token_capacity /= 2;
-  }
-  pthread_mutex_unlock(&device->lock);
-  return token_capacity;
-}
-
-// Settles for less than the plan where memory is short, as the rays that do not fit are still counted.
-static void allocate_rays(Submission *submission, RayPlan plan) {
+// Numbers the submit, and gives it a ray buffer if the trigger wants its rays.
+static void consult_trigger(Submission *submission) {
   Device *device = submission->queue->device;
-  VkDeviceSize slot_words = (VkDeviceSize)plan.slot_capacity * SLOT_WORD_COUNT;
-  submission->tokens_offset = ALIGN_UP((HEADER_WORD_SCRATCH + SCRATCH_WORDS + slot_words) * 4, 256);
-  swap_spare_rays(device, &submission->rays);
-  for (uint32_t capacity = share_of(device, plan.token_capacity); capacity;
-       capacity = capacity > SMALLEST_TOKEN_CAPACITY ? capacity / 2 : 0) {
-    VkDeviceSize size = submission->tokens_offset + (VkDeviceSize)capacity * TOKEN_BYTES;
-    if (submission->rays.size < size) destroy_gpu_buffer(device, &submission->rays);
-    if (submission->rays.buffer || create_gpu_buffer(device, size, MEMORY_FAST, &submission->rays)) {
-      submission->token_capacity = capacity;
-      return;
-    }
+  Link *link = &device->link;
+  bool traces = submission->summary.traces;
+  submission->frame = SHARED(link, FRAME_COUNT);
+  submission->number = SHARED(link, SUBMIT_COUNT)++;
+  submission->is_whole = trigger_takes_submit(link, submission->frame, submission->number, traces);
+  submission->is_captured = follow_labels(submission) || submission->is_whole;
+  if (submission->is_captured) SHARED(link, CAPTURED_FRAME) = submission->frame + 1;
+  submission->is_reported |= submission->is_captured || submission->changes.count;
+  if (!traces) return;
+  SHARED(link, TRACING_SUBMIT_COUNT)++;
+  submission->is_reported |= !atomic_exchange(&device->has_traced, true);
+  if (submission->is_captured) {
+    // Work on other queues would write its rays into this buffer.
+    drain_all(device);
+    allocate_rays(submission);
+    if (submission->token_capacity) SHARED(link, PROMISING_SUBMIT_COUNT)++;
+  } else {
+    // The capture is over or has yet to come, and the program may need the memory.
+    release_spare_rays(device);
   }
-  link_warn(&device->link, TROUBLE_OUT_OF_MEMORY);
 }
 
-static void switch_recording_on(const Submission *submission, VkCommandBuffer commands, RayPlan plan) {
-  Device *device = submission->queue->device;
-  uint32_t header[HEADER_WORD_SCRATCH] = {
-      [HEADER_WORD_TOKEN_CAPACITY] = submission->token_capacity,
-      [HEADER_WORD_SLOT_CAPACITY] = plan.slot_capacity,
-      [HEADER_WORD_RESOLUTION_SCALE] = plan.resolution_scale,
-  };
-  VkDeviceAddress tokens = submission->rays.address + submission->tokens_offset;
-  memcpy(header + HEADER_WORD_TOKENS_ADDRESS, &tokens, sizeof tokens);
-  uint32_t control[CONTROL_WORD_COUNT] = {0};
-  memcpy(control + CONTROL_WORD_BUFFER_ADDRESS, &submission->rays.address, sizeof(VkDeviceAddress));
-
-  full_barrier(device, commands);
-  device->vk.CmdUpdateBuffer(commands, submission->rays.buffer, 0, sizeof header, header);
-  device->vk.CmdFillBuffer(commands, submission->rays.buffer, sizeof header,
-                           submission->tokens_offset - sizeof header, 0);
-  full_barrier(device, commands);
-  device->vk.CmdUpdateBuffer(commands, device->control.buffer, 0, sizeof control, control);
-  full_barrier(device, commands);
+// Of a game's commands, nearly all matter only to times and rays.
+static Bytes structure_commands(const Submission *submission) {
+  const uint32_t debuts = 1u << COMMAND_FIRST_BIND | 1u << COMMAND_FIRST_USE;
+  const uint32_t changes = 1u << COMMAND_BUILD | 1u << COMMAND_COPY_STRUCTURE | 1u << COMMAND_OVERWRITE;
+  const uint32_t context = 1u << COMMAND_OPEN_LABEL | 1u << COMMAND_LABEL_BEGIN | 1u << COMMAND_LABEL_END |
+                           1u << COMMAND_ENTER | 1u << COMMAND_LEAVE | 1u << COMMAND_BARRIER;
+  Bytes kept = {0};
+  size_t needed_bytes = 0;
+  WireMessage command;
+  for (Blob rest = BLOB_OF(submission->commands); wire_next_message(&rest, &command);) {
+    if ((debuts | changes | context) >> command.type & 1)
+      wire_put(&kept, command.whole.data, command.whole.size);
+    if ((debuts | changes) >> command.type & 1) needed_bytes = kept.count;
+  }
+  kept.count = needed_bytes;
+  return kept;
 }
 
-static void finish_commands(const Submission *submission, VkCommandBuffer commands) {
-  Device *device = submission->queue->device;
-  VkBuffer readback = submission->readback.buffer;
-  if (submission->token_capacity) {
-    VkBufferCopy counter = {CONTROL_WORD_RAY_COUNTER * 4, offsetof(ReadbackHeader, ray_count), 4};
-    device->vk.CmdCopyBuffer(commands, device->control.buffer, readback, 1, &counter);
-    full_barrier(device, commands);
-    device->vk.CmdFillBuffer(commands, device->control.buffer, 0, VK_WHOLE_SIZE, 0);
-  }
-  device->vk.CmdFillBuffer(commands, readback, offsetof(ReadbackHeader, finished), 4, 1);
+static void report(const Submission *submission) {
+  Bytes few = submission->token_capacity ? (Bytes){0} : structure_commands(submission);
+  TELL(&submission->queue->device->link, SubmitMessage, .id = submission->id,
+       .queue = KEY(submission->queue->handle), .frame = submission->frame, .number = submission->number,
+       .captured = submission->is_captured, .whole = submission->is_whole,
+       .traces = submission->summary.traces, .slot_capacity = submission->slot_capacity,
+       .tables_offset = part_start(submission, PART_TABLES),
+       .commands = submission->token_capacity ? BLOB_OF(submission->commands) : BLOB_OF(few));
+  free(few.items);
 }
 
 static void write_own_timestamp(const Submission *submission, VkCommandBuffer commands, size_t number) {
@@ -292,86 +152,90 @@ static void write_own_timestamp(const Submission *submission, VkCommandBuffer co
 
 static void collect_own_timestamp(const Submission *submission, VkCommandBuffer commands, size_t number) {
   if (!submission->timestamps) return;
-  VkDeviceSize at = sizeof(ReadbackHeader) + number * sizeof(uint64_t);
+  VkDeviceSize at = own_timestamp(submission, number).offset;
   submission->queue->device->vk.CmdCopyQueryPoolResults(commands, submission->timestamps, (uint32_t)number, 1,
                                                         submission->readback.buffer, at, sizeof(uint64_t),
                                                         VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
 }
 
+static Destination destination_of(const Submission *submission, const Step *step) {
+  Destination destination = {0};
+  for (Part part = 0; part < PART_COUNT; part++) {
+    Region region = step->placement.parts[part];
+    if (submission->part_bytes[part])
+      destination.parts[part] = (BufferRange){
+          submission->readback.buffer, part_start(submission, part) + region.offset, region.size_bytes};
+  }
+  return destination;
+}
+
 // Records what goes around the steps from `first` to `last`, which make one span.
-static bool wrap_span(Submission *submission, Step *steps, size_t count, size_t first, size_t last,
-                      RayPlan plan) {
+static bool wrap_span(Submission *submission, Step *steps, size_t count, size_t first, size_t last) {
   Device *device = submission->queue->device;
   VkCommandBuffer before = steps[first].before = begin_own_commands(submission);
   VkCommandBuffer after = steps[last].after = begin_own_commands(submission);
   if (!before || !after) return false;
-  if (first == 0 && submission->token_capacity) switch_recording_on(submission, before, plan);
+  if (first == 0 && submission->token_capacity) switch_recording_on(submission, before);
   write_own_timestamp(submission, before, first * 2);
 
   write_own_timestamp(submission, after, last * 2 + 1);
   full_barrier(device, after);
   collect_own_timestamp(submission, after, first * 2);
   collect_own_timestamp(submission, after, last * 2 + 1);
-  VkBuffer readback = submission->readback.buffer;
-  for (const Step *step = steps + first; step <= steps + last; step++) {
-    collect(step->recording, after, readback, step->placement.output.offset);
-    if (submission->token_capacity)
-      collect_stash(device, &step->recording->tables, after, readback, step->placement.tables.offset);
+  for (const Step *step = steps + first; step <= steps + last; step++)
+    collect(step->recording, after, destination_of(submission, step));
+  if (last + 1 == count) {
+    if (submission->token_capacity) switch_recording_off(submission, after);
+    device->vk.CmdFillBuffer(after, submission->readback.buffer, offsetof(ReadbackHeader, finished), 4, 1);
   }
-  if (last + 1 == count) finish_commands(submission, after);
   full_barrier(device, after);
   return device->vk.EndCommandBuffer(before) == VK_SUCCESS &&
          device->vk.EndCommandBuffer(after) == VK_SUCCESS;
 }
 
-static bool wrap_steps(Submission *submission, Step *steps, size_t count, bool traces) {
-  Device *device = submission->queue->device;
-  lay_out_readback(submission, steps, count);
-  RayPlan plan = tell_host(submission, steps, count, traces);
-  if (plan.token_capacity) {
-    // Work on other queues would write its rays into this buffer.
-    drain_all(device);
-    allocate_rays(submission, plan);
-  } else if (traces) {
-    // The capture is over or has yet to come, and the program may need the memory.
-    swap_spare_rays(device, &submission->rays);
-    destroy_gpu_buffer(device, &submission->rays);
-  }
-  if (!allocate_readback(submission, steps, count)) return false;
+static bool wrap_steps(Submission *submission, Step *steps, size_t count) {
+  Queue *queue = submission->queue;
+  if (!allocate_timestamps(submission, count)) return false;
+  submission->id = ++queue->device->next_id;
+  submission->previous_id = queue->latest_submit_id;
+  queue->latest_submit_id = submission->id;
+  submission->cpu_ns = os_now_ns();
+  submission->label_depth = ABSENT;
+  place_steps(submission, steps, count);
+  join_commands(submission, steps, count);
+  consult_trigger(submission);
+  if (!allocate_readback(submission)) return false;
   for (size_t first = 0, last = 0; last < count; last++) {
     if (!closes_span(steps, count, last)) continue;
-    if (!wrap_span(submission, steps, count, first, last, plan)) return false;
+    if (!wrap_span(submission, steps, count, first, last)) return false;
     first = last + 1;
   }
+  if (submission->is_reported) report(submission);
   return true;
 }
 
-static void abandon(Submission *submission) {
-  link_tell(&submission->queue->device->link, MESSAGE_SUBMIT_FAILED, submission->id);
-  retire_submission(submission);
-}
-
-Submission *prepare_submission(Queue *queue, Step *steps, size_t count, bool traces) {
+Submission *prepare_submission(Queue *queue, Step *steps, size_t count) {
   Submission *submission = acquire_submission(queue);
-  if (submission) {
-    submission->id = ++queue->device->next_id;
-    if (allocate_timestamps(submission, count) && wrap_steps(submission, steps, count, traces))
-      return submission;
-    abandon(submission);
-  }
-  link_warn(&queue->device->link, TROUBLE_OUT_OF_MEMORY);
+  if (submission && wrap_steps(submission, steps, count)) return submission;
+  if (submission) retire_submission(submission);
+  link_warn(&queue->device->link, LAYER_WARNING_OUT_OF_MEMORY);
   return NULL;
 }
 
 void launch_submission(Submission *submission, VkResult result) {
   Device *device = submission->queue->device;
   if (result != VK_SUCCESS) {
-    abandon(submission);
+    if (submission->is_reported) TELL(&device->link, SubmitFailedMessage, submission->id);
+    retire_submission(submission);
     return;
   }
   // The program's own fence is not the layer's to wait on or to reset.
   device->vk.QueueSubmit(submission->queue->handle, 0, NULL, submission->fence);
-  pthread_mutex_lock(&device->lock);
-  APPEND(device->pending, submission);
-  pthread_mutex_unlock(&device->lock);
+  // If the program crashes before it has finished, the host can then say so.
+  if (submission->is_captured) link_flush(&device->link);
+  mutex_lock(&device->lock);
+  APPEND(submission->queue->pending, submission);
+  device->pending_count++;
+  if (submission->token_capacity) device->pending_recording_count++;
+  mutex_unlock(&device->lock);
 }

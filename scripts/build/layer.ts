@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as rayBuffer from "../../src/spirv/ray-buffer.ts";
-import * as protocol from "../../src/vulkan/protocol/messages.ts";
+import * as protocol from "../../src/vulkan/protocol/index.ts";
 import { fromRoot, isStale } from "../paths.ts";
 import { toolchain } from "../toolchain.ts";
 import { wireHeader } from "./wire.ts";
@@ -40,7 +40,8 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
   const sources = readdirSync(SOURCES, { recursive: true, encoding: "utf8" })
     .filter((name) => /\.(c|h|comp)$/.test(name) && !/^(generated|probe)\b/.test(name))
     .map((name) => join(SOURCES, name));
-  const contracts = [fromRoot("src/vulkan/protocol/messages.ts"), fromRoot("src/spirv/ray-buffer.ts")];
+  const declarations = ["commands", "messages", "shared-file"].map((name) => `vulkan/protocol/${name}`);
+  const contracts = [...declarations, "spirv/ray-buffer"].map((name) => fromRoot("src", `${name}.ts`));
   if (!isStale(output, [...sources, ...contracts])) return output;
 
   for (const path of [GENERATED, folder]) mkdirSync(path, { recursive: true });

@@ -225,9 +225,17 @@ export class Union<Messages extends Record<string, Fields>> {
     return this.#read(new Input(bytes));
   }
 
-  /** Takes whole messages, laid end to end. */
-  forEach(bytes: Uint8Array, visit: (message: Tagged<Messages>) => void): void {
-    for (const input = new Input(bytes); input.offset < bytes.length; ) visit(this.#read(input));
+  /** Takes whole messages, laid end to end. It passes over those whose numbers are `skipped`. */
+  *decodeAll(bytes: Uint8Array, skipped?: ReadonlySet<number>): Generator<Tagged<Messages>> {
+    for (const input = new Input(bytes); input.offset < bytes.length; ) {
+      const { view, offset } = input;
+      if (!skipped?.has(view.getUint32(offset, true))) yield this.#read(input);
+      else input.skip(MESSAGE_HEADER_BYTES + view.getUint32(offset + 4, true));
+    }
+  }
+
+  numbersOf(...types: (keyof Messages)[]): Set<number> {
+    return new Set(types.map((type) => this.members.findIndex((member) => member.type === type)));
   }
 
   #read(input: Input): Tagged<Messages> {

@@ -1,5 +1,5 @@
 import { type BuildIndex, type DispatchIndex, NONE } from "../model/common.ts";
-import { addRayTotals, type Dispatch, keepsLaunch, launchCount } from "../model/dispatches.ts";
+import { type Dispatch, keepsLaunch, launchCount } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import {
   allocateRays,
@@ -10,9 +10,10 @@ import {
   RayKind,
   sliceRays,
 } from "../model/rays.ts";
-import type { CaptureSink } from "../model/sink.ts";
+import type { CaptureSink, Compressed } from "../model/sink.ts";
 import { TimeSums } from "../model/time-sums.ts";
 import { checkOutcome, checkWhole } from "./checks.ts";
+import { addRaySummary, type RaySummary, summarizeRays } from "./ray-summary.ts";
 import type { RecordedStructure, StructureTracker } from "./structure-tracker.ts";
 
 export interface RayHit {
@@ -126,7 +127,21 @@ export class DispatchRecorder {
       throw new InputError(`Launch ${skipped} is not one that the resolution scale keeps.`);
     const count = this.#reserve(batch.count);
     for (let start = 0; start < count; start += RAYS_PER_BATCH) {
-      this.#write(sliceRays(batch, start, Math.min(count, start + RAYS_PER_BATCH)));
+      const part = sliceRays(batch, start, Math.min(count, start + RAYS_PER_BATCH));
+      this.#write(part, summarizeRays(part));
+    }
+  }
+
+  /** The next batch, as another thread has prepared it. It is not checked, and only a journal takes it compressed. */
+  addSummarizedRays(rays: RayBatch | Compressed, summary: RaySummary): void {
+    this.#flush();
+    const { rayCount } = summary.totals;
+    if (this.#budget.remaining < rayCount) {
+      this.#budget.remaining = 0;
+      this.addLostRays(rayCount);
+    } else {
+      this.#reserve(rayCount);
+      this.#write(rays, summary);
     }
   }
 
@@ -155,27 +170,24 @@ export class DispatchRecorder {
   }
 
   #flush(): void {
-    if (this.#pending) this.#write(sliceRays(this.#pending, 0, this.#pendingCount));
+    const rays = this.#pending && sliceRays(this.#pending, 0, this.#pendingCount);
+    if (rays) this.#write(rays, summarizeRays(rays));
     this.#pending = undefined;
     this.#pendingCount = 0;
   }
 
-  #write(rays: RayBatch): void {
-    const { dispatch } = this;
-    if (!this.#sink.writeRays({ ...rays, dispatch: this.index, firstRay: dispatch.rayCount })) {
+  #write(rays: RayBatch | Compressed, summary: RaySummary): void {
+    const fitted =
+      "checksum" in rays
+        ? this.#sink.journal?.writeCompressedRays(this.index, rays)
+        : this.#sink.writeRays({ ...rays, dispatch: this.index, firstRay: this.dispatch.rayCount });
+    if (fitted) {
+      addRaySummary(this.dispatch, summary);
+      this.#timeSums.merge(summary.timeSums);
+    } else {
       // Later rays might name these as parents, so none follow.
       this.#budget.remaining = 0;
-      this.addLostRays(rays.count);
-      return;
-    }
-    addRayTotals(dispatch, rays);
-    this.#timeSums.add(rays);
-    let previous = NONE;
-    for (let ray = 0; ray < rays.count; ray++) {
-      const build = rays.tlas[ray];
-      if (build !== previous && build !== NONE && !dispatch.tlasBuilds.includes(build))
-        dispatch.tlasBuilds.push(build);
-      previous = build;
+      this.addLostRays(summary.totals.rayCount);
     }
   }
 }

@@ -38,7 +38,7 @@ export type DispatchDescription = Pick<Dispatch, "size"> & Partial<Omit<Dispatch
 
 /** What a ray takes of `RecorderOptions.bufferBytes`. */
 export const RAY_BYTES = 80;
-const DEFAULT_TIMING_FRAMES = 30;
+export const DEFAULT_TIMING_FRAMES = 30;
 
 /**
  * Turns the events of a renderer into a capture. Report builds and dispatches when they execute, in that
@@ -222,7 +222,17 @@ export class Recorder<Result> {
       warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);
     }
     const { structures, builds, omittedBuilds } = this.#structures.tables();
-    const { timeline, usedPipelines, capturedFrames, lastFrameWithSpans } = this.tracepoints.tables();
+    const { timeline, usedPipelines, capturedFrames, lastFrameWithSpans, droppedEventCount } =
+      this.tracepoints.tables();
+    if (droppedEventCount > 0) {
+      const message =
+        "A frame had too many spans and binds to hold until its trigger, so its first ones are missing.";
+      warnings.add(
+        "times-dropped",
+        `${message} End frames more often, or capture from the start of this one.`,
+        droppedEventCount,
+      );
+    }
     // A renderer that ends each frame with `nextFrame` has begun one more than it drew.
     const lastIsUsed = [dispatches.at(-1)?.frame, builds.at(-1)?.frame, lastFrameWithSpans].includes(
       this.#frame,

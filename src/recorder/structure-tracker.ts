@@ -31,6 +31,8 @@ export interface BuildOptions
   flags?: number;
   /** Makes this an update of that structure, which may be the one being written. */
   updateFrom?: RecordedStructure;
+  /** For a TLAS whose instances are deferred: those of these that it turns out to hold are missing barriers too. */
+  stillBuilding?: RecordedStructure[];
 }
 
 /** A structure from its creation to its destruction. Its name may be changed at any time. */
@@ -65,6 +67,7 @@ interface Version {
   source?: Version;
   /** The builds that it did not wait for. Not their versions, which would keep each other alive. */
   unawaited: Sequence[];
+  stillBuilding?: Sequence[];
   /** Set once it is in the capture. */
   index?: BuildIndex;
 }
@@ -98,6 +101,7 @@ export class StructureTracker {
 
   /** The live structures, and those destroyed in this frame. */
   readonly #known = new Set<Lifetime>();
+  readonly #builtTlases = new Set<Lifetime>();
   readonly #byAddress = new Map<bigint, Lifetime[]>();
   #destroyedInFrame: Lifetime[] = [];
   /** Versions that this frame has overwritten or destroyed. */
@@ -146,7 +150,7 @@ export class StructureTracker {
   build(
     structure: RecordedStructure,
     content: BuildContent,
-    { flags = 0, updateFrom, missingBarrierAfter, ...details }: BuildOptions,
+    { flags = 0, updateFrom, missingBarrierAfter, stillBuilding, ...details }: BuildOptions,
   ): void {
     checkWhole("A build's `flags`", flags);
     const source = (updateFrom as Lifetime | undefined)?.current;
@@ -160,6 +164,7 @@ export class StructureTracker {
       base,
       source,
       unawaited: latestBuilds(missingBarrierAfter),
+      stillBuilding: stillBuilding && latestBuilds(stillBuilding),
       build: { ...details, ...history, ...this.#stamp(), flags },
     });
   }
@@ -181,6 +186,7 @@ export class StructureTracker {
       build,
       source,
       unawaited: latestBuilds(missingBarrierAfter),
+      stillBuilding: undefined,
       index: undefined,
     });
     return true;
@@ -193,7 +199,7 @@ export class StructureTracker {
 
   /** The live top-level structures that have been built. */
   liveTlases(device = 0): RecordedStructure[] {
-    return [...this.#known].filter((it) => it.type === "tlas" && it.current && it.device === device);
+    return [...this.#builtTlases].filter((it) => it.device === device);
   }
 
   /** What a ray traced now would see of a TLAS, or `NONE`. */
@@ -277,6 +283,8 @@ export class StructureTracker {
   #replaceVersion(lifetime: Lifetime, next: Version | undefined): void {
     const old = lifetime.current;
     lifetime.current = next;
+    if (next?.content.type === "tlas") this.#builtTlases.add(lifetime);
+    else this.#builtTlases.delete(lifetime);
     if (!old || old.index !== undefined) return;
     this.#held.add(old);
     this.#heldBytes += VERSION_OVERHEAD_BYTES + old.content.heldBytes;
@@ -338,11 +346,18 @@ export class StructureTracker {
     version.index = this.#builds.length;
     this.#buildBySequence.set(build.sequence, version.index);
     this.#countOmitted(version, -1);
-    const unawaited = version.unawaited.flatMap((sequence) => this.#buildBySequence.get(sequence) ?? []);
+    const structure = this.#indexWrittenBy(version);
+    const blas =
+      instances &&
+      Uint32Array.from({ length: instances.count }, (_, instance) => {
+        const target = this.#resolve(instances.blasAddress[instance], lifetime.device, build.sequence);
+        return target ? this.#indexOf(target) : NONE;
+      });
+    const unawaited = this.#unawaitedBuilds(version, blas);
     this.#builds.push({
       ...build,
       ...summary,
-      structure: this.#indexWrittenBy(version),
+      structure,
       base: version.base?.index,
       source: version.source?.index,
       missingBarrierAfter: unawaited.length > 0 ? unawaited : undefined,
@@ -353,12 +368,16 @@ export class StructureTracker {
       this.#sink.writeGeometry(summary.contentHash, geometries);
     }
     content.geometries = undefined;
-    if (instances) {
-      const blas = Uint32Array.from({ length: instances.count }, (_, instance) => {
-        const target = this.#resolve(instances.blasAddress[instance], lifetime.device, build.sequence);
-        return target ? this.#indexOf(target) : NONE;
-      });
-      this.#sink.writeInstances(version.index, { ...instances, blas });
-    }
+    if (instances && blas) this.#sink.writeInstances(version.index, { ...instances, blas });
+  }
+
+  #unawaitedBuilds({ unawaited, stillBuilding = [] }: Version, blas: Uint32Array | undefined): BuildIndex[] {
+    const indices = (sequences: Sequence[]): BuildIndex[] =>
+      sequences.flatMap((sequence) => this.#buildBySequence.get(sequence) ?? []);
+    const held = new Set(stillBuilding.length > 0 ? blas : []);
+    return [
+      ...indices(unawaited),
+      ...indices(stillBuilding).filter((it) => held.has(this.#builds[it].structure)),
+    ];
   }
 }

@@ -31,10 +31,13 @@ interface FrameEvents {
   binds: PipelineBind[];
   submits: Submit[];
   pipelines: Set<Pipeline>;
+  /** Its producer has chosen it for the capture. */
+  isChosen?: boolean;
+  droppedCount: number;
 }
 
 // Bounds the wait for a trigger in a program that never presents.
-const MAX_WAITING_EVENTS = 100_000;
+const MAX_WAITING_EVENTS = 1_000_000;
 /** So many events are gathered before they go to a journal. */
 const EVENTS_PER_WRITE = 65_536;
 
@@ -58,6 +61,7 @@ export class Tracepoints {
   #kept: FrameEvents[] = [];
   #keptEventCount = 0;
   #spanCount = 0;
+  #droppedCount = 0;
   #lastFrameWithSpans = -1;
   readonly #usedPipelines = new Set<Pipeline>();
   readonly #capturedFrames: number[] = [];
@@ -105,8 +109,24 @@ export class Tracepoints {
 
   /** Keeps a pipeline's records with this frame, even if the pipeline is destroyed. */
   usePipeline(apiHash: bigint | undefined): void {
-    const pipeline = apiHash === undefined ? undefined : this.#registry.get(apiHash);
+    if (apiHash !== undefined) this.keepPipeline(this.#registry.get(apiHash));
+  }
+
+  /** The same for one that may be destroyed already. */
+  keepPipeline(pipeline: Pipeline | undefined): void {
     if (pipeline) this.#current.pipelines.add(pipeline);
+  }
+
+  /** For a producer that chooses the timed frames itself, and may report them late: keeps what `add` adds, as that frame's. */
+  addToFrame(frame: number, add: () => void): void {
+    const current = this.#current;
+    this.#current = { ...emptyFrame(frame), isChosen: true };
+    try {
+      add();
+      this.#keep([this.#current]);
+    } finally {
+      this.#current = current;
+    }
   }
 
   markCaptured(): void {
@@ -137,6 +157,7 @@ export class Tracepoints {
     usedPipelines: Pipeline[];
     capturedFrames: number[];
     lastFrameWithSpans: number;
+    droppedEventCount: number;
   } {
     this.#writeKept();
     return {
@@ -144,6 +165,7 @@ export class Tracepoints {
       usedPipelines: [...this.#usedPipelines],
       capturedFrames: this.#capturedFrames,
       lastFrameWithSpans: this.#lastFrameWithSpans,
+      droppedEventCount: this.#droppedCount,
     };
   }
 
@@ -153,7 +175,9 @@ export class Tracepoints {
       this.#keptEventCount += events.spans.length + events.binds.length + events.submits.length;
       for (const pipeline of events.pipelines) this.#usedPipelines.add(pipeline);
       if (events.captured) this.#capturedFrames.push(events.frame);
-      if (events.spans.length > 0) this.#lastFrameWithSpans = events.frame;
+      if (events.spans.length > 0)
+        this.#lastFrameWithSpans = Math.max(this.#lastFrameWithSpans, events.frame);
+      this.#droppedCount += events.droppedCount;
     }
     if (this.#journal && this.#keptEventCount >= EVENTS_PER_WRITE) this.#writeKept();
   }
@@ -192,15 +216,16 @@ export class Tracepoints {
   }
 
   #events(): FrameEvents {
-    const { captured, spans, binds, submits, frame } = this.#current;
-    if (!captured && spans.length + binds.length + submits.length > MAX_WAITING_EVENTS)
-      this.#current = emptyFrame(frame);
+    const { captured, isChosen, spans, binds, submits, frame, droppedCount } = this.#current;
+    const count = spans.length + binds.length + submits.length;
+    if (!captured && !isChosen && count > MAX_WAITING_EVENTS)
+      this.#current = { ...emptyFrame(frame), droppedCount: droppedCount + count };
     return this.#current;
   }
 }
 
 function emptyFrame(frame: number): FrameEvents {
-  return { frame, captured: false, spans: [], binds: [], submits: [], pipelines: new Set() };
+  return { frame, captured: false, spans: [], binds: [], submits: [], pipelines: new Set(), droppedCount: 0 };
 }
 
 function earlier(a: bigint, b: bigint): bigint {

@@ -1,38 +1,30 @@
+import { rmSync } from "node:fs";
 import { errorMessage, InputError } from "../model/errors.ts";
 import { loadContentHasher } from "../model/hashes.ts";
 import type { CaptureSink } from "../model/sink.ts";
 import { counted } from "../model/units.ts";
+import type { WarningLog } from "../model/warnings.ts";
 import { Recorder } from "../recorder/recorder.ts";
-import { DeviceHost } from "./device-host.ts";
 import { explainNoDevice } from "./process/diagnosis.ts";
 import {
   bundledLayerPath,
   checkCanCapture,
   type LaunchedProgram,
-  type Line,
   launch,
-  type Peer,
+  makePrivateFolder,
   type ProgramEnd,
 } from "./process/platform.ts";
-import { encodeReply, messageSplitter } from "./protocol/fields.ts";
-import { Message } from "./protocol/messages.ts";
-import { warnOfTrouble } from "./protocol/warnings.ts";
+import { describeLinkFailure } from "./protocol/warnings.ts";
 import { Session } from "./session.ts";
-import { readDeviceFacts } from "./state/device-facts.ts";
-import { Trigger, type TriggerOptions } from "./triggers.ts";
+import { Link } from "./transport/link.ts";
+import { type LayerOptions, layerSettings } from "./transport/settings.ts";
+import type { SharedState } from "./transport/shared-state.ts";
+import { watchRequests } from "./triggers.ts";
+import { JobPool } from "./workers/job-pool.ts";
 
-export interface CaptureOptions {
-  /** By default, the first frame that traces rays. */
-  trigger?: TriggerOptions;
-  resolutionScale?: number;
-  /** GPU memory for the rays of one submit. By default it follows the launches and the device. */
-  bufferBytes?: number;
-  /** How many frames on each side of a captured one are kept for their times. */
-  timingFrames?: number;
+export interface CaptureOptions extends LayerOptions {
   /** Stands in for the window's surface and swapchain. */
   headless?: boolean;
-  /** Ends the program once it has presented this many frames. */
-  frameLimit?: number;
   environment?: NodeJS.ProcessEnv;
   /** Another build of the layer. */
   layerPath?: string;
@@ -50,66 +42,44 @@ export interface CaptureResult<Saved> extends ProgramEnd {
   stopped: boolean;
 }
 
-function connect(session: Session, line: Line): Peer {
-  const { warnings } = session.recorder;
-  let host: DeviceHost | undefined;
-  const receive = messageSplitter((type, fields) => {
-    if (type === Message.warning) warnOfTrouble(warnings, fields.u32());
-    else if (type === Message.device) host = new DeviceHost(session, readDeviceFacts(fields));
-    else {
-      const reply = host?.handle(type, fields);
-      if (reply) line.send(encodeReply(reply));
-    }
-  });
-  return {
-    receive(bytes) {
-      try {
-        receive(bytes);
-      } catch (error) {
-        // A captured frame may have taken long to reach, and must outlive a later failure.
-        if (!session.hasCaptured) throw error;
-        const remedy = "The capture holds what came before. Please report this.";
-        warnings.add(
-          "capture-failed",
-          `rayscope stopped following the program: ${errorMessage(error)}. ${remedy}`,
-        );
-        line.hangUp();
-      }
-    },
-    close: () => host?.close(),
-  };
-}
-
-/** A capture begins by writing every live structure at once, which for a large scene takes minutes. */
-function pulsing<Saved>(sink: CaptureSink<Saved>, pulse: () => void): CaptureSink<Saved> {
-  return {
-    writeGeometry(...args) {
-      pulse();
-      sink.writeGeometry(...args);
-    },
-    writeInstances(...args) {
-      pulse();
-      sink.writeInstances(...args);
-    },
-    writeTree: (...args) => sink.writeTree(...args),
-    writeRays: (...args) => sink.writeRays(...args),
-    finish: (tables) => sink.finish(tables),
-  };
-}
-
 export function describeEnd({ status, signal }: ProgramEnd): string {
   return signal ? `was killed by ${signal}` : `exited with status ${status}`;
 }
 
-function explainNothingCaptured(session: Session): string {
-  if (session.tracingSubmitCount > 0) {
-    const extent = `${counted(session.frame, "presented frame")} and ${counted(session.submitCount, "submit")}`;
+function explainNothingCaptured(shared: SharedState, warnings: WarningLog, programFailed: boolean): string {
+  const hints = warnings.list.map((warning) => ` ${warning.message}`).join("");
+  if (programFailed) return `it failed before anything was captured. Its own messages may say why.${hints}`;
+  if (shared.read("tracingSubmitCount") > 0) {
+    const extent = `${counted(shared.read("frameCount"), "presented frame")} and ${counted(shared.read("submitCount"), "submit")}`;
     return `it traced rays, but the trigger never fired in its ${extent}. Frames and submits count from 0.`;
   }
-  const hints = session.recorder.warnings.list.map((warning) => ` ${warning.message}`).join("");
-  return session.batchCount > 0
+  return shared.read("batchCount") > 0
     ? `it built acceleration structures but traced no rays. Turn its ray tracing on, or pass --frame 0 to save the structures alone.${hints}`
     : `it traced no rays and built no acceleration structures. Check that its ray tracing is turned on.${hints}`;
+}
+
+/** Feeds the session until the program has ended and all that it wrote has been read. */
+async function follow(
+  program: LaunchedProgram,
+  link: Link,
+  session: Session,
+  warnings: WarningLog,
+): Promise<ProgramEnd> {
+  const ended = program.ended.finally(() => link.end());
+  ended.catch(() => {});
+  try {
+    await link.follow(session);
+  } catch (error) {
+    // A captured frame may have taken long to reach, and must outlive a later failure.
+    if (!session.hasCaptured) throw error;
+    const remedy = "The capture holds what came before. Please report this.";
+    warnings.add(
+      "capture-failed",
+      `rayscope stopped following the program: ${errorMessage(error)}. ${remedy}`,
+    );
+  }
+  await session.close();
+  return ended;
 }
 
 /** Runs a Vulkan program under the layer until it ends, and records it into the sink. */
@@ -119,65 +89,89 @@ export async function captureProgram<Saved>(
   options: CaptureOptions = {},
 ): Promise<CaptureResult<Saved>> {
   const {
-    resolutionScale = 1,
-    bufferBytes,
-    timingFrames,
+    trigger = {},
     headless = false,
     environment = process.env,
+    layerPath = bundledLayerPath(),
+    onNote,
   } = options;
-  const layerPath = options.layerPath ?? bundledLayerPath();
   checkCanCapture(layerPath);
   if (!command[0]) throw new InputError("name the program to run after --.");
-  const recorder = await Recorder.create(
-    pulsing(sink, () => program.pulse()),
-    {
-      origin: { command },
-      resolutionScale,
-      timingFrames,
-      waitForTrigger: true,
-    },
-  );
-
-  let stopped = false;
-  const stop = (processId?: number): void => {
-    if (!stopped) program.stop(processId);
-    stopped = true;
-  };
-  const session = new Session(recorder, new Trigger(options.trigger ?? {}), await loadContentHasher(), {
+  const settings = layerSettings(options);
+  const { resolutionScale, timingFrames } = settings;
+  // The layer chooses the frames that are timed.
+  const recorder = await Recorder.create(sink, {
+    origin: { command },
     resolutionScale,
-    bufferBytes,
-    onFrameEnd(frame, wasCaptured, processId) {
-      if (wasCaptured)
-        options.onNote?.(`captured frame ${frame}; the file is written when the program ends, or on Ctrl-C`);
-      if (frame + 1 >= (options.frameLimit ?? Number.POSITIVE_INFINITY)) stop(processId);
-    },
+    timingFrames: 0,
+    waitForTrigger: true,
   });
-  const program: LaunchedProgram = launch({
-    command,
-    environment,
-    headless,
-    layerPath,
-    connect: (line) => connect(session, line),
-    onLingering: () =>
-      options.onNote?.("the program has ended; waiting for the processes that it started (Ctrl-C stops)"),
-  });
-  options.signal?.addEventListener("abort", () => stop(), { once: true });
-  const end = await program.ended;
+  const { warnings } = recorder;
+  const hash = await loadContentHasher();
 
-  const failed = !stopped && end.status !== 0;
-  // The structures of a program that failed before its first ray may well show why.
-  if (failed && !session.hasCaptured && session.batchCount > 0) recorder.startCapture();
-  else if (!session.hasCaptured || session.batchCount + session.tracingSubmitCount === 0) {
-    const problem =
-      session.deviceCount === 0
-        ? await explainNoDevice(environment, layerPath, failed)
-        : explainNothingCaptured(session);
-    return { ...end, stopped, problem };
-  }
-  if (failed)
-    recorder.warnings.add(
-      "program-failed",
-      `The program ${describeEnd(end)}. The capture holds the work that had finished.`,
+  const folder = makePrivateFolder();
+  const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true })];
+  try {
+    const [link, pool] = [new Link(folder, settings), new JobPool()];
+    cleanUps.push(
+      () => link.close(),
+      () => pool.close(),
     );
-  return { ...end, stopped, saved: recorder.finish() };
+    cleanUps.push(watchRequests(trigger, () => link.shared.add("requestCount", 1)));
+    const program = launch({
+      command,
+      folder,
+      environment,
+      headless,
+      layerPath,
+      connect: (line) => link.connect(line),
+      onLingering: () =>
+        onNote?.("the program has ended; waiting for the processes that it started (Ctrl-C stops)"),
+    });
+    cleanUps.push(program.close);
+    let stopped = false;
+    const stop = (processId?: number): void => {
+      if (!stopped) program.stop(processId);
+      stopped = true;
+    };
+    options.signal?.addEventListener("abort", () => stop(), { once: true });
+    const session = new Session({
+      recorder,
+      hash,
+      spool: link.spool,
+      pool,
+      compressesRays: sink.journal !== undefined,
+      timingFrames,
+      wantedLabels: settings.labels,
+      // Each is asked, so that two requests at once make one capture.
+      onTriggerRequest: () => (trigger.requests ?? []).map((request) => request()).includes(true),
+      onStopRequest: stop,
+      onFrameCaptured: (frame, isSaved) =>
+        onNote?.(isSaved ? `captured frame ${frame}` : `frame ${frame} did not fit on the disk`),
+    });
+    const end = await follow(program, link, session, warnings);
+
+    const failed = !stopped && end.status !== 0;
+    const linkFailure = describeLinkFailure(link.shared.read("failure"));
+    // The structures of a program that failed before its first ray may well show why.
+    if (failed && !session.hasCaptured && link.shared.read("batchCount") > 0) recorder.startCapture();
+    else if (!session.hasCaptured || !session.hasRayWork) {
+      const problem =
+        linkFailure ??
+        (session.deviceCount === 0
+          ? await explainNoDevice(environment, layerPath, failed)
+          : explainNothingCaptured(link.shared, warnings, failed));
+      return { ...end, stopped, problem };
+    }
+    if (linkFailure && !warnings.list.some(({ code }) => code === "capture-failed"))
+      warnings.add("capture-stopped", `The capture stops short: ${linkFailure}`);
+    if (failed)
+      warnings.add(
+        "program-failed",
+        `The program ${describeEnd(end)}. The capture holds the work that had finished.`,
+      );
+    return { ...end, stopped, saved: recorder.finish() };
+  } finally {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  }
 }

@@ -1,77 +1,176 @@
-import type { Fields, Reply } from "./protocol/fields.ts";
-import { Message } from "./protocol/messages.ts";
+import type { ContentHasher } from "../model/hashes.ts";
+import type { ValueOf } from "../model/wire.ts";
+import type { Recorder } from "../recorder/recorder.ts";
+import type { MessageNamed, PipelineReply } from "./protocol/messages.ts";
 import { Readback } from "./protocol/readback.ts";
 import { warnOfExtensions } from "./protocol/warnings.ts";
+import type { CopiedInputs } from "./results/build-inputs.ts";
 import type { ExecutionContext } from "./results/context.ts";
-import { Execution, type PendingSubmit, type TokenConsumer } from "./results/execution.ts";
-import { planRays } from "./results/launches.ts";
-import { QueueOverlaps } from "./results/queue-overlaps.ts";
-import { QueueTimeline } from "./results/queue-timeline.ts";
-import type { Session } from "./session.ts";
+import { DeviceTimeline } from "./results/device-timeline.ts";
+import { Execution, type PendingSubmit } from "./results/execution.ts";
+import { RayStream } from "./results/ray-stream.ts";
 import { DescriptorTable } from "./state/descriptors.ts";
 import { type DeviceFacts, ticksToNs } from "./state/device-facts.ts";
-import { type DispatchOperation, readOperations } from "./state/operations.ts";
+import { readOperations } from "./state/operations.ts";
 import { PipelineTable } from "./state/pipelines.ts";
-import { concernsRays, ShaderTable } from "./state/shaders.ts";
+import { ShaderTable } from "./state/shaders.ts";
 import { StructureTable } from "./state/structures.ts";
+import type { Spool } from "./transport/spool.ts";
+import type { JobPool } from "./workers/job-pool.ts";
 
 const ObjectType = { queue: 4, shaderModule: 15, pipeline: 19, structure: 1000150000 } as const;
 
-/** A finished submit whose readback is still arriving. */
-interface Arrival {
-  submit: PendingSubmit;
-  readback: Readback;
-  tokenCount?: number;
+// A captured submit may finish some frames after its own, and only then do the earlier times come.
+const MAX_FRAMES_IN_FLIGHT = 16;
+
+/** What the devices of a capture share. */
+export interface DeviceSurroundings {
+  recorder: Recorder<unknown>;
+  hash: ContentHasher;
+  spool: Spool;
+  pool: JobPool;
+  compressesRays: boolean;
+  timingFrames: number;
+  wantedLabels: readonly string[];
+  capturedFrames: Set<number>;
+  /** Brings the recorder to the frame of a submit that has finished. */
+  beginResults(submit: PendingSubmit): void;
 }
 
 /** The host's side of one Vulkan device. */
 export class DeviceHost {
-  readonly #session: Session;
+  readonly facts: DeviceFacts;
+  readonly timeline: DeviceTimeline;
+  readonly rays: RayStream;
+  readonly #shared: DeviceSurroundings;
   readonly #context: ExecutionContext;
   readonly #shaders: ShaderTable;
-  readonly #number: number;
-  readonly #queues = new Map<bigint, QueueTimeline>();
-  readonly #queueNames = new Map<bigint, string>();
-  readonly #pending = new Map<bigint, PendingSubmit>();
-  #arrival: Arrival | undefined;
-  #consumer: TokenConsumer | undefined;
+  readonly #pending = new Map<number, PendingSubmit>();
+  /** The frames of the captured submits of which more is to come. */
+  readonly #unfinished = new Map<number, number>();
+  /** By submit and build. */
+  readonly #awaitedInputs = new Map<number, CopiedInputs[]>();
 
-  constructor(session: Session, facts: DeviceFacts) {
-    const { recorder } = session;
-    this.#session = session;
-    this.#number = session.deviceCount++;
-    this.#shaders = new ShaderTable(facts, session.hash);
+  constructor(shared: DeviceSurroundings, facts: DeviceFacts, number: number) {
+    const { recorder, spool, pool } = shared;
+    this.facts = facts;
+    this.#shared = shared;
+    this.#shaders = new ShaderTable(facts, shared.hash, pool);
     this.#context = {
       recorder,
       facts,
-      structures: new StructureTable(recorder, this.#number),
+      structures: new StructureTable(recorder, number),
       descriptors: new DescriptorTable(),
-      pipelines: new PipelineTable(recorder, facts, this.#shaders),
-      overlaps: new QueueOverlaps(),
-      nextBatch: () => session.batchCount++,
+      pipelines: new PipelineTable(
+        recorder,
+        facts,
+        this.#shaders,
+        shared.timingFrames + MAX_FRAMES_IN_FLIGHT,
+      ),
     };
-    recorder.origin.device ??= facts.device;
+    this.timeline = new DeviceTimeline(this.#context, number, shared.capturedFrames);
+    this.rays = new RayStream({
+      spool,
+      pool,
+      warnings: recorder.warnings,
+      compresses: shared.compressesRays,
+    });
     warnOfExtensions(recorder.warnings, facts.extensions);
   }
 
-  /** Returns the reply to a message that asks for one. */
-  handle(type: number, fields: Fields): Reply | undefined {
-    switch (type) {
-      case Message.pipelineRequest:
-        return this.#context.pipelines.onRequest(fields);
-      case Message.submit:
-        return this.#onSubmit(fields);
-      default:
-        this.#notifications[type](fields);
-        return undefined;
+  /** Returns the answer to the request that follows, if the pipeline concerns rays. */
+  describePipeline(
+    message: MessageNamed<"pipelineDescribed">,
+  ): Promise<ValueOf<typeof PipelineReply>> | undefined {
+    return this.#context.pipelines.onDescribed(message);
+  }
+
+  handle(message: MessageNamed<string>): void {
+    const { structures, pipelines, descriptors } = this.#context;
+    switch (message.type) {
+      case "calibration":
+        this.#onCalibration(message);
+        break;
+      case "objectName":
+        this.#setName(message);
+        break;
+      case "structureCreated":
+        structures.onCreated(message);
+        break;
+      case "structureAddress":
+        structures.onAddress(message);
+        break;
+      case "structureDestroyed":
+        structures.onDestroyed(message.handle);
+        break;
+      case "moduleCreated":
+        this.#shaders.onCreated(message);
+        break;
+      case "moduleDestroyed":
+        this.#shaders.onDestroyed(message.handle);
+        break;
+      case "pipelineCreated":
+        pipelines.onCreated(message);
+        break;
+      case "pipelineDestroyed":
+        pipelines.onDestroyed(message);
+        break;
+      case "setAllocated":
+        descriptors.onAllocated(message);
+        break;
+      case "setsFreed":
+        descriptors.onFreed(message.sets);
+        break;
+      case "poolReset":
+        descriptors.onPoolReset(message.pool);
+        break;
+      case "descriptorWrite":
+        descriptors.onWrite(message);
+        break;
+      case "descriptorCopy":
+        descriptors.onCopy(message);
+        break;
+      case "descriptorEncoded":
+        descriptors.onEncoded(message);
+        break;
+      case "submit":
+        this.#onSubmit(message);
+        break;
+      case "submitFailed":
+        this.#onSubmitFailed(message);
+        break;
+      case "executed":
+        this.#onExecuted(message);
+        break;
+      case "tokens":
+        this.rays.addTokens(message.tokens);
+        break;
+      case "inputs":
+        this.#onInputs(message);
+        break;
+      case "inputsEnd":
+        this.#awaitedInputs.delete(message.submit);
+        break;
+      case "times":
+        if (message.recorded) this.#unfinished.delete(message.id);
+        this.timeline.add(message);
+        break;
+      case "queueLabelsEnd":
+        this.timeline.add(message);
+        break;
     }
+  }
+
+  /** Whether captured work of this frame, or of an earlier one, has yet to arrive. */
+  awaitsWorkOf(frame: number): boolean {
+    return [...this.#unfinished.values()].some((own) => own <= frame);
   }
 
   /** The device, or its process, is gone. */
   close(): void {
-    this.#consumer?.next(undefined);
-    const unfinished = [...this.#pending.values(), ...(this.#arrival ? [this.#arrival.submit] : [])];
-    const count = unfinished.filter((submit) => submit.captured).length;
+    this.rays.beginSubmit([]);
+    this.timeline.flush();
+    const count = [...this.#pending.values()].filter((submit) => submit.captured).length;
     if (count > 0) {
       this.#context.recorder.warnings.add(
         "submits-unfinished",
@@ -81,133 +180,62 @@ export class DeviceHost {
     }
   }
 
-  readonly #notifications: Record<number, (fields: Fields) => void> = {
-    [Message.objectName]: (fields) => this.#setName(fields.u32(), fields.u64(), fields.text()),
-    [Message.structureCreated]: (fields) => this.#context.structures.onCreated(fields),
-    [Message.structureAddress]: (fields) => this.#context.structures.onAddress(fields),
-    [Message.structureDestroyed]: (fields) => this.#context.structures.onDestroyed(fields.u64()),
-    [Message.moduleCreated]: (fields) => this.#shaders.onCreated(fields),
-    [Message.moduleDestroyed]: (fields) => this.#shaders.onDestroyed(fields.u64()),
-    [Message.shaderObject]: (fields) => this.#onShaderObject(fields.blob()),
-    [Message.pipelineCreated]: (fields) => this.#context.pipelines.onCreated(fields),
-    [Message.pipelineDestroyed]: (fields) => this.#context.pipelines.onDestroyed(fields.u64()),
-    [Message.setAllocated]: (fields) => this.#context.descriptors.onAllocated(fields),
-    [Message.setsFreed]: (fields) => this.#context.descriptors.onFreed(fields),
-    [Message.poolReset]: (fields) => this.#context.descriptors.onPoolReset(fields.u64()),
-    [Message.descriptorWrite]: (fields) => this.#context.descriptors.onWrite(fields),
-    [Message.descriptorCopy]: (fields) => this.#context.descriptors.onCopy(fields),
-    [Message.descriptorEncoded]: (fields) => this.#context.descriptors.onEncoded(fields),
-    [Message.queueLabelBegin]: (fields) => this.#queue(fields.u64()).beginQueueLabel(fields.text()),
-    [Message.queueLabelEnd]: (fields) => this.#queue(fields.u64()).endQueueLabel(),
-    [Message.present]: () => this.#session.endFrame(this.#context.facts.processId),
-    [Message.calibration]: (fields) => this.#onCalibration(fields),
-    [Message.submitFailed]: (fields) => this.#pending.delete(fields.u64()),
-    [Message.executed]: (fields) => this.#onExecuted(fields),
-    [Message.readback]: (fields) => this.#onReadback(fields.rest()),
-    [Message.tokens]: (fields) => this.#onTokens(fields.rest()),
-  };
-
-  #setName(type: number, handle: bigint, name: string): void {
-    if (type === ObjectType.structure) this.#context.structures.setName(handle, name);
-    else if (type === ObjectType.pipeline) this.#context.pipelines.setName(handle, name);
-    else if (type === ObjectType.shaderModule) this.#shaders.setName(handle, name);
-    else if (type === ObjectType.queue) this.#queueNames.set(handle, name);
+  #setName({ objectType, handle, name }: MessageNamed<"objectName">): void {
+    if (objectType === ObjectType.structure) this.#context.structures.setName(handle, name);
+    else if (objectType === ObjectType.pipeline) this.#context.pipelines.setName(handle, name);
+    else if (objectType === ObjectType.shaderModule) this.#shaders.setName(handle, name);
+    else if (objectType === ObjectType.queue) this.timeline.setQueueName(handle, name);
   }
 
-  #onShaderObject(code: Uint8Array): void {
-    if (code.length > 0 && !concernsRays(code)) return;
-    this.#context.recorder.warnings.add(
-      "shader-object",
-      "Ray queries in shader objects are not recorded. Use pipelines for a capture.",
-    );
-  }
-
-  /** A queue enters the capture when it is first used. */
-  #queue(handle: bigint): QueueTimeline {
-    const known = this.#queues.get(handle);
-    if (known) return known;
+  #onCalibration({ cpuNs, gpuTicks }: MessageNamed<"calibration">): void {
     const { facts, recorder } = this.#context;
-    const position = facts.queues.findIndex((queue) => queue.handle === handle);
-    const { kind, timestampBits } = facts.queues[position];
-    const name =
-      this.#queueNames.get(handle) ||
-      `${this.#number > 0 ? `device ${this.#number} ` : ""}${kind} ${position}`;
-    if (timestampBits === 0)
-      recorder.warnings.add("no-timestamps", `The queue ${name} has no clock, so its work has no times.`);
-    const queue = new QueueTimeline(recorder.tracepoints, recorder.tracepoints.addQueue({ name, kind }));
-    this.#queues.set(handle, queue);
-    return queue;
-  }
-
-  #onCalibration(fields: Fields): void {
-    const { facts, recorder } = this.#context;
-    const calibration = { cpuNs: fields.u64(), gpuNs: ticksToNs(facts, fields.u64()) };
     // The timeline has one GPU clock, that of the device it is named after.
-    if (recorder.origin.device === facts.device) recorder.tracepoints.addCalibration(calibration);
+    if (recorder.origin.device === facts.device)
+      recorder.tracepoints.addCalibration({ cpuNs, gpuNs: ticksToNs(facts, gpuTicks) });
   }
 
-  #onSubmit(fields: Fields): Reply | undefined {
-    const session = this.#session;
-    const [id, queue, cpuNs, traces] = [fields.u64(), this.#queue(fields.u64()), fields.u64(), fields.flag()];
-    const operations = readOperations(fields, this.#context, queue.labels);
-    const number = session.submitCount++;
-    const whole = session.trigger.takesSubmit(session.frame, number, traces);
-    const dispatches = operations.filter(
-      (it): it is DispatchOperation => it.type === "dispatch" && it.tracing !== undefined,
-    );
-    const wanted = new Set(
-      dispatches.filter((dispatch) => whole || session.trigger.takesLabels(dispatch.labels)),
-    );
-    const { tokenCapacity, slotCapacity } = planRays(dispatches, this.#context.facts, session.options);
-    const captured = whole || wanted.size > 0;
-    const submit = {
+  #onSubmit(message: MessageNamed<"submit">): void {
+    const { id, number, frame, captured, whole, slotCapacity } = message;
+    const { wantedLabels, capturedFrames } = this.#shared;
+    const operations = readOperations(message, this.#context);
+    this.#pending.set(id, {
       number,
-      frame: session.frame,
-      cpuNs,
-      queue,
-      queueLabels: queue.holdQueueLabels(),
+      frame,
+      queue: this.timeline.queue(message.queue).index,
       operations,
       captured,
-      wanted,
+      wants: ({ labels }) => whole || wantedLabels.some((name) => labels.names.includes(name)),
       slotCapacity,
-    };
-    this.#pending.set(id, submit);
-    session.noteSubmit(submit);
-    if (!traces) return undefined;
-    // A program may make a device only to look at it. The capture names the first that traces.
-    if (session.tracingSubmitCount++ === 0) session.recorder.origin.device = this.#context.facts.device;
-    return [wanted.size > 0 ? tokenCapacity : 0, slotCapacity, session.options.resolutionScale];
+    });
+    const inputs = operations.flatMap((it) =>
+      it.type === "build" ? it.builds.map((build) => build.inputs) : [],
+    );
+    if (inputs.length > 0) this.#awaitedInputs.set(id, inputs);
+    if (!captured) return;
+    capturedFrames.add(frame);
+    this.#unfinished.set(id, frame);
   }
 
-  #onExecuted(fields: Fields): void {
-    const [id, sizeBytes, recorded, tokenCount] = [fields.u64(), fields.size(), fields.flag(), fields.u32()];
-    const submit = this.#pending.get(id);
-    if (!submit) throw new Error(`the layer finished the unknown submit ${id}`);
-    this.#pending.delete(id);
-    this.#arrival = {
-      submit,
-      readback: new Readback(sizeBytes),
-      tokenCount: recorded ? tokenCount : undefined,
-    };
+  #onSubmitFailed({ id }: MessageNamed<"submitFailed">): void {
+    for (const submits of [this.#pending, this.#unfinished, this.#awaitedInputs]) submits.delete(id);
   }
 
-  #onReadback(piece: Uint8Array): void {
-    const arrival = this.#arrival;
-    if (!arrival) throw new Error("the layer sent a readback for no submit");
-    const { submit, readback, tokenCount } = arrival;
-    readback.append(piece);
-    if (!readback.isComplete) return;
-    this.#arrival = undefined;
-    this.#session.beginResults(submit, tokenCount ?? 0);
-    this.#consumer = new Execution(this.#context, submit, readback, tokenCount).run();
-    this.#resume(undefined);
+  #onInputs({ submit, build, inputs }: MessageNamed<"inputs">): void {
+    const awaited = this.#awaitedInputs.get(submit)?.[build];
+    if (!awaited) throw new Error(`the layer sent inputs for the unknown build ${build} of submit ${submit}`);
+    awaited.bytes = this.#shared.spool.take(inputs);
   }
 
-  #onTokens(piece: Uint8Array): void {
-    this.#resume(new Uint32Array(piece.buffer, piece.byteOffset, piece.length / 4));
-  }
-
-  #resume(tokens: Uint32Array | undefined): void {
-    if (this.#consumer?.next(tokens).done) this.#consumer = undefined;
+  #onExecuted(result: MessageNamed<"executed">): void {
+    const submit = this.#pending.get(result.id);
+    if (!submit) throw new Error(`the layer finished the unknown submit ${result.id}`);
+    this.#pending.delete(result.id);
+    this.#shared.beginResults(submit);
+    const readback = new Readback(this.#shared.spool.take(result.readback));
+    const execution = new Execution(this.#context, submit, result, readback);
+    execution.run();
+    this.rays.beginSubmit(execution.targets);
+    if (result.recorded) this.timeline.noteRecorded(result.id, execution.dispatchIndices);
+    else this.#unfinished.delete(result.id);
   }
 }

@@ -1,59 +1,135 @@
-import type { ContentHasher } from "../model/hashes.ts";
-import type { Recorder } from "../recorder/recorder.ts";
+import { encode } from "../model/wire.ts";
+import { DeviceHost, type DeviceSurroundings } from "./device-host.ts";
+import { type MessageNamed, PipelineReply } from "./protocol/messages.ts";
+import { addLayerWarning } from "./protocol/warnings.ts";
 import type { PendingSubmit } from "./results/execution.ts";
-import type { Trigger } from "./triggers.ts";
+import { deviceFacts } from "./state/device-facts.ts";
+import type { Listener } from "./transport/link.ts";
 
-export interface SessionOptions {
-  resolutionScale: number;
-  /** GPU memory for the rays of one submit. By default it follows the launches and the device. */
-  bufferBytes?: number;
-  /** Called after each present. The program goes no further than its next trace until this returns. */
-  onFrameEnd(frame: number, wasCaptured: boolean, processId: number): void;
+export interface SessionOptions
+  extends Omit<DeviceSurroundings, "capturedFrames" | "beginResults">,
+    Pick<Listener, "onTriggerRequest" | "onStopRequest"> {
+  /** A captured frame has ended. It opens from the file from now on, unless there was no room. */
+  onFrameCaptured(frame: number, isSaved: boolean): void;
 }
 
-/** What the devices of all the program's processes share: one recorder, and one count of frames and submits. */
-export class Session {
-  readonly recorder: Recorder<unknown>;
-  readonly trigger: Trigger;
-  readonly hash: ContentHasher;
-  readonly options: SessionOptions;
-  /** These count what the program has asked for. The recorder follows what has finished. */
-  frame = 0;
-  submitCount = 0;
-  tracingSubmitCount = 0;
+/** A reply, as the first to come of the request and the pipeline's description leaves it for the other. */
+interface Handover {
+  reply: Promise<Uint8Array>;
+  resolve(reply: Promise<Uint8Array>): void;
+}
+
+/** Follows the devices of all the program's processes into one recorder. */
+export class Session implements Listener {
+  readonly onTriggerRequest: Listener["onTriggerRequest"];
+  readonly onStopRequest: Listener["onStopRequest"];
   deviceCount = 0;
-  batchCount = 0;
+  /** Whether a captured submit has finished. */
   hasCaptured = false;
-  #frameIsCaptured = false;
-  /** Recorded submits that either held rays or have yet to say. */
-  #promisingSubmits = 0;
+  /** Whether a submit has built a structure or could trace. */
+  hasRayWork = false;
+  readonly #options: SessionOptions;
+  readonly #surroundings: DeviceSurroundings;
+  readonly #devices = new Map<number, DeviceHost>();
+  readonly #handovers = new Map<string, Handover>();
+  /** Captured frames that the program has presented, and that are not saved yet. */
+  readonly #endedFrames: number[] = [];
+  #hasTraced = false;
 
-  constructor(recorder: Recorder<unknown>, trigger: Trigger, hash: ContentHasher, options: SessionOptions) {
-    this.recorder = recorder;
-    this.trigger = trigger;
-    this.hash = hash;
-    this.options = options;
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    this.onTriggerRequest = options.onTriggerRequest;
+    this.onStopRequest = options.onStopRequest;
+    const beginResults = (submit: PendingSubmit): void => this.#beginResults(submit);
+    this.#surroundings = { ...options, capturedFrames: new Set(), beginResults };
   }
 
-  noteSubmit({ captured, wanted }: PendingSubmit): void {
-    this.#frameIsCaptured ||= captured;
-    if (wanted.size > 0) this.#promisingSubmits++;
+  onMessage(stream: number, message: MessageNamed<string>): Promise<void> | undefined {
+    const { origin, warnings } = this.#options.recorder;
+    const device = this.#devices.get(stream);
+    if (message.type === "warning") {
+      addLayerWarning(warnings, message.warning);
+    } else if (message.type === "device") {
+      const facts = deviceFacts(message);
+      this.#devices.set(stream, new DeviceHost(this.#surroundings, facts, this.deviceCount++));
+      origin.device ??= facts.device;
+    } else if (message.type === "capturedFrameEnd") {
+      this.#endedFrames.push(message.frame);
+    } else if (message.type === "pipelineDescribed") {
+      const reply = device?.describePipeline(message);
+      if (reply) this.#handover(stream, message.id).resolve(reply.then((it) => encode(PipelineReply, it)));
+    } else if (device) {
+      if (message.type === "submit" && message.traces && !this.#hasTraced) {
+        // A program may make a device only to look at it. The capture names the first that traces.
+        origin.device = device.facts.device;
+        this.#hasTraced = this.hasRayWork = true;
+      }
+      device.handle(message);
+    }
+    return this.#canSaveFrame() ? this.#saveFrames() : undefined;
   }
 
-  /** Brings the recorder to the frame of a submit that has finished. */
-  beginResults({ frame, captured, wanted }: PendingSubmit, tokenCount: number): void {
-    const { recorder } = this;
-    if (wanted.size > 0 && tokenCount === 0) this.#promisingSubmits--;
+  async onStreamEnd(stream: number): Promise<void> {
+    const device = this.#devices.get(stream);
+    this.#devices.delete(stream);
+    device?.close();
+    await device?.rays.written;
+    await this.#saveFrames();
+  }
+
+  async settle(): Promise<void> {
+    await Promise.all([...this.#devices.values()].map((device) => device.rays.written));
+  }
+
+  /** Takes in what is left of devices that never said that they had gone. */
+  async close(): Promise<void> {
+    this.#endedFrames.length = 0;
+    await Promise.allSettled([...this.#devices.keys()].map((stream) => this.onStreamEnd(stream)));
+  }
+
+  onShadersRequest(stream: number, pipeline: number): Promise<Uint8Array> {
+    return this.#handover(stream, pipeline).reply;
+  }
+
+  #handover(stream: number, pipeline: number): Handover {
+    const key = `${stream} ${pipeline}`;
+    const waiting = this.#handovers.get(key);
+    if (this.#handovers.delete(key) && waiting) return waiting;
+    let resolve: Handover["resolve"] = () => {};
+    const reply = new Promise<Uint8Array>((settle) => {
+      resolve = settle;
+    });
+    // The request hears of a failure, if it ever comes.
+    reply.catch(() => {});
+    this.#handovers.set(key, { reply, resolve });
+    return { reply, resolve };
+  }
+
+  #beginResults({ frame, captured, operations }: PendingSubmit): void {
+    const { recorder } = this.#options;
     // A straggler from an earlier frame must not end the capture of this one.
     if (frame > recorder.frame || (frame === recorder.frame && !captured)) recorder.stopCapture();
     while (recorder.frame < frame) recorder.nextFrame();
     if (captured) recorder.startCapture();
     this.hasCaptured ||= captured;
+    this.hasRayWork ||= operations.some(({ type }) => type === "build" || type === "copy");
   }
 
-  endFrame(processId: number): void {
-    this.trigger.endFrame(this.frame, this.#promisingSubmits > 0);
-    this.options.onFrameEnd(this.frame++, this.#frameIsCaptured, processId);
-    this.#frameIsCaptured = false;
+  #canSaveFrame(): boolean {
+    if (this.#endedFrames.length === 0) return false;
+    return ![...this.#devices.values()].some((device) => device.awaitsWorkOf(this.#endedFrames[0]));
+  }
+
+  async #saveFrames(): Promise<void> {
+    const { recorder, onFrameCaptured } = this.#options;
+    while (this.#canSaveFrame()) {
+      const [frame] = this.#endedFrames.splice(0, 1);
+      for (const device of this.#devices.values()) device.timeline.flush(frame);
+      if (recorder.frame <= frame) recorder.stopCapture();
+      while (recorder.frame <= frame) recorder.nextFrame();
+      await this.settle();
+      // A capture of nothing must not take the place of an older file.
+      if (this.hasCaptured && this.hasRayWork) onFrameCaptured(frame, recorder.commit());
+    }
   }
 }

@@ -1,8 +1,11 @@
-// Decides which frames, submits and dispatches are captured. The conditions add up, and each may fire many times.
+// What is captured. The layer decides it (layer/host/trigger.c); the host tells it of requests from outside.
+
+import { existsSync, rmSync } from "node:fs";
 
 /** Both ends are included. */
 export type Range = readonly [first: number, last: number];
 
+/** The conditions add up, and each may fire many times. */
 export interface TriggerOptions {
   /** Counted from 0; a frame ends at each present. */
   frames?: Range[];
@@ -10,49 +13,38 @@ export interface TriggerOptions {
   submits?: Range[];
   /** Captures the dispatches inside debug labels of these names. */
   labels?: string[];
-  /** Each is asked at the start of a frame's tracing, and captures that frame by answering true. */
+  /** Captures the next frame whenever this file appears. It is deleted. */
+  file?: string;
+  /** Is asked many times a second, and captures the next frame by answering true. */
+  poll?(): boolean;
+  /** Each is asked at the start of a frame's tracing, and captures that frame by answering true. The program waits for them. */
   requests?: (() => boolean)[];
 }
 
-/** A shader may hold a ray query that its first frames do not reach. */
-const MAX_EMPTY_FRAMES = 16;
+const POLL_MS = 10;
+const FILE_POLL_MS = 500;
 
-function within(ranges: Range[] | undefined, value: number): boolean {
-  return ranges?.some(([first, last]) => value >= first && value <= last) ?? false;
+function takeFile(path: string): boolean {
+  try {
+    rmSync(path);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
-export class Trigger {
-  readonly #options: TriggerOptions;
-  /** Without conditions, the first frame that traces rays is captured. */
-  #triesLeft: number;
-  #requestedFrame = -1;
-  #askedFrame = -1;
-
-  constructor(options: TriggerOptions) {
-    this.#options = options;
-    this.#triesLeft = Object.values(options).some((conditions) => conditions?.length) ? 0 : MAX_EMPTY_FRAMES;
+/** Calls `request` whenever a frame is asked for. Returns a function that stops this. */
+export function watchRequests({ poll, file }: TriggerOptions, request: () => void): () => void {
+  const timers: NodeJS.Timeout[] = [];
+  if (poll) timers.push(setInterval(() => poll() && request(), POLL_MS));
+  if (file !== undefined) {
+    // The layer takes the file at once, unless a sandbox hides it from the program.
+    let wasThere = false;
+    const takeIfLeft = (): void => {
+      if (wasThere && takeFile(file)) request();
+      wasThere = existsSync(file);
+    };
+    timers.push(setInterval(takeIfLeft, FILE_POLL_MS));
   }
-
-  /** Whether all of a submit is captured. */
-  takesSubmit(frame: number, submit: number, traces: boolean): boolean {
-    // A program that never presents stays in frame 0, and must still be able to ask.
-    if (traces && this.#requestedFrame !== frame && (this.#askedFrame !== frame || frame === 0)) {
-      this.#askedFrame = frame;
-      const answers = this.#options.requests?.map((request) => request()) ?? [];
-      if (this.#triesLeft > 0 || answers.includes(true)) this.#requestedFrame = frame;
-    }
-    return (
-      this.#requestedFrame === frame ||
-      within(this.#options.frames, frame) ||
-      within(this.#options.submits, submit)
-    );
-  }
-
-  takesLabels(labels: readonly string[]): boolean {
-    return this.#options.labels?.some((name) => labels.includes(name)) ?? false;
-  }
-
-  endFrame(frame: number, hasRays: boolean): void {
-    if (this.#requestedFrame === frame) this.#triesLeft = hasRays ? 0 : this.#triesLeft - 1;
-  }
+  return () => timers.forEach(clearInterval);
 }

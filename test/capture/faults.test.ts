@@ -55,6 +55,13 @@ describeWithVulkan("a capture that cannot be made", () => {
       /the loader did not load it\. Unset RAYSCOPE_DISABLE/,
     ],
     [
+      "a missing TMPDIR",
+      BUILDS_ONLY,
+      { ...env, TMPDIR: "/absent" },
+      2,
+      /\/absent: cannot keep temporary files there.*Set TMPDIR/,
+    ],
+    [
       "a program that traces nothing",
       BUILDS_ONLY,
       env,
@@ -123,38 +130,63 @@ describeWithVulkan("processes", () => {
     expect((await rayscopeJson(["info", scratch("two.rayscope")])).summary.tlasCount).toBe(4);
   });
 
-  it.each(["SIGKILL", "SIGSTOP"])("lets the program finish when the host gets %s", async (signal) => {
-    const command = [
+  it("lets the program finish when the host is killed", async () => {
+    const program = [
       "sh",
       "-c",
       '"$@"; echo "ended $?" >&2',
       "sh",
-      ...example("--size", "16x9", "--frames", "60"),
+      ...example("--size", "16x9", "--frames", "200"),
     ];
     const host = spawn(
       process.execPath,
-      [CLI, "capture", "--headless", "-o", scratch(`${signal}.rayscope`), "--", ...command],
+      [CLI, "capture", "--headless", "-o", scratch("killed.rayscope"), "--", ...program],
       {
-        env: { ...process.env, ...env, TMPDIR: scratch(), RAYSCOPE_TIMEOUT_MS: "8000" },
+        env: { ...process.env, ...env, TMPDIR: scratch() },
       },
     );
     const log = { text: "" };
     await watch(host.stderr, log, "captured frame 0");
-    host.kill(signal);
-    await watch(host.stderr, { text: log.text }, "ended").finally(() => host.kill("SIGKILL"));
+    host.kill("SIGKILL");
+    await watch(host.stderr, { text: log.text }, "ended");
     expect(log.text).toMatch(/the program runs on without it\.\nended 0/);
+  });
+
+  it("says that the layer timed out, where a stopped host kept it from its shaders", async () => {
+    const script = 'kill -STOP $PPID; "$@"; kill -CONT $PPID';
+    const { status, stderr } = await rayscope(
+      [
+        "capture",
+        "-o",
+        scratch("asleep.rayscope"),
+        "--",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        ...example("--size", "16x9"),
+      ],
+      { env: { ...env, RAYSCOPE_TIMEOUT_MS: "300" } },
+    );
+    expect([status, ...ownLines(stderr)]).toEqual([
+      2,
+      expect.stringContaining("the program runs on without it"),
+      expect.stringMatching(/nothing was captured.*the layer timed out/),
+    ]);
   });
 
   it("ends no process that it did not start, whatever number a device reports", async () => {
     const stranger = spawn("sleep", ["600"]);
     const program = launch({
       command: ["sleep", "600"],
+      folder: scratch(),
       environment: process.env,
       layerPath: bundledLayerPath(),
       onLingering() {},
     });
     program.stop(stranger.pid);
     expect((await program.ended).signal).toBe("SIGTERM");
+    program.close();
     stranger.kill("SIGINT");
     expect(stranger.signalCode ?? (await once(stranger, "exit"))[1]).toBe("SIGINT");
   });
@@ -194,22 +226,16 @@ describeWithVulkan("processes", () => {
     const slow = {
       ...sink,
       writeInstances(...args) {
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, args[0] < 3 ? 5000 : 0);
         sink.writeInstances(...args);
       },
     };
     const command = ["sh", "-c", '"$@" >/dev/null 2>&1', "sh", programPath("zoo"), "rebuilds"];
-    const environment = { ...process.env, ...env, RAYSCOPE_TIMEOUT_MS: "6000" };
-    const { saved } = await captureProgram(command, slow, {
-      environment,
-      trigger: {
-        frames: [
-          [0, 0],
-          [7, 7],
-        ],
-      },
-    });
-    expect(saved.dispatches.map((it) => it.frame)).toEqual([0, 7]);
+    const environment = { ...process.env, ...env, RAYSCOPE_TIMEOUT_MS: "2000" };
+    // The program waits for the answer to this in each frame.
+    const requests = [() => true];
+    const { saved } = await captureProgram(command, slow, { environment, trigger: { requests } });
+    expect(saved.dispatches.map((it) => it.frame)).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
   });
 
   it("keeps what fitted when the file cannot grow, and names the cause", async () => {

@@ -1,4 +1,4 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { constants } from "node:os";
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import type { CaptureTables } from "../../model/capture.ts";
@@ -22,16 +22,6 @@ function ranges(text: string, earlier: Range[] = []): Range[] {
     return [Number(first), Number(last)];
   });
   return [...earlier, ...added];
-}
-
-/** Deleting the file is what acknowledges it, so that creating it again asks for another frame. */
-function takeFile(path: string): boolean {
-  try {
-    rmSync(path);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Sets the exit status, and returns the capture's tables if a file was written. */
@@ -131,17 +121,18 @@ export const captureCommand = new Command("capture")
       printNote(`what follows ${command[0]} is passed to it; to name the capture, put -o before the program`);
     }
     const file = await createCaptureFile(path, { keepsPrevious: options.output === undefined });
-    const { trigger } = options;
     const key =
       options.key === undefined
         ? undefined
         : await (await import("../../node/capture.ts")).watchKey(options.key);
-    const requests = [
-      ...(trigger === undefined ? [] : [() => takeFile(trigger)]),
-      ...(key ? [key.wasPressed] : []),
-    ];
     const saved = await captureToFile(command, file, {
-      trigger: { frames: options.frame, submits: options.submit, labels: options.label, requests },
+      trigger: {
+        frames: options.frame,
+        submits: options.submit,
+        labels: options.label,
+        file: options.trigger,
+        poll: key?.wasPressed,
+      },
       resolutionScale: options.scale,
       bufferBytes: options.bufferSize,
       timingFrames: options.timingFrames,

@@ -2,8 +2,9 @@
 
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageSplitter } from "../protocol/fields.ts";
 import { Message } from "../protocol/messages.ts";
+import { Link } from "../transport/link.ts";
+import { layerSettings } from "../transport/settings.ts";
 import { bundledLayerPath, launch, makePrivateFolder, type ProgramEnd } from "./platform.ts";
 
 export interface Check {
@@ -41,23 +42,26 @@ const PROBE_TIMEOUT_MS = 60_000;
 const LAVAPIPE =
   "lavapipe, the software driver of Mesa 24.1 or later (mesa-vulkan-drivers, or mesa-lavapipe from conda-forge)";
 
+function hasDevice({ spool }: Link): boolean {
+  for (let packet = spool.next(); packet; packet = spool.next())
+    if ([...Message.decodeAll(packet.messages)].some(({ type }) => type === "device")) return true;
+  return false;
+}
+
 /** Drivers are loaded in another process, since a broken one may crash. */
 async function runProbe(environment: NodeJS.ProcessEnv, layerPath: string): Promise<Probe> {
   const folder = makePrivateFolder();
   const reportPath = join(folder, "report");
   const probePath = join(dirname(bundledLayerPath()), "probe.so");
-  let layerAnswered = false;
-  const receive = (): ((bytes: Uint8Array) => void) =>
-    messageSplitter((type) => {
-      layerAnswered ||= type === Message.device;
-    });
+  const link = new Link(folder, layerSettings({}));
   const program = launch({
     command: [process.execPath, "-e", "process.dlopen({ exports: {} }, process.argv[1])", probePath],
     environment: { ...environment, RAYSCOPE_PROBE_FILE: reportPath },
+    folder,
     headless: false,
     silent: true,
     layerPath,
-    connect: () => ({ receive: receive(), close() {} }),
+    connect: () => ({ receive() {}, close() {} }),
     onLingering: () => program.stop(),
   });
   const timeout = setTimeout(() => program.stop(), PROBE_TIMEOUT_MS);
@@ -80,11 +84,13 @@ async function runProbe(environment: NodeJS.ProcessEnv, layerPath: string): Prom
       loaderVersion: facts("loader")[0]?.[0],
       devices,
       results: facts("created").map(Number),
-      layerAnswered,
+      layerAnswered: hasDevice(link),
       end,
     };
   } finally {
     clearTimeout(timeout);
+    program.close();
+    await link.close();
     rmSync(folder, { recursive: true, force: true });
   }
 }

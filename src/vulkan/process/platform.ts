@@ -7,19 +7,19 @@ import { createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { InputError } from "../../model/errors.ts";
+import { getSystemErrorMap } from "node:util";
+import { errorMessage, InputError } from "../../model/errors.ts";
 import { Variable } from "../protocol/messages.ts";
 
-/** One device's end of the conversation. */
+/** The host's end of one connection from the layer. Neither of these throws. */
 export interface Peer {
   receive(bytes: Uint8Array): void;
   close(): void;
 }
 
-/** The way back to that device. */
+/** The way back to the layer. */
 export interface Line {
   send(bytes: Uint8Array): void;
-  /** The program runs on without its host. */
   hangUp(): void;
 }
 
@@ -30,6 +30,8 @@ export interface ProgramEnd {
 
 export interface LaunchOptions {
   command: string[];
+  /** From `makePrivateFolder`. */
+  folder: string;
   environment: NodeJS.ProcessEnv;
   headless: boolean;
   /** Drops what the program prints. */
@@ -41,20 +43,20 @@ export interface LaunchOptions {
 }
 
 export interface LaunchedProgram {
-  /** Settles once the program has ended and all of its devices have said all. Rejects if a peer throws. */
+  /** Settles once the program has ended and all device sockets have closed. */
   ended: Promise<ProgramEnd>;
   /** Ends the program, and another process of its, and waits for no others after them. */
   stop(processId?: number): void;
-  /** Call it often during long work that keeps the host from reading, or the layer will give up on it. */
-  pulse(): void;
+  /** Stops listening and waiting. A program that has not ended runs on. */
+  close(): void;
 }
 
 const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
 
 // sockaddr_un holds 108 bytes, of which the private folder and the socket's name take some.
 const MAX_SOCKET_FOLDER_BYTES = 70;
-const PULSE_FILE = "pulse";
-const PULSE_MS = 250;
+// A folder with less room than this would fail in the middle of the first frame.
+const MIN_FREE_BYTES = 1 << 18;
 const KILL_AFTER_MS = 5000;
 const LINGER_NOTE_MS = 500;
 
@@ -76,9 +78,21 @@ export function checkCanCapture(layerPath: string): void {
 
 /** A folder that only this user can enter, short enough to hold a socket. */
 export function makePrivateFolder(): string {
-  return mkdtempSync(
-    join(Buffer.byteLength(tmpdir()) > MAX_SOCKET_FOLDER_BYTES ? "/tmp" : tmpdir(), "rayscope-"),
-  );
+  const parent = Buffer.byteLength(tmpdir()) > MAX_SOCKET_FOLDER_BYTES ? "/tmp" : tmpdir();
+  let folder: string | undefined;
+  try {
+    folder = mkdtempSync(join(parent, "rayscope-"));
+    writeFileSync(join(folder, "room"), new Uint8Array(MIN_FREE_BYTES));
+    rmSync(join(folder, "room"));
+    return folder;
+  } catch (error) {
+    if (folder) rmSync(folder, { recursive: true, force: true });
+    const cause =
+      getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? errorMessage(error);
+    throw new InputError(
+      `${parent}: cannot keep temporary files there: ${cause}. Set TMPDIR to another folder.`,
+    );
+  }
 }
 
 /**
@@ -112,7 +126,7 @@ function layerEnvironment(
   // This variable replaces the loader's search.
   if (environment.VK_IMPLICIT_LAYER_PATH) environment.VK_IMPLICIT_LAYER_PATH += `:${manifests}`;
   environment[Variable.socket] = join(folder, "socket");
-  environment[Variable.pulse] = join(folder, PULSE_FILE);
+  environment[Variable.folder] = folder;
   environment[Variable.headless] = options.headless ? "1" : undefined;
   if (options.headless && !environment.DISPLAY && !environment.WAYLAND_DISPLAY)
     environment.SDL_VIDEODRIVER ??= "offscreen";
@@ -140,24 +154,9 @@ function signalIfLaunched(processId: number, folder: string, signal: NodeJS.Sign
   }
 }
 
-function pulser(path: string): () => void {
-  let lastBeat = 0;
-  return () => {
-    const beat = Math.ceil(performance.now() / PULSE_MS);
-    if (beat === lastBeat) return;
-    lastBeat = beat;
-    try {
-      // Not truncated, as the layer may be reading it.
-      writeFileSync(path, Uint32Array.of(beat), { flag: existsSync(path) ? "r+" : "w" });
-    } catch {
-      // The program has ended or the disk is full. At worst the layer's patience runs out.
-    }
-  };
-}
-
 /** Starts a program under the layer. Its standard streams are this process's own. */
 export function launch(options: LaunchOptions): LaunchedProgram {
-  const folder = makePrivateFolder();
+  const { folder } = options;
   const environment = layerEnvironment(folder, options);
   const sockets = new Set<Socket>();
   const timers: NodeJS.Timeout[] = [];
@@ -166,24 +165,16 @@ export function launch(options: LaunchOptions): LaunchedProgram {
   let end: ProgramEnd | undefined;
   let hasDescendants = true;
   let settle = (): void => {};
-  let fail = (_error: unknown): void => {};
 
   const server = createServer((socket) => {
     hasConnected = true;
     sockets.add(socket);
     const peer = options.connect({ send: (bytes) => socket.write(bytes), hangUp: () => socket.destroy() });
-    const guarded = (step: () => void): void => {
-      try {
-        step();
-      } catch (error) {
-        fail(error);
-      }
-    };
-    socket.on("data", (bytes) => guarded(() => peer.receive(bytes)));
+    socket.on("data", peer.receive);
     // A program that dies resets its socket, which `close` then reports.
     socket.on("error", () => {});
     socket.on("close", () => {
-      guarded(() => peer.close());
+      peer.close();
       sockets.delete(socket);
       settle();
     });
@@ -196,7 +187,6 @@ export function launch(options: LaunchOptions): LaunchedProgram {
   const lifeline = child.stdio[3] as Socket | null;
 
   const ended = new Promise<ProgramEnd>((resolve, reject) => {
-    fail = reject;
     // Waiting for a turn of the event loop lets a connection that is already on its way arrive.
     settle = () =>
       void setImmediate(
@@ -217,13 +207,14 @@ export function launch(options: LaunchOptions): LaunchedProgram {
           settle();
         });
     }
-  }).finally(() => {
+  });
+
+  function close(): void {
     for (const timer of timers) clearTimeout(timer);
     for (const socket of [...sockets, lifeline]) socket?.destroy();
     server.close();
     child.unref();
-    rmSync(folder, { recursive: true, force: true });
-  });
+  }
 
   function stop(processId?: number): void {
     const signalAll = (which: NodeJS.Signals): void => {
@@ -240,5 +231,5 @@ export function launch(options: LaunchOptions): LaunchedProgram {
     settle();
   }
 
-  return { ended, stop, pulse: pulser(join(folder, PULSE_FILE)) };
+  return { ended, stop, close };
 }

@@ -1,6 +1,5 @@
-import { concatBytes, viewOf } from "../../model/bytes.ts";
+import { viewOf } from "../../model/bytes.ts";
 import { NONE } from "../../model/common.ts";
-import type { Fields } from "./fields.ts";
 
 /** A stretch of a submit's readback: the bytes that the layer's copies and timestamps will have filled. */
 export interface Region {
@@ -8,7 +7,7 @@ export interface Region {
   sizeBytes: number;
 }
 
-const NOWHERE: Region = { offset: 0, sizeBytes: 0 };
+export const NOWHERE: Region = { offset: 0, sizeBytes: 0 };
 const TIMESTAMP_BYTES = 8;
 
 /** Where one execution of a command buffer put its output. Its commands count from the start of that. */
@@ -16,64 +15,36 @@ export class Output {
   readonly #whole: Region;
   readonly #stashBytes: number;
 
-  constructor(whole: Region = { offset: 0, sizeBytes: Number.POSITIVE_INFINITY }, stashBytes = 0) {
+  constructor(whole: Region, stashBytes = 0) {
     this.#whole = whole;
     this.#stashBytes = stashBytes;
   }
 
-  readRegion(fields: Fields): Region {
-    return this.#locate(fields.size(), fields.size());
-  }
-
-  readTimestamp(fields: Fields): Region {
-    const index = fields.u32();
-    return index === NONE
-      ? NOWHERE
-      : this.#locate(this.#stashBytes + index * TIMESTAMP_BYTES, TIMESTAMP_BYTES);
-  }
-
-  #locate(offset: number, sizeBytes: number): Region {
+  locate({ offset, sizeBytes }: Region): Region {
     return offset + sizeBytes <= this.#whole.sizeBytes
       ? { offset: this.#whole.offset + offset, sizeBytes }
       : NOWHERE;
   }
+
+  timestamp(number: number): Region {
+    if (number === NONE) return NOWHERE;
+    return this.locate({ offset: this.#stashBytes + number * TIMESTAMP_BYTES, sizeBytes: TIMESTAMP_BYTES });
+  }
 }
 
-// A level's worth of build inputs in one submit can be more than one array holds.
-const SEGMENT_BYTES = 2 ** 31;
-
-/** The bytes of one finished submit. */
+/** The bytes that a finished submit, or one of its builds, left behind. */
 export class Readback {
-  readonly #segmentBytes: number;
-  readonly #segments: Uint8Array[] = [];
-  #missingBytes: number;
-  #filledBytes = 0;
+  readonly #bytes: Uint8Array;
+  readonly #view: DataView;
 
-  constructor(sizeBytes: number, segmentBytes = SEGMENT_BYTES) {
-    this.#segmentBytes = segmentBytes;
-    this.#missingBytes = sizeBytes;
-    for (let left = sizeBytes; left > 0; left -= segmentBytes)
-      this.#segments.push(new Uint8Array(Math.min(left, segmentBytes)));
+  constructor(bytes: Uint8Array) {
+    this.#bytes = bytes;
+    this.#view = viewOf(bytes);
   }
 
-  get isComplete(): boolean {
-    return this.#missingBytes === 0;
-  }
-
-  append(piece: Uint8Array): void {
-    let taken = 0;
-    for (const part of this.#parts({ offset: this.#filledBytes, sizeBytes: piece.length })) {
-      part.set(piece.subarray(taken, taken + part.length));
-      taken += part.length;
-    }
-    this.#filledBytes += taken;
-    this.#missingBytes -= taken;
-  }
-
-  /** Shares the readback's memory, unless the region crosses from one segment to the next. */
-  bytes(region: Region): Uint8Array {
-    const parts = this.#parts(region);
-    return parts.length === 1 ? parts[0] : concatBytes(parts);
+  /** As much of the region as there is. */
+  bytes({ offset, sizeBytes }: Region): Uint8Array {
+    return this.#bytes.subarray(offset, offset + sizeBytes);
   }
 
   view(region: Region): DataView {
@@ -81,16 +52,12 @@ export class Readback {
   }
 
   /** A timestamp or a size. Nothing where the layer could not ask for it. */
-  queryResult(region: Region): bigint | undefined {
-    return region.sizeBytes > 0 ? this.view(region).getBigUint64(0, true) : undefined;
+  queryResult({ offset, sizeBytes }: Region): bigint | undefined {
+    return sizeBytes > 0 ? this.#view.getBigUint64(offset, true) : undefined;
   }
+}
 
-  #parts({ offset, sizeBytes }: Region): Uint8Array[] {
-    const [end, size] = [offset + sizeBytes, this.#segmentBytes];
-    const first = Math.floor(offset / size);
-    return this.#segments.slice(first, Math.ceil(end / size)).map((segment, index) => {
-      const start = (first + index) * size;
-      return segment.subarray(Math.max(0, offset - start), end - start);
-    });
-  }
+/** Opaque bytes of the driver's, as a map key. */
+export function bytesKey(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
 }

@@ -1,45 +1,68 @@
 // The words for all that a capture can miss, so that nothing is ever a silent zero.
 
 import type { WarningLog } from "../../model/warnings.ts";
-import { Trouble } from "./messages.ts";
+import { LayerWarning } from "./messages.ts";
+import { LinkFailure } from "./shared-file.ts";
 
-const TROUBLES: Record<number, [code: string, message: string]> = {
-  [Trouble.outOfMemory]: [
+const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
+  [LayerWarning.outOfMemory]: [
     "gpu-memory",
     "The GPU had no memory left for rayscope's copies, so some work is missing. Try a smaller --buffer-size or scene.",
   ],
-  [Trouble.indirectBuild]: [
+  [LayerWarning.indirectBuild]: [
     "indirect-build",
     "Indirect structure builds are not recorded, so those structures are empty here. Use direct builds for a capture.",
   ],
-  [Trouble.hostBuild]: [
+  [LayerWarning.hostBuild]: [
     "host-build",
     "Structures built on the CPU are not recorded, so they are empty here. Build them on the GPU for a capture.",
   ],
-  [Trouble.deserialised]: [
+  [LayerWarning.deserialised]: [
     "deserialised-structure",
     "Deserialised structures are in the driver's own format, so they are empty here. Turn the program's structure cache off for a capture.",
   ],
-  [Trouble.specialSubmit]: [
+  [LayerWarning.specialSubmit]: [
     "special-submit",
     "Protected submits and those to further devices of a group are not recorded.",
   ],
-  [Trouble.deviceLost]: [
+  [LayerWarning.deviceLost]: [
     "device-lost",
     "The Vulkan device was lost. The capture holds the work that finished before; run `rayscope check` on it to look for the cause.",
   ],
-  [Trouble.unknownStructure]: [
+  [LayerWarning.unknownStructure]: [
     "unknown-structure",
     "A buffer was created with a structure newer than the layer, so build inputs in it may be wrong. Update rayscope.",
   ],
-  [Trouble.downloadFailed]: [
+  [LayerWarning.downloadFailed]: [
     "download-failed",
     "Rays could not be fetched from the GPU, and the capture ended there. Try a smaller --buffer-size.",
   ],
+  [LayerWarning.shaderObject]: [
+    "shader-object",
+    "Ray queries in shader objects are not recorded. Use pipelines for a capture.",
+  ],
+  [LayerWarning.timesDropped]: [
+    "times-dropped",
+    "The frames before the trigger had too many commands to keep, so the oldest have no times. Lower --timing-frames.",
+  ],
 };
 
-export function warnOfTrouble(warnings: WarningLog, trouble: number): void {
-  warnings.add(...TROUBLES[trouble]);
+const LINK_FAILURES: Record<number, string> = {
+  [LinkFailure.hostGone]:
+    "the layer lost its connection to rayscope. Check that no sandbox hides TMPDIR from the program.",
+  [LinkFailure.timedOut]:
+    "the layer timed out, as rayscope showed no sign of life. Check that it was not stopped or short of memory.",
+  [LinkFailure.spoolFull]:
+    "the layer had no room for its temporary files. Set TMPDIR to a folder with more space.",
+};
+
+/** Why the layer stopped following the program, if it did. */
+export function describeLinkFailure(failure: number): string | undefined {
+  return LINK_FAILURES[failure];
+}
+
+export function addLayerWarning(warnings: WarningLog, warning: number): void {
+  warnings.add(...LAYER_WARNINGS[warning]);
 }
 
 const UNRECORDED_EXTENSIONS: Record<string, string> = {

@@ -1,10 +1,8 @@
 import { type BindingTable, type Dispatch, FOREIGN_RECORD, NULL_RECORD } from "../../model/dispatches.ts";
-import { RayFlag } from "../../model/flags.ts";
-import { Outcome } from "../../model/rays.ts";
-import { bytesKey } from "../protocol/fields.ts";
-import type { Readback } from "../protocol/readback.ts";
+import { bytesKey, type Readback } from "../protocol/readback.ts";
 import type { TableSource } from "../state/operations.ts";
 import type { LivePipeline } from "../state/pipelines.ts";
+import type { SilentOutcomes } from "./token-context.ts";
 
 export function recordCount({ address, sizeBytes, strideBytes }: Omit<BindingTable, "groups">): number {
   if (address === 0n || sizeBytes === 0) return 0;
@@ -34,18 +32,13 @@ export function decodeTable(
   return { ...table, groups, distinctDataCount: data.size };
 }
 
-export type SilentOutcome = (rayFlags: number, missIndex: number) => number;
-
-/**
- * The outcome of a traced ray for which no shader reported. If only a miss would have reported it was a hit,
- * as with shadow rays; if only a hit would have, it was a miss.
- */
-export function silentOutcome(
+export function silentOutcomes(
   tables: Dispatch["bindingTables"],
   pipeline: LivePipeline | undefined,
-): SilentOutcome {
+): SilentOutcomes {
   const { miss, hit } = tables ?? {};
-  if (!pipeline?.instrumented || !miss?.groups) return () => Outcome.unknown;
+  if (!pipeline?.instrumented || !miss?.groups)
+    return { missReports: [], hasOneMiss: false, everyHitReports: false };
   const records = (stage: number | undefined): boolean =>
     stage !== undefined && pipeline.stages[stage].records;
   const missReports = miss.groups.map((group) => group >= 0 && records(pipeline.groups[group].general));
@@ -59,8 +52,5 @@ export function silentOutcome(
     );
   };
   const everyHitReports = hit?.groups !== undefined && hit.groups.length > 0 && hit.groups.every(reportsHit);
-  return (rayFlags, missIndex) => {
-    if (missReports[miss.strideBytes === 0 ? 0 : missIndex]) return Outcome.hit;
-    return everyHitReports && !(rayFlags & RayFlag.skipClosestHit) ? Outcome.miss : Outcome.unknown;
-  };
+  return { missReports, hasOneMiss: miss.strideBytes === 0, everyHitReports };
 }

@@ -56,9 +56,10 @@ export class BuildOrder {
       this.#awaitedUpTo[work] = Math.max(this.#awaitedUpTo[work], ...finished);
   }
 
-  /** Whether such work, recorded now, waits for every build so far. */
-  awaitsAll(work: Work): boolean {
-    return this.#awaitedUpTo[work] === this.#latest;
+  /** The structures whose latest builds such work, recorded now, does not wait for. */
+  unawaited(work: Work): RecordedStructure[] {
+    if (this.#awaitedUpTo[work] === this.#latest) return [];
+    return [...this.#writtenBy.keys()].filter((structure) => this.racesWith(work, structure));
   }
 
   /** Whether such work, recorded now, may start before the structure's latest build has finished. */

@@ -1,11 +1,13 @@
 import type { Recorder } from "../../recorder/recorder.ts";
+import type { DescriptorTable } from "../state/descriptors.ts";
 import type { DeviceFacts } from "../state/device-facts.ts";
-import type { DeviceTables } from "../state/operations.ts";
-import type { QueueOverlaps } from "./queue-overlaps.ts";
+import type { PipelineTable } from "../state/pipelines.ts";
+import type { StructureTable } from "../state/structures.ts";
 
-export interface ExecutionContext extends DeviceTables {
+export interface ExecutionContext {
   recorder: Recorder<unknown>;
   facts: DeviceFacts;
-  overlaps: QueueOverlaps;
-  nextBatch(): number;
+  structures: StructureTable;
+  descriptors: DescriptorTable;
+  pipelines: PipelineTable;
 }

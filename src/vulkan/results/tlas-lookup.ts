@@ -1,49 +1,58 @@
-// From the two words with which a token names its TLAS to the structure.
+// From the two words with which a token names its TLAS to the build that it saw.
 
+import { type BuildIndex, NONE } from "../../model/common.ts";
 import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
 import { TlasTag } from "../../spirv/ray-buffer.ts";
 import type { Readback } from "../protocol/readback.ts";
 import type { Bindings } from "../state/operations.ts";
 import type { ExecutionContext } from "./context.ts";
+import { joinWords, type TlasTable } from "./token-context.ts";
 
-interface Descriptor {
-  set: number;
-  binding: number;
-  element: number;
+type BuildOf = (structure: RecordedStructure | undefined) => BuildIndex;
+
+/** The part of the table that holds until a structure is written. */
+export function liveTlasTable(
+  { structures }: ExecutionContext,
+  buildOf: BuildOf,
+): Omit<TlasTable, "byDescriptor"> {
+  const live = structures.liveTlases();
+  const addresses = live.flatMap(({ address }) => address ?? []);
+  return {
+    byAddress: new Map(addresses.map((address) => [address, buildOf(structures.atAddress(address))])),
+    fallback: live.length === 1 ? buildOf(live[0]) : NONE,
+  };
 }
 
 /** `candidates` holds the bindings of a dispatch, or those of each draw of a pass. */
-export function findTlas(
-  [low, high]: [number, number],
+export function descriptorTable(
   candidates: Bindings[],
-  context: ExecutionContext,
-  readback: Readback,
-): RecordedStructure | undefined {
-  const { structures } = context;
-  const tag = low & 3;
-  if (tag === TlasTag.address) return structures.atAddress((BigInt(high) << 32n) | BigInt(low));
-  const descriptor = { set: (low >>> 2) & 0x3f, binding: low >>> 8, element: high };
-  const found = new Set(
-    tag === TlasTag.descriptor ? candidates.flatMap((it) => lookUp(it, descriptor, context, readback)) : [],
-  );
-  // Rays do not say which draw of a pass they belong to, so draws that disagree leave it open.
-  if (found.size > 1) return undefined;
-  return found.size === 1 ? [...found][0] : structures.soleTlas();
-}
-
-/** No item where the descriptor is not known, and an absent one where it is null. */
-function lookUp(
-  { sets, inBuffers }: Bindings,
-  { set, binding, element }: Descriptor,
   { structures, descriptors, facts }: ExecutionContext,
   readback: Readback,
-): (RecordedStructure | undefined)[] {
-  const places = sets[set]?.get(binding);
-  if (places && element in places) return [structures.source(places[element])];
-  const array = inBuffers.find((entry) => entry.set === set && entry.binding === binding);
-  if (!array) return [];
-  const start = element * facts.structureDescriptorBytes;
-  const bytes = readback.bytes(array.descriptors).subarray(start, start + facts.structureDescriptorBytes);
-  const address = descriptors.decode(bytes);
-  return address === undefined ? [] : [structures.atAddress(address)];
+  buildOf: BuildOf,
+): TlasTable["byDescriptor"] {
+  const table: TlasTable["byDescriptor"] = new Map();
+  const add = (set: number, binding: number, element: number, structure?: RecordedStructure): void => {
+    const [key, build] = [
+      joinWords(TlasTag.descriptor | (set << 2) | (binding << 8), element),
+      buildOf(structure),
+    ];
+    // Rays do not say which draw of a pass they belong to, so draws that disagree leave it open.
+    table.set(key, (table.get(key) ?? build) === build ? build : NONE);
+  };
+  const step = facts.structureDescriptorBytes;
+  for (const { sets, inBuffers } of candidates) {
+    for (const [set, contents] of sets.entries()) {
+      // This skips the elements that were never written.
+      for (const [binding, places] of contents ?? [])
+        places.forEach((place, element) => void add(set, binding, element, structures.source(place)));
+    }
+    for (const { set, binding, descriptors: region } of inBuffers) {
+      const bytes = readback.bytes(region);
+      for (let start = 0; start < bytes.length; start += step) {
+        const address = descriptors.decode(bytes.subarray(start, start + step));
+        if (address !== undefined) add(set, binding, start / step, structures.atAddress(address));
+      }
+    }
+  }
+  return table;
 }

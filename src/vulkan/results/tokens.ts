@@ -1,21 +1,8 @@
-import type { BuildIndex, Size3 } from "../../model/common.ts";
 import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
 import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
 import { OUTCOME_SHIFT, QUERY_BIT, TokenOutcome, TokenWord } from "../../spirv/ray-buffer.ts";
-import type { SilentOutcome } from "./binding-tables.ts";
-import { decodeShaderWords, shaderColumns, type TokenShaders } from "./shader-times.ts";
-
-/** What the tokens of one dispatch mean. */
-export interface TokenContext {
-  size: Size3;
-  resolutionScale: number;
-  /** How many tokens of the submit came before the dispatch's first. */
-  tokensBefore: number;
-  /** Takes the two TLAS words of a token. */
-  tlasBuild(low: number, high: number): BuildIndex;
-  silentOutcome: SilentOutcome;
-  shaders: TokenShaders;
-}
+import { decodeShaderWords, shaderColumns } from "./shader-times.ts";
+import { findTlasBuild, silentOutcome, type TokenContext } from "./token-context.ts";
 
 /** Turns tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
 export function decodeTokens(
@@ -25,6 +12,7 @@ export function decodeTokens(
 ): { batch: RayBatch; strayCount: number } {
   const batch = allocateRays(words.length / TokenWord.count, shaderColumns(context.shaders));
   decodeShaderWords(words, batch, context.shaders);
+  batch.firstRay = firstRay;
   const [width, height, depth] = context.size;
   const scale = context.resolutionScale;
   // Floats are moved as bits, which keeps every NaN as the shader had it.
@@ -53,7 +41,7 @@ export function decodeTokens(
     if (words[at + TokenWord.tlas] !== tlasLow || words[at + TokenWord.tlas + 1] !== tlasHigh) {
       tlasLow = words[at + TokenWord.tlas];
       tlasHigh = words[at + TokenWord.tlas + 1];
-      tlas = context.tlasBuild(tlasLow, tlasHigh);
+      tlas = findTlasBuild(context.tlases, tlasLow, tlasHigh);
     }
     batch.tlas[ray] = tlas;
 
@@ -86,7 +74,7 @@ export function decodeTokens(
     } else if (outcome === TokenOutcome.miss) {
       batch.outcome[ray] = Outcome.miss;
     } else if (!isQuery) {
-      batch.outcome[ray] = context.silentOutcome(batch.flags[ray], batch.missIndex[ray]);
+      batch.outcome[ray] = silentOutcome(context.silentOutcomes, batch.flags[ray], batch.missIndex[ray]);
     }
   }
   return { batch, strayCount };

@@ -68,3 +68,8 @@ FORMATS.set(64, {
 export function vertexFormat(vulkanFormat: number): VertexFormat | undefined {
   return FORMATS.get(vulkanFormat);
 }
+
+/** The layer must know how much of a vertex to copy. */
+export function vertexFormatSizes(): { format: number; sizeBytes: number }[] {
+  return [...FORMATS].map(([format, { sizeBytes }]) => ({ format, sizeBytes }));
+}

@@ -1,25 +1,18 @@
-import { bytesKey, type Fields } from "../protocol/fields.ts";
+import type { ValueOf } from "../../model/wire.ts";
+import type { CommandNamed, DescriptorBinding, StructureWrite } from "../protocol/commands.ts";
+import type { MessageNamed } from "../protocol/messages.ts";
+import { bytesKey } from "../protocol/readback.ts";
 
 /** Structure handles by binding, then by array element. */
 export type SetContents = Map<number, bigint[]>;
 
-interface StructureWrite {
-  binding: number;
-  element: number;
-  handles: bigint[];
-}
+type Write = ValueOf<typeof StructureWrite>;
 
 /** The bindings of a set that can hold structures, in rising order. */
-type SetLayout = { binding: number; count: number }[];
+type SetLayout = ValueOf<typeof DescriptorBinding>[];
 
-function readStructureWrite(fields: Fields): StructureWrite {
-  return { binding: fields.u32(), element: fields.u32(), handles: fields.list(() => fields.u64()) };
-}
-
-function readLayout(fields: Fields): SetLayout {
-  return fields
-    .list(() => ({ binding: fields.u32(), count: fields.u32() }))
-    .sort((a, b) => a.binding - b.binding);
+function inOrder(layout: SetLayout): SetLayout {
+  return layout.sort((a, b) => a.binding - b.binding);
 }
 
 interface DescriptorSet {
@@ -44,11 +37,7 @@ function* placesFrom(
   }
 }
 
-function write(
-  layout: SetLayout,
-  contents: SetContents,
-  { binding, element, handles }: StructureWrite,
-): void {
+function write(layout: SetLayout, contents: SetContents, { binding, element, handles }: Write): void {
   let next = 0;
   for (const [target, at] of placesFrom(layout, binding, element, handles.length)) {
     const elements = contents.get(target) ?? [];
@@ -57,45 +46,48 @@ function write(
   }
 }
 
-/** Applies the rest of a command that pushes descriptors. */
-export function applyPush(fields: Fields, contents: SetContents): void {
-  write(readLayout(fields), contents, readStructureWrite(fields));
+export function applyPush(push: CommandNamed<"pushStructures">, contents: SetContents): void {
+  write(inOrder(push.layout), contents, push.write);
 }
 
 /** Which acceleration structures a device's descriptors name. */
 export class DescriptorTable {
   readonly #sets = new Map<bigint, DescriptorSet>();
+  readonly #setsByPool = new Map<bigint, Set<bigint>>();
   readonly #addressByBytes = new Map<string, bigint>();
 
-  onAllocated(fields: Fields): void {
-    const [pool, handle] = [fields.u64(), fields.u64()];
-    this.#sets.set(handle, { pool, layout: readLayout(fields), contents: new Map() });
+  onAllocated({ pool, set, layout }: MessageNamed<"setAllocated">): void {
+    this.#sets.set(set, { pool, layout: inOrder(layout), contents: new Map() });
+    this.#setsByPool.set(pool, (this.#setsByPool.get(pool) ?? new Set()).add(set));
   }
 
-  onFreed(fields: Fields): void {
-    for (const handle of fields.list(() => fields.u64())) this.#sets.delete(handle);
+  onFreed(handles: bigint[]): void {
+    for (const handle of handles) {
+      this.#setsByPool.get(this.#sets.get(handle)?.pool ?? 0n)?.delete(handle);
+      this.#sets.delete(handle);
+    }
   }
 
   onPoolReset(pool: bigint): void {
-    for (const [handle, set] of this.#sets) if (set.pool === pool) this.#sets.delete(handle);
+    for (const handle of this.#setsByPool.get(pool) ?? []) this.#sets.delete(handle);
+    this.#setsByPool.delete(pool);
   }
 
-  onWrite(fields: Fields): void {
-    this.#write(fields.u64(), readStructureWrite(fields));
+  onWrite({ set, write }: MessageNamed<"descriptorWrite">): void {
+    this.#write(set, write);
   }
 
-  onCopy(fields: Fields): void {
-    const [source, sourceBinding, sourceElement] = [this.#sets.get(fields.u64()), fields.u32(), fields.u32()];
-    const [target, binding, element, count] = [fields.u64(), fields.u32(), fields.u32(), fields.u32()];
+  onCopy(copy: MessageNamed<"descriptorCopy">): void {
+    const { sourceBinding, sourceElement, target, binding, element, count } = copy;
+    const source = this.#sets.get(copy.source);
     if (!source) return;
     const places = [...placesFrom(source.layout, sourceBinding, sourceElement, count)];
     const handles = places.map(([from, at]) => source.contents.get(from)?.[at] ?? 0n);
     this.#write(target, { binding, element, handles });
   }
 
-  onEncoded(fields: Fields): void {
-    const address = fields.u64();
-    this.#addressByBytes.set(bytesKey(fields.blob()), address);
+  onEncoded({ address, descriptor }: MessageNamed<"descriptorEncoded">): void {
+    this.#addressByBytes.set(bytesKey(descriptor), address);
   }
 
   contents(handle: bigint): SetContents | undefined {
@@ -107,7 +99,7 @@ export class DescriptorTable {
     return this.#addressByBytes.get(bytesKey(descriptor));
   }
 
-  #write(handle: bigint, update: StructureWrite): void {
+  #write(handle: bigint, update: Write): void {
     const set = this.#sets.get(handle);
     if (set) write(set.layout, set.contents, update);
   }

@@ -1,23 +1,35 @@
-// Reads the commands of a submit. Handles, descriptors and labels are resolved here, at the submit, since
-// the program may change or destroy them before the results come back.
+// Reads the commands of a submit. Handles and descriptors are resolved as they were at the submit, since the program
+// may change or destroy them before the results come back.
 
 import type { Size3 } from "../../model/common.ts";
 import { BINDING_TABLE_KINDS, type BindingTableKind } from "../../model/dispatches.ts";
 import type { PipelineKind } from "../../model/pipelines.ts";
 import type { StructureType } from "../../model/structures.ts";
-import { Fields } from "../protocol/fields.ts";
-import { Command, PipelineType, SetSource } from "../protocol/messages.ts";
+import {
+  Command,
+  type CommandNamed,
+  Launch,
+  MAX_LABEL_DEPTH,
+  PipelineType,
+  SetSource,
+} from "../protocol/commands.ts";
+import type { MessageNamed } from "../protocol/messages.ts";
 import { Output, type Region } from "../protocol/readback.ts";
-import { type GeometrySource, readGeometrySource } from "../results/build-inputs.ts";
+import type { CopiedInputs } from "../results/build-inputs.ts";
 import { applyPush, type DescriptorTable, type SetContents } from "./descriptors.ts";
 import { type LivePipeline, PIPELINE_KINDS, type PipelineTable } from "./pipelines.ts";
 import type { StructurePlace, StructureTable } from "./structures.ts";
 
+/** The open debug labels, outermost first. */
+export interface Labels {
+  names: readonly string[];
+  path?: string;
+}
+
 interface Timed {
   begin: Region;
   end: Region;
-  /** The open debug labels, outermost first. */
-  labels: readonly string[];
+  labels: Labels;
 }
 
 export interface BuildSource {
@@ -27,7 +39,7 @@ export interface BuildSource {
   target?: StructurePlace;
   requiredBytes: number;
   scratch: { address: bigint; sizeBytes: number };
-  geometries: GeometrySource[];
+  inputs: CopiedInputs;
 }
 
 /** What the descriptors of a dispatch name. */
@@ -53,6 +65,7 @@ export interface DispatchOperation extends Timed {
   first: Size3;
   size: Size3;
   pipeline?: LivePipeline;
+  isFirstUse: boolean;
   stackBytes?: number;
   /** Present where its shaders may trace rays. */
   tracing?: {
@@ -85,247 +98,252 @@ export type Operation =
   | CopyOperation
   | { type: "overwrite"; target?: StructurePlace }
   | { type: "barrier"; sourceMask: bigint; targetMask: bigint }
+  | { type: "firstBind"; pipeline: LivePipeline }
   | { type: "bind"; kind: PipelineKind; pipeline: LivePipeline }
-  | { type: "open"; scope: "label" | "buffer"; time: Region; labels: readonly string[] }
+  | { type: "queueLabel"; labels: Labels; continues: boolean }
+  | { type: "open"; scope: "label" | "buffer"; time: Region; labels?: Labels }
   | { type: "close"; scope: "label" | "buffer"; time: Region };
 
-export interface DeviceTables {
-  structures: StructureTable;
-  descriptors: DescriptorTable;
+interface Tables {
   pipelines: PipelineTable;
+  /** Times need neither of these. */
+  structures?: StructureTable;
+  descriptors?: DescriptorTable;
 }
 
-/** The labels open on a queue. Those of command buffers last from one submit to the next. */
-export interface OpenLabels {
-  ofQueue: readonly string[];
-  ofCommands: string[];
-}
-
-/** A program that never closes its labels loses the oldest. */
-export const MAX_LABEL_DEPTH = 64;
-
-/** State that starts again in each command buffer, by `PipelineType`. */
+/** State that starts again in each command buffer. */
 interface BufferState {
   output: Output;
   /** Filled only where the submit records rays. */
   tables: Output;
-  pipelines: (LivePipeline | undefined)[];
+  /** By `PipelineType` and set. */
   pushed: SetContents[][];
   stackBytes?: number;
 }
 
-function freshState(output: Output, tables: Output): BufferState {
-  return { output, tables, pipelines: [], pushed: [[], [], []] };
+const UNUSED_BY_RESULTS = Command.numbersOf("bindPipeline", "bufferBegin", "bufferEnd");
+const UNUSED_BY_TIMES = Command.numbersOf("barrier", "pushStructures", "firstBind", "overwrite");
+const UNUSED_WITHOUT_BINDS = new Set([...UNUSED_BY_TIMES, ...Command.numbersOf("bindPipeline")]);
+
+/** Call it at the submit. */
+export function readOperations(
+  { id, commands, tablesOffset }: MessageNamed<"submit">,
+  tables: Required<Tables>,
+): Operation[] {
+  return new OperationReader(id, tables, tablesOffset).read(commands, UNUSED_BY_RESULTS);
 }
 
-export function readOperations(fields: Fields, tables: DeviceTables, labels: OpenLabels): Operation[] {
-  const reader = new OperationReader(tables, labels);
-  reader.read(fields, freshState(new Output(), new Output()));
-  return reader.operations;
+/** What makes spans, which can be read frames later. */
+export function readTimedOperations(
+  { id, commands }: MessageNamed<"times">,
+  pipelines: PipelineTable,
+  withBinds: boolean,
+): Operation[] {
+  return new OperationReader(id, { pipelines }, 0).read(
+    commands,
+    withBinds ? UNUSED_BY_TIMES : UNUSED_WITHOUT_BINDS,
+  );
 }
 
 class OperationReader {
-  readonly operations: Operation[] = [];
-  readonly #tables: DeviceTables;
-  readonly #labels: OpenLabels;
-  #pass: { dispatch: DispatchOperation; draws: Bindings[] } | undefined;
+  readonly #submitId: number;
+  readonly #tables: Tables;
+  readonly #outerStates: BufferState[] = [];
+  #state: BufferState;
+  readonly #queueLabels: string[] = [];
+  readonly #commandLabels: string[] = [];
+  #labels: Labels = { names: [] };
+  readonly #unusedPipelines = new Set<bigint>();
+  /** The latest dispatch or render pass, to which further commands add. */
+  #dispatch: DispatchOperation | undefined;
+  #bindings: Bindings[] = [];
 
-  constructor(tables: DeviceTables, labels: OpenLabels) {
+  constructor(submitId: number, tables: Tables, tablesOffset: number) {
+    this.#submitId = submitId;
     this.#tables = tables;
-    this.#labels = labels;
+    const from = (offset: number): Output => new Output({ offset, sizeBytes: Number.POSITIVE_INFINITY });
+    this.#state = { output: from(0), tables: from(tablesOffset), pushed: [] };
   }
 
-  read(fields: Fields, state: BufferState): void {
-    while (!fields.done) {
-      const operation = this.#command(fields.u32(), fields, state);
-      if (operation) this.operations.push(operation);
+  read(commands: Uint8Array, skipped: ReadonlySet<number>): Operation[] {
+    const operations: Operation[] = [];
+    for (const command of Command.decodeAll(commands, skipped)) {
+      const operation = this.#command(command);
+      if (operation) operations.push(operation);
     }
+    return operations;
   }
 
-  #command(command: number, fields: Fields, state: BufferState): Operation | undefined {
+  #command(command: CommandNamed): Operation | undefined {
+    const state = this.#state;
     const { output } = state;
-    switch (command) {
-      case Command.execute: {
-        const tables = new Output(state.tables.readRegion(fields));
-        const inner = new Output(output.readRegion(fields), fields.size());
-        this.read(new Fields(fields.blob()), freshState(inner, tables));
-        return undefined;
+    switch (command.type) {
+      case "openLabel":
+        (command.ofQueue ? this.#queueLabels : this.#commandLabels).push(command.name);
+        this.#updateLabels();
+        return command.ofQueue
+          ? { type: "queueLabel", labels: this.#labels, continues: command.continues }
+          : undefined;
+      case "firstBind": {
+        const pipeline = this.#pipeline(command.pipeline);
+        return pipeline && { type: "firstBind", pipeline };
       }
-      case Command.bufferBegin:
-        return { type: "open", scope: "buffer", time: output.readRegion(fields), labels: [] };
-      case Command.bufferEnd:
-        return { type: "close", scope: "buffer", time: output.readRegion(fields) };
-      case Command.labelBegin:
-        if (this.#labels.ofCommands.push(fields.text()) > MAX_LABEL_DEPTH) this.#labels.ofCommands.shift();
-        return {
-          type: "open",
-          scope: "label",
-          time: output.readTimestamp(fields),
-          labels: this.#openLabels(),
+      case "firstUse":
+        this.#unusedPipelines.add(command.pipeline);
+        return undefined;
+      case "bufferBegin":
+        return { type: "open", scope: "buffer", time: command.time };
+      case "bufferEnd":
+        return { type: "close", scope: "buffer", time: command.time };
+      case "enter":
+        this.#outerStates.push(state);
+        this.#state = {
+          output: new Output(output.locate(command.output), command.stashBytes),
+          tables: new Output(state.tables.locate(command.tables)),
+          pushed: [[], [], []],
         };
-      case Command.labelEnd:
-        this.#labels.ofCommands.pop();
-        return { type: "close", scope: "label", time: output.readTimestamp(fields) };
-      case Command.bindPipeline: {
-        const [type, pipeline] = [fields.u32(), this.#tables.pipelines.get(fields.u64())];
-        state.pipelines[type] = pipeline;
-        return pipeline && { type: "bind", kind: PIPELINE_KINDS[type], pipeline };
+        return undefined;
+      case "leave":
+        this.#state = this.#outerStates.pop() ?? state;
+        return undefined;
+      case "labelBegin":
+        if (this.#commandLabels.push(command.name) > MAX_LABEL_DEPTH) this.#commandLabels.shift();
+        this.#updateLabels();
+        return { type: "open", scope: "label", time: output.timestamp(command.time), labels: this.#labels };
+      case "labelEnd":
+        this.#commandLabels.pop();
+        this.#updateLabels();
+        return { type: "close", scope: "label", time: output.timestamp(command.time) };
+      case "barrier":
+        return command;
+      case "bindPipeline": {
+        const pipeline = this.#pipeline(command.pipeline);
+        return pipeline && { type: "bind", kind: PIPELINE_KINDS[command.bindPoint], pipeline };
       }
-      case Command.pushStructures:
-        pushStructures(fields, state);
+      case "pushStructures":
+        state.pushed[command.bindPoint][command.set] ??= new Map();
+        applyPush(command, state.pushed[command.bindPoint][command.set]);
         return undefined;
-      case Command.overwrite:
-        return { type: "overwrite", target: this.#structure(fields) };
-      case Command.barrier:
-        return { type: "barrier", sourceMask: fields.u64(), targetMask: fields.u64() };
-      case Command.stackSize:
-        state.stackBytes = fields.u32();
+      case "stackSize":
+        state.stackBytes = command.stackBytes;
         return undefined;
-      case Command.build:
+      case "build":
         return {
           type: "build",
-          builds: fields.list(() => this.#build(fields, output)),
-          ...this.#timed(fields, output),
+          builds: command.builds.map((it) => this.#build(it)),
+          ...this.#timed(command),
         };
-      case Command.copyStructure: {
-        const [source, target] = [this.#structure(fields), this.#structure(fields)];
-        const [compact, compactedSize] = [fields.flag(), output.readRegion(fields)];
-        return { type: "copy", source, target, compact, compactedSize, ...this.#timed(fields, output) };
-      }
-      case Command.traceRays:
-      case Command.dispatch: {
-        const type = command === Command.traceRays ? PipelineType.rayTracing : PipelineType.compute;
-        return this.#endDispatch(this.#beginDispatch(type, fields, state), type, fields, state);
-      }
-      case Command.passBegin:
-        this.#pass = {
-          dispatch: { ...this.#beginDispatch(PipelineType.graphics, fields, state), pipeline: undefined },
-          draws: [],
+      case "copyStructure": {
+        const [source, target] = [this.#structure(command.source), this.#structure(command.target)];
+        const compactedSize = output.locate(command.compactedSize);
+        return {
+          type: "copy",
+          source,
+          target,
+          compact: command.compact,
+          compactedSize,
+          ...this.#timed(command),
         };
+      }
+      case "overwrite":
+        return { type: "overwrite", target: this.#structure(command.target) };
+      case "dispatch":
+        this.#beginDispatch(command);
+        return command.bindPoint === PipelineType.graphics ? undefined : this.#dispatch;
+      case "passEnd":
+        if (this.#dispatch) this.#dispatch.end = output.timestamp(command.end);
+        return this.#dispatch;
+      case "bindings":
+        this.#addBindings(command);
         return undefined;
-      case Command.draws:
-        this.#draws(fields, state);
+      case "tracing":
+        this.#addTracing(command);
         return undefined;
-      case Command.passEnd:
-        return this.#endPass(fields, state);
-      default:
-        throw new Error(`the layer sent the unknown command ${command}`);
     }
   }
 
-  #openLabels(): string[] {
-    return [...this.#labels.ofQueue, ...this.#labels.ofCommands];
+  #updateLabels(): void {
+    const names = [...this.#queueLabels, ...this.#commandLabels];
+    this.#labels = { names, path: names.length > 0 ? names.join("/") : undefined };
   }
 
-  #timed(fields: Fields, output: Output): Timed {
+  #timed({ begin, end }: { begin: number; end: number }): Timed {
+    const { output } = this.#state;
+    return { begin: output.timestamp(begin), end: output.timestamp(end), labels: this.#labels };
+  }
+
+  #pipeline(handle: bigint): LivePipeline | undefined {
+    return this.#tables.pipelines.get(handle, this.#submitId);
+  }
+
+  #structure(handle: bigint): StructurePlace | undefined {
+    return this.#tables.structures?.get(handle);
+  }
+
+  #build(build: CommandNamed<"build">["builds"][number]): BuildSource {
     return {
-      begin: output.readTimestamp(fields),
-      end: output.readTimestamp(fields),
-      labels: this.#openLabels(),
+      type: build.structureType === 0 ? "tlas" : "blas",
+      flags: build.flags,
+      updateFrom: this.#structure(build.updateFrom),
+      target: this.#structure(build.target),
+      requiredBytes: build.requiredBytes,
+      scratch: { address: build.scratchAddress, sizeBytes: build.scratchBytes },
+      inputs: { geometries: build.geometries },
     };
   }
 
-  #structure(fields: Fields): StructurePlace | undefined {
-    return this.#tables.structures.get(fields.u64());
-  }
-
-  #build(fields: Fields, output: Output): BuildSource {
-    return {
-      type: fields.u32() === 0 ? "tlas" : "blas",
-      flags: fields.u32(),
-      updateFrom: this.#structure(fields),
-      target: this.#structure(fields),
-      requiredBytes: fields.size(),
-      scratch: { address: fields.u64(), sizeBytes: fields.size() },
-      geometries: fields.list(() => readGeometrySource(fields, output)),
+  #beginDispatch({ bindPoint, launch, first, size, pipeline, begin, end }: CommandNamed<"dispatch">): void {
+    const { output, stackBytes } = this.#state;
+    const isEmpty = launch === Launch.direct && size.includes(0);
+    this.#bindings = [];
+    this.#dispatch = {
+      type: "dispatch",
+      kind: PIPELINE_KINDS[bindPoint],
+      launch,
+      first,
+      size,
+      pipeline: this.#pipeline(pipeline),
+      isFirstUse: !isEmpty && this.#unusedPipelines.delete(pipeline),
+      stackBytes: bindPoint === PipelineType.rayTracing ? stackBytes : undefined,
+      begin: output.timestamp(begin),
+      end: output.timestamp(end),
+      labels: this.#labels,
     };
   }
 
-  #beginDispatch(type: number, fields: Fields, state: BufferState): DispatchOperation {
-    const triple = (): Size3 => [fields.u32(), fields.u32(), fields.u32()];
-    const [launch, first, size, begin] = [
-      fields.u32(),
-      triple(),
-      triple(),
-      state.output.readTimestamp(fields),
-    ];
-    const stackBytes = type === PipelineType.rayTracing ? state.stackBytes : undefined;
-    const place = { labels: this.#openLabels(), pipeline: state.pipelines[type], stackBytes };
-    return { type: "dispatch", kind: PIPELINE_KINDS[type], launch, first, size, begin, end: begin, ...place };
-  }
-
-  #endDispatch(
-    dispatch: DispatchOperation,
-    type: number,
-    fields: Fields,
-    state: BufferState,
-  ): DispatchOperation {
-    const { output } = state;
-    dispatch.end = output.readTimestamp(fields);
-    if (!fields.flag()) return dispatch;
-    const [rayCounter, indirectArguments] = [output.readRegion(fields), output.readRegion(fields)];
-    const tables = fields
-      .list(() => ({
-        address: fields.u64(),
-        strideBytes: fields.size(),
-        sizeBytes: fields.size(),
-        records: state.tables.readRegion(fields),
-      }))
-      .map((table, index) => ({ ...table, kind: BINDING_TABLE_KINDS[index] }));
-    dispatch.tracing = {
-      rayCounter,
-      indirectArguments,
-      tables,
-      bindings: type === PipelineType.graphics ? [] : [this.#bindings(type, fields, state)],
-    };
-    return dispatch;
-  }
-
-  #draws(fields: Fields, state: BufferState): void {
-    const bindings = this.#bindings(PipelineType.graphics, fields, state);
-    if (!this.#pass) return;
-    this.#pass.draws.push(bindings);
-    this.#pass.dispatch.pipeline ??= state.pipelines[PipelineType.graphics];
-  }
-
-  #endPass(fields: Fields, state: BufferState): DispatchOperation {
-    if (!this.#pass) throw new Error("the layer ended a render pass that it had not begun");
-    const { dispatch, draws } = this.#pass;
-    this.#pass = undefined;
-    const { tracing } = this.#endDispatch(dispatch, PipelineType.graphics, fields, state);
-    if (tracing) tracing.bindings = draws;
-    return dispatch;
-  }
-
-  #bindings(type: number, fields: Fields, state: BufferState): Bindings {
-    const { descriptors, structures } = this.#tables;
-    const sets = fields
-      .list(() => [fields.u32(), fields.u64()] as const)
-      .map(([source, handle], set) => {
-        const contents =
-          source === SetSource.push
-            ? state.pushed[type][set]
-            : source === SetSource.set
-              ? descriptors.contents(handle)
-              : undefined;
+  #addBindings({ bindPoint, pipeline, sets, inBuffers }: CommandNamed<"bindings">): void {
+    if (this.#dispatch && bindPoint === PipelineType.graphics) {
+      this.#dispatch.pipeline ??= this.#pipeline(pipeline);
+      if (this.#unusedPipelines.delete(pipeline)) this.#dispatch.isFirstUse = true;
+    }
+    const { pushed, tables } = this.#state;
+    this.#bindings.push({
+      sets: sets.map(({ source, handle }, set) => {
+        const bound = source === SetSource.set ? this.#tables.descriptors?.contents(handle) : undefined;
+        const contents = source === SetSource.push ? pushed[bindPoint][set] : bound;
         return (
           contents &&
           new Map(
-            [...contents].map(([binding, handles]) => [binding, handles.map((it) => structures.get(it))]),
+            [...contents].map(([binding, handles]) => [binding, handles.map((it) => this.#structure(it))]),
           )
         );
-      });
-    const inBuffers = fields.list(() => ({
-      set: fields.u32(),
-      binding: fields.u32(),
-      descriptors: state.output.readRegion(fields),
-    }));
-    return { sets, inBuffers };
+      }),
+      inBuffers: inBuffers.map((entry) => ({ ...entry, descriptors: tables.locate(entry.descriptors) })),
+    });
   }
-}
 
-function pushStructures(fields: Fields, state: BufferState): void {
-  const [sets, set] = [state.pushed[fields.u32()], fields.u32()];
-  sets[set] ??= new Map();
-  applyPush(fields, sets[set]);
+  #addTracing({ rayCounter, indirectArguments, tables }: CommandNamed<"tracing">): void {
+    if (!this.#dispatch) return;
+    const state = this.#state;
+    this.#dispatch.tracing = {
+      rayCounter: state.output.locate(rayCounter),
+      indirectArguments: state.output.locate(indirectArguments),
+      tables: tables.map((table, index) => ({
+        ...table,
+        kind: BINDING_TABLE_KINDS[index],
+        records: state.tables.locate(table.records),
+      })),
+      bindings: this.#bindings,
+    };
+  }
 }

@@ -1,11 +1,14 @@
 import { NONE } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";
-import type { PipelineKind, ShaderGroup } from "../../model/pipelines.ts";
+import type { Pipeline, PipelineKind, ShaderGroup, ShaderStage } from "../../model/pipelines.ts";
+import type { Warning } from "../../model/warnings.ts";
+import type { ValueOf } from "../../model/wire.ts";
 import { pipelineApiHash } from "../../recorder/api-hash.ts";
 import type { Recorder } from "../../recorder/recorder.ts";
 import { emptyClosestHitShader } from "../../spirv/index.ts";
-import { bytesKey, type Fields, type Reply } from "../protocol/fields.ts";
-import { PipelineType } from "../protocol/messages.ts";
+import { PipelineType } from "../protocol/commands.ts";
+import type { GroupSource, MessageNamed, PipelineReply } from "../protocol/messages.ts";
+import { bytesKey } from "../protocol/readback.ts";
 import type { DeviceFacts } from "./device-facts.ts";
 import { clockOptions, type PreparedStage, type ShaderTable } from "./shaders.ts";
 
@@ -29,26 +32,29 @@ const NO_CODE = new Uint8Array();
 
 /** A pipeline with the stages and groups of its libraries appended to its own, as Vulkan numbers them. */
 export interface LivePipeline {
+  /** Counted together with the ids of submits. */
+  id: number;
   apiHash: bigint;
   kind: PipelineKind;
   flags: number;
   maxRecursionDepth: number;
-  stages: (Omit<PreparedStage, "replacement" | "gaps"> & { records: boolean })[];
+  stages: { stage: ShaderStage; records: boolean; tag?: number }[];
   groups: ShaderGroup[];
   groupByHandle: Map<string, number>;
   /** False where the driver refused the instrumented shaders, and runs the program's own. */
   instrumented: boolean;
-  used: boolean;
-  /** The gaps of its stages, until it is first bound. */
-  untoldGaps: PreparedStage["gaps"];
+  /** For when it is first bound. */
+  pendingWarnings: Warning[];
+  /** What the recorder has of it. A library has none. */
+  record?: Pipeline;
+  /** An earlier pipeline with the same handle, as long as timed submits may name it. */
+  previous?: LivePipeline;
 }
 
-function readGroup(fields: Fields): ShaderGroup {
-  const group: ShaderGroup = { type: GROUP_TYPES[fields.u32()] };
-  for (const shader of GROUP_SHADERS) {
-    const stage = fields.u32();
-    if (stage !== NONE) group[shader] = stage;
-  }
+function groupOf({ groupType, shaders }: ValueOf<typeof GroupSource>): ShaderGroup {
+  const group: ShaderGroup = { type: GROUP_TYPES[groupType] };
+  for (const [index, name] of GROUP_SHADERS.entries())
+    if (shaders[index] !== NONE) group[name] = shaders[index];
   return group;
 }
 
@@ -59,7 +65,7 @@ function link(pipeline: LivePipeline, library: LivePipeline): void {
       if (group[shader] !== undefined) moved[shader] = group[shader] + pipeline.stages.length;
     pipeline.groups.push(moved);
   }
-  pipeline.untoldGaps.push(...library.untoldGaps);
+  for (const warning of library.pendingWarnings) pipeline.pendingWarnings.push(warning);
   for (const entry of library.stages) pipeline.stages.push({ ...entry, stage: { ...entry.stage } });
 }
 
@@ -79,53 +85,65 @@ export class PipelineTable {
   readonly #recorder: Recorder<unknown>;
   readonly #facts: DeviceFacts;
   readonly #shaders: ShaderTable;
-  readonly #requested = new Map<bigint, LivePipeline>();
+  readonly #keptFrames: number;
+  readonly #described = new Map<number, LivePipeline>();
   readonly #byHandle = new Map<bigint, LivePipeline>();
+  /** Oldest first. */
+  readonly #destroyed = new Map<LivePipeline, { handle: bigint; frame: number }>();
 
-  constructor(recorder: Recorder<unknown>, facts: DeviceFacts, shaders: ShaderTable) {
+  /** Destroyed pipelines are kept for `keptFrames`, since the times of a frame may come that much later. */
+  constructor(recorder: Recorder<unknown>, facts: DeviceFacts, shaders: ShaderTable, keptFrames: number) {
     this.#recorder = recorder;
     this.#facts = facts;
     this.#shaders = shaders;
+    this.#keptFrames = keptFrames;
   }
 
-  onRequest(fields: Fields): Reply {
-    const [request, kind, flags, maxRecursionDepth] = [
-      fields.u64(),
-      PIPELINE_KINDS[fields.u32()],
-      fields.u32(),
-      fields.u32(),
-    ];
-    const [allowEarlyTests, state] = [fields.flag(), bytesKey(fields.blob())];
-    const stages = fields.list(() => this.#shaders.readStage(fields, allowEarlyTests));
-    const groups = fields.list(() => readGroup(fields));
-    const libraries = fields.list(() => this.#byHandle.get(fields.u64()));
+  /** Returns the answer to the request for its shaders, if it concerns rays. */
+  onDescribed(
+    message: MessageNamed<"pipelineDescribed">,
+  ): Promise<ValueOf<typeof PipelineReply>> | undefined {
+    const { id, flags, maxRecursionDepth } = message;
+    const kind = PIPELINE_KINDS[message.bindPoint];
+    const stages = message.stages.map((stage) => this.#shaders.prepare(stage, message.allowEarlyTests));
+    const groups = message.groups.map(groupOf);
+    const libraries = message.libraries.map((handle) => this.#byHandle.get(handle));
     const apiHash = pipelineApiHash([
-      [kind, flags & ~INCIDENTAL_FLAGS, maxRecursionDepth, state],
+      [kind, flags & ~INCIDENTAL_FLAGS, maxRecursionDepth, bytesKey(message.state)],
       stages.map((stage) => stage.identity),
       groups.map((group) => [group.type, ...GROUP_SHADERS.map((shader) => group[shader])]),
       libraries.map((library) => library?.apiHash),
     ]);
     const pipeline: LivePipeline = {
+      id,
       apiHash,
       kind,
       flags,
       maxRecursionDepth,
       groups: [...groups],
       groupByHandle: new Map(),
-      stages: stages.map(({ replacement, gaps: _, ...stage }) => ({
-        ...stage,
-        records: replacement !== undefined,
-      })),
+      stages: stages.map(({ stage }) => ({ stage, records: false })),
       instrumented: true,
-      used: false,
-      untoldGaps: stages.flatMap((stage) => stage.gaps),
+      pendingWarnings: [],
     };
     for (const library of libraries) if (library) link(pipeline, library);
-    this.#requested.set(request, pipeline);
+    this.#described.set(id, pipeline);
+    return message.concernsRays ? this.#reply(pipeline, stages, groups) : undefined;
+  }
 
-    const mayTrace = kind === "ray-tracing" || this.#facts.extensions.includes("VK_KHR_ray_query");
-    const lacksCode = mayTrace && stages.some((stage) => stage.lacksCode);
-    const canDemandCode = (flags & FAIL_ON_COMPILE_REQUIRED) !== 0;
+  async #reply(
+    pipeline: LivePipeline,
+    stages: PreparedStage[],
+    groups: ShaderGroup[],
+  ): Promise<ValueOf<typeof PipelineReply>> {
+    const changes = await Promise.all(stages.map((stage) => stage.change));
+    for (const [index, change] of changes.entries()) {
+      pipeline.stages[index].records = change?.replacement !== undefined;
+      pipeline.stages[index].tag = change?.tag;
+      pipeline.pendingWarnings.push(...(change?.warnings ?? []));
+    }
+    const lacksCode = stages.some((stage) => stage.lacksCode);
+    const canDemandCode = (pipeline.flags & FAIL_ON_COMPILE_REQUIRED) !== 0;
     if (lacksCode && !canDemandCode) {
       const remedy = "Turn the program's pipeline binaries off for a capture.";
       this.#recorder.warnings.add(
@@ -136,30 +154,28 @@ export class PipelineTable {
     const lacksClosestHit = groups.some(
       (group) => group.type !== "general" && group.closestHit === undefined,
     );
-    const questions = stackQuestions(pipeline);
-    return [
-      Number(lacksCode && canDemandCode),
-      Number(pipeline.stages.some((stage) => stage.records)),
-      ...stages.map((stage) => stage.replacement ?? NO_CODE),
-      lacksClosestHit
+    return {
+      demandsCode: lacksCode && canDemandCode,
+      traces: pipeline.stages.some((stage) => stage.records),
+      workgroupSize: [...(pipeline.stages[0]?.stage.traits?.workgroupSize ?? [1, 1, 1])],
+      replacements: changes.map((change) => change?.replacement ?? NO_CODE),
+      addedClosestHit: lacksClosestHit
         ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit"))
         : NO_CODE,
-      flags & LIBRARY ? 0 : pipeline.groups.length,
-      questions.size,
-      ...[...questions.values()].flat(),
-    ];
+      groupCount: pipeline.flags & LIBRARY ? 0 : pipeline.groups.length,
+      stackQuestions: [...stackQuestions(pipeline).values()].map(([group, shader]) => ({ group, shader })),
+    };
   }
 
-  onCreated(fields: Fields): void {
-    const [request, handle, instrumented, handles] = [
-      fields.u64(),
-      fields.u64(),
-      fields.flag(),
-      fields.blob(),
-    ];
-    const stackSizes = fields.list(() => fields.size());
-    const pipeline = this.#requested.get(request);
-    this.#requested.delete(request);
+  onCreated({
+    id,
+    handle,
+    instrumented,
+    groupHandles: handles,
+    stackSizes,
+  }: MessageNamed<"pipelineCreated">): void {
+    const pipeline = this.#described.get(id);
+    this.#described.delete(id);
     if (!pipeline || handle === 0n) return;
 
     const { handleSizeBytes } = this.#facts.device.limits;
@@ -180,32 +196,48 @@ export class PipelineTable {
         "The driver refused a pipeline's instrumented shaders, so its rays are not recorded.",
       );
     }
+    pipeline.previous = this.#byHandle.get(handle);
+    pipeline.record = this.#register(pipeline);
     this.#byHandle.set(handle, pipeline);
-    this.#register(pipeline);
   }
 
-  onDestroyed(handle: bigint): void {
+  onDestroyed({ handle, frame }: MessageNamed<"pipelineDestroyed">): void {
     const pipeline = this.#byHandle.get(handle);
-    if (pipeline) this.#recorder.pipelines.destroy(pipeline.apiHash);
-    this.#byHandle.delete(handle);
+    if (!pipeline || this.#destroyed.has(pipeline)) return;
+    this.#recorder.pipelines.destroy(pipeline.apiHash);
+    this.#destroyed.set(pipeline, { handle, frame });
+    for (const [old, end] of this.#destroyed) {
+      if (end.frame + this.#keptFrames >= frame) break;
+      this.#destroyed.delete(old);
+      this.#forget(old, end.handle);
+    }
   }
 
   setName(handle: bigint, name: string): void {
-    const record = this.#recorder.pipelines.get(this.#byHandle.get(handle)?.apiHash ?? 0n);
+    const record = this.#byHandle.get(handle)?.record;
     if (record) record.name = name || undefined;
   }
 
-  get(handle: bigint): LivePipeline | undefined {
-    return this.#byHandle.get(handle);
+  /** The pipeline that a handle named at a submit. */
+  get(handle: bigint, submitId: number): LivePipeline | undefined {
+    let pipeline = this.#byHandle.get(handle);
+    while (pipeline && pipeline.id > submitId) pipeline = pipeline.previous;
+    return pipeline;
   }
 
-  #register({ apiHash, kind, flags, maxRecursionDepth, stages, groups }: LivePipeline): void {
+  #forget(pipeline: LivePipeline, handle: bigint): void {
+    let later = this.#byHandle.get(handle);
+    if (later === pipeline) this.#byHandle.delete(handle);
+    for (; later; later = later.previous) if (later.previous === pipeline) later.previous = undefined;
+  }
+
+  #register({ apiHash, kind, flags, maxRecursionDepth, stages, groups }: LivePipeline): Pipeline | undefined {
     const rayTracing = {
       groups,
       maxRecursionDepth,
       flags: flags & (PipelineFlag.skipAabbs | PipelineFlag.skipTriangles),
     };
-    this.#recorder.pipelines.register({
+    return this.#recorder.pipelines.register({
       apiHash,
       kind,
       stages: stages.map(({ stage }) => stage),

@@ -1,12 +1,15 @@
-import { viewOf } from "../../model/bytes.ts";
-import { InputError } from "../../model/errors.ts";
 import type { ContentHasher } from "../../model/hashes.ts";
 import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
+import type { Warning } from "../../model/warnings.ts";
+import type { ValueOf } from "../../model/wire.ts";
 import { type HashInput, pipelineApiHash } from "../../recorder/api-hash.ts";
-import { type ClockOptions, inspectShader, instrumentShader, withTag } from "../../spirv/index.ts";
-import { bytesKey, type Fields } from "../protocol/fields.ts";
+import { type ClockOptions, withTag } from "../../spirv/index.ts";
+import type { MessageNamed, StageSource } from "../protocol/messages.ts";
+import { bytesKey } from "../protocol/readback.ts";
+import type { JobPool } from "../workers/job-pool.ts";
 import type { DeviceFacts } from "./device-facts.ts";
 import { ShaderTags } from "./shader-tags.ts";
+import type { StageCode, StageJob } from "./stage-code.ts";
 
 // By the position of the bit in VkShaderStageFlagBits.
 const STAGE_KINDS: readonly ShaderKind[] = [
@@ -26,23 +29,8 @@ const STAGE_KINDS: readonly ShaderKind[] = [
   "callable",
 ];
 
-const OP_CAPABILITY = 0x00020011;
-const SPIRV_HEADER_BYTES = 20;
-// RayQueryProvisionalKHR, RayQueryKHR, RayTracingKHR, RayTracingNV and RayTracingProvisionalKHR.
-const RAY_CAPABILITIES = [4471, 4472, 4479, 5340, 5353];
-
-/** Capabilities come first in a module, so this is quick for the many shaders that have nothing to do with rays. */
-export function concernsRays(code: Uint8Array): boolean {
-  const view = viewOf(code);
-  for (
-    let at = SPIRV_HEADER_BYTES;
-    at + 8 <= code.length && view.getUint32(at, true) === OP_CAPABILITY;
-    at += 8
-  ) {
-    if (RAY_CAPABILITIES.includes(view.getUint32(at + 4, true))) return true;
-  }
-  return false;
-}
+// Engines use one shader in many pipelines, and make a pipeline again for each level.
+const MAX_CACHED_BYTES = 128 << 20;
 
 /** How a stage is timed; not at all on a device without a clock. */
 export function clockOptions(facts: DeviceFacts, kind: ShaderKind): ClockOptions | undefined {
@@ -61,30 +49,59 @@ interface ShaderModule {
 export interface PreparedStage {
   stage: ShaderStage;
   identity: HashInput;
+  /** The program gave an identifier or a binary, and no code. */
+  lacksCode: boolean;
+  /** Only where its code concerns rays. `stage` is complete once this resolves. */
+  change?: Promise<StageChange>;
+}
+
+export interface StageChange {
   /** The code to run instead of the program's. */
   replacement?: Uint8Array;
   /** What names it in tokens. */
   tag?: number;
-  /** The program gave an identifier or a binary, and no code. */
-  lacksCode?: boolean;
   /** What will be missing from the capture if the pipeline is used. */
-  gaps: { code: string; message: string }[];
+  warnings: Warning[];
+}
+
+function applyCode(stage: ShaderStage, { info, instrumented, problem }: StageCode, tag: number): StageChange {
+  const { kind, entryPoint, codeHash } = stage;
+  Object.assign(stage, info);
+  stage.name ??= stage.source?.file;
+  const title = `The ${kind} shader ${stage.name ?? `${entryPoint} (code hash ${codeHash?.toString(16)})`}`;
+  if (instrumented) {
+    const warnings = instrumented.unrecorded.map(({ code, what }) => ({
+      code,
+      message: `${title}: ${what} are not recorded.`,
+    }));
+    return { replacement: withTag(instrumented, tag), tag: instrumented.code && tag, warnings };
+  }
+  // Its own rays would find the slot that it failed to clear.
+  const misleads = (kind === "closest-hit" || kind === "miss") && stage.traits?.tracesRays !== false;
+  const loss = misleads ? ", and a ray that calls it may get the outcome of one that it traces" : "";
+  const message = `${title} runs unchanged, so what it does with rays is not recorded${loss}: ${problem}`;
+  return { warnings: [{ code: "shader-unchanged", message }] };
 }
 
 /** A device's shader modules, and the instrumenting of pipeline stages. */
 export class ShaderTable {
   readonly #facts: DeviceFacts;
   readonly #hash: ContentHasher;
+  readonly #pool: JobPool;
   readonly #modules = new Map<bigint, ShaderModule>();
   readonly #tags = new ShaderTags();
+  /** By content, the latest used last. */
+  readonly #cache = new Map<string, { result: Promise<StageCode>; sizeBytes: number }>();
+  #cachedBytes = 0;
 
-  constructor(facts: DeviceFacts, hash: ContentHasher) {
+  constructor(facts: DeviceFacts, hash: ContentHasher, pool: JobPool) {
     this.#facts = facts;
     this.#hash = hash;
+    this.#pool = pool;
   }
 
-  onCreated(fields: Fields): void {
-    this.#modules.set(fields.u64(), this.#describe(fields.blob()));
+  onCreated({ handle, code, concernsRays }: MessageNamed<"moduleCreated">): void {
+    this.#modules.set(handle, this.#describe(code, concernsRays));
   }
 
   onDestroyed(handle: bigint): void {
@@ -96,62 +113,55 @@ export class ShaderTable {
     if (module) module.name = name;
   }
 
-  readStage(fields: Fields, allowEarlyTests: boolean): PreparedStage {
-    const kind = STAGE_KINDS[31 - Math.clz32(fields.u32())];
-    const [entryPoint, handle, chained, chainedName] = [
-      fields.text(),
-      fields.u64(),
-      fields.blob(),
-      fields.text(),
-    ];
-    const constants = fields.list(() => [fields.u32(), fields.blob()] as const).sort(([a], [b]) => a - b);
-    const module = chained.length > 0 ? this.#describe(chained) : this.#modules.get(handle);
+  prepare(source: ValueOf<typeof StageSource>, allowEarlyTests: boolean): PreparedStage {
+    const { entryPoint } = source;
+    const kind = STAGE_KINDS[31 - Math.clz32(source.stageBit)];
+    const module =
+      source.code.length > 0
+        ? this.#describe(source.code, source.codeConcernsRays)
+        : this.#modules.get(source.module);
     const stage: ShaderStage = {
       kind,
       entryPoint,
-      name: chainedName || module?.name,
+      name: source.name || module?.name,
       codeHash: module?.codeHash,
     };
-    const identity = [
-      kind,
-      entryPoint,
-      module?.codeHash,
-      constants.map(([id, value]) => [id, bytesKey(value)]),
-    ];
-    const prepared: PreparedStage = { stage, identity, lacksCode: !module, gaps: [] };
+    const constants = source.constants.toSorted((a, b) => a.id - b.id);
+    const values = constants.map(({ id, value }) => [id, bytesKey(value)]);
+    const prepared = { stage, identity: [kind, entryPoint, module?.codeHash, values], lacksCode: !module };
     if (!module?.code) return prepared;
 
-    const entry = { name: entryPoint, kind };
-    const title = (): string =>
-      `The ${kind} shader ${stage.name ?? `${entryPoint} (code hash ${module.codeHash.toString(16)})`}`;
-    try {
-      const { traits } = Object.assign(stage, inspectShader(module.code, entry, new Map(constants)));
-      stage.name ??= stage.source?.file;
-      if (kind === "fragment" && traits.usesRayQueries && !this.#facts.hasFragmentStores) {
-        throw new InputError("this device cannot store from fragment shaders");
-      }
-      const instrumented = instrumentShader(module.code, entry, this.#facts.controlAddress, {
-        allowEarlyTests,
-        clock: clockOptions(this.#facts, kind),
-      });
-      prepared.tag = instrumented.code && this.#tags.of(pipelineApiHash(identity));
-      prepared.replacement = withTag(instrumented, prepared.tag ?? 0);
-      prepared.gaps = instrumented.unrecorded.map(({ code, what }) => ({
-        code,
-        message: `${title()}: ${what} are not recorded.`,
-      }));
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      // Its own rays would find the slot that it failed to clear.
-      const misleads = (kind === "closest-hit" || kind === "miss") && stage.traits?.tracesRays !== false;
-      const loss = misleads ? ", and a ray that calls it may get the outcome of one that it traces" : "";
-      const message = `${title()} runs unchanged, so what it does with rays is not recorded${loss}: ${error.message}`;
-      prepared.gaps = [{ code: "shader-unchanged", message }];
-    }
-    return prepared;
+    const key = JSON.stringify([kind, entryPoint, String(module.codeHash), values, allowEarlyTests]);
+    const result = this.#instrument(key, {
+      code: module.code,
+      entry: { name: entryPoint, kind },
+      constants: new Map(constants.map(({ id, value }) => [id, value.slice()])),
+      controlAddress: this.#facts.controlAddress,
+      allowEarlyTests,
+      clock: clockOptions(this.#facts, kind),
+      hasFragmentStores: this.#facts.hasFragmentStores,
+    });
+    const tag = this.#tags.of(pipelineApiHash(prepared.identity));
+    return { ...prepared, change: result.then((code) => applyCode(stage, code, tag)) };
   }
 
-  #describe(code: Uint8Array): ShaderModule {
-    return { codeHash: this.#hash([code]), code: concernsRays(code) ? new Uint8Array(code) : undefined };
+  #instrument(key: string, job: StageJob): Promise<StageCode> {
+    const sizeBytes = job.code.length;
+    const entry = this.#cache.get(key) ?? {
+      result: this.#pool.run("instrumentStage", job, sizeBytes),
+      sizeBytes,
+    };
+    if (!this.#cache.delete(key)) this.#cachedBytes += sizeBytes;
+    this.#cache.set(key, entry);
+    for (const [oldKey, old] of this.#cache) {
+      if (this.#cachedBytes <= MAX_CACHED_BYTES) break;
+      this.#cache.delete(oldKey);
+      this.#cachedBytes -= old.sizeBytes;
+    }
+    return entry.result;
+  }
+
+  #describe(code: Uint8Array, concernsRays: boolean): ShaderModule {
+    return { codeHash: this.#hash([code]), code: concernsRays ? code.slice() : undefined };
   }
 }

@@ -1,6 +1,6 @@
 import type { Recorder } from "../../recorder/recorder.ts";
 import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
-import type { Fields } from "../protocol/fields.ts";
+import type { MessageNamed } from "../protocol/messages.ts";
 
 /** A stretch of memory that holds a structure. Several handles may name it. */
 export interface StructurePlace {
@@ -8,7 +8,6 @@ export interface StructurePlace {
   sizeBytes: number;
   vulkanType: number;
   handleCount: number;
-  wasBuilt?: boolean;
   recorded: RecordedStructure;
 }
 
@@ -35,14 +34,10 @@ export class StructureTable {
     this.#device = device;
   }
 
-  onCreated(fields: Fields): void {
-    const [handle, address, sizeBytes, vulkanType] = [
-      fields.u64(),
-      fields.u64() || undefined,
-      fields.size(),
-      fields.u32(),
-    ];
-    const block = { id: fields.size(), sizeBytes: fields.size() };
+  onCreated(message: MessageNamed<"structureCreated">): void {
+    const { handle, sizeBytes, vulkanType } = message;
+    const address = message.address || undefined;
+    const block = { id: message.allocationId, sizeBytes: message.allocationBytes };
     const description = {
       address,
       sizeBytes: vulkanType === GENERIC_TYPE ? undefined : sizeBytes,
@@ -58,9 +53,8 @@ export class StructureTable {
     if (address) this.#byAddress.set(address, place);
   }
 
-  /** For a structure whose address the layer was not allowed to ask for when it was created. */
-  onAddress(fields: Fields): void {
-    const [place, address] = [this.#byHandle.get(fields.u64()), fields.u64()];
+  onAddress({ handle, address }: MessageNamed<"structureAddress">): void {
+    const place = this.#byHandle.get(handle);
     if (!place || place.address) return;
     place.address = address;
     this.#recorder.placeStructure(place.recorded, address);
@@ -87,10 +81,8 @@ export class StructureTable {
     return this.#recorder.findStructure(address, this.#device);
   }
 
-  /** The only TLAS that a ray could have meant, if there is just one. */
-  soleTlas(): RecordedStructure | undefined {
-    const live = this.#recorder.liveTlases(this.#device);
-    return live.length === 1 ? live[0] : undefined;
+  liveTlases(): RecordedStructure[] {
+    return this.#recorder.liveTlases(this.#device);
   }
 
   /** The structure that is read through a handle. Another handle on the same memory may have built it. */

@@ -1,0 +1,163 @@
+#include "commands/build_inputs.h"
+
+// Below this, a copy of all the vertices is cheap whatever share of them is used.
+enum { MIN_GATHERED_SPAN_BYTES = 4096 };
+enum { FEW_TRIANGLES = 64, INPUT_ALIGNMENT = 16 };
+
+static Region take_room(BuildInputs *inputs, VkDeviceSize size) {
+  Region region = {inputs->bytes, size};
+  inputs->bytes += ALIGN_UP(size, INPUT_ALIGNMENT);
+  return region;
+}
+
+static BufferRange range_at(const BuildInputs *inputs, VkDeviceAddress address, VkDeviceSize size) {
+  return address && size ? find_buffer_range(inputs->recording->device, address, size) : (BufferRange){0};
+}
+
+static Region plan_copy(BuildInputs *inputs, VkDeviceAddress address, VkDeviceSize size) {
+  BufferRange range = range_at(inputs, address, size);
+  Region region = take_room(inputs, range.size);
+  if (range.size)
+    APPEND(inputs->copies, (InputCopy){range.buffer, .copy = {range.offset, region.offset, range.size}});
+  return region;
+}
+
+static Region plan_gather(BuildInputs *inputs, Gather gather) {
+  Region region = take_room(inputs, (VkDeviceSize)gather.count * ALIGN_UP(gather.item_bytes, 4));
+  gather.target = region.offset;
+  APPEND(inputs->gathers, gather);
+  return region;
+}
+
+// 0 for a format that the host cannot read.
+static uint32_t vertex_bytes_of(const Settings *settings, VkFormat format) {
+  for (uint32_t i = 0; i < settings->vertex_formats.count; i++) {
+    if (settings->vertex_formats.items[i].format == format)
+      return settings->vertex_formats.items[i].size_bytes;
+  }
+  return 0;
+}
+
+// Engines set maxVertex to a whole pool, and only the indices, which the GPU may have written, say what is
+// used.
+static void plan_vertices(BuildInputs *inputs, GeometrySource *source, uint32_t index_bytes) {
+  uint32_t vertex_bytes = vertex_bytes_of(&inputs->recording->device->link.settings, source->vertex_format);
+  VkDeviceSize corners = (VkDeviceSize)source->primitive_count * 3, stride = source->stride_bytes;
+  if (!corners || !vertex_bytes) return;
+  VkDeviceSize vertex_count = index_bytes ? (VkDeviceSize)source->max_vertex + 1 : corners;
+  // Most drivers ignore maxVertex, so programs get away with one that is far too small.
+  if (source->primitive_count <= FEW_TRIANGLES || vertex_count < source->primitive_count / 4)
+    vertex_count = MAX(vertex_count, corners);
+  VkDeviceAddress first = source->address + source->first_vertex * stride;
+  VkDeviceSize span = (vertex_count - 1) * stride + vertex_bytes;
+  if (!index_bytes || span < MIN_GATHERED_SPAN_BYTES || span <= corners * vertex_bytes * 2) {
+    source->data = plan_copy(inputs, first, span);
+    return;
+  }
+  VkDeviceSize reach = range_at(inputs, first, VK_WHOLE_SIZE).size;
+  source->gathered_stride_bytes = ALIGN_UP(vertex_bytes, 4);
+  source->gathered_limit = reach < vertex_bytes ? 0 : MIN((reach - vertex_bytes) / stride + 1, UINT32_MAX);
+  source->data = plan_gather(inputs, (Gather){.source = first,
+                                              .indices = source->index_address,
+                                              .count = source->indices.size_bytes / index_bytes,
+                                              .index_bytes = index_bytes,
+                                              .index_limit = source->gathered_limit,
+                                              .source_stride = stride,
+                                              .item_bytes = vertex_bytes});
+}
+
+static void plan_triangles(BuildInputs *inputs, GeometrySource *source,
+                           const VkAccelerationStructureGeometryTrianglesDataKHR *data,
+                           const VkAccelerationStructureBuildRangeInfoKHR *range) {
+  bool indexed = data->indexType != VK_INDEX_TYPE_NONE_KHR;
+  uint32_t index_bytes = !indexed ? 0 : data->indexType == VK_INDEX_TYPE_UINT16 ? 2 : 4;
+  source->address = data->vertexData.deviceAddress + (indexed ? 0 : range->primitiveOffset);
+  source->stride_bytes = data->vertexStride;
+  source->extended = data->pNext != NULL;
+  source->vertex_format = data->vertexFormat;
+  source->max_vertex = data->maxVertex;
+  source->first_vertex = range->firstVertex;
+  source->index_type = data->indexType;
+  if (indexed) source->index_address = data->indexData.deviceAddress + range->primitiveOffset;
+  if (data->transformData.deviceAddress)
+    source->transform_address = data->transformData.deviceAddress + range->transformOffset;
+  source->indices = plan_copy(inputs, source->index_address, range->primitiveCount * 3ull * index_bytes);
+  source->transform = plan_copy(inputs, source->transform_address, sizeof(VkTransformMatrixKHR));
+  plan_vertices(inputs, source, index_bytes);
+}
+
+GeometrySource plan_geometry(BuildInputs *inputs, const VkAccelerationStructureGeometryKHR *geometry,
+                             const VkAccelerationStructureBuildRangeInfoKHR *range) {
+  const VkAccelerationStructureGeometryDataKHR *data = &geometry->geometry;
+  uint32_t count = range->primitiveCount;
+  GeometrySource source = {
+      .geometry_type = geometry->geometryType, .flags = geometry->flags, .primitive_count = count};
+  if (geometry->geometryType == VK_GEOMETRY_TYPE_TRIANGLES_KHR) {
+    plan_triangles(inputs, &source, &data->triangles, range);
+  } else if (geometry->geometryType == VK_GEOMETRY_TYPE_AABBS_KHR) {
+    source.address = data->aabbs.data.deviceAddress + range->primitiveOffset;
+    source.stride_bytes = data->aabbs.stride;
+    if (count)
+      source.data =
+          plan_copy(inputs, source.address, (count - 1) * source.stride_bytes + sizeof(VkAabbPositionsKHR));
+  } else if (geometry->geometryType == VK_GEOMETRY_TYPE_INSTANCES_KHR) {
+    source.address = data->instances.data.deviceAddress + range->primitiveOffset;
+    source.stride_bytes = sizeof(VkAccelerationStructureInstanceKHR);
+    Gather pointers = {.indices = source.address,
+                       .count = count,
+                       .index_bytes = sizeof(VkDeviceAddress),
+                       .item_bytes = source.stride_bytes};
+    source.data = data->instances.arrayOfPointers
+                      ? plan_gather(inputs, pointers)
+                      : plan_copy(inputs, source.address, count * source.stride_bytes);
+  }
+  return source;
+}
+
+Region place_build(BuildInputs *inputs) {
+  StashSpace space = reserve_stash(inputs->recording, PART_INPUTS, inputs->bytes);
+  if (!space.buffer) {
+    inputs->copies.count = inputs->first_copy;
+    inputs->gathers.count = inputs->first_gather;
+  }
+  for (; inputs->first_copy < inputs->copies.count; inputs->first_copy++) {
+    InputCopy *item = &inputs->copies.items[inputs->first_copy];
+    item->target = space.buffer;
+    item->copy.dstOffset += space.offset;
+  }
+  for (; inputs->first_gather < inputs->gathers.count; inputs->first_gather++)
+    inputs->gathers.items[inputs->first_gather].target += space.address;
+  inputs->bytes = 0;
+  return space.region;
+}
+
+static int compare_buffers(const void *left, const void *right) {
+  const InputCopy *a = left, *b = right;
+  if (a->source != b->source) return KEY(a->source) < KEY(b->source) ? -1 : 1;
+  return (KEY(a->target) > KEY(b->target)) - (KEY(a->target) < KEY(b->target));
+}
+
+// One command for each pair of buffers.
+static void record_copies(const Recording *recording, InputCopy *copies, size_t count) {
+  qsort(copies, count, sizeof *copies, compare_buffers);
+  VkBufferCopy *regions = allocate(count * sizeof *regions);
+  for (size_t first = 0, last = 0; last < count; last++) {
+    regions[last] = copies[last].copy;
+    if (last + 1 < count && compare_buffers(&copies[last], &copies[last + 1]) == 0) continue;
+    recording->device->vk.CmdCopyBuffer(recording->handle, copies[last].source, copies[last].target,
+                                        (uint32_t)(last + 1 - first), regions + first);
+    first = last + 1;
+  }
+  free(regions);
+}
+
+bool record_input_copies(BuildInputs *inputs) {
+  Recording *recording = inputs->recording;
+  full_barrier(recording->device, recording->handle);
+  if (inputs->copies.count) record_copies(recording, inputs->copies.items, inputs->copies.count);
+  bool recorded = record_gathers(recording, &inputs->gathers);
+  full_barrier(recording->device, recording->handle);
+  free(inputs->copies.items);
+  free(inputs->gathers.items);
+  return recorded;
+}

@@ -1,0 +1,82 @@
+// The lives of acceleration structures.
+
+#include "layer.h"
+
+static void report_structure(Device *device, VkAccelerationStructureKHR structure,
+                             VkAccelerationStructureTypeKHR type, VkDeviceSize size, VkBuffer buffer,
+                             bool has_address) {
+  VkAccelerationStructureDeviceAddressInfoKHR which = {
+      VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR, NULL, structure};
+  VkDeviceAddress address =
+      has_address ? device->vk.GetAccelerationStructureDeviceAddressKHR(device->handle, &which) : 0;
+  Allocation allocation = allocation_of(device, buffer);
+  if (type == VK_ACCELERATION_STRUCTURE_TYPE_GENERIC_KHR) device->has_generic_structures = true;
+  if (address) {
+    remember(device, &device->structure_addresses, KEY(structure), (void *)(uintptr_t)address);
+    open_structure(device, address);
+  }
+  TELL(&device->link, StructureCreatedMessage, KEY(structure), address, size, type, allocation.id,
+       allocation.size);
+}
+
+VkDeviceAddress address_of_structure(Device *device, VkAccelerationStructureKHR structure) {
+  return KEY(lookup(device, &device->structure_addresses, KEY(structure)));
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateAccelerationStructureKHR(VkDevice handle, const VkAccelerationStructureCreateInfoKHR *info,
+                               const VkAllocationCallbacks *allocator, VkAccelerationStructureKHR *created) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateAccelerationStructureKHR(handle, info, allocator, created);
+  if (result == VK_SUCCESS)
+    report_structure(device, *created, info->type, info->size, info->buffer,
+                     has_device_address(device, info->buffer));
+  return result;
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CreateAccelerationStructure2KHR(VkDevice handle, const VkAccelerationStructureCreateInfo2KHR *info,
+                                const VkAllocationCallbacks *allocator, VkAccelerationStructureKHR *created) {
+  Device *device = device_of(handle);
+  VkResult result = device->vk.CreateAccelerationStructure2KHR(handle, info, allocator, created);
+  VkBuffer buffer = find_buffer_range(device, info->addressRange.address, 1).buffer;
+  if (result == VK_SUCCESS)
+    report_structure(device, *created, info->type, info->addressRange.size, buffer, true);
+  return result;
+}
+
+// Drivers answer even where the buffer lacks the usage that would let the layer ask.
+static VKAPI_ATTR VkDeviceAddress VKAPI_CALL GetAccelerationStructureDeviceAddressKHR(
+    VkDevice handle, const VkAccelerationStructureDeviceAddressInfoKHR *info) {
+  Device *device = device_of(handle);
+  VkDeviceAddress address = device->vk.GetAccelerationStructureDeviceAddressKHR(handle, info);
+  if (!address_of_structure(device, info->accelerationStructure))
+    TELL(&device->link, StructureAddressMessage, KEY(info->accelerationStructure), address);
+  return address;
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyAccelerationStructureKHR(VkDevice handle,
+                                                                  VkAccelerationStructureKHR structure,
+                                                                  const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  // The host must hear of the work that used it first.
+  drain_finished(device);
+  TELL(&device->link, StructureDestroyedMessage, KEY(structure));
+  VkDeviceAddress address = KEY(forget(device, &device->structure_addresses, KEY(structure)));
+  if (address) close_structure(device, address);
+  device->vk.DestroyAccelerationStructureKHR(handle, structure, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+BuildAccelerationStructuresKHR(VkDevice handle, VkDeferredOperationKHR operation, uint32_t count,
+                               const VkAccelerationStructureBuildGeometryInfoKHR *infos,
+                               const VkAccelerationStructureBuildRangeInfoKHR *const *ranges) {
+  Device *device = device_of(handle);
+  link_warn(&device->link, LAYER_WARNING_HOST_BUILD);
+  return device->vk.BuildAccelerationStructuresKHR(handle, operation, count, infos, ranges);
+}
+
+const Hook structure_hooks[] = {
+    HOOK(CreateAccelerationStructureKHR),  HOOK(CreateAccelerationStructure2KHR),
+    HOOK(DestroyAccelerationStructureKHR), HOOK(GetAccelerationStructureDeviceAddressKHR),
+    HOOK(BuildAccelerationStructuresKHR),  {0}};

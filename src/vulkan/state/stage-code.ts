@@ -1,0 +1,43 @@
+// Inspects and instruments the code of one stage. Any thread can do it.
+
+import { InputError } from "../../model/errors.ts";
+import {
+  type ClockOptions,
+  type EntryName,
+  type InstrumentedShader,
+  inspectShader,
+  instrumentShader,
+  type ShaderInfo,
+  type Specialization,
+} from "../../spirv/index.ts";
+
+export interface StageJob {
+  code: Uint8Array;
+  entry: EntryName;
+  constants: Specialization;
+  controlAddress: bigint;
+  allowEarlyTests: boolean;
+  clock?: ClockOptions;
+  hasFragmentStores: boolean;
+}
+
+export interface StageCode {
+  info?: ShaderInfo;
+  instrumented?: InstrumentedShader;
+  /** Why it runs unchanged. */
+  problem?: string;
+}
+
+export function instrumentStage(job: StageJob): StageCode {
+  const { code, entry, constants, controlAddress, allowEarlyTests, clock } = job;
+  let info: ShaderInfo | undefined;
+  try {
+    info = inspectShader(code, entry, constants);
+    if (entry.kind === "fragment" && info.traits.usesRayQueries && !job.hasFragmentStores)
+      return { info, problem: "this device cannot store from fragment shaders" };
+    return { info, instrumented: instrumentShader(code, entry, controlAddress, { allowEarlyTests, clock }) };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { info, problem: error.message };
+  }
+}
