@@ -7,6 +7,7 @@ import {
   rgbOf,
   type Scale,
 } from "../analysis/heatmap/paint.ts";
+import { describeFilter, isFiltered } from "../analysis/paths/filter.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import { formatCount } from "../model/units.ts";
@@ -31,16 +32,16 @@ export async function writeHeatmap({
   replay,
   onProgress,
 }: ExportJob): Promise<Warning[]> {
-  const { metric = "steps", dispatch = busiestDispatch(capture) ?? 0, slice, max } = options;
+  const { metric = "steps", dispatch = busiestDispatch(capture) ?? 0, max } = options;
   const { kind, title } = HEATMAP_METRICS[metric];
   if (max !== undefined && kind !== "count" && kind !== "distance") {
     throw new InputError(`the metric ${metric} has no scale. Leave out --max.`);
   }
   const heatmap = await computeHeatmap(capture, {
+    ...options,
     dispatch,
     metric,
-    slice,
-    countedRays: (index) => replay.countedRays(index),
+    replay,
     onProgress,
   });
   const scale = heatmapScale(heatmap, "viridis", max);
@@ -51,6 +52,7 @@ export async function writeHeatmap({
   const heading = `${title} (${heatmap.provenance})`;
   const notes = [
     ...dispatchNotes(capture, heatmap),
+    ...(isFiltered(options) ? [`Only ${describeFilter(options).slice(0, 64)}`] : []),
     ...(wrapped ? [`Wrapped into rows of ${columns} launches`] : []),
   ];
   const remarks = scaleRemarks(heatmap);
@@ -102,8 +104,8 @@ function scaleRemarks({ metric, range, values }: Heatmap): string[] {
   const remarks = [];
   if (range) remarks.push(`Min ${figure(range.min)}, mean ${figure(range.mean)}, max ${figure(range.max)}`);
   if (metric === "direction") remarks.push("Red, green, blue: x, y, z from -1 to 1");
-  if (metric === "hit-instance") remarks.push("A colour per instance");
-  const absent = metric.startsWith("hit-") ? "no known hit" : "no value";
+  if (HEATMAP_METRICS[metric].kind === "category") remarks.push("A colour per instance");
+  const absent = metric.startsWith("hit-") || metric === "occluder" ? "no known hit" : "no value";
   if (!values.every(Number.isFinite)) remarks.push(`Grey: ${absent}`);
   return remarks;
 }

@@ -1,3 +1,4 @@
+import { checkFilter, isFiltered } from "../analysis/paths/filter.ts";
 import { TABLES } from "../analysis/tables/index.ts";
 import type { ColumnData, ColumnInfo } from "../analysis/tables/table.ts";
 import { InputError } from "../model/errors.ts";
@@ -33,7 +34,7 @@ function cellsOf({ type }: ColumnInfo, { values: given, absent, labels }: Column
   return { values, present, labels: labels ?? [] };
 }
 
-/** The table that `--table` and `--modelled` choose. */
+/** The table that `--table`, `--modelled` and the filter of rays choose. */
 export function openTable({ capture, replay, options, onProgress }: ExportJob): OpenTable {
   const table = TABLES.find(({ name }) => name === (options.table ?? "rays").toLowerCase());
   if (!table) {
@@ -44,9 +45,13 @@ export function openTable({ capture, replay, options, onProgress }: ExportJob): 
   if (options.modelled && !table.columns.some(({ modelled }) => modelled)) {
     throw new InputError(`the table ${table.name} has no modelled columns. Leave out --modelled.`);
   }
+  if (isFiltered(options) && table.name !== "rays") {
+    throw new InputError(`the table ${table.name} holds no rays. Leave out --kind, --bounce and --site.`);
+  }
+  checkFilter(capture, options);
   const columns = table.columns.filter(({ modelled }) => options.modelled || !modelled);
   const totalRows = table.rowCount(capture);
-  const source = table.read({ capture, replay }, columns);
+  const source = table.read({ capture, replay, rayFilter: options }, columns);
   async function* batches(): AsyncIterable<Cells[]> {
     let doneRows = 0;
     for await (const batch of source) {

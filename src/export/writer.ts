@@ -1,12 +1,13 @@
 import type { HeatmapMetric } from "../analysis/heatmap/index.ts";
+import type { RayFilter } from "../analysis/paths/filter.ts";
 import type { ByteSink } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import type { ProgressListener } from "../model/progress.ts";
 import type { Warning } from "../model/warnings.ts";
 import type { CaptureReplay } from "../replay/index.ts";
 
-/** The options that apply to some formats only. */
-export interface ExportOptions {
+/** The options that apply to some formats only. The filter is for PNG, and for the table `rays`. */
+export interface ExportOptions extends RayFilter {
   /** Parquet, CSV: one of `listTables`. By default `rays`. */
   table?: string;
   /** Parquet, CSV: replays the rays, and adds the modelled columns. */

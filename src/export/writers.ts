@@ -4,19 +4,21 @@ import { sumOf } from "../model/collections.ts";
 import { InputError } from "../model/errors.ts";
 import type { ExportJob, ExportOptions, Writer } from "./writer.ts";
 
+const FILTER = ["kind", "bounce", "site"] as const;
+
 /** Everything that rayscope writes: the formats that it also reads, and then those that it only writes. */
 export const WRITERS: readonly Writer[] = [
   ...FORMATS.flatMap(({ writers }) => writers.map(formatWriter)),
   {
     extensions: [".parquet"],
     description: "one of the SQL tables as Parquet",
-    options: ["table", "modelled"],
+    options: ["table", "modelled", ...FILTER],
     write: async (job) => (await import("./parquet.ts")).writeParquet(job),
   },
   {
     extensions: [".csv"],
     description: "one of the SQL tables as CSV",
-    options: ["table", "modelled"],
+    options: ["table", "modelled", ...FILTER],
     write: async (job) => (await import("./csv.ts")).writeCsv(job),
   },
   {
@@ -27,7 +29,7 @@ export const WRITERS: readonly Writer[] = [
   {
     extensions: [".png"],
     description: "a heatmap of one dispatch, with a legend",
-    options: ["metric", "dispatch", "slice", "max"],
+    options: ["metric", "dispatch", "slice", "max", ...FILTER],
     write: async (job) => (await import("./heatmap.ts")).writeHeatmap(job),
   },
   {

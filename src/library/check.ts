@@ -1,17 +1,16 @@
 import { check as advise } from "../analysis/advisor/check.ts";
-import { type CheckReport, VENDORS, type Vendor } from "../analysis/advisor/findings.ts";
+import { type CheckReport, type Culprit, VENDORS, type Vendor } from "../analysis/advisor/findings.ts";
 import { RULES } from "../analysis/advisor/rules/index.ts";
 import {
   type Budget,
   type BudgetReport,
   checkBudget,
-  needsReplay,
+  profileForBudget,
   readBudget,
+  waivesObject,
 } from "../analysis/budget/index.ts";
-import { profileCapture } from "../analysis/diff/index.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
-import { figuresOf } from "./diff.ts";
 import { inPhase, type WorkOptions, withReplay } from "./work.ts";
 
 export interface CheckOptions extends WorkOptions {
@@ -41,7 +40,7 @@ export function parseBudget(text: string, name = "budget"): Budget {
   );
 }
 
-/** Runs the advisor, and a budget if one is given. Findings come errors first, then by cost. */
+/** Runs the advisor, and a budget if one is given. Findings come errors first, then by gain. */
 export async function check(capture: Capture, options: CheckOptions = {}): Promise<CheckResult> {
   const { vendor, budget, pool, onProgress } = options;
   if (vendor !== undefined && !VENDORS.includes(vendor)) {
@@ -51,14 +50,36 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     throw new InputError("A baseline is for the limits of a budget. To compare two captures, use diff.");
   }
   return withReplay(capture, options, async (replay) => {
-    const report = await advise(capture, { ...inPhase("Checking", options), replay });
+    const isWaived = (rule: string, object: Culprit): boolean =>
+      budget?.waivers.some((waiver) => waivesObject(waiver, rule, object)) ?? false;
+    const report = await advise(capture, { ...inPhase("Checking", options), replay, isWaived });
     if (!budget) return report;
     // Limits are held against all rays, whatever sample the advisor took.
     const allRays = inPhase("Measuring", { pool, onProgress });
-    const replays = needsReplay(budget);
-    const profile = await profileCapture(capture, { ...allRays, replay: replays ? replay : undefined });
-    const baseline = options.baseline && (await figuresOf(options.baseline, { ...allRays, replay: replays }));
-    const { findings, warnings, ...verdict } = checkBudget(budget, { ...report, profile, baseline });
+    const profile = await profileForBudget(capture, budget, { ...allRays, replay });
+    const before = options.baseline;
+    const baseline =
+      before &&
+      (await withReplay(before, allRays, (own) =>
+        profileForBudget(before, budget, { ...allRays, replay: own }),
+      ));
+    // A fix can uncover what another finding explained, and that is not new.
+    const asBaseline = {
+      ...inPhase("Checking the baseline", options),
+      vendor: report.vendor,
+      isWaived,
+      keepSymptoms: true,
+    };
+    const earlier = budget.findings === "new" ? options.baseline : undefined;
+    const baselineFindings =
+      earlier &&
+      (await withReplay(earlier, { pool }, (own) => advise(earlier, { ...asBaseline, replay: own })));
+    const { findings, warnings, ...verdict } = checkBudget(budget, {
+      ...report,
+      profile,
+      baseline,
+      baselineFindings,
+    });
     return { ...report, findings, warnings: [...report.warnings, ...warnings], budget: verdict };
   });
 }

@@ -4,7 +4,7 @@ import { measureEach } from "../measure/index.ts";
 import type { Gpu } from "../measure/runner.ts";
 import { MIN_ROUNDS } from "../measure/statistics.ts";
 import type { DriverWhatIf, MeasuredWhatIf, MeasureReport } from "../measure/types.ts";
-import type { Capture, CaptureTables } from "../model/capture.ts";
+import type { Capture } from "../model/capture.ts";
 import type { DispatchIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
 import { checkChoices, chooseWhatIfs, type NamedWhatIfs } from "./what-if.ts";
@@ -26,11 +26,11 @@ export interface MeasureOptions extends Pick<WorkOptions, "onProgress"> {
 }
 
 /** As `chooseWhatIfs`, with the changes that only `measure` can try. */
-export function chooseChanges(
-  tables: CaptureTables,
+export async function chooseChanges(
+  capture: Capture,
   named: NamedWhatIfs & NamedDriverWhatIfs,
-): (WhatIf | DriverWhatIf)[] {
-  return [...chooseWhatIfs(tables, named), ...chooseDriverWhatIfs(tables, named)];
+): Promise<(WhatIf | DriverWhatIf)[]> {
+  return [...(await chooseWhatIfs(capture, named)), ...(await chooseDriverWhatIfs(capture, named))];
 }
 
 function measurable(change: WhatIf | DriverWhatIf): MeasuredWhatIf {

@@ -5,6 +5,7 @@ export { SEVERITIES, VENDORS } from "../analysis/advisor/findings.ts";
 export { FIGURES, formatValue, TIMES } from "../analysis/diff/figures.ts";
 export { SIDES } from "../analysis/diff/matching.ts";
 export { HEATMAP_METRICS } from "../analysis/heatmap/index.ts";
+export { PATH_KINDS, RAY_GROUPINGS } from "../analysis/paths/kinds.ts";
 export { splitText } from "../analysis/profile/wording.ts";
 export { DISAGREEMENTS } from "../analysis/traversal/agreement.ts";
 export { csvLine } from "../export/csv-line.ts";

@@ -30,19 +30,23 @@ const KINDS = {
   merge: "merge",
 } as const;
 
-/** The command line's what-if options. Each text has names, patterns with `*` or numbers, joined by commas. */
+/** The command line's what-if options. Each text names objects as it does there. */
 export type NamedWhatIfs = Partial<Record<keyof typeof KINDS, string[]>> & { firstHit?: boolean };
 
 /** Finds the objects that the names mean. */
-export function chooseWhatIfs(tables: CaptureTables, named: NamedWhatIfs): WhatIf[] {
-  const changes = (Object.keys(KINDS) as (keyof typeof KINDS)[]).flatMap((option) =>
-    (named[option] ?? []).map((text): WhatIf => {
+export async function chooseWhatIfs(capture: Capture, named: NamedWhatIfs): Promise<WhatIf[]> {
+  const chosen = (Object.keys(KINDS) as (keyof typeof KINDS)[]).flatMap((option) =>
+    (named[option] ?? []).map(async (text): Promise<WhatIf> => {
       const kind = KINDS[option];
-      if (kind === "drop" || kind === "merge") return { kind, ...chooseInstances(tables, text) };
+      if (kind === "drop" || kind === "merge") return { kind, ...chooseInstances(capture, text) };
       const takesTlas = kind === "rebuild" || kind === "fast-trace";
-      return { kind, structures: chooseStructures(tables, text, takesTlas ? ["blas", "tlas"] : ["blas"]) };
+      return {
+        kind,
+        structures: await chooseStructures(capture, text, takesTlas ? ["blas", "tlas"] : ["blas"]),
+      };
     }),
   );
+  const changes = await Promise.all(chosen);
   return named.firstHit ? [...changes, { kind: "first-hit" }] : changes;
 }
 

@@ -2,7 +2,7 @@
 
 import { chooseStructures } from "../analysis/what-if/choose.ts";
 import { describeChoice, describeWhatIf } from "../analysis/what-if/index.ts";
-import type { CaptureTables } from "../model/capture.ts";
+import type { Capture, CaptureTables } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import type { BuildFlag } from "../model/flags.ts";
 import { suggestion } from "../model/names.ts";
@@ -38,20 +38,20 @@ function flagNamed(name: string): keyof typeof BuildFlag {
   throw new InputError(`there is no build flag "${name}". ${suggestion(name, Object.values(FLAG_NAMES))}`);
 }
 
-export function chooseDriverWhatIfs(tables: CaptureTables, named: NamedDriverWhatIfs): DriverWhatIf[] {
+export function chooseDriverWhatIfs(capture: Capture, named: NamedDriverWhatIfs): Promise<DriverWhatIf[]> {
   const { addFlag = [], removeFlag = [], compact = [], traceWith, sortRays } = named;
-  const structuresOf = (text: string): number[] => chooseStructures(tables, text, ["blas", "tlas"]);
-  const flagChange = (kind: "add-flag" | "remove-flag", text: string): DriverWhatIf => {
+  const structuresOf = (text: string): Promise<number[]> => chooseStructures(capture, text, ["blas", "tlas"]);
+  const flagChange = async (kind: "add-flag" | "remove-flag", text: string): Promise<DriverWhatIf> => {
     const [name, ...choice] = text.split(":");
-    return { kind, flag: flagNamed(name), structures: structuresOf(choice.join(":").trim() || "*") };
+    return { kind, flag: flagNamed(name), structures: await structuresOf(choice.join(":").trim() || "*") };
   };
-  return [
+  return Promise.all([
     ...removeFlag.map((text) => flagChange("remove-flag", text)),
     ...addFlag.map((text) => flagChange("add-flag", text)),
-    ...compact.map((text) => ({ kind: "compact" as const, structures: structuresOf(text) })),
+    ...compact.map(async (text) => ({ kind: "compact" as const, structures: await structuresOf(text) })),
     ...(traceWith ? [{ kind: "trace-with" as const, method: traceWith }] : []),
     ...(sortRays ? [{ kind: "sort-rays" as const }] : []),
-  ];
+  ]);
 }
 
 export function describeChange(tables: Pick<CaptureTables, "structures">, change: MeasuredWhatIf): string {

@@ -8,6 +8,8 @@ export interface Structure {
   address?: bigint;
   sizeBytes?: number;
   name?: string;
+  /** Created without a type, as a layer for Direct3D does. Such a handle can outlive the program's use of it. */
+  generic?: boolean;
   /** The block of device memory that holds it. Structures in one block share its `id`. */
   allocation?: { id: number; sizeBytes: number };
   /** Absent while the structure lived to the end of the capture. */

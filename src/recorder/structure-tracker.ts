@@ -12,6 +12,7 @@ export interface StructureDescription {
   address?: bigint;
   sizeBytes?: number;
   name?: string;
+  generic?: Structure["generic"];
   /** Any `id` will do that no other block of this device's memory has had. */
   allocation?: Structure["allocation"];
   /** Tells apart the address spaces of several devices. */
@@ -244,11 +245,11 @@ export class StructureTracker {
     const blocks = new Map<string, number>();
     const blockId = (key: string): number => blocks.get(key) ?? blocks.set(key, blocks.size).size - 1;
     const structures = this.#rows.map(({ lifetime, type = lifetime.type ?? "blas", retypedAt }) => {
-      const { address, sizeBytes, name, device, allocation: block } = lifetime;
+      const { address, sizeBytes, name, generic, device, allocation: block } = lifetime;
       const allocation = block && { ...block, id: blockId(`${device} ${block.id}`) };
       const destroyedAt = retypedAt ?? lifetime.destroyedAt;
       const omittedBuilds = retypedAt === undefined ? ifAny(lifetime.omitted) : undefined;
-      return { type, address, sizeBytes, name, allocation, destroyedAt, omittedBuilds };
+      return { type, address, sizeBytes, name, generic, allocation, destroyedAt, omittedBuilds };
     });
     return { structures, builds: this.#builds, omittedBuilds: ifAny(this.#omitted) };
   }

@@ -16,7 +16,7 @@ function launchHash(dispatch: number, launch: number): number {
   return scatter(launch + Math.imul(dispatch + 1, 0x9e3779b9)) >>> 0;
 }
 
-function joinRays(parts: RayBatch[], count: number): RayBatch {
+export function joinRays(parts: readonly RayBatch[], count = sumOf(parts, (part) => part.count)): RayBatch {
   const [{ dispatch, firstRay }] = parts;
   const joined = { ...allocateRays(count, optionalColumnsOf(...parts)), dispatch, firstRay };
   let row = 0;

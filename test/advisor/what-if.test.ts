@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { chooseInstances, chooseStructures } from "../../src/analysis/what-if/choose.ts";
 import { whatIf } from "../../src/analysis/what-if/index.ts";
 import { BuildFlag, RayFlag } from "../../src/model/flags.ts";
+import { allocateRays } from "../../src/model/rays.ts";
 import { createReplay } from "../../src/replay/index.ts";
 import { seeded } from "../replay/scenes.ts";
 import {
@@ -40,7 +41,7 @@ const capture = await record((stage) => {
   return stage.show(rows, { side: 96, aim: (rays) => rays.flags.fill(RayFlag.cullBackFacing) });
 });
 const replay = createReplay(capture);
-const named = (kind, name) => ({ kind, structures: chooseStructures(capture, name) });
+const named = (kind, name) => ({ kind, ...chooseInstances(capture, name) });
 
 test.each([
   [named("rebuild", "cloth"), "steps"],
@@ -91,10 +92,67 @@ test("the stated error covers the full result, and shrinks with the sample", asy
   expect(errors[2]).toBeLessThan(errors[1] / 2);
 });
 
-test("objects are chosen by name, pattern, number and range", () => {
-  expect(chooseStructures(capture, "p*s, 0")).toEqual([1, 2, 0]);
-  expect(chooseInstances(capture, "0,3-5,posts")).toEqual({ instances: [0, 3, 4, 5], structures: [2] });
-  expect(() => chooseStructures(capture, "scene")).toThrow(/no BLAS matches "scene". It has "cloth"/);
+test.each([
+  ["p*s, BLAS 0", [1, 2, 0], { instances: [], structures: [1, 2, 0] }],
+  ["blas 1 - 2", [1, 2], { instances: [], structures: [1, 2] }],
+  ["Instances 3–4,posts", [2, 3, 4], { instances: [3, 4], structures: [2] }],
+  ["instance:5", [5], { instances: [5], structures: [] }],
+  ["0,3-4", [0, 3, 4], { instances: [0, 3, 4], structures: [] }],
+])("%j chooses objects for every kind of option", async (text, structures, instances) => {
+  expect(await chooseStructures(capture, text)).toEqual(structures);
+  expect(chooseInstances(capture, text)).toEqual(instances);
+});
+
+test("a choice of nothing says what there is", async () => {
+  await expect(chooseStructures(capture, "scene")).rejects.toThrow(/no BLAS matches "scene". It has "cloth"/);
+  await expect(chooseStructures(capture, "TLAS 1")).rejects.toThrow(/no BLAS matches/);
   expect(() => chooseInstances(capture, "0-99999999999")).toThrow(/from 0 to 5/);
   expect(() => chooseInstances({ ...capture, builds: [] }, "0")).toThrow("it has no instances.");
+});
+
+test("sets of instances merge into a BLAS each", async () => {
+  const merge = (...instances) => ({ kind: "merge", instances });
+  const together = await whatIf(capture, replay, [
+    {
+      ...merge(0, 1, 4, 5),
+      sets: [
+        [0, 1],
+        [4, 5],
+      ],
+    },
+  ]);
+  const inTurn = await whatIf(capture, replay, [merge(0, 1), merge(4, 5)]);
+  expect(together.counters).toEqual(inTurn.counters);
+});
+
+test("the joined parts of a model stay instanced", async () => {
+  const wood = await record((stage) => {
+    const parts = [0, 0.01].map((z) => stage.blas(`part ${z}`, shifted(shrunk(grid(20), 0.2), 0, 0, z)));
+    return stage.show(
+      [0, 0.25, 0.5, 0.75].flatMap((x) => parts.map((blas) => ({ blas, transform: moved(x, 0, 0) }))),
+    );
+  });
+  const report = await whatIf(wood, createReplay(wood), [{ kind: "join", structures: [0, 1] }]);
+  expect(report.changedRayCount).toBe(0);
+  expect(report.counters.instancesEntered.after).toBeLessThan(report.counters.instancesEntered.before);
+  expect(report.structureBytes.after).toBeLessThan(report.structureBytes.before * 1.2);
+});
+
+test("a shadow ray that is blocked either way does not end elsewhere", async () => {
+  const panes = await record((stage) => {
+    const blas = stage.blas("panes", seeThrough([2, 1].flatMap((z) => shifted(grid(1), 0, 0, z))));
+    return stage.show([blas], { side: 8, aim: (rays) => rays.flags.fill(RayFlag.skipClosestHit) });
+  });
+  const shadows = {
+    ...panes,
+    async *readRays(dispatch) {
+      for await (const rays of panes.readRays(dispatch)) {
+        const unseen = allocateRays(rays.count);
+        const anyHitCount = rays.anyHitCount.map((_, row) => 1 + (row % 2));
+        yield { ...rays, anyHitCount, t: unseen.t, instance: unseen.instance, primitive: unseen.primitive };
+      }
+    },
+  };
+  const report = await whatIf(shadows, createReplay(shadows), [{ kind: "opaque", structures: [0] }]);
+  expect(report.changedRayCount).toBe(0);
 });

@@ -48,6 +48,7 @@ export function versionTwoCapture() {
         ? { ...pipeline, stages: pipeline.stages.map((stage) => ({ ...stage, ...SOURCES })) }
         : pipeline,
     ),
+    structures: capture.structures.with(0, { ...capture.structures[0], generic: true }),
     async *readRays(dispatch) {
       for await (const batch of capture.readRays(dispatch))
         yield dispatch === 1 ? { ...batch, ...OPTIONAL_COLUMNS } : batch;

@@ -46,9 +46,9 @@ describe("the library returns what the command prints", () => {
     [
       "replay",
       [FILE, "--drop", "quad", "--width", "8"],
-      (capture) =>
+      async (capture) =>
         library.replay(capture, {
-          changes: library.chooseWhatIfs(capture, { drop: ["quad"] }),
+          changes: await library.chooseWhatIfs(capture, { drop: ["quad"] }),
           shape: { width: 8 },
         }),
     ],

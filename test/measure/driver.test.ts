@@ -122,8 +122,8 @@ describeWithVulkan("the driver", () => {
       { firstHit: true, sortRays: true },
       { traceWith: "queries", sortRays: true },
     ];
-    const lists = [...harmless, { drop: ["banner"] }, { opaque: ["leaf"] }].map((named) =>
-      chooseChanges(capture, named),
+    const lists = await Promise.all(
+      [...harmless, { drop: ["banner"] }, { opaque: ["leaf"] }].map((named) => chooseChanges(capture, named)),
     );
     const changed = (await traceOnce(gpu, capture, lists)).variants.map(
       ({ changedRayCount }) => changedRayCount,
@@ -136,7 +136,7 @@ describeWithVulkan("the driver", () => {
   it("gets other flags for the chosen structure alone, and never two that conflict", async () => {
     const capture = await yard();
     const named = { addFlag: ["fast-build:floor"], removeFlag: ["allow-update:banner"] };
-    await traceOnce(gpu, capture, [chooseChanges(capture, named)]);
+    await traceOnce(gpu, capture, [await chooseChanges(capture, named)]);
     const rebuilt = blasBuilds()
       .slice(6)
       .map(({ flags, isUpdate, inputs }) => [inputs[0].primitiveCount, flags, isUpdate]);
@@ -232,7 +232,7 @@ describeWithVulkan("the driver", () => {
 
   it("takes a scene from which a change drops everything", async () => {
     const capture = await record((stage) => stage.floor());
-    const { variants } = await traceOnce(gpu, capture, [chooseChanges(capture, { drop: ["*"] })]);
+    const { variants } = await traceOnce(gpu, capture, [await chooseChanges(capture, { drop: ["*"] })]);
     expect(variants[1].changedRayCount).toBe(1024);
   });
 });

@@ -3,11 +3,13 @@ import { counted } from "../../model/units.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { type CaptureReplay, createReplay } from "../../replay/index.ts";
 import { sampleRays } from "../../replay/sample.ts";
-import type { CheckReport, SkippedRule, Vendor } from "./findings.ts";
+import { releasedStructures } from "../statistics/released.ts";
+import type { CheckReport, Culprit, SkippedRule, Vendor } from "./findings.ts";
 import { identify, type UnnamedFinding } from "./identity.ts";
 import { chooseRules } from "./rules/index.ts";
 import { Context } from "./rules/support/context.ts";
 import { reasonToSkip } from "./rules/support/needs.ts";
+import { withObjectShares } from "./rules/support/object-shares.ts";
 import { dropSymptoms, frameTotals, rank } from "./rules/support/ranking.ts";
 import type { RayWatcher } from "./rules/support/rule.ts";
 import { vendorOf } from "./vendors.ts";
@@ -21,6 +23,10 @@ export interface CheckOptions {
   rules?: readonly string[];
   /** About how many rays to replay for shares of work and for what-ifs. Errors are looked for in all rays. */
   sampleRays?: number;
+  /** Whether a budget waives a rule for an object. Rules that price objects together keep those apart. */
+  isWaived?(rule: string, object: Culprit): boolean;
+  /** Also lists the findings that others explain. */
+  keepSymptoms?: boolean;
   onProgress?(done: number, total: number): void;
 }
 
@@ -60,7 +66,11 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
   const vendor = options.vendor ?? vendorOf(capture);
   const replay = options.replay ?? createReplay(capture);
   try {
-    const context = new Context(capture, replay, vendor);
+    const context = new Context(capture, replay, {
+      vendor,
+      released: await releasedStructures(capture),
+      isWaived: options.isWaived,
+    });
     const skipped: SkippedRule[] = [];
     const runnable = chosen.filter((rule) => {
       const reason = reasonToSkip(context, rule);
@@ -78,11 +88,17 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       const observations = await ("find" in rule ? rule.find(context) : watchers.get(rule)?.finish());
       for (const observation of observations ?? []) found.push({ rule: rule.id, ...observation });
     }
-    const findings = identify(capture, found);
+    const findings = identify(capture, found).map((finding) => withObjectShares(context, finding));
+    const causes = new Set(dropSymptoms(findings, runnable));
     const { experiment, unpricedCount } = context.workload;
     const sample = experiment?.sample;
     return {
-      findings: rank(context, dropSymptoms(findings, runnable)),
+      findings: rank(
+        context,
+        options.keepSymptoms
+          ? findings.map((one) => (causes.has(one) ? one : { ...one, isSymptom: true }))
+          : [...causes],
+      ),
       totals: frameTotals(context),
       checked: runnable.map(({ id }) => id),
       skipped,

@@ -26,6 +26,8 @@ export interface Culprit {
   structure?: StructureIndex;
   build?: BuildIndex;
   geometry?: number;
+  /** Set where it is that geometry alone, of several in the BLAS. */
+  isPart?: boolean;
   primitive?: number;
   /** An instance and the TLAS version that holds it. For a BLAS, its costliest instance, if any is known. */
   tlasBuild?: BuildIndex;
@@ -78,6 +80,8 @@ export interface Finding {
   objects: Culprit[];
   evidence: Figure[];
   fix: string;
+  /** The same fix for an artist, where it can be made in the asset. */
+  assetFix?: string;
   /** What the objects cost now. Work is that inside them; a fix may also save steps in the TLAS. */
   cost?: Share;
   saving?: Saving;
@@ -85,6 +89,8 @@ export interface Finding {
   affectsImage?: boolean;
   /** Set where the advice rests on a guess, as at what the program means. No saving makes it a warning. */
   isGuess?: boolean;
+  /** Set where other findings explain it. Only a baseline lists those. */
+  isSymptom?: boolean;
   /** The gain that ranks it, as a part of the frame: the saving, or else a part of the cost, weighted by its resource. */
   score?: number;
 }

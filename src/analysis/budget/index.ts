@@ -1,15 +1,18 @@
 // Decides whether a capture keeps its budget.
 
-import { matchesPattern } from "../../model/names.ts";
+import { InputError } from "../../model/errors.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { type Finding, SEVERITIES } from "../advisor/findings.ts";
-import { FIGURES } from "../diff/figures.ts";
-import type { Profile } from "../diff/profile.ts";
+import { type FindingChange, type Findings, findingChanges } from "./finding-changes.ts";
 import { checkLimits, type LimitResult } from "./limits.ts";
-import { type Budget, isTime, type Waiver } from "./read.ts";
+import type { Budget, Waiver } from "./read.ts";
+import type { BudgetProfile } from "./subjects.ts";
+import { concerns, waiverOf } from "./waivers.ts";
 
+export { profileForBudget } from "./profile.ts";
 export { type Budget, readBudget, type Waiver } from "./read.ts";
-export type { LimitResult };
+export { waivesObject } from "./waivers.ts";
+export type { FindingChange, LimitResult };
 
 export interface BudgetReport {
   passed: boolean;
@@ -17,55 +20,53 @@ export interface BudgetReport {
   failOn: Budget["failOn"];
   /** The findings that no waiver covers. */
   findings: Finding[];
-  /** How many of those are severe enough to fail the check. */
+  /** How many of those fail the check. */
   failingFindingCount: number;
+  /** Only where just new findings fail: each of those against the baseline, and what was fixed. */
+  findingChanges?: FindingChange[];
   waived: { finding: Finding; waiver: Waiver }[];
   unusedWaivers: Waiver[];
   warnings: Warning[];
 }
 
 export interface BudgetInputs {
-  profile: Profile;
-  baseline?: Profile;
-  findings: readonly Finding[];
+  profile: BudgetProfile;
+  baseline?: BudgetProfile;
+  findings: Finding[];
+  totals: Findings["totals"];
+  /** The baseline's own check, for a budget that fails on new findings only. */
+  baselineFindings?: Findings;
   /** The rules that ran. A waiver of another one had no chance to be used. */
   checked: readonly string[];
 }
 
-/** Whether any limit is on a modelled figure. */
-export function needsReplay({ limits }: Budget): boolean {
-  return limits.some(
-    ({ figure }) => !isTime(figure) && (FIGURES[figure].source === "replay" || figure === "driverSteps"),
-  );
-}
-
-function covers({ rule, object }: Waiver, finding: Finding): boolean {
-  const [main] = finding.objects;
-  return (
-    rule === finding.rule &&
-    (object === undefined || (main !== undefined && matchesPattern(object, main.name)))
+function changesOf({ name, findings: failing }: Budget, inputs: BudgetInputs): FindingChange[] | undefined {
+  if (failing !== "new") return undefined;
+  if (inputs.baselineFindings) return findingChanges(inputs, inputs.baselineFindings);
+  throw new InputError(
+    `${name}: "findings": "new" needs a baseline. Name a capture with "baseline" or --baseline.`,
   );
 }
 
 /** Throws `InputError`, with a line of the budget for each limit that these captures cannot decide. */
-export function checkBudget(
-  budget: Budget,
-  { profile, baseline, findings, checked }: BudgetInputs,
-): BudgetReport {
+export function checkBudget(budget: Budget, inputs: BudgetInputs): BudgetReport {
+  const { profile, baseline, findings, checked } = inputs;
   const { failOn, waivers } = budget;
   const { limits, warnings } = checkLimits(budget, profile, baseline);
-  const verdicts = findings.map((finding) => ({
-    finding,
-    waiver: waivers.find((waiver) => covers(waiver, finding)),
-  }));
+  const verdicts = findings.map((finding) => ({ finding, waiver: waiverOf(waivers, finding) }));
+  const waivedIds = new Set(verdicts.flatMap(({ finding, waiver }) => (waiver ? finding.id : [])));
+  const changes = changesOf(budget, inputs)?.filter(({ id }) => !waivedIds.has(id));
+  const known = new Set(changes?.flatMap(({ id, status }) => (status === "known" ? id : [])));
   const standing = verdicts.flatMap(({ finding, waiver }) => (waiver ? [] : finding));
   const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
-  const failingFindingCount = standing.filter(({ severity }) => failing.includes(severity)).length;
+  const failingFindingCount = standing.filter(
+    ({ id, severity }) => failing.includes(severity) && !known.has(id),
+  ).length;
   const unusedWaivers = waivers.filter(
-    (waiver) => checked.includes(waiver.rule) && !findings.some((finding) => covers(waiver, finding)),
+    (waiver) => checked.includes(waiver.rule) && !findings.some((finding) => concerns(waiver, finding)),
   );
-  for (const { line, rule, object } of unusedWaivers) {
-    const what = object === undefined ? rule : `${rule} for "${object}"`;
+  for (const { line, rule, object, id } of unusedWaivers) {
+    const what = object === undefined ? (id ?? rule) : `${rule} for "${object}"`;
     warnings.push({
       code: "unused-waiver",
       message: `${budget.name}:${line}: The waiver of ${what} covers no finding. Remove it.`,
@@ -77,6 +78,7 @@ export function checkBudget(
     failOn,
     findings: standing,
     failingFindingCount,
+    findingChanges: changes,
     waived: verdicts.flatMap(({ finding, waiver }) => (waiver ? { finding, waiver } : [])),
     unusedWaivers,
     warnings,

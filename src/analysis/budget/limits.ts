@@ -5,7 +5,7 @@ import { matchesPattern, suggestion } from "../../model/names.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { holdsOverhead } from "../diff/changes.ts";
 import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
-import { type Diff, diffProfiles, type Profile } from "../diff/index.ts";
+import { type Diff, diffProfiles } from "../diff/index.ts";
 import type { Conditions } from "../diff/profile.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
 import {
@@ -18,7 +18,7 @@ import {
   type Scope,
   unitOf,
 } from "./read.ts";
-import { type Subject, subjectsOf } from "./subjects.ts";
+import { type BudgetProfile, type Subject, subjectsOf } from "./subjects.ts";
 
 export interface LimitResult {
   line: number;
@@ -190,13 +190,13 @@ function causeOf({ scope, status, figure, comparison }: LimitResult, diff: Diff)
 
 export function checkLimits(
   budget: Budget,
-  profile: Profile,
-  baseline?: Profile,
+  profile: BudgetProfile,
+  baseline?: BudgetProfile,
 ): { limits: LimitResult[]; warnings: Warning[] } {
   // An absolute limit must not depend on how the baseline groups objects, so it sees the capture against itself.
   const [alone, compared] = [profile, baseline].map((before) => {
     const diff = before && diffProfiles(before, profile);
-    return diff && { diff, subjects: subjectsOf(diff) };
+    return diff && { diff, subjects: subjectsOf(diff, before, profile) };
   });
   const problems: Problem[] = [];
   const limits = budget.limits.flatMap((limit) => {

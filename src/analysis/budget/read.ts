@@ -8,7 +8,7 @@ import { SEVERITIES, type Severity } from "../advisor/findings.ts";
 import { FIGURE_NAMES, FIGURES, type FigureName, TIMES, type TimeName, type Unit } from "../diff/figures.ts";
 import { type Bound, readBound } from "./bounds.ts";
 
-export type Scope = "frame" | "object" | "label" | "pipeline";
+export type Scope = "frame" | "object" | "label" | "pipeline" | "rays";
 
 /** `time` is that of a label or a pipeline. */
 export type LimitedFigure = FigureName | TimeName | "time";
@@ -16,7 +16,7 @@ export type LimitedFigure = FigureName | TimeName | "time";
 export interface Limit {
   line: number;
   scope: Scope;
-  /** Picks objects, labels or pipelines by name. Each that it picks must keep the limit. */
+  /** Picks objects, labels, pipelines or rays by name. Each that it picks must keep the limit. */
   pattern?: string;
   figure: LimitedFigure;
   bound: Bound;
@@ -25,8 +25,9 @@ export interface Limit {
 export interface Waiver {
   line: number;
   rule: string;
-  /** A pattern for the finding's main object. Without it the waiver covers the whole rule. */
+  /** A pattern for the name or key of an object, or one for a finding's id. With neither it covers the whole rule. */
   object?: string;
+  id?: string;
   reason?: string;
 }
 
@@ -37,6 +38,8 @@ export interface Budget {
   baseline?: string;
   /** The lowest severity that fails the check. */
   failOn: Severity | "never";
+  /** With `new`, only findings that the baseline lacks, or has less of, can fail. */
+  findings?: "all" | "new";
   limits: Limit[];
   waivers: Waiver[];
 }
@@ -57,10 +60,21 @@ export const FIGURES_OF_SCOPE: Record<Scope, readonly LimitedFigure[]> = {
   object: fromSources("replay", "structures", "builds").filter((name) => name !== "workPerRay"),
   label: [...fromSources("replay", "rays"), "time"],
   pipeline: [...fromSources("replay", "rays", "pipelines"), "time"],
+  rays: fromSources("replay", "rays").filter((name) => name !== "dispatchCount"),
 };
 
-const NAMED_SCOPES = { objects: "object", labels: "label", pipelines: "pipeline" } as const;
-const TOP_KEYS = ["baseline", "failOn", "limits", "objects", "labels", "pipelines", "waivers"] as const;
+const NAMED_SCOPES = { objects: "object", labels: "label", pipelines: "pipeline", rays: "rays" } as const;
+const TOP_KEYS = [
+  "baseline",
+  "failOn",
+  "findings",
+  "limits",
+  "objects",
+  "labels",
+  "pipelines",
+  "rays",
+  "waivers",
+] as const;
 const FAIL_ON = [...SEVERITIES, "never"] as const;
 
 export function isTime(figure: LimitedFigure): figure is TimeName | "time" {
@@ -128,7 +142,8 @@ class BudgetReader {
     if (!node) return undefined;
     if (node.type !== "string" || node.value === "")
       return this.reject(node, `"${key}" must be text in quotes.`);
-    if (!choices || choices.includes(node.value)) return node.value;
+    const value = choices ? choices.find((choice) => choice === node.value.trim().toLowerCase()) : node.value;
+    if (value !== undefined || !choices) return value;
     return this.reject(
       node,
       `"${node.value}" is not a value of "${key}". ${suggestion(node.value, choices)}`,
@@ -168,17 +183,29 @@ class BudgetReader {
     }
   }
 
+  #ruleOf(node: Node, id: string, rules: readonly string[]): string | undefined {
+    const [rule] = id.split(/[:#]/);
+    if (rules.includes(rule)) return rule;
+    return this.reject(node, `The id "${id}" does not start with a rule. ${suggestion(rule, rules)}`);
+  }
+
   waivers(node: Node, rules: readonly string[]): Waiver[] {
     if (node.type !== "array") this.reject(node, '"waivers" must be a list: [{ "rule": …, "object": … }].');
     return (node.type === "array" ? (node.children ?? []) : []).flatMap((item) => {
       const faultCount = this.problems.length;
-      const members = this.members(item, "a waiver", ["rule", "object", "reason"]);
-      if (!members.has("rule") && this.problems.length === faultCount)
-        this.reject(item, 'A waiver needs a "rule".');
-      const rule = this.string(members.get("rule"), "rule", rules);
+      const members = this.members(item, "a waiver", ["rule", "object", "id", "reason"]);
+      if (!members.has("rule") && !members.has("id") && this.problems.length === faultCount)
+        this.reject(item, 'A waiver needs a "rule", or the "id" of a finding.');
+      if (members.has("id") && (members.has("rule") || members.has("object")))
+        this.reject(
+          item,
+          'An "id" names the rule and the object. Give it alone, or give "rule" and "object".',
+        );
+      const id = this.string(members.get("id"), "id")?.trim();
+      const rule = id ? this.#ruleOf(item, id, rules) : this.string(members.get("rule"), "rule", rules);
       const object = this.string(members.get("object"), "object");
       const reason = this.string(members.get("reason"), "reason");
-      return rule ? [{ line: this.lineOf(item), rule, object, reason }] : [];
+      return rule ? [{ line: this.lineOf(item), rule, object, id, reason }] : [];
     });
   }
 }
@@ -232,6 +259,8 @@ export function readBudget(text: string, name: string, rules: readonly string[])
   for (const [key, node] of reader.members(root, "a budget", TOP_KEYS)) {
     if (key === "baseline") budget.baseline = reader.string(node, key);
     else if (key === "failOn") budget.failOn = reader.string(node, key, FAIL_ON) as Budget["failOn"];
+    else if (key === "findings")
+      budget.findings = reader.string(node, key, ["all", "new"]) as Budget["findings"];
     else if (key === "waivers") budget.waivers = reader.waivers(node, rules);
     else if (key === "limits") budget.limits = budget.limits.concat(reader.limits(node, "frame"));
     else {

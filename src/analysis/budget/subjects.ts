@@ -1,9 +1,17 @@
 // The things that a limit can be about, each with its values in the capture and in the baseline.
+
 import { hex64 } from "../../model/common.ts";
 import type { Changes, TimeChange } from "../diff/changes.ts";
 import type { TimeName } from "../diff/figures.ts";
 import type { Diff, PassChange } from "../diff/index.ts";
+import { compareByName } from "../diff/pass-changes.ts";
+import type { PassProfile, Profile } from "../diff/profile.ts";
 import type { Scope } from "./read.ts";
+
+export interface BudgetProfile extends Profile {
+  /** By kind, bounce and site, where a limit needs them. */
+  rays?: PassProfile[];
+}
 
 export interface Subject {
   /** Absent for the whole frame. */
@@ -19,7 +27,11 @@ function passSubject({ name, figures, time, status }: PassChange, aliases: strin
   return { name, aliases: [name, ...aliases], figures, times: { time }, status };
 }
 
-export function subjectsOf(diff: Diff): Record<Scope, Subject[]> {
+export function subjectsOf(
+  diff: Diff,
+  before: BudgetProfile,
+  after: BudgetProfile,
+): Record<Scope, Subject[]> {
   const present = (subjects: Subject[]): Subject[] => subjects.filter(({ status }) => status !== "removed");
   return {
     frame: [{ aliases: [], figures: diff.totals, times: diff.times }],
@@ -29,6 +41,7 @@ export function subjectsOf(diff: Diff): Record<Scope, Subject[]> {
       }),
     ),
     label: present(diff.labels.map((label) => passSubject(label))),
+    rays: present(compareByName(before.rays ?? [], after.rays ?? []).map((rays) => passSubject(rays))),
     pipeline: present(
       diff.pipelines.map((pipeline) => {
         const hashes = Object.values(pipeline.apiHashes).flatMap((hash) =>

@@ -3,6 +3,8 @@ import { type DispatchIndex, NONE, type Provenance } from "../../model/common.ts
 import { type Dispatch, sampledSize } from "../../model/dispatches.ts";
 import { InputError } from "../../model/errors.ts";
 import { Outcome, type RayBatch } from "../../model/rays.ts";
+import type { CaptureReplay, Occluders } from "../../replay/index.ts";
+import { checkFilter, type RayFilter, rayChooser } from "../paths/filter.ts";
 import { type Grid, rangeOf } from "./grid.ts";
 
 export const HEATMAP_METRICS = {
@@ -14,6 +16,8 @@ export const HEATMAP_METRICS = {
   "hit-distance": { title: "Hit distance of the first ray", kind: "distance" },
   "hit-instance": { title: "Instance hit by the first ray", kind: "category" },
   direction: { title: "Direction of the first ray", kind: "direction" },
+  hits: { title: "Rays that hit, per launch", kind: "count" },
+  occluder: { title: "Instance that blocks the first shadow ray", kind: "category" },
 } as const;
 export type HeatmapMetric = keyof typeof HEATMAP_METRICS;
 
@@ -28,24 +32,26 @@ export interface Heatmap extends Grid {
   resolutionScale: number;
 }
 
-export interface HeatmapOptions {
+export interface HeatmapOptions extends RayFilter {
   dispatch: DispatchIndex;
   metric: HeatmapMetric;
   slice?: number;
-  /** `CaptureReplay.countedRays`. It is called only where `needsReplay` says so. */
-  countedRays(dispatch: DispatchIndex): AsyncIterable<RayBatch>;
+  /** It is used only where `needsReplay` says so. */
+  replay: Pick<CaptureReplay, "countedRays" | "occluders">;
   onProgress?(doneRays: number, totalRays: number): void;
 }
 
 const MAX_CELLS = 2 ** 27;
 
 export function needsReplay(dispatch: Dispatch, metric: HeatmapMetric): boolean {
-  return (metric === "steps" || metric === "instances") && !dispatch.hasDriverCounters;
+  return (
+    metric === "occluder" || ((metric === "steps" || metric === "instances") && !dispatch.hasDriverCounters)
+  );
 }
 
-/** Folds the rays of a dispatch into one value per launch. */
+/** Folds the rays of a dispatch that the filter keeps into one value per launch. */
 export async function computeHeatmap(capture: Capture, options: HeatmapOptions): Promise<Heatmap> {
-  const { dispatch: index, metric, slice = 0 } = options;
+  const { dispatch: index, metric, slice = 0, replay } = options;
   const dispatch = checkedDispatch(capture, index, slice);
   const { size, resolutionScale } = dispatch;
   const [width, height] = sampledSize(size, resolutionScale);
@@ -58,10 +64,23 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   const seen = new Uint8Array(width * height);
   const modelled = needsReplay(dispatch, metric);
   const sliceLaunches = size[0] * size[1];
+  checkFilter(capture, options, [index]);
+  const choose = rayChooser(capture, index, {
+    ...options,
+    kind: options.kind ?? (metric === "occluder" ? "shadow" : undefined),
+  });
 
-  for await (const batch of modelled ? options.countedRays(index) : capture.readRays(index)) {
-    const read = valueReader(batch, metric);
-    for (let row = 0; row < batch.count; row++) {
+  for await (const batch of modelled && metric !== "occluder"
+    ? replay.countedRays(index)
+    : capture.readRays(index)) {
+    const read = valueReader(
+      batch,
+      metric,
+      metric === "occluder" ? await replay.occluders(batch) : undefined,
+    );
+    const rows = choose?.(batch);
+    for (let at = 0, count = rows?.length ?? batch.count; at < count; at++) {
+      const row = rows ? rows[at] : at;
       const launch = batch.launch[row] - slice * sliceLaunches;
       if (launch < 0 || launch >= sliceLaunches) continue;
       const x = Math.floor((launch % size[0]) / resolutionScale);
@@ -100,7 +119,11 @@ function checkedDispatch({ dispatches }: Capture, index: DispatchIndex, slice: n
   return dispatch;
 }
 
-function valueReader(batch: RayBatch, metric: HeatmapMetric): (row: number, lane: number) => number {
+function valueReader(
+  batch: RayBatch,
+  metric: HeatmapMetric,
+  occluders?: Occluders,
+): (row: number, lane: number) => number {
   const present = (value = NONE): number => (value === NONE ? Number.NaN : value);
   const { direction } = batch;
   const directionLength = (row: number): number =>
@@ -120,6 +143,10 @@ function valueReader(batch: RayBatch, metric: HeatmapMetric): (row: number, lane
       return (row) => (batch.outcome[row] === Outcome.hit ? batch.t[row] * directionLength(row) : Number.NaN);
     case "hit-instance":
       return (row) => present(batch.instance[row]);
+    case "hits":
+      return (row) => Number(batch.outcome[row] === Outcome.hit);
+    case "occluder":
+      return (row) => present(batch.instance[row] === NONE ? occluders?.instance[row] : batch.instance[row]);
     case "direction":
       return (row, lane) => direction[row * 3 + lane] / directionLength(row);
   }

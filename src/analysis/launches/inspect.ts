@@ -7,6 +7,9 @@ import { OUTCOME_NAMES, type RayBatch, RayKind, sliceRays } from "../../model/ra
 import { LEAF_BIT } from "../../model/tree.ts";
 import { type Vector, vectorAt } from "../../model/vectors.ts";
 import { COUNTERS, type Counter, type Visit } from "../../replay/index.ts";
+import { PATH_KINDS, type PathKind } from "../paths/kinds.ts";
+import { siteNames } from "../paths/site-names.ts";
+import { PathTracker } from "../paths/tracker.ts";
 import type { Scenes } from "../scene/scenes.ts";
 import type { SelectedRays } from "./select.ts";
 
@@ -28,6 +31,14 @@ export interface LaunchRay {
   ray: number;
   depth: number;
   isQuery: boolean;
+  /** These two are absent where earlier rays were lost. */
+  kind?: PathKind;
+  bounce?: number;
+  /** The number of the ray at whose hit it starts. Absent for one that starts a path. */
+  previous?: number;
+  site?: number;
+  /** The site's name, such as `camera.rgen:47`. */
+  source?: string;
   tlas?: BuildIndex;
   origin: Vector;
   direction: Vector;
@@ -49,6 +60,14 @@ export interface LaunchRay {
     hitKind: number;
     /** Its record in the hit table. Absent where the capture lacks its TLAS. */
     record?: number;
+  };
+  /** Modelled: what stopped a ray whose hit no shader saw. */
+  occluder?: InstanceName & {
+    t: number;
+    geometry: number;
+    primitive: number;
+    /** It is a box or not opaque, so only the program's shader knows. */
+    uncertain: boolean;
   };
   /** As the file stores them. */
   storedSteps?: number;
@@ -80,10 +99,26 @@ async function describeRay(scenes: Scenes, one: RayBatch, ray: number, depth: nu
   const scene =
     tlas === undefined ? undefined : await scenes.describe({ build: tlas, dispatch: one.dispatch });
   const offset = scene?.instances.sbtOffset[instance];
+  const blocked = await scenes.replay.occluders(one);
+  const site = present(one.site?.[0]);
   return {
     ray,
     depth,
     isQuery: one.kind[0] === RayKind.query,
+    site,
+    source: siteNames(scenes.capture, one.dispatch)[site ?? -1],
+    occluder:
+      blocked.instance[0] === NONE
+        ? undefined
+        : {
+            tlas: one.tlas[0],
+            instance: blocked.instance[0],
+            blasBuild: scene?.blasBuilds[scene.instances.blas[blocked.instance[0]]],
+            t: blocked.t[0],
+            geometry: blocked.geometry[0],
+            primitive: blocked.primitive[0],
+            uncertain: blocked.uncertain[0] === 1,
+          },
     tlas,
     origin: vectorAt(one.origin, 0),
     direction: vectorAt(one.direction, 0),
@@ -126,6 +161,12 @@ export async function inspectRays(scenes: Scenes, selected: SelectedRays): Promi
     }
   };
   await addChildren(NONE, 0);
+  const tracker = new PathTracker();
+  for (const one of found) {
+    const { kind, bounce, previous } = tracker.follow(one);
+    const place = { kind: PATH_KINDS[kind[0]], bounce: present(bounce[0]), previous: numbers[previous[0]] };
+    Object.assign(described.get(one.firstRay) ?? {}, place);
+  }
 
   const run = await scenes.replay.run({
     dispatches: [dispatch],

@@ -5,6 +5,9 @@ import { RayFlag } from "../../model/flags.ts";
 import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
 import { BuildHistory } from "../../model/scene.ts";
 import type { Counter, Occluders, RayResults } from "../../replay/index.ts";
+import { rayChooser } from "../paths/filter.ts";
+import { PATH_KINDS } from "../paths/kinds.ts";
+import { type Paths, PathTracker } from "../paths/tracker.ts";
 import { RayDepths } from "../statistics/ray-depths.ts";
 import {
   type Column,
@@ -20,22 +23,26 @@ import {
   type TableContext,
 } from "./table.ts";
 
-/** The last four are filled only for the columns that need them. */
+/** Those from `blasBuild` on are filled only for the columns that need them. */
 interface RayPart extends RayBatch {
   capture: Capture;
   size: Dispatch["size"];
   blasBuild(row: number): BuildIndex | undefined;
   blas: Uint32Array;
   depth?: Uint32Array;
+  paths?: Paths;
+  chosenRows?: number[];
+  occluderBlas: Uint32Array;
   results?: RayResults;
   occluders?: Occluders;
 }
 
 const BLAS_COLUMNS = new Set(["structure_index", "blas_build", "blas_name"]);
+const PATH_COLUMNS = new Set(["ray_kind", "bounce", "previous_index"]);
 const OCCLUDER_PREFIX = "modelled_occluder_";
 
 async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<RayPart> {
-  const { capture, replay } = context;
+  const { capture, replay, rayFilter = {} } = context;
   const history = new BuildHistory(capture);
   const needsBlas = columns.some(({ name }) => BLAS_COLUMNS.has(name));
   const needsOccluders = columns.some(({ name }) => name.startsWith(OCCLUDER_PREFIX));
@@ -44,20 +51,36 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
   for (const [index, { size, sequence, tlasBuilds }] of capture.dispatches.entries()) {
     const earlier = blasesOfTlas;
     blasesOfTlas = new Map();
-    for (const tlas of needsBlas ? tlasBuilds : []) {
+    for (const tlas of needsBlas || needsOccluders ? tlasBuilds : []) {
       blasesOfTlas.set(tlas, earlier.get(tlas) ?? (await capture.readInstances(tlas)).blas);
     }
     const depths = columns.some(({ name }) => name === "depth") ? new RayDepths() : undefined;
+    const tracker = columns.some(({ name }) => PATH_COLUMNS.has(name)) ? new PathTracker() : undefined;
+    const choose = rayChooser(capture, index, rayFilter);
+    const blasesOf = ({ tlas }: RayBatch, instances: Uint32Array = new Uint32Array()): Uint32Array => {
+      const blas = new Uint32Array(instances.length).fill(NONE);
+      for (let row = 0; row < blas.length; row++)
+        if (instances[row] !== NONE) blas[row] = blasesOfTlas.get(tlas[row])?.[instances[row]] ?? NONE;
+      return blas;
+    };
     const part = async (rays: RayBatch, results?: RayResults): Promise<RayPart> => {
-      const blas = new Uint32Array(needsBlas ? rays.count : 0).fill(NONE);
-      for (let row = 0; row < blas.length; row++) {
-        if (rays.instance[row] !== NONE)
-          blas[row] = blasesOfTlas.get(rays.tlas[row])?.[rays.instance[row]] ?? NONE;
-      }
+      const blas = blasesOf(rays, needsBlas ? rays.instance : undefined);
       const blasBuild = (row: number): BuildIndex | undefined =>
         blas[row] === NONE ? undefined : history.buildAt(blas[row], sequence);
       const occluders = needsOccluders ? await replay.occluders(rays) : undefined;
-      return { ...rays, capture, size, blas, blasBuild, depth: depths?.of(rays), results, occluders };
+      return {
+        ...rays,
+        capture,
+        size,
+        blas,
+        blasBuild,
+        depth: depths?.of(rays),
+        paths: tracker?.follow(rays),
+        chosenRows: choose?.(rays),
+        results,
+        occluders,
+        occluderBlas: blasesOf(rays, occluders?.instance),
+      };
     };
     if (needsResults) {
       for await (const { rays, results } of replay.replayDispatch(index, capture.readRays(index)))
@@ -155,6 +178,19 @@ export const raysTable = defineTable<RayPart>({
     column("driver_instances_entered", "uint32", "Instances entered, where a driver counted them", (it) =>
       stored(it.instancesEntered, it.count),
     ),
+    column("ray_kind", "text", "primary, shadow or bounce", (it) => ({
+      values: it.paths?.kind ?? [],
+      labels: PATH_KINDS,
+    })),
+    column(
+      "bounce",
+      "uint32",
+      "0 if it starts a path, or else one more than that of the previous ray",
+      (it) => stored(it.paths?.bounce),
+    ),
+    column("previous_index", "uint32", "The earlier ray of its launch at whose hit it starts", (it) =>
+      stored(it.paths?.previous),
+    ),
     modelled("steps", "steps", "Box nodes and leaves visited in a replay"),
     modelled("box_tests", "boxTests", "Boxes tested in a replay"),
     modelled("triangle_tests", "triangleTests", "Triangles tested in a replay"),
@@ -173,5 +209,11 @@ export const raysTable = defineTable<RayPart>({
     occluder("instance", "The instance that it finds there"),
     occluder("geometry", "The geometry in that instance"),
     occluder("primitive", "The triangle or box in that geometry"),
+    {
+      ...column(`${OCCLUDER_PREFIX}name`, "text", "The name of that instance's BLAS", (it) =>
+        structureNames(it.capture, it.occluderBlas),
+      ),
+      modelled: true,
+    },
   ],
 });

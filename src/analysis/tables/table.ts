@@ -4,6 +4,7 @@ import { flagNames } from "../../model/flags.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import { structureName } from "../../model/scene.ts";
 import type { CaptureReplay } from "../../replay/index.ts";
+import type { RayFilter } from "../paths/filter.ts";
 
 /** Users see both kinds of whole number as signed 64-bit, so that a difference cannot overflow. */
 export const SQL_TYPES = {
@@ -44,6 +45,8 @@ export interface TableContext {
   capture: Capture;
   /** Used only for modelled columns. */
   replay: CaptureReplay;
+  /** Chooses rows of the table `rays`. */
+  rayFilter?: RayFilter;
   /** Of the work that comes before the first batch, such as a replay of all rays. */
   onProgress?: ProgressListener;
 }
@@ -65,7 +68,15 @@ export interface Column<Part> extends ColumnInfo {
 
 export const ROWS_PER_BATCH = 65536;
 
-export function defineTable<Part extends { count: number }>(definition: {
+function atRows(data: ColumnData, rows: readonly number[] | undefined): ColumnData {
+  if (!rows) return data;
+  const values = new Float64Array(rows.length);
+  for (let at = 0; at < rows.length; at++) values[at] = data.values[rows[at]];
+  return { ...data, values };
+}
+
+/** Of a part with `chosenRows`, only those are given. */
+export function defineTable<Part extends { count: number; chosenRows?: number[] }>(definition: {
   name: string;
   description: string;
   columns: readonly Column<Part>[];
@@ -78,8 +89,9 @@ export function defineTable<Part extends { count: number }>(definition: {
     async *read(context, chosen) {
       const columns = chosen.flatMap(({ name }) => table.columns.filter((column) => column.name === name));
       for await (const part of parts(context, chosen)) {
-        const batch: TableBatch = { rowCount: part.count, columns: [] };
-        for (const column of columns) batch.columns.push(await column.read(part, context));
+        const batch: TableBatch = { rowCount: part.chosenRows?.length ?? part.count, columns: [] };
+        for (const column of columns)
+          batch.columns.push(atRows(await column.read(part, context), part.chosenRows));
         yield batch;
       }
     },

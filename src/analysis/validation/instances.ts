@@ -5,6 +5,7 @@ import { determinant } from "../../model/space.ts";
 import type { Instances } from "../../model/structures.ts";
 import { counted } from "../../model/units.ts";
 import type { UnnamedFinding } from "../advisor/identity.ts";
+import { hasUnreadInstances, lacksStructures } from "./gaps.ts";
 
 // Below this share of the volume that its axes could span, 32-bit floats cannot invert a matrix.
 const MIN_VOLUME = 2 ** -23;
@@ -53,12 +54,16 @@ class VersionCheck {
   readonly #instances: Instances;
   /** The last dispatch that traced this version, or -1. */
   readonly #lastDispatch: number;
+  readonly #knowsAllTargets: boolean;
 
   constructor(capture: Capture, tlasBuild: BuildIndex, instances: Instances) {
     this.#capture = capture;
     this.#tlasBuild = tlasBuild;
     this.#instances = instances;
     this.#lastDispatch = capture.dispatches.findLastIndex(({ tlasBuilds }) => tlasBuilds.includes(tlasBuild));
+    // A TLAS that is no longer traced may outlive its BLASes, and the capture lists only those that lived in its frames.
+    const isLeftOver = capture.builds[tlasBuild].beforeTrigger && this.#lastDispatch < 0;
+    this.#knowsAllTargets = !isLeftOver && !lacksStructures(capture);
   }
 
   findings(): Map<Fault, UnnamedFinding> {
@@ -84,7 +89,7 @@ class VersionCheck {
   #targetFault(instance: number): Fault | undefined {
     const { structures, dispatches } = this.#capture;
     const target = structures[this.#instances.blas[instance]];
-    if (!target) return "unknownAddress";
+    if (!target) return this.#knowsAllTargets ? "unknownAddress" : undefined;
     if (target.type !== "blas") return "notBlas";
     const { destroyedAt = Number.POSITIVE_INFINITY } = target;
     return destroyedAt < dispatches[this.#lastDispatch]?.sequence ? "destroyed" : undefined;
@@ -133,7 +138,7 @@ class VersionCheck {
 export async function instanceFindings(capture: Capture): Promise<UnnamedFinding[]> {
   const findings = new Map<string, UnnamedFinding>();
   for (const [build, { structure }] of capture.builds.entries()) {
-    if (capture.structures[structure].type !== "tlas") continue;
+    if (capture.structures[structure].type !== "tlas" || hasUnreadInstances(capture, build)) continue;
     const check = new VersionCheck(capture, build, await capture.readInstances(build));
     for (const [fault, finding] of check.findings()) {
       if (!findings.has(`${structure} ${fault}`)) findings.set(`${structure} ${fault}`, finding);

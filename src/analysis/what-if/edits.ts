@@ -103,13 +103,41 @@ function mergePlacements(group: readonly Placement[]): Placement {
 }
 
 /** Instances that differ in mask or flags cannot be one, so each such kind is merged by itself. */
-function merge(choice: InstanceChoice): Edit {
+function merging(
+  choice: InstanceChoice,
+  setOf: (placement: Placement) => unknown,
+  mergeSet: (set: readonly Placement[]) => Placement,
+): Edit {
   return (draft) => {
     const isChosen = chooser(draft, choice);
-    const groups = groupsOf(draft.placements.filter(isChosen), ({ mask, flags }) => mask + (flags << 8));
+    const sets = groupsOf(
+      draft.placements.filter(isChosen),
+      (one) => `${one.mask} ${one.flags} ${setOf(one)}`,
+    );
     const others = draft.placements.filter((placement) => !isChosen(placement));
-    return { ...draft, placements: [...others, ...groups.map(mergePlacements)] };
+    return { ...draft, placements: [...others, ...sets.map(mergeSet)] };
   };
+}
+
+function merge(choice: InstanceChoice, sets: readonly number[][] = []): Edit {
+  const positions = new Map(sets.flatMap((set, position) => set.map((instance) => [instance, position])));
+  return merging(choice, ({ instance }) => positions.get(instance), mergePlacements);
+}
+
+function join(choice: InstanceChoice): Edit {
+  const ids = new Map<BlasDescription, number>();
+  const idOf = ({ blas }: Placement): number => ids.get(blas) ?? ids.set(blas, ids.size).size - 1;
+  const models = new Map<string, BlasDescription>();
+  return merging(
+    choice,
+    ({ transform }) => Array.from(transform).join(),
+    (parts) => {
+      const key = parts.map(idOf).sort().join();
+      const blas = models.get(key) ?? mergePlacements(parts).blas;
+      models.set(key, blas);
+      return { ...parts[0], blas };
+    },
+  );
 }
 
 function opaque(choice: InstanceChoice, chosen: readonly number[] | undefined): Edit {
@@ -143,7 +171,9 @@ export function editOf(whatIf: WhatIf): Edit {
     case "align":
       return align(whatIf);
     case "merge":
-      return merge(whatIf);
+      return merge(whatIf, whatIf.sets);
+    case "join":
+      return join(whatIf);
     case "drop":
       return replacing(whatIf, () => []);
     case "opaque":

@@ -16,6 +16,7 @@ import {
 } from "../../replay/index.ts";
 import type { Vendor } from "../advisor/findings.ts";
 import { dropsCollapsedTriangles, vendorOf } from "../advisor/vendors.ts";
+import { VISIBILITY_FLAGS } from "../paths/kinds.ts";
 import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../traversal/work.ts";
 import { finishDraft, startDraft } from "./draft.ts";
 import { editOf } from "./edits.ts";
@@ -31,7 +32,7 @@ export interface Trial {
   run: CaptureRun;
   counters: Record<Counter, Float64Array>;
   work: Float64Array;
-  /** Per ray: NaN for a miss, and 0 for any hit of a ray that ends at its first. */
+  /** Per ray: NaN for a miss, and 0 for any hit of a ray that only asks whether it is blocked. */
   distances: Float32Array;
 }
 
@@ -178,8 +179,7 @@ export class Experiment {
         for (let ray = 0; ray < rays.count; ray++) sums[rows[ray]] += values[ray];
       }
       for (let ray = 0; ray < rays.count; ray++) {
-        distances[done++] =
-          rays.flags[ray] & RayFlag.terminateOnFirstHit ? results.t[ray] * 0 : results.t[ray];
+        distances[done++] = rays.flags[ray] & VISIBILITY_FLAGS ? results.t[ray] * 0 : results.t[ray];
       }
     };
     const run = await this.#replay.run({ ...this.#scope, sample, change, onRays });

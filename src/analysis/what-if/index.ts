@@ -43,6 +43,7 @@ export function describeChoice(
 const PHRASES = {
   split: ["split", "into parts"],
   merge: ["merge", "into one BLAS"],
+  join: ["join", "into one BLAS for each model"],
   align: ["align", "to its principal axes"],
   "split-triangles": ["split the thin triangles of", ""],
   "drop-degenerate": ["drop the degenerate triangles of", ""],
@@ -64,6 +65,8 @@ export function describeWhatIf(tables: Pick<CaptureTables, "structures">, change
     ];
     return `build every tree ${ways.filter(Boolean).join(", ")}`;
   }
+  if (change.kind === "merge" && change.sets)
+    return `merge ${describeChoice(tables, change)} into ${change.sets.length} BLASes`;
   const [verb, rest] = PHRASES[change.kind];
   return `${verb} ${describeChoice(tables, change)} ${rest}`.trimEnd();
 }

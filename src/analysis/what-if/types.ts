@@ -15,7 +15,11 @@ export interface InstanceChoice {
 export type WhatIf =
   | { kind: BlasChange; structures: StructureIndex[] }
   | { kind: "opaque"; structures: StructureIndex[]; geometries?: number[] }
-  | ({ kind: "drop" | "merge" } & InstanceChoice)
+  | ({ kind: "drop" } & InstanceChoice)
+  /** `sets` divides the instances among several BLASes. */
+  | ({ kind: "merge"; sets?: number[][] } & InstanceChoice)
+  /** BLASes that are placed together become one, which is instanced as they were. */
+  | { kind: "join"; structures: StructureIndex[]; tlas?: StructureIndex }
   | { kind: "reshape"; shape: TreeShape }
   /** Rays that skip the closest-hit shader end at their first hit. */
   | { kind: "first-hit" };

@@ -1,4 +1,5 @@
-import { Command } from "@commander-js/extra-typings";
+import { basename } from "node:path";
+import { Command, Option } from "@commander-js/extra-typings";
 import type { CheckResult } from "../../library/check.ts";
 import { VENDORS } from "../../library/terms.ts";
 import { InputError } from "../../model/errors.ts";
@@ -29,14 +30,18 @@ export const checkCommand = new Command("check")
   .option("--rule <ids>", "run only these rules, joined by commas", ruleIds)
   .option("--sample <rays>", "price fixes on about this many rays (default: 40000)", wholeNumber(1))
   .option("--budget <file>", "hold the capture to the limits in this file; the status is 1 if one is broken")
-  .option("--baseline <file>", "the capture that relative limits start from (default: the budget's own)")
+  .option(
+    "--baseline <file>",
+    "the capture that relative limits and new findings start from (default: the budget's own)",
+  )
   .option("--json", "print JSON")
+  .addOption(new Option("--markdown", "print Markdown, for a pull request or an artist").conflicts("json"))
   .addHelpText(
     "after",
     examples(
       [
         "rayscope check frame.rayscope",
-        "List findings, costliest first. The status is 1 if one is an error.",
+        "List findings, largest gain first. The status is 1 if one is an error.",
       ],
       [
         "rayscope check frame.rayscope --vendor arm",
@@ -45,11 +50,12 @@ export const checkCommand = new Command("check")
       ["rayscope check pr.rayscope --budget budget.jsonc --baseline main.rayscope", "Guard the frame in CI."],
     ),
   )
-  .action(async (file, { vendor, rule: rules, sample: sampleRays, json, budget, baseline }) => {
+  .action(async (file, { vendor, rule: rules, sample: sampleRays, json, markdown, budget, baseline }) => {
     const { check } = await import("../../library/check.ts");
     const { openBudget } = await import("../../node/budget.ts");
     const { checkReportLines } = await import("../reports/findings.ts");
     const { budgetLines } = await import("../reports/budget.ts");
+    const { checkMarkdownLines } = await import("../reports/markdown.ts");
 
     if (baseline !== undefined && budget === undefined) {
       throw new InputError(
@@ -63,6 +69,7 @@ export const checkCommand = new Command("check")
       check(capture, { ...limits, vendor, rules, sampleRays, pool, onProgress }),
     );
     if (json) printJson(report);
+    else if (markdown) printLines(checkMarkdownLines(basename(file), report));
     else
       printLines([
         ...checkReportLines(report),

@@ -9,6 +9,7 @@ import { alternatives, examples, oneOf, wholeNumber } from "../terminal/options.
 import { printNote, printWarnings, table } from "../terminal/output.ts";
 import { namingFile, refuseToReplace } from "../terminal/paths.ts";
 import { withProgress } from "../terminal/progress.ts";
+import { rayFilterOptions } from "./ray-filter-options.ts";
 
 const METRICS = Object.keys(HEATMAP_METRICS) as HeatmapMetric[];
 const TIMELESS_OUTPUT = /\.(rra|glb|png|csv|parquet)$/i;
@@ -26,6 +27,8 @@ function formatsHelp(): string {
   return ["\nFormats:", ...rows.slice(1)].join("\n");
 }
 
+const filter = rayFilterOptions("PNG, the table rays: ");
+
 export const exportCommand = new Command("export")
   .summary("write another format, a table, a heatmap or the scene")
   .description("write a capture in another format, or a table, a heatmap or the scene from it")
@@ -37,12 +40,19 @@ export const exportCommand = new Command("export")
   .option("--dispatch <index>", "PNG: the dispatch (default: the one with most rays)", wholeNumber(0))
   .option("--slice <z>", "PNG: the slice of a 3D dispatch (default: 0)", wholeNumber(0))
   .option("--max <value>", "PNG: the top of the colour scale (default: the 99th percentile)", positiveNumber)
+  .addOption(filter.kind)
+  .addOption(filter.bounce)
+  .addOption(filter.site)
   .addHelpText("after", formatsHelp)
   .addHelpText(
     "after",
     examples(
       ["rayscope export frame.rayscope -o frame.rra", "Write it for Radeon Raytracing Analyzer."],
       ["rayscope export frame.rayscope -o cost.png", "Draw the traversal steps of each launch."],
+      [
+        "rayscope export frame.rayscope -o shadows.png --metric occluder --bounce 1",
+        "Draw what shadows each pixel.",
+      ],
       ["rayscope export frame.rayscope -o blas.csv --table structures", "Write a table for a spreadsheet."],
     ),
   )

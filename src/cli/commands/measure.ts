@@ -74,8 +74,8 @@ export const measureCommand = commandWithWhatIfs("measure")
     const failures: string[] = [];
     const measureFile = async (file: string): Promise<void> => {
       const capture = await openFile(file);
-      const report = await namingFile(file, () => {
-        const changes = chooseChanges(capture, named);
+      const report = await namingFile(file, async () => {
+        const changes = await chooseChanges(capture, named);
         return withProgress(`Measuring ${isSingle ? "" : file}`.trim(), (onProgress) =>
           measure(capture, { gpu, changes, dispatch, rounds, onProgress }),
         );

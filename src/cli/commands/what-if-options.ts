@@ -5,7 +5,9 @@ import { repeatable } from "../terminal/options.ts";
 export const commandWithWhatIfs = (name: string) =>
   new Command(name)
     .argument("<file>", "a capture with rays and structures")
-    .optionsGroup("What-ifs (each takes names, patterns with * or numbers, joined by commas):")
+    .optionsGroup(
+      "What-ifs (each takes names, patterns with *, 'BLAS 3' or 'instance 4-9', joined by commas):",
+    )
     .option("--split <blas>", "cut it into parts with small boxes", repeatable)
     .option(
       "--merge <instances>",

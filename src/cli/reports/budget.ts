@@ -1,9 +1,11 @@
-import type { LimitResult } from "../../analysis/budget/index.ts";
+import type { FindingChange, LimitResult } from "../../analysis/budget/index.ts";
 import type { BudgetVerdict } from "../../library/check.ts";
 import { formatValue } from "../../library/terms.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import { colors, heading, optional, table } from "../terminal/output.ts";
+import { objectsText } from "./findings.ts";
 
+const NAMED_IN_TABLE = 3;
 const STATUS = { kept: "ok", broken: "BROKEN", "within-spread": "ok, within the spread" };
 const COMPARISON_WORDS = { "<=": "at most", "<": "under", ">=": "at least", ">": "over" };
 
@@ -50,29 +52,60 @@ function waivedLines(waived: BudgetVerdict["waived"]): string[] {
     heading("Waived"),
     ...table(waived, [
       { title: "Rule", cell: ({ finding }) => finding.rule },
-      { title: "Object", cell: ({ finding }) => finding.objects[0]?.name },
+      { title: "Objects", cell: ({ finding }) => objectsText(finding, NAMED_IN_TABLE) },
       { title: "Reason", cell: ({ waiver }) => waiver.reason },
     ]),
     "",
   ];
 }
 
-function verdict({ passed, limits, failingFindingCount, failOn }: BudgetVerdict): string {
+export function changeText({ status, reason }: FindingChange): string {
+  return status === "known" ? "no worse" : reason ? `${status}: ${reason}` : status;
+}
+
+function changeLines(changes: readonly FindingChange[]): string[] {
+  return [
+    heading("Findings against the baseline"),
+    ...table(changes, [
+      { title: "Finding", cell: ({ id }) => id },
+      { title: "Change", cell: changeText },
+    ]),
+    "",
+  ];
+}
+
+export function brokenLimitText(result: LimitResult): string {
+  const { scope, name, figure, value, unit, comparison, threshold, provenance, cause } = result;
+  const allowed = `${COMPARISON_WORDS[comparison]} ${formatValue(threshold, unit)}`;
+  return (
+    `${figure} of the ${scope}${name === undefined ? "" : ` "${name}"`} is ${formatValue(value, unit)} (${provenance}), ` +
+    `and must be ${allowed}${cause ? `. Most of the change is from "${cause.name}"` : ""}.`
+  );
+}
+
+export function verdictText({
+  passed,
+  limits,
+  failingFindingCount,
+  failOn,
+  findingChanges,
+}: BudgetVerdict): string {
   if (passed)
-    return colors.green(`The budget is kept${limits.length === 0 ? ", but it sets no limits" : ""}.`);
+    return `The budget is kept${limits.length === 0 && !findingChanges ? ", but it sets no limits" : ""}.`;
   const brokenCount = limits.filter(({ status }) => status === "broken").length;
+  const findings = counted(failingFindingCount, findingChanges ? "new or worsened finding" : "finding");
   const reasons = [
     brokenCount > 0 && `${formatCount(brokenCount)} of ${counted(limits.length, "limit")}`,
-    failingFindingCount > 0 &&
-      `${counted(failingFindingCount, "finding")} of severity ${failOn}${failOn === "error" ? "" : " or higher"}`,
+    failingFindingCount > 0 && `${findings} of severity ${failOn}${failOn === "error" ? "" : " or higher"}`,
   ];
-  return colors.red(`The budget is broken: ${reasons.filter(Boolean).join(", and ")}.`);
+  return `The budget is broken: ${reasons.filter(Boolean).join(", and ")}.`;
 }
 
 export function budgetLines(report: BudgetVerdict): string[] {
   return [
     ...(report.waived.length > 0 ? waivedLines(report.waived) : []),
+    ...(report.findingChanges?.length ? changeLines(report.findingChanges) : []),
     ...(report.limits.length > 0 ? limitLines(report.limits) : []),
-    verdict(report),
+    (report.passed ? colors.green : colors.red)(verdictText(report)),
   ];
 }

@@ -1,17 +1,23 @@
 import type {
   CheckReport,
+  Culprit,
   Figure,
   Finding,
   Resource,
   Saving,
   Severity,
+  Share,
   SkippedRule,
 } from "../../analysis/advisor/findings.ts";
 import { SEVERITIES } from "../../library/terms.ts";
+import { groupsOf, sumOf } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { colors, plain, wrapped } from "../terminal/output.ts";
 
 const MAX_NAMED_RULES = 6;
+/** A message names up to this many objects. The report lists more, up to the second figure. */
+const NAMED_IN_MESSAGE = 3;
+const MAX_LISTED_OBJECTS = 24;
 const LABEL_COLUMNS = 12;
 
 const PAINT: Record<Severity, (text: string) => string> = {
@@ -38,7 +44,7 @@ function wrap(lead: string, text: string): string[] {
   return lines.map((line, index) => (index === 0 ? colors.dim(lead) : " ".repeat(lead.length)) + line);
 }
 
-function savingText({ resource, share, margin, bytes, ns, provenance }: Saving): string {
+export function savingText({ resource, share, margin, bytes, ns, provenance }: Saving): string {
   const interval = margin === undefined ? "" : ` ± ${formatShare(margin)}`;
   const amount = bytes === undefined ? "" : `${formatBytes(bytes)}, `;
   const time = ns === undefined ? "" : `; these builds took ${formatDuration(ns)} (measured)`;
@@ -49,12 +55,67 @@ function figureText({ name, value, unit, provenance }: Figure): string {
   return `${name}: ${FORMATS[unit](value)}${provenance === "modelled" ? " (modelled)" : ""}`;
 }
 
-export function findingLines({ rule, severity, message, evidence, cost, saving, fix }: Finding): string[] {
+export function shareText({ share, resource, provenance }: Share): string {
+  return `${formatShare(share)} of ${RESOURCE_NAMES[resource]} (${provenance})`;
+}
+
+/** Each name once, with how many objects have it and their part of the frame together. */
+export function namedObjects({ objects }: Finding): { name: string; count: number; share?: number }[] {
+  const nameOf = ({ name, geometry, isPart }: Culprit): string =>
+    isPart ? `${name}, geometry ${geometry}` : name;
+  return groupsOf(objects, nameOf).map((alike) => ({
+    name: nameOf(alike[0]),
+    count: alike.length,
+    share: alike.some(({ share }) => share === undefined)
+      ? undefined
+      : sumOf(alike, ({ share = 0 }) => share),
+  }));
+}
+
+export function objectsText(finding: Finding, maxCount: number): string {
+  const objects = namedObjects(finding);
+  const names = objects
+    .slice(0, maxCount)
+    .map(({ name, count }) => (count > 1 ? `${name} ×${formatCount(count)}` : name));
+  const rest = objects.length - names.length;
+  return (
+    names.join(objects.some(({ name }) => name.includes(",")) ? "; " : ", ") +
+    (rest > 0 ? ` and ${formatCount(rest)} more` : "")
+  );
+}
+
+/** Says how a fix can save more than its objects cost. */
+function surplusText({ cost, saving }: Finding): string {
+  if (saving?.resource !== "work" || cost?.resource !== "work" || saving.provenance !== cost.provenance)
+    return "";
+  const { share, tlasShare = 0 } = saving;
+  const exceeds = (part: number): boolean =>
+    part > cost.share && formatShare(part) !== formatShare(cost.share);
+  if (!exceeds(share)) return "";
+  const causes = [
+    tlasShare > 0 && `${formatShare(tlasShare)} is steps in the TLAS`,
+    exceeds(share - tlasShare) && "rays find their hits sooner, and so search less of other objects",
+  ];
+  return `. That is more than the cost: ${causes.filter(Boolean).join(", and ")}`;
+}
+
+export function severityCounts(findings: readonly Finding[]): string {
+  const counts = SEVERITIES.flatMap((severity) => {
+    const { length } = findings.filter((finding) => finding.severity === severity);
+    return length > 0 ? counted(length, severity) : [];
+  });
+  return counts.join(", ") || "No findings";
+}
+
+export function findingLines(finding: Finding): string[] {
+  const { id, rule, severity, message, evidence, cost, saving, fix } = finding;
   const rows = {
+    Objects: namedObjects(finding).length > NAMED_IN_MESSAGE && objectsText(finding, MAX_LISTED_OBJECTS),
     Evidence: evidence.map(figureText).join("; "),
-    Cost: cost && `${formatShare(cost.share)} of ${RESOURCE_NAMES[cost.resource]} (${cost.provenance})`,
+    Cost: cost && shareText(cost),
     Fix: fix,
-    Saves: saving && savingText(saving),
+    Saves: saving && savingText(saving) + surplusText(finding),
+    Id: id !== rule && id,
   };
   return [
     `${PAINT[severity](severity)} ${colors.bold(rule)}`,
@@ -81,10 +142,6 @@ export function checkReportLines({
   rayCount,
   sampleShare,
 }: CheckReport): string[] {
-  const counts = SEVERITIES.flatMap((severity) => {
-    const { length } = findings.filter((finding) => finding.severity === severity);
-    return length > 0 ? counted(length, severity) : [];
-  });
   const advice = vendor ? `, with the advice for ${vendor}` : "";
   const sampling =
     rayCount && sampleShare
@@ -92,7 +149,7 @@ export function checkReportLines({
       : [];
   return [
     ...findings.flatMap((finding) => [...findingLines(finding), ""]),
-    `${colors.bold(counts.join(", ") || "No findings")} from ${counted(checked.length, "rule")}${advice}.`,
+    `${colors.bold(severityCounts(findings))} from ${counted(checked.length, "rule")}${advice}.`,
     ...sampling,
     ...skippedLines(skipped),
   ];

@@ -32,6 +32,13 @@ export function repeatable(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }
 
+/** A parser for an option that takes items joined by commas, and may be given several times. */
+export function listOf<Item>(parse: (item: string) => Item[]): (text: string, earlier?: Item[]) => Item[] {
+  return (text, earlier = []) => [
+    ...new Set([...earlier, ...text.split(",").flatMap((item) => parse(item.trim()))]),
+  ];
+}
+
 export function byteSize(text: string): number {
   const bytes = parseBytes(text);
   if (!bytes) throw new InvalidArgumentError("Give a size such as 512MiB or 2GiB.");

@@ -69,6 +69,7 @@ const structure = shapeOf<Structure>()({
   address: maybe.u64,
   sizeBytes: maybe.whole,
   name: maybe.text,
+  generic: v.optional(v.boolean()),
   allocation: v.optional(v.object({ id: whole, sizeBytes: whole })),
   destroyedAt: maybe.whole,
   omittedBuilds: v.optional(buildCounts),

@@ -108,5 +108,9 @@ export function CellValue({ heatmap, cell }: { heatmap: Heatmap; cell: number })
   const own = values.subarray(cell * lanes, (cell + 1) * lanes);
   if (Number.isNaN(own[0])) return <>{metric.startsWith("hit-") ? "no known hit" : "no value"}</>;
   const text = lanes === 3 ? formatVector(own) : formatNumber(own[0]);
-  return <Figure provenance={provenance}>{metric === "hit-instance" ? `instance ${own[0]}` : text}</Figure>;
+  return (
+    <Figure provenance={provenance}>
+      {metric === "hit-instance" || metric === "occluder" ? `instance ${own[0]}` : text}
+    </Figure>
+  );
 }

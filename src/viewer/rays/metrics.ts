@@ -10,6 +10,8 @@ export const METRIC_TITLES: Record<HeatmapMetric, string> = {
   intersections: "Intersections",
   "hit-distance": "Hit distance",
   "hit-instance": "Hit instance",
+  hits: "Hits",
+  occluder: "Occluder",
   direction: "Direction",
 };
 

@@ -41,6 +41,7 @@ export class StructureTable {
     const description = {
       address,
       sizeBytes: vulkanType === GENERIC_TYPE ? undefined : sizeBytes,
+      generic: vulkanType === GENERIC_TYPE || undefined,
       allocation: block.id ? block : undefined,
     };
     const alias = this.#byAddress.get(address ?? 0n);
@@ -129,7 +130,14 @@ export class StructureTable {
     return place.recorded;
   }
 
-  #create({ address, sizeBytes, name, allocation }: RecordedStructure): RecordedStructure {
-    return this.#recorder.createStructure({ address, sizeBytes, name, allocation, device: this.#device });
+  #create({ address, sizeBytes, name, generic, allocation }: RecordedStructure): RecordedStructure {
+    return this.#recorder.createStructure({
+      address,
+      sizeBytes,
+      name,
+      generic,
+      allocation,
+      device: this.#device,
+    });
   }
 }

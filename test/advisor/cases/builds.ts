@@ -151,7 +151,7 @@ export const BUILD_CASES = {
         name: "queue",
         kind: bad ? "graphics" : "compute",
       });
-      const corners = grid(80);
+      const corners = grid(160);
       return animate(stage, (flag) => stage.update(flag, corners, { queue }), corners);
     },
   },

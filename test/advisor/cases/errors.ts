@@ -110,6 +110,12 @@ export const ERROR_CASES = {
   "foreign-record": error("pass", (stage, bad) =>
     stage.floor({ bindingTables: { hit: table(bad ? [FOREIGN_RECORD, 0] : [NULL_RECORD, FOREIGN_RECORD]) } }),
   ),
+  "hit-group-mismatch": error("floor", (stage, bad) =>
+    stage.show([{ blas: stage.blas("floor", grid(2)), sbtOffset: bad ? 1 : 0 }], {
+      ...pipeline(stage, [], { groups: [{ type: "triangles" }, { type: "procedural" }] }),
+      bindingTables: { hit: table([0, 1]) },
+    }),
+  ),
   "misaligned-table": error(
     "pass",
     (stage, bad) =>

@@ -49,7 +49,18 @@ export const RAY_CASES = {
       rays.tMax[row] = bad ? 1000 : 999;
     }
   }),
-  "self-intersection": rayCase("hint", (rays, bad) => rays.t.fill(bad ? 1e-6 : 1e-3, 0, 100)),
+  "self-intersection": rayCase("warning", (rays, bad) => rays.t.fill(bad ? 1e-6 : 1e-3, 0, 100)),
+  "light-leak": {
+    severity: "warning",
+    blames: "rug",
+    script: (stage, bad) =>
+      stage.show([stage.blas("rug", shifted(grid(2), 0, 0, 4.9))], {
+        aim(rays) {
+          rays.flags.fill(RayFlag.terminateOnFirstHit);
+          rays.tMin.fill(bad ? 0.11 : 0.09);
+        },
+      }),
+  },
   "costly-launches": hint("pass", (stage, bad) => {
     const layers = Array.from({ length: bad ? 100 : 2 }, (_, layer) =>
       shifted(shrunk(grid(1), 0.08), 0, 0, layer / 100),

@@ -19,6 +19,7 @@ import { blasInTlasCall } from "./errors/blas-in-tlas-call.ts";
 import { conflictingFlags } from "./errors/conflicting-flags.ts";
 import { conflictingRayFlags } from "./errors/conflicting-ray-flags.ts";
 import { foreignRecord } from "./errors/foreign-record.ts";
+import { hitGroupMismatch } from "./errors/hit-group-mismatch.ts";
 import { indexPastMaxVertex } from "./errors/index-past-max-vertex.ts";
 import { invalidHitKind } from "./errors/invalid-hit-kind.ts";
 import { invalidRayRange } from "./errors/invalid-ray-range.ts";
@@ -47,6 +48,7 @@ import { dynamicQueryFlags } from "./rays/dynamic-query-flags.ts";
 import { faceCulling } from "./rays/face-culling.ts";
 import { futileRays } from "./rays/futile-rays.ts";
 import { heavyAnyHit } from "./rays/heavy-any-hit.ts";
+import { lightLeak } from "./rays/light-leak.ts";
 import { missingFirstHitFlag } from "./rays/missing-first-hit-flag.ts";
 import { missingSkipAabbsFlag } from "./rays/missing-skip-aabbs-flag.ts";
 import { oversizedStack } from "./rays/oversized-stack.ts";
@@ -91,6 +93,7 @@ export const RULES: readonly Rule[] = [
   conflictingFlags,
   conflictingRayFlags,
   foreignRecord,
+  hitGroupMismatch,
   indexPastMaxVertex,
   invalidHitKind,
   invalidRayRange,
@@ -150,6 +153,7 @@ export const RULES: readonly Rule[] = [
   queryWorkgroupSize,
   repeatedRays,
   selfIntersection,
+  lightLeak,
   severalQueryObjects,
   uniformHitRecords,
   unusedRecursion,

@@ -4,6 +4,7 @@ import { paragraphs } from "../../terminal/output.ts";
 import { dispatchLines } from "./dispatches.ts";
 import { overviewLines } from "./overview.ts";
 import { pipelineLines } from "./pipelines.ts";
+import { rayLines } from "./rays.ts";
 import { structureLines } from "./structures.ts";
 import { timingLines } from "./timing.ts";
 
@@ -15,6 +16,7 @@ export function infoLines(capture: Capture, info: Info, { full = false } = {}): 
     overviewLines(info),
     structureLines(capture, info, rowLimit),
     dispatchLines(info, rowLimit),
+    rayLines(info),
     pipelineLines(info, rowLimit, full),
     timingLines(info, rowLimit),
   ]);

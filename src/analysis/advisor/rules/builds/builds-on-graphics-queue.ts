@@ -1,4 +1,4 @@
-import { sumOf } from "../../../../model/collections.ts";
+import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { NONE } from "../../../../model/common.ts";
 import { rewrites } from "../support/build-cost.ts";
 import type { Rule } from "../support/rule.ts";
@@ -17,7 +17,14 @@ export const buildsOnGraphicsQueue: Rule = {
     const builds = rewrites(context)
       .map(({ after }) => after)
       .filter(({ type, queue }) => type === "blas" && queues[queue ?? NONE]?.kind === "graphics");
-    const primitives = sumOf(builds, (build) => build.primitiveCount);
+    const primitives = groupsOf(builds, ({ frame }) => frame).reduce(
+      (most, own) =>
+        Math.max(
+          most,
+          sumOf(own, (build) => build.primitiveCount),
+        ),
+      0,
+    );
     if (primitives < MIN_PRIMITIVES) return [];
     const objects = rewrittenCulprits(context, builds);
     return [
@@ -25,7 +32,7 @@ export const buildsOnGraphicsQueue: Rule = {
         severity: "hint",
         message: `The graphics queue builds or updates ${titles(objects)}. Builds leave much of a GPU idle, and other work could fill it.`,
         objects,
-        evidence: [measured("primitives built", primitives)],
+        evidence: [measured("most primitives built in a frame", primitives)],
         fix: "Move the builds to a compute queue, beside rasterisation that does not need them.",
       },
     ];

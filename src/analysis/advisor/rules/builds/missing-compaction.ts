@@ -1,10 +1,10 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { BuildFlag } from "../../../../model/flags.ts";
-import { counted, formatBytes } from "../../../../model/units.ts";
+import { formatBytes } from "../../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import { Memory, memorySeverity } from "../support/memory.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { agreeing, capitalised, measured, modelled, structureCulprit, titles } from "../support/wording.ts";
+import { capitalised, measured, modelled, spanOf, structureCulprit, titles } from "../support/wording.ts";
 
 /** Vendors report that compaction about halves a static BLAS. */
 const USUAL_SAVING = 0.5;
@@ -36,6 +36,16 @@ function isSurelyLeftUncompacted(context: Context, blas: Version): boolean {
   );
 }
 
+/** A clause that is true of every one of them. */
+function whyStatic(context: Context, group: readonly Version[], isSure: boolean): string {
+  const was = group.length > 1 ? "were" : "was";
+  const ages = group.filter((blas) => context.isStatic(blas)).map((blas) => context.unchangedFrames(blas));
+  if (ages.length === group.length) return `stayed unchanged for ${spanOf(ages)} frames`;
+  if (!isSure) return `${was} not seen to change`;
+  const built = `${was} built for fast tracing and no updates, as static meshes are`;
+  return ages.length === 0 ? built : `stayed unchanged for ${spanOf(ages)} frames or ${built}`;
+}
+
 export const missingCompaction: Rule = {
   id: "missing-compaction",
   summary: "A static BLAS is not compacted",
@@ -47,7 +57,7 @@ export const missingCompaction: Rule = {
     const copied = new Set(versions.map(({ source }) => source));
     const uncompacted = context.blases.filter((blas) => {
       if (blas.kind !== "build" || copied.has(blas.index) || !context.isWrittenOnce(blas)) return false;
-      if (memory.bytesOf([blas]) <= ALIGNMENT_BYTES) return false;
+      if (memory.bytesOf([blas]) <= ALIGNMENT_BYTES || !context.isAlive(blas)) return false;
       // A snapshot does not say whether a BLAS that allows compaction has had it.
       if (!hasHistory && blas.flags & BuildFlag.allowCompaction) return false;
       return context.isStatic(blas) || !(blas.flags & (BuildFlag.allowUpdate | BuildFlag.preferFastBuild));
@@ -67,23 +77,21 @@ export const missingCompaction: Rule = {
         const saving = memory.savingOf(bytes * part, "modelled");
         const objects = group.map((blas) => structureCulprit(context, blas));
         const isSure = isSurelyLeftUncompacted(context, group[0]);
-        const was = agreeing(objects, "was", "were");
-        const why = context.isStatic(group[0])
-          ? `stayed unchanged for ${counted(context.unchangedFrames(group[0]), "frame")}`
-          : isSure
-            ? `${was} built for fast tracing and no updates, as static meshes are`
-            : `${was} not seen to change`;
-        const steps =
-          group[0].flags & BuildFlag.allowCompaction
-            ? "copy it in compact mode, as its flags allow, and free the original."
-            : "build it with VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_COMPACTION_BIT_KHR, copy it in compact mode, and free the original.";
+        const [it, takes] = objects.length > 1 ? ["each", "take"] : ["it", "takes"];
+        const flag = group.every(({ flags }) => flags & BuildFlag.allowCompaction)
+          ? ""
+          : `build ${it} with VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_COMPACTION_BIT_KHR, `;
+        const steps = `${flag}copy ${flag ? "it" : it} in compact mode, and free the original.`;
         return [
           {
             severity: isSure ? memorySeverity(saving, MIN_WARNING_BYTES) : "hint",
-            message: `${capitalised(titles(objects))} ${why}, but ${agreeing(objects, "takes", "take")} ${formatBytes(bytes)} uncompacted.`,
+            subject: isSure ? undefined : "unsure",
+            message: `${capitalised(titles(objects))} ${whyStatic(context, group, isSure)}, but ${takes} ${formatBytes(bytes)} uncompacted.`,
             objects,
             evidence,
-            fix: context.isStatic(group[0]) ? capitalised(steps) : `If it is static, ${steps}`,
+            fix: group.every((blas) => context.isStatic(blas))
+              ? capitalised(steps)
+              : `If ${it} is static, ${steps}`,
             cost: memory.costOf(group),
             saving,
           },

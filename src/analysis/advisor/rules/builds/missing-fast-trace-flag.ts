@@ -1,8 +1,7 @@
 import { BuildFlag } from "../../../../model/flags.ts";
-import { counted } from "../../../../model/units.ts";
 import { priceBlases } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { agreeing, capitalised, measured, titles } from "../support/wording.ts";
+import { agreeing, capitalised, measured, spanOf, titles } from "../support/wording.ts";
 
 export const missingFastTraceFlag: Rule = {
   id: "missing-fast-trace-flag",
@@ -12,9 +11,11 @@ export const missingFastTraceFlag: Rule = {
     const suspects = context.blases.filter(
       (blas) => !(blas.flags & BuildFlag.preferFastTrace) && context.isStatic(blas),
     );
-    return priceBlases(context, "fast-trace", suspects, ([first], objects) => ({
-      message: `${capitalised(titles(objects))} stayed unchanged for ${counted(context.unchangedFrames(first), "frame")}, but ${agreeing(objects, "was", "were")} not built for fast tracing.`,
-      evidence: [measured("frames unchanged", context.unchangedFrames(first))],
+    return priceBlases(context, "fast-trace", suspects, (group, objects) => ({
+      message:
+        `${capitalised(titles(objects))} stayed unchanged for ${spanOf(group.map((blas) => context.unchangedFrames(blas)))} ` +
+        `frames, but ${agreeing(objects, "was", "were")} not built for fast tracing.`,
+      evidence: [measured("static BLASes without the flag", group.length)],
       fix: "Build static meshes with VK_BUILD_ACCELERATION_STRUCTURE_PREFER_FAST_TRACE_BIT_KHR.",
     }));
   },

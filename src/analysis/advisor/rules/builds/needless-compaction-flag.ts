@@ -15,7 +15,7 @@ export const needlessCompactionFlag: Rule = {
       const isRebuiltOften = builds >= Math.max(MIN_BUILDS, context.lastFrame / 2);
       if (!(flags & BuildFlag.allowCompaction) || !isRebuiltOften) return undefined;
       return {
-        fault: `allows compaction, which can slow its builds, but was rebuilt ${counted(builds, "time")} in ${counted(context.lastFrame + 1, "frame")}`,
+        fault: `allows compaction, which can slow its builds, but was built ${counted(builds, "time")} in ${counted(context.lastFrame + 1, "frame")}`,
         fix: "Clear VK_BUILD_ACCELERATION_STRUCTURE_ALLOW_COMPACTION_BIT_KHR on what lives for a frame or two.",
       };
     });

@@ -42,6 +42,7 @@ export const redundantBuild: Rule = {
       return {
         severity: isLarge ? "warning" : "hint",
         message: `${countedBuilds(builds)} of ${titles(objects)} had the same input as the one before, and so changed nothing.`,
+        subject: builds[0].type,
         objects,
         evidence: [
           measured("needless builds", builds.length),

@@ -1,12 +1,8 @@
 import { sumOf } from "../../../../model/collections.ts";
-import { counted } from "../../../../model/units.ts";
 import type { Version } from "../support/context.ts";
-import { byCost, judged, mayBeWorthPricing, pricedTogether } from "../support/pricing.ts";
+import { judged, mayBeWorthPricing, pricedGroups, subjectOf } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { measured, modelled, structureCulprit, titles } from "../support/wording.ts";
-
-/** Below this, the tree's own work has not grown enough for its whole cost to count as touched. */
-const BAD_DECAY = 1.5;
+import { agreeing, measured, modelled, spanOf, structureCulprit, titles } from "../support/wording.ts";
 
 export const refitDecay: Rule = {
   id: "refit-decay",
@@ -18,11 +14,13 @@ export const refitDecay: Rule = {
     const isMoved = ({ base, contentHash }: Version): boolean =>
       base !== undefined && context.versions[base].contentHash !== contentHash;
     const groups = [
-      ...pricedTogether(byCost(context, context.blases.filter(isMoved))),
+      ...pricedGroups(context, "rebuild", context.blases.filter(isMoved)),
       ...context.tlases.filter(isMoved).map((tlas) => [tlas]),
     ];
     for (const group of groups) {
-      const [{ type, updateCount = 1 }] = group;
+      const [{ type }] = group;
+      const updateCounts = group.map(({ updateCount = 1 }) => updateCount);
+      const mostUpdates = updateCounts.reduce((most, count) => Math.max(most, count));
       const cost = type === "blas" ? workload.costOf(group) : undefined;
       if (type === "blas" && !mayBeWorthPricing(cost)) continue;
       const whatIf = { kind: "rebuild" as const, structures: group.map(({ structure }) => structure) };
@@ -35,16 +33,15 @@ export const refitDecay: Rule = {
       const objects = group.map((one) => structureCulprit(context, one));
       const verdict = {
         message:
-          `After ${counted(updateCount, "update")}, the tree of ${titles(objects)} still has the shape of its last ` +
+          `After ${spanOf(updateCounts)} ${mostUpdates === 1 ? "update" : "updates"}, ${agreeing(objects, "the", "each")} tree of ${titles(objects)} still has the shape of its last ` +
           "full build, and no longer suits where things are.",
         evidence: [
-          measured("updates since the build", updateCount),
+          measured(agreeing(objects, "updates since the build", "most updates since a build"), mostUpdates),
           ...(decay ? [modelled("work against a fresh tree", decay, "ratio")] : []),
         ],
         fix: "Rebuild it after large movements, or every few frames in turn with others. Build it in a typical pose.",
-        touched: decay && decay >= BAD_DECAY ? cost?.share : 0,
       };
-      observations.push(...judged(verdict, { objects, cost, saving }));
+      observations.push(...judged(verdict, { objects, subject: subjectOf(objects), cost, saving }));
     }
     return observations;
   },

@@ -16,7 +16,10 @@ export const unbatchedBuilds: Rule = {
       .filter((call) => call.length === 1 && call[0].primitiveCount < LARGE_BUILD_PRIMITIVES)
       .flat()
       .filter(({ beforeTrigger }) => !beforeTrigger);
-    const [worst = []] = groupsOf(lone, ({ frame }) => frame).sort((a, b) => b.length - a.length);
+    // One call holds builds of one queue, and an address means something on one device only.
+    const [worst = []] = groupsOf(lone, ({ frame, queue }) => `${frame} ${queue}`).sort(
+      (a, b) => b.length - a.length,
+    );
     const objects = rewrittenCulprits(context, worst);
     if (objects.length < MIN_CALLS) return [];
     const sharesScratch = new Set(worst.map(({ scratch }) => scratch?.address)).size < worst.length;

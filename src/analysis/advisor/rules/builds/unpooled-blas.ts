@@ -26,7 +26,7 @@ export const unpooledBlas: Rule = {
     return [
       {
         severity: "hint",
-        message: `${capitalised(titles(objects))} each have a small memory allocation of their own. Each is rounded up to whole pages, and rays that pass between them miss the TLB more often.`,
+        message: `${capitalised(titles(objects))} each have a small memory allocation of their own. Each is rounded up to whole pages, and rays that pass between them may miss the TLB more often.`,
         objects,
         evidence: [
           measured("allocations", alone.length),

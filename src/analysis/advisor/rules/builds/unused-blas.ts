@@ -8,7 +8,7 @@ const MIN_MEMORY = 0.01;
 export const unusedBlas: Rule = {
   id: "unused-blas",
   summary: "A BLAS is kept, or kept up to date, though no TLAS holds it",
-  needs: ["scene"],
+  needs: ["scene", "inputs"],
   async find(context) {
     if (context.tlases.length === 0) return [];
     const instanced = await context.instanced();
@@ -19,7 +19,9 @@ export const unusedBlas: Rule = {
       .filter(({ structure }) => structures.has(structure));
     const memory = new Memory(context);
     const cost = memory.costOf(unused);
-    if (builds.length === 0 && cost.share < MIN_MEMORY) return [];
+    // A generic structure is here only because it is still written, so the program has a use for it.
+    const canFree = unused.some(({ structure }) => !context.capture.structures[structure].generic);
+    if (builds.length === 0 && (!canFree || cost.share < MIN_MEMORY)) return [];
     const objects = unused
       .sort((a, b) => b.primitiveCount - a.primitiveCount)
       .map((blas) => structureCulprit(context, blas));
@@ -31,7 +33,13 @@ export const unusedBlas: Rule = {
         message: `No TLAS of the captured frames holds ${titles(objects)}${upkeep}.`,
         objects,
         evidence: [measured("unused BLASes", unused.length)],
-        fix: "Skip the updates of what is culled, and free what will not come back, such as the original of a compacted copy.",
+        fix: [
+          builds.length > 0 && "Skip the builds and updates of what is culled.",
+          canFree && "Free what will not come back, such as the original of a compacted copy.",
+        ]
+          .filter(Boolean)
+          .join(" "),
+        isGuess: true,
         cost,
         saving: builds.length > 0 ? buildSaving(context, builds) : undefined,
       },

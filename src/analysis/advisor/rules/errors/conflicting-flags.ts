@@ -1,4 +1,5 @@
 import { BuildFlag, InstanceFlag } from "../../../../model/flags.ts";
+import { hasUnreadInstances } from "../../../validation/gaps.ts";
 import { placements } from "../support/placements.ts";
 import type { Rule } from "../support/rule.ts";
 import { buildCases, byFix, instanceCulprit } from "../support/wording.ts";
@@ -12,6 +13,7 @@ export const conflictingFlags: Rule = {
   needs: ["scene"],
   async find(context) {
     const verdict = {
+      subject: "build",
       fault: "prefers both fast tracing and fast building",
       fix: "Choose one of the two (VUID 03796).",
     };
@@ -21,10 +23,12 @@ export const conflictingFlags: Rule = {
       ({ flags }) => (flags & BOTH_PREFERENCES) === BOTH_PREFERENCES && verdict,
     );
     for (const { scene, placed } of await placements(context)) {
+      if (hasUnreadInstances(context.capture, scene.tlasBuild)) continue;
       for (const { instance } of placed) {
         if ((scene.instances.flags[instance] & BOTH_OPACITIES) !== BOTH_OPACITIES) continue;
         cases.push({
           object: instanceCulprit(context, scene, instance),
+          subject: "instance",
           fault: "is forced to be both opaque and not opaque, which drivers resolve differently",
           fix: "Set at most one of the instance's two opacity flags.",
         });

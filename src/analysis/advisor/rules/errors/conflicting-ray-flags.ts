@@ -1,4 +1,5 @@
 import { RayFlag } from "../../../../model/flags.ts";
+import { RayKind } from "../../../../model/rays.ts";
 import { pipelineRayFlags } from "../../../../replay/batches.ts";
 import { watchFor } from "../support/ray-faults.ts";
 import type { Rule } from "../support/rule.ts";
@@ -33,8 +34,10 @@ export const conflictingRayFlags: Rule = {
         for (let row = 0; row < batch.count; row++) {
           const flags = batch.flags[row];
           if (flags === sound) continue;
-          if (conflicts(flags) || ((flags | added) & bothSkips) === bothSkips) tally.note(batch, row);
-          else sound = flags;
+          const clashes = ((flags | added) & bothSkips) === bothSkips;
+          // A pipeline's flags apply to its trace calls, not to the queries in its shaders.
+          if (conflicts(flags) || (clashes && batch.kind[row] !== RayKind.query)) tally.note(batch, row);
+          else if (!clashes) sound = flags;
         }
       },
     ),

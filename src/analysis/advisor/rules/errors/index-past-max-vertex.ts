@@ -11,10 +11,11 @@ export const indexPastMaxVertex: Rule = {
         ({ layout }) => (layout?.highestVertex ?? 0) > (layout?.maxVertex ?? Infinity),
       );
       if (geometry < 0 || !scratch) return undefined;
-      const { highestVertex, maxVertex } = geometries[geometry].layout ?? {};
+      const { highestVertex, maxVertex, indexBits } = geometries[geometry].layout ?? {};
       return {
         fault: `uses vertex ${highestVertex} in geometry ${geometry}, whose maxVertex is ${maxVertex}. A driver may drop such triangles, or read past the buffer`,
-        fix: "Set maxVertex to the highest vertex that the build reads, firstVertex included (VUID 10774).",
+        subject: indexBits ? undefined : "unindexed",
+        fix: `Set maxVertex to the highest vertex that the build reads, firstVertex included (VUID ${indexBits ? 10774 : 10775}).`,
       };
     });
     return byFix("error", cases);

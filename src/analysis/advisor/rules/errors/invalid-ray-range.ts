@@ -11,6 +11,7 @@ export const invalidRayRange: Rule = {
       {
         severity: "error",
         fault: "tMin is negative or above tMax",
+        namesSource: true,
         fix: "Keep 0 ≤ tMin ≤ tMax. Taking an offset off the distance to a very near light is the usual cause (VUIDs 06356 and 06357).",
       },
       (batch, tally) => {

@@ -40,6 +40,7 @@ export const misalignedBuildInput: Rule = {
         address && alignment > 0 && address % BigInt(alignment) !== 0n
           ? {
               object: structureCulprit(context, build),
+              subject: what,
               fault: `is built with its ${what} at ${hex64(address)}, which is not a multiple of ${alignment}`,
               fix: `Align the device address of the ${what}; the alignment of its buffer may be less (VUIDs 03710 to 03715 and 03810).`,
             }

@@ -24,6 +24,7 @@ function raceOf(context: Context, reader: Reader, object: Culprit, stage: string
   const crossesQueues = writes.some(({ queue }) => queue !== reader.queue);
   return {
     object,
+    subject: crossesQueues ? "semaphore" : stage === BUILD_STAGE ? "build" : "trace",
     fault:
       `reads ${written} without waiting for ${writes.length > 1 ? "their builds" : "its build"}. ` +
       "The race may not show under capture, which adds barriers of its own",

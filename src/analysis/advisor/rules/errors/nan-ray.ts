@@ -10,9 +10,9 @@ export const nanRay: Rule = {
       context,
       {
         severity: "error",
-        fault:
-          "the origin or direction is not finite, or the range is NaN, and on some GPUs such a ray visits the whole tree",
-        fix: "Guard the shader's normalisations and divisions, often of a zero normal, and skip the trace where they fail (VUIDs 06355 and 06358).",
+        fault: "the origin, direction or range is NaN or infinite",
+        namesSource: true,
+        fix: "Look for zero or NaN normals and tangents in what was last hit. Guard the shader's normalisations and divisions, and skip the trace where they fail: on some GPUs such a ray visits the whole tree (VUIDs 06355 and 06358).",
       },
       (batch, tally) => {
         const { origin, direction, tMin, tMax } = batch;

@@ -1,6 +1,18 @@
 import { NONE } from "../../../../model/common.ts";
+import type { Context, Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
 import { byFix, type Case, dispatchCulprit, structureCulprit, title } from "../support/wording.ts";
+
+function hasChangedSince(context: Context, now: Version, tlas: Version): boolean {
+  if (now.sequence < tlas.sequence) return false;
+  const known = context.versionsOf(now.structure).filter(({ sequence }) => sequence < now.sequence);
+  const differs = (version: Version | undefined): boolean => version?.contentHash !== now.contentHash;
+  // The TLAS may have seen a version that the capture does not list. Then only those after it are evidence.
+  const isUnlisted = tlas.beforeTrigger && context.capture.structures[now.structure].omittedBuilds;
+  return isUnlisted
+    ? known.some((version) => version.sequence > tlas.sequence && differs(version))
+    : differs(known.findLast(({ sequence }) => sequence < tlas.sequence));
+}
 
 export const outdatedTlas: Rule = {
   id: "outdated-tlas",
@@ -17,8 +29,7 @@ export const outdatedTlas: Rule = {
         targets.set(tlas, blases);
         for (const blas of blases) {
           const now = versions[history.buildAt(blas, sequence) ?? NONE];
-          const then = versions[history.buildAt(blas, versions[tlas].sequence) ?? NONE];
-          if (now?.type !== "blas" || now.contentHash === then?.contentHash) continue;
+          if (now?.type !== "blas" || !hasChangedSince(context, now, versions[tlas])) continue;
           cases.push({
             object: structureCulprit(context, now),
             fault:

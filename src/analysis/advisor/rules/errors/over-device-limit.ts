@@ -16,6 +16,7 @@ export const overDeviceLimit: Rule = {
         ? [
             {
               object: object(),
+              subject: noun,
               fault: `has ${formatCount(count)} ${noun}, and the device allows ${formatCount(limit)}`,
               fix: `Divide the ${noun} among several.`,
             },

@@ -13,7 +13,7 @@ export const structureTooSmall: Rule = {
       if (kind !== "build" || sizeBytes >= requiredBytes) return undefined;
       return {
         fault: `has ${counted(sizeBytes, "byte")}, but the driver asks for ${formatCount(requiredBytes)} to build it`,
-        fix: "Query the sizes with the flags and the largest counts that will be built, and create it that large (VUID 03675).",
+        fix: "Query the sizes with the flags and the largest counts that will be built, and create it that large (VUID 10126).",
       };
     });
     return byFix("error", cases);

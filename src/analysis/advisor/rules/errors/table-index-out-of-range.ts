@@ -12,6 +12,7 @@ export const tableIndexOutOfRange: Rule = {
       .filter(({ table, record }) => record * table.strideBytes >= table.sizeBytes)
       .map(({ kind, table, record, dispatch, instance }) => ({
         object: instance ? { ...instance, dispatch: dispatch.dispatch, launch: dispatch.launch } : dispatch,
+        subject: kind,
         fault: `sends rays to ${kind} record ${record}, but the table holds ${formatCount(Math.ceil(table.sizeBytes / table.strideBytes))}`,
         fix:
           kind === "hit"

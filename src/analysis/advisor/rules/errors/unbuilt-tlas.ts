@@ -5,7 +5,7 @@ import type { Rule } from "../support/rule.ts";
 export const unbuiltTlas: Rule = {
   id: "unbuilt-tlas",
   summary: "Rays name no TLAS that was seen to be built",
-  needs: ["rays", "history"],
+  needs: ["rays", "history", "inputs"],
   watch: (context) =>
     watchFor(
       context,

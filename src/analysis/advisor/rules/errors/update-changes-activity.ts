@@ -28,7 +28,7 @@ async function inactivity(context: Context, { type, index }: Version): Promise<U
 export const updateChangesActivity: Rule = {
   id: "update-changes-activity",
   summary: "An update switches a primitive or instance between active and inactive",
-  needs: ["history"],
+  needs: ["history", "inputs"],
   yieldsTo: ["update-mismatch"],
   async find(context) {
     const cases: Case[] = [];

@@ -1,4 +1,5 @@
 import { BuildFlag } from "../../../../model/flags.ts";
+import { lacksInputs } from "../../../validation/gaps.ts";
 import type { Context, Version } from "../support/context.ts";
 import { sameIndices } from "../support/motion.ts";
 import type { Rule } from "../support/rule.ts";
@@ -26,7 +27,9 @@ async function difference(
   update: Version,
 ): Promise<string | undefined> {
   const [what] = FIXED.find(([, read]) => String(read(source)) !== String(read(update))) ?? [];
-  if (what || update.type === "tlas" || source.contentHash === update.contentHash) return what;
+  // What stands in for an input that was not recorded need not match.
+  if (what || lacksInputs(capture) || update.type === "tlas" || source.contentHash === update.contentHash)
+    return what;
   const [old, now] = await Promise.all([source, update].map(({ index }) => capture.readGeometry(index)));
   return old.length === now.length && now.some((geometry, index) => !sameIndices(geometry, old[index]))
     ? "the indices"

@@ -29,6 +29,7 @@ export const costlyLaunches: Rule = {
         {
           severity: "hint",
           message: `In ${title(object)}, ${formatShare(TOP, 0)} of the launches do ${formatShare(share, 0)} of the work, and their waves wait for them. The worst in the sample is (${place}).`,
+          subject: object,
           objects: [object],
           evidence: [
             modelled(

@@ -26,7 +26,15 @@ export const missingFirstHitFlag: Rule = {
       add,
       async finish() {
         const [found] = await finish();
-        return found ? [{ ...found, saving: await context.workload.price({ kind: "first-hit" }, 0) }] : [];
+        if (!found) return [];
+        const saving = await context.workload.price({ kind: "first-hit" }, 0);
+        // An any-hit shader that writes something may be looking for the closest hit itself.
+        const isGuess = found.objects.some(({ pipelineHash }) =>
+          context.capture.pipelines
+            .find(({ apiHash }) => apiHash === pipelineHash)
+            ?.stages?.some(({ kind, traits }) => kind === "any-hit" && traits?.hasSideEffects),
+        );
+        return [{ ...found, saving, isGuess: isGuess || undefined }];
       },
     };
   },

@@ -34,6 +34,7 @@ export const degenerateTriangles: Rule = {
         isGuess: areDropped,
         evidence: [measured("degenerate triangles", count), measured("of all primitives", touched, "share")],
         fix: "Leave them out of the index buffer. If they will not come back before the next full build, NaN in the x of a vertex also removes them.",
+        assetFix: "Delete the faces that have no area.",
         touched,
       };
     });

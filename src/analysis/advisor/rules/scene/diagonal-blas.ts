@@ -1,8 +1,9 @@
+import { sumValues } from "../../../../model/collections.ts";
 import { formatShare } from "../../../../model/units.ts";
 import { findAlignment } from "../../../what-if/align.ts";
 import { costliestBlases, priceBlases } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { modelled, titles } from "../support/wording.ts";
+import { modelled, spanOf, titles } from "../support/wording.ts";
 
 const MAX_AREA_LEFT = 0.6;
 
@@ -17,12 +18,17 @@ export const diagonalBlas: Rule = {
       const { areaShare } = findAlignment(await context.capture.readGeometry(blas.index));
       if (areaShare <= MAX_AREA_LEFT) suspects.push({ ...blas, areaShare });
     }
-    return priceBlases(context, "align", suspects, ([{ areaShare }], objects) => ({
-      message:
-        `The mesh of ${titles(objects)} lies across the axes. Turned onto them, the boxes of its triangles ` +
-        `would have ${formatShare(areaShare, 0)} of their area.`,
-      evidence: [modelled("box area when aligned", areaShare, "share")],
-      fix: "Build the BLAS from the mesh in its own upright space, and put the rotation in the instance's transform.",
-    }));
+    return priceBlases(context, "align", suspects, (group, objects) => {
+      const shares = group.map(({ areaShare }) => areaShare);
+      return {
+        message:
+          `In ${titles(objects)}, the mesh lies across the axes. Turned onto them, the boxes of its triangles ` +
+          `would have ${spanOf(shares, (share) => formatShare(share, 0))} of their area.`,
+        evidence: [modelled("box area when aligned", sumValues(shares) / shares.length, "share")],
+        fix: "Build the BLAS from the mesh in its own upright space, and put the rotation in the instance's transform.",
+        assetFix:
+          "Export the mesh upright, and rotate the object instead of applying the rotation to its vertices.",
+      };
+    });
   },
 };

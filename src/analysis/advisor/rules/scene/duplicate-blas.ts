@@ -60,7 +60,7 @@ async function joinMovedCopies(context: Context, groups: readonly Version[][]): 
 export const duplicateBlas: Rule = {
   id: "duplicate-blas",
   summary: "Several BLASes hold the same mesh",
-  needs: ["scene"],
+  needs: ["scene", "inputs"],
   async find(context) {
     const instanced = await context.instanced();
     // Meshes that deform need a BLAS each, though they may start out alike.
@@ -104,7 +104,8 @@ export const duplicateBlas: Rule = {
             sumOf(copies, (blas) => blas.primitiveCount),
           ),
         ],
-        fix: "Build each mesh once, and point all of its instances at that BLAS.",
+        fix: `Build each mesh once, and point all of its instances at that BLAS${isMoved ? ", with the offset in their transforms" : ""}.`,
+        assetFix: "Make the copies instances of one mesh.",
         cost: memory.costOf(groups.flat()),
         saving,
       },

@@ -2,7 +2,14 @@ import { sumOf } from "../../../../model/collections.ts";
 import { exactRepeats, placements } from "../support/placements.ts";
 import { mayBeWorthPricing, severityOf } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { instanceCulprit, measured, titles } from "../support/wording.ts";
+import {
+  agreeing,
+  capitalised,
+  instanceCulprit,
+  measured,
+  structureCulprit,
+  titles,
+} from "../support/wording.ts";
 
 export const duplicateInstance: Rule = {
   id: "duplicate-instance",
@@ -24,10 +31,12 @@ export const duplicateInstance: Rule = {
         : undefined;
       observations.push({
         severity: severityOf(saving, 0) ?? "hint",
-        message: `An earlier instance has the same BLAS, transform and mask as ${titles(objects)}. Rays search both, and may hit either.`,
+        message: `${capitalised(titles(objects))} ${agreeing(objects, "has", "each have")} the BLAS, transform and mask of an earlier instance. Rays search both, and may hit either.`,
+        subject: structureCulprit(context, context.versions[scene.tlasBuild]),
         objects,
         evidence: [measured("repeated instances", repeats.length)],
         fix: "Add each object to the TLAS once.",
+        assetFix: "Delete the copy that lies on top of another.",
         cost,
         saving,
       });

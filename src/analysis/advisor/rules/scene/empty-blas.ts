@@ -5,7 +5,7 @@ import { buildCases, byFix } from "../support/wording.ts";
 export const emptyBlas: Rule = {
   id: "empty-blas",
   summary: "An instance points to a BLAS with nothing in it",
-  needs: ["scene"],
+  needs: ["scene", "inputs"],
   async find(context) {
     const instanced = await context.instanced();
     const empty = new Set<Version>();

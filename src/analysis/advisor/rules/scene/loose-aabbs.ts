@@ -23,7 +23,10 @@ export const looseAabbs: Rule = {
     const cost = workload.shareOf(calls * WORK_WEIGHTS.proceduralCandidates);
     if (!cost || cost.share < MIN_WORK) return [];
     const hitRate = sumOf(loose, (one) => one.finalHits) / calls;
-    const objects = loose.map(({ blas }) => structureCulprit(context, blas));
+    const objects = loose.map((one) => ({
+      ...structureCulprit(context, one.blas),
+      share: (cost.share * one.calls) / calls,
+    }));
     return [
       {
         severity: "hint",

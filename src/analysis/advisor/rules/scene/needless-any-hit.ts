@@ -1,10 +1,12 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { formatCount } from "../../../../model/units.ts";
 import { WORK_WEIGHTS } from "../../../traversal/work.ts";
+import type { Share } from "../../findings.ts";
 import { anyHitCandidates, type GeometryCandidates } from "../support/candidates.ts";
-import { judged, mayBeWorthPricing, pricedTogether } from "../support/pricing.ts";
+import type { Context } from "../support/context.ts";
+import { judged, mayBeWorthPricing } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { agreeing, capitalised, modelled, structureCulprit, titles } from "../support/wording.ts";
+import { agreeing, capitalised, geometryCulprit, modelled, titles } from "../support/wording.ts";
 
 /** Fewer accepted candidates than this do not show that a surface has no holes. */
 const MIN_ACCEPTED = 32;
@@ -24,12 +26,62 @@ function isNeedless(candidates: GeometryCandidates): boolean {
 }
 
 function reason(parts: readonly GeometryCandidates[]): string {
-  if (!parts.every(cannotReject)) {
-    return `rays kept every one of the ${formatCount(sumOf(parts, ({ accepted }) => accepted))} sampled candidates whose outcome is known`;
+  if (parts.every(cannotReject)) {
+    return parts.some(({ shaders }) => shaders.size > 0)
+      ? "the any-hit shader cannot reject a hit"
+      : "there is no any-hit shader";
   }
-  return parts.some(({ shaders }) => shaders.size > 0)
-    ? "the any-hit shader cannot reject a hit"
-    : "there is no any-hit shader";
+  const [accepted, rejected] = [sumOf(parts, (part) => part.accepted), sumOf(parts, (part) => part.rejected)];
+  const kept = rejected === 0 ? "every one" : `all but ${formatCount(rejected)}`;
+  return `rays kept ${kept} of the ${formatCount(accepted + rejected)} sampled candidates whose outcome is known`;
+}
+
+function fixOf(parts: readonly GeometryCandidates[], them: string): string {
+  const clear = `Clear VK_GEOMETRY_INSTANCE_FORCE_NO_OPAQUE_BIT_KHR on the instances of ${them}`;
+  const set = "VK_GEOMETRY_OPAQUE_BIT_KHR";
+  const steps = !parts[0].isForced
+    ? `Set ${set} on ${them}`
+    : parts.every(({ isFlagged }) => isFlagged)
+      ? clear
+      : `${clear}, and set ${set} on the geometry`;
+  return parts.every(cannotReject)
+    ? `${steps}.`
+    : `${steps}, unless there are holes that these rays did not see.`;
+}
+
+async function observe(context: Context, parts: GeometryCandidates[]): Promise<Observation[]> {
+  const { workload } = context;
+  const [{ isForced }] = parts;
+  const offered = sumOf(parts, (part) => part.offered);
+  const byBlas = groupsOf(parts, ({ blas }) => blas.structure);
+  // Where the shader accepts, traversal takes the same path without it. So the cost is just the calls.
+  const costOf = (calls: number): Share | undefined =>
+    workload.shareOf(calls * WORK_WEIGHTS.anyHitCandidates);
+  const objects = parts.map((part) => ({
+    ...geometryCulprit(context, part.blas, part.geometry),
+    share: costOf(part.offered)?.share,
+  }));
+  const whatIf = {
+    kind: "opaque" as const,
+    structures: byBlas.map(([{ blas }]) => blas.structure),
+    geometriesOfEach: byBlas.map((own) => own.map(({ geometry }) => geometry)),
+  };
+  const cost = costOf(offered);
+  const saving = mayBeWorthPricing(cost) ? await workload.price(whatIf, 0) : undefined;
+  const state = isForced ? "forced by instance flags not to be opaque" : "not opaque";
+  const verdict = {
+    message:
+      `${capitalised(titles(objects))} ${agreeing(objects, "is", "are")} ${state}, so each candidate there ` +
+      `interrupts traversal. Yet ${reason(parts)}.`,
+    evidence: [
+      modelled("candidates per ray", offered / (workload.experiment?.sample.rayCount ?? 1), "ratio"),
+    ],
+    fix: fixOf(parts, agreeing(objects, "it", "them")),
+    assetFix: isForced
+      ? undefined
+      : "Make the material opaque, unless it has holes that this view does not show.",
+  };
+  return judged(verdict, { objects, subject: isForced ? "forced" : undefined, cost, saving });
 }
 
 export const needlessAnyHit: Rule = {
@@ -37,39 +89,14 @@ export const needlessAnyHit: Rule = {
   summary: "Geometry is not opaque, though no hit on it is ever rejected",
   needs: ["scene", "rays"],
   async find(context) {
-    const { workload } = context;
     const needless = (await anyHitCandidates(context))
       .filter(isNeedless)
       .sort((a, b) => b.offered - a.offered);
-    const parts = groupsOf(needless, ({ blas }) => blas.structure);
-    const groups = pricedTogether(parts).map((some) => some.flat());
+    // As a rule one line of the program leaves the flag off for all of them, so there is one finding for each flag.
     const observations: Observation[] = [];
-    for (const group of groups) {
-      const offered = sumOf(group, (part) => part.offered);
-      const blases = groupsOf(group, ({ blas }) => blas.structure).map(([{ blas }]) => blas);
-      const objects = group.map(({ blas, geometry }) => ({ ...structureCulprit(context, blas), geometry }));
-      // Where the shader accepts, traversal takes the same path without it. So the saving is just the calls.
-      const calls = workload.shareOf(offered * WORK_WEIGHTS.anyHitCandidates);
-      const whatIf = {
-        kind: "opaque" as const,
-        structures: [blases[0].structure],
-        geometries: group.map(({ geometry }) => geometry),
-      };
-      const isPriced = blases.length === 1 && mayBeWorthPricing(calls);
-      const saving = (isPriced && (await workload.price(whatIf, 0))) || calls;
-      const which =
-        blases[0].geometries.length > 1
-          ? `Geometry ${group[0].geometry} of ${titles(objects)}`
-          : capitalised(titles(objects));
-      const verdict = {
-        message: `${which} ${agreeing(objects, "is", "are")} not opaque, so each candidate there interrupts traversal. Yet ${reason(group)}.`,
-        evidence: [
-          modelled("candidates per ray", offered / (workload.experiment?.sample.rayCount ?? 1), "ratio"),
-        ],
-        fix: "Set VK_GEOMETRY_OPAQUE_BIT_KHR on it, unless it has holes that these rays did not see.",
-        touched: calls?.share,
-      };
-      observations.push(...judged(verdict, { objects, cost: workload.costOf(blases), saving }));
+    for (const alike of groupsOf(needless, ({ isForced }) => isForced)) {
+      for (const parts of context.waivedApart("needless-any-hit", alike, ({ blas }) => blas))
+        observations.push(...(await observe(context, parts)));
     }
     return observations;
   },

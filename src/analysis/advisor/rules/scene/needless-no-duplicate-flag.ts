@@ -1,3 +1,4 @@
+import type { Dispatch } from "../../../../model/dispatches.ts";
 import { GeometryFlag } from "../../../../model/flags.ts";
 import type { ShaderStage } from "../../../../model/pipelines.ts";
 import type { GeometryInfo } from "../../../../model/structures.ts";
@@ -12,7 +13,8 @@ export const needlessNoDuplicateFlag: Rule = {
     const stages = context.capture.pipelines.flatMap((pipeline) => pipeline.stages ?? []);
     const mayCount = ({ kind, traits }: ShaderStage): boolean =>
       traits?.usesRayQueries || (kind === "any-hit" && traits?.hasSideEffects !== false);
-    if (stages.some(mayCount)) return [];
+    const isUnknown = (dispatch: Dispatch): boolean => !context.pipelineOf(dispatch)?.stages;
+    if (stages.some(mayCount) || context.capture.dispatches.some(isUnknown)) return [];
     const isFlagged = ({ flags }: GeometryInfo): boolean =>
       (flags & (GeometryFlag.opaque | GeometryFlag.noDuplicateAnyHit)) === GeometryFlag.noDuplicateAnyHit;
     const verdict = {

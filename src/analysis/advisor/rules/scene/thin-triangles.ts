@@ -30,6 +30,7 @@ export const thinTriangles: Rule = {
           measured("worst box area to triangle area", worst, "ratio"),
         ],
         fix: "Tessellate the surface into triangles about as wide as they are long, or cut the slivers along their length.",
+        assetFix: "Cut the long thin triangles across, until they are about as wide as they are long.",
         touched: count >= MIN_COUNT_FOR_SHARE ? count / context.primitiveCount : 0,
       };
     });

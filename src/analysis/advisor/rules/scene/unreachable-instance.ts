@@ -1,4 +1,5 @@
 import { NONE } from "../../../../model/common.ts";
+import { BuildFlag } from "../../../../model/flags.ts";
 import { placements } from "../support/placements.ts";
 import type { Rule } from "../support/rule.ts";
 import { byFix, type Case, instanceCulprit } from "../support/wording.ts";
@@ -21,7 +22,8 @@ export const unreachableInstance: Rule = {
           const masks = context.history.buildsOf(tlas).reduce((all, build) => all | masksByBuild[build], 0);
           for (const { instance } of masks === 0 ? [] : placed) {
             const mask = scene.instances.mask[instance];
-            if (mask & masks) continue;
+            // An update cannot leave an instance out, so there a mask of 0 is the way to hide it.
+            if (mask & masks || (mask === 0 && scene.flags & BuildFlag.allowUpdate)) continue;
             cases.push({
               object: instanceCulprit(context, scene, instance),
               fault: `has mask 0x${mask.toString(16)}, which no captured ray matches`,

@@ -44,6 +44,7 @@ export const unseenDetail: Rule = {
           ),
         ],
         fix: "Use a coarser level of detail from this viewpoint, or cull the instance by distance and size.",
+        assetFix: "Add a level of detail with fewer triangles.",
         cost,
       },
     ];

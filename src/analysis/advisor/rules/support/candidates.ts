@@ -16,6 +16,9 @@ const SAME_DISTANCE = 1e-4;
 export interface GeometryCandidates {
   blas: Version;
   geometry: number;
+  /** Whether instance flags forced it not to be opaque, and whether the geometry itself is flagged opaque. */
+  isForced: boolean;
+  isFlagged: boolean;
   /** All that were offered. Of those behind the recorded hit, nothing more is known. */
   offered: number;
   accepted: number;
@@ -31,11 +34,16 @@ function fateOf(
   { ray, instance, geometry, primitive, t }: Candidate,
 ): "accepted" | "rejected" | undefined {
   if (rays.outcome[ray] === Outcome.miss) return "rejected";
-  if (rays.primitive[ray] === NONE) return rays.outcome[ray] === Outcome.hit ? "accepted" : undefined;
+  if (rays.primitive[ray] === NONE) return undefined;
   if (rays.primitive[ray] === primitive && rays.geometry[ray] === geometry && rays.instance[ray] === instance)
     return "accepted";
   const isPassed = t < rays.t[ray] * (1 - SAME_DISTANCE) && !(rays.flags[ray] & RayFlag.terminateOnFirstHit);
   return isPassed ? "rejected" : undefined;
+}
+
+/** A hit that no shader saw, as that of a shadow ray. Any candidate on its way may have been the one to stop it. */
+function hasUnseenHit(rays: RayBatch, ray: number): boolean {
+  return rays.outcome[ray] === Outcome.hit && rays.primitive[ray] === NONE;
 }
 
 async function addCandidates(
@@ -51,20 +59,19 @@ async function addCandidates(
   const table = dispatch.bindingTables?.hit;
   const { sbtOffset, flags } = await context.instances(captured.tlasBuild);
 
-  const accept = (candidate: Candidate): boolean | number => {
-    const { ray, instance, geometry } = candidate;
-    const fate = fateOf(rays, candidate);
-    if (candidate.hitKind < HitKind.frontFacing)
-      return fate === "accepted" && rays.t[ray] >= 0 ? rays.t[ray] : false;
+  /** For each ray with an unseen hit: what each of its candidates belongs to. */
+  const suspects = new Map<number, (GeometryCandidates | undefined)[]>();
+
+  const tallyOf = ({ ray, instance, geometry, hitKind }: Candidate): GeometryCandidates | undefined => {
+    if (hitKind < HitKind.frontFacing || rays.flags[ray] & RayFlag.noOpaque) return undefined;
     const blas = blasOf(context, captured, instance);
-    const isForcedByRay = rays.flags[ray] & RayFlag.noOpaque;
-    const isForcedByInstance = flags[instance] & InstanceFlag.forceNoOpaque;
-    if (isForcedByRay || (blas.geometries[geometry].flags & GeometryFlag.opaque && !isForcedByInstance))
-      return fate !== "rejected";
-    const key = `${blas.structure}/${geometry}`;
+    const isForced = (flags[instance] & InstanceFlag.forceNoOpaque) !== 0;
+    const key = `${blas.structure}/${geometry}/${isForced}`;
     const tally = found.get(key) ?? {
       blas,
       geometry,
+      isForced,
+      isFlagged: (blas.geometries[geometry].flags & GeometryFlag.opaque) !== 0,
       offered: 0,
       accepted: 0,
       rejected: 0,
@@ -72,16 +79,33 @@ async function addCandidates(
       hasUnknownCode: false,
     };
     found.set(key, tally);
-    tally.offered++;
-    if (fate) tally[fate]++;
     const group =
       table && groups?.[groupAt(table, hitRecord(rays, ray, sbtOffset[instance], geometry)) ?? NONE];
     if (rays.kind[ray] === RayKind.query || !stages) tally.hasUnknownCode = true;
     else if (!group) for (const stage of anyHitStages) tally.shaders.add(stage);
     else if (group.anyHit !== undefined) tally.shaders.add(stages[group.anyHit]);
+    return tally;
+  };
+
+  const accept = (candidate: Candidate): boolean | number => {
+    const { ray } = candidate;
+    const tally = tallyOf(candidate);
+    if (hasUnseenHit(rays, ray)) {
+      const met = suspects.get(ray) ?? [];
+      suspects.set(ray, met);
+      if (met.push(tally) <= Math.max(rays.anyHitCount[ray], 1) && tally) tally.offered++;
+      return false;
+    }
+    const fate = fateOf(rays, candidate);
+    if (candidate.hitKind < HitKind.frontFacing)
+      return fate === "accepted" && rays.t[ray] >= 0 ? rays.t[ray] : false;
+    if (tally) tally.offered++;
+    if (tally && fate) tally[fate]++;
     return fate !== "rejected";
   };
-  await scene.trace(rays, { accept, extraFlags });
+  const opaqueHits = await scene.trace(rays, { accept, extraFlags });
+  for (const [ray, [only, ...others]] of suspects)
+    if (only && others.length === 0 && opaqueHits.instance[ray] === NONE) only.accepted++;
 }
 
 export const anyHitCandidates = memoize(async (context: Context): Promise<GeometryCandidates[]> => {

@@ -1,12 +1,14 @@
 import type { Capture } from "../../../../model/capture.ts";
+import { groupsOf } from "../../../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../../../model/common.ts";
 import type { Dispatch } from "../../../../model/dispatches.ts";
 import type { Pipeline } from "../../../../model/pipelines.ts";
-import { BuildHistory, residentBuilds } from "../../../../model/scene.ts";
+import { BuildHistory, residentBuilds, structureName } from "../../../../model/scene.ts";
 import type { Build, BuildCounts, Instances } from "../../../../model/structures.ts";
 import type { CaptureReplay } from "../../../../replay/index.ts";
 import { builtPrimitiveCount, hasBuildHistory } from "../../../statistics/build-history.ts";
-import type { Vendor } from "../../findings.ts";
+import type { Culprit, Vendor } from "../../findings.ts";
+import { keysOf } from "../../identity.ts";
 import { type Survey, surveyGeometries } from "./survey.ts";
 import { Workload } from "./workload.ts";
 
@@ -19,6 +21,13 @@ export interface Version extends Build {
   type: "blas" | "tlas";
   /** Triangles and boxes, or instances. */
   primitiveCount: number;
+}
+
+export interface Premises {
+  vendor: Vendor | undefined;
+  /** The structures that the program may have given up unseen. The rules do not count them as live. */
+  released: ReadonlySet<StructureIndex>;
+  isWaived?(rule: string, object: Culprit): boolean;
 }
 
 /** What the rules share: the capture, and answers about it that are worked out once. */
@@ -39,8 +48,9 @@ export class Context {
   readonly #surveys = new Map<bigint, Promise<Survey>>();
   readonly #instances = new Map<BuildIndex, Promise<Instances>>();
   readonly #replacesStructures: boolean;
+  readonly #isWaived: (rule: string, blas: Version) => boolean;
 
-  constructor(capture: Capture, replay: CaptureReplay, vendor: Vendor | undefined) {
+  constructor(capture: Capture, replay: CaptureReplay, { vendor, released, isWaived }: Premises) {
     const { builds, structures, dispatches, timeline, origin } = capture;
     this.capture = capture;
     this.replay = replay;
@@ -52,7 +62,9 @@ export class Context {
       type: structures[build.structure].type,
       primitiveCount: builtPrimitiveCount(build),
     }));
-    const resident = residentBuilds(capture).map((index) => this.versions[index]);
+    const resident = residentBuilds(capture)
+      .map((index) => this.versions[index])
+      .filter(({ structure }) => !released.has(structure));
     this.blases = resident.filter(({ type }) => type === "blas");
     this.tlases = resident.filter(({ type }) => type === "tlas");
     this.primitiveCount = this.blases.reduce((sum, blas) => sum + blas.primitiveCount, 0);
@@ -65,6 +77,11 @@ export class Context {
       origin.omittedBuilds?.builds ?? 0,
     );
     this.#replacesStructures = unlistedBuilds >= this.lastFrame;
+    const keyOf = keysOf(capture);
+    this.#isWaived = (rule, { structure }) => {
+      const object: Culprit = { kind: "blas", name: structureName(capture, structure), structure };
+      return isWaived?.(rule, { ...object, key: keyOf(object) }) ?? false;
+    };
     this.workload = new Workload(this);
   }
 
@@ -127,6 +144,15 @@ export class Context {
 
   isStatic(version: Version): boolean {
     return this.unchangedFrames(version) >= FRAMES_TO_PROVE_STATIC;
+  }
+
+  /** Parts the suspects that a budget waives from the others, so that no waiver covers a finding on both. */
+  waivedApart<Suspect>(
+    rule: string,
+    suspects: readonly Suspect[],
+    blasOf: (suspect: Suspect) => Version,
+  ): Suspect[][] {
+    return groupsOf(suspects, (suspect) => this.#isWaived(rule, blasOf(suspect)));
   }
 
   pipelineOf({ pipelineHash }: Dispatch): Pipeline | undefined {

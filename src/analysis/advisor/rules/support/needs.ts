@@ -1,4 +1,5 @@
 import type { ShaderStage } from "../../../../model/pipelines.ts";
+import { lacksInputs } from "../../../validation/gaps.ts";
 import type { Vendor } from "../../findings.ts";
 import { type Context, FRAMES_TO_PROVE_STATIC } from "./context.ts";
 
@@ -12,6 +13,7 @@ const NEEDS = {
   scene: [({ capture }) => capture.builds.length > 0, "the file holds no acceleration structures"],
   rays: [({ capture }) => capture.dispatches.some(({ rayCount }) => rayCount > 0), "the file holds no rays"],
   history: [({ hasHistory }) => hasHistory, "the file holds a snapshot of the structures, not their builds"],
+  inputs: [({ capture }) => !lacksInputs(capture), "some structures or their inputs were not recorded"],
   trees: [
     ({ capture }) => capture.builds.some(({ hasTree }) => hasTree),
     "the file holds none of the driver's own trees",

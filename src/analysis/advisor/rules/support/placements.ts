@@ -1,6 +1,7 @@
 import { groupsOf } from "../../../../model/collections.ts";
-import { NONE } from "../../../../model/common.ts";
+import { NONE, type StructureIndex } from "../../../../model/common.ts";
 import { memoize } from "../../../../model/memoize.ts";
+import { scatter } from "../../../../model/scatter.ts";
 import { type Box, boxArea, movedBox, transformAt } from "../../../../model/space.ts";
 import type { CapturedScene } from "../../../../replay/index.ts";
 import { costAt } from "../../../../replay/results.ts";
@@ -48,4 +49,30 @@ export function exactRepeats({ instances }: CapturedScene, placed: readonly Plac
   return groupsOf(placed, ({ blas, box }) => blas.index + box[0] + 3 * box[1] + 7 * box[2])
     .flatMap((near) => (near.length > 1 ? groupsOf(near, keyOf) : []))
     .flatMap((equal) => equal.sort((a, b) => a.instance - b.instance).slice(1));
+}
+
+/** The BLASes that deform, or whose instances in a TLAS are seen to move. They cannot be baked. */
+export async function movingBlases(context: Context, tlas: StructureIndex): Promise<Set<StructureIndex>> {
+  const deforming = context.blases.filter((blas) => {
+    const versions = context.versionsOf(blas.structure);
+    return blas.updateCount || versions.some(({ contentHash }) => contentHash !== blas.contentHash);
+  });
+  const moving = new Set(deforming.map(({ structure }) => structure));
+  let first: Float64Array | undefined;
+  for (const [{ index }] of groupsOf(context.versionsOf(tlas), ({ contentHash }) => contentHash)) {
+    const { blas, transform } = await context.instances(index);
+    // Engines list their instances in a new order each frame, which a sum does not mind.
+    const sums = new Float64Array(context.capture.structures.length);
+    for (const [instance, structure] of blas.entries())
+      if (structure !== NONE) sums[structure] += transformHash(transform, instance);
+    first ??= sums;
+    for (const [structure, sum] of sums.entries())
+      if (sum && first[structure] && sum !== first[structure]) moving.add(structure);
+  }
+  return moving;
+}
+
+export function transformHash(transforms: Float32Array, instance: number): number {
+  const bits = new Int32Array(transforms.buffer, transforms.byteOffset + instance * 48, 12);
+  return bits.reduce((hash, word) => scatter(hash ^ word), 1);
 }

@@ -59,8 +59,8 @@ export function weightOf(context: Context, blases: readonly Version[]): number {
   );
 }
 
-export interface Verdict extends Pick<Observation, "message" | "evidence" | "fix" | "isGuess"> {
-  /** For `severityOf`. */
+export interface Verdict extends Pick<Observation, "message" | "evidence" | "fix" | "assetFix" | "isGuess"> {
+  /** Stands in for a saving where there is none: see `severityOf`. */
   touched?: number;
 }
 
@@ -68,8 +68,11 @@ export function judged(
   { touched = 0, ...verdict }: Verdict,
   facts: Pick<Observation, "objects" | "cost" | "saving" | "subject">,
 ): Observation[] {
-  const severity = severityOf(facts.saving, touched);
-  return severity ? [{ ...verdict, ...facts, severity }] : [];
+  const { saving, cost } = facts;
+  // Only a guess is worth telling when its fix was tried and saved nothing.
+  const severity = severityOf(saving, saving && !verdict.isGuess ? 0 : touched);
+  const isUnseen = cost !== undefined && !mayBeWorthPricing(cost);
+  return severity ? [{ ...verdict, ...facts, severity: isUnseen ? "hint" : severity }] : [];
 }
 
 /** The first few suspects each by itself, and then the rest as one. */
@@ -83,7 +86,29 @@ export function subjectOf(objects: readonly Culprit[]): Culprit | undefined {
   return objects.length === 1 ? objects[0] : undefined;
 }
 
-/** Prices one change on the costliest suspects one by one, and on the rest together. */
+/** The rule that advises each change. */
+const RULE_OF = {
+  split: "empty-instance-box",
+  align: "diagonal-blas",
+  "split-triangles": "thin-triangles",
+  "drop-degenerate": "degenerate-triangles",
+  rebuild: "refit-decay",
+  "fast-trace": "missing-fast-trace-flag",
+} satisfies Record<BlasChange, string>;
+
+/** Meshes are mended one at a time, so the costliest get a finding each. A flag is set for all in one line. */
+export function pricedGroups<Suspect extends Version>(
+  context: Context,
+  kind: BlasChange,
+  suspects: readonly Suspect[],
+): Suspect[][] {
+  const sorted = byCost(context, suspects);
+  return (kind === "fast-trace" ? [sorted] : pricedTogether(sorted)).flatMap((group) =>
+    context.waivedApart(RULE_OF[kind], group, (suspect) => suspect),
+  );
+}
+
+/** Prices one change on each of `pricedGroups`. */
 export async function priceBlases<Suspect extends Version>(
   context: Context,
   kind: BlasChange,
@@ -92,13 +117,13 @@ export async function priceBlases<Suspect extends Version>(
 ): Promise<Observation[]> {
   const { workload } = context;
   const observations: Observation[] = [];
-  for (const group of pricedTogether(byCost(context, suspects))) {
+  for (const group of pricedGroups(context, kind, suspects)) {
     const cost = workload.costOf(group);
     const whatIf = { kind, structures: group.map(({ structure }) => structure) };
     const primitives = sumOf(group, (suspect) => suspect.primitiveCount);
     const saving = mayBeWorthPricing(cost) ? await workload.price(whatIf, primitives) : undefined;
     const objects = group.map((suspect) => structureCulprit(context, suspect));
-    const subject = subjectOf(objects);
+    const subject = kind === "fast-trace" ? undefined : subjectOf(objects);
     observations.push(...judged(describe(group, objects), { objects, subject, cost, saving }));
   }
   return observations;

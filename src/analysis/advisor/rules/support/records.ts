@@ -6,6 +6,7 @@ import { type BindingTable, hitRecord } from "../../../../model/dispatches.ts";
 import { RayFlag } from "../../../../model/flags.ts";
 import { memoize } from "../../../../model/memoize.ts";
 import { Outcome, RayKind } from "../../../../model/rays.ts";
+import { lacksInputs } from "../../../validation/gaps.ts";
 import type { Culprit } from "../../findings.ts";
 import type { Context } from "./context.ts";
 import { dispatchCulprit, instanceCulprit } from "./wording.ts";
@@ -27,6 +28,7 @@ export function groupAt({ groups, strideBytes }: BindingTable, record: number): 
 async function findRecords(context: Context): Promise<ReachedRecord[]> {
   const reached: ReachedRecord[] = [];
   const seen = context.capture.dispatches.map(() => ({ hit: new Set<number>(), miss: new Set<number>() }));
+  const isPartial = lacksInputs(context.capture);
   await context.replay.run({
     sample: context.workload.experiment?.sample,
     async onRays({ rays, results, captured }) {
@@ -36,7 +38,12 @@ async function findRecords(context: Context): Promise<ReachedRecord[]> {
       for (let row = 0; row < rays.count; row++) {
         const instance = results.instance[row];
         const kind = instance === NONE ? "miss" : "hit";
-        const isContradicted = rays.outcome[row] === (kind === "hit" ? Outcome.miss : Outcome.hit);
+        const isConfirmed =
+          kind === "hit" ? rays.instance[row] === instance : rays.outcome[row] === Outcome.miss;
+        const isContradicted =
+          rays.outcome[row] === (kind === "hit" ? Outcome.miss : Outcome.hit) ||
+          // The ray may have ended on something that the replay does not have.
+          (!isConfirmed && (isPartial || rays.instance[row] !== NONE));
         const runsNoShader = kind === "hit" && rays.flags[row] & RayFlag.skipClosestHit;
         if (rays.kind[row] !== RayKind.trace || isContradicted || runsNoShader) continue;
         const record =

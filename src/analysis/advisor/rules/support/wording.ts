@@ -24,6 +24,10 @@ export function structureCulprit(
   };
 }
 
+export function geometryCulprit(context: Context, blas: Version, geometry: number): Culprit {
+  return { ...structureCulprit(context, blas), geometry, isPart: blas.geometries.length > 1 || undefined };
+}
+
 /** A culprit for each structure that some builds wrote to. */
 export function rewrittenCulprits(context: Context, builds: readonly Version[]): Culprit[] {
   return groupsOf(builds, ({ structure }) => structure).map(([first]) => structureCulprit(context, first));
@@ -49,26 +53,59 @@ export function pipelineCulprit({ name, apiHash }: Pipeline): Culprit {
   return { kind: "pipeline", name: name || `pipeline ${hex64(apiHash)}`, pipelineHash: apiHash };
 }
 
-const KIND_NAMES = {
-  blas: "BLAS",
-  tlas: "TLAS",
-  instance: "BLAS",
-  dispatch: "dispatch",
-  pipeline: "pipeline",
+const KIND_NAMES: Record<Culprit["kind"], [one: string, several: string]> = {
+  blas: ["BLAS", "BLASes"],
+  tlas: ["TLAS", "TLASes"],
+  instance: ["BLAS", "BLASes"],
+  dispatch: ["dispatch", "dispatches"],
+  pipeline: ["pipeline", "pipelines"],
 };
+const NAMED_IN_SENTENCE = 3;
 
-/** `BLAS "urn"`, `instance 3 of BLAS 7`. */
-export function title({ kind, name, instance }: Culprit): string {
-  const isNumbered = new RegExp(`^${KIND_NAMES[kind]} (0x)?[\\da-f]+$`).test(name);
-  const own = isNumbered ? name : `${KIND_NAMES[kind]} "${name}"`;
-  return kind === "instance" ? `instance ${instance} of ${own}` : own;
+/** `"urn"`, or `7` for what has only a number. */
+function bareName({ kind, name }: Culprit): string {
+  return new RegExp(`^${KIND_NAMES[kind][0]} ((0x)?[\\da-f]+)$`).exec(name)?.[1] ?? `"${name}"`;
 }
 
-/** `BLAS "urn" and 3 more`. */
+/** `BLAS "urn"`, `instance 3 of BLAS 7`, `geometry 2 of BLAS "house"`. */
+export function title(culprit: Culprit): string {
+  const { kind, instance, geometry, isPart } = culprit;
+  const own = `${KIND_NAMES[kind][0]} ${bareName(culprit)}`;
+  if (kind === "instance") return `instance ${instance} of ${own}`;
+  return isPart ? `geometry ${geometry} of ${own}` : own;
+}
+
+/** `a`, `a and b`, `a, b, c and 9 more`. */
+function listed(names: readonly string[], total: number): string {
+  const shown = names.slice(0, NAMED_IN_SENTENCE);
+  const last = total > shown.length ? `${formatCount(total - shown.length)} more` : shown.pop();
+  return shown.length > 0 ? `${shown.join(", ")} and ${last}` : `${last}`;
+}
+
+/** `BLASes "urn", "wall" and 3 more`, `16 BLASes named "orb"`, `306 instances of BLAS "oak"`. */
 export function titles(objects: readonly Culprit[]): string {
-  return objects.length > 1
-    ? `${title(objects[0])} and ${formatCount(objects.length - 1)} more`
-    : title(objects[0]);
+  const [first] = objects;
+  if (objects.length === 1 || objects.some(({ kind }) => kind !== first.kind))
+    return listed(objects.slice(0, NAMED_IN_SENTENCE).map(title), objects.length);
+  const [one, several] = KIND_NAMES[first.kind];
+  const owners = groupsOf(objects, (object) => object.structure ?? object.dispatch ?? object.pipelineHash);
+  const names = [...new Set(owners.map(([owner]) => bareName(owner)))];
+  const whose =
+    owners.length === 1
+      ? `${one} ${names[0]}`
+      : names.length === 1
+        ? `${formatCount(owners.length)} ${several} named ${names[0]}`
+        : `${several} ${listed(names, owners.length)}`;
+  if (first.kind === "instance") return `${formatCount(objects.length)} instances of ${whose}`;
+  return objects.some(({ isPart }) => isPart)
+    ? `${formatCount(objects.length)} geometries of ${whose}`
+    : whose;
+}
+
+/** `8`, or `8 to 120` where the objects of a finding differ. */
+export function spanOf(values: readonly number[], format: (value: number) => string = formatCount): string {
+  const sorted = values.toSorted((a, b) => a - b);
+  return [...new Set([sorted[0], sorted[sorted.length - 1]].map((value) => format(value)))].join(" to ");
 }
 
 /** The form of a verb that agrees with `titles(objects)`. */
@@ -108,6 +145,8 @@ export interface Case {
   /** Completes a sentence that starts with the object's title. */
   fault: string;
   fix: string;
+  /** Needed where a rule has several fixes: a word for this one, which goes into the id of the finding. */
+  subject?: string;
 }
 
 /** One finding for each fix, however many objects need it and in however many versions. */
@@ -118,10 +157,14 @@ export function byFix(severity: Severity, cases: readonly Case[]): Observation[]
       (one) =>
         `${one.structure}/${one.kind === "instance" && one.instance}/${one.dispatch}/${one.pipelineHash}`,
     ).map(([first]) => first);
-    const [{ object, fault, fix }] = alike;
-    const others = objects.length > 1 ? ` The same goes for ${counted(objects.length - 1, "other")}.` : "";
-    const message = `${capitalised(title(object))} ${fault}.${others}`;
-    return { severity, message, objects, evidence: [], fix };
+    const [{ object, fault, fix, subject }] = alike;
+    const rest = objects.slice(1);
+    // The first fault may hold figures that are not those of the others.
+    const link = alike.every((one) => one.fault === fault)
+      ? "The same goes for"
+      : "The same kind of fault is in";
+    const message = `${capitalised(title(object))} ${fault}.${rest.length > 0 ? ` ${link} ${titles(rest)}.` : ""}`;
+    return { severity, subject, message, objects, evidence: [], fix };
   });
 }
 
