@@ -15,7 +15,6 @@ import {
   SCRATCH_WORDS,
   SKIPPED_RAY,
   SlotWord,
-  TIMELINE_BITS,
   TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
@@ -23,7 +22,7 @@ import {
 
 /** Positions of members in the structures that `RayMemory` declares. */
 const ControlMember = { bufferAddress: 0, counters: 1 } as const;
-const BufferMember = { limits: 0, resolutionScale: 1, timelines: 2, words: 3 } as const;
+const BufferMember = { limits: 0, resolutionScale: 1, words: 2 } as const;
 
 /** A token is read and written as vectors of this many words. */
 const GROUP_WORDS = 4;
@@ -35,6 +34,7 @@ export const CallShift = { anyHit: 0, intersection: COUNT_BITS } as const;
 
 /** The ray buffer, inside a function that has found recording switched on. */
 export interface OpenBuffer {
+  address: Value;
   pointer: Value;
   tokensAddress: [low: Value, high: Value];
   tokenCapacity: Value;
@@ -76,6 +76,7 @@ export class RayMemory {
   readonly #controlAddress: Value;
   readonly #controlType: Id;
   readonly #bufferType: Id;
+  readonly #timelinesType: Id;
   readonly #tokenType: Id;
   readonly #scope: number;
   readonly #launchScope: number;
@@ -100,9 +101,10 @@ export class RayMemory {
     this.#bufferType = this.#blockPointer([
       [editor.uvec(4), HeaderWord.tokensAddress],
       [editor.uint, HeaderWord.resolutionScale],
-      [array(editor.uvec(4), GROUP_BYTES, 2 ** TIMELINE_BITS), HeaderWord.scratch],
       [array(editor.uint, 4), HeaderWord.scratch + FIRST_CELL_WORD],
     ]);
+    // A second view of the buffer, as a compiler may take minutes over a long array of fixed length.
+    this.#timelinesType = this.#blockPointer([[array(editor.uvec(4), GROUP_BYTES), HeaderWord.scratch]]);
     this.#tokenType = this.#blockPointer(
       Array.from({ length: TokenWord.count / GROUP_WORDS }, (_, group) => [
         editor.uvec(GROUP_WORDS),
@@ -141,6 +143,7 @@ export class RayMemory {
     );
     const words = body.split(limits, GROUP_WORDS);
     return {
+      address,
       pointer,
       tokensAddress: [words[HeaderWord.tokensAddress], words[HeaderWord.tokensAddress + 1]],
       tokenCapacity: words[HeaderWord.tokenCapacity],
@@ -188,7 +191,7 @@ export class RayMemory {
 
   /** Points to the timeline of a number below `2 ** TIMELINE_BITS`. */
   timeline(code: Code, buffer: OpenBuffer, index: Value): Value {
-    return field(code, this.#editor.uvec(4), buffer.pointer, BufferMember.timelines, index);
+    return field(code, this.#editor.uvec(4), code.bitcast(this.#timelinesType, buffer.address), 0, index);
   }
 
   /** Points to a `TokenWord`. */
