@@ -1,160 +1,147 @@
-// What capture costs the program and the host, on the example path tracer. Meant for a real GPU.
-// Usage: npm run bench:capture [-- --json --small]. `--small` is a size that lavapipe can run.
+// What capture costs the program and the host. Meant for a real GPU.
+// Usage: npm run bench:capture [-- --json --small PART...]. `--small` is a size that lavapipe can run.
 
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { fromRoot } from "../scripts/paths.ts";
-import { toolchain } from "../scripts/toolchain.ts";
-import { summarize } from "../src/analysis/statistics/summary.ts";
 import { printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
 import { formatBytes, formatCount, formatDuration } from "../src/model/units.ts";
 import { openFile } from "../src/node/files.ts";
+import { measureFrame, measureOverhead } from "./capture/example.ts";
+import { GAME, measureTrigger, measureWaiting } from "./capture/game.ts";
+import { type Costs, type Growth, measureGrowth } from "./capture/growth.ts";
 import { measurePacking } from "./capture/packing.ts";
+import { capturePath, folder, rayscope } from "./capture/runs.ts";
 
-const { values: options } = parseArgs({ options: { small: { type: "boolean" }, json: { type: "boolean" } } });
+const { values: options, positionals } = parseArgs({
+  options: { small: { type: "boolean" }, json: { type: "boolean" } },
+  allowPositionals: true,
+});
+const { small } = options;
 
-const SIZE = options.small ? "320x180" : "1920x1080";
-const HEAVY = ["--triangles", options.small ? "60000" : "1000000", "--bounces", "4"];
-const CHEAP = ["--triangles", "5000", "--bounces", "0"];
-// The first frames warm the caches and bring the GPU's clock up.
-const WARM_FRAMES = options.small ? 4 : 300;
-const DORMANT_FRAMES = options.small ? 2 : 20;
-const RECORDED_FRAMES = options.small ? 3 : 5;
-const LARGE_FRAME_RAYS = options.small ? 1e6 : 20e6;
+const SMALL_GAME = {
+  meshes: 20,
+  instances: 200,
+  skinned: 2,
+  streamed: 1,
+  dispatches: 30,
+  binds: 100,
+  sets: 2,
+  size: 64,
+};
+const PLAN = small
+  ? { switches: SMALL_GAME, warmFrames: 4, timedFrames: 10, rounds: 1 }
+  : { switches: GAME, warmFrames: 100, timedFrames: 300, rounds: 3 };
+// As many rays as the example has.
+const LARGE_GAME_SIZE = small ? 256 : 2608;
+const HEAVY = { size: small ? "160x90" : "1920x1080", triangles: small ? 20_000 : 1_000_000, bounces: 4 };
+const CHEAP = { ...HEAVY, triangles: 5000, bounces: 0 };
+const SCHEDULE = small
+  ? { warmFrames: 4, dormantFrames: 2, recordedFrames: 2 }
+  : { warmFrames: 300, dormantFrames: 20, recordedFrames: 3 };
 
-const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
-const capturePath = join(folder, "bench.rayscope");
-const env = { ...process.env, ...toolchain({ allowGpu: true }).environment };
+const ratio = (value: number): string => `${value.toFixed(3)}×`;
+const right = <Row>(title: string, cell: (row: Row) => string) => ({ title, align: "right" as const, cell });
 
-function run([program, ...args]: string[]): string {
-  const { status, stdout, stderr } = spawnSync(program, args, { env, encoding: "utf8", maxBuffer: 1 << 28 });
-  if (status !== 0) throw new Error(`${program} ${args.join(" ")} failed:\n${stderr}`);
-  return stdout;
-}
+type Saved = Omit<Awaited<ReturnType<typeof measureFrame>>, "infoPeakBytes">;
 
-function example(workload: string[], frames: number, samples = 1): string[] {
-  const counts = ["--size", SIZE, "--samples", String(samples), "--frames", String(frames)];
+function savingTable(rows: Saved[]): string[] {
   return [
-    fromRoot("build/programs/path-tracer"),
-    ...workload,
-    ...counts,
-    "--times",
-    "--output",
-    join(folder, "out.png"),
+    "Targets for 6.8 million rays: a stall of 250 ms, and on disk in 2 s.",
+    ...table(rows, [
+      right("Rays", (row: Saved) => formatCount(row.rayCount)),
+      right("Lost", (row: Saved) => formatCount(row.lostRayCount)),
+      right("The frame takes", (row: Saved) => formatDuration(row.stallNs)),
+      right("On disk after", (row: Saved) => formatDuration(row.onDiskNs)),
+      right("Bytes a ray", (row: Saved) => row.bytesPerRay.toFixed(1)),
+      right("Host memory", (row: Saved) => formatBytes(row.hostPeakBytes)),
+    ]),
   ];
 }
 
-/** Runs the command line, and reports its own peak memory without that of the program it starts. */
-function rayscope(...args: string[]): { stdout: string; peakBytes: number } {
-  const report = join(folder, "peak");
-  const save = `fs.writeFileSync(${JSON.stringify(report)}, fs.readFileSync("/proc/self/status"))`;
-  const hook = `import fs from "node:fs"; process.on("exit", () => ${save});`;
-  const preload = `data:text/javascript,${encodeURIComponent(hook)}`;
-  const stdout = run([process.execPath, "--import", preload, fromRoot("dist/cli/main.js"), ...args]);
-  return { stdout, peakBytes: Number(/VmHWM:\s*(\d+)/.exec(readFileSync(report, "utf8"))?.[1]) * 1024 };
-}
-
-function capture(frames: string, command: string[]): ReturnType<typeof rayscope> {
-  return rayscope("capture", "-o", capturePath, "--headless", "--frame", frames, "--", ...command);
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
-
-/** The program's own timestamps around its trace, so that all three figures are taken the same way. */
-function traceTimes(stdout: string): number[] {
-  return JSON.parse(stdout).frames.map((frame: { traceNs: number }) => frame.traceNs);
-}
-
-async function measureOverhead(workload: string[]): Promise<Record<string, number>> {
-  // The GPU idles while a frame's rays are saved, so it is warmed again before each recorded frame.
-  const recorded = Array.from({ length: RECORDED_FRAMES }, (_, index) => (index + 1) * WARM_FRAMES);
-  const dormant = recorded.flatMap((frame) =>
-    Array.from({ length: DORMANT_FRAMES }, (_, back) => frame - 1 - back),
-  );
-  const command = example(workload, Math.max(...recorded) + 1);
-  const plain = traceTimes(run([...command, "--no-present"]));
-  const captured = traceTimes(capture(recorded.join(), command).stdout);
-  // The scene moves, so each frame is held against the same frame without capture.
-  const versusPlain = (frames: number[]): number =>
-    median(frames.map((frame) => captured[frame] / plain[frame]));
-  return {
-    rayCount: (await openFile(capturePath)).dispatches[0].rayCount,
-    plainNs: median(dormant.map((frame) => plain[frame])),
-    dormantVsPlain: versusPlain(dormant),
-    recordingVsPlain: versusPlain(recorded),
-  };
-}
-
-/** One captured frame, and one more to show when the program got going again. */
-async function measureFrame(samples: number): Promise<Record<string, number>> {
-  const hostPeakBytes = capture("2", example(HEAVY, 4, samples)).peakBytes;
-  const finishedNs = process.hrtime.bigint();
-  const file = await openFile(capturePath);
-  const startOf = (frame: number): bigint =>
-    file.timeline.submits.find((submit) => submit.frame === frame)?.cpuNs ?? 0n;
-  const { rayCount, lostRayCount } = summarize(file);
-  return {
-    rayCount,
-    lostRayCount,
-    stallNs: Number(startOf(3) - startOf(2)),
-    toFileNs: Number(finishedNs - startOf(2)),
-    bytesPerRay: statSync(capturePath).size / rayCount,
-    hostPeakBytes,
-    infoPeakBytes: rayscope("info", capturePath).peakBytes,
-  };
-}
-
-try {
-  printNote("timing the trace without capture, dormant and recording");
-  const heavy = await measureOverhead(HEAVY);
-  const cheap = await measureOverhead(CHEAP);
-  printNote("capturing one frame, and replaying it");
-  const frame = await measureFrame(1);
-  const { agreement } = JSON.parse(rayscope("replay", capturePath, "--json").stdout);
-  const file = await openFile(capturePath);
-  const packing = await measurePacking(file, join(folder, "tokens"));
-  printNote("capturing a large frame");
-  const largeFrame = await measureFrame(Math.ceil(LARGE_FRAME_RAYS / frame.rayCount));
-  const packVsZstd = packing && packing.hostSeconds / packing.zstdSeconds;
-  const device = `${file.origin.device?.name}, ${file.origin.device?.driver}`;
-
-  const ratio = (value: number): string => `${value.toFixed(3)}×`;
-  if (options.json) printJson({ device, heavy, cheap, frame, largeFrame, agreement, packing, packVsZstd });
-  else {
-    printLines([
-      `${device}, ${SIZE}. Targets for the first row: 1.03× dormant, 1.10× recording.`,
-      ...table(Object.entries({ "4 bounces": heavy, "cheap rays": cheap }), [
-        { title: "Workload", cell: ([name]) => name },
-        { title: "Rays", align: "right", cell: ([, row]) => formatCount(row.rayCount) },
-        { title: "Plain", align: "right", cell: ([, row]) => formatDuration(row.plainNs) },
-        { title: "Dormant", align: "right", cell: ([, row]) => ratio(row.dormantVsPlain) },
-        { title: "Recording", align: "right", cell: ([, row]) => ratio(row.recordingVsPlain) },
-      ]),
-      "",
-      ...table(
-        [frame, largeFrame],
-        [
-          { title: "Rays", align: "right", cell: (row) => formatCount(row.rayCount) },
-          { title: "Lost", align: "right", cell: (row) => formatCount(row.lostRayCount) },
-          { title: "Frame's stall", align: "right", cell: (row) => formatDuration(row.stallNs) },
-          { title: "To the file", align: "right", cell: (row) => formatDuration(row.toFileNs) },
-          { title: "Bytes a ray", align: "right", cell: (row) => row.bytesPerRay.toFixed(1) },
-          { title: "Host memory", align: "right", cell: (row) => formatBytes(row.hostPeakBytes) },
-          { title: "info memory", align: "right", cell: (row) => formatBytes(row.infoPeakBytes) },
-        ],
-      ),
-      "",
+const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> = {
+  async waiting() {
+    const result = await measureWaiting(PLAN);
+    const { plainNs, dormantNs, dormantVsPlain, hostCpuNs, pause, longestOutsidePauseNs } = result;
+    const lines = [
+      `The game's frame takes ${formatDuration(plainNs)} alone and ${formatDuration(dormantNs)} dormant: ${ratio(dormantVsPlain)} (target: 1.25×).`,
+      `The host spends ${formatDuration(hostCpuNs)} of CPU on each (target: 5 ms).`,
+      `With the host paused for 5 s, ${formatCount(pause.frameCount)} frames take ${formatDuration(pause.frameNs)} each. ` +
+        `The longest takes ${formatDuration(pause.longestNs)}, and ${formatDuration(longestOutsidePauseNs)} outside the pause.`,
+    ];
+    return [result, lines];
+  },
+  async trigger() {
+    const large = { ...PLAN, switches: { ...PLAN.switches, size: LARGE_GAME_SIZE } };
+    const rows = [await measureTrigger(PLAN), await measureTrigger(large)];
+    return [rows, [`A frame of the game on ${rows[0].device}.`, ...savingTable(rows)]];
+  },
+  async overhead() {
+    const rows = [
+      { name: "4 bounces", ...(await measureOverhead(HEAVY, SCHEDULE)) },
+      { name: "cheap rays", ...(await measureOverhead(CHEAP, SCHEDULE)) },
+    ];
+    type Row = (typeof rows)[number];
+    const columns = [
+      { title: "Workload", cell: (row: Row) => row.name },
+      right("Rays", (row: Row) => formatCount(row.rayCount)),
+      right("Plain", (row: Row) => formatDuration(row.plainNs)),
+      right("Dormant", (row: Row) => ratio(row.dormantVsPlain)),
+      right("Recording", (row: Row) => ratio(row.recordingVsPlain)),
+    ];
+    return [
+      rows,
+      [
+        "The example's trace. Targets for the first row: 1.03× dormant, 1.10× recording.",
+        ...table(rows, columns),
+      ],
+    ];
+  },
+  async saving() {
+    const rows = [await measureFrame(HEAVY), await measureFrame({ ...HEAVY, samples: 3 })];
+    const memory = rows.map((row) => formatBytes(row.infoPeakBytes)).join(" and ");
+    return [rows, ["A frame of the example.", ...savingTable(rows), `info reads them in ${memory}.`]];
+  },
+  async rays() {
+    await measureFrame(HEAVY);
+    const { agreement } = JSON.parse((await rayscope(["replay", capturePath, "--json"])).lines.join(""));
+    const packing = await measurePacking(await openFile(capturePath), join(folder, "tokens"));
+    const lines = [
       `Replay agrees on ${formatCount(agreement.agreed)} of ${formatCount(agreement.compared)} rays.`,
-      packVsZstd
-        ? `Packing takes ${ratio(packVsZstd)} the time of zstd -1 (target: 3×).`
+      packing
+        ? `Packing takes ${ratio(packing.hostSeconds / packing.zstdSeconds)} the time of zstd -1 (target: 3×).`
         : "Packing was not measured: install zstd.",
-    ]);
-  }
-} finally {
-  rmSync(folder, { recursive: true, force: true });
+    ];
+    return [{ agreement, packing }, lines];
+  },
+  async growth() {
+    const rows = await measureGrowth(small ? 0.01 : 1, (row) => printNote(JSON.stringify(row)));
+    const column = (title: string, cost: keyof Costs, format: (value: number) => string) =>
+      right(
+        title,
+        ({ usual, tenfold }: Growth) => `${format(usual[cost])} ×${(tenfold[cost] / usual[cost]).toFixed(1)}`,
+      );
+    const columns = [
+      { title: "Switch", cell: (row: Growth) => `${row.name}=${row.size}` },
+      column("Whole run", "runNs", formatDuration),
+      column("Dormant frame", "dormantNs", formatDuration),
+      column("Captured frame", "stallNs", formatDuration),
+      column("Host CPU", "hostCpuNs", formatDuration),
+      column("Host memory", "hostPeakBytes", formatBytes),
+      column("File", "fileBytes", formatBytes),
+    ];
+    return [
+      rows,
+      ["Each cost, and its growth with ten times the work (target: ×10).", ...table(rows, columns)],
+    ];
+  },
+};
+
+const unknown = positionals.find((name) => !(name in PARTS));
+if (unknown) throw new Error(`${unknown} is not a part. They are: ${Object.keys(PARTS).join(", ")}.`);
+const results: Record<string, unknown> = {};
+for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
+  const [result, lines] = await PARTS[name]();
+  results[name] = result;
+  if (!options.json) printLines([...lines, ""]);
 }
+if (options.json) printJson(results);

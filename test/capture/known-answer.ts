@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { OPTIONAL_RAY_COLUMNS } from "../../src/model/rays.ts";
 import { structureName } from "../../src/model/scene.ts";
 import { triangleCorners } from "../../src/model/structures.ts";
 import {
@@ -44,7 +45,7 @@ async function raysByLaunch(capture, dispatch, launchCount) {
   expect(launches.flat().length).toBe(rays.length);
   return launches.map((own) =>
     own.map(({ launch: _, ...ray }) => ({
-      ...ray,
+      ...Object.fromEntries(Object.entries(ray).filter(([name]) => !OPTIONAL_RAY_COLUMNS.includes(name))),
       parent: ray.parent === undefined ? undefined : own.indexOf(rays[ray.parent]),
       tlas: structureName(capture, capture.builds[ray.tlas].structure),
     })),

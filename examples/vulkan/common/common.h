@@ -238,6 +238,7 @@ typedef struct {
 } Swapchain;
 
 Swapchain swapchain_create(const Gpu *gpu, VkExtent2D size);
+void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to);
 // Presents a buffer of 8-bit blue, green, red and alpha, and so ends a frame.
 void swapchain_present(const Gpu *gpu, const Swapchain *swapchain, const Buffer *pixels);
 void swapchain_destroy(const Gpu *gpu, Swapchain *swapchain);
