@@ -60,14 +60,31 @@ interface Run {
 
 async function measure(name: string, switches: string[]): Promise<Run> {
   const path = join(folder, `${name}.rayscope`);
-  const example = [fromRoot("build/programs/path-tracer"), ...WORKLOAD, "--samples", "1", "--times", ...switches];
+  const example = [
+    fromRoot("build/programs/path-tracer"),
+    ...WORKLOAD,
+    "--samples",
+    "1",
+    "--times",
+    ...switches,
+  ];
   example.push("--frames", String(FRAMES), "--output", join(folder, "out.png"));
   const plain = await runForJson([...example, "--no-present"]);
   const capture = ["capture", "-o", path, "--headless", "--frame", String(FRAMES - 1), "--"];
   const captured = await runForJson([...RAYSCOPE, ...capture, ...example]);
   const lateNs = ({ frames }: { frames: { traceNs: number }[] }): number =>
-    quantile(frames.slice(-1 - TIMED_FRAMES, -1).map(({ traceNs }) => traceNs).sort((a, b) => a - b), 0.5);
-  const times = { plainNs: lateNs(plain), dormantNs: lateNs(captured), recordingNs: captured.frames.at(-1).traceNs };
+    quantile(
+      frames
+        .slice(-1 - TIMED_FRAMES, -1)
+        .map(({ traceNs }) => traceNs)
+        .sort((a, b) => a - b),
+      0.5,
+    );
+  const times = {
+    plainNs: lateNs(plain),
+    dormantNs: lateNs(captured),
+    recordingNs: captured.frames.at(-1).traceNs,
+  };
   printNote(`${name}: ${Object.values(times).map(formatDuration).join(", ")} plain, dormant and recording`);
   return { device: plain.device, path, ...times };
 }
@@ -85,7 +102,9 @@ try {
   for (const { slow, turns } of PLANTS)
     runs.push(await measure(`${slow}-${turns}`, ["--slow", slow, "--turns", String(turns)]));
   const [before, ...profiles]: DispatchProfile[] = await Promise.all(
-    [base, ...runs].map(async ({ path }) => (await runForJson([...RAYSCOPE, "profile", path, "--json"])).dispatches[0]),
+    [base, ...runs].map(
+      async ({ path }) => (await runForJson([...RAYSCOPE, "profile", path, "--json"])).dispatches[0],
+    ),
   );
   const rows = PLANTS.map((plant, at) => {
     const added = 1 - base.plainNs / runs[at].plainNs;
@@ -97,7 +116,8 @@ try {
   const worstError = Math.max(...rows.map(({ error }) => error));
   const [dormantVsPlain, recordingVsPlain] = [base.dormantNs / base.plainNs, base.recordingNs / base.plainNs];
   const points = (share: number): string => (share * 100).toFixed(1);
-  if (options.json) printJson({ device: base.device, rows, meanError, worstError, dormantVsPlain, recordingVsPlain });
+  if (options.json)
+    printJson({ device: base.device, rows, meanError, worstError, dormantVsPlain, recordingVsPlain });
   else {
     printLines([
       base.device,

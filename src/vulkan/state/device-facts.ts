@@ -23,6 +23,8 @@ export function deviceFacts(message: MessageNamed<"device">): DeviceFacts {
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
   return {
     ...message,
+    // Timed shaders hang NVIDIA's driver.
+    hasShaderClock: message.hasShaderClock && vendorId !== 0x10de,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
     tickPeriod: BigInt(Math.round(message.nsPerTick * 2 ** Number(PERIOD_FRACTION_BITS))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {
