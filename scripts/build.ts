@@ -2,7 +2,7 @@
 
 import { errorMessage } from "../src/model/errors.ts";
 
-const STEPS = ["kernel", "library", "layer", "runner", "programs", "viewer"];
+const STEPS = ["kernel", "library", "layer", "runner", "windows", "programs", "viewer"];
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : STEPS;
 const unknown = wanted.find((name) => !STEPS.includes(name));

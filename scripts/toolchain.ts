@@ -4,7 +4,10 @@ import { fromRoot } from "./paths.ts";
 
 /** What builds and runs the layer and the Vulkan programs. Paths are absolute; what is missing is absent. */
 export interface Toolchain {
+  /** For Linux, on Linux. */
   compiler?: string;
+  /** mingw-w64, on any system. */
+  windowsCompiler?: string;
   /** Holds `vulkan/vulkan.h`, 1.4 or later. */
   includeDir?: string;
   /** Holds `libvulkan.so.1`. */
@@ -21,6 +24,7 @@ export interface Toolchain {
 }
 
 export const VALIDATION_MANIFEST = "VkLayer_khronos_validation.json";
+export const PROGRAM_SUFFIX = process.platform === "win32" ? ".exe" : "";
 export const LOADER = "libvulkan.so.1";
 
 /** The Vulkan version of Mesa 24.1, the first whose lavapipe has ray tracing pipelines. */
@@ -39,7 +43,9 @@ function searchPath(variable: string): string[] {
 
 export function findProgram(names: string[], moreFolders: string[] = []): string | undefined {
   const folders = [...searchPath("PATH"), ...moreFolders];
-  return names.flatMap((name) => folders.map((folder) => resolve(folder, name))).find(existsSync);
+  return names
+    .flatMap((name) => folders.map((folder) => resolve(folder, name + PROGRAM_SUFFIX)))
+    .find(existsSync);
 }
 
 function hasRecentHeaders(includeDir: string): boolean {
@@ -90,7 +96,9 @@ export function toolchain(options: { allowGpu?: boolean } = {}): Toolchain {
   const tool = (...names: string[]): string | undefined => findProgram(names, under("bin"));
   const cached = (name: string): string | undefined => [join(cache.prefix, "bin", name)].find(existsSync);
   return {
-    compiler: findProgram([...searchPath("CC"), "cc", "gcc", "clang"]),
+    compiler:
+      process.platform === "linux" ? findProgram([...searchPath("CC"), "cc", "gcc", "clang"]) : undefined,
+    windowsCompiler: findProgram(["x86_64-w64-mingw32-gcc"]),
     includeDir: under("include").find(hasRecentHeaders),
     libraryDir,
     glslang: cached("glslang") ?? tool("glslang", "glslangValidator"),

@@ -7,7 +7,11 @@
 #include <stdint.h>
 #include <vulkan/vulkan_core.h>
 
+#ifdef _WIN32
+#define OS_EXPORT __declspec(dllexport)
+#else
 #define OS_EXPORT __attribute__((visibility("default")))
+#endif
 
 // ---- The process
 

@@ -123,6 +123,8 @@ const Hook surface_hooks[] = {
     {"vkCreateXcbSurfaceKHR", (PFN_vkVoidFunction)create_surface},
     {"vkCreateXlibSurfaceKHR", (PFN_vkVoidFunction)create_surface},
     {"vkCreateWaylandSurfaceKHR", (PFN_vkVoidFunction)create_surface},
+    {"vkCreateWin32SurfaceKHR", (PFN_vkVoidFunction)create_surface},
+    {"vkGetPhysicalDeviceWin32PresentationSupportKHR", (PFN_vkVoidFunction)can_present},
     {"vkGetPhysicalDeviceXcbPresentationSupportKHR", (PFN_vkVoidFunction)can_present},
     {"vkGetPhysicalDeviceXlibPresentationSupportKHR", (PFN_vkVoidFunction)can_present},
     {"vkGetPhysicalDeviceWaylandPresentationSupportKHR", (PFN_vkVoidFunction)can_present},

@@ -4,6 +4,7 @@
 // It is a library that Node loads, not a program, since a program's start-up code would tie it to the C
 // library that it was built against.
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,11 +13,23 @@
 
 enum { MAX_DEVICES = 32, MAX_EXTENSIONS = 1024 };
 
-static FILE *report;
+static OsFile report_file;
 static PFN_vkGetInstanceProcAddr get_function;
 static VkInstance instance;
 
 #define CALL(name) ((PFN_##name)get_function(instance, #name))
+
+// Each line is written at once: what was found before a driver crashes is worth having.
+static void report(const char *format, ...) {
+  static uint64_t offset;
+  char line[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  os_write_file(report_file, offset, line, strlen(line));
+  offset += strlen(line);
+}
 
 static bool has_extension(VkPhysicalDevice gpu, const char *name) {
   static VkExtensionProperties extensions[MAX_EXTENSIONS];
@@ -59,9 +72,9 @@ static void describe(VkPhysicalDevice gpu) {
   bool pipelines = has_extension(gpu, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME);
   bool queries = has_extension(gpu, VK_KHR_RAY_QUERY_EXTENSION_NAME);
   driver.driverInfo[strcspn(driver.driverInfo, "\t\n")] = 0;
-  fprintf(report, "device\t%s\t%s %s\t%d\t%d\n", properties.properties.deviceName, driver.driverName,
-          driver.driverInfo, pipelines, queries);
-  if (pipelines || queries) fprintf(report, "created\t%d\n", try_device(gpu));
+  report("device\t%s\t%s %s\t%d\t%d\n", properties.properties.deviceName, driver.driverName,
+         driver.driverInfo, pipelines, queries);
+  if (pipelines || queries) report("created\t%d\n", try_device(gpu));
 }
 
 static void probe(void) {
@@ -69,8 +82,8 @@ static void probe(void) {
   if (!get_function) return;
   uint32_t version = VK_API_VERSION_1_0;
   if (CALL(vkEnumerateInstanceVersion)) CALL(vkEnumerateInstanceVersion)(&version);
-  fprintf(report, "loader\t%u.%u.%u\n", VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version),
-          VK_API_VERSION_PATCH(version));
+  report("loader\t%u.%u.%u\n", VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version),
+         VK_API_VERSION_PATCH(version));
 
   VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                    .apiVersion = VK_API_VERSION_1_2};
@@ -86,10 +99,8 @@ static void probe(void) {
 
 OS_EXPORT void napi_register_module_v1(void) {
   const char *path = os_variable("RAYSCOPE_PROBE_FILE");
-  report = path ? fopen(path, "w") : NULL;
-  if (!report) _Exit(EXIT_FAILURE);
-  // What was found before a driver crashes is worth having.
-  setvbuf(report, NULL, _IOLBF, 0);
+  report_file = path ? os_open_file(path) : OS_NO_FILE;
+  if (report_file == OS_NO_FILE) _Exit(EXIT_FAILURE);
   probe();
   _Exit(EXIT_SUCCESS);
 }

@@ -1,20 +1,35 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as rayBuffer from "../../src/spirv/ray-buffer.ts";
+import { standingManifest } from "../../src/vulkan/process/manifest.ts";
 import * as protocol from "../../src/vulkan/protocol/index.ts";
 import { fromRoot, isStale } from "../paths.ts";
-import { toolchain } from "../toolchain.ts";
+import {
+  buildIfPossible,
+  compileC,
+  osUnit,
+  ownTarget,
+  RELEASE_FLAGS,
+  type Target,
+  WINDOWS_FLAGS,
+} from "./native.ts";
 import { wireHeader } from "./wire.ts";
 
 const SOURCES = fromRoot("layer");
 const GENERATED = join(SOURCES, "generated");
-const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", "-fPIC", "-shared", "-fvisibility=hidden", `-I${SOURCES}`];
-// An install meets compilers that were never tried, and a new warning must not cost it the layer.
-const INSTALLING = process.env.npm_lifecycle_event === "prepare";
-if (!INSTALLING) C_FLAGS.push("-Werror");
-const RELEASE_FLAGS = ["-O2", "-s"];
-const LIBRARY = "libVkLayer_rayscope.so";
+const SYSTEMS = {
+  linux: { library: "libVkLayer_rayscope.so", probe: "probe.so", flags: ["-fPIC", "-fvisibility=hidden"] },
+  windows: { library: "VkLayer_rayscope.dll", probe: "probe.dll", flags: WINDOWS_FLAGS },
+};
+
+function compileLibrary(target: Target, args: string[], output: string): void {
+  compileC(
+    target,
+    ["-shared", `-I${SOURCES}`, osUnit(target), ...args, ...SYSTEMS[target.system].flags],
+    output,
+  );
+}
 
 /** Switch cases that give the size of each extensible structure, matched to its type constant by name. */
 function structureSizes(includeDir: string): string {
@@ -33,10 +48,10 @@ function structureSizes(includeDir: string): string {
 }
 
 /** Returns the path of the library, or nothing where the tools to build it are missing. */
-export function buildLayer(folder: string, extraFlags: string[]): string | undefined {
-  const { compiler, includeDir, glslang } = toolchain();
-  if (process.platform !== "linux" || !compiler || !includeDir || !glslang) return undefined;
-  const output = join(folder, LIBRARY);
+export function buildLayer(folder: string, extraFlags: string[], target = ownTarget()): string | undefined {
+  if (!target) return undefined;
+  const { includeDir, glslang } = target;
+  const output = join(folder, SYSTEMS[target.system].library);
   const sources = readdirSync(SOURCES, { recursive: true, encoding: "utf8" })
     .filter((name) => /\.(c|h|comp)$/.test(name) && !/^(generated|probe)\b/.test(name))
     .map((name) => join(SOURCES, name));
@@ -56,35 +71,25 @@ export function buildLayer(folder: string, extraFlags: string[]): string | undef
     join(SOURCES, "commands/gather.comp"),
   ];
   execFileSync(glslang, [...shader, "-o", join(GENERATED, "gather.h")], { stdio: "inherit" });
-  const units = sources.filter((path) => path.endsWith(".c"));
-  execFileSync(compiler, [...C_FLAGS, ...extraFlags, "-isystem", includeDir, ...units, "-o", output], {
-    stdio: "inherit",
-  });
+  const units = sources.filter((path) => path.endsWith(".c") && dirname(path) !== join(SOURCES, "os"));
+  compileLibrary(target, [...extraFlags, ...units], output);
   return output;
 }
 
-function buildProbe(folder: string): void {
-  const { compiler = "cc", includeDir = "" } = toolchain();
-  const sources = ["probe/probe.c", "os/linux.c"].map((name) => join(SOURCES, name));
-  const output = join(folder, "probe.so");
-  if (!isStale(output, sources)) return;
-  execFileSync(
-    compiler,
-    [...C_FLAGS, ...RELEASE_FLAGS, "-isystem", includeDir, ...sources, "-ldl", "-o", output],
-    { stdio: "inherit" },
-  );
+export function releaseLayer(target: Target): void {
+  const folder = fromRoot("dist/layer", target.arch);
+  const { library, probe } = SYSTEMS[target.system];
+  buildLayer(folder, RELEASE_FLAGS, target);
+  const probeSource = join(SOURCES, "probe/probe.c");
+  const libraries = target.system === "linux" ? ["-ldl"] : [];
+  if (isStale(join(folder, probe), [probeSource, osUnit(target)]))
+    compileLibrary(target, [...RELEASE_FLAGS, probeSource, ...libraries], join(folder, probe));
+  if (target.system === "windows")
+    writeFileSync(join(folder, library.replace(".dll", ".json")), standingManifest(library));
 }
 
 export function build(): void {
-  const folder = fromRoot("dist/layer", process.arch);
-  try {
-    if (buildLayer(folder, RELEASE_FLAGS)) {
-      buildProbe(folder);
-      return;
-    }
-  } catch (error) {
-    // The compiler has printed the cause, and every command but capture works without the layer.
-    if (!INSTALLING) throw error;
-  }
-  console.error("The capture layer was not built: it needs Linux, a C compiler, Vulkan headers and glslang.");
+  const excuse =
+    "The capture layer was not built: it needs Linux or Windows, a C compiler, Vulkan headers and glslang.";
+  buildIfPossible(ownTarget(), excuse, releaseLayer);
 }

@@ -4,17 +4,21 @@ import { join } from "node:path";
 import * as protocol from "../../src/measure/protocol.ts";
 import * as rayLayout from "../../src/measure/ray-layout.ts";
 import { fromRoot, isStale } from "../paths.ts";
-import { toolchain } from "../toolchain.ts";
+import {
+  buildIfPossible,
+  compileC,
+  osUnit,
+  ownTarget,
+  RELEASE_FLAGS,
+  type Target,
+  WINDOWS_FLAGS,
+} from "./native.ts";
 import { wireHeader } from "./wire.ts";
 
 const SOURCES = fromRoot("runner");
 const SHADERS = join(SOURCES, "shaders");
 const GENERATED = fromRoot("build/runner");
-const SHARED_UNITS = ["layer/os/linux.c", "layer/base/containers.c"].map((path) => fromRoot(path));
 const INPUTS = ["runner", "layer/os", "layer/base", "src/measure/protocol.ts", "src/measure/ray-layout.ts"];
-// An install meets compilers that were never tried, and a new warning must not cost it the runner.
-const INSTALLING = process.env.npm_lifecycle_event === "prepare";
-const C_FLAGS = ["-std=c11", "-Wall", "-Wextra", ...(INSTALLING ? [] : ["-Werror"])];
 
 function shaderConstant([name, value]: [string, unknown]): string {
   if (typeof value !== "number") return "";
@@ -31,10 +35,10 @@ function compileShader(glslang: string, name: string): string {
 }
 
 /** Returns the path of the program, or nothing where the tools to build it are missing. */
-export function buildRunner(folder: string, extraFlags: string[]): string | undefined {
-  const { compiler, includeDir, glslang } = toolchain();
-  if (process.platform !== "linux" || !compiler || !includeDir || !glslang) return undefined;
-  const output = join(folder, "rayscope-runner");
+export function buildRunner(folder: string, extraFlags: string[], target = ownTarget()): string | undefined {
+  if (!target) return undefined;
+  const { glslang, system } = target;
+  const output = join(folder, system === "windows" ? "rayscope-runner.exe" : "rayscope-runner");
   if (
     !isStale(
       output,
@@ -51,25 +55,24 @@ export function buildRunner(folder: string, extraFlags: string[]): string | unde
     join(GENERATED, "runner_shaders.h"),
     shaders.map((name) => compileShader(glslang, name)).join(""),
   );
-  const units = readdirSync(SOURCES).flatMap((name) => (name.endsWith(".c") ? join(SOURCES, name) : []));
-  const includes = [`-I${GENERATED}`, `-I${fromRoot("layer")}`, "-isystem", includeDir];
-  execFileSync(compiler, [...C_FLAGS, ...includes, ...units, ...SHARED_UNITS, ...extraFlags, "-o", output], {
-    stdio: "inherit",
-  });
+  const units = readdirSync(SOURCES)
+    .filter((name) => name.endsWith(".c") && (system === "linux" || name !== "old_glibc.c"))
+    .map((name) => join(SOURCES, name));
+  const shared = [osUnit(target), fromRoot("layer/base/containers.c")];
+  compileC(target, [`-I${GENERATED}`, `-I${fromRoot("layer")}`, ...units, ...shared, ...extraFlags], output);
   return output;
 }
 
 /** Before glibc 2.34 these two libraries hold what the runner calls, and since then a linker drops them. */
 const PORTABLE_FLAGS = ["-Wl,--wrap=__libc_start_main,--no-as-needed", "-l:libdl.so.2", "-l:libpthread.so.0"];
 
+export function releaseRunner(target: Target): void {
+  const flags = target.system === "windows" ? WINDOWS_FLAGS : PORTABLE_FLAGS;
+  buildRunner(fromRoot("dist/runner", target.arch), [...RELEASE_FLAGS, ...flags], target);
+}
+
 export function build(): void {
-  try {
-    if (buildRunner(fromRoot("dist/runner", process.arch), ["-O2", "-s", ...PORTABLE_FLAGS])) return;
-  } catch (error) {
-    // The compiler has printed the cause, and only measuring needs the runner.
-    if (!INSTALLING) throw error;
-  }
-  console.error(
-    "The runner of `measure` was not built: it needs Linux, a C compiler, Vulkan headers and glslang.",
-  );
+  const excuse =
+    "The runner of `measure` was not built: it needs Linux or Windows, a C compiler, Vulkan headers and glslang.";
+  buildIfPossible(ownTarget(), excuse, releaseRunner);
 }

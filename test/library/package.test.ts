@@ -36,7 +36,7 @@ it("packs the entry points, the kernel, the viewer and the manual", () => {
 
 it("packs no by-product of the build, and nothing whose source is gone", () => {
   const asIs =
-    /^(LICENSE|(README|CHANGELOG)\.md|package\.json|docs\/.*\.(md|png)|dist\/(layer\/.*\.so|runner\/\w+\/rayscope-runner|viewer\/index\.html))$/;
+    /^(LICENSE|(README|CHANGELOG)\.md|package\.json|docs\/.*\.(md|png)|dist\/(layer\/.*\.(so|dll|json)|runner\/\w+\/rayscope-runner(\.exe)?|viewer\/index\.html))$/;
   const hasSource = (path) => {
     const stem = /^dist\/(.*)\.(js|d\.ts)$/.exec(path)?.[1];
     return stem !== undefined && existsSync(fromRoot("src", `${stem}.ts`));
