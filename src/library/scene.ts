@@ -1,7 +1,13 @@
 // Looking into a scene: its figures per instance and primitive, its trees, and fresh rays through it.
 
+import type { SceneSteps } from "../analysis/scene/causes.ts";
 import type { SceneKey } from "../analysis/scene/places.ts";
-import { type PropertyValues, propertyValues, type SceneProperty } from "../analysis/scene/properties.ts";
+import {
+  type PropertyValues,
+  propertyValues,
+  type SceneProperty,
+  stepsOfScene,
+} from "../analysis/scene/properties.ts";
 import { recoverCamera } from "../analysis/scene/recover-camera.ts";
 import type { Scenes } from "../analysis/scene/scenes.ts";
 import { rayCosts } from "../analysis/traversal/ray-costs.ts";
@@ -11,7 +17,7 @@ import { memoize } from "../model/memoize.ts";
 import type { ProgressListener } from "../model/progress.ts";
 
 export { hiddenPrimitives, type PlaceFacts, placeFacts } from "../analysis/scene/facts.ts";
-export { type Probe, pick, type TraversalCounter, traverse } from "../analysis/scene/probes.ts";
+export { clearestView, type Probe, pick, type TraversalCounter, traverse } from "../analysis/scene/probes.ts";
 export {
   boxOf,
   itemsOf,
@@ -34,6 +40,15 @@ export function sceneProperty(
   onProgress?: ProgressListener,
 ): Promise<PropertyValues> {
   return propertyValues(name, { scenes, key, costs: () => rayCosts(scenes.replay, onProgress) });
+}
+
+/** The steps of the recorded rays by instance and by object. */
+export function objectSteps(
+  scenes: Scenes,
+  key: SceneKey,
+  onProgress?: ProgressListener,
+): Promise<SceneSteps> {
+  return stepsOfScene({ scenes, key, costs: () => rayCosts(scenes.replay, onProgress) });
 }
 
 const camerasOf = memoize((_: Capture) => new Map<number, Promise<Camera | undefined>>());

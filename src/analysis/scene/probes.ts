@@ -51,6 +51,53 @@ export async function pick(scenes: Scenes, args: Probe & { x: number; y: number 
     : { instance: instance[0], geometry: geometry[0], primitive: primitive[0] };
 }
 
+const SIGHT_RAYS_PER_SIDE = 24;
+/** A view that shows this much of its subject is not worth leaving. */
+const CLEAR_ENOUGH = 0.6;
+
+/** What a picture is to show: some instances, or a part of one. */
+export interface Subject {
+  instances: readonly number[];
+  geometry?: number;
+}
+
+/**
+ * The first of the cameras from which little hides the subject, or else the one that sees most of it, with the share of
+ * the subject's outline that it sees.
+ */
+export async function clearestView(
+  scenes: Scenes,
+  { cameras, subject, ...probe }: Omit<Probe, "camera"> & { cameras: readonly Camera[]; subject: Subject },
+): Promise<{ camera: Camera; visibleShare: number }> {
+  const wanted = new Set(subject.instances);
+  const perCamera = SIGHT_RAYS_PER_SIDE ** 2;
+  const side = (step: number): number => ((step + 0.5) / SIGHT_RAYS_PER_SIDE) * 2 - 1;
+  const hitCounts = async (visibility: Visibility): Promise<number[]> => {
+    const scene = await scenes.load(probe.key, visibility);
+    const counts: number[] = [];
+    for (const camera of cameras) {
+      const { instance, geometry } = await scene.trace(
+        cameraRays({ ...probe, camera }, perCamera, (row) => [
+          side(row % SIGHT_RAYS_PER_SIDE),
+          side(Math.floor(row / SIGHT_RAYS_PER_SIDE)),
+        ]),
+      );
+      const isSubject = (hit: number, row: number): boolean =>
+        wanted.has(hit) && geometry[row] === (subject.geometry ?? geometry[row]);
+      counts.push(instance.subarray(0, perCamera).filter(isSubject).length);
+    }
+    return counts;
+  };
+  const seen = await hitCounts(probe.visibility);
+  const alone = await hitCounts({ ...probe.visibility, isolated: subject.instances });
+  // A flat thing seen edge on is hidden by nothing, and shows nothing.
+  const widest = Math.max(...alone);
+  const shares = seen.map((count, at) => count / Math.max(alone[at], widest / 4, 1));
+  const clear = shares.findIndex((share) => share >= CLEAR_ENOUGH);
+  const best = clear >= 0 ? clear : shares.indexOf(Math.max(...shares));
+  return { camera: cameras[best], visibleShare: shares[best] };
+}
+
 const COUNTS = {
   steps: (it) => it.steps,
   instances: (it) => it.instancesEntered,

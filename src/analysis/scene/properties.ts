@@ -10,6 +10,7 @@ import type { BlasCost } from "../../replay/index.ts";
 import { primitiveStarts } from "../../replay/primitives.ts";
 import { blasTreeStatistics, primitiveMeasures, type TreeStatistics } from "../statistics/trees.ts";
 import type { RayCosts } from "../traversal/ray-costs.ts";
+import { type SceneSteps, sceneSteps } from "./causes.ts";
 import type { SceneKey } from "./places.ts";
 import type { DescribedScene, Scenes } from "./scenes.ts";
 
@@ -105,6 +106,16 @@ class Figures {
     if (instances) return { steps: instances.steps, hits: instances.finalHits, blases };
     return { steps: [blases[0].total.steps], hits: [blases[0].total.finalHits], blases };
   }
+
+  async steps(): Promise<SceneSteps> {
+    const { steps } = await this.cost();
+    return sceneSteps(
+      this.#sources.scenes.capture,
+      this.scene,
+      steps,
+      (await this.#sources.costs()).stepCount,
+    );
+  }
 }
 
 function joined(parts: readonly ArrayLike<number>[]): Float32Array {
@@ -133,6 +144,10 @@ const PROPERTIES = {
   blas: (it) => it.perBlas([...it.scene.blases.keys()]),
   instance: (it) => it.perInstance((instance) => instance),
   geometry: (it) => it.perGeometry((_, index) => index),
+  async "object-cost"(it) {
+    const { objects, objectOf } = await it.steps();
+    return it.perInstance((instance) => objects[objectOf[instance]].steps);
+  },
   cost: async (it) => ({ instances: Float32Array.from((await it.cost()).steps) }),
   "blas-cost": async (it) => it.perBlas((await it.cost()).blases.map(({ total }) => total.steps)),
   tests: async (it) =>
@@ -189,4 +204,8 @@ export type SceneProperty = keyof typeof PROPERTIES;
 export async function propertyValues(name: SceneProperty, sources: Sources): Promise<PropertyValues> {
   const figures = new Figures(await sources.scenes.describe(sources.key), sources);
   return { ...(await PROPERTIES[name](figures)), provenance: figures.provenance };
+}
+
+export async function stepsOfScene(sources: Sources): Promise<SceneSteps> {
+  return new Figures(await sources.scenes.describe(sources.key), sources).steps();
 }

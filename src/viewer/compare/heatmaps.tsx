@@ -12,12 +12,11 @@ import {
   type Scale,
   shownSize,
 } from "../../library/painting.ts";
-import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
-import type { Dispatch } from "../../model/dispatches.ts";
 import { clamp } from "../../model/vectors.ts";
 import { CellValue, currentMetric, DispatchSelect, MetricSelect } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";
+import { showFile, shownSlot } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showLaunch } from "../state/selection.ts";
 import { theme } from "../state/theme.ts";
@@ -26,14 +25,9 @@ import { formatNumber, signed } from "../ui/format.ts";
 import { FIT, HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend, ramp } from "../ui/legend.tsx";
+import type { Sides } from "./sides.ts";
 
-function Pictures({
-  difference,
-  dispatch,
-}: {
-  difference: HeatmapDifference;
-  dispatch: Dispatch;
-}): JSX.Element {
+function Pictures({ difference, sides }: { difference: HeatmapDifference; sides: Sides }): JSX.Element {
   const { before, after, values, reach } = difference;
   const [zoom, setZoom] = useState(FIT);
   const shared = heatmapScale(
@@ -55,6 +49,12 @@ function Pictures({
       },
     ],
   ];
+  const open = (side: keyof Sides, cell: number): void => {
+    const [{ slot, capture }, heatmap] = [sides[side], difference[side]];
+    const { dispatch, metric } = heatmap;
+    const launch = launchOf(heatmap, capture.dispatches[dispatch].size, cell);
+    navigate({ ...showFile(slot), ...showLaunch(dispatch, launch), dispatch, metric });
+  };
   const { width, height } = shownSize(before);
   return (
     <div class="comparison">
@@ -68,9 +68,7 @@ function Pictures({
               scale={scale}
               zoom={zoom}
               onZoom={setZoom}
-              onSelect={(cell) =>
-                navigate(showLaunch(before.dispatch, launchOf(before, dispatch.size, cell)))
-              }
+              onSelect={(cell, byKey) => byKey || open(grid === before ? "before" : "after", cell)}
               describe={(cell) => (
                 <>
                   {coordinatesOf(before, cell).join(", ")}: <CellValue heatmap={before} cell={cell} /> to{" "}
@@ -90,45 +88,53 @@ function Pictures({
   );
 }
 
+/** `dispatch` is one of the file that the views show. */
 export function HeatmapComparison({
-  before,
-  after,
+  sides,
   dispatch,
 }: {
-  before: CaptureTables;
-  after: CaptureTables;
+  sides: Sides;
   dispatch: DispatchIndex;
 }): JSX.Element {
-  const otherDispatch = matchingDispatch(before, after, dispatch);
-  const theirs = otherDispatch === undefined ? undefined : metricsOf(after.dispatches[otherDispatch]);
-  const metrics = metricsOf(before.dispatches[dispatch]).filter(
+  const { before, after } = sides;
+  const [own, other] = (before.slot === shownSlot.value ? [before, after] : [after, before]).map(
+    (it) => it.capture,
+  );
+  const match = matchingDispatch(own, other, dispatch);
+  const theirs = match === undefined ? undefined : metricsOf(other.dispatches[match]);
+  const metrics = metricsOf(own.dispatches[dispatch]).filter(
     (metric) =>
       ["count", "distance"].includes(HEATMAP_METRICS[metric].kind) && (theirs?.includes(metric) ?? true),
   );
   const query = useQuery(
     "heatmapDifference",
-    otherDispatch === undefined
+    match === undefined
       ? undefined
-      : { dispatch, otherDispatch, metric: currentMetric(metrics), slice: 0 },
+      : {
+          slots: [before.slot, after.slot],
+          dispatches: own === before.capture ? [dispatch, match] : [match, dispatch],
+          metric: currentMetric(metrics),
+          slice: 0,
+        },
   );
   return (
     <Section
-      title={before.dispatches[dispatch].size[2] > 1 ? "Per launch, in slice 0" : "Per launch"}
+      title={own.dispatches[dispatch].size[2] > 1 ? "Per launch, in slice 0" : "Per launch"}
       provenance={query.value?.before.provenance}
       class="card"
       actions={
         <>
-          <DispatchSelect capture={before} current={dispatch} />
+          <DispatchSelect capture={own} current={dispatch} />
           <MetricSelect among={metrics} />
         </>
       }
     >
-      {otherDispatch === undefined ? (
+      {match === undefined ? (
         <p class="faint">
           The other capture has no dispatch of this size and scale. Capture both at one resolution.
         </p>
       ) : query.value ? (
-        <Pictures difference={query.value} dispatch={before.dispatches[dispatch]} />
+        <Pictures difference={query.value} sides={sides} />
       ) : (
         <Pending query={query} />
       )}

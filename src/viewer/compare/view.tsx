@@ -10,14 +10,17 @@ import type {
 } from "../../analysis/diff/index.ts";
 import { FIGURES, formatValue, TIMES } from "../../library/summary.ts";
 import { formatDuration, formatShare } from "../../model/units.ts";
-import { captures, type ViewProps } from "../state/captures.ts";
+import { showFile, shownSlot, swapped } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { currentDispatch, showObject } from "../state/selection.ts";
+import { navigate } from "../state/url.ts";
 import { FileButton, Link } from "../ui/controls.tsx";
 import { optional, signed } from "../ui/format.ts";
 import { Empty, Figure, Pending, RelativeChange, Section, Warnings } from "../ui/layout.tsx";
+import { Name } from "../ui/name.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { HeatmapComparison } from "./heatmaps.tsx";
+import { currentSides, type Sides } from "./sides.ts";
 
 /** Less than this share of the frame is the noise of rays that graze an edge. */
 const MIN_IMPACT = 0.001;
@@ -64,11 +67,16 @@ function Totals({ diff }: { diff: Diff }): JSX.Element {
   );
 }
 
-function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
+function Objects({ sides, diff }: { sides: Sides; diff: Diff }): JSX.Element {
   const rows = diff.objects.filter(({ impact, notes }) => impact >= MIN_IMPACT || notes.length > 0);
-  const nameOf = ({ name, structures }: ObjectChange): JSX.Element | string => {
-    const build = capture.builds.findLastIndex(({ structure }) => structure === structures.before[0]);
-    return build < 0 ? name : <Link to={showObject({ build })}>{name}</Link>;
+  const nameOf = ({ name, structures }: ObjectChange): JSX.Element => {
+    // In the file that the views show, unless only the other one has it.
+    const shown = sides.before.slot === shownSlot.value ? "before" : "after";
+    const side = structures[shown].length > 0 ? shown : shown === "before" ? "after" : "before";
+    const { slot, capture } = sides[side];
+    const build = capture.builds.findLastIndex(({ structure }) => structure === structures[side][0]);
+    const text = <Name text={name} />;
+    return build < 0 ? text : <Link to={{ ...showFile(slot), ...showObject({ build }) }}>{text}</Link>;
   };
   const delta = (title: string, name: FigureName): Column<ObjectChange> => ({
     title,
@@ -82,7 +90,7 @@ function Objects({ capture, diff }: ViewProps & { diff: Diff }): JSX.Element {
         rows={rows}
         pageSize={8}
         columns={[
-          { title: "Object", cell: nameOf },
+          { title: "Object", kind: "name", cell: nameOf },
           delta("Traversal work", "work"),
           delta("Memory", "structureBytes"),
           delta("Triangles", "triangleCount"),
@@ -103,7 +111,11 @@ function timeOf(time: SpreadTime | undefined): JSX.Element | undefined {
   return optional(time, ({ medianNs, spread }) => (
     <>
       {formatDuration(medianNs)}
-      {spread && <span class="faint"> ± {formatDuration((spread.highNs - spread.lowNs) / 2)}</span>}
+      {spread && (
+        <span class="faint spread">
+          {formatDuration(spread.lowNs)} to {formatDuration(spread.highNs)}
+        </span>
+      )}
     </>
   ));
 }
@@ -140,19 +152,25 @@ function Times({ diff }: { diff: Diff }): JSX.Element | null {
   );
 }
 
-export function CompareView({ capture }: ViewProps): JSX.Element {
-  const other = captures.other.value;
-  const query = useQuery("diff", other && { names: [capture.fileName, other.fileName] });
+export function CompareView(): JSX.Element {
+  const sides = currentSides();
+  const query = useQuery(
+    "diff",
+    sides && {
+      slots: [sides.before.slot, sides.after.slot],
+      names: [sides.before.capture.fileName, sides.after.capture.fileName],
+    },
+  );
   const diff = query.value;
   const dispatch = currentDispatch.value;
-  if (!other) {
+  if (!sides) {
     return (
       <Empty title="Compare with a later capture">
         <p>
           Drop a second file here, or start the viewer with{" "}
           <code>rayscope view before.rayscope after.rayscope</code>.
         </p>
-        <FileButton slot="other">Choose a file…</FileButton>
+        <FileButton slot="second">Choose a file…</FileButton>
       </Empty>
     );
   }
@@ -161,27 +179,28 @@ export function CompareView({ capture }: ViewProps): JSX.Element {
       <div class="toolbar">
         <span class="field">
           <span>Before</span>
-          {capture.fileName}
+          <Name text={sides.before.capture.fileName} />
         </span>
         <span class="field">
           <span>After</span>
-          {other.fileName}
+          <Name text={sides.after.capture.fileName} />
         </span>
-        <FileButton slot="other">Choose another…</FileButton>
+        <button type="button" onClick={() => navigate({ swap: !swapped.value || undefined })}>
+          Swap
+        </button>
+        <FileButton slot={sides.after.slot}>Choose another…</FileButton>
       </div>
       <div class="page">
-        {dispatch !== undefined && <HeatmapComparison before={capture} after={other} dispatch={dispatch} />}
+        {diff && <Warnings warnings={diff.warnings} />}
+        {dispatch !== undefined && <HeatmapComparison sides={sides} dispatch={dispatch} />}
         {!diff && <Pending query={query} />}
         {diff && (
           <div class="columns">
             <div>
-              {diff.objects.length > 0 && <Objects capture={capture} diff={diff} />}
+              {diff.objects.length > 0 && <Objects sides={sides} diff={diff} />}
               <Times diff={diff} />
             </div>
-            <div>
-              {Object.keys(diff.totals).length > 0 && <Totals diff={diff} />}
-              <Warnings warnings={diff.warnings} />
-            </div>
+            <div>{Object.keys(diff.totals).length > 0 && <Totals diff={diff} />}</div>
           </div>
         )}
       </div>

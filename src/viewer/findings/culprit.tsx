@@ -9,13 +9,14 @@ import {
   isClipped,
   launchOf,
 } from "../../library/painting.ts";
+import { ALL_VISIBLE } from "../../library/places.ts";
 import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
 import { metricsOf } from "../rays/metrics.ts";
-import { encodeCamera, framing, overviewCamera } from "../scene/camera.ts";
+import { encodeCamera, overviewCamera, viewpoints } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
 import { WithScene } from "../scene/loader.tsx";
 import { useOwnCamera } from "../scene/navigation.ts";
@@ -31,6 +32,7 @@ import { HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
 import { Legend, ramp } from "../ui/legend.tsx";
 
+const MIN_VISIBLE_SHARE = 0.15;
 const MAX_OUTLINES = 64;
 const BLAME_SCALE = { kind: "classes", classes: [{ color: CATEGORY.orange, title: "Blamed" }] } as const;
 
@@ -78,9 +80,9 @@ function Framed({
   mesh,
   program,
 }: FramedProps & { mesh: SceneMesh; program?: Camera }): JSX.Element {
-  const [alone, setAlone] = useState(false);
+  const [isolates, setIsolates] = useState<boolean>();
   const inTlas = isTlas(capture, object.build);
-  const { blamed, values, lines, start } = useMemo(() => {
+  const { blamed, values, lines, cameras } = useMemo(() => {
     const instances = inTlas ? blamedInstances(capture, mesh, culprits) : [0];
     const marks = new Float32Array(mesh.instances.count).fill(Number.NaN);
     for (const instance of instances) marks[instance] = 0;
@@ -90,14 +92,27 @@ function Framed({
       blamed: instances,
       values: marks,
       lines: selectionLines(mesh, instances.slice(0, MAX_OUTLINES)),
-      start: framing(overviewCamera(mesh.bounds, program), box ?? mesh.bounds, box ? 1.35 : 1.1),
+      cameras: box
+        ? viewpoints(program ?? overviewCamera(mesh.bounds), box, 1.35)
+        : [overviewCamera(mesh.bounds, program)],
     };
   }, [mesh, culprits, object.instance]);
+  const view = useQuery("clearestView", {
+    key: keyOf(capture, object.build),
+    visibility: ALL_VISIBLE,
+    aspect: 1,
+    culling: "none",
+    cameras,
+    subject: { instances: blamed },
+  });
+  // What is walled in on every side is shown without its walls.
+  const alone = isolates ?? (blamed.length > 0 && (view.value?.visibleShare ?? 1) < MIN_VISIBLE_SHARE);
   const visible = useMemo(
     () => Uint8Array.from(values, (value) => +(!alone || value === 0)),
     [values, alone],
   );
-  const { camera, onCamera } = useOwnCamera(start);
+  const { camera, onCamera } = useOwnCamera((!alone && view.value?.camera) || cameras[0]);
+  if (!view.value && !view.error) return <Pending query={view} />;
   return (
     <SceneCanvas
       mesh={mesh}
@@ -114,8 +129,16 @@ function Framed({
       lines={lines}
     >
       <div class="overlay preview-actions">
-        {inTlas && blamed.length > 0 && <Toggle label="Isolate" state={{ value: alone, set: setAlone }} />}
-        <Link to={{ ...showObject(object), camera: encodeCamera(camera) }}>Open in Scene</Link>
+        {inTlas && blamed.length > 0 && <Toggle label="Isolate" state={{ value: alone, set: setIsolates }} />}
+        <Link
+          to={{
+            ...showObject(object),
+            camera: encodeCamera(camera),
+            isolate: alone ? blamed.join() : undefined,
+          }}
+        >
+          Open in Scene
+        </Link>
       </div>
     </SceneCanvas>
   );
@@ -149,7 +172,7 @@ export function CulpritDispatch({
         grid={heatmap}
         scale={scale}
         selected={launch === undefined ? undefined : cellOf(heatmap, size, launch)}
-        onSelect={(cell) => navigate(showLaunch(dispatch, launchOf(heatmap, size, cell)))}
+        onSelect={(cell, byKey) => byKey || navigate(showLaunch(dispatch, launchOf(heatmap, size, cell)))}
       />
       <Section
         title={HEATMAP_METRICS[heatmap.metric].title}

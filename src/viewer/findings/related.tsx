@@ -1,11 +1,14 @@
 // Findings as other views list them.
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Finding, Resource, Share } from "../../analysis/advisor/findings.ts";
 import type { StructureIndex } from "../../model/common.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { useQuery } from "../state/query.ts";
+import type { Patch } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
 import { Figure, Pending, Section } from "../ui/layout.tsx";
+import { Name } from "../ui/name.tsx";
 
 const TOP_COUNT = 4;
 
@@ -20,6 +23,10 @@ export function findingId(findings: readonly Finding[], position: number): strin
   const { rule } = findings[position];
   const turn = findings.slice(0, position + 1).filter((it) => it.rule === rule).length;
   return turn > 1 ? `${rule}:${turn}` : rule;
+}
+
+export function showFinding(findings: readonly Finding[], position: number): Patch {
+  return { view: "findings", finding: findingId(findings, position), culprit: undefined };
 }
 
 export function ShareOf({ share: { share, resource, provenance } }: { share: Share }): JSX.Element {
@@ -42,23 +49,25 @@ interface ListProps {
 }
 
 export function FindingList({ findings, listed, current }: ListProps): JSX.Element {
+  const list = useRef<HTMLOListElement>(null);
+  useLayoutEffect(() => {
+    list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }, [current]);
   return (
-    <ol class="finding-list">
+    <ol class="finding-list" ref={list}>
       {listed.map((at) => {
         const finding = findings[at];
         const { rule, objects, saving, cost } = finding;
         const share = saving ?? cost;
         return (
           <li key={at}>
-            <Link
-              to={{ view: "findings", finding: findingId(findings, at), culprit: undefined }}
-              current={at === current}
-            >
+            <Link to={showFinding(findings, at)} current={at === current}>
               <span class="finding-rule">{rule}</span>
               <Severity finding={finding} />
               <span class="finding-object">
-                {objects[0]?.name}
-                {objects.length > 1 && ` +${objects.length - 1}`}
+                <Name
+                  text={(objects[0]?.name ?? "") + (objects.length > 1 ? ` +${objects.length - 1}` : "")}
+                />
               </span>
               <span class="finding-share">
                 {share && (saving ? "saves " : "costs ")}

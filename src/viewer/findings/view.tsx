@@ -7,14 +7,15 @@ import type {
   Vendor,
 } from "../../analysis/advisor/findings.ts";
 import type { Change, WhatIf } from "../../analysis/what-if/types.ts";
+import type { CaptureTables } from "../../model/capture.ts";
 import { groupBy } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { selection } from "../state/selection.ts";
-import { indexParameter, navigate } from "../state/url.ts";
+import { indexParameter, update } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
-import { formatNumber, optional } from "../ui/format.ts";
+import { distinctName, formatNumber, optional } from "../ui/format.ts";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, type Fact, Facts, Figure, Pending, Prose, RelativeChange, Section } from "../ui/layout.tsx";
 import { Table } from "../ui/table.tsx";
@@ -81,7 +82,18 @@ function WhatIfTable({ change }: { change: WhatIf }): JSX.Element {
   );
 }
 
-function Explanation({ finding, culprit }: { finding: Finding; culprit?: Culprit }): JSX.Element {
+function culpritName(capture: CaptureTables, { kind, name, instance, structure }: Culprit): string {
+  if (kind === "instance") return `${name} #${instance}`;
+  return (kind === "blas" || kind === "tlas") && structure !== undefined
+    ? distinctName(capture, structure)
+    : name;
+}
+
+function Explanation({
+  capture,
+  finding,
+  culprit,
+}: ViewProps & { finding: Finding; culprit?: Culprit }): JSX.Element {
   const { rule, message, fix, evidence, cost, saving, objects } = finding;
   const figures = evidence.map(
     ({ name, value, unit, provenance }): Fact => [
@@ -135,7 +147,7 @@ function Explanation({ finding, culprit }: { finding: Finding; culprit?: Culprit
               {
                 title: "Name",
                 kind: "wide",
-                cell: (it) => it.name + (it.kind === "instance" ? ` #${it.instance}` : ""),
+                cell: (it) => culpritName(capture, it),
               },
               { title: "Kind", cell: (it) => it.kind.replace(/^.las$/, (name) => name.toUpperCase()) },
               { title: "", cell: (it) => optional(showCulprit(it), (to) => <Link to={to}>Show</Link>) },
@@ -203,7 +215,7 @@ export function FindingsView({ capture }: ViewProps): JSX.Element {
     findings.findIndex((_, at) => findingId(findings, at) === selection.finding.value),
   );
   const step = (by: number): void =>
-    findings[current + by] && navigate({ finding: findingId(findings, current + by), culprit: undefined });
+    findings[current + by] && update({ finding: findingId(findings, current + by) });
   useKeys({ ArrowUp: () => step(-1), ArrowDown: () => step(1) });
   if (!report) return <Pending query={query} />;
   if (findings.length === 0) {
@@ -236,7 +248,7 @@ export function FindingsView({ capture }: ViewProps): JSX.Element {
         <Picture capture={capture} finding={finding} culprit={culprit} />
       </div>
       <aside class="side explanation">
-        <Explanation finding={finding} culprit={culprit} />
+        <Explanation capture={capture} finding={finding} culprit={culprit} />
       </aside>
     </div>
   );

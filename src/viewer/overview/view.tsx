@@ -1,14 +1,16 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { BlasStatistics, SceneStatistics, TlasStatistics } from "../../analysis/statistics/index.ts";
-import { summarize, timeTotals } from "../../library/summary.ts";
+import type { FrameTimes } from "../../analysis/timing/index.ts";
+import { frameTimes, summarize } from "../../library/summary.ts";
+import { Stage } from "../../model/timeline.ts";
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { TopFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showObject } from "../state/selection.ts";
-import { Link } from "../ui/controls.tsx";
-import { optional, overheadOf } from "../ui/format.ts";
+import { Link, NameLink } from "../ui/controls.tsx";
+import { buildName, optional, TIME_BASES } from "../ui/format.ts";
 import { Bar, Facts, Pending, Section, Warnings } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { DispatchCards } from "./dispatches.tsx";
@@ -22,12 +24,16 @@ const FORMAT_TITLES = {
 };
 
 /** Only what the file can tell: a timeline has no triangles, which is not the same as 0. */
-function Totals({ capture }: ViewProps): JSX.Element {
+function Totals({ capture, times }: ViewProps & { times: FrameTimes }): JSX.Element {
   const it = useMemo(() => summarize(capture), [capture]);
   const { structures, dispatches, pipelines, timeline } = capture;
   const count = (known: unknown, value: number): string | undefined =>
     known ? formatCount(value) : undefined;
+  const frame = times.unit === "frame" ? times.stages.find(({ name }) => name === Stage.frame) : undefined;
+  const overhead = frame && TIME_BASES[frame.basis];
   const totals = {
+    [`${times.clock.toUpperCase()} frame, ${overhead ? `with ${overhead}` : "median"}`]:
+      frame && formatDuration(frame.medianNs),
     [dispatches.some(({ resolutionScale }) => resolutionScale > 1) ? "Rays, sampled" : "Rays"]: count(
       dispatches.length,
       it.rayCount,
@@ -60,12 +66,11 @@ function Totals({ capture }: ViewProps): JSX.Element {
   );
 }
 
-function Times({ capture }: ViewProps): JSX.Element | null {
-  const { stages, clock } = useMemo(() => timeTotals(capture), [capture]);
+function Times({ times: { stages, clock, unit } }: { times: FrameTimes }): JSX.Element | null {
   if (stages.length === 0) return null;
   return (
     <Section
-      title={`${clock.toUpperCase()} time by stage`}
+      title={`${clock.toUpperCase()} time per ${unit}, by stage`}
       provenance="measured"
       class="card"
       actions={<Link to={{ view: "timeline" }}>Timeline</Link>}
@@ -75,12 +80,12 @@ function Times({ capture }: ViewProps): JSX.Element | null {
         pageSize={10}
         columns={[
           { title: "Stage", cell: ({ name }) => name },
-          { title: "", kind: "wide", cell: ({ totalNs }) => <Bar share={totalNs / stages[0].totalNs} /> },
-          numberColumn("Time", (it) => it.totalNs, formatDuration),
-          numberColumn("Spans", (it) => it.spanCount),
+          { title: "", kind: "wide", cell: ({ medianNs }) => <Bar share={medianNs / stages[0].medianNs} /> },
+          numberColumn("Median", (it) => it.medianNs, formatDuration),
+          numberColumn(unit === "frame" ? "Frames" : "Repeats", (it) => it.frameCount),
           {
-            title: "Includes",
-            cell: (stage) => optional(overheadOf(stage), (text) => <span class="faint">{text}</span>),
+            title: "Taken from",
+            cell: ({ basis }) => optional(TIME_BASES[basis], (text) => <span class="faint">{text}</span>),
           },
         ]}
       />
@@ -89,11 +94,14 @@ function Times({ capture }: ViewProps): JSX.Element | null {
   );
 }
 
-function Structures({ statistics: { tlases, blases } }: { statistics: SceneStatistics }): JSX.Element {
+function Structures({
+  capture,
+  statistics: { tlases, blases },
+}: ViewProps & { statistics: SceneStatistics }): JSX.Element {
   const weight = (blas: BlasStatistics): number => blas.sizeBytes ?? blas.triangleCount + blas.aabbCount;
   const largest = useMemo(() => blases.toSorted((a, b) => weight(b) - weight(a)), [blases]);
-  const name = (row: { name: string; build: number }): JSX.Element => (
-    <Link to={showObject({ build: row.build })}>{row.name}</Link>
+  const name = (row: { build: number }): JSX.Element => (
+    <NameLink to={showObject({ build: row.build })} text={buildName(capture, row.build)} />
   );
   const emptyCount = blases.filter((blas) => blas.triangleCount + blas.aabbCount === 0).length;
   return (
@@ -150,18 +158,19 @@ function Source({ capture }: ViewProps): JSX.Element {
 }
 
 export function OverviewView({ capture }: ViewProps): JSX.Element {
+  const times = useMemo(() => frameTimes(capture), [capture]);
   const statistics = useQuery("sceneStatistics", capture.builds.length > 0 ? {} : undefined);
   // A check reads the whole file, so its warnings include any damage.
   const warnings = useQuery("findings", {}).value?.warnings ?? capture.warnings;
   return (
     <div class="page">
-      <Totals capture={capture} />
+      <Totals capture={capture} times={times} />
       <div class="columns">
         {capture.dispatches.length + capture.builds.length > 0 && (
           <div>
             <DispatchCards capture={capture} />
             {statistics.value ? (
-              <Structures statistics={statistics.value} />
+              <Structures capture={capture} statistics={statistics.value} />
             ) : (
               statistics.error && <Pending query={statistics} />
             )}
@@ -169,7 +178,7 @@ export function OverviewView({ capture }: ViewProps): JSX.Element {
         )}
         <div>
           <TopFindings />
-          <Times capture={capture} />
+          <Times times={times} />
           <Warnings warnings={warnings} />
           <Source capture={capture} />
         </div>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { timeTotals } from "../../library/summary.ts";
+import { frameTimes } from "../../library/summary.ts";
 import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";
@@ -8,8 +8,8 @@ import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipeli
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { selection } from "../state/selection.ts";
-import { navigate } from "../state/url.ts";
-import { formatFlags, optional, overheadOf } from "../ui/format.ts";
+import { select } from "../state/url.ts";
+import { formatFlags, optional, TIME_BASES } from "../ui/format.ts";
 import { Facts, NotInFile, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { BindingTables } from "./binding-tables.tsx";
@@ -83,12 +83,12 @@ function Stages({ stages }: { stages: ShaderStage[] }): JSX.Element {
 
 function PipelinePage({ capture, pipeline }: ViewProps & { pipeline: Pipeline }): JSX.Element {
   const { apiHash, name, kind, stages } = pipeline;
-  const totals = useMemo(() => timeTotals(capture), [capture]);
-  const time = totals.pipelines.find((it) => it.apiHash === apiHash);
+  const times = useMemo(() => frameTimes(capture), [capture]);
+  const time = times.pipelines.find((it) => it.apiHash === apiHash);
   const users = [...capture.dispatches.keys()].filter(
     (at) => capture.dispatches[at].pipelineHash === apiHash,
   );
-  const overhead = time && overheadOf(time);
+  const overhead = time && TIME_BASES[time.basis];
   return (
     <div class="page">
       <Section title={name || "Pipeline"} class="card">
@@ -106,8 +106,8 @@ function PipelinePage({ capture, pipeline }: ViewProps & { pipeline: Pipeline })
                 : undefined,
             ],
             [
-              `${totals.clock.toUpperCase()} time`,
-              time && formatDuration(time.totalNs) + (overhead ? `, including ${overhead}` : ""),
+              `${times.clock.toUpperCase()} time per ${times.unit}`,
+              time && formatDuration(time.medianNs) + (overhead ? `, with ${overhead}` : ""),
             ],
             ["Waves", optional(pipeline.waveCount, formatCount)],
             ["Wave time", optional(pipeline.waveNs, formatDuration)],
@@ -140,7 +140,9 @@ export function PipelinesView({ capture }: ViewProps): JSX.Element {
             <Table<Pipeline>
               rows={ranked}
               isSelected={(it) => it === pipeline}
-              onSelect={({ apiHash }) => navigate({ pipeline: hex64(apiHash), record: undefined })}
+              onSelect={({ apiHash }, byKey) =>
+                select({ pipeline: hex64(apiHash), record: undefined }, byKey)
+              }
               columns={[
                 {
                   title: "Name",

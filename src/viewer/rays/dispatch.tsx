@@ -98,7 +98,7 @@ export function MetricSelect({ among }: { among: readonly HeatmapMetric[] }): JS
     <Segments
       label="Metric"
       options={among.map((value) => ({ value, title: METRIC_TITLES[value] }))}
-      state={{ value: currentMetric(among), set: (metric) => update({ metric, top: undefined }) }}
+      state={{ value: currentMetric(among), set: (metric) => update({ metric }) }}
     />
   );
 }

@@ -1,19 +1,22 @@
 import type { JSX } from "preact";
+import { type ObjectSteps, stepsByFinding, stepsByObject } from "../../library/causes.ts";
 import type { InstanceName, Launch, LaunchKey, LaunchRay } from "../../library/launch.ts";
 import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
 import { HitKind, RayFlag } from "../../model/flags.ts";
-import { counted, formatCount } from "../../model/units.ts";
-import { RelatedFindings } from "../findings/related.tsx";
+import { counted, formatCount, formatShare } from "../../model/units.ts";
+import { showFinding } from "../findings/related.tsx";
 import { describeRecord } from "../pipelines/records.ts";
 import { encodeNode, nodeTitle } from "../scene/node-names.ts";
 import type { ViewProps } from "../state/captures.ts";
-import { selection, selectObject, showObject } from "../state/selection.ts";
-import { Link } from "../ui/controls.tsx";
-import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
-import { Bar, type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
-import { Table } from "../ui/table.tsx";
+import { useQuery } from "../state/query.ts";
+import { selectObject, showObject } from "../state/selection.ts";
+import { select } from "../state/url.ts";
+import { Link, NameLink } from "../ui/controls.tsx";
+import { formatFlags, formatMask, formatNumber, formatVector, instanceName, optional } from "../ui/format.ts";
+import { type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
+import { type Column, Table } from "../ui/table.tsx";
 import { OUTCOME_COLORS, type SelectedLaunch } from "./launch.ts";
 import type { RayPath } from "./service.ts";
 
@@ -26,10 +29,7 @@ function InstanceLink({ capture, name }: ViewProps & { name: InstanceName }): JS
   const { tlas, instance, blasBuild } = name;
   if (!capture.builds[tlas]) return <>instance {instance}</>;
   return (
-    <Link to={showObject({ build: tlas, instance })}>
-      {blasBuild === undefined ? "instance" : buildName(capture, blasBuild)}{" "}
-      <span class="faint">#{instance}</span>
-    </Link>
+    <NameLink to={showObject({ build: tlas, instance })} text={instanceName(capture, blasBuild, instance)} />
   );
 }
 
@@ -128,7 +128,7 @@ function Visits({ capture, tlas, path }: ViewProps & { tlas: number; path: RayPa
             title: "In",
             kind: "wide",
             cell: ({ instance, blasBuild }) =>
-              blasBuild === undefined ? "TLAS" : `${buildName(capture, blasBuild)} #${instance}`,
+              blasBuild === undefined ? "TLAS" : instanceName(capture, blasBuild, instance ?? 0),
           },
           {
             title: "Node",
@@ -153,27 +153,56 @@ function Visits({ capture, tlas, path }: ViewProps & { tlas: number; path: RayPa
 }
 
 function StepShares({ capture, launch }: ViewProps & { launch: Launch }): JSX.Element {
-  const rows: { steps: number; name?: InstanceName }[] = [
-    ...launch.instances.map((name) => ({ steps: name.steps, name })),
-    { steps: launch.tlasSteps },
-  ].sort((a, b) => b.steps - a.steps);
-  const total = sumOf(rows, (row) => row.steps);
-  return (
-    <Section title="Steps by instance" provenance="modelled">
-      <Table
-        rows={rows}
-        pageSize={4}
-        columns={[
-          {
-            title: "Instance",
-            kind: "wide",
-            cell: ({ name }) => (name ? <InstanceLink capture={capture} name={name} /> : "The TLAS"),
-          },
-          { title: "Share", cell: (row) => <Bar share={row.steps / total} provenance="modelled" /> },
-          { title: "Steps", kind: "number", cell: (row) => modelled(row.steps) },
-        ]}
+  const findings = useQuery("findings", {}).value?.findings ?? [];
+  const objects = stepsByObject(capture, launch.instances);
+  const total = sumOf(objects, (it) => it.steps) + launch.tlasSteps;
+  const blamed = stepsByFinding(capture, findings, launch.instances);
+  const shares: Column<{ steps: number }>[] = [
+    { title: "Steps", kind: "number", cell: (row) => modelled(row.steps) },
+    { title: "Share", kind: "number", cell: (row) => formatShare(row.steps / total, 0) },
+  ];
+  const nameOf = ({ name, instances }: ObjectSteps): JSX.Element | string => {
+    if (instances.length < 2)
+      return instances[0] ? <InstanceLink capture={capture} name={instances[0]} /> : name;
+    const [{ tlas, instance }, ...others] = instances;
+    const also = others.flatMap((it) => (it.tlas === tlas ? it.instance : [])).join();
+    return (
+      <NameLink
+        to={{ ...showObject({ build: tlas, instance }), also }}
+        text={`${name} ×${instances.length}`}
       />
-    </Section>
+    );
+  };
+  return (
+    <>
+      <Section title="Steps by object" provenance="modelled">
+        <Table<ObjectSteps>
+          rows={[...objects, { name: "The TLAS", steps: launch.tlasSteps, instances: [] }].sort(
+            (a, b) => b.steps - a.steps,
+          )}
+          pageSize={4}
+          columns={[{ title: "Object", kind: "wide", cell: nameOf }, ...shares]}
+        />
+      </Section>
+      {blamed.length > 0 && (
+        <Section title="Steps by finding" provenance="modelled">
+          <Table<(typeof blamed)[number]>
+            rows={blamed}
+            pageSize={3}
+            columns={[
+              {
+                title: "In the objects of",
+                kind: "wide",
+                cell: ({ finding }) => (
+                  <NameLink to={showFinding(findings, finding)} text={findings[finding].rule} />
+                ),
+              },
+              ...shares,
+            ]}
+          />
+        </Section>
+      )}
+    </>
   );
 }
 
@@ -186,9 +215,8 @@ export function Inspector({
   const { ray, path } = launch;
   const found = launch.rays.value;
   const place = launchCoordinates(dispatch.size, launchKey.launch).slice(0, dispatch.size[2] > 1 ? 3 : 2);
-  const costliest = found?.instances[0];
   const resultOf = ({ hit, outcome, cullMask, flags }: LaunchRay): string => {
-    if (hit?.blasBuild !== undefined) return `${buildName(capture, hit.blasBuild)} #${hit.instance}`;
+    if (hit?.blasBuild !== undefined) return instanceName(capture, hit.blasBuild, hit.instance);
     if (cullMask === 0) return `${outcome}, mask 0`;
     return flags & RayFlag.terminateOnFirstHit ? `${outcome}, first-hit ray` : outcome;
   };
@@ -205,7 +233,7 @@ export function Inspector({
           <Table
             rows={found?.rays ?? []}
             isSelected={(it) => it === ray}
-            onSelect={(it) => selection.ray.set(it.ray)}
+            onSelect={(it, byKey) => select({ ray: it.ray }, byKey)}
             columns={[
               { title: "#", kind: "number", cell: (_, at) => <span class="faint">{at + 1}</span> },
               {
@@ -227,13 +255,7 @@ export function Inspector({
           <p class="faint">Only the first {formatCount(found.rays.length)} are listed.</p>
         )}
       </Section>
-      {found && costliest && <StepShares capture={capture} launch={found} />}
-      {costliest?.blasBuild !== undefined && (
-        <RelatedFindings
-          structure={capture.builds[costliest.blasBuild].structure}
-          instance={costliest.instance}
-        />
-      )}
+      {found && found.instances.length > 0 && <StepShares capture={capture} launch={found} />}
       {ray && <RayFacts capture={capture} dispatch={dispatch} ray={ray} />}
       {ray?.tlas !== undefined && path.value && (
         <Visits key={ray.ray} capture={capture} tlas={ray.tlas} path={path.value} />

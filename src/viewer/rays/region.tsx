@@ -1,6 +1,13 @@
 import type { JSX } from "preact";
 import type { Region } from "../../analysis/heatmap/grid.ts";
-import { choiceParameter, numbersOf, type Patch, textParameter, update } from "../state/url.ts";
+import {
+  choiceParameter,
+  indexParameter,
+  navigate,
+  numbersOf,
+  type Patch,
+  textParameter,
+} from "../state/url.ts";
 import { SheetView } from "../tables/grid.tsx";
 import { optionsOf, Segments } from "../ui/controls.tsx";
 import type { RegionKey } from "./region-sheets.ts";
@@ -9,6 +16,7 @@ const corners = textParameter("region");
 const name = choiceParameter("region-table", ["launches", "rays"]);
 const filter = textParameter("region-filter");
 const sort = textParameter("region-sort");
+const scroll = indexParameter("region-scroll");
 
 export const CLEAR_REGION: Patch = { region: undefined, "region-filter": undefined };
 
@@ -19,23 +27,22 @@ export function markedRegion(): Region | undefined {
 
 /** What a marked rectangle holds. A click on a row selects its launch or its ray. */
 export function RegionTable(place: Omit<RegionKey, "name">): JSX.Element {
-  const choose = (next: RegionKey["name"]): void =>
-    update({ "region-table": next, "region-filter": undefined, "region-sort": undefined });
   return (
     <SheetView
       sheet={{ ...place, name: name.value }}
       filter={filter}
       sort={sort}
+      scroll={scroll}
       filterExample={name.value === "rays" ? "t < 0.01" : "ray_count > 2"}
       before={
         <Segments
           label="In the rectangle"
           options={optionsOf({ launches: "Launches", rays: "Rays" })}
-          state={{ value: name.value, set: choose }}
+          state={name}
         />
       }
       after={
-        <button type="button" onClick={() => update(CLEAR_REGION)}>
+        <button type="button" onClick={() => navigate(CLEAR_REGION)}>
           Close
         </button>
       }

@@ -16,10 +16,10 @@ import { clamp } from "../../model/vectors.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { currentDispatch, selection } from "../state/selection.ts";
-import { indexParameter, navigate, numberParameter } from "../state/url.ts";
+import { indexParameter, navigate, numberParameter, numbersOf, select, textParameter } from "../state/url.ts";
 import { NumberField, Slider } from "../ui/controls.tsx";
 import { formatNumber } from "../ui/format.ts";
-import { HeatmapCanvas } from "../ui/heatmap.tsx";
+import { FIT, HeatmapCanvas, type Zoom } from "../ui/heatmap.tsx";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, Figure, NotInFile, Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
@@ -40,6 +40,16 @@ const NOTES: Partial<Record<HeatmapMetric, string>> = {
 
 const chosenSlice = indexParameter("slice");
 const top = numberParameter("top");
+const zoom = textParameter("zoom");
+
+function currentZoom(): Zoom {
+  const [factor, x, y] = numbersOf(zoom.value);
+  return factor > 1 && y !== undefined ? { factor, x: clamp(x, 0, 1), y: clamp(y, 0, 1) } : FIT;
+}
+
+function setZoom({ factor, x, y }: Zoom): void {
+  zoom.set(factor > 1 ? [factor, x, y].map((it) => Number(it.toPrecision(6))).join() : "");
+}
 
 /** The chosen slice, or else that of the selected launch, rounded down to one that was kept. */
 function currentSlice({ size, resolutionScale }: Dispatch): number {
@@ -80,7 +90,7 @@ interface HighestProps {
   heatmap: Heatmap;
   cells: readonly number[];
   selected?: number;
-  onSelect(cell: number): void;
+  onSelect(cell: number, byKey: boolean): void;
 }
 
 function Highest({ heatmap, cells, selected, onSelect }: HighestProps): JSX.Element {
@@ -118,12 +128,12 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
     [heatmap, region?.join()],
   );
   const selected = heatmap && launch.key && cellOf(heatmap, size, launch.key.launch);
-  const select = (cell: number | undefined): void => {
+  const selectCell = (cell: number | undefined, byKey = false): void => {
     if (heatmap && cell !== undefined)
-      navigate({ dispatch: index, launch: launchOf(heatmap, size, cell), ray: undefined });
+      select({ launch: launchOf(heatmap, size, cell), ray: undefined }, byKey);
   };
   useKeys({
-    h: () => select(hottest[0]),
+    h: () => selectCell(hottest[0]),
     Escape: () => navigate({ launch: undefined, ray: undefined, ...CLEAR_REGION }),
   });
   const tlas = launch.ray?.tlas ?? tlasBuilds.at(0);
@@ -147,7 +157,7 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
         <aside class="side rays-side">
           {heatmap && <HeatmapKey heatmap={heatmap} />}
           {heatmap && hottest.length > 0 && (
-            <Highest heatmap={heatmap} cells={hottest} selected={selected} onSelect={select} />
+            <Highest heatmap={heatmap} cells={hottest} selected={selected} onSelect={selectCell} />
           )}
           <Section title="Dispatch">
             <DispatchFacts capture={capture} index={index} />
@@ -163,9 +173,11 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
                   grid={heatmap}
                   scale={heatmapScale(heatmap, ramp.value, top.value)}
                   selected={selected}
-                  onSelect={select}
+                  onSelect={selectCell}
+                  zoom={currentZoom()}
+                  onZoom={setZoom}
                   region={region}
-                  onRegion={(next) => navigate({ dispatch: index, region: next.join() })}
+                  onRegion={(next) => navigate({ region: next.join() })}
                   describe={(cell) => (
                     <>
                       {coordinatesOf(heatmap, cell).join(", ")}: <CellValue heatmap={heatmap} cell={cell} />
@@ -194,7 +206,7 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
                 launches and rays of a rectangle.
               </p>
               {hottest.length > 0 && (
-                <button type="button" onClick={() => select(hottest[0])}>
+                <button type="button" onClick={() => selectCell(hottest[0])}>
                   Select the hottest
                 </button>
               )}

@@ -1,4 +1,4 @@
-import { boxCorners, centreOf, radiusOf } from "../../model/boxes.ts";
+import { boxCorners, centreOf, distanceToBox, radiusOf } from "../../model/boxes.ts";
 import { axesOf, type Camera, distanceOf, tangentOf, UP_AXES } from "../../model/camera.ts";
 import type { Box } from "../../model/space.ts";
 import {
@@ -48,6 +48,24 @@ export function framing(camera: Camera, box: Box, margin = 1.15): Camera {
   });
   const distance = Math.max(...distances, length(target) * 1e-5) || 1;
   return { ...camera, target, eye: add(target, scale(forward, -distance)) };
+}
+
+/**
+ * Cameras that frame a box, best first: with the direction that `camera` has, from where it stands, then from all
+ * round, and last from so near that only the middle of the box fits, as in a small room.
+ */
+export function viewpoints(camera: Camera, box: Box, margin: number): Camera[] {
+  const framed = framing(camera, box, margin);
+  const fromHere = { ...camera, target: framed.target };
+  const round = [0, -0.6, 0.6].flatMap((up) =>
+    [0, 1, -1, 2, -2, 3, -3, 4].map((eighth) =>
+      framing(turned(framed, (eighth * Math.PI) / 4, up, "orbit"), box, margin),
+    ),
+  );
+  const aimed = distanceOf(fromHere) > 0 ? [framing(fromHere, box, margin)] : [];
+  // Among the parts of a building, the camera is already where they are best seen from.
+  const inside = distanceToBox(camera.eye, box) === 0 ? [camera] : [];
+  return [framed, ...aimed, ...inside, ...round.slice(1), ...round.map((it) => dollied(it, 0.4))];
 }
 
 /** Opens the lens until a picture of these proportions holds all that the program's did. */

@@ -20,6 +20,8 @@ interface SceneCanvasProps extends Navigation, DrawListInputs {
   hiddenPrimitives?: Float32Array;
   /** Takes the keys as it appears. */
   isMain?: boolean;
+  /** Has no background, so that what lies under it shows between its lines. */
+  isClear?: boolean;
   look: Look;
   lines: readonly Lines[];
   onSize?(size: Size): void;
@@ -80,7 +82,7 @@ export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
 
   useLayoutEffect(() => {
     const element = canvas.current;
-    const gl = element?.getContext("webgl2", { alpha: false, preserveDrawingBuffer: true });
+    const gl = element?.getContext("webgl2", { preserveDrawingBuffer: true });
     if (!element || !gl) return setRenderer("unavailable");
     const first = new Renderer(element, gl);
     setRenderer(first);
@@ -114,6 +116,7 @@ export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
         camera,
         size,
         background,
+        isClear: props.isClear,
       });
       canvas.current?.setAttribute("data-drawn", "");
       canvas.current?.setAttribute("aria-busy", "false");
@@ -131,6 +134,7 @@ export function SceneCanvas(props: SceneCanvasProps): JSX.Element {
     camera,
     size,
     theme.value,
+    props.isClear,
   ]);
 
   if (renderer === "unavailable") {

@@ -35,6 +35,11 @@ export const COLORINGS = {
     geometry: { title: "Geometry", scale: "identity" },
   }),
   ...inGroup("The program's rays", {
+    "object-cost": {
+      title: "Steps per object",
+      scale: "logarithmic",
+      note: "The traversal steps that the recorded rays take inside all instances and numbered parts of each object.",
+    },
     cost: {
       title: "Steps per instance",
       scale: "logarithmic",

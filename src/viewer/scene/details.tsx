@@ -1,22 +1,24 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Place } from "../../library/places.ts";
+import type { Place, SceneKey } from "../../library/places.ts";
 import type { PlaceFacts } from "../../library/scene.ts";
 import { boundsOfPoints } from "../../model/boxes.ts";
 import { type BuildIndex, hex64 } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { type Box, transformAt, triangleArea } from "../../model/space.ts";
 import { countPrimitives } from "../../model/structures.ts";
-import { counted, formatBytes, formatCount } from "../../model/units.ts";
+import { counted, formatBytes, formatCount, formatShare } from "../../model/units.ts";
 import { RelatedFindings } from "../findings/related.tsx";
 import type { ViewProps } from "../state/captures.ts";
+import { useQuery } from "../state/query.ts";
 import { isTlas, showObject } from "../state/selection.ts";
 import { navigate } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
 import { buildName, formatFlags, formatMask, formatNumber, formatVector, optional } from "../ui/format.ts";
-import { type Fact, Facts, Section } from "../ui/layout.tsx";
+import { type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { encodeNode, nodeTitle } from "./node-names.ts";
+import { keyOf } from "./state.ts";
 import type { SceneMesh } from "./types.ts";
 
 function boxFacts(box: Box | undefined): Fact[] {
@@ -79,6 +81,36 @@ function InstanceFacts({
   );
 }
 
+/** The steps of the recorded rays in an instance, and in the object that it is a part of. */
+function Cost({ sceneKey, instance }: { sceneKey: SceneKey; instance: number }): JSX.Element {
+  const query = useQuery("objectSteps", sceneKey);
+  const found = query.value;
+  const object = found?.objects[found.objectOf[instance]];
+  const row = (steps: number): JSX.Element => (
+    <Figure provenance="modelled">
+      {formatCount(steps)}, {formatShare(steps / (found?.totalSteps || 1))} of all
+    </Figure>
+  );
+  return (
+    <Section title="Steps of the recorded rays" provenance="modelled">
+      {!found && <Pending query={query} />}
+      {found && object && (
+        <Facts
+          rows={[
+            ["In this instance", row(found.instanceSteps[instance])],
+            ...(object.instanceCount > 1
+              ? ([
+                  ["In its object", row(object.steps)],
+                  ["Object", `${object.name}, ${counted(object.instanceCount, "instance")}`],
+                ] satisfies Fact[])
+              : []),
+          ]}
+        />
+      )}
+    </Section>
+  );
+}
+
 function primitiveFacts(corners: PlaceFacts["corners"]): Fact[] {
   if (corners?.length !== 3) return boxFacts(corners && boundsOfPoints(corners.flat()));
   return [
@@ -128,10 +160,12 @@ export function Details({ capture, build, mesh, place, facts }: DetailsProps): J
   const shown = blasBuild ?? build;
   const { structure } = capture.builds[shown];
   const { type, name } = capture.structures[structure];
+  const key = keyOf(capture, build);
   const noun = info?.kind === "aabbs" ? "Procedural box" : "Triangle";
   return (
     <>
       <RelatedFindings structure={structure} instance={inTlas ? instance : undefined} />
+      {instance !== undefined && key.dispatch !== undefined && <Cost sceneKey={key} instance={instance} />}
       {node !== undefined && facts?.node && (
         <Section title={nodeTitle(node)} provenance={facts.node.provenance}>
           <Facts

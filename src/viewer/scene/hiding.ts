@@ -16,6 +16,10 @@ export interface Hiding {
   isolate: Patch;
 }
 
+function listed(numbers: readonly number[]): string | undefined {
+  return numbers.join() || undefined;
+}
+
 function toggled(all: readonly number[], some: readonly number[], isIn: boolean): number[] {
   const dropped = new Set(some);
   return isIn ? all.filter((it) => !dropped.has(it)) : [...new Set([...all, ...some])];
@@ -26,7 +30,6 @@ export function hidingOf(
   { hidden, isolated, hiddenNodes }: Visibility,
   { instances, nodes }: Selected,
 ): Hiding | undefined {
-  const listed = (numbers: readonly number[]): string | undefined => numbers.join() || undefined;
   const isAlone = isolated.join() === instances.join();
   if (!nodes) {
     if (instances.length === 0) return undefined;
@@ -53,4 +56,20 @@ export function hidingOf(
     hide: hidingOnly(toggled(now, own, isHidden)),
     isolate: { ...hidingOnly(isIsolated ? [] : beside), isolate: isIsolated ? undefined : listed(instances) },
   };
+}
+
+/** Brings instances that are not visible back, and the nodes of a BLAS. Absent where nothing hides them. */
+export function revealing(
+  { hidden, isolated, hiddenNodes, mask }: Visibility,
+  instances: readonly number[],
+  blas: BuildIndex | undefined,
+): Patch | undefined {
+  const otherNodes = hiddenNodes.filter(({ build }) => build !== blas);
+  if (otherNodes.length < hiddenNodes.length)
+    return { "hide-nodes": encodeBlasNodes(otherNodes) || undefined };
+  if (instances.length === 0) return undefined;
+  if (instances.some((it) => hidden.includes(it))) return { hide: listed(toggled(hidden, instances, true)) };
+  if (isolated.length === 0 && mask !== 0xff) return { mask: undefined };
+  // An instance whose own mask is 0 is drawn only while it is isolated.
+  return { isolate: listed(toggled(isolated, instances, false)) };
 }

@@ -2,7 +2,9 @@ import type { SceneStatistics } from "../../analysis/statistics/index.ts";
 import { rangeOf } from "../../library/painting.ts";
 import type { SceneKey } from "../../library/places.ts";
 import {
+  clearestView,
   hiddenPrimitives,
+  objectSteps,
   pick,
   placeFacts,
   programCamera,
@@ -59,6 +61,9 @@ export const sceneServices = {
   hiddenPrimitives: onScenes(hiddenPrimitives),
   placeFacts: onScenes(placeFacts),
   pick: onScenes(pick),
+  clearestView: onScenes(clearestView),
+  objectSteps: (job: Job, key: SceneKey): ReturnType<typeof objectSteps> =>
+    objectSteps(job.session().scenes, key, progressOf(job, "Replaying rays")),
   async programCamera(job: Job, key: SceneKey): Promise<{ camera?: Camera }> {
     job.report({ activity: "Finding the camera" });
     return { camera: await programCamera(job.session().capture, key) };

@@ -73,7 +73,6 @@ export function Toolbar({ capture, build }: ViewProps & { build: BuildIndex }): 
           <Select label="Colour" state={options.coloring} options={COLORING_OPTIONS} />
           <Toggle label="Surfaces" state={options.surfaces} />
           <Toggle label="Wireframe" state={options.wireframe} />
-          <Toggle label="Boxes" state={options.boxes} />
         </>
       ) : (
         <>
@@ -82,6 +81,7 @@ export function Toolbar({ capture, build }: ViewProps & { build: BuildIndex }): 
           <Toggle label="End at the first hit" state={options.firstHit} />
         </>
       )}
+      <Toggle label="Boxes" state={options.boxes} />
       <Select label="Cull" state={options.cull} options={optionsOf(CULLINGS)} />
       <span class="spacer" />
       {isTlas(capture, build) && <MaskFilter />}

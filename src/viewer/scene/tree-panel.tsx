@@ -13,7 +13,7 @@ interface TreePanelProps {
   /** Per instance. */
   visible: Uint8Array;
   hiddenNodes: readonly BlasNode[];
-  onSelect(place: Place): void;
+  onSelect(place: Place, byKey: boolean): void;
 }
 
 export function TreePanel({
@@ -30,9 +30,9 @@ export function TreePanel({
   const current = rows.findIndex(({ isSelected }) => isSelected);
   const setOpen = ({ id }: TreeRow, isOpen: boolean): void => setToggled({ ...toggled, [id]: isOpen });
 
-  // A new selection shows, even inside what the user had closed.
+  // A new selection shows, even inside what the user had closed, and closes nothing.
   useLayoutEffect(
-    () => setToggled((old) => Object.fromEntries(Object.entries(old).filter(([, isOpen]) => isOpen))),
+    () => setToggled(Object.fromEntries(rows.flatMap(({ id, isOpen }) => (isOpen ? [[id, true]] : [])))),
     [JSON.stringify(selected)],
   );
   useLayoutEffect(() => {
@@ -42,7 +42,7 @@ export function TreePanel({
   const onKey = (event: KeyboardEvent): void => {
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const opens = { ArrowLeft: false, ArrowRight: true }[event.key];
-    if (step !== undefined && rows[current + step]) onSelect(rows[current + step].place);
+    if (step !== undefined && rows[current + step]) onSelect(rows[current + step].place, true);
     else if (opens !== undefined && rows[current]) setOpen(rows[current], opens);
     else return;
     event.preventDefault();
@@ -63,7 +63,7 @@ export function TreePanel({
             aria-selected={row.isSelected}
             class={row.isHidden || visible[row.place.instance ?? -1] === 0 ? "hidden-row" : undefined}
             style={{ paddingLeft: `${6 + row.depth * INDENT_PIXELS}px` }}
-            onPointerUp={() => onSelect(row.place)}
+            onPointerUp={() => onSelect(row.place, false)}
           >
             <span
               class="twisty"

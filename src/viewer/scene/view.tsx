@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import {
   hidesParts,
   type Place,
@@ -7,23 +7,23 @@ import {
   type Visibility,
   visibleInstances,
 } from "../../library/places.ts";
-import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import { rayLines, useLaunch } from "../rays/launch.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { call } from "../state/client.ts";
 import { useQuery } from "../state/query.ts";
 import { currentBuild, currentDispatch, isTlas, SHOW_ALL, selectObject } from "../state/selection.ts";
-import { navigate, numbersOf, update } from "../state/url.ts";
-import { optional } from "../ui/format.ts";
+import { navigate, numbersOf, select, update } from "../state/url.ts";
+import { buildName, optional } from "../ui/format.ts";
 import { useKeys } from "../ui/hooks.ts";
 import { NotInFile } from "../ui/layout.tsx";
-import { decodeCamera, encodeCamera, framing, overviewCamera, widened } from "./camera.ts";
+import { decodeCamera, encodeCamera, overviewCamera, widened } from "./camera.ts";
 import { SceneCanvas } from "./canvas.tsx";
 import { ColoringKey, scaleOf } from "./coloring-key.tsx";
 import { Details } from "./details.tsx";
 import type { Lines } from "./draw/lines.ts";
 import type { Look } from "./draw/renderer.ts";
+import { useFraming } from "./framing.ts";
 import { hidingOf } from "./hiding.ts";
 import { WithScene } from "./loader.tsx";
 import { encodeNode } from "./node-names.ts";
@@ -41,9 +41,7 @@ import { TraversalLayer } from "./traversal.tsx";
 import { TreePanel } from "./tree-panel.tsx";
 import type { MeshBlas, SceneMesh } from "./types.ts";
 import type { TreeBoxes } from "./worker/nodes.ts";
-
-/** A primitive is framed with more of its surroundings. */
-const FRAMING_MARGIN = { instance: 1.5, primitive: 4 };
+import { wayBack } from "./world.ts";
 
 interface WorkspaceProps extends ViewProps {
   sceneKey: SceneKey;
@@ -100,7 +98,12 @@ function Actions({
       {entries.map(
         ([key, [title, act]]) =>
           title && (
-            <button key={key} type="button" onClick={act} title={`Press ${key.toUpperCase()}`}>
+            <button
+              key={key}
+              type="button"
+              onClick={act}
+              title={`Press ${key.length > 1 ? key : key.toUpperCase()}`}
+            >
               {title}
             </button>
           ),
@@ -149,26 +152,20 @@ function Workspace(props: WorkspaceProps): JSX.Element {
     [boxes, selected.join(), facts, launch.rays.value, launch.path.value],
   );
 
-  const frameSelection = (): void => {
-    const box = boundsOfPoints(
-      facts?.outline?.flat() ?? selected.flatMap((instance) => [...boxAt(mesh.instanceBounds, instance)]),
-    );
-    const margin = place.primitive === undefined ? FRAMING_MARGIN.instance : FRAMING_MARGIN.primitive;
-    setCamera(box ? framing(camera, box, margin) : framing(camera, mesh.bounds));
-  };
-  useLayoutEffect(() => {
-    if (options.camera.value === "selection" && facts) frameSelection();
-  }, [options.camera.value, facts]);
-
-  const select = ({ node, instance, ...part }: Place): void =>
-    navigate({
-      ...selectObject({ build, ...part, instance: inTlas ? instance : undefined }),
-      node: optional(node, encodeNode),
-    });
   const probe = { key, visibility, camera, aspect, culling: options.cull.value };
+  const framed = useFraming({ probe, mesh, place, facts, selected, visible });
+
+  const selectPlace = ({ node, instance, ...part }: Place, byKey = false): void =>
+    select(
+      {
+        ...selectObject({ build, ...part, instance: inTlas ? instance : undefined }),
+        node: optional(node, encodeNode),
+      },
+      byKey,
+    );
   const pick = async (x: number, y: number, adding: boolean): Promise<void> => {
     const hit = await call("pick", { ...probe, x, y });
-    if (!adding || selected.length === 0) select(hit);
+    if (!adding || selected.length === 0) selectPlace(hit);
     else if (hit.instance !== undefined && hit.instance !== place.instance) {
       const others = also.filter((instance) => instance !== hit.instance);
       options.also.set((others.length < also.length ? others : [...others, hit.instance]).join());
@@ -178,6 +175,7 @@ function Workspace(props: WorkspaceProps): JSX.Element {
   const hiding = hidingOf(visibility, { instances: selected, nodes });
   const noun = !nodes ? "" : place.node === undefined ? " leaf" : " node";
 
+  const world = wayBack(capture, build);
   const scale = scaleOf(options.coloring.value, coloring.value);
   const wholeGeometry = place.primitive === undefined ? place.geometry : undefined;
   const look: Look = {
@@ -198,7 +196,7 @@ function Workspace(props: WorkspaceProps): JSX.Element {
           selected={place}
           visible={visible}
           hiddenNodes={hiddenNodes}
-          onSelect={select}
+          onSelect={selectPlace}
         />
         {options.boxes.value && (
           <BoxSettings boxes={boxes} ofBlas={!inTlas || place.instance !== undefined} />
@@ -208,6 +206,7 @@ function Workspace(props: WorkspaceProps): JSX.Element {
       <div class="stage">
         <SceneCanvas
           isMain
+          isClear={isTraversal}
           mesh={mesh}
           camera={camera}
           visible={drawn}
@@ -227,8 +226,13 @@ function Workspace(props: WorkspaceProps): JSX.Element {
           {!isTraversal && <ColoringKey query={coloring} scale={scale} />}
           <Actions
             actions={{
+              Backspace: [
+                world && `Back to ${buildName(capture, world.build)}`,
+                () => world && navigate(world.patch),
+              ],
               r: [programCamera ? "Program's camera" : "Reset camera", () => options.camera.set("")],
-              f: [selected.length > 0 || facts?.outline ? "Frame" : "Frame all", frameSelection],
+              f: [selected.length > 0 || facts?.outline ? "Frame" : "Frame all", framed.object],
+              g: [place.primitive === undefined ? undefined : "Frame primitive", framed.part],
               i: [hiding && `Isolate${noun}`, () => update(hiding?.isolate ?? {})],
               h: [hiding && (hiding.isHidden ? "Show" : "Hide") + noun, () => update(hiding?.hide ?? {})],
               u: [hidesParts(visibility) ? "Show all" : undefined, () => update(SHOW_ALL)],

@@ -8,15 +8,27 @@ import { OverviewView } from "../overview/view.tsx";
 import { PipelinesView } from "../pipelines/view.tsx";
 import { RaysView } from "../rays/view.tsx";
 import { SceneView } from "../scene/view.tsx";
-import { captures, generation, openCapture, openError, type ViewProps } from "../state/captures.ts";
+import {
+  afterSlot,
+  captures,
+  generation,
+  openCapture,
+  openError,
+  showFile,
+  shownCapture,
+  shownSlot,
+  type ViewProps,
+} from "../state/captures.ts";
 import { activity } from "../state/client.ts";
 import { theme, toggleTheme } from "../state/theme.ts";
 import { choiceParameter, navigate } from "../state/url.ts";
 import { TablesView } from "../tables/view.tsx";
 import { TimelineView } from "../timeline/view.tsx";
-import { FileButton, Link } from "../ui/controls.tsx";
+import { FileButton, Link, Select } from "../ui/controls.tsx";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, ProgressBar, Prose } from "../ui/layout.tsx";
+import { Name } from "../ui/name.tsx";
+import { SLOTS, type Slot } from "../worker/protocol.ts";
 import { Help } from "./help.tsx";
 
 const VIEWS = {
@@ -33,7 +45,7 @@ const VIEW_NAMES = Object.keys(VIEWS) as (keyof typeof VIEWS)[];
 
 const view = choiceParameter("view", VIEW_NAMES);
 
-/** A file dropped on Compare is the other capture; anywhere else it replaces the open one. */
+/** A file dropped on Compare is the later capture; anywhere else it replaces the open one. */
 function useFileDrop(): boolean {
   const [hovering, setHovering] = useState(false);
   useEffect(() => {
@@ -46,9 +58,11 @@ function useFileDrop(): boolean {
       event.preventDefault();
       setHovering(false);
       const [first, second] = event.dataTransfer?.files ?? [];
-      const comparing = view.value === "compare" && captures.main.value && !second;
-      if (first) void openCapture(comparing ? "other" : "main", first);
-      if (second) void openCapture("other", second);
+      const comparing = view.value === "compare" && captures.first.value && !second;
+      if (first)
+        void openCapture(comparing ? afterSlot() : "first", first).then(
+          () => second && openCapture("second", second),
+        );
     };
   }, []);
   return hovering;
@@ -72,7 +86,7 @@ function Welcome(): JSX.Element {
         The viewer opens .rayscope, .rra and .rgp files, u_trace logs and Perfetto traces. The file stays on
         this machine. To make one, run <code>rayscope capture -- ./program</code>.
       </p>
-      <FileButton slot="main">Choose a file…</FileButton>
+      <FileButton slot="first">Choose a file…</FileButton>
     </Empty>
   );
 }
@@ -100,8 +114,28 @@ function Tabs(): JSX.Element {
   );
 }
 
+/** With two files open, it chooses the one that the views show. */
+function FileName({ capture }: ViewProps): JSX.Element {
+  const options = SLOTS.flatMap((value) => {
+    const title = captures[value].value?.fileName;
+    return title === undefined
+      ? []
+      : { value, title: `${value === afterSlot() ? "After" : "Before"}: ${title}` };
+  });
+  const set = (slot: Slot): void => navigate({ ...showFile(slot), view: view.value });
+  return (
+    <span class="file-name" title={`${capture.fileName}, ${formatBytes(capture.fileBytes)}`}>
+      {options.length > 1 ? (
+        <Select label="File" options={options} state={{ value: shownSlot.value, set }} />
+      ) : (
+        <Name text={capture.fileName} />
+      )}
+    </span>
+  );
+}
+
 export function App(): JSX.Element {
-  const capture = captures.main.value;
+  const capture = shownCapture.value;
   const hovering = useFileDrop();
   const [helping, setHelping] = useState(false);
   useKeys({
@@ -124,12 +158,8 @@ export function App(): JSX.Element {
         </span>
         {capture && <Tabs />}
         <Activity />
-        {capture && (
-          <span class="file-name" title={`${capture.format}, ${formatBytes(capture.fileBytes)}`}>
-            {capture.fileName}
-          </span>
-        )}
-        <FileButton slot="main">Open…</FileButton>
+        {capture && <FileName capture={capture} />}
+        <FileButton slot="first">Open…</FileButton>
         <button type="button" onClick={toggleTheme} title="Press T">
           {theme.value === "dark" ? "Light" : "Dark"}
         </button>
@@ -153,7 +183,11 @@ export function App(): JSX.Element {
         </div>
       )}
       <main class={hovering ? "dropping" : undefined}>
-        {capture ? <CurrentView key={`${view.value} ${generation.value}`} capture={capture} /> : <Welcome />}
+        {capture ? (
+          <CurrentView key={`${view.value} ${shownSlot.value} ${generation.value}`} capture={capture} />
+        ) : (
+          <Welcome />
+        )}
       </main>
       {helping && <Help onClose={() => setHelping(false)} />}
     </>

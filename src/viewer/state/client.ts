@@ -1,6 +1,6 @@
 // The page's end of the worker.
 import { signal } from "@preact/signals";
-import type { Progress, Reply, Request } from "../worker/protocol.ts";
+import type { Progress, Reply, Request, Slot } from "../worker/protocol.ts";
 import type { ServiceArgs, ServiceName, ServiceResult } from "../worker/services.ts";
 
 /** The worker's bundle, put here by the build: a page opened from disk can start only inline workers. */
@@ -23,6 +23,12 @@ export const activity = signal<{ callCount: number; progress?: Progress }>({ cal
 
 const pending = new Map<number, PendingCall>();
 let lastId = 0;
+let defaultSlot: Slot = "first";
+
+/** The file that a service reads unless its arguments name one. */
+export function setDefaultSlot(slot: Slot): void {
+  defaultSlot = slot;
+}
 
 const worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
 const post = (request: Request): void => worker.postMessage(request);
@@ -66,7 +72,7 @@ export function call<Name extends ServiceName>(
       post({ kind: "cancel", id });
       showActivity();
     });
-    post({ kind: "call", id, service, args });
+    post({ kind: "call", id, service, args, slot: defaultSlot });
     showActivity();
   });
 }

@@ -6,7 +6,7 @@ import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
 import { residentBuilds } from "../../model/scene.ts";
 import type { SceneObject } from "../scene/types.ts";
-import { captures } from "./captures.ts";
+import { shownCapture } from "./captures.ts";
 import { indexParameter, type Patch, textParameter } from "./url.ts";
 
 /** Anybody can type an address, so check each of these against the capture before using it. */
@@ -31,7 +31,7 @@ export const selection = {
 
 /** The selected dispatch, or else the one with most rays. Absent in a capture without any. */
 export const currentDispatch = computed((): DispatchIndex | undefined => {
-  const capture = captures.main.value;
+  const capture = shownCapture.value;
   const chosen = selection.dispatch.value;
   return capture && (capture.dispatches[chosen ?? -1] ? chosen : busiestDispatch(capture));
 });
@@ -42,7 +42,7 @@ export function isTlas({ builds, structures }: CaptureTables, build: BuildIndex)
 
 /** The selected structure, or else what the current dispatch traces, or else any. */
 export const currentBuild = computed((): BuildIndex | undefined => {
-  const capture = captures.main.value;
+  const capture = shownCapture.value;
   if (!capture) return undefined;
   const chosen = [selection.build.value, capture.dispatches[currentDispatch.value ?? -1]?.tlasBuilds[0]];
   const known = chosen.find((build) => build !== undefined && build < capture.builds.length);
@@ -57,7 +57,8 @@ export const SHOW_ALL: Patch = { hide: undefined, isolate: undefined, "hide-node
 export function selectObject({ build, instance, geometry, primitive }: SceneObject): Patch {
   const sameScene = build === currentBuild.value;
   const ofOtherScene = sameScene ? {} : { ...SHOW_ALL, camera: undefined };
-  return { build, instance, geometry, primitive, also: undefined, node: undefined, ...ofOtherScene };
+  const rest = { also: undefined, node: undefined, row: undefined };
+  return { build, instance, geometry, primitive, ...rest, ...ofOtherScene };
 }
 
 /** Selects it, and shows it framed in the scene. */
@@ -67,8 +68,8 @@ export function showObject(object: SceneObject): Patch {
 }
 
 export function selectDispatch(dispatch: DispatchIndex): Patch {
-  if (dispatch === currentDispatch.value) return { dispatch };
-  return { dispatch, launch: undefined, ray: undefined, slice: undefined, region: undefined, top: undefined };
+  if (dispatch === currentDispatch.value) return {};
+  return { dispatch, launch: undefined, ray: undefined, slice: undefined, region: undefined };
 }
 
 export function showDispatch(dispatch: DispatchIndex): Patch {

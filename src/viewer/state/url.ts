@@ -1,7 +1,7 @@
 // The state of the viewer lives after the # of its address, so a link, a reload and Back all keep it.
 
-import { computed, type ReadonlySignal, signal } from "@preact/signals";
-import type { ParameterName } from "./parameter-names.ts";
+import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
+import { PARAMETER_NAMES, type ParameterName } from "./parameter-names.ts";
 
 /** `undefined` removes a parameter. */
 export type Patch = Partial<Record<ParameterName, string | number | boolean>>;
@@ -9,19 +9,58 @@ export type Patch = Partial<Record<ParameterName, string | number | boolean>>;
 /** Browsers refuse to rewrite the address many times a second, as a drag would. */
 const WRITE_DELAY_MS = 150;
 
+/** How the viewer looks. These outlast Back and the opening of another file. */
+const PREFERENCES: readonly ParameterName[] = ["theme", "ramp"];
+
+/** The parameters that mean something only beside the present value of another, and go when that changes. */
+const DEPENDENTS: Partial<Record<ParameterName, readonly ParameterName[]>> = {
+  dispatch: ["top", "zoom"],
+  metric: ["top"],
+  counter: ["counter-top"],
+  table: ["filter", "sort", "row", "scroll"],
+  filter: ["scroll"],
+  sort: ["scroll"],
+  region: ["region-scroll"],
+  "region-table": ["region-filter", "region-sort", "region-scroll"],
+  "region-filter": ["region-scroll"],
+  "region-sort": ["region-scroll"],
+  finding: ["culprit"],
+};
+
+/** What a step of the history keeps beside its address. */
+interface Step {
+  /** Names the files that the address is about. */
+  files: string;
+}
+
 const parameters = signal(new URLSearchParams(location.hash.slice(1)));
 let writeTimer: number | undefined;
 
-addEventListener("hashchange", () => {
-  clearTimeout(writeTimer);
-  parameters.value = new URLSearchParams(location.hash.slice(1));
-});
+/** The files of the present step. Empty for those that the page came with. */
+export const stepFiles = signal((history.state as Step | null)?.files ?? "");
+
+function readAddress(): void {
+  const step: Step | null = history.state;
+  const read = new URLSearchParams(location.hash.slice(1));
+  const preferred = PREFERENCES.map((name) => [name, parameters.peek().get(name) ?? undefined]);
+  batch(() => {
+    // An address that was typed has no step yet, and is taken as it is.
+    parameters.value = step ? patched(Object.fromEntries(preferred), read) : read;
+    if (step) stepFiles.value = step.files;
+  });
+  write();
+}
+
+addEventListener("popstate", readAddress);
 
 function patched(patch: Patch, base: URLSearchParams): URLSearchParams {
   const next = new URLSearchParams(base);
   for (const [name, value] of Object.entries(patch)) {
     if (value === undefined) next.delete(name);
     else next.set(name, String(value));
+    if (next.get(name) === base.get(name)) continue;
+    for (const dependent of DEPENDENTS[name as ParameterName] ?? [])
+      if (!(dependent in patch)) next.delete(dependent);
   }
   return next;
 }
@@ -30,9 +69,13 @@ function hashOf(values: URLSearchParams): string {
   return `#${values.toString().replace(/%2C|%3A/g, decodeURIComponent)}`;
 }
 
+function currentStep(): Step {
+  return { files: stepFiles.peek() };
+}
+
 function write(): void {
   clearTimeout(writeTimer);
-  history.replaceState(null, "", hashOf(parameters.peek()));
+  history.replaceState(currentStep(), "", hashOf(parameters.peek()));
 }
 
 /** The address that `navigate` would go to. */
@@ -40,30 +83,43 @@ export function hrefOf(patch: Patch): string {
   return hashOf(patched(patch, parameters.value));
 }
 
-/** Changes the state in place: for options and cameras. */
+/** Changes the state in place: for options, cameras and the arrow keys. */
 export function update(patch: Patch): void {
   parameters.value = patched(patch, parameters.peek());
   clearTimeout(writeTimer);
   const { hash } = location;
-  // The address may change, by Back or by hand, a moment before `hashchange` says so.
+  // The address may change, by Back or by hand, a moment before `popstate` says so.
   writeTimer = window.setTimeout(() => location.hash === hash && write(), WRITE_DELAY_MS);
 }
 
-/** Changes the state as a step that Back undoes: for views and selections. */
-export function navigate(patch: Patch): void {
+/** Changes the state as a step that Back undoes: for views, selections and files. */
+export function navigate(patch: Patch, files = stepFiles.peek()): void {
   const next = patched(patch, parameters.peek());
-  if (next.toString() === parameters.peek().toString()) return;
+  if (next.toString() === parameters.peek().toString() && files === stepFiles.peek()) return;
   write();
-  history.pushState(null, "", hashOf(next));
-  parameters.value = next;
+  batch(() => {
+    parameters.value = next;
+    stepFiles.value = files;
+  });
+  history.pushState(currentStep(), "", hashOf(next));
 }
 
-/** Forgets all that names a part of the capture, and keeps the user's choice of colours. */
-export function clearState(): void {
-  const kept = [...parameters.peek()].filter(([name]) => name === "theme" || name === "ramp");
-  parameters.value = new URLSearchParams(kept);
-  write();
+/** A click is a step of the history, and an arrow key is not. */
+export function select(patch: Patch, byKey: boolean): void {
+  (byKey ? update : navigate)(patch);
 }
+
+/** The present values of these parameters, to go back to. */
+export function snapshot(names: readonly ParameterName[]): Patch {
+  return Object.fromEntries(names.map((name) => [name, parameters.peek().get(name) ?? undefined]));
+}
+
+/** Forgets all but the user's choice of colours. */
+export const CLEAR_STATE: Patch = Object.fromEntries(
+  Object.values(PARAMETER_NAMES)
+    .flat()
+    .flatMap((name) => (PREFERENCES.includes(name) ? [] : [[name, undefined]])),
+);
 
 /** A parameter of the address. What cannot be parsed reads as its default. */
 export interface Parameter<Value> {

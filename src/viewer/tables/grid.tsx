@@ -4,14 +4,23 @@ import { errorMessage } from "../../model/errors.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import { call } from "../state/client.ts";
 import { useQuery } from "../state/query.ts";
-import { selectDispatch, selection, selectObject, showDispatch, showObject } from "../state/selection.ts";
-import { navigate, type Parameter, type Patch, update } from "../state/url.ts";
+import {
+  currentBuild,
+  selectDispatch,
+  selection,
+  selectObject,
+  showDispatch,
+  showObject,
+} from "../state/selection.ts";
+import { indexParameter, navigate, type Parameter, type Patch, select } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
+import { download } from "../ui/download.ts";
 import { useFirstFocus, useSize } from "../ui/hooks.ts";
 import { Figure, Pending } from "../ui/layout.tsx";
+import { Name } from "../ui/name.tsx";
 import { formatCell } from "./cells.ts";
 import type { SheetKey, TablePage } from "./service.ts";
-import type { RowTarget } from "./sheet.ts";
+import { isSelected, type RowTarget, type Selected } from "./sheet.ts";
 
 const ROW_PIXELS = 24;
 /** Browsers cap the height of an element, so a longer table scrolls by more than a row per 24 pixels. */
@@ -22,14 +31,22 @@ const WIDEST_LETTERS = 40;
 /** Widths are in those of a digit, and a heading has narrower letters. */
 const DIGITS_PER_HEADING_LETTER = 0.82;
 
-function isSelected(target: RowTarget | undefined): boolean {
-  const parts = Object.entries(target ?? {}) as [keyof typeof selection, number][];
-  return parts.length > 0 && parts.every(([part, value]) => selection[part].value === value);
+const markedRow = indexParameter("row");
+
+function currentSelection(): Selected {
+  const { instance, geometry, primitive, dispatch, launch, ray } = selection;
+  const parts = Object.entries({ instance, geometry, primitive, dispatch, launch, ray });
+  return {
+    build: currentBuild.value,
+    ...Object.fromEntries(parts.map(([part, { value }]) => [part, value])),
+  };
 }
 
+/** A row of another structure than the scene's is only marked: the scene, and so its camera, stay. */
 function selectTarget(target: RowTarget): Patch {
   if ("launch" in target) return { ray: undefined, ...target };
-  return "dispatch" in target ? selectDispatch(target.dispatch) : selectObject(target);
+  if ("dispatch" in target) return selectDispatch(target.dispatch);
+  return target.build === currentBuild.value ? selectObject(target) : {};
 }
 
 /** A launch is shown beside its table, and so leads nowhere else. */
@@ -42,6 +59,8 @@ interface GridProps {
   sheet: SheetKey;
   filter: Parameter<string>;
   sort: Parameter<string>;
+  /** The first row in sight. */
+  scroll: Parameter<number | undefined>;
 }
 
 function Heading({
@@ -76,12 +95,12 @@ function Heading({
 }
 
 /** Only the rows in sight exist, under a heading that stays while an empty block scrolls. */
-function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
+function Grid({ sheet, filter, sort, scroll }: GridProps): JSX.Element {
   const request = { sheet, filter: filter.value, sort: sort.value };
   const isOwnView = !("region" in sheet);
   const scroller = useRef<HTMLDivElement>(null);
   const { height } = useSize(scroller);
-  const [top, setTop] = useState(0);
+  const top = scroll.value ?? 0;
   const shownCount = Math.max(1, Math.floor(height / ROW_PIXELS) - 1);
   const first = Math.max(0, Math.floor(top / PAGE_STEP) - 1) * PAGE_STEP;
   const query = useQuery("tablePage", { ...request, first, count: shownCount + 3 * PAGE_STEP });
@@ -90,18 +109,42 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
   const pixelsPerRow = Math.min(ROW_PIXELS, MAX_SCROLL_PIXELS / lastTop);
   const rows = page?.rows.slice(Math.max(0, top - page.first)).slice(0, shownCount + 1) ?? [];
   const scrollTo = (row: number): void => scroller.current?.scrollTo({ top: row * pixelsPerRow });
-  useLayoutEffect(() => scrollTo(0), [JSON.stringify(request)]);
+  const rowAt = (pixels: number): number => Math.min(lastTop, Math.round(pixels / pixelsPerRow));
+  useLayoutEffect(() => {
+    if (query.value && top > lastTop) scroll.set(lastTop);
+    else if (page && rowAt(scroller.current?.scrollTop ?? 0) !== top) scrollTo(top);
+  }, [top, lastTop, query.value]);
+
+  const selected = currentSelection();
+  const marked = isOwnView ? markedRow.value : undefined;
+  const isCurrent = ({ row, target }: TablePage["rows"][number]): boolean =>
+    marked === undefined ? isSelected(target, selected) : row === marked;
+  const patchOf = (
+    { row, target }: TablePage["rows"][number],
+    patch: (target: RowTarget) => Patch,
+  ): Patch => ({
+    ...(target && patch(target)),
+    row: isOwnView ? row : markedRow.value,
+  });
+  const position = useQuery("tablePosition", { ...request, row: marked, selected }).value ?? -1;
+  // Back comes with the place that the table had, which wins over the selection.
+  const keepsPlace = useRef(scroll.value !== undefined);
+  useLayoutEffect(() => {
+    if (position < 0 || height === 0) return;
+    if (!keepsPlace.current && (position < top || position >= top + shownCount))
+      scroll.set(Math.max(0, position - (shownCount >> 1)));
+    keepsPlace.current = false;
+  }, [position >= 0 && JSON.stringify([marked, selected]), height > 0]);
   useFirstFocus(scroller, isOwnView);
 
   const onKey = (event: KeyboardEvent): void => {
-    const at = rows.findIndex(({ target }) => isSelected(target));
+    const at = rows.findIndex(isCurrent);
     const step = { ArrowUp: -1, ArrowDown: 1, Enter: 0 }[event.key];
     if (!page || step === undefined || event.target !== event.currentTarget) return;
     event.preventDefault();
     const next = at < 0 ? 0 : at + step;
-    const target = page.rows[top - page.first + next]?.target;
-    if (target && step === 0) navigate(showTarget(target));
-    else if (target) update(selectTarget(target));
+    const row = page.rows[top - page.first + next];
+    if (row) select(patchOf(row, step === 0 ? showTarget : selectTarget), step !== 0);
     if (next < 0 || next >= shownCount) scrollTo(top + step);
   };
 
@@ -116,8 +159,8 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
         aria-label={`Table of ${sheet.name}`}
         aria-busy={!query.value}
         onKeyDown={onKey}
-        onScroll={({ currentTarget }) =>
-          setTop(Math.min(lastTop, Math.round(currentTarget.scrollTop / pixelsPerRow)))
+        onScroll={({ currentTarget: { scrollTop } }) =>
+          rowAt(scrollTop) !== top && scroll.set(rowAt(scrollTop))
         }
       >
         <div class="sheet-window">
@@ -134,21 +177,25 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
                 </tr>
               </thead>
               <tbody>
-                {rows.map(({ cells, target }, at) => (
+                {rows.map((row, at) => (
                   <tr
                     key={at}
-                    aria-selected={isSelected(target)}
-                    onClick={() => target && update(selectTarget(target))}
-                    onDblClick={() => target && navigate(showTarget(target))}
+                    aria-selected={isCurrent(row)}
+                    onClick={() => navigate(patchOf(row, selectTarget))}
+                    onDblClick={() => navigate(patchOf(row, showTarget))}
                   >
-                    {isOwnView && <td>{target && <Link to={showTarget(target)}>Show</Link>}</td>}
+                    {isOwnView && <td>{row.target && <Link to={patchOf(row, showTarget)}>Show</Link>}</td>}
                     {page.columns.map((column, index) => (
                       <td
                         key={column.name}
                         class={`${column.type === "text" ? "" : "number"} ${column.provenance ?? ""}`}
-                        title={String(cells[index] ?? "")}
+                        title={String(row.cells[index] ?? "")}
                       >
-                        {formatCell(column, cells[index])}
+                        {column.type === "text" ? (
+                          <Name text={formatCell(column, row.cells[index])} />
+                        ) : (
+                          formatCell(column, row.cells[index])
+                        )}
                       </td>
                     ))}
                     <td />
@@ -157,7 +204,8 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
               </tbody>
             </table>
           )}
-          {page?.rowCount === 0 && (
+          {page?.filterError && <Pending query={{ error: page.filterError }} />}
+          {page?.rowCount === 0 && !page.filterError && (
             <p class="pending faint">
               {page.totalCount > 0 ? "No row meets the filter." : `There are no ${sheet.name}.`}
             </p>
@@ -174,15 +222,6 @@ function Grid({ sheet, filter, sort }: GridProps): JSX.Element {
   );
 }
 
-function download(name: string, content: Blob): void {
-  const link = Object.assign(document.createElement("a"), {
-    href: URL.createObjectURL(content),
-    download: name,
-  });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
 interface SheetViewProps extends GridProps {
   filterExample: string;
   /** At the two ends of the toolbar. */
@@ -194,6 +233,7 @@ interface SheetViewProps extends GridProps {
 export function SheetView({ filterExample, before, after, ...grid }: SheetViewProps): JSX.Element {
   const { sheet, filter, sort } = grid;
   const [exportError, setExportError] = useState<string>();
+  useLayoutEffect(() => setExportError(undefined), [JSON.stringify(sheet), filter.value]);
   const exportCsv = (): void => {
     setExportError(undefined);
     call("tableCsv", { sheet, filter: filter.value, sort: sort.value }).then(

@@ -1,6 +1,7 @@
 import type { Cell, LoadedColumn, LoadedTable } from "../../library/read-table.ts";
 import { InputError } from "../../model/errors.ts";
 import { parseBytes } from "../../model/units.ts";
+import { formatCell } from "./cells.ts";
 
 /** A comparison such as `area < 0.5` or `size_bytes > 1 MiB`, a quoted phrase, or a word. */
 const TERM = /(\w+)\s*(<=|>=|!=|==|[<>=])\s*(?:"([^"]*)"|(\S*(?: [kmg]?i?b(?!\S))?))|"([^"]*)"|(\S+)/gi;
@@ -31,17 +32,39 @@ function comparedValue({ name, type }: LoadedColumn, text: string): number | str
   return type === "float" ? Math.fround(number) : number;
 }
 
+/** The table rounds, so what is typed as it is shown stands for every value that is shown so. */
+function shownAs(column: LoadedColumn, text: string, value: number | string): string | undefined {
+  if (typeof value === "string") return undefined;
+  const shown = formatCell(column, value);
+  const isTypedSo = column.name.endsWith("_bytes")
+    ? /[kmg]/i.test(text) && parseBytes(shown) === value
+    : Math.fround(Number(shown.replaceAll(",", ""))) === Math.fround(value);
+  return isTypedSo ? shown : undefined;
+}
+
+/** Spares the formatting of cells that no rounding could make equal. */
+function isNear(cell: number, value: number): boolean {
+  return Math.abs(cell - value) <= Math.abs(value) / 100;
+}
+
 function comparison({ columns }: LoadedTable, name: string, operator: string, text: string): RowTest {
   const found = columns.find((it) => it.name === name.toLowerCase());
   if (!found) throw new InputError(`This table has no column "${name}". Use a name from its heading.`);
   if (text === "") return () => true;
   const value = comparedValue(found, text);
   const compare = COMPARISONS[operator === "==" ? "=" : operator];
+  const shown = shownAs(found, text, value);
   return (row) => {
     const cell = found.cell(row);
-    return (
-      cell !== null && compare(typeof value === "string" ? String(cell).toLowerCase() : Number(cell), value)
-    );
+    if (cell === null) return false;
+    if (
+      shown !== undefined &&
+      operator.endsWith("=") &&
+      isNear(Number(cell), Number(value)) &&
+      formatCell(found, cell) === shown
+    )
+      return operator !== "!=";
+    return compare(typeof value === "string" ? String(cell).toLowerCase() : Number(cell), value);
   };
 }
 

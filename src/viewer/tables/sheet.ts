@@ -7,6 +7,14 @@ export type ColumnHeading = Omit<LoadedColumn, "cell">;
 
 export type RowTarget = SceneObject | { dispatch: DispatchIndex } | { launch: number; ray?: number };
 
+/** What the views have selected, by the parts of a target. */
+export type Selected = Partial<Record<keyof SceneObject | "dispatch" | "launch" | "ray", number>>;
+
+export function isSelected(target: RowTarget | undefined, selected: Selected): boolean {
+  const parts = Object.entries(target ?? {}) as [keyof Selected, number][];
+  return parts.length > 0 && parts.every(([part, value]) => selected[part] === value);
+}
+
 /** A table whose rows lead to what they describe. */
 export interface Sheet extends LoadedTable {
   targetOf(row: number): RowTarget | undefined;

@@ -14,7 +14,8 @@ interface Layout {
 
 export const SHEETS = {
   structures: {
-    first: "name type size_bytes triangle_count aabb_count instance_count use_count * build_index flag_names",
+    first:
+      "name structure_index type size_bytes triangle_count aabb_count instance_count use_count * build_index flag_names",
     target: { build: "build_index" },
   },
   instances: {

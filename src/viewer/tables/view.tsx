@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { ViewProps } from "../state/captures.ts";
-import { choiceParameter, navigate, switchParameter, textParameter } from "../state/url.ts";
+import { choiceParameter, indexParameter, navigate, switchParameter, textParameter } from "../state/url.ts";
 import { optionsOf, Segments, Toggle } from "../ui/controls.tsx";
 import { NotInFile } from "../ui/layout.tsx";
 import { SheetView } from "./grid.tsx";
@@ -24,6 +24,7 @@ const FILTER_EXAMPLES: Partial<Record<SheetName, string>> = {
 const name = choiceParameter("table", Object.keys(TITLES) as SheetName[]);
 const filter = textParameter("filter");
 const sort = textParameter("sort");
+const scroll = indexParameter("scroll");
 const withCost = switchParameter("cost");
 
 export function TablesView({ capture }: ViewProps): JSX.Element {
@@ -31,12 +32,13 @@ export function TablesView({ capture }: ViewProps): JSX.Element {
     return <NotInFile subject="structures or rays" formats=".rayscope and .rra files" />;
   }
   const hasCost = name.value !== "builds" && name.value !== "dispatches";
-  const choose = (table: SheetName): void => navigate({ table, filter: undefined, sort: undefined });
+  const choose = (table: SheetName): void => navigate({ table });
   return (
     <SheetView
       sheet={{ name: name.value, withCost: hasCost && withCost.value }}
       filter={filter}
       sort={sort}
+      scroll={scroll}
       filterExample={FILTER_EXAMPLES[name.value] ?? "triangle_count > 1000"}
       before={
         <>

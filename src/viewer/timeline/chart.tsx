@@ -7,13 +7,13 @@ import { clamp } from "../../model/vectors.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { selection } from "../state/selection.ts";
 import { theme } from "../state/theme.ts";
-import { numbersOf, textParameter } from "../state/url.ts";
+import { navigate, numbersOf, textParameter } from "../state/url.ts";
 import { overheadOf } from "../ui/format.ts";
 import { canvasContext, useKeys, useSize } from "../ui/hooks.ts";
 import { Badge } from "../ui/layout.tsx";
 import { type Point, Tooltip, useGestures } from "../ui/pointer.tsx";
 import { NAME_PIXELS, paintTimeline, RULER_PIXELS, type Window } from "./paint.ts";
-import { LANE_PIXELS, layOutTracks, spanAt, spanTitle } from "./tracks.ts";
+import { frameWindows, LANE_PIXELS, layOutTracks, spanAt, spanTitle } from "./tracks.ts";
 
 const SLOP_PIXELS = 3;
 const SHORTEST_WINDOW_NS = 20;
@@ -21,12 +21,13 @@ const SHORTEST_WINDOW_NS = 20;
 const shownWindow = textParameter("window");
 
 /** The spans on their tracks, under a toolbar. */
-export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
+export function Chart({ capture: { timeline, origin } }: ViewProps): JSX.Element {
   const { spans } = timeline;
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(frame);
   const layout = useMemo(() => layOutTracks(timeline), [timeline]);
+  const captured = useMemo(() => frameWindows(spans, origin.frames ?? []), [timeline]);
   const [pointer, setPointer] = useState<Point>();
   const asked = numbersOf(shownWindow.value);
   const window: Window = asked[1] - asked[0] >= 1 ? [asked[0], asked[1]] : [layout.startNs, layout.endNs];
@@ -36,7 +37,7 @@ export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
 
   useLayoutEffect(() => {
     const context = canvasContext(canvas.current, size);
-    if (context) paintTimeline(context, size, { spans, layout, window, selected });
+    if (context) paintTimeline(context, size, { spans, layout, window, selected, captured });
   }, [size, window.join(), selected, theme.value]);
 
   const show = (startNs: number, wantedNs: number): void => {
@@ -52,7 +53,7 @@ export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
     const lane = track?.lanes[Math.floor((y - RULER_PIXELS - track.top) / LANE_PIXELS)];
     return lane && x >= NAME_PIXELS ? spanAt(spans, lane, nsAt(x), SLOP_PIXELS * nsPerPixel) : undefined;
   };
-  const frameSpan = (span: Span | undefined): void =>
+  const frameSpan = (span: Pick<Span, "startNs" | "durationNs"> | undefined): void =>
     span ? show(span.startNs - span.durationNs / 10, span.durationNs * 1.2) : shownWindow.set("");
   /** Steps along the lane of the selected span, or to the nearest span of the lane above or below. */
   const step = (along: number, down: number): void => {
@@ -66,11 +67,18 @@ export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
     const next = down
       ? spanAt(spans, lane, spans[selected].startNs, Infinity)
       : lane[lane.indexOf(selected) + along];
-    if (next === undefined) return;
-    selection.span.set(next);
-    if (spans[next].startNs > window[1] || endNs(spans[next]) < window[0])
-      show(spans[next].startNs - lengthNs / 2, lengthNs);
+    if (next !== undefined) selection.span.set(next);
   };
+  useLayoutEffect(() => {
+    const span = spans[selected ?? -1];
+    if (!span) return;
+    if (span.startNs > window[1] || endNs(span) < window[0]) show(span.startNs - lengthNs / 2, lengthNs);
+    const track = layout.tracks.find(({ lanes }) => lanes.some((lane) => lane.includes(selected ?? -1)));
+    const scroller = frame.current?.parentElement;
+    const y = (track?.top ?? 0) + RULER_PIXELS;
+    if (scroller && (y < scroller.scrollTop || y + LANE_PIXELS > scroller.scrollTop + scroller.clientHeight))
+      scroller.scrollTo({ top: y - scroller.clientHeight / 2 });
+  }, [selected]);
   useKeys({
     w: () => zoom(0.7),
     s: () => zoom(1 / 0.7),
@@ -84,7 +92,7 @@ export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
   });
   const gestures = useGestures({
     startDrag: (from) => (to) => show(window[0] - (to.x - from.x) * nsPerPixel, lengthNs),
-    onClick: (at) => selection.span.set(spanUnder(at)),
+    onClick: (at) => navigate({ span: spanUnder(at) }),
     onHover: setPointer,
   });
 
@@ -102,6 +110,11 @@ export function Chart({ capture: { timeline } }: ViewProps): JSX.Element {
           <button type="button" onClick={() => frameSpan(undefined)}>
             Show all
           </button>
+          {captured.length > 0 && (
+            <button type="button" onClick={() => frameSpan(captured[0])}>
+              Captured frame
+            </button>
+          )}
           <button
             type="button"
             disabled={!spans[selected ?? -1]}

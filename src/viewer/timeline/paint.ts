@@ -4,7 +4,7 @@ import { formatDuration } from "../../model/units.ts";
 import { themeColor } from "../state/theme.ts";
 import { formatNumber } from "../ui/format.ts";
 import type { Size } from "../ui/hooks.ts";
-import { LANE_PIXELS, spanTitle, type Tracks } from "./tracks.ts";
+import { type FrameWindow, LANE_PIXELS, spanTitle, type Tracks } from "./tracks.ts";
 
 export const NAME_PIXELS = 130;
 export const RULER_PIXELS = 26;
@@ -76,13 +76,28 @@ function paintSpan(
 export function paintTimeline(
   context: CanvasRenderingContext2D,
   size: Size,
-  view: { spans: readonly Span[]; layout: Tracks; window: Window; selected?: number },
+  view: {
+    spans: readonly Span[];
+    layout: Tracks;
+    window: Window;
+    selected?: number;
+    captured: readonly FrameWindow[];
+  },
 ): void {
-  const { spans, layout, window, selected } = view;
+  const { spans, layout, window, selected, captured } = view;
   const xOf = (ns: number): number =>
     NAME_PIXELS + ((ns - window[0]) / (window[1] - window[0])) * (size.width - NAME_PIXELS);
   context.font = `12px ${themeColor("sans")}`;
   context.textBaseline = "middle";
+  const bands = captured.flatMap(({ frame, startNs, durationNs }) => {
+    const [left, right] = [
+      Math.max(NAME_PIXELS, xOf(startNs)),
+      Math.min(size.width, xOf(startNs + durationNs)),
+    ];
+    return right < left ? [] : { frame, left, width: Math.max(2, right - left) };
+  });
+  context.fillStyle = themeColor("accent-wash");
+  for (const { left, width } of bands) context.fillRect(left, 0, width, size.height);
   paintRuler(context, size, window, layout.startNs);
   let marked: [x: number, y: number, width: number, height: number] | undefined;
   for (const { queueName, stage, top: trackTop, lanes } of layout.tracks) {
@@ -108,6 +123,12 @@ export function paintTimeline(
           marked = [left, top + depth * LANE_PIXELS, Math.max(1, right - left), LANE_PIXELS - 2];
       }
     }
+  }
+  context.fillStyle = themeColor("accent");
+  for (const { frame, left, width } of bands) {
+    context.fillRect(left, RULER_PIXELS - 3, width, 3);
+    const title = `Frame ${frame}, captured`;
+    if (context.measureText(title).width < width) context.fillText(title, left + 4, RULER_PIXELS + 11);
   }
   context.strokeStyle = themeColor("ink");
   context.lineWidth = 2;

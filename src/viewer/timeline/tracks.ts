@@ -1,4 +1,12 @@
-import { byStart, endNs, isLabel, type Span, Stage, type Timeline } from "../../model/timeline.ts";
+import {
+  byStart,
+  endNs,
+  groupSpans,
+  isLabel,
+  type Span,
+  Stage,
+  type Timeline,
+} from "../../model/timeline.ts";
 
 export const LANE_PIXELS = 22;
 const TRACK_GAP_PIXELS = 8;
@@ -85,4 +93,24 @@ export function spanAt(
     if (gap <= least) [best, least] = [index, gap];
   }
   return best;
+}
+
+export interface FrameWindow {
+  frame: number;
+  startNs: number;
+  durationNs: number;
+}
+
+/** From the first span of each of these frames to its last. */
+export function frameWindows(spans: readonly Span[], frames: readonly number[]): FrameWindow[] {
+  const wanted = new Set<number | undefined>(frames);
+  const groups = groupSpans(spans, ({ frame }) => (wanted.has(frame) ? frame : undefined));
+  return [...groups].map(([frame, own]) => {
+    const startNs = own.reduce((first, span) => Math.min(first, span.startNs), Infinity);
+    return {
+      frame,
+      startNs,
+      durationNs: own.reduce((last, span) => Math.max(last, endNs(span)), 0) - startNs,
+    };
+  });
 }

@@ -1,32 +1,24 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { FrameTime, Named, TimeBasis } from "../../analysis/timing/index.ts";
+import type { FrameTime, Named } from "../../analysis/timing/index.ts";
 import { frameTimes } from "../../library/summary.ts";
 import type { Span } from "../../model/timeline.ts";
-import { formatDuration } from "../../model/units.ts";
+import { formatCount, formatDuration } from "../../model/units.ts";
 import { PipelineLink } from "../pipelines/link.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { selection, showDispatch, showObject } from "../state/selection.ts";
-import { Link } from "../ui/controls.tsx";
-import { buildName, dispatchName, optional, overheadOf } from "../ui/format.ts";
+import { Link, NameLink } from "../ui/controls.tsx";
+import { buildName, dispatchName, optional, overheadOf, TIME_BASES } from "../ui/format.ts";
 import { Empty, type Fact, Facts, NotInFile, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { Chart } from "./chart.tsx";
+import { linksOf } from "./links.ts";
 import { spanTitle } from "./tracks.ts";
 
-const BASES: Record<TimeBasis, string | undefined> = {
-  clean: undefined,
-  disturbed: "a disturbed frame",
-  recording: "recording",
-  "first-use": "first use",
-  "recording-and-first-use": "recording, first use",
-};
-
 function SpanDetails({ capture, span }: ViewProps & { span: Span }): JSX.Element {
-  const { batch, dispatch = -1 } = span;
-  const builds = [...capture.builds.keys()].filter(
-    (at) => batch !== undefined && capture.builds[at].batch === batch,
-  );
+  const { dispatch = -1 } = span;
+  const { builds, buildCount = builds.length, recordedTwin, note } = linksOf(capture, span);
+  const isCaptured = capture.origin.frames?.includes(span.frame ?? -1);
   const args = Object.entries(span.args ?? {}).map(([name, value]): Fact => [name, String(value)]);
   return (
     <>
@@ -37,7 +29,7 @@ function SpanDetails({ capture, span }: ViewProps & { span: Span }): JSX.Element
             ["Includes", optional(overheadOf(span), (text) => <span class="warning">{text}</span>)],
             ["Stage", span.stage],
             ["Queue", capture.timeline.queues[span.queue]?.name],
-            ["Frame", span.frame],
+            ["Frame", isCaptured ? `${span.frame}, captured` : span.frame],
             ["Submit", span.submit],
             ["Label", span.label],
             [
@@ -52,9 +44,21 @@ function SpanDetails({ capture, span }: ViewProps & { span: Span }): JSX.Element
             ],
           ]}
         />
+        {builds.length === 0 && note && <p class="faint">{note}</p>}
+        {recordedTwin !== undefined && (
+          <Link to={showDispatch(recordedTwin)}>The recorded rays of this pipeline</Link>
+        )}
       </Section>
       {builds.length > 0 && (
-        <Section title="Builds">
+        <Section
+          title="Builds"
+          actions={
+            <span class="faint">
+              {formatCount(builds.length)} of {formatCount(buildCount)}
+            </span>
+          }
+        >
+          {note && <p class="faint">{note}</p>}
           <Table<number>
             rows={builds}
             pageSize={16}
@@ -62,7 +66,7 @@ function SpanDetails({ capture, span }: ViewProps & { span: Span }): JSX.Element
               {
                 title: "Structure",
                 kind: "wide",
-                cell: (build) => <Link to={showObject({ build })}>{buildName(capture, build)}</Link>,
+                cell: (build) => <NameLink to={showObject({ build })} text={buildName(capture, build)} />,
               },
               { title: "Kind", cell: (build) => capture.builds[build].kind },
             ]}
@@ -98,7 +102,8 @@ function PerFrame({ capture }: ViewProps): JSX.Element {
                   numberColumn(times.unit === "frame" ? "Frames" : "Repeats", (it) => it.frameCount),
                   {
                     title: "Taken from",
-                    cell: ({ basis }) => optional(BASES[basis], (text) => <span class="faint">{text}</span>),
+                    cell: ({ basis }) =>
+                      optional(TIME_BASES[basis], (text) => <span class="faint">{text}</span>),
                   },
                 ]}
               />

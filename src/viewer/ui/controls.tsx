@@ -4,6 +4,7 @@ import { formatCount } from "../../model/units.ts";
 import { openCapture } from "../state/captures.ts";
 import { hrefOf, navigate, type Parameter, type Patch } from "../state/url.ts";
 import type { Slot } from "../worker/protocol.ts";
+import { Name } from "./name.tsx";
 
 interface LinkProps {
   to: Patch;
@@ -25,6 +26,14 @@ export function Link({ to, children, current, ...rest }: LinkProps): JSX.Element
     <a href={hrefOf(to)} onClick={follow} aria-current={current ? "page" : undefined} {...rest}>
       {children}
     </a>
+  );
+}
+
+export function NameLink({ to, text }: { to: Patch; text: string }): JSX.Element {
+  return (
+    <Link to={to}>
+      <Name text={text} />
+    </Link>
   );
 }
 
@@ -68,6 +77,7 @@ export function Select<Value extends string | number>({
       <span>{label}</span>
       <select
         aria-label={label}
+        title={options.find(({ value }) => value === state.value)?.title}
         value={state.value}
         onChange={({ currentTarget }) => choose(currentTarget.value)}
       >

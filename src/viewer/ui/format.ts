@@ -1,7 +1,10 @@
+import type { TimeBasis } from "../../analysis/timing/index.ts";
 import type { CaptureTables } from "../../model/capture.ts";
-import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
+import { groupBy } from "../../model/collections.ts";
+import type { BuildIndex, DispatchIndex, StructureIndex } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
-import { structureName } from "../../model/scene.ts";
+import { memoize } from "../../model/memoize.ts";
+import { residentBuilds, structureName } from "../../model/scene.ts";
 import { formatCount } from "../../model/units.ts";
 
 /** Stands for a value that is not known. */
@@ -34,8 +37,34 @@ export function optional<Value, Shown>(
   return value === undefined ? undefined : format(value);
 }
 
+/** The names that several structures have, not counting a structure and its compacted copy. */
+const sharedNames = memoize((capture: CaptureTables) => {
+  const resident = residentBuilds(capture).map((build) =>
+    structureName(capture, capture.builds[build].structure),
+  );
+  return new Set(
+    [...groupBy(resident, (name) => name)].flatMap(([name, all]) => (all.length > 1 ? name : [])),
+  );
+});
+
+/** With its number where others have the same name. */
+export function distinctName(capture: CaptureTables, structure: StructureIndex): string {
+  const name = structureName(capture, structure);
+  return sharedNames(capture).has(name) ? `${name} (${structure})` : name;
+}
+
 export function buildName(capture: CaptureTables, build: BuildIndex): string {
-  return structureName(capture, capture.builds[build].structure);
+  return distinctName(capture, capture.builds[build].structure);
+}
+
+/** An instance's own number tells it from others, so its BLAS needs none. */
+export function instanceName(
+  capture: CaptureTables,
+  blasBuild: BuildIndex | undefined,
+  instance: number,
+): string {
+  const structure = capture.builds[blasBuild ?? -1]?.structure;
+  return `${structure === undefined ? "instance" : structureName(capture, structure)} #${instance}`;
 }
 
 export function dispatchName({ dispatches, pipelines }: CaptureTables, index: DispatchIndex): string {
@@ -49,6 +78,15 @@ export function signed(value: number, format: (size: number) => string): string 
   const size = format(Math.abs(value));
   return value === 0 || size.startsWith("<") ? size : (value < 0 ? "−" : "+") + size;
 }
+
+/** What a median was taken from, where that is not clean frames. */
+export const TIME_BASES: Record<TimeBasis, string | undefined> = {
+  clean: undefined,
+  disturbed: "a disturbed frame",
+  recording: "recording",
+  "first-use": "first use",
+  "recording-and-first-use": "recording, first use",
+};
 
 /** What a time holds besides the program's steady work. */
 export function overheadOf({

@@ -34,7 +34,7 @@ interface HeatmapProps {
   isMain?: boolean;
   /** Cells are positions in the grid. */
   selected?: number;
-  onSelect?(cell: number): void;
+  onSelect?(cell: number, byKey: boolean): void;
   describe?(cell: number): ComponentChildren;
   region?: Region;
   onRegion?(region: Region): void;
@@ -112,7 +112,15 @@ export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
     if (region) paintRegion(context, region, cellPixels);
     if (selected !== undefined)
       paintSight(context, selected % image.width, Math.floor(selected / image.width), cellPixels);
-  }, [image, size, zoom, selected, region?.join()]);
+  }, [image, size, left, top, cellPixels, selected, region?.join()]);
+
+  useLayoutEffect(() => {
+    if (selected === undefined || size.width === 0) return;
+    const [column, row] = [(selected % image.width) + 0.5, Math.floor(selected / image.width) + 0.5];
+    const [x, y] = [left + column * cellPixels, top + row * cellPixels];
+    if (x < 0 || x > size.width || y < 0 || y > size.height)
+      onZoom({ ...zoom, x: column / image.width, y: row / image.height });
+  }, [selected, size]);
 
   const zoomAbout = (x: number, y: number, step: number): void => {
     const factor = clamp(zoom.factor * step, 1, MAX_PIXELS_PER_CELL / fit);
@@ -152,7 +160,7 @@ export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
     },
     onClick({ x, y }) {
       const cell = cellAt(columnAt(x), rowAt(y));
-      if (cell !== undefined) onSelect?.(cell);
+      if (cell !== undefined) onSelect?.(cell, false);
     },
     onHover: setPointer,
   });
@@ -166,7 +174,7 @@ export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
     const [column, row] = [from % image.width, Math.floor(from / image.width)];
     const stride = event.shiftKey ? 10 : 1;
     const cell = move && cellAt(column + move[0] * stride, row + move[1] * stride);
-    if (cell !== undefined) onSelect?.(cell);
+    if (cell !== undefined) onSelect?.(cell, true);
     if (step !== undefined)
       zoomAbout(left + (column + 0.5) * cellPixels, top + (row + 0.5) * cellPixels, step);
   };

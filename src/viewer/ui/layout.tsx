@@ -5,6 +5,7 @@ import type { Warning } from "../../model/warnings.ts";
 import type { Query } from "../state/query.ts";
 import type { Progress } from "../worker/protocol.ts";
 import { signed } from "./format.ts";
+import { Name } from "./name.tsx";
 
 interface Parent {
   children?: ComponentChildren;
@@ -69,7 +70,9 @@ export function Section({
   return (
     <section class={`section ${kind}`} aria-label={title}>
       <header>
-        <h2 title={title}>{title}</h2>
+        <h2>
+          <Name text={title} />
+        </h2>
         {provenance && <Badge provenance={provenance} />}
         <span class="actions">{actions}</span>
       </header>

@@ -15,12 +15,12 @@ function reply(message: Reply, transfer: Transferable[] = []): void {
   self.postMessage(message, { transfer });
 }
 
-async function call(id: number, service: ServiceName, args: unknown): Promise<void> {
+async function call(id: number, service: ServiceName, args: unknown, defaultSlot: Slot): Promise<void> {
   const transfer = new Set<Transferable>();
   const used = new Set<Session>();
   let last = { activity: "", atMs: 0 };
   const job: Job = {
-    session(slot = "main") {
+    session(slot = defaultSlot) {
       const session = sessions[slot];
       if (!session) throw new InputError("No capture is open.");
       used.add(session);
@@ -63,6 +63,6 @@ if (self.name === REPLAY_WORKER) {
   self.onmessage = ({ data }: MessageEvent<Request>) => {
     if (data.kind === "start") setWorkerSource(data.workerSource);
     else if (data.kind === "cancel") awaited.delete(data.id);
-    else void call(data.id, data.service as ServiceName, data.args);
+    else void call(data.id, data.service as ServiceName, data.args, data.slot);
   };
 }

@@ -1,7 +1,8 @@
 // The messages between the page and the worker that holds its captures.
 
-/** `main` is the capture that the views show; Compare sets `other` against it. */
-export type Slot = "main" | "other";
+/** The views show one of two files, and Compare both. */
+export const SLOTS = ["first", "second"] as const;
+export type Slot = (typeof SLOTS)[number];
 
 /** A file that the user chose, one that the server has, or the text of one that is in the page. */
 export type FileReference =
@@ -9,7 +10,7 @@ export type FileReference =
 
 export type Request =
   | { kind: "start"; workerSource: string }
-  | { kind: "call"; id: number; service: string; args: unknown }
+  | { kind: "call"; id: number; service: string; args: unknown; slot: Slot }
   | { kind: "cancel"; id: number };
 
 export type Reply =

@@ -19,7 +19,7 @@ export type HeatmapRequest = Omit<HeatmapOptions, "pool" | "onProgress">;
 
 /** One call from the page. A service is a function of a job and of plain arguments. */
 export interface Job extends Reporter {
-  /** Throws where no capture is open in the slot. */
+  /** By default the one that the views show. Throws where no capture is open in the slot. */
   session(slot?: Slot): Session;
   /** Puts a capture in a slot, and closes what was there. */
   replace(slot: Slot, session: Session): void;

@@ -38,6 +38,7 @@ interface Frame {
   camera: Camera;
   size: Size;
   background: readonly number[];
+  isClear?: boolean;
 }
 
 /** Draws one frame when asked, and keeps nothing but buffers between frames. */
@@ -72,7 +73,8 @@ export class Renderer {
     if (this.#canvas.width !== width || this.#canvas.height !== height)
       Object.assign(this.#canvas, { width, height });
     gl.viewport(0, 0, width, height);
-    gl.clearColor(background[0], background[1], background[2], 1);
+    if (frame.isClear) gl.clearColor(0, 0, 0, 0);
+    else gl.clearColor(background[0], background[1], background[2], 1);
     gl.depthMask(true);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.enable(gl.DEPTH_TEST);
@@ -191,7 +193,7 @@ export class Renderer {
     this.#bind(floats, 3);
     for (const at of [0, 1, 2]) gl.vertexAttribPointer(at, 3, gl.FLOAT, false, FLOATS_PER_LINE * 4, at * 12);
     gl.enable(gl.BLEND);
-    gl.blendFunc(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA);
+    gl.blendFuncSeparate(gl.SRC_ALPHA, gl.ONE_MINUS_SRC_ALPHA, gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
     gl.depthMask(false);
     const pass = (test: number, width: number, brightness: number, alpha: number): void => {
       gl.depthFunc(test);

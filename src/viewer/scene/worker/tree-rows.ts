@@ -3,10 +3,10 @@
 import { type BlasNode, isLeaf, nodesOfBuild, type Place, type SceneKey } from "../../../library/places.ts";
 import { itemsOf, leavesWith, pathTo, slotsOf } from "../../../library/scene.ts";
 import type { Provenance } from "../../../model/common.ts";
+import { structureName } from "../../../model/scene.ts";
 import type { Tree } from "../../../model/tree.ts";
 import { counted } from "../../../model/units.ts";
 import type { Scene } from "../../../replay/index.ts";
-import { buildName } from "../../ui/format.ts";
 import type { Job } from "../../worker/session.ts";
 import { nodeTitle } from "../node-names.ts";
 
@@ -71,7 +71,7 @@ export async function treeRows(
     const [tree, build] = [treeOf(scene, instance), buildOf(instance)];
     return {
       place: { instance },
-      title: build === undefined ? "No BLAS" : buildName(capture, build),
+      title: build === undefined ? "No BLAS" : structureName(capture, capture.builds[build].structure),
       remark: `instance ${instance}`,
       children: tree && (() => nodeEntries(tree, instance, 0)),
     };
