@@ -59,7 +59,7 @@ export function stepsByFinding(
   instances: readonly InstanceSteps[],
 ): { finding: number; steps: number }[] {
   const sums = findings.map(({ objects, saving, cost }, finding) => {
-    if (((saving ?? cost)?.resource ?? "work") !== "work") return { finding, steps: 0 };
+    if (saving?.resource !== "work" && cost?.resource !== "work") return { finding, steps: 0 };
     const blases = new Set(objects.flatMap((it) => (it.kind === "blas" ? it.structure : [])));
     const named = new Set(
       objects.flatMap((it) => (it.kind === "instance" ? `${it.structure} ${it.instance}` : [])),

@@ -15,7 +15,7 @@ import { useQuery } from "../state/query.ts";
 import { selection } from "../state/selection.ts";
 import { indexParameter, update } from "../state/url.ts";
 import { Link } from "../ui/controls.tsx";
-import { distinctName, formatNumber, optional } from "../ui/format.ts";
+import { distinctName, formatCompact, formatNumber, optional } from "../ui/format.ts";
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, type Fact, Facts, Figure, Pending, Prose, RelativeChange, Section } from "../ui/layout.tsx";
 import { Table } from "../ui/table.tsx";
@@ -40,11 +40,11 @@ function WhatIfTable({ change }: { change: WhatIf }): JSX.Element {
   if (!report) return <Pending query={query} />;
   const { counters } = report;
   const all: [title: string, change: Change, format: (value: number) => string][] = [
-    ["Work", report.work, formatCount],
-    ["Steps", counters.steps, formatCount],
-    ["Triangle tests", counters.triangleTests, formatCount],
-    ["Instances entered", counters.instancesEntered, formatCount],
-    ["Any-hit candidates", counters.anyHitCandidates, formatCount],
+    ["Work", report.work, formatCompact],
+    ["Steps", counters.steps, formatCompact],
+    ["Triangle tests", counters.triangleTests, formatCompact],
+    ["Instances entered", counters.instancesEntered, formatCompact],
+    ["Any-hit candidates", counters.anyHitCandidates, formatCompact],
     ["Tree memory", report.structureBytes, formatBytes],
   ];
   const relative = ({ before, after, margin }: Change): JSX.Element | undefined =>

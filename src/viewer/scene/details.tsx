@@ -88,20 +88,20 @@ function Cost({ sceneKey, instance }: { sceneKey: SceneKey; instance: number }):
   const object = found?.objects[found.objectOf[instance]];
   const row = (steps: number): JSX.Element => (
     <Figure provenance="modelled">
-      {formatCount(steps)}, {formatShare(steps / (found?.totalSteps || 1))} of all
+      {formatCount(steps)} ({formatShare(steps / (found?.totalSteps || 1))})
     </Figure>
   );
   return (
-    <Section title="Steps of the recorded rays" provenance="modelled">
+    <Section title="Steps inside it" provenance="modelled">
       {!found && <Pending query={query} />}
       {found && object && (
         <Facts
           rows={[
-            ["In this instance", row(found.instanceSteps[instance])],
+            ["Instance", row(found.instanceSteps[instance])],
             ...(object.instanceCount > 1
               ? ([
-                  ["In its object", row(object.steps)],
-                  ["Object", `${object.name}, ${counted(object.instanceCount, "instance")}`],
+                  ["Object", row(object.steps)],
+                  ["Made of", `${formatCount(object.instanceCount)} × ${object.name}`],
                 ] satisfies Fact[])
               : []),
           ]}

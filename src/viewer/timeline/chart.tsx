@@ -112,6 +112,7 @@ export function Chart({ capture: { timeline, origin } }: ViewProps): JSX.Element
           </button>
           {captured.length > 0 && (
             <button type="button" onClick={() => frameSpan(captured[0])}>
+              <span class="swatch underline" style={{ background: "var(--accent)" }} />
               Captured frame
             </button>
           )}

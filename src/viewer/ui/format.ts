@@ -17,6 +17,13 @@ export function formatNumber(value: number, digits = 3): string {
   return size >= 10 ** digits ? formatCount(value) : String(Number(value.toPrecision(digits)));
 }
 
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** As in `10.1M`, for a narrow column. */
+export function formatCompact(count: number): string {
+  return count < 1e5 ? formatCount(count) : compact.format(count);
+}
+
 export function formatVector(values: ArrayLike<number>): string {
   return Array.from(values, (value) => formatNumber(value, 4).replaceAll(",", "")).join(", ");
 }
