@@ -4,7 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream/promises";
 import type { ByteSource } from "../model/bytes.ts";
-import { InputError } from "../model/errors.ts";
+import { errorMessage, InputError } from "../model/errors.ts";
+import { ServedFile } from "./served-files.ts";
 import { viewerPage } from "./viewer-page.ts";
 
 export interface ViewerServer {
@@ -76,10 +77,26 @@ async function sendFile(
   }, response);
 }
 
+function sendPage(files: readonly ServedFile[], response: ServerResponse): void {
+  try {
+    const page = viewerPage(files.map((file) => file.latest()));
+    response.writeHead(200, { "Content-Type": "text/html; charset=utf-8" }).end(page);
+  } catch (error) {
+    refuse(response, 500, errorMessage(error));
+  }
+}
+
 /** Serves the viewer and these files, and nothing else, to this machine alone. Port 0 takes a free one. */
 export async function serveViewer(sources: readonly ByteSource[], port = 0): Promise<ViewerServer> {
   const root = `/${randomBytes(16).toString("hex")}/`;
-  const page = viewerPage(sources);
+  const files = sources.map((source) => new ServedFile(source));
+  /** `files/0` is the first file, and `files/0@2` its third version. */
+  const sourceAt = (path: string): ByteSource | undefined => {
+    const [, at, version] = /^files\/(\d)(?:@(\d+))?$/.exec(path.slice(root.length)) ?? [];
+    return files[Number(at)]?.version(version === undefined ? undefined : Number(version));
+  };
+  // Fails here, where the user is looking, if the viewer is not built.
+  viewerPage([]);
 
   const server = createServer((request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
@@ -91,10 +108,8 @@ export async function serveViewer(sources: readonly ByteSource[], port = 0): Pro
       response.setHeader("Allow", "GET, HEAD");
       return refuse(response, 405, "The viewer only reads.");
     }
-    if (path === root) {
-      return void response.writeHead(200, { "Content-Type": "text/html; charset=utf-8" }).end(page);
-    }
-    const source = sources.find((_, at) => path === `${root}files/${at}`);
+    if (path === root) return sendPage(files, response);
+    const source = sourceAt(path);
     if (!source) return refuse(response, 404, "There is no such file.");
     sendFile(source, request, response).catch(() => response.destroy());
   });

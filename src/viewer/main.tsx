@@ -5,13 +5,13 @@ import { startWith } from "./state/captures.ts";
 import type { FileReference } from "./worker/protocol.ts";
 
 /** As `viewerPage` lists it. */
-type ListedFile = Omit<ByteSource, "read"> & { version?: string };
+type ListedFile = Omit<ByteSource, "read"> & { version?: number };
 
 /** An exported page holds its capture, and a served one has it beside itself. */
 function referenceTo(file: ListedFile, position: number): FileReference {
   const pieces = [...document.querySelectorAll("script.capture")];
   if (pieces.length === 0)
-    return { ...file, url: new URL(`files/${position}?version=${file.version}`, location.href).href };
+    return { ...file, url: new URL(`files/${position}@${file.version}`, location.href).href };
   const base64 = new Blob(pieces.map(({ textContent }) => textContent ?? ""));
   for (const piece of pieces) piece.remove();
   return { ...file, base64 };

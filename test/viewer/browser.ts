@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { decode } from "fast-png";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { fromRoot } from "../../scripts/paths.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
@@ -15,13 +15,25 @@ const FLAGS = [
   "--use-angle=swiftshader",
   "--enable-unsafe-swiftshader",
 ];
-const PATIENCE_MS = 150_000;
+const PATIENCE_MS = 40_000;
 
-export const chromiumPath =
-  process.env.RAYSCOPE_CHROMIUM ??
-  NAMES.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name))).find(
-    existsSync,
-  );
+function findProgram(names) {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+}
+
+export const chromiumPath = process.env.RAYSCOPE_CHROMIUM ?? findProgram(NAMES);
+export const firefoxPath = process.env.RAYSCOPE_FIREFOX ?? findProgram(["firefox-esr", "firefox"]);
+
+/** The system's own Firefox, through WebDriver BiDi. */
+export function launchFirefox() {
+  if (!firefoxPath) throw new Error("Install Firefox, or name it in RAYSCOPE_FIREFOX.");
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath: firefoxPath,
+    firefoxUserPrefs: { "webgl.force-enabled": true },
+  });
+}
 
 export function launchBrowser() {
   if (!chromiumPath) throw new Error("Install Chromium, or name it in RAYSCOPE_CHROMIUM.");
@@ -66,9 +78,11 @@ export async function settle(page) {
 }
 
 /** What a canvas holds, as `at(x, y)` with both from 0 to 1, and as `count(test)` over all pixels. */
-export async function pixelsOf(canvas) {
-  const url = await canvas.evaluate((element) => element.toDataURL());
-  const { width, height, channels, data } = decode(Buffer.from(url.split(",")[1], "base64"));
+export async function pixelsOf(canvas, { onScreen = false } = {}) {
+  const png = onScreen
+    ? await canvas.screenshot()
+    : Buffer.from((await canvas.evaluate((element) => element.toDataURL())).split(",")[1], "base64");
+  const { width, height, channels, data } = decode(png);
   const rgb = (pixel) => [...data.subarray(pixel * channels, pixel * channels + 3)];
   return {
     at: (x, y) => rgb(Math.floor(y * height) * width + Math.floor(x * width)),
@@ -80,3 +94,45 @@ export async function pixelsOf(canvas) {
     },
   };
 }
+
+/** Ways to read and work a page that shows the viewer at `url`. */
+export function driving(page, url) {
+  const section = (name) => page.getByRole("region", { name });
+  const canvas = (name) => page.locator(`canvas[aria-label="${name}"]`);
+  return {
+    section,
+    canvas,
+    parameter: (name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name),
+    fact: (title, label) => section(title).locator(`dt:text-is("${label}") + dd`).textContent(),
+    total: (label) => page.locator(`.totals dt:text-is("${label}") + dd`).textContent(),
+    rowsOf: (place) =>
+      place
+        .locator("tbody tr")
+        .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))),
+    async show(state) {
+      await page.goto(`${url}#${state}`);
+      await settle(page);
+    },
+    async scenePixels() {
+      await page.locator("canvas[data-drawn]").waitFor();
+      await settle(page);
+      return pixelsOf(canvas("Scene"));
+    },
+    async clickAt(name, x, y) {
+      const { width, height } = await canvas(name).boundingBox();
+      await canvas(name).click({ position: { x: x * width, y: y * height } });
+      await settle(page);
+    },
+    async drag(name, from, to) {
+      const { x, y, width, height } = await canvas(name).boundingBox();
+      await page.mouse.move(x + from[0] * width, y + from[1] * height);
+      await page.mouse.down();
+      await page.mouse.move(x + to[0] * width, y + to[1] * height);
+      await page.mouse.up();
+      await settle(page);
+    },
+  };
+}
+
+export const isOrange = (red, green, blue) => red > 130 && red > green * 1.3 && blue < 40;
+export const isPurple = ([red, green, blue]) => blue > green && red > green && blue < 140;

@@ -3,10 +3,22 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { frameTimes } from "../../src/library/summary.ts";
 import { formatCount } from "../../src/model/units.ts";
+import { openFile } from "../../src/node/files.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { readSample } from "../support/samples.ts";
-import { chromiumPath, launchBrowser, newPage, pixelsOf, settle, startViewer } from "./browser.ts";
+import {
+  chromiumPath,
+  driving,
+  isOrange,
+  isPurple,
+  launchBrowser,
+  newPage,
+  pixelsOf,
+  settle,
+  startViewer,
+} from "./browser.ts";
 import { MARKUP_NAME, SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
 
 const scratch = scratchFolder();
@@ -14,13 +26,8 @@ const [SLOW, FIXED] = [scratch("slow.rayscope"), scratch("fixed.rayscope")];
 
 const PATIENTLY = { timeout: 60_000 };
 const LIGHT_STAGE = [230, 233, 238];
-const VIRIDIS_TOP = [253, 231, 37];
 /** The middles of the three squares across the program's picture. */
 const [LEFT, MIDDLE, RIGHT] = [0.222, 0.5, 0.778];
-
-const isOrange = (red, green, blue) => red > 130 && red > green * 1.3 && blue < 40;
-const isRayYellow = (red, green, blue) => red === 240 && green === 228 && blue === 66;
-const isPurple = ([red, green, blue]) => blue > green && red > green && blue < 140;
 
 describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () => {
   let browser;
@@ -28,43 +35,14 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
   let page;
   let errors;
 
-  const section = (name) => page.getByRole("region", { name });
-  const canvas = (name) => page.locator(`canvas[aria-label="${name}"]`);
-  const parameter = (name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
-  const fact = (title, label) => section(title).locator(`dt:text-is("${label}") + dd`).textContent();
-  const total = (label) => page.locator(`.totals dt:text-is("${label}") + dd`).textContent();
-  const rowsOf = (place) =>
-    place
-      .locator("tbody tr")
-      .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
-  async function show(state) {
-    await page.goto(`${viewer.url}#${state}`);
-    await settle(page);
-  }
-  async function scenePixels() {
-    await page.locator("canvas[data-drawn]").waitFor();
-    await settle(page);
-    return pixelsOf(canvas("Scene"));
-  }
-  async function clickAt(name, x, y) {
-    const { width, height } = await canvas(name).boundingBox();
-    await canvas(name).click({ position: { x: x * width, y: y * height } });
-    await settle(page);
-  }
-  async function drag(name, from, to) {
-    const { x, y, width, height } = await canvas(name).boundingBox();
-    await page.mouse.move(x + from[0] * width, y + from[1] * height);
-    await page.mouse.down();
-    await page.mouse.move(x + to[0] * width, y + to[1] * height);
-    await page.mouse.up();
-    await settle(page);
-  }
+  let section, canvas, parameter, fact, total, rowsOf, show, scenePixels, clickAt, drag;
+
   async function open(name, bytes) {
     // A test that runs alone finds no page yet.
     if (!page.url().startsWith(viewer.url)) await show("");
     writeFileSync(scratch(name), bytes);
-    await page.locator("input[data-slot=main]").first().setInputFiles(scratch(name));
-    await page.locator(".file-name", { hasText: name }).waitFor();
+    await page.locator("input[data-slot=first]").first().setInputFiles(scratch(name));
+    await page.locator(`.file-name[title^="${name}"]`).waitFor();
     await settle(page);
     return rayscopeJson(["info", scratch(name)]);
   }
@@ -73,60 +51,13 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await Promise.all([writeSquares(SLOW), writeSquares(FIXED, { slivers: false })]);
     [browser, viewer] = await Promise.all([launchBrowser(), startViewer(SLOW, FIXED)]);
     ({ page, errors } = await newPage(browser));
+    ({ section, canvas, parameter, fact, total, rowsOf, show, scenePixels, clickAt, drag } = driving(
+      page,
+      viewer.url,
+    ));
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
   afterAll(() => Promise.all([browser?.close(), viewer?.stop()]));
-
-  test("leads from a hot pixel to its ray, its shader, its instance and its finding", async () => {
-    await show("");
-    const { summary } = await rayscopeJson(["info", SLOW]);
-    expect(await page.evaluate("crossOriginIsolated")).toBe(true);
-    expect(await total("Rays")).toBe(formatCount(summary.rayCount));
-    expect(await total("Triangles")).toBe(String(SLIVER_COUNT + 2));
-
-    await page.getByTitle("Open in Rays").click();
-    await settle(page);
-    const heatmap = await pixelsOf(canvas("Heatmap"));
-    expect(heatmap.count((...rgb) => rgb.join() === VIRIDIS_TOP.join())).toBeGreaterThan(0);
-    expect(isPurple(heatmap.at(LEFT, 0.5))).toBe(true);
-    expect(heatmap.at(MIDDLE, 0.5)[1]).toBeGreaterThan(180);
-
-    await clickAt("Heatmap", 0.504, 0.506);
-    expect(parameter("launch")).toBe(String(16 * SIZE[0] + 48));
-    const rays = await rowsOf(section("Launch 48, 16"));
-    expect(rays.map((cells) => cells.slice(1, 3))).toEqual([
-      ["slivers #1", "6"],
-      ["miss, first-hit ray", "–"],
-    ]);
-    expect(await fact(/^Ray \d/, "Shader")).toBe("slivers.rchit");
-    const [stored] = await rayscopeJson([
-      "query",
-      SLOW,
-      "select modelled_steps, primitive_index from rays where launch_x = 48 and launch_y = 16 and depth = 0",
-    ]);
-    expect(rays[0][3]).toBe(String(stored.modelled_steps));
-    expect(await fact(/^Ray \d/, "Primitive")).toBe(`${stored.primitive_index} of geometry 0`);
-    expect(await section("Nodes visited").textContent()).toContain(`${stored.modelled_steps} steps`);
-    expect((await scenePixels()).count(isRayYellow)).toBeGreaterThan(100);
-
-    await section(/^Ray \d/)
-      .getByRole("link", { name: "slivers #1" })
-      .click();
-    expect(await fact("Instance 1", "Mask")).toBe("0x02");
-    expect(await page.locator("[role=treeitem][aria-selected=true]").textContent()).toBe("sliversinstance 1");
-
-    await section("Findings")
-      .getByRole("link", { name: /thin-triangles/ })
-      .click();
-    const culprit = await scenePixels();
-    expect(parameter("finding")).toBe("thin-triangles");
-    expect(isOrange(...culprit.at(0.5, 0.5))).toBe(true);
-    const [work] = await rowsOf(section("What if"));
-    expect(work[3]).toMatch(/^−[5-9]\d/);
-
-    await page.goBack();
-    await section("Instance 1").waitFor();
-  });
 
   test("starts the scene from the program's camera, and picks, filters and isolates what it draws", async () => {
     await show("view=scene");
@@ -460,8 +391,9 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     });
 
     test("opens a u_trace log, and draws its spans", async () => {
-      const { stages } = await open("trace.txt", readSample("u_trace/anv-26.2.6-dg2-basic.txt"));
-      expect((await rowsOf(section(/time by stage/))).map(([name]) => name)).toEqual(
+      await open("trace.txt", readSample("u_trace/anv-26.2.6-dg2-basic.txt"));
+      const { stages } = frameTimes(await openFile(scratch("trace.txt")));
+      expect((await rowsOf(section(/by stage/))).map(([name]) => name)).toEqual(
         stages.slice(0, 10).map(({ name }) => name),
       );
       await show("view=timeline");

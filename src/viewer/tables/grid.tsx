@@ -37,7 +37,7 @@ function currentSelection(): Selected {
   const { instance, geometry, primitive, dispatch, launch, ray } = selection;
   const parts = Object.entries({ instance, geometry, primitive, dispatch, launch, ray });
   return {
-    build: currentBuild.value,
+    build: instance.value === undefined ? selection.build.value : currentBuild.value,
     ...Object.fromEntries(parts.map(([part, { value }]) => [part, value])),
   };
 }

@@ -12,6 +12,8 @@ export type Selected = Partial<Record<keyof SceneObject | "dispatch" | "launch" 
 
 export function isSelected(target: RowTarget | undefined, selected: Selected): boolean {
   const parts = Object.entries(target ?? {}) as [keyof Selected, number][];
+  // With an instance selected, the TLAS only says where that is.
+  if (parts.length === 1 && parts[0][0] === "build" && selected.instance !== undefined) return false;
   return parts.length > 0 && parts.every(([part, value]) => selected[part] === value);
 }
 

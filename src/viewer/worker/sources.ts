@@ -60,7 +60,7 @@ export function sourceOf(file: FileReference): WatchedSource {
   const buffered = readingAhead(plainSource(file));
   const message =
     "url" in file
-      ? "The server no longer answers. Run `rayscope view` again."
+      ? "The server no longer answers, or no longer has this version of the file. Reload, or run `rayscope view` again."
       : "The file has changed or gone since it was opened. Open it again.";
   const source: WatchedSource = {
     ...buffered,

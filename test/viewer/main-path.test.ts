@@ -1,0 +1,100 @@
+// What most users do, in each browser.
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { formatCount } from "../../src/model/units.ts";
+import { rayscopeJson, scratchFolder } from "../support/cli.ts";
+import {
+  chromiumPath,
+  driving,
+  firefoxPath,
+  isOrange,
+  isPurple,
+  launchBrowser,
+  launchFirefox,
+  newPage,
+  pixelsOf,
+  settle,
+  startViewer,
+} from "./browser.ts";
+import { SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
+
+const SLOW = scratchFolder()("slow.rayscope");
+const VIRIDIS_TOP = [253, 231, 37];
+/** The middles of two squares across the program's picture. */
+const [LEFT, MIDDLE] = [0.222, 0.5];
+
+const isRayYellow = (red, green, blue) => red === 240 && green === 228 && blue === 66;
+
+beforeAll(() => writeSquares(SLOW));
+
+for (const [name, path, launch] of [
+  ["Chromium", chromiumPath, launchBrowser],
+  ["Firefox", firefoxPath, launchFirefox],
+]) {
+  describe.skipIf(!path && !process.env.CI)(`the viewer in ${name}`, () => {
+    let browser, viewer, page, errors;
+
+    beforeAll(async () => {
+      [browser, viewer] = await Promise.all([launch(), startViewer(SLOW)]);
+      ({ page, errors } = await newPage(browser));
+    });
+    afterEach(() => expect(errors.splice(0)).toEqual([]));
+    afterAll(() => Promise.all([browser?.close(), viewer?.stop()]));
+
+    test("leads from a hot pixel to its ray, its shader, its instance and its finding", async () => {
+      const { section, canvas, parameter, fact, total, rowsOf, show, scenePixels, clickAt } = driving(
+        page,
+        viewer.url,
+      );
+      await show("");
+      const { summary } = await rayscopeJson(["info", SLOW]);
+      expect(await page.evaluate("crossOriginIsolated")).toBe(true);
+      expect(await total("Rays")).toBe(formatCount(summary.rayCount));
+      expect(await total("Triangles")).toBe(String(SLIVER_COUNT + 2));
+
+      await page.getByTitle("Open in Rays").click();
+      await settle(page);
+      const heatmap = await pixelsOf(canvas("Heatmap"));
+      expect(heatmap.count((...rgb) => rgb.join() === VIRIDIS_TOP.join())).toBeGreaterThan(0);
+      expect(isPurple(heatmap.at(LEFT, 0.5))).toBe(true);
+      expect(heatmap.at(MIDDLE, 0.5)[1]).toBeGreaterThan(180);
+
+      await clickAt("Heatmap", 0.504, 0.506);
+      expect(parameter("launch")).toBe(String(16 * SIZE[0] + 48));
+      const rays = await rowsOf(section("Launch 48, 16"));
+      expect(rays.map((cells) => cells.slice(1, 3))).toEqual([
+        ["slivers #1", "6"],
+        ["miss, first-hit ray", "–"],
+      ]);
+      expect(await fact(/^Ray \d/, "Shader")).toBe("slivers.rchit");
+      const [stored] = await rayscopeJson([
+        "query",
+        SLOW,
+        "select modelled_steps, primitive_index from rays where launch_x = 48 and launch_y = 16 and depth = 0",
+      ]);
+      expect(rays[0][3]).toBe(String(stored.modelled_steps));
+      expect(await fact(/^Ray \d/, "Primitive")).toBe(`${stored.primitive_index} of geometry 0`);
+      expect(await section("Nodes visited").textContent()).toContain(`${stored.modelled_steps} steps`);
+      expect((await scenePixels()).count(isRayYellow)).toBeGreaterThan(100);
+
+      await section(/^Ray \d/)
+        .getByRole("link", { name: "slivers #1" })
+        .click();
+      expect(await fact("Instance 1", "Mask")).toBe("0x02");
+      expect(await page.locator("[role=treeitem][aria-selected=true]").textContent()).toBe(
+        "sliversinstance 1",
+      );
+
+      await section("Findings")
+        .getByRole("link", { name: /thin-triangles/ })
+        .click();
+      const culprit = await scenePixels();
+      expect(parameter("finding")).toBe("thin-triangles");
+      expect(isOrange(...culprit.at(0.5, 0.5))).toBe(true);
+      const [work] = await rowsOf(section("What if"));
+      expect(work[3]).toMatch(/^−[5-9]\d/);
+
+      await page.goBack();
+      await section("Instance 1").waitFor();
+    });
+  });
+}
