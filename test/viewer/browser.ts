@@ -15,7 +15,7 @@ const FLAGS = [
   "--use-angle=swiftshader",
   "--enable-unsafe-swiftshader",
 ];
-const PATIENCE_MS = 40_000;
+const PATIENCE_MS = 150_000;
 
 function findProgram(names) {
   const folders = (process.env.PATH ?? "").split(delimiter);
@@ -23,16 +23,29 @@ function findProgram(names) {
 }
 
 export const chromiumPath = process.env.RAYSCOPE_CHROMIUM ?? findProgram(NAMES);
-export const firefoxPath = process.env.RAYSCOPE_FIREFOX ?? findProgram(["firefox-esr", "firefox"]);
+export const firefoxPath =
+  findProgram(["Xvfb"]) && (process.env.RAYSCOPE_FIREFOX ?? findProgram(["firefox-esr", "firefox"]));
 
-/** The system's own Firefox, through WebDriver BiDi. */
-export function launchFirefox() {
-  if (!firefoxPath) throw new Error("Install Firefox, or name it in RAYSCOPE_FIREFOX.");
-  return firefox.launch({
-    channel: "moz-firefox",
-    executablePath: firefoxPath,
-    firefoxUserPrefs: { "webgl.force-enabled": true },
+/** The system's own Firefox, through WebDriver BiDi. Without a GPU it has WebGL only in an X server. */
+export async function launchFirefox() {
+  if (!firefoxPath) throw new Error("Install Firefox and Xvfb, or name Firefox in RAYSCOPE_FIREFOX.");
+  const server = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp"], {
+    stdio: ["ignore", "pipe", "ignore"],
   });
+  try {
+    const [display] = await once(server.stdout, "data");
+    const browser = await firefox.launch({
+      channel: "moz-firefox",
+      executablePath: firefoxPath,
+      headless: false,
+      env: { ...process.env, DISPLAY: `:${String(display).trim()}`, MOZ_ENABLE_WAYLAND: "0" },
+      firefoxUserPrefs: { "webgl.force-enabled": true },
+    });
+    return browser.on("disconnected", () => server.kill());
+  } catch (error) {
+    server.kill();
+    throw error;
+  }
 }
 
 export function launchBrowser() {

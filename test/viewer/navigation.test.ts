@@ -1,5 +1,6 @@
 // The viewer says what is true and keeps its place: across files, views, Back and reload.
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { openFile } from "../../src/node/files.ts";
 import { rayscopeJson, scratchFolder } from "../support/cli.ts";
 import {
   chromiumPath,
@@ -152,8 +153,9 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in a small window"
     expect(await wash()).toBeGreaterThan(before * 3);
 
     // A span that is selected outside the window is panned to.
-    await show("view=timeline&window=0,1000000&span=10");
-    await soon("window").toMatch(/^6\d{7},/);
+    const last = (await openFile(ROOM)).timeline.spans.findLastIndex(({ name }) => name === "rays");
+    await show(`view=timeline&window=0,1000000&span=${last}`);
+    await soon("window").toMatch(/^8\d{7},/);
     expect(await section("rays").textContent()).toContain("Rays were recorded in 1 frame: 2.");
     await act(
       section("rays")

@@ -12,6 +12,7 @@ interface LinkProps {
   current?: boolean;
   title?: string;
   class?: string;
+  "aria-label"?: string;
 }
 
 /** A real link to another state, so that it can be copied or opened in a new tab. */
@@ -31,7 +32,7 @@ export function Link({ to, children, current, ...rest }: LinkProps): JSX.Element
 
 export function NameLink({ to, text }: { to: Patch; text: string }): JSX.Element {
   return (
-    <Link to={to}>
+    <Link to={to} aria-label={text}>
       <Name text={text} />
     </Link>
   );
