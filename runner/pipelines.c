@@ -6,7 +6,8 @@
 #include "runner_shaders.h"
 
 enum { RAYGEN, MISS, CLOSEST_HIT, ANY_HIT, INTERSECTION, STAGE_COUNT };
-enum { RAYGEN_GROUP, MISS_GROUP, TRIANGLE_GROUP, BOX_GROUP, GROUP_COUNT };
+// An instance's record is its kind of geometry: 0 for triangles, 1 for boxes. The table starts at either pair.
+enum { RAYGEN_GROUP, MISS_GROUP, TRIANGLE_GROUP, BOX_GROUP, PLAIN_TRIANGLE_GROUP, PLAIN_BOX_GROUP, GROUP_COUNT };
 // A multiple of every alignment that a device may ask of a table or its records.
 enum { RECORD_BYTES = 64 };
 
@@ -67,7 +68,10 @@ static void create_ray_pipeline(void) {
           group(VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR, none, CLOSEST_HIT, ANY_HIT, none),
       [BOX_GROUP] = group(VK_RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR, none, CLOSEST_HIT, none,
                           INTERSECTION),
+      [PLAIN_TRIANGLE_GROUP] =
+          group(VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR, none, CLOSEST_HIT, none, none),
   };
+  groups[PLAIN_BOX_GROUP] = groups[BOX_GROUP];
   VkRayTracingPipelineCreateInfoKHR info = {.sType = VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_KHR,
                                             .stageCount = STAGE_COUNT,
                                             .pStages = stages,
@@ -105,7 +109,7 @@ void on_trace(const TraceRequest *request) {
     vkCmdDispatch(gpu.commands, request->width, request->height, request->depth);
   } else {
     VkStridedDeviceAddressRegionKHR raygen = records(RAYGEN_GROUP, 1), miss = records(MISS_GROUP, 1),
-                                    hit = records(TRIANGLE_GROUP, 2), callable = {0};
+                                    hit = records(request->has_any_hit ? TRIANGLE_GROUP : PLAIN_TRIANGLE_GROUP, 2), callable = {0};
     vkCmdBindPipeline(gpu.commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, ray_pipeline);
     vkCmdTraceRaysKHR(gpu.commands, &raygen, &miss, &hit, &callable, request->width, request->height,
                       request->depth);

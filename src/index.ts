@@ -11,7 +11,14 @@ export { type CheckOptions, type CheckResult, check, parseBudget } from "./libra
 export { type DiffOptions, diff } from "./library/diff.ts";
 export { type Info, type InfoOptions, info } from "./library/info.ts";
 export { listTables } from "./library/list-tables.ts";
-export { chooseChanges, compareRuns, type MeasureOptions, measure, parseRun } from "./library/measure.ts";
+export {
+  chooseChanges,
+  compareRuns,
+  type MeasureOptions,
+  measure,
+  measureFinding,
+  parseRun,
+} from "./library/measure.ts";
 export { joinCaptures, openCapture } from "./library/open.ts";
 export { type Profile, type ProfileOptions, profile } from "./library/profile.ts";
 export { type DispatchRecorder, RayscopeWriter, Recorder } from "./library/recording.ts";
@@ -21,7 +28,7 @@ export { keepTrees, type WorkOptions } from "./library/work.ts";
 export { type WriteOptions, writeCapture } from "./library/write.ts";
 export type { RunComparison } from "./measure/compare.ts";
 export type { Gpu } from "./measure/runner.ts";
-export type { DriverWhatIf, MeasureReport } from "./measure/types.ts";
+export type { DriverWhatIf, MeasuredFix, MeasureReport } from "./measure/types.ts";
 export { type ByteSink, type ByteSource, BytesSink } from "./model/bytes.ts";
 export type { Capture, CaptureTables } from "./model/capture.ts";
 export { NONE } from "./model/common.ts";

@@ -9,6 +9,9 @@ import {
   readBudget,
   waivesObject,
 } from "../analysis/budget/index.ts";
+import { measureFindings } from "../measure/findings.ts";
+import type { Gpu } from "../measure/runner.ts";
+import type { Measurement } from "../measure/types.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import { inPhase, type WorkOptions, withReplay } from "./work.ts";
@@ -22,6 +25,10 @@ export interface CheckOptions extends WorkOptions {
   budget?: Budget;
   /** The capture that the budget's relative limits start from. */
   baseline?: Capture;
+  /** From `localGpu` in `rayscope/node`: measures the top findings there. A budget's verdict never depends on it. */
+  gpu?: Gpu;
+  /** Uses the `gpu` only if that model made the capture and is no software, and goes on without it if it fails. */
+  isGpuOptional?: boolean;
 }
 
 export type BudgetVerdict = Omit<BudgetReport, "findings" | "warnings">;
@@ -29,6 +36,8 @@ export type BudgetVerdict = Omit<BudgetReport, "findings" | "warnings">;
 export interface CheckResult extends CheckReport {
   /** Only with a budget. The findings that it waives are here, and not among `findings`. */
   budget?: BudgetVerdict;
+  /** Only where fixes were tried on a GPU. */
+  measurement?: Measurement;
 }
 
 /** Reads the text of a budget file. Errors and warnings call it by `name`. */
@@ -42,7 +51,7 @@ export function parseBudget(text: string, name = "budget"): Budget {
 
 /** Runs the advisor, and a budget if one is given. Findings come errors first, then by gain. */
 export async function check(capture: Capture, options: CheckOptions = {}): Promise<CheckResult> {
-  const { vendor, budget, pool, onProgress } = options;
+  const { vendor, budget, gpu, isGpuOptional, pool, onProgress } = options;
   if (vendor !== undefined && !VENDORS.includes(vendor)) {
     throw new InputError(`There is no vendor "${vendor}". Choose from ${VENDORS.join(", ")}.`);
   }
@@ -53,7 +62,16 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     const isWaived = (rule: string, object: Culprit): boolean =>
       budget?.waivers.some((waiver) => waivesObject(waiver, rule, object)) ?? false;
     const report = await advise(capture, { ...inPhase("Checking", options), replay, isWaived });
-    if (!budget) return report;
+    const measured = async (result: CheckResult): Promise<CheckResult> =>
+      gpu
+        ? measureFindings(
+            capture,
+            replay,
+            result,
+            inPhase("Trying fixes", { gpu, isGpuOptional, onProgress }),
+          )
+        : result;
+    if (!budget) return measured(report);
     // Limits are held against all rays, whatever sample the advisor took.
     const allRays = inPhase("Measuring", { pool, onProgress });
     const profile = await profileForBudget(capture, budget, { ...allRays, replay });
@@ -80,6 +98,6 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       baseline,
       baselineFindings,
     });
-    return { ...report, findings, warnings: [...report.warnings, ...warnings], budget: verdict };
+    return measured({ ...report, findings, warnings: [...report.warnings, ...warnings], budget: verdict });
   });
 }

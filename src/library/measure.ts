@@ -1,10 +1,13 @@
+import type { Finding } from "../analysis/advisor/findings.ts";
 import type { WhatIf } from "../analysis/what-if/types.ts";
 import { chooseDriverWhatIfs, type NamedDriverWhatIfs } from "../measure/choose.ts";
+import { measureFix } from "../measure/findings.ts";
 import { measureEach } from "../measure/index.ts";
 import type { Gpu } from "../measure/runner.ts";
+import { fixOf } from "../measure/savings.ts";
 import { MIN_ROUNDS } from "../measure/statistics.ts";
-import type { DriverWhatIf, MeasuredWhatIf, MeasureReport } from "../measure/types.ts";
-import type { Capture } from "../model/capture.ts";
+import type { DriverWhatIf, MeasuredFix, MeasuredWhatIf, MeasureReport } from "../measure/types.ts";
+import type { Capture, CaptureTables } from "../model/capture.ts";
 import type { DispatchIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
 import { checkChoices, chooseWhatIfs, type NamedWhatIfs } from "./what-if.ts";
@@ -13,6 +16,7 @@ import { type WorkOptions, withReplay } from "./work.ts";
 export { describeChange } from "../measure/choose.ts";
 export { compareRuns, parseRun } from "../measure/compare.ts";
 export { NoDeviceError } from "../measure/runner.ts";
+export { measuredSaving } from "../measure/savings.ts";
 
 export interface MeasureOptions extends Pick<WorkOptions, "onProgress"> {
   /** From `localGpu` in `rayscope/node`. */
@@ -21,7 +25,7 @@ export interface MeasureOptions extends Pick<WorkOptions, "onProgress"> {
   changes?: readonly (WhatIf | DriverWhatIf)[];
   /** Measures only this dispatch. */
   dispatch?: DispatchIndex;
-  /** How often each side is traced. By default as often as fits in about a second, from 7 to 41. */
+  /** How often each side is traced. By default as often as fits in about two seconds, from 7 to 41. */
   rounds?: number;
 }
 
@@ -33,6 +37,8 @@ export async function chooseChanges(
   return [...(await chooseWhatIfs(capture, named)), ...(await chooseDriverWhatIfs(capture, named))];
 }
 
+const hasRays = ({ dispatches }: CaptureTables): boolean => dispatches.some(({ rayCount }) => rayCount > 0);
+
 function measurable(change: WhatIf | DriverWhatIf): MeasuredWhatIf {
   if (change.kind !== "reshape") return change;
   throw new InputError("A driver chooses the shape of its trees. Only replay can try another.");
@@ -41,7 +47,7 @@ function measurable(change: WhatIf | DriverWhatIf): MeasuredWhatIf {
 /** Builds the capture's structures on a GPU and traces its rays there, with and without some changes. */
 export async function measure(capture: Capture, options: MeasureOptions): Promise<MeasureReport> {
   const { gpu, changes = [], dispatch, rounds, onProgress } = options;
-  if (!capture.dispatches.some(({ rayCount }) => rayCount > 0)) {
+  if (!hasRays(capture)) {
     throw new InputError("it holds no rays to measure. Record some with `rayscope capture`.");
   }
   if (rounds !== undefined && !(Number.isInteger(rounds) && rounds >= MIN_ROUNDS)) {
@@ -53,4 +59,20 @@ export async function measure(capture: Capture, options: MeasureOptions): Promis
     measureEach(capture, replay, gpu, [changes.map(measurable)], scope),
   );
   return report;
+}
+
+/** Whether a driver can try the finding's fix. */
+export function isMeasurable(tables: CaptureTables, finding: Finding): boolean {
+  return hasRays(tables) && fixOf(finding) !== undefined;
+}
+
+/** Measures the fix of one finding of `check`. */
+export async function measureFinding(
+  capture: Capture,
+  finding: Finding,
+  options: Pick<MeasureOptions, "gpu" | "onProgress">,
+): Promise<MeasuredFix> {
+  const fix = hasRays(capture) && fixOf(finding);
+  if (!fix) throw new InputError(`A driver cannot try the fix of ${finding.id}.`);
+  return withReplay(capture, {}, (replay) => measureFix(capture, replay, fix, options));
 }

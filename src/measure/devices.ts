@@ -7,6 +7,7 @@ import type { GpuDevice } from "./types.ts";
 // Values of VkPhysicalDeviceType.
 const DISCRETE_GPU = 2;
 const CPU = 4;
+const MESA_SOFTWARE_VENDOR = 0x10005;
 
 /** Those that trace rays, discrete GPUs first and software last. */
 export async function listDevices(runner: Runner): Promise<GpuDevice[]> {
@@ -54,6 +55,15 @@ export function madeCapture(device: GpuDevice, captured: Device | undefined): bo
   return captured.name === device.name && vendorId === device.vendorId && deviceId === device.deviceId;
 }
 
+export function isCapturedGpu(device: GpuDevice, captured: Device | undefined): boolean {
+  return !device.isSoftware && madeCapture(device, captured);
+}
+
+/** False where the capture alone shows that no GPU made it. */
+export function mayBeGpu(captured: Device | undefined): boolean {
+  return captured !== undefined && captured.vendorId !== MESA_SOFTWARE_VENDOR;
+}
+
 /** `wanted` is an index, or a part of the name of a device or its driver. */
 export function chooseDevice(
   devices: readonly GpuDevice[],
@@ -61,7 +71,7 @@ export function chooseDevice(
   wanted?: string | number,
 ): GpuDevice {
   if (wanted === undefined) {
-    return devices.find((device) => !device.isSoftware && madeCapture(device, captured)) ?? devices[0];
+    return devices.find((device) => isCapturedGpu(device, captured)) ?? devices[0];
   }
   const text = String(wanted).trim().toLowerCase();
   const numbered = devices.filter(({ index }) => String(index) === text);

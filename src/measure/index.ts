@@ -3,9 +3,9 @@
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import type { CaptureReplay } from "../replay/index.ts";
-import { chooseDevice, listDevices } from "./devices.ts";
+import { chooseDevice, isCapturedGpu, listDevices } from "./devices.ts";
 import { reportOf } from "./report.ts";
-import { type Gpu, type Runner, withRunner } from "./runner.ts";
+import { type Gpu, NoDeviceError, type Runner, withRunner } from "./runner.ts";
 import { Session, type SessionOptions, type SessionResult } from "./session.ts";
 import type { GpuDevice, MeasuredWhatIf, MeasureReport } from "./types.ts";
 import { createVariant } from "./variant.ts";
@@ -31,10 +31,14 @@ export function measureEach(
   scenes: Scenes,
   gpu: Gpu,
   whatIfLists: readonly (readonly MeasuredWhatIf[])[],
-  options: SessionOptions = {},
+  options: SessionOptions & { onlyOnCapturedGpu?: boolean } = {},
 ): Promise<MeasureReport[]> {
   return withRunner(gpu, async (runner) => {
     const device = chooseDevice(await listDevices(runner), capture.origin.device, gpu.device);
+    if (options.onlyOnCapturedGpu && !isCapturedGpu(device, capture.origin.device)) {
+      throw new NoDeviceError("The GPU that made the capture is not here.");
+    }
+    if (whatIfLists.length === 0) return [];
     const changes = whatIfLists.filter((whatIfs) => whatIfs.length > 0);
     const result = await traceVariants(capture, scenes, { runner, device }, changes, options);
     if (result.dispatches.length === 0) {

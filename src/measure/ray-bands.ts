@@ -1,7 +1,7 @@
 // Reads the rays of a dispatch for the GPU. One that is too large is cut into bands of neighbouring launches.
 
 import type { Capture } from "../model/capture.ts";
-import { type DispatchIndex, NONE } from "../model/common.ts";
+import { type DispatchIndex, NONE, type Size3 } from "../model/common.ts";
 import { type Dispatch, launchCount, sampledSize } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import { Outcome, type RayBatch } from "../model/rays.ts";
@@ -33,9 +33,14 @@ export interface RayBand {
   site?: Uint32Array;
   /** Rays that Vulkan forbids or that name no TLAS. The first band counts those of the whole dispatch. */
   invalidCount: number;
+  /** The part of the dispatch's valid rays that all its bands hold. */
+  keptShare: number;
 }
 
 const MAX_LAUNCHES = 2 ** 28;
+/** A stripe is as high as several of a GPU's tiles, so its rays are as coherent as the frame's. */
+const STRIPE_ROWS = 32;
+const STRIPE_LAUNCHES_OF_ONE_ROW = 4096;
 const MAX_SCENES = 2 ** (32 - OPTION_SCENE_SHIFT);
 
 function allocateBand(capacity: number, gridWidth: number): RayBand {
@@ -48,6 +53,7 @@ function allocateBand(capacity: number, gridWidth: number): RayBand {
     t: new Float32Array(capacity),
     calls: new Uint32Array(capacity),
     invalidCount: 0,
+    keptShare: 1,
   };
 }
 
@@ -62,6 +68,10 @@ function append(band: RayBand, rays: RayBatch, row: number, launch: number, opti
   segments[at + 3] = rays.tMin[row];
   segments[at + 7] = rays.tMax[row];
   band.launch[ray] = launch;
+  if (rays.site) {
+    band.site ??= new Uint32Array(band.launch.length).fill(NONE);
+    band.site[ray] = rays.site[row];
+  }
   band.options[ray] = options;
   const outcome = rays.outcome[row];
   const isSeen = outcome === Outcome.hit && rays.t[row] >= 0;
@@ -120,11 +130,25 @@ export function tlasBuildsOf({ dispatches, builds, structures }: Capture, index:
     .slice(0, MAX_SCENES);
 }
 
-/** A dispatch of more than `maxRays` is read once to count the rays of each launch, and once more for each band. */
+/** Where a launch lies once every `stride`-th stripe is kept and the gaps are closed. Negative for the others. */
+function stripePositioner([width, ...rest]: Size3, stride: number): (launch: number) => number {
+  if (stride === 1) return (launch) => launch;
+  const length = rest[0] * rest[1] === 1 ? STRIPE_LAUNCHES_OF_ONE_ROW : width * STRIPE_ROWS;
+  return (launch) => {
+    const stripe = Math.floor(launch / length);
+    return stripe % stride === 0 ? (stripe / stride) * length + (launch % length) : -1;
+  };
+}
+
+/**
+ * A dispatch of more than `maxRays`, or one of which only every `stride`-th stripe is wanted, is read once to count
+ * the rays of each launch, and once more for each band.
+ */
 export async function* readBands(
   capture: Capture,
   index: DispatchIndex,
   maxRays: number,
+  stride = 1,
 ): AsyncGenerator<RayBand> {
   const { size, resolutionScale, rayCount } = capture.dispatches[index];
   const grid = sampledSize(size, resolutionScale);
@@ -133,21 +157,33 @@ export async function* readBands(
       `Dispatch ${index} has ${formatCount(launchCount(grid))} launches, and measure takes ${formatCount(MAX_LAUNCHES)}. Capture it with --scale.`,
     );
   }
-  const bandCount = Math.ceil(rayCount / maxRays);
-  const capacity = Math.ceil(rayCount / bandCount);
-  const starts = new Float64Array(bandCount > 1 ? launchCount(grid) + 1 : 0);
-  if (bandCount > 1) {
-    await visitValidRays(capture, index, (_rays, _row, launch) => starts[launch + 1]++);
+  const positionOf = stripePositioner(grid, stride);
+  const isCounted = rayCount > maxRays || stride > 1;
+  const starts = new Float64Array(isCounted ? launchCount(grid) + 1 : 0);
+  let [keptCount, validCount] = [rayCount, rayCount];
+  if (isCounted) {
+    validCount -= await visitValidRays(capture, index, (_rays, _row, launch) => {
+      const position = positionOf(launch);
+      if (position >= 0) starts[position + 1]++;
+    });
     for (let launch = 1; launch < starts.length; launch++) starts[launch] += starts[launch - 1];
+    keptCount = starts[starts.length - 1];
+    // Stripes that miss every ray say nothing of the dispatch.
+    if (keptCount === 0 && stride > 1) return yield* readBands(capture, index, maxRays);
   }
+  const bandCount = Math.max(1, Math.ceil(keptCount / maxRays));
+  const capacity = Math.ceil(keptCount / bandCount);
   for (let number = 0; number < bandCount; number++) {
     const band = allocateBand(capacity, grid[0]);
     const ranks = starts.slice();
     const invalidCount = await visitValidRays(capture, index, (rays, row, launch, options) => {
-      const isInBand = bandCount === 1 || Math.floor(ranks[launch]++ / capacity) === number;
-      if (isInBand && band.count < capacity) append(band, rays, row, launch, options);
+      const position = positionOf(launch);
+      const isInBand =
+        position >= 0 && (bandCount === 1 || Math.floor(ranks[position]++ / capacity) === number);
+      if (isInBand && band.count < capacity) append(band, rays, row, position, options);
     });
-    yield { ...band, invalidCount: number === 0 ? invalidCount : 0 };
+    const keptShare = stride > 1 ? keptCount / validCount : 1;
+    yield { ...band, invalidCount: number === 0 ? invalidCount : 0, keptShare };
   }
 }
 

@@ -1,5 +1,6 @@
 // Turns the samples of a session into what `measure` reports.
 
+import { siteNames } from "../analysis/paths/site-names.ts";
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import { hex64 } from "../model/common.ts";
@@ -112,7 +113,12 @@ export function reportOf(
       }),
       sites:
         sites.size > 0
-          ? [...sites].map(([site, own]) => ({ site, rayCount: own.rayCount, ...traceTime(own.samples) }))
+          ? [...sites].map(([site, own]) => ({
+              site,
+              source: siteNames(capture, dispatch)[site],
+              rayCount: own.rayCount,
+              ...traceTime(own.samples),
+            }))
           : undefined,
     }),
   );

@@ -9,9 +9,10 @@ import type { CapturedScene, CaptureReplay } from "../replay/index.ts";
 import { chainByCoherence, chainByLaunch } from "./launches.ts";
 import { agreementOf, countChangedRays, locateUnseenHits } from "./outcomes.ts";
 import { countSites, type RayBand, readBands, tlasBuildsOf } from "./ray-bands.ts";
+import { interleave, interleaveBuilds, MIN_TRACE_ROUNDS, type Timer, traceRounds, warmUp } from "./rounds.ts";
 import type { Runner } from "./runner.ts";
 import { type GpuScene, SceneLoader, structureBytes } from "./scenes.ts";
-import { MIN_ROUNDS, sumSamples } from "./statistics.ts";
+import { sumSamples } from "./statistics.ts";
 import { BandTracer, MAX_COPIES, type Pass, type Probe, type RayOrder, type Schedule } from "./tracing.ts";
 import type { GpuDevice, TraceMethod } from "./types.ts";
 import type { Variant } from "./variant.ts";
@@ -19,10 +20,12 @@ import type { Variant } from "./variant.ts";
 export interface SessionOptions {
   /** By default all. */
   dispatches?: readonly DispatchIndex[];
-  /** How often each side is traced. By default as often as fits in about a second of each. */
+  /** How often each side is traced. By default as often as fits in about two seconds. */
   rounds?: number;
   /** Leaves out the times of builds and of sites. */
   tracesOnly?: boolean;
+  /** Of a frame with more rays, stripes are traced that hold about so many. */
+  maxRays?: number;
   limits?: Partial<Limits>;
   onProgress?(done: number, total: number): void;
 }
@@ -56,35 +59,23 @@ export interface SessionResult {
 const GPU_LIMITS: Limits = { bandRays: 2 ** 23, submitNs: 250e6, fillLaunches: 2 ** 21 };
 const SOFTWARE_LIMITS: Limits = { ...GPU_LIMITS, submitNs: Infinity, fillLaunches: 0 };
 
-const TRACE_BUDGET_NS = 1e9;
-const BUILD_BUDGET_NS = 500e6;
-/** Six are the fewest whose extremes hold the median 19 times in 20. */
-const MIN_TRACE_ROUNDS = 7;
-const MAX_TRACE_ROUNDS = 41;
 /** Those with most rays. Each sends a chain of all rays to the GPU. */
 const MAX_SITES = 32;
-const MAX_BUILD_ROUNDS = 11;
-/** A GPU that has waited for its rays needs about this long to raise its clocks. */
-const WARM_UP_NS = 100e6;
-const MAX_WARM_UP_RUNS = 200;
-
-function clampRounds(wanted: number, min: number, max: number): number {
-  return Math.min(Math.max(Math.ceil(wanted), min), max);
-}
-
-/** Runs the timers in turn, forwards and backwards by turns, so that drift favours none. */
-async function interleave(timers: readonly (() => Promise<number>)[], rounds: number): Promise<number[][]> {
-  const samples = timers.map((): number[] => []);
-  for (let round = 0; round < rounds; round++) {
-    const order = round % 2 ? [...timers.keys()].reverse() : timers.keys();
-    for (const at of order) samples[at].push(await timers[at]());
-  }
-  return samples;
-}
 
 /** How many launches the program had for each that was kept. */
 function launchScale({ size, resolutionScale }: Dispatch): number {
   return launchCount(size) / launchCount(sampledSize(size, resolutionScale));
+}
+
+/** False only where the capture lists the pipeline's shaders, and none is an any-hit shader. */
+function mayRunAnyHit({ pipelines }: Capture, { kind, pipelineHash, anyHitCount }: Dispatch): boolean {
+  const stages = pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.stages;
+  return (
+    kind !== "ray-tracing" ||
+    Boolean(anyHitCount) ||
+    !stages?.length ||
+    stages.some((stage) => stage.kind === "any-hit")
+  );
 }
 
 /** The first variant is the captured frame. */
@@ -101,6 +92,7 @@ export class Session {
   /** Each scene of the current dispatch, in each variant. */
   #loaded = new Map<CapturedScene, GpuScene[]>();
   #totalRays = 0;
+  #doneRays = 0;
 
   constructor(
     capture: Capture,
@@ -127,17 +119,16 @@ export class Session {
 
   async run(): Promise<SessionResult> {
     const { dispatches } = this.#capture;
-    const { tracesOnly, onProgress } = this.#options;
+    const { tracesOnly } = this.#options;
     const chosen = (this.#options.dispatches ?? [...dispatches.keys()]).filter(
       (index) => dispatches[index].rayCount > 0,
     );
     this.#totalRays = sumOf(chosen, (index) => dispatches[index].rayCount);
-    let doneRays = 0;
     let largest: DispatchIndex | undefined;
     // Dispatches that share their TLASes follow each other, so that each scene is built once.
     const firstTlas = (index: DispatchIndex): number => dispatches[index].tlasBuilds[0] ?? 0;
     for (const index of chosen.toSorted((a, b) => firstTlas(a) - firstTlas(b))) {
-      onProgress?.(doneRays, this.#totalRays);
+      this.#advance(0);
       const scenes = await this.#loadScenes(index);
       if (structureBytes(scenes[0]) > this.#result.variants[0].structureBytes) {
         largest = index;
@@ -145,7 +136,6 @@ export class Session {
           variant.structureBytes = structureBytes(scenes[at]);
       }
       await this.#traceDispatch(index, scenes);
-      doneRays += dispatches[index].rayCount;
     }
     if (largest !== undefined && !tracesOnly) await this.#timeBuilds(await this.#loadScenes(largest));
     await this.#loader.keepOnly([]);
@@ -192,14 +182,25 @@ export class Session {
       samples: this.#variants.map(() => [0]),
       sites: new Map(),
     };
-    for await (const band of readBands(this.#capture, index, this.#limits.bandRays)) {
+    const { bandRays, fillLaunches, submitNs } = this.#limits;
+    const fairShare = ((this.#options.maxRays ?? Infinity) * dispatch.rayCount) / this.#totalRays;
+    const stride = Math.max(1, Math.ceil(dispatch.rayCount / Math.max(fairShare, fillLaunches)));
+    const scaledBy = row.scaledBy;
+    for await (const band of readBands(this.#capture, index, bandRays, stride)) {
       this.#result.invalidRayCount += band.invalidCount;
       if (band.count === 0) continue;
-      const tracer = new BandTracer(this.#runner, band, this.#limits.submitNs);
+      row.scaledBy = scaledBy / band.keptShare;
+      const tracer = new BandTracer(this.#runner, band, submitNs);
       await this.#traceBand(tracer, band, scenes, row);
       await tracer.free();
+      this.#advance(band.count / band.keptShare);
     }
     if (row.rayCount > 0) this.#result.dispatches.push(row);
+  }
+
+  #advance(rayCount: number): void {
+    this.#doneRays += rayCount;
+    this.#options.onProgress?.(this.#doneRays, this.#totalRays);
   }
 
   /** Traces each variant once, which checks its hits and tells its speed. */
@@ -215,6 +216,7 @@ export class Session {
       order,
       scenes: await tracer.createSceneTable(scenes[at]),
       method: this.#methodOf(dispatch, this.#variants[at]),
+      hasAnyHit: mayRunAnyHit(this.#capture, dispatch),
     });
     const baseline = await passOf(0, recordedOrder);
     const { distances: before, ...speed } = await tracer.probe(baseline);
@@ -258,21 +260,15 @@ export class Session {
         copies,
       );
     const timerOf =
-      (pass: Pass, schedule = scheduleOf(pass)): (() => Promise<number>) =>
+      (pass: Pass, schedule = scheduleOf(pass)): Timer =>
       async () =>
         (await tracer.time(pass, schedule)) * row.scaledBy;
     const timers = passes.map((pass) => timerOf(pass));
 
     const runNs = ((await timers[0]()) / row.scaledBy) * copies;
-    const warmUpRuns = this.#device.isSoftware ? 0 : Math.min(WARM_UP_NS / runNs, MAX_WARM_UP_RUNS);
-    await interleave(timers.slice(0, 1), warmUpRuns);
-    const rounds =
-      this.#options.rounds ??
-      clampRounds(
-        (TRACE_BUDGET_NS * band.count) / this.#totalRays / runNs,
-        MIN_TRACE_ROUNDS,
-        MAX_TRACE_ROUNDS,
-      );
+    if (!this.#device.isSoftware) await warmUp(timers[0], runNs);
+    const frameShare = band.count / band.keptShare / this.#totalRays;
+    const rounds = this.#options.rounds ?? traceRounds(runNs * timers.length, frameShare);
     const samples = await interleave(timers, rounds);
     row.samples = row.samples.map((earlier, at) => sumSamples([earlier, samples[at]]));
     row.rayCount += band.count;
@@ -306,12 +302,9 @@ export class Session {
   async #timeBuilds(scenes: GpuScene[][]): Promise<void> {
     const edited = [...this.#variants.keys()].filter((at) => at === 0 || this.#variants[at].editsScene);
     const timers = edited.map((at) => () => this.#loader.timeBuilds(scenes[at]));
-    const samples = await interleave(timers, MIN_ROUNDS);
-    const rounds = clampRounds(BUILD_BUDGET_NS / samples[0][0], MIN_ROUNDS, MAX_BUILD_ROUNDS);
-    const more = await interleave(timers, Math.min(rounds, this.#options.rounds ?? rounds) - MIN_ROUNDS);
+    const samples = await interleaveBuilds(timers, this.#options.rounds);
     for (const [at, variant] of this.#result.variants.entries()) {
-      const own = Math.max(edited.indexOf(at), 0);
-      variant.buildSamples = [...samples[own], ...more[own]];
+      variant.buildSamples = samples[Math.max(edited.indexOf(at), 0)];
     }
   }
 }

@@ -32,6 +32,8 @@ export interface Pass {
   order: RayOrder;
   scenes: bigint;
   method: TraceMethod;
+  /** Without it, a pipeline accepts every triangle and calls no shader for that. */
+  hasAnyHit: boolean;
 }
 
 /** A run of rows of a grid, or of launches of a grid with one row. */
@@ -174,7 +176,7 @@ export class BandTracer {
   }
 
   async #trace(
-    { order, scenes, method }: Pass,
+    { order, scenes, method, hasAnyHit }: Pass,
     slice: Slice,
     copies: number,
     distances: bigint,
@@ -208,6 +210,6 @@ export class BandTracer {
         ? [QUERY_TILE_SIDE ** 2, 1]
         : [QUERY_TILE_SIDE, QUERY_TILE_SIDE];
     const size = { width: Math.ceil(width / tile[0]), height: Math.ceil(height / tile[1]), depth: copies };
-    return (await this.#memory.runner.call("trace", { usesQueries, ...size, constants })).ns;
+    return (await this.#memory.runner.call("trace", { usesQueries, hasAnyHit, ...size, constants })).ns;
   }
 }

@@ -1,5 +1,6 @@
 // What `measure` takes and reports. All of it is plain data.
 
+import type { Saving } from "../analysis/advisor/findings.ts";
 import type { WhatIf } from "../analysis/what-if/types.ts";
 import type { DispatchIndex, Size3, StructureIndex } from "../model/common.ts";
 import type { BuildFlag } from "../model/flags.ts";
@@ -104,5 +105,22 @@ export interface MeasureReport {
   /** The sum over the dispatches, where each has one. */
   programNs?: number;
   dispatches: DispatchTime[];
+  warnings: Warning[];
+}
+
+/** How `check` measured its findings. */
+export interface Measurement extends Pick<MeasureReport, "device" | "rayCount" | "agreement" | "programNs"> {
+  fixCount: number;
+  /** Of the unchanged frame. */
+  traceNs: number;
+}
+
+/** What the fix of one finding does on a device. */
+export interface MeasuredFix {
+  /** Of trace time. */
+  saving: Saving;
+  /** Of the structures' memory. Negative where the fix takes more. */
+  savedBytes: number;
+  measurement: Measurement;
   warnings: Warning[];
 }

@@ -3,8 +3,11 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream/promises";
+import type { Gpu } from "../measure/runner.ts";
 import type { ByteSource } from "../model/bytes.ts";
 import { errorMessage, InputError } from "../model/errors.ts";
+import { localGpu } from "./gpu.ts";
+import { measureService } from "./measure-service.ts";
 import { ServedFile } from "./served-files.ts";
 import { viewerPage } from "./viewer-page.ts";
 
@@ -17,6 +20,7 @@ export interface ViewerServer {
 const LOOPBACK = "127.0.0.1";
 /** Any port is taken, so that the viewer can be reached through a tunnel. A foreign name means DNS rebinding. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+const MEASURE = "/measure";
 const PIECE_BYTES = 1 << 20;
 
 const HEADERS = {
@@ -86,8 +90,12 @@ function sendPage(files: readonly ServedFile[], response: ServerResponse): void 
   }
 }
 
-/** Serves the viewer and these files, and nothing else, to this machine alone. Port 0 takes a free one. */
-export async function serveViewer(sources: readonly ByteSource[], port = 0): Promise<ViewerServer> {
+/** Serves the viewer, these files and measurements of their findings to this machine alone. Port 0 takes a free one. */
+export async function serveViewer(
+  sources: readonly ByteSource[],
+  port = 0,
+  gpu: Gpu = localGpu(),
+): Promise<ViewerServer> {
   const root = `/${randomBytes(16).toString("hex")}/`;
   const files = sources.map((source) => new ServedFile(source));
   /** `files/0` is the first file, and `files/0@2` its third version. */
@@ -95,14 +103,23 @@ export async function serveViewer(sources: readonly ByteSource[], port = 0): Pro
     const [, at, version] = /^files\/(\d)(?:@(\d+))?$/.exec(path.slice(root.length)) ?? [];
     return files[Number(at)]?.version(version === undefined ? undefined : Number(version));
   };
+  const measure = measureService(gpu);
   // Fails here, where the user is looking, if the viewer is not built.
   viewerPage([]);
 
   const server = createServer((request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
-    const [path] = (request.url ?? "").split("?");
+    const [path, search] = (request.url ?? "").split("?");
     if (!LOOPBACK_HOST.test(request.headers.host ?? "") || !startsWithSecret(path, root)) {
       return refuse(response, 403, "Open the address that `rayscope view` printed, with its token.");
+    }
+    const measured = path.endsWith(MEASURE) ? sourceAt(path.slice(0, -MEASURE.length)) : undefined;
+    if (measured && request.method === "POST") {
+      return void measure(measured, new URLSearchParams(search).get("finding") ?? "").then(
+        (result) =>
+          response.writeHead(200, { "Content-Type": "application/json" }).end(JSON.stringify(result)),
+        (error) => refuse(response, error instanceof InputError ? 422 : 500, errorMessage(error)),
+      );
     }
     if (request.method !== "GET" && request.method !== "HEAD") {
       response.setHeader("Allow", "GET, HEAD");

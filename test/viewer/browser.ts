@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 import { decode } from "fast-png";
 import { chromium, firefox } from "playwright-core";
 import { fromRoot } from "../../scripts/paths.ts";
+import { toolchain } from "../../scripts/toolchain.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 const FLAGS = [
@@ -55,7 +56,9 @@ export function launchBrowser() {
 
 /** Runs `rayscope view` until `stop` is called, which gives its exit status. */
 export async function startViewer(...args) {
-  const child = spawn(process.execPath, [fromRoot("dist/cli/main.js"), "view", "--no-open", ...args]);
+  const child = spawn(process.execPath, [fromRoot("dist/cli/main.js"), "view", "--no-open", ...args], {
+    env: { ...process.env, ...toolchain().environment },
+  });
   const exited = once(child, "exit");
   const [line] = await Promise.race([once(child.stdout, "data"), exited]);
   if (!Buffer.isBuffer(line)) throw new Error(`rayscope view ended: ${child.stderr.read()}`);

@@ -48,6 +48,14 @@ test("refuses a request without the token, or for another host", async () => {
   expect((await get(address.pathname, { host: "localhost:8080" })).status).toBe(200);
 });
 
+test("measures only on a POST with the token, and only a finding that the file has", async () => {
+  const post = (path) => get(path, { method: "POST" });
+  expect((await post("/files/0/measure?finding=thin-triangles")).status).toBe(403);
+  expect((await get(`${address.pathname}files/0/measure?finding=thin-triangles`)).status).toBe(404);
+  const { status, body } = await post(`${address.pathname}files/0/measure?finding=nothing`);
+  expect([status, String(body)]).toEqual([422, "The capture has no such finding.\n"]);
+});
+
 test("serves nothing but the page and the named file, and only for reading", async () => {
   for (const path of [
     "files/1",

@@ -8,6 +8,7 @@ import { formatCount } from "../../src/model/units.ts";
 import { openFile } from "../../src/node/files.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { readSample } from "../support/samples.ts";
+import { tools } from "../support/vulkan.ts";
 import {
   chromiumPath,
   driving,
@@ -267,6 +268,13 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     }
   });
 
+  test.skipIf(!tools.lavapipe && !process.env.CI)("measures a finding on the server's device", async () => {
+    await show("view=findings&finding=thin-triangles");
+    await page.getByRole("button", { name: "Measure this finding" }).click();
+    expect(await fact("On the GPU", "saves")).toMatch(/\(measured\)$/);
+    expect(await section("On the GPU").textContent()).toMatch(/\d rays on llvmpipe.*a processor/);
+  });
+
   test("opens an exported page with the network off, and keeps names as text", async () => {
     const report = scratch("report.html");
     expect((await rayscope(["export", SLOW, "-o", report])).status).toBe(0);
@@ -282,6 +290,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     expect(Math.max(...pixels.at(0.5, 0.01))).toBeLessThan(30);
     expect(await offline.page.title()).toBe("slow.rayscope · rayscope");
     expect(await offline.page.locator("img").count()).toBe(0);
+    expect(await offline.page.getByRole("button", { name: /^Measure/ }).count()).toBe(0);
     expect(requests.filter((protocol) => protocol !== "blob:")).toEqual(["file:"]);
     expect(offline.errors).toEqual([]);
     await offline.page.close();

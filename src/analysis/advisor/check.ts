@@ -92,14 +92,15 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     const causes = new Set(dropSymptoms(findings, runnable));
     const { experiment, unpricedCount } = context.workload;
     const sample = experiment?.sample;
+    const totals = frameTotals(context);
     return {
       findings: rank(
-        context,
+        totals,
         options.keepSymptoms
           ? findings.map((one) => (causes.has(one) ? one : { ...one, isSymptom: true }))
           : [...causes],
       ),
-      totals: frameTotals(context),
+      totals,
       checked: runnable.map(({ id }) => id),
       skipped,
       vendor,

@@ -60,8 +60,15 @@ export interface Share {
 export interface Saving extends Share {
   /** Half the width of the 95% interval of `share`, where that comes from a sample of the rays. */
   margin?: number;
+  /** Where the real saving lies: by the model's error, or for a measured one by its noise. For work alone. */
+  range?: { low: number; high: number };
   bytes?: number;
+  /** The measured time that the fix takes off. */
   ns?: number;
+  /** What the program's passes, or its builds, took in all. A measured share of work without it is of traversal alone. */
+  totalNs?: number;
+  /** What the model gave for a saving that was then measured. */
+  modelledShare?: number;
   /** The part of `share` that is steps in the TLAS, which no object's cost includes. */
   tlasShare?: number;
   /** The change that was tried. */
@@ -85,6 +92,8 @@ export interface Finding {
   /** What the objects cost now. Work is that inside them; a fix may also save steps in the TLAS. */
   cost?: Share;
   saving?: Saving;
+  /** The change that stands for the fix, where it was too large for the model to try. A driver still can. */
+  untriedFix?: WhatIf;
   /** Set where the picture is wrong, though Vulkan allows what the program does. It ranks next after errors. */
   affectsImage?: boolean;
   /** Set where the advice rests on a guess, as at what the program means. No saving makes it a warning. */

@@ -18,7 +18,7 @@ import type { InstanceChoice, WhatIf } from "./types.ts";
 
 export type Edit = (draft: Draft) => Draft;
 
-const MAX_MERGED_PRIMITIVES = 16_000_000;
+export const MAX_MERGED_PRIMITIVES = 16_000_000;
 
 function freshBlas({ flags, shape }: BlasDescription, geometries: readonly Geometry[]): BlasDescription {
   return { flags, shape, geometries };

@@ -29,6 +29,12 @@ export const checkCommand = new Command("check")
   )
   .option("--rule <ids>", "run only these rules, joined by commas", ruleIds)
   .option("--sample <rays>", "price fixes on about this many rays (default: 40000)", wholeNumber(1))
+  .option(
+    "--measure",
+    "try the top fixes on a GPU (default: if the one that made the capture is here, but not with --budget or --vendor)",
+  )
+  .option("--no-measure", "give only modelled savings, the same in every run")
+  .option("--device <which>", "measure on this device: its number, or a part of its name")
   .option("--budget <file>", "hold the capture to the limits in this file; the status is 1 if one is broken")
   .option(
     "--baseline <file>",
@@ -50,8 +56,20 @@ export const checkCommand = new Command("check")
       ["rayscope check pr.rayscope --budget budget.jsonc --baseline main.rayscope", "Guard the frame in CI."],
     ),
   )
-  .action(async (file, { vendor, rule: rules, sample: sampleRays, json, markdown, budget, baseline }) => {
+  .action(async (file, options) => {
+    const {
+      vendor,
+      rule: rules,
+      sample: sampleRays,
+      json,
+      markdown,
+      budget,
+      baseline,
+      measure,
+      device,
+    } = options;
     const { check } = await import("../../library/check.ts");
+    const { localGpu } = await import("../../node/gpu.ts");
     const { openBudget } = await import("../../node/budget.ts");
     const { checkReportLines } = await import("../reports/findings.ts");
     const { budgetLines } = await import("../reports/budget.ts");
@@ -65,8 +83,12 @@ export const checkCommand = new Command("check")
     const limits = budget === undefined ? {} : await openBudget(budget, baseline);
     const capture = await openFile(file);
     const pool = poolFor(capture, limits.baseline);
+    const isGpuOptional = measure === undefined && device === undefined;
+    // A budget must give one verdict everywhere, and advice for another vendor is not about this GPU.
+    const usesGpu = isGpuOptional ? budget === undefined && vendor === undefined : measure !== false;
+    const gpu = usesGpu ? localGpu({ device }) : undefined;
     const report = await withProgress("Checking", (onProgress) =>
-      check(capture, { ...limits, vendor, rules, sampleRays, pool, onProgress }),
+      check(capture, { ...limits, vendor, rules, sampleRays, pool, onProgress, gpu, isGpuOptional }),
     );
     if (json) printJson(report);
     else if (markdown) printLines(checkMarkdownLines(basename(file), report));

@@ -30,7 +30,7 @@ export const measureCommand = commandWithWhatIfs("measure")
   .option("--dispatch <index>", "measure only this dispatch", wholeNumber(0))
   .option(
     "--rounds <count>",
-    "how often to trace each side (default: 7 to 41, for about a second)",
+    "how often to trace each side (default: 7 to 41, for about two seconds)",
     wholeNumber(MIN_ROUNDS, MAX_ROUNDS),
   )
   .option("-o, --output <file>", "save the results as a .json file, for a later --baseline")

@@ -25,6 +25,7 @@ export const viewCommand = new Command("view")
   .argument("[file]", "a capture in any supported format; without one, drop a file on the page")
   .argument("[other]", "a later capture to compare it with")
   .option("--port <number>", "the port on this machine (default: any free one)", wholeNumber(0, 65535))
+  .option("--device <which>", "measure findings on this device: its number, or a part of its name")
   .option("--no-open", "only print the address")
   .addHelpText(
     "after",
@@ -34,12 +35,13 @@ export const viewCommand = new Command("view")
       ["rayscope view frame.rra --port 8080 --no-open", "Serve it for `ssh -L 8080:127.0.0.1:8080`."],
     ),
   )
-  .action(async (file, other, { port, open }) => {
+  .action(async (file, other, { port, open, device }) => {
     const sources = [file, other].flatMap((path) => (path === undefined ? [] : fileSource(path)));
     // A file that cannot be read is reported here, where the user is looking.
     for (const source of sources) await openCapture(source);
     const { serveViewer } = await import("../../node/server.ts");
-    const server = await serveViewer(sources, port);
+    const { localGpu } = await import("../../node/gpu.ts");
+    const server = await serveViewer(sources, port, localGpu({ device }));
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => void server.close());
     printLines([server.url]);
     printNote("the viewer is running; press Ctrl+C to stop it");

@@ -1,14 +1,13 @@
 import type {
-  CheckReport,
   Culprit,
   Figure,
   Finding,
-  Resource,
-  Saving,
   Severity,
   Share,
   SkippedRule,
 } from "../../analysis/advisor/findings.ts";
+import type { CheckResult } from "../../library/check.ts";
+import { RESOURCE_NAMES, savingText } from "../../library/savings.ts";
 import { SEVERITIES } from "../../library/terms.ts";
 import { groupsOf, sumOf } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
@@ -25,11 +24,6 @@ const PAINT: Record<Severity, (text: string) => string> = {
   warning: colors.yellow,
   hint: colors.cyan,
 };
-const RESOURCE_NAMES: Record<Resource, string> = {
-  work: "traversal work",
-  memory: "structure memory",
-  build: "build work",
-};
 const FORMATS: Record<Figure["unit"], (value: number) => string> = {
   count: formatCount,
   bytes: formatBytes,
@@ -42,13 +36,6 @@ const FORMATS: Record<Figure["unit"], (value: number) => string> = {
 function wrap(lead: string, text: string): string[] {
   const lines = wrapped(plain(text), lead.length);
   return lines.map((line, index) => (index === 0 ? colors.dim(lead) : " ".repeat(lead.length)) + line);
-}
-
-export function savingText({ resource, share, margin, bytes, ns, provenance }: Saving): string {
-  const interval = margin === undefined ? "" : ` ± ${formatShare(margin)}`;
-  const amount = bytes === undefined ? "" : `${formatBytes(bytes)}, `;
-  const time = ns === undefined ? "" : `; these builds took ${formatDuration(ns)} (measured)`;
-  return `${amount}${formatShare(share)}${interval} of ${RESOURCE_NAMES[resource]} (${provenance})${time}`;
 }
 
 function figureText({ name, value, unit, provenance }: Figure): string {
@@ -134,6 +121,12 @@ function skippedLines(skipped: readonly SkippedRule[]): string[] {
   });
 }
 
+export function measurementText({ measurement }: Pick<CheckResult, "measurement">): string | undefined {
+  if (!measurement) return undefined;
+  const { fixCount, device, rayCount } = measurement;
+  return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}.`;
+}
+
 export function checkReportLines({
   findings,
   checked,
@@ -141,8 +134,10 @@ export function checkReportLines({
   vendor,
   rayCount,
   sampleShare,
-}: CheckReport): string[] {
+  measurement,
+}: CheckResult): string[] {
   const advice = vendor ? `, with the advice for ${vendor}` : "";
+  const measured = measurementText({ measurement });
   const sampling =
     rayCount && sampleShare
       ? [colors.dim(`  Work is from a sample of ${counted(rayCount, "ray")}; ± is a 95% interval.`)]
@@ -150,6 +145,7 @@ export function checkReportLines({
   return [
     ...findings.flatMap((finding) => [...findingLines(finding), ""]),
     `${colors.bold(severityCounts(findings))} from ${counted(checked.length, "rule")}${advice}.`,
+    ...(measured ? wrap("  ", measured).map(colors.dim) : []),
     ...sampling,
     ...skippedLines(skipped),
   ];

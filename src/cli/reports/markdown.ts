@@ -1,10 +1,11 @@
 // `check` as Markdown, for a pull request or for the artist who owns the assets.
 import type { Finding } from "../../analysis/advisor/findings.ts";
 import type { BudgetVerdict, CheckResult } from "../../library/check.ts";
+import { savingText } from "../../library/savings.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { plain } from "../terminal/output.ts";
 import { brokenLimitText, changeText, verdictText } from "./budget.ts";
-import { namedObjects, savingText, severityCounts, shareText } from "./findings.ts";
+import { measurementText, namedObjects, severityCounts, shareText } from "./findings.ts";
 
 // A comment on a pull request holds 65,536 characters.
 const MAX_FINDINGS = 30;
@@ -93,7 +94,7 @@ function listLines(items: readonly string[]): string[] {
 
 export function checkMarkdownLines(
   file: string,
-  { findings, checked, warnings, budget }: CheckResult,
+  { findings, checked, warnings, budget, measurement }: CheckResult,
 ): string[] {
   const shown = findings.slice(0, MAX_FINDINGS);
   const sections = [...new Set(shown.map(sectionOf))].flatMap((section) => [
@@ -109,6 +110,7 @@ export function checkMarkdownLines(
     ...(shown.some(({ saving }) => saving?.provenance === "modelled")
       ? ["A modelled gain is an estimate. Each is for its fix alone, so gains do not add up."]
       : []),
+    ...[measurementText({ measurement })].flatMap((note) => note ?? []),
     ...warnings.map(({ message }) => message),
   ];
   return [

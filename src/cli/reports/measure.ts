@@ -1,4 +1,4 @@
-import { describeChange } from "../../library/measure.ts";
+import { describeChange, measuredSaving } from "../../library/measure.ts";
 import type { CaptureComparison, Compared, RunComparison } from "../../measure/compare.ts";
 import type { Costs, DispatchTime, MeasureReport, Quartiles, TimeChange } from "../../measure/types.ts";
 import type { CaptureTables } from "../../model/capture.ts";
@@ -104,19 +104,20 @@ function siteLines({ dispatches }: MeasureReport): string[] {
   return [heading("Sites", "the rays of each, traced alone"), ...table(slowest, columns, ROW_LIMIT)];
 }
 
-function conclusionLines({ agreement, change, rayCount, programNs, dispatches }: MeasureReport): string[] {
+function conclusionLines(report: MeasureReport): string[] {
+  const { agreement, change, rayCount, dispatches } = report;
   const { compared, agreed } = agreement;
-  const trace = change?.trace;
+  const verdict = change?.trace.verdict;
   const changed = change?.changedRayCount;
+  const { ns = 0, share, totalNs } = measuredSaving(report);
+  const ofProgram = totalNs
+    ? `, which is ${formatShare(Math.abs(share))} of the ${formatDuration(totalNs)} that the program took`
+    : "";
   return sentences(
-    trace?.verdict === "none" && "The change makes no difference beyond the noise.",
-    trace !== undefined &&
-      trace.verdict !== "none" &&
-      `The change ${trace.ns < 0 ? "saves" : "costs"} ${formatDuration(Math.abs(trace.ns))}${
-        programNs
-          ? `, which is ${formatShare(Math.abs(trace.ns) / programNs)} of the ${formatDuration(programNs)} that the program took`
-          : ""
-      }.`,
+    verdict === "none" && "The change makes no difference beyond the noise.",
+    verdict &&
+      verdict !== "none" &&
+      `The change ${ns > 0 ? "saves" : "costs"} ${formatDuration(Math.abs(ns))}${ofProgram}.`,
     optional(changed, (count) =>
       count > 0
         ? `With it ${counted(count, "ray")} (${formatShare(count / rayCount)}) end elsewhere. Later rays are kept as recorded.`

@@ -20,6 +20,7 @@ import { useKeys } from "../ui/hooks.ts";
 import { Empty, type Fact, Facts, Figure, Pending, Prose, RelativeChange, Section } from "../ui/layout.tsx";
 import { Table } from "../ui/table.tsx";
 import { CulpritDispatch, CulpritScene, objectOf, showCulprit } from "./culprit.tsx";
+import { MeasureSection } from "./measure.tsx";
 import { FindingList, findingId, Severity, ShareOf } from "./related.tsx";
 
 const FORMATS: Record<Evidence["unit"], (value: number) => string> = {
@@ -131,6 +132,7 @@ function Explanation({
           ]}
         />
       </Section>
+      <MeasureSection key={finding.id} id={finding.id} />
       {saving?.whatIf && (
         <Section title="What if" provenance="modelled">
           <WhatIfTable change={saving.whatIf} />

@@ -54,6 +54,8 @@ function plainSource(file: FileReference): ByteSource {
 export interface WatchedSource extends ByteSource {
   /** Set once a read has failed. Readers take that for damage and go on, so nothing after it can be believed. */
   failure?: InputError;
+  /** Only of a file that the server has. */
+  url?: string;
 }
 
 export function sourceOf(file: FileReference): WatchedSource {
@@ -64,6 +66,7 @@ export function sourceOf(file: FileReference): WatchedSource {
       : "The file has changed or gone since it was opened. Open it again.";
   const source: WatchedSource = {
     ...buffered,
+    url: "url" in file ? file.url : undefined,
     read: (start, lengthBytes) =>
       buffered.read(start, lengthBytes).catch((cause) => {
         source.failure ??= new InputError(message, { cause });

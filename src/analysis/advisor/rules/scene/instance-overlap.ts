@@ -2,6 +2,7 @@ import { unionOf } from "../../../../model/boxes.ts";
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { boxArea } from "../../../../model/space.ts";
 import { counted, formatCount } from "../../../../model/units.ts";
+import { MAX_MERGED_PRIMITIVES } from "../../../what-if/edits.ts";
 import type { WhatIf } from "../../../what-if/types.ts";
 import type { Culprit } from "../../findings.ts";
 import type { Context } from "../support/context.ts";
@@ -46,7 +47,11 @@ async function observe(context: Context, { placed }: Scene, proposal: Proposal):
   const isPriced = mayBeWorthPricing(cost) && builtPrimitives <= MAX_PRICED_PRIMITIVES;
   const saving = isPriced ? await workload.price(whatIf, builtPrimitives) : undefined;
   const touched = isCrowd ? (cost?.share ?? primitivesOf(members) / primitivesOf(placed)) : 0;
-  return judged({ ...verdict, touched }, { objects, subject, cost, saving });
+  return judged(
+    { ...verdict, touched },
+    { objects, subject, cost, saving },
+    builtPrimitives <= MAX_MERGED_PRIMITIVES ? whatIf : undefined,
+  );
 }
 
 /** How many of their boxes a ray meets on average, if it meets the box around a set. */

@@ -42,13 +42,15 @@ function measuredNs({ capture, versions }: Context, builds: readonly Version[]):
 
 /** What leaving out `part` of the cost of some builds would save. The share is modelled, so that runs agree. */
 export function buildSaving(context: Context, builds: readonly Version[], part = 1): Saving {
-  const total = sumOf([...new Set([...frameBuilds(context), ...builds])], buildWork);
+  const all = [...new Set([...frameBuilds(context), ...builds])];
+  const total = sumOf(all, buildWork);
   const share = (part * sumOf(builds, buildWork)) / (total || 1);
   return {
     resource: "build",
     share,
     provenance: "modelled",
     ns: part === 1 ? measuredNs(context, builds) : undefined,
+    totalNs: part === 1 ? measuredNs(context, all) : undefined,
   };
 }
 

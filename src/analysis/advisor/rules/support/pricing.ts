@@ -1,6 +1,6 @@
 // Turns suspects into findings: prices their fix, and decides how severe they are.
 import { sumOf } from "../../../../model/collections.ts";
-import type { BlasChange } from "../../../what-if/types.ts";
+import type { BlasChange, WhatIf } from "../../../what-if/types.ts";
 import type { Culprit, Saving, Severity, Share } from "../../findings.ts";
 import type { Context, Version } from "./context.ts";
 import type { Observation } from "./rule.ts";
@@ -20,7 +20,7 @@ const SEARCHED_BLASES = 64;
 /** `touched` is the part of the scene's triangles or work that has the fault. */
 export function severityOf(saving: Saving | undefined, touched: number): Severity | undefined {
   const sure = saving ? saving.share - (saving.margin ?? 0) : 0;
-  if (sure >= WARNING_SAVING) return "warning";
+  if ((saving?.range?.low ?? sure) >= WARNING_SAVING) return "warning";
   // A fix that makes things worse is no fix, however much it touches.
   if (saving && saving.share + (saving.margin ?? 0) < -MIN_SAVING) return undefined;
   if (!saving && touched >= LARGE_SHARE) return "warning";
@@ -67,12 +67,14 @@ export interface Verdict extends Pick<Observation, "message" | "evidence" | "fix
 export function judged(
   { touched = 0, ...verdict }: Verdict,
   facts: Pick<Observation, "objects" | "cost" | "saving" | "subject">,
+  whatIf?: WhatIf,
 ): Observation[] {
   const { saving, cost } = facts;
   // Only a guess is worth telling when its fix was tried and saved nothing.
   const severity = severityOf(saving, saving && !verdict.isGuess ? 0 : touched);
   const isUnseen = cost !== undefined && !mayBeWorthPricing(cost);
-  return severity ? [{ ...verdict, ...facts, severity: isUnseen ? "hint" : severity }] : [];
+  const untried = whatIf && !saving && mayBeWorthPricing(cost) ? { untriedFix: whatIf } : {};
+  return severity ? [{ ...verdict, ...facts, ...untried, severity: isUnseen ? "hint" : severity }] : [];
 }
 
 /** The first few suspects each by itself, and then the rest as one. */
@@ -124,7 +126,7 @@ export async function priceBlases<Suspect extends Version>(
     const saving = mayBeWorthPricing(cost) ? await workload.price(whatIf, primitives) : undefined;
     const objects = group.map((suspect) => structureCulprit(context, suspect));
     const subject = kind === "fast-trace" ? undefined : subjectOf(objects);
-    observations.push(...judged(describe(group, objects), { objects, subject, cost, saving }));
+    observations.push(...judged(describe(group, objects), { objects, subject, cost, saving }, whatIf));
   }
   return observations;
 }

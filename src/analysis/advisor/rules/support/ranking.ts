@@ -25,9 +25,8 @@ export function frameTotals(context: Context): Record<Resource, number> {
   };
 }
 
-/** Rays and builds share the frame's time, in proportion to their modelled work. */
-function resourceWeights(context: Context): Record<Resource, number> {
-  const { work: rays, build: builds } = frameTotals(context);
+/** Rays and builds share the frame's time, in proportion to their totals. */
+function resourceWeights({ work: rays, build: builds }: Record<Resource, number>): Record<Resource, number> {
   const work = rays > 0 ? rays / (rays + builds) : 0.5;
   return { work, build: 1 - work, memory: MEMORY_WEIGHT };
 }
@@ -40,8 +39,8 @@ function gradeOf({ severity, saving, affectsImage, isGuess }: Finding): Severity
 }
 
 /** Grades and scores the findings, and sorts them. It may be called again once their savings are known better. */
-export function rank(context: Context, findings: readonly Finding[]): Finding[] {
-  const weights = resourceWeights(context);
+export function rank(totals: Record<Resource, number>, findings: readonly Finding[]): Finding[] {
+  const weights = resourceWeights(totals);
   const scoreOf = ({ saving, cost }: Finding): number | undefined =>
     saving
       ? saving.share * weights[saving.resource]
