@@ -55,8 +55,8 @@ const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
 
 // sockaddr_un holds 108 bytes, of which the private folder and the socket's name take some.
 const MAX_SOCKET_FOLDER_BYTES = 70;
-// A folder with less room than this would fail in the middle of the first frame.
-const MIN_FREE_BYTES = 1 << 18;
+// Enough for the layer's manifest and settings.
+const MIN_FREE_BYTES = 1 << 12;
 const KILL_AFTER_MS = 5000;
 const LINGER_NOTE_MS = 500;
 
