@@ -167,6 +167,9 @@ struct Device {
   atomic_uint pending_count;
   // Of those, the ones with a ray buffer.
   atomic_uint pending_recording_count;
+  // In this frame's submits, and whether those of the next share their spans.
+  atomic_uint follower_count;
+  atomic_bool joins_runs;
   atomic_bool has_traced;
   // Whether the last submit that could trace rays recorded none.
   atomic_bool is_dormant;
@@ -264,6 +267,9 @@ VkResult note_result(Device *device, VkResult result);
 
 // submission.c. Makes recording dormant before any shader can run.
 bool clear_control_block(Queue *queue);
+
+// dispatch_runs.c. At the start of each frame.
+void plan_dispatch_runs(Device *device);
 
 // queues.c. Counts a frame, whether it was really presented or not.
 void end_frame(Device *device);

@@ -3,6 +3,12 @@
 
 #include "commands/recording.h"
 
+static Recording *before_barrier(VkCommandBuffer commands) {
+  Recording *recording = recording_of(commands);
+  end_dispatch_run(recording);
+  return recording;
+}
+
 // Joining the masks of its parts can only make a dependency look stronger than it is.
 static void put_dependency(Bytes *out, const VkDependencyInfo *info) {
   // Extensions chain further kinds of barrier.
@@ -23,7 +29,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdPipelineBarrier(
     VkCommandBuffer commands, VkPipelineStageFlags source, VkPipelineStageFlags target,
     VkDependencyFlags flags, uint32_t memory_count, const VkMemoryBarrier *memory, uint32_t buffer_count,
     const VkBufferMemoryBarrier *buffers, uint32_t image_count, const VkImageMemoryBarrier *images) {
-  Recording *recording = recording_of(commands);
+  Recording *recording = before_barrier(commands);
   NOTE(recording, BarrierCommand, source, target);
   recording->device->vk.CmdPipelineBarrier(commands, source, target, flags, memory_count, memory,
                                            buffer_count, buffers, image_count, images);
@@ -31,7 +37,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdPipelineBarrier(
 
 static VKAPI_ATTR void VKAPI_CALL CmdPipelineBarrier2(VkCommandBuffer commands,
                                                       const VkDependencyInfo *info) {
-  Recording *recording = recording_of(commands);
+  Recording *recording = before_barrier(commands);
   put_dependency(&recording->commands, info);
   recording->device->vk.CmdPipelineBarrier2(commands, info);
 }
@@ -43,7 +49,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdWaitEvents(VkCommandBuffer commands, uint32
                                                 const VkMemoryBarrier *memory, uint32_t buffer_count,
                                                 const VkBufferMemoryBarrier *buffers, uint32_t image_count,
                                                 const VkImageMemoryBarrier *images) {
-  Recording *recording = recording_of(commands);
+  Recording *recording = before_barrier(commands);
   NOTE(recording, BarrierCommand, source, target);
   recording->device->vk.CmdWaitEvents(commands, count, events, source, target, memory_count, memory,
                                       buffer_count, buffers, image_count, images);
@@ -51,7 +57,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdWaitEvents(VkCommandBuffer commands, uint32
 
 static VKAPI_ATTR void VKAPI_CALL CmdWaitEvents2(VkCommandBuffer commands, uint32_t count,
                                                  const VkEvent *events, const VkDependencyInfo *infos) {
-  Recording *recording = recording_of(commands);
+  Recording *recording = before_barrier(commands);
   for (uint32_t i = 0; i < count; i++) put_dependency(&recording->commands, &infos[i]);
   recording->device->vk.CmdWaitEvents2(commands, count, events, infos);
 }

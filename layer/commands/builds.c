@@ -50,6 +50,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdBuildAccelerationStructuresKHR(
     device->vk.CmdBuildAccelerationStructuresKHR(commands, count, infos, ranges);
     return;
   }
+  end_dispatch_run(recording);
   Arena arena = {0};
   BuildInputs inputs = {.recording = recording};
   BuildSource *builds = arena_allocate(&arena, count * sizeof *builds);
@@ -73,6 +74,7 @@ static CopyStructureCommand start_copy(Recording *recording, VkAccelerationStruc
   CopyStructureCommand copy = {.source = KEY(source),
                                .target = KEY(target),
                                .compact = mode == VK_COPY_ACCELERATION_STRUCTURE_MODE_COMPACT_KHR};
+  end_dispatch_run(recording);
   // A generic structure's own size may be that of the rest of its buffer.
   if (copy.compact && recording->device->has_generic_structures) {
     copy.compacted_size = stash_compacted_size(recording, source);

@@ -61,30 +61,37 @@ typedef struct {
   Recording *recording;
   const DeviceFunctions *vk;
   DispatchCommand command;
+  bool is_in_run;
 } Dispatch;
 
 static Dispatch start_dispatch(VkCommandBuffer commands, uint32_t pipeline_type, uint32_t launch,
                                VkExtent3D size) {
   Recording *recording = recording_of(commands);
+  if (pipeline_type == PIPELINE_TYPE_COMPUTE && join_dispatch_run(recording))
+    return (Dispatch){recording, &recording->device->vk, .is_in_run = true};
   return (Dispatch){recording,
                     &recording->device->vk,
                     {.bind_point = pipeline_type,
                      .launch = launch,
                      .size = {size.width, size.height, size.depth},
                      .pipeline = KEY(recording->state.points[pipeline_type].pipeline.handle),
-                     .begin = write_timestamp(recording)}};
+                     .begin = write_timestamp(recording)},
+                    false};
 }
 
 static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
   Recording *recording = dispatch->recording;
   DispatchCommand *command = &dispatch->command;
+  if (dispatch->is_in_run) return;
   command->end = write_timestamp(recording);
   put_DispatchCommand(&recording->commands, command);
   if (command->launch == LAUNCH_DIRECT && !(command->size[0] && command->size[1] && command->size[2])) return;
   note_pipeline_use(recording, command->bind_point);
   if (command->bind_point == PIPELINE_TYPE_COMPUTE &&
-      !recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces)
+      !recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces) {
+    open_dispatch_run(recording, command->end);
     return;
+  }
   count_launches(recording, command);
   note_tracing(recording, command->bind_point, after);
 }

@@ -26,6 +26,7 @@ void add_summary(Summary *total, const Summary *part) {
   total->has_labels |= part->has_labels;
   total->queries_sizes |= part->queries_sizes;
   total->batch_count += part->batch_count;
+  total->follower_count += part->follower_count;
   total->launch_count += part->launch_count;
   total->max_trace_launches = MAX(total->max_trace_launches, part->max_trace_launches);
 }
@@ -150,11 +151,18 @@ static VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer command
   return device->vk.BeginCommandBuffer(commands, info);
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL EndCommandBuffer(VkCommandBuffer commands) {
+  Recording *recording = recording_of(commands);
+  end_dispatch_run(recording);
+  return recording->device->vk.EndCommandBuffer(commands);
+}
+
 static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
                                                      const VkCommandBuffer *secondaries) {
   Recording *recording = recording_of(commands);
   Device *device = recording->device;
   RecordingState *state = &recording->state;
+  end_dispatch_run(recording);
   for (uint32_t i = 0; i < count; i++) {
     device->vk.CmdExecuteCommands(commands, 1, &secondaries[i]);
     const Recording *secondary = recording_of(secondaries[i]);
@@ -169,7 +177,8 @@ static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, u
   }
 }
 
-const Hook recording_hooks[] = {
-    HOOK(CreateCommandPool),      HOOK(DestroyCommandPool), HOOK(ResetCommandPool),
-    HOOK(AllocateCommandBuffers), HOOK(FreeCommandBuffers), HOOK(ResetCommandBuffer),
-    HOOK(BeginCommandBuffer),     HOOK(CmdExecuteCommands), {0}};
+const Hook recording_hooks[] = {HOOK(CreateCommandPool),  HOOK(DestroyCommandPool),
+                                HOOK(ResetCommandPool),   HOOK(AllocateCommandBuffers),
+                                HOOK(FreeCommandBuffers), HOOK(ResetCommandBuffer),
+                                HOOK(BeginCommandBuffer), HOOK(EndCommandBuffer),
+                                HOOK(CmdExecuteCommands), {0}};

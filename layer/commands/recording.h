@@ -51,10 +51,18 @@ typedef struct {
   bool queries_sizes;
   // The commands that build or copy structures.
   uint32_t batch_count;
+  // The dispatches that follow another in a run.
+  uint32_t follower_count;
   // Of the dispatches that may trace: all that the resolution scale keeps, and the most in one trace command.
   uint64_t launch_count;
   uint64_t max_trace_launches;
 } Summary;
+
+// Compute dispatches that cannot trace, with no barrier, label or other timed work between them.
+typedef struct {
+  bool is_open;
+  DispatchRunCommand command;
+} DispatchRun;
 
 // What `vkBeginCommandBuffer` clears.
 typedef struct {
@@ -66,6 +74,7 @@ typedef struct {
   bool pass_traces;
   VkRect2D pass_area;
   Summary summary;
+  DispatchRun run;
   uint32_t timestamp_count;
   uint32_t size_query_count;
   // By `PIPELINE_TYPE_*`.
@@ -165,6 +174,13 @@ VkDeviceSize part_bytes(const Recording *recording, Part part);
 void collect(const Recording *recording, VkCommandBuffer commands, Destination destination);
 // Keeps its query pools for the next recording, unless `everything` is set.
 void release_stash(Recording *recording, bool everything);
+
+// dispatch_runs.c. A run starts after a dispatch that ended at this timestamp.
+void open_dispatch_run(Recording *recording, uint32_t begin);
+// Returns whether the compute dispatch that is about to be recorded needs no span of its own.
+bool join_dispatch_run(Recording *recording);
+// Comes before whatever the dispatches so far do not overlap with. Each timestamp does it too.
+void end_dispatch_run(Recording *recording);
 
 // bindings.c. It copies from descriptor buffers, so outside a render pass the caller adds barriers.
 void note_bindings(Recording *recording, uint32_t pipeline_type);

@@ -28,6 +28,7 @@ static VkQueryPool pool_for(Recording *recording, QueryPools *pools, VkQueryType
 uint32_t write_timestamp(Recording *recording) {
   Device *device = recording->device;
   RecordingState *state = &recording->state;
+  end_dispatch_run(recording);
   if (!state->active || state->in_pass || !device->families[recording->pool->family].timestampValidBits)
     return ABSENT;
   VkQueryPool pool =

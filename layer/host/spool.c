@@ -19,16 +19,16 @@ static Path path_of(const Link *link, uint32_t stream, uint32_t number) {
   return path;
 }
 
-static void catch_up(Link *link) {
+static void catch_up(Link *link, uint32_t backlog_kib) {
   Bytes request = {0};
-  PUT(&request, CatchUpRequest, 0);
+  PUT(&request, CatchUpRequest, backlog_kib);
   link_ask_flag(link, request);
 }
 
 // Keeps the spool bounded. The host counts each file and packet in whole KiB too.
 static void make_room(Link *link) {
   int32_t backlog_kib = (int32_t)(SHARED(link, SPOOLED_KIB) - SHARED(link, CONSUMED_KIB));
-  if (backlog_kib > (int32_t)link->settings.max_spool_kib) catch_up(link);
+  if (backlog_kib > (int32_t)link->settings.max_spool_kib) catch_up(link, link->settings.max_spool_kib);
 }
 
 static bool write_at(OsFile file, uint64_t offset, const uint8_t *data, size_t size) {
@@ -74,7 +74,7 @@ static void flush(Link *link) {
     for (size_t done = 0, added; link->alive && done < link->packet.count; done += added) {
       added = append_to_segment(link, link->packet.items + done, link->packet.count - done);
       if (added) continue;
-      catch_up(link);
+      catch_up(link, 0);
       added = append_to_segment(link, link->packet.items + done, link->packet.count - done);
       if (!added) link_fail(link, LINK_FAILURE_SPOOL_FULL);
     }
@@ -141,7 +141,7 @@ bool link_try_store(Link *link, Blob bytes, Payload *payload) {
   uint32_t count = (uint32_t)(ALIGN_UP(bytes.size, PAYLOAD_FILE_BYTES) / PAYLOAD_FILE_BYTES);
   PayloadFiles files = {link, bytes, atomic_fetch_add(&SHARED(link, FILE_COUNT), count), false};
   if (!write_payload_files(&files, count)) {
-    catch_up(link);
+    catch_up(link, 0);
     if (!write_payload_files(&files, count)) return false;
   }
   SHARED(link, SPOOLED_KIB) += (uint32_t)(bytes.size >> 10);

@@ -22,6 +22,10 @@ static bool take_requests(Link *link) {
   return requested || SHARED(link, TRIED_FRAME_COUNT) < settings->max_tried_frames;
 }
 
+bool trigger_names_frame(const Link *link, uint32_t frame) {
+  return is_within(link->settings.frames.items, link->settings.frames.count, frame);
+}
+
 bool trigger_takes_submit(Link *link, uint32_t frame, uint32_t submit, bool traces) {
   const Settings *settings = &link->settings;
   // A program that never presents stays in frame 0, and must still be able to ask.
@@ -29,8 +33,7 @@ bool trigger_takes_submit(Link *link, uint32_t frame, uint32_t submit, bool trac
       (atomic_exchange(&SHARED(link, ASKED_FRAME), frame + 1) != frame + 1 || frame == 0) &&
       take_requests(link))
     SHARED(link, REQUESTED_FRAME) = frame + 1;
-  return SHARED(link, REQUESTED_FRAME) == frame + 1 ||
-         is_within(settings->frames.items, settings->frames.count, frame) ||
+  return SHARED(link, REQUESTED_FRAME) == frame + 1 || trigger_names_frame(link, frame) ||
          is_within(settings->submits.items, settings->submits.count, submit);
 }
 

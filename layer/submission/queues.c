@@ -236,6 +236,7 @@ void end_frame(Device *device) {
     drain_finished(device);
   }
   device->has_presented = true;
+  plan_dispatch_runs(device);
   age_spare_buffers(device);
 }
 

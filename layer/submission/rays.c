@@ -7,7 +7,8 @@
 // and small ones for as many rays as a large one would make.
 enum { RAYS_PER_LAUNCH = 64, RAYS_PER_SMALL_LAUNCH = 4096, USUAL_RAYS = 1 << 25, MIN_RAYS = 1 << 20 };
 enum { MIN_SHRUNK_CAPACITY = 1 << 16 };
-static const VkDeviceSize MAX_DEFAULT_BYTES = 16ull << 30;
+// Drivers take about 12 ms to allocate and free each GiB.
+static const VkDeviceSize MAX_DEFAULT_BYTES = 8ull << 30;
 
 // Memory that the CPU can read is slow to allocate, so a download goes round by round through this much.
 enum { DOWNLOAD_BYTES = (64 << 20) / PAYLOAD_FILE_BYTES * PAYLOAD_FILE_BYTES };

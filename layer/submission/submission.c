@@ -204,6 +204,7 @@ static bool wrap_steps(Submission *submission, Step *steps, size_t count) {
   place_steps(submission, steps, count);
   join_commands(submission, steps, count);
   consult_trigger(submission);
+  queue->device->follower_count += submission->summary.follower_count;
   if (!allocate_readback(submission)) return false;
   for (size_t first = 0, last = 0; last < count; last++) {
     if (!closes_span(steps, count, last)) continue;

@@ -87,6 +87,20 @@ describeWithVulkan("a game under capture", () => {
     expect([timeline.binds.length, computeSpans.length]).toEqual([2 * 100_101, 2 * 100]);
   });
 
+  it("times hundreds of overlapping dispatches as one run, except in a frame that it knows to be captured", async () => {
+    const switches = { frames: 4, dispatches: 400, barriers: 2, binds: 2 };
+    const { timeline } = await captureGame(switches, { trigger: inFrame(2) });
+    const counts = (frame) =>
+      timeline.spans
+        .filter((span) => span.stage === Stage.compute && span.frame === frame)
+        .map((span) => span.args.dispatch_count ?? 1);
+    const [single, joined] = [Array(400).fill(1), [1, 1, 1, 397]];
+    expect([0, 1, 2, 3].map(counts)).toEqual([single, joined, single, joined]);
+    expect(timeline.spans.findLast((span) => span.args?.dispatch_count).pipelineHash).toBe(
+      timeline.binds[1].apiHash,
+    );
+  });
+
   it("packs rays and instruments shaders on workers, in a small spool, and loses none to a crash", async () => {
     const switches = { frames: 2, crash: 1, size: 270, traces: 2, meshes: 4, materials: 6 };
     const path = scratch("workers.rayscope");
@@ -108,11 +122,11 @@ describeWithVulkan("a game under capture", () => {
   });
 
   it("names a TMPDIR that has no room for a frame's rays", async () => {
-    // A folder in the place of the first file of rays stands in for a full disk.
+    // Folders in the place of the first files of rays stand in for a full disk.
     const limited = [
       "sh",
       "-c",
-      'mkdir "$RAYSCOPE_FOLDER/0-0"; exec "$@"',
+      'cd "$RAYSCOPE_FOLDER"; mkdir 0-0 0-1; exec "$@"',
       "sh",
       ...game({ frames: 3, size: 64 }),
     ];

@@ -118,6 +118,8 @@ export const Command = new Union("Command", {
     begin: timestamp,
     end: timestamp,
   },
+  /** Compute dispatches that share a span. The pipeline is 0 unless they all have the same. */
+  dispatchRun: { count: u32, pipeline: u64, begin: timestamp, end: timestamp },
   passEnd: { end: timestamp },
   /** What the latest dispatch has bound, if it may trace. A render pass has one for each change between its draws. */
   bindings: {

@@ -186,8 +186,8 @@ export const Request = new Union("Request", {
   open: { version: u32, stream: u32 },
   /** Answered with a `PipelineReply`. */
   shaders: { stream: u32, pipeline: size },
-  /** Answered once the host has emptied the spool. */
-  catchUp: {},
+  /** Answered once no more than this waits in the spool, or the host has read all that it can. */
+  catchUp: { backlogKib: u32 },
   /** Answered with a flag: whether to capture this frame. */
   trigger: {},
   /** The program has presented its last frame. Answered once it has been told to end. */

@@ -115,6 +115,16 @@ export class DeviceTimeline {
         const { apiHash, record } = operation.pipeline;
         tracepoints.keepPipeline(record);
         tracepoints.addBind({ apiHash, bindPoint: operation.kind, queue: queue.index, submit });
+      } else if (operation.type === "dispatchRun") {
+        const { count, pipeline, labels } = operation;
+        tracepoints.keepPipeline(pipeline?.record);
+        const details = {
+          args: { dispatch_count: count },
+          pipelineHash: pipeline?.apiHash,
+          submit,
+          label: labels.path,
+        };
+        queue.add(timeNs(operation.begin), timeNs(operation.end), { ...SPAN_NAMES.compute, ...details });
       } else if (operation.type === "dispatch" || operation.type === "build" || operation.type === "copy") {
         const details =
           operation.type === "dispatch" ? dispatchSpan(operation, readback) : changeSpan(operation, batch++);

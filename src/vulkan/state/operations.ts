@@ -98,6 +98,7 @@ export type Operation =
   | CopyOperation
   | { type: "overwrite"; target?: StructurePlace }
   | { type: "barrier"; sourceMask: bigint; targetMask: bigint }
+  | ({ type: "dispatchRun"; count: number; pipeline?: LivePipeline } & Timed)
   | { type: "firstBind"; pipeline: LivePipeline }
   | { type: "bind"; kind: PipelineKind; pipeline: LivePipeline }
   | { type: "queueLabel"; labels: Labels; continues: boolean }
@@ -250,6 +251,8 @@ class OperationReader {
       case "dispatch":
         this.#beginDispatch(command);
         return command.bindPoint === PipelineType.graphics ? undefined : this.#dispatch;
+      case "dispatchRun":
+        return { ...command, pipeline: this.#pipeline(command.pipeline), ...this.#timed(command) };
       case "passEnd":
         if (this.#dispatch) this.#dispatch.end = output.timestamp(command.end);
         return this.#dispatch;

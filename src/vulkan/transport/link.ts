@@ -1,6 +1,6 @@
 // The host's end of the way to the layer: it follows the spool, and answers requests.
 
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../../model/errors.ts";
 import { blob, encode, flag, type MessageOf, messageSplitter, type ValueOf } from "../../model/wire.ts";
 import type { Line, Peer } from "../process/platform.ts";
@@ -23,6 +23,7 @@ export interface Listener {
 }
 
 const POLL_MS = 20;
+const CATCH_UP_POLL_MS = 2;
 const TURN_MS = 10;
 const NOTHING = new Uint8Array();
 
@@ -118,15 +119,25 @@ export class Link {
       case "shaders":
         return listener.onShadersRequest(request.stream, request.pipeline);
       case "catchUp":
-        return new Promise((resolve) =>
-          this.#whenRead.push(() => listener.settle().then(() => resolve(NOTHING))),
-        );
+        await this.#catchUp(request.backlogKib);
+        return NOTHING;
       case "trigger":
         return encode(flag, listener.onTriggerRequest());
       case "stop":
         listener.onStopRequest(request.processId);
         return NOTHING;
     }
+  }
+
+  async #catchUp(backlogKib: number): Promise<void> {
+    let isSettled = false;
+    this.#whenRead.push(async (listener) => {
+      await listener.settle();
+      isSettled = true;
+    });
+    // The counts wrap around.
+    const backlog = (): number => (this.shared.read("spooledKib") - this.shared.read("consumedKib")) | 0;
+    while (!isSettled && this.#listener && backlog() > backlogKib) await sleep(CATCH_UP_POLL_MS);
   }
 
   async #readSpool(listener: Listener): Promise<void> {

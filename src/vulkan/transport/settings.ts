@@ -22,7 +22,7 @@ export interface LayerOptions {
 
 /** A shader may hold a ray query that its first frames do not reach. */
 const MAX_EMPTY_FRAMES = 16;
-const MAX_SPOOL_BYTES = 2 * 2 ** 30;
+const MAX_SPOOL_BYTES = 4 * 2 ** 30;
 const SPOOL_SHARE_OF_MEMORY = 1 / 8;
 
 const toWord = (value: number): number => Math.min(value, 0xffffffff);

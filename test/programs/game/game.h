@@ -18,6 +18,7 @@
   X(sets, 0, "descriptor sets with the TLAS that each frame allocates and writes")                           \
   X(binds, 0, "pipeline binds in a frame")                                                                   \
   X(dispatches, 0, "compute dispatches in a frame")                                                          \
+  X(barriers, 0, "after the first so many of those")                                                         \
   X(labels, 0, "debug labels in a frame")                                                                    \
   X(traces, 1, "submits in a frame that trace")                                                              \
   X(buffers, 0, "idle buffers with addresses")                                                               \

@@ -124,6 +124,7 @@ static void record_other_work(const Game *game, VkCommandBuffer commands) {
     if (i < switches->binds || i == 0)
       vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, game->programs.compute[i % 2]);
     if (i < switches->dispatches) vkCmdDispatch(commands, 1, 1, 1);
+    if (i < switches->barriers) full_barrier(commands);
     if (i < switches->labels) label_end(&game->gpu, commands);
   }
 }
