@@ -269,6 +269,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   device->held_inputs = create_held_inputs();
   register_device(device);
   instance->vk.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
+  device->gpu = gpu;
   find_queues(device, gpu, original);
   if (!device->link.alive) return VK_SUCCESS;
   if (create_control_block(device)) {
@@ -299,6 +300,7 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   Map *owning[] = {&device->twins,     &device->set_layouts, &device->pipeline_layouts,
                    &device->templates, &device->timelines,   &device->pipelines};
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
+  map_free(&device->swapchains, free);
   map_free(&device->ray_modules, NULL);
   map_free(&device->structure_addresses, NULL);
   for (uint32_t i = 0; i < device->queue_count; i++) release_labels(&device->queues[i]);

@@ -117,7 +117,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handl
   static const Hook *const tables[] = {barrier_hooks,  binary_hooks,    binding_hooks,    buffer_hooks,
                                        build_hooks,    command_hooks,   descriptor_hooks, device_hooks,
                                        pipeline_hooks, queue_hooks,     recording_hooks,  semaphore_hooks,
-                                       shader_hooks,   structure_hooks, label_hooks};
+                                       shader_hooks,   structure_hooks, label_hooks,      picture_hooks};
   Device *device = device_of(handle);
   PFN_vkVoidFunction next = device->vk.GetDeviceProcAddr(handle, name);
   PFN_vkVoidFunction hook = find_hook(lifetime_hooks, name);

@@ -28,7 +28,7 @@ typedef struct {
 extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hooks[], binding_hooks[];
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
-    surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[];
+    surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[], picture_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -113,6 +113,7 @@ typedef struct {
 
 struct Device {
   VkDevice handle;
+  VkPhysicalDevice gpu;
   DeviceFunctions vk;
   PFN_vkSetDeviceLoaderData set_loader_data;
   Link link;
@@ -141,7 +142,7 @@ struct Device {
 
   // Guards the fields from here to the next lock. It is never held while another lock is taken.
   Mutex lock;
-  Map allocations, buffers, pages, pools, recordings, timelines;
+  Map allocations, buffers, pages, pools, recordings, timelines, swapchains;
   Map pipelines, ray_modules, twins, structure_addresses, set_layouts, pipeline_layouts, templates;
   SpareBuffers spare_buffers[MEMORY_USE_COUNT][SPARE_SIZE_COUNT];
   VkDeviceSize spare_bytes;
@@ -270,6 +271,14 @@ bool clear_control_block(Queue *queue);
 
 // dispatch_runs.c. At the start of each frame.
 void plan_dispatch_runs(Device *device);
+
+// pictures.c. What the images of a swapchain must allow, besides what the program asks for.
+VkImageUsageFlags picture_usage(const Device *device, const VkSwapchainCreateInfoKHR *info);
+void watch_swapchain(Device *device, VkSwapchainKHR swapchain, const VkSwapchainCreateInfoKHR *info,
+                     PFN_vkGetSwapchainImagesKHR get_images);
+void forget_swapchain(Device *device, VkSwapchainKHR swapchain);
+// Comes before each present, and does something only in a captured frame.
+void send_picture(Queue *queue, const VkPresentInfoKHR *present);
 
 // queues.c. Counts a frame, whether it was really presented or not.
 void end_frame(Device *device);

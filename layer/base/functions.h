@@ -8,7 +8,7 @@
 #define INSTANCE_FUNCTIONS(X) \
   X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceFeatures2) \
   X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceFormatProperties) \
-  X(GetPhysicalDeviceQueueFamilyProperties)
+  X(GetPhysicalDeviceQueueFamilyProperties) X(GetPhysicalDeviceSurfaceCapabilitiesKHR)
 
 #define DRAW_FUNCTIONS(X) \
   X(CmdDraw) X(CmdDrawIndexed) X(CmdDrawMultiEXT) X(CmdDrawMultiIndexedEXT) X(CmdDrawIndirectByteCountEXT) \
@@ -27,6 +27,7 @@
   X(CreateBuffer) X(DestroyBuffer) X(BindBufferMemory) X(BindBufferMemory2) X(GetBufferDeviceAddress) \
   X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) \
   X(CreateImage) X(DestroyImage) X(BindImageMemory) X(GetImageMemoryRequirements) \
+  X(CreateSwapchainKHR) X(DestroySwapchainKHR) X(GetSwapchainImagesKHR) X(CmdCopyImageToBuffer) \
   X(CreateFence) X(DestroyFence) X(ResetFences) X(WaitForFences) X(GetFenceStatus) \
   X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphores) X(SignalSemaphore) X(GetSemaphoreCounterValue) \
   X(CreateQueryPool) X(DestroyQueryPool) \

@@ -152,6 +152,7 @@ static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapcha
   (void)allocator;
   Device *device = device_of(handle);
   Swapchain *swapchain = (Swapchain *)which;
+  forget_swapchain(device, which);
   for (uint32_t i = 0; swapchain && i < swapchain->image_count; i++) {
     device->vk.DestroyImage(handle, swapchain->images[i], NULL);
     device->vk.FreeMemory(handle, swapchain->memory[i], NULL);
@@ -170,7 +171,7 @@ static VkResult add_image(Device *device, Swapchain *swapchain, const VkSwapchai
       .mipLevels = 1,
       .arrayLayers = info->imageArrayLayers,
       .samples = VK_SAMPLE_COUNT_1_BIT,
-      .usage = info->imageUsage,
+      .usage = info->imageUsage | picture_usage(device, info),
       .sharingMode = info->imageSharingMode,
       .queueFamilyIndexCount = info->queueFamilyIndexCount,
       .pQueueFamilyIndices = info->pQueueFamilyIndices,
@@ -187,6 +188,13 @@ static VkResult add_image(Device *device, Swapchain *swapchain, const VkSwapchai
                               : result;
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL GetSwapchainImagesKHR(VkDevice device, VkSwapchainKHR which,
+                                                            uint32_t *count, VkImage *images) {
+  (void)device;
+  const Swapchain *swapchain = (Swapchain *)which;
+  return RETURN_LIST(swapchain->images, swapchain->image_count, count, images);
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
                                                          const VkSwapchainCreateInfoKHR *info,
                                                          const VkAllocationCallbacks *allocator,
@@ -197,16 +205,13 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
   VkResult result = VK_SUCCESS;
   while (result == VK_SUCCESS && swapchain->image_count < MIN(MAX(info->minImageCount, 2), MAX_IMAGES))
     result = add_image(device, swapchain, info);
-  if (result == VK_SUCCESS) *created = (VkSwapchainKHR)swapchain;
-  else DestroySwapchainKHR(handle, (VkSwapchainKHR)swapchain, allocator);
+  if (result == VK_SUCCESS) {
+    *created = (VkSwapchainKHR)swapchain;
+    watch_swapchain(device, *created, info, GetSwapchainImagesKHR);
+  } else {
+    DestroySwapchainKHR(handle, (VkSwapchainKHR)swapchain, allocator);
+  }
   return result;
-}
-
-static VKAPI_ATTR VkResult VKAPI_CALL GetSwapchainImagesKHR(VkDevice device, VkSwapchainKHR which,
-                                                            uint32_t *count, VkImage *images) {
-  (void)device;
-  const Swapchain *swapchain = (Swapchain *)which;
-  return RETURN_LIST(swapchain->images, swapchain->image_count, count, images);
 }
 
 static VkResult submit_nothing(Queue *queue, const VkSubmitInfo *info, VkFence fence) {
@@ -237,6 +242,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL AcquireNextImage2KHR(VkDevice device,
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *present) {
   Queue *queue = queue_of(handle);
+  send_picture(queue, present);
   VkPipelineStageFlags *stages = allocate(present->waitSemaphoreCount * sizeof *stages);
   for (uint32_t i = 0; i < present->waitSemaphoreCount; i++) stages[i] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
   VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,

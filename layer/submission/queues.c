@@ -241,6 +241,7 @@ void end_frame(Device *device) {
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPresentInfoKHR *info) {
+  send_picture(queue_of(handle), info);
   Queue *queue = lock_queue(handle);
   VkResult result = queue->device->vk.QueuePresentKHR(handle, info);
   mutex_unlock(&queue->lock);

@@ -2,6 +2,7 @@ import { busiestDispatch, computeHeatmap, HEATMAP_METRICS, type Heatmap } from "
 import {
   heatmapScale,
   isClipped,
+  OVERLAY_OPACITY,
   paintGrid,
   rampColor,
   rgbOf,
@@ -10,9 +11,11 @@ import {
 import { describeFilter, isFiltered } from "../analysis/paths/filter.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
-import { formatCount } from "../model/units.ts";
+import { type Picture, pictureExtent } from "../model/pictures.ts";
+import { formatCount, formatSize } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
 import { Canvas, type Color, LETTER_HEIGHT, LETTER_WIDTH } from "./canvas.ts";
+import { requirePicture } from "./picture.ts";
 import type { ExportJob } from "./writer.ts";
 
 const BACKGROUND: Color = [24, 24, 28];
@@ -47,7 +50,11 @@ export async function writeHeatmap({
   const scale = heatmapScale(heatmap, "viridis", max);
   const { width: columns, height: rows, data } = paintGrid(heatmap, scale);
   const wrapped = columns !== heatmap.width;
-  const zoom = Math.max(1, Math.floor(COMFORTABLE_SIDE / Math.max(columns, rows)));
+  const under = options.image ? await underlay(capture, heatmap) : undefined;
+  const [across, down] = under ? [under.width, under.height] : [columns, rows];
+  const zoom = Math.max(1, Math.floor(COMFORTABLE_SIDE / Math.max(across, down)));
+  const [width, height] = [across * zoom, down * zoom];
+  const [cellWidth, cellHeight] = [width / (under?.columns ?? columns), height / (under?.rows ?? rows)];
 
   const heading = `${title} (${heatmap.provenance})`;
   const notes = [
@@ -55,13 +62,13 @@ export async function writeHeatmap({
     ...(isFiltered(options) ? [`Only ${describeFilter(options).slice(0, 64)}`] : []),
     ...(wrapped ? [`Wrapped into rows of ${columns} launches`] : []),
   ];
-  const remarks = scaleRemarks(heatmap);
+  const remarks = scaleRemarks(heatmap, under !== undefined);
   const pictureTop = MARGIN + (1 + notes.length) * LINE_HEIGHT;
-  const legendTop = pictureTop + rows * zoom + MARGIN;
+  const legendTop = pictureTop + height + MARGIN;
   const remarksTop = legendTop + (heatmap.range ? 2 * LINE_HEIGHT : 0);
   const textWidth = Math.max(...[heading, ...notes, ...remarks].map((line) => line.length)) * LETTER_WIDTH;
   const canvas = new Canvas(
-    Math.max(columns * zoom, LEGEND_WIDTH, textWidth) + 2 * MARGIN,
+    Math.max(width, LEGEND_WIDTH, textWidth) + 2 * MARGIN,
     remarksTop + remarks.length * LINE_HEIGHT + MARGIN / 2,
     BACKGROUND,
   );
@@ -69,21 +76,40 @@ export async function writeHeatmap({
   canvas.text(MARGIN, MARGIN, heading, INK);
   for (const [line, note] of notes.entries())
     canvas.text(MARGIN, MARGIN + (line + 1) * LINE_HEIGHT, note, FAINT_INK);
-  for (let cell = 0; cell < heatmap.width * heatmap.height; cell++) {
-    const color = data[cell * 4 + 3] ? data.subarray(cell * 4, cell * 4 + 3) : NO_VALUE;
-    canvas.fill(
-      MARGIN + (cell % columns) * zoom,
-      pictureTop + Math.floor(cell / columns) * zoom,
-      zoom,
-      zoom,
-      color,
-    );
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      const cell =
+        Math.min(rows - 1, Math.floor(y / cellHeight)) * columns +
+        Math.min(columns - 1, Math.floor(x / cellWidth));
+      if (cell >= heatmap.width * heatmap.height && !under) continue;
+      const color = data[cell * 4 + 3] ? data.subarray(cell * 4, cell * 4 + 3) : undefined;
+      const pixel = under && (Math.floor(y / zoom) * under.width + Math.floor(x / zoom)) * 3;
+      const base = under?.rgb.subarray(pixel, (pixel ?? 0) + 3);
+      const mixed = base && color && base.map((own, at) => own + (color[at] - own) * OVERLAY_OPACITY);
+      canvas.fill(MARGIN + x, pictureTop + y, 1, 1, mixed ?? color ?? base ?? NO_VALUE);
+    }
   }
   if (scale.kind === "ramp") drawScale(canvas, legendTop, heatmap, scale);
   for (const [line, remark] of remarks.entries())
     canvas.text(MARGIN, remarksTop + line * LINE_HEIGHT, remark, FAINT_INK);
   sink.write(canvas.png({ Title: heading, Description: remarks.join(". "), Software: "rayscope" }));
   return [];
+}
+
+/** The frame's picture, and how many cells of the heatmap wide and high it is. */
+async function underlay(
+  capture: Capture,
+  { dispatch, resolutionScale }: Heatmap,
+): Promise<Picture & { columns: number; rows: number }> {
+  const picture = await requirePicture(capture, dispatch);
+  const extent = pictureExtent(picture, capture.dispatches[dispatch]);
+  if (!extent) {
+    throw new InputError(
+      `dispatch ${dispatch}, of ${formatSize(capture.dispatches[dispatch].size)}, is not laid out as the picture of ` +
+        `${picture.width}×${picture.height}. Leave out --image or --metric, or choose another --dispatch.`,
+    );
+  }
+  return { ...picture, columns: extent[0] / resolutionScale, rows: extent[1] / resolutionScale };
 }
 
 function figure(value: number): string {
@@ -100,13 +126,13 @@ function dispatchNotes({ dispatches }: Capture, { dispatch, slice, resolutionSca
   ];
 }
 
-function scaleRemarks({ metric, range, values }: Heatmap): string[] {
+function scaleRemarks({ metric, range, values }: Heatmap, isOverPicture: boolean): string[] {
   const remarks = [];
   if (range) remarks.push(`Min ${figure(range.min)}, mean ${figure(range.mean)}, max ${figure(range.max)}`);
   if (metric === "direction") remarks.push("Red, green, blue: x, y, z from -1 to 1");
   if (HEATMAP_METRICS[metric].kind === "category") remarks.push("A colour per instance");
   const absent = metric.startsWith("hit-") || metric === "occluder" ? "no known hit" : "no value";
-  if (!values.every(Number.isFinite)) remarks.push(`Grey: ${absent}`);
+  if (!values.every(Number.isFinite)) remarks.push(`${isOverPicture ? "Bare picture" : "Grey"}: ${absent}`);
   return remarks;
 }
 

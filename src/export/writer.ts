@@ -16,6 +16,8 @@ export interface ExportOptions extends RayFilter {
   metric?: HeatmapMetric;
   /** PNG. By default the one with most rays. */
   dispatch?: number;
+  /** PNG: true draws the frame's picture, under the heatmap if there is a `metric`. Any format: false leaves pictures out. */
+  image?: boolean;
   /** PNG: the slice of a 3D dispatch. */
   slice?: number;
   /** PNG: the top of the colour scale. By default the 99th percentile. */

@@ -28,9 +28,12 @@ export const WRITERS: readonly Writer[] = [
   },
   {
     extensions: [".png"],
-    description: "a heatmap of one dispatch, with a legend",
-    options: ["metric", "dispatch", "slice", "max", ...FILTER],
-    write: async (job) => (await import("./heatmap.ts")).writeHeatmap(job),
+    description: "a heatmap of one dispatch with a legend, the frame's picture, or both",
+    options: ["metric", "dispatch", "slice", "max", "image", ...FILTER],
+    write: async (job) =>
+      job.options.image && job.options.metric === undefined
+        ? (await import("./picture.ts")).writePicture(job)
+        : (await import("./heatmap.ts")).writeHeatmap(job),
   },
   {
     extensions: [".html"],

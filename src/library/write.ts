@@ -17,6 +17,17 @@ export function writeCapture(
   return runWriter(name, { capture, sink }, options);
 }
 
+function withoutPictures(capture: Capture): Capture {
+  return {
+    ...capture,
+    pictures: [],
+    // Damage that is met while it is read belongs in what is written.
+    get warnings() {
+      return capture.warnings;
+    },
+  };
+}
+
 export async function runWriter(
   name: string,
   job: Pick<ExportJob, "capture" | "sink" | "writePage">,
@@ -24,5 +35,8 @@ export async function runWriter(
 ): Promise<Warning[]> {
   const writer = writerFor(name, options);
   const { onProgress = () => {} } = options;
-  return withReplay(job.capture, options, (replay) => writer.write({ ...job, options, replay, onProgress }));
+  const capture = options.image === false ? withoutPictures(job.capture) : job.capture;
+  return withReplay(job.capture, options, (replay) =>
+    writer.write({ ...job, capture, options, replay, onProgress }),
+  );
 }

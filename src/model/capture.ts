@@ -1,5 +1,6 @@
 import type { BuildIndex, DispatchIndex } from "./common.ts";
 import type { Dispatch } from "./dispatches.ts";
+import type { Picture, PictureInfo } from "./pictures.ts";
 import type { Pipeline } from "./pipelines.ts";
 import type { RayBatch } from "./rays.ts";
 import { maskSecrets } from "./secrets.ts";
@@ -63,6 +64,8 @@ export interface CaptureTables {
   builds: Build[];
   dispatches: Dispatch[];
   pipelines: Pipeline[];
+  /** At most one for each captured frame. */
+  pictures: PictureInfo[];
   timeline: Timeline;
   /** Grows when a later read meets damage. */
   warnings: Warning[];
@@ -75,6 +78,8 @@ export interface CaptureData {
   readInstances(build: BuildIndex): Promise<Instances>;
   /** The driver's own tree, for builds with `hasTree`. */
   readTree(build: BuildIndex): Promise<Tree | undefined>;
+  /** By its position in `pictures`. Absent, with a warning, where it is damaged. */
+  readPicture(picture: number): Promise<Picture | undefined>;
   /** In order. Damage leaves a gap in `firstRay` and adds a warning. */
   readRays(dispatch: DispatchIndex): AsyncIterable<RayBatch>;
 }
@@ -90,6 +95,7 @@ export function emptyTables(): CaptureTables {
     builds: [],
     dispatches: [],
     pipelines: [],
+    pictures: [],
     timeline: emptyTimeline(),
     warnings: [],
   };
@@ -107,6 +113,7 @@ export function createCapture(format: FormatName, parts: Partial<CaptureTables &
     readGeometry: async () => [],
     readInstances: async () => allocateInstances(0),
     readTree: async () => undefined,
+    readPicture: async () => undefined,
     readRays: async function* () {},
     ...parts,
     origin: withoutSecrets(parts.origin ?? {}),
@@ -115,6 +122,6 @@ export function createCapture(format: FormatName, parts: Partial<CaptureTables &
 
 /** The tables alone, which can be stored or posted to a worker. */
 export function tablesOf(capture: CaptureTables): CaptureTables {
-  const { origin, structures, builds, dispatches, pipelines, timeline, warnings } = capture;
-  return { origin, structures, builds, dispatches, pipelines, timeline, warnings };
+  const { origin, structures, builds, dispatches, pipelines, pictures, timeline, warnings } = capture;
+  return { origin, structures, builds, dispatches, pipelines, pictures, timeline, warnings };
 }

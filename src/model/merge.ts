@@ -161,6 +161,7 @@ export function mergeCaptures(captures: readonly Capture[]): Capture {
     builds: requeued(main.builds),
     dispatches,
     pipelines: mergePipelines(ranked),
+    pictures: main.pictures,
     timeline,
     get warnings() {
       return warnings();
@@ -168,6 +169,7 @@ export function mergeCaptures(captures: readonly Capture[]): Capture {
     readGeometry: (build) => main.readGeometry(build),
     readInstances: (build) => main.readInstances(build),
     readTree: (build) => main.readTree(build),
+    readPicture: (picture) => main.readPicture(picture),
     readRays: (dispatch) => main.readRays(dispatch),
   };
 }

@@ -1,5 +1,6 @@
 import { type Capture, type CaptureTables, createCapture } from "./capture.ts";
 import type { BuildIndex, DispatchIndex } from "./common.ts";
+import type { Picture } from "./pictures.ts";
 import type { RayBatch } from "./rays.ts";
 import { allocateInstances, type Geometry, type Instances } from "./structures.ts";
 import type { TimelineEvents } from "./timeline.ts";
@@ -31,6 +32,8 @@ export interface CaptureSink<Result> {
   writeGeometry(contentHash: bigint, geometries: Geometry[]): void;
   writeInstances(build: BuildIndex, instances: Instances): void;
   writeTree(build: BuildIndex, tree: Tree): void;
+  /** A sink without it keeps no pictures. `position` is that in `CaptureTables.pictures`. */
+  writePicture?(position: number, picture: Picture): void;
   /** Returns false where there was no room for the batch. */
   writeRays(batch: RayBatch): boolean;
   finish(tables: CaptureTables): Result;
@@ -42,11 +45,13 @@ export function memorySink(): CaptureSink<Capture> {
   const geometry = new Map<bigint, Geometry[]>();
   const instances = new Map<BuildIndex, Instances>();
   const trees = new Map<BuildIndex, Tree>();
+  const pictures = new Map<number, Picture>();
   const rays: RayBatch[][] = [];
   return {
     writeGeometry: (contentHash, geometries) => geometry.set(contentHash, geometries),
     writeInstances: (build, columns) => instances.set(build, columns),
     writeTree: (build, tree) => trees.set(build, tree),
+    writePicture: (position, picture) => pictures.set(position, picture),
     writeRays(batch) {
       rays[batch.dispatch] ??= [];
       rays[batch.dispatch].push(batch);
@@ -58,6 +63,7 @@ export function memorySink(): CaptureSink<Capture> {
         readGeometry: async (build) => geometry.get(tables.builds[build].contentHash) ?? [],
         readInstances: async (build) => instances.get(build) ?? allocateInstances(0),
         readTree: async (build) => trees.get(build),
+        readPicture: async (position) => pictures.get(position),
         async *readRays(dispatch) {
           yield* rays[dispatch] ?? [];
         },

@@ -70,6 +70,7 @@ export async function createCaptureFile(path: string, replacing?: Replacing): Pr
     writeGeometry: (contentHash, geometries) => attempt(() => writer.writeGeometry(contentHash, geometries)),
     writeInstances: (build, instances) => attempt(() => writer.writeInstances(build, instances)),
     writeTree: (build, tree) => attempt(() => writer.writeTree(build, tree)),
+    writePicture: (position, picture) => attempt(() => writer.writePicture(position, picture)),
     writeRays: (batch) => attempt(() => writer.writeRays(batch)),
     journal: {
       writeEvents: (events) => attempt(() => writer.journal.writeEvents(events)),

@@ -18,6 +18,7 @@ export interface CaptureOptions
     | "bufferBytes"
     | "timingFrames"
     | "headless"
+    | "image"
     | "frameLimit"
     | "environment"
     | "signal"

@@ -1,3 +1,4 @@
+import { thinPictures } from "../export/picture.ts";
 import { thinRays } from "../export/thin-rays.ts";
 import type { ExportJob } from "../export/writer.ts";
 import { writeRayscope } from "../formats/rayscope/writer.ts";
@@ -8,6 +9,8 @@ import { viewerPage } from "./viewer-page.ts";
 
 /** About 15 MB in a page, which bug trackers still take. */
 const MAX_RAYS = 500_000;
+/** A frame of 1920 by 1080 stays whole. */
+const MAX_PIXELS = 2_100_000;
 const LARGE_PAGE_BYTES = 25e6;
 /** A multiple of three, so that the pieces of base64 can be joined as they are. */
 const PIECE_BYTES = 3 << 20;
@@ -16,7 +19,7 @@ const PIECE_BYTES = 3 << 20;
 export async function writeHtml({ capture, sink, onProgress }: ExportJob, name: string): Promise<Warning[]> {
   const thinned = thinRays(capture, MAX_RAYS, onProgress);
   const packed = new BytesSink();
-  await writeRayscope(thinned.capture, packed);
+  await writeRayscope(thinPictures(thinned.capture, MAX_PIXELS), packed);
   const bytes = packed.bytes();
 
   sink.write(Buffer.from(viewerPage([{ name, sizeBytes: bytes.length }])));

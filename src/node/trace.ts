@@ -9,7 +9,7 @@ import { openScene } from "./scene.ts";
 import { letSignalsIn } from "./signals.ts";
 
 export interface TraceOptions extends Omit<TraceSceneOptions, "onProgress"> {
-  /** Loads the colour textures, and returns the rendered picture. */
+  /** True also returns the rendered picture as a PNG. False leaves it out of the capture, and loads no colour textures. */
   image?: boolean;
   onProgress?: ProgressListener;
 }
@@ -31,13 +31,13 @@ export async function traceFile<Saved>(
   sink: CaptureSink<Saved>,
   options: TraceOptions = {},
 ): Promise<TraceResult<Saved>> {
-  const { size = [640, 640], samples = 1, bounces = 1, image = false } = options;
+  const { size = [640, 640], samples = 1, bounces = 1, image } = options;
   if (size[0] * size[1] * samples * (bounces + 1) * 2 > MAX_RAYS) {
     throw new InputError(
       "That could be more rays than a dispatch holds. Lower --size, --samples or --bounces.",
     );
   }
-  const scene = await openScene(path, { colorTextures: image });
+  const scene = await openScene(path, { colorTextures: image !== false });
   const engine = createEngine();
   try {
     const { result, view, picture } = await traceScene(scene, engine, sink, {

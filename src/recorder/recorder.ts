@@ -3,6 +3,7 @@ import { sumOf } from "../model/collections.ts";
 import { type Dispatch, emptyRayTotals, type RayTotals } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import { type ContentHasher, loadContentHasher } from "../model/hashes.ts";
+import { MAX_PICTURE_PIXELS, type Picture, type PictureInfo } from "../model/pictures.ts";
 import type { CaptureSink } from "../model/sink.ts";
 import { counted } from "../model/units.ts";
 import { WarningLog } from "../model/warnings.ts";
@@ -55,6 +56,7 @@ export class Recorder<Result> {
   readonly #resolutionScale: number;
   readonly #budget: RayBudget;
   readonly #dispatches: DispatchRecorder[] = [];
+  readonly #pictures: PictureInfo[] = [];
   #frame = 0;
   #capturing = false;
 
@@ -183,6 +185,21 @@ export class Recorder<Result> {
     return recorder;
   }
 
+  /** Stores what a frame looked like, by default the current one. Only a frame with a dispatch keeps it, and only its first. */
+  addPicture({ rgb, frame = this.#frame, ...rest }: Omit<Picture, "frame"> & { frame?: number }): void {
+    const { width, height } = rest;
+    const isSized = [width, height].every((side) => Number.isInteger(side) && side > 0);
+    if (!isSized || width * height > MAX_PICTURE_PIXELS || rgb.length !== width * height * 3) {
+      throw new InputError(
+        `A picture of ${width} by ${height} pixels cannot have ${rgb.length} bytes. Give it three for each pixel.`,
+      );
+    }
+    const isTraced = this.#dispatches.findLast(({ dispatch }) => dispatch.frame === frame);
+    if (!isTraced || !this.#sink.writePicture || this.#pictures.some((it) => it.frame === frame)) return;
+    this.#sink.writePicture(this.#pictures.length, { ...rest, frame, rgb });
+    this.#pictures.push({ ...rest, frame });
+  }
+
   /**
    * Takes RADV's packed end-trace tokens, whose dispatch numbers are positions in `dispatches` and whose
    * launch indices count the full size.
@@ -245,6 +262,7 @@ export class Recorder<Result> {
       builds,
       dispatches,
       pipelines: [...pipelines.values()],
+      pictures: [...this.#pictures],
       timeline,
       warnings: warnings.list,
     };

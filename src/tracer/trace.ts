@@ -1,4 +1,5 @@
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../model/flags.ts";
+import { srgbByte } from "../model/pictures.ts";
 import type { CaptureSink } from "../model/sink.ts";
 import { allocateInstances, type Geometry, type Instances } from "../model/structures.ts";
 import { type Span, Stage, Tracepoint } from "../model/timeline.ts";
@@ -15,6 +16,8 @@ export interface TraceSceneOptions extends ViewOptions {
   bounces?: number;
   /** Paths per pixel, 1 by default. */
   samples?: number;
+  /** False leaves the picture out of the capture. */
+  image?: boolean;
   /** For `Origin.command`. */
   command?: string[];
   /** Tracing waits for it, which lets a caller give its event loop a turn. */
@@ -105,6 +108,7 @@ export async function traceScene<Result>(
       }
     });
     const picture = (): Uint8Array => Uint8Array.from(paths.radiance, (sum) => displayByte(sum / samples));
+    if (options.image !== false) recorder.addPicture({ width, height, rgb: picture(), toneMapped: true });
     return { result: recorder.finish(), view, picture };
   } finally {
     loaded.release();
@@ -166,8 +170,7 @@ function pathPipeline(bounces: number): PipelineDescription {
   };
 }
 
-/** Rolls off highlights, then encodes as sRGB. */
+/** Rolls off highlights. */
 function displayByte(radiance: number): number {
-  const linear = Math.tanh(Math.max(0, radiance));
-  return Math.round(255 * (linear < 0.0031308 ? 12.92 * linear : 1.055 * linear ** (1 / 2.4) - 0.055));
+  return srgbByte(Math.tanh(radiance));
 }

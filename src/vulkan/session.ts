@@ -3,6 +3,7 @@ import { DeviceHost, type DeviceSurroundings } from "./device-host.ts";
 import { type MessageNamed, PipelineReply } from "./protocol/messages.ts";
 import { addLayerWarning } from "./protocol/warnings.ts";
 import type { PendingSubmit } from "./results/execution.ts";
+import { presentedPicture } from "./results/pixels.ts";
 import { deviceFacts } from "./state/device-facts.ts";
 import type { Listener } from "./transport/link.ts";
 
@@ -55,6 +56,9 @@ export class Session implements Listener {
       origin.device ??= facts.device;
     } else if (message.type === "capturedFrameEnd") {
       this.#endedFrames.push(message.frame);
+    } else if (message.type === "picture") {
+      const { recorder, spool } = this.#options;
+      recorder.addPicture(presentedPicture(message, spool.take(message.pixels)));
     } else if (message.type === "pipelineDescribed") {
       const reply = device?.describePipeline(message);
       if (reply) this.#handover(stream, message.id).resolve(reply.then((it) => encode(PipelineReply, it)));

@@ -40,6 +40,7 @@ export async function wholeOf(capture) {
     instances: await each(capture.builds, capture.readInstances),
     trees: await each(capture.builds, capture.readTree),
     rays: await each(capture.dispatches, batchesOf),
+    pixels: await each(capture.pictures, capture.readPicture),
     ...tablesOf(capture),
   };
 }

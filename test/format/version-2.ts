@@ -34,6 +34,14 @@ const SOURCES = {
   payloadMembers: ["radiance", ""],
 };
 
+const PICTURE = {
+  frame: 0,
+  width: 3,
+  height: 2,
+  source: "R16G16B16A16_SFLOAT, EXTENDED_SRGB_LINEAR",
+  toneMapped: true,
+};
+
 export function versionTwoCapture() {
   const capture = versionOneCapture(4);
   return {
@@ -49,6 +57,8 @@ export function versionTwoCapture() {
         : pipeline,
     ),
     structures: capture.structures.with(0, { ...capture.structures[0], generic: true }),
+    pictures: [PICTURE],
+    readPicture: async () => ({ ...PICTURE, rgb: Uint8Array.from({ length: 18 }, (_, at) => at * 77) }),
     async *readRays(dispatch) {
       for await (const batch of capture.readRays(dispatch))
         yield dispatch === 1 ? { ...batch, ...OPTIONAL_COLUMNS } : batch;

@@ -45,7 +45,12 @@ async function storedFields() {
   const values = {
     ...{ origin: [origin], structure: structures, build: builds, dispatch: dispatches, pipeline: pipelines },
     ...{ clock: [timeline], queue: timeline.queues, span: timeline.spans, bind: timeline.binds },
-    ...{ submit: timeline.submits, calibration: timeline.calibrations, warning: warnings },
+    ...{
+      submit: timeline.submits,
+      calibration: timeline.calibrations,
+      warning: warnings,
+      picture: data.pictures,
+    },
     ...{
       triangles: geometries,
       aabbs: geometries,

@@ -10,6 +10,7 @@ import { fromRoot } from "../../scripts/paths.ts";
 import { NONE } from "../../src/model/common.ts";
 import { HitKind, RayFlag } from "../../src/model/flags.ts";
 import { Outcome } from "../../src/model/rays.ts";
+import { openFile } from "../../src/node/files.ts";
 import { openScene } from "../../src/node/scene.ts";
 import { rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
 import { hasShared, samplePath } from "../support/samples.ts";
@@ -181,6 +182,13 @@ test("trace writes NAME.rayscope and a picture, and a replay agrees with it", as
   const [red, green, blue] = data.subarray(-3);
   expect([width, height, green > red && green > blue]).toEqual([96, 54, true]);
   await expectFullAgreement(scratch("here/garden.rayscope"));
+
+  const pictureWith = async (...options) => {
+    await rayscopeJson(["trace", garden, "--size", "96x54", "-o", scratch("other.rayscope"), ...options]);
+    return (await openFile(scratch("other.rayscope"))).readPicture(0);
+  };
+  expect([...(await pictureWith()).rgb]).toEqual([...data]);
+  expect(await pictureWith("--no-image")).toBeUndefined();
 });
 
 test("the three.js example records raycasts that a replay agrees with", async () => {

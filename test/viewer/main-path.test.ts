@@ -16,29 +16,32 @@ import {
   startViewer,
 } from "./browser.ts";
 import { SIZE, SLIVER_COUNT, writeSquares } from "./capture.ts";
+import { AWNING, DARK, LIT, ROOM_SIZE, writeRoom } from "./room.ts";
 
-const SLOW = scratchFolder()("slow.rayscope");
+const scratch = scratchFolder();
+const [SLOW, ROOM] = [scratch("slow.rayscope"), scratch("room.rayscope")];
+const VIRIDIS_BOTTOM = [68, 1, 84];
 const VIRIDIS_TOP = [253, 231, 37];
 /** The middles of two squares across the program's picture. */
 const [LEFT, MIDDLE] = [0.222, 0.5];
 
 const isRayYellow = (red, green, blue) => red === 240 && green === 228 && blue === 66;
 
-beforeAll(() => writeSquares(SLOW));
+beforeAll(() => Promise.all([writeSquares(SLOW), writeRoom(ROOM)]));
 
 for (const [name, path, launch] of [
   ["Chromium", chromiumPath, launchBrowser],
   ["Firefox", firefoxPath, launchFirefox],
 ]) {
   describe.skipIf(!path && !process.env.CI)(`the viewer in ${name}`, () => {
-    let browser, viewer, page, errors;
+    let browser, viewer, room, page, errors;
 
     beforeAll(async () => {
-      [browser, viewer] = await Promise.all([launch(), startViewer(SLOW)]);
+      [browser, viewer, room] = await Promise.all([launch(), startViewer(SLOW), startViewer(ROOM)]);
       ({ page, errors } = await newPage(browser));
     });
     afterEach(() => expect(errors.splice(0)).toEqual([]));
-    afterAll(() => Promise.all([browser?.close(), viewer?.stop()]));
+    afterAll(() => Promise.all([browser?.close(), viewer?.stop(), room?.stop()]));
 
     test("leads from a hot pixel to its ray, its shader, its instance and its finding", async () => {
       const { section, canvas, parameter, fact, total, rowsOf, show, scenePixels, clickAt } = driving(
@@ -61,9 +64,9 @@ for (const [name, path, launch] of [
       await clickAt("Heatmap", 0.504, 0.506);
       expect(parameter("launch")).toBe(String(16 * SIZE[0] + 48));
       const rays = await rowsOf(section("Launch 48, 16"));
-      expect(rays.map((cells) => cells.slice(1, 3))).toEqual([
-        ["slivers #1", "6"],
-        ["miss, first-hit ray", "–"],
+      expect(rays.map((cells) => cells.slice(0, 2))).toEqual([
+        ["primary", "slivers #1"],
+        ["shadow", "clear"],
       ]);
       expect(await fact(/^Ray \d/, "Shader")).toBe("slivers.rchit");
       const [stored] = await rayscopeJson([
@@ -71,7 +74,7 @@ for (const [name, path, launch] of [
         SLOW,
         "select modelled_steps, primitive_index from rays where launch_x = 48 and launch_y = 16 and depth = 0",
       ]);
-      expect(rays[0][3]).toBe(String(stored.modelled_steps));
+      expect(rays[0][2]).toBe(String(stored.modelled_steps));
       expect(await fact(/^Ray \d/, "Primitive")).toBe(`${stored.primitive_index} of geometry 0`);
       expect(await section("Nodes visited").textContent()).toContain(`${stored.modelled_steps} steps`);
       expect((await scenePixels()).count(isRayYellow)).toBeGreaterThan(100);
@@ -95,6 +98,45 @@ for (const [name, path, launch] of [
 
       await page.goBack();
       await section("Instance 1").waitFor();
+    });
+
+    test("leads from a dark pixel of the picture to its occluder", async () => {
+      const { section, canvas, parameter, fact, rowsOf, show, clickAt } = driving(page, room.url);
+      await show("");
+      await page.getByTitle("Open the picture").click();
+      await settle(page);
+      // The picture fills the canvas from side to side. The floor has the awning's shadow on its left.
+      const { width, height } = await canvas("Heatmap").boundingBox();
+      const at = (x, y) => [
+        (x + 0.5) / ROOM_SIZE[0],
+        0.5 + ((y + 0.5 - ROOM_SIZE[1] / 2) * width) / ROOM_SIZE[0] / height,
+      ];
+      const [dark, lit] = [at(15, 33), at(32, 5)];
+      const picture = await pixelsOf(canvas("Heatmap"));
+      expect([picture.at(...dark)[0], picture.at(...lit)[0]]).toEqual([DARK, LIT]);
+
+      await page.getByRole("button", { name: "Both" }).click();
+      await page.getByLabel("Metric").selectOption("hits");
+      await page.getByLabel("Kind").selectOption("shadow");
+      await settle(page);
+      const both = await pixelsOf(canvas("Heatmap"));
+      const over = (grey, rgb) => rgb.map((value) => expect.closeTo(grey * 0.4 + value * 0.6, -0.7));
+      expect([both.at(...dark), both.at(...lit)]).toEqual([
+        over(DARK, VIRIDIS_TOP),
+        over(LIT, VIRIDIS_BOTTOM),
+      ]);
+
+      await clickAt("Heatmap", ...dark);
+      const path = section("Launch 15, 33");
+      expect((await rowsOf(path)).map((cells) => cells.slice(0, 2))).toEqual([
+        ["primary", "walls #0"],
+        ["shadow", "awning #1"],
+      ]);
+      await path.getByText("awning #1").click();
+      expect(await section("Occluder").locator(".badge").textContent()).toBe("modelled");
+      await section("Occluder").getByRole("link", { name: "awning #1" }).click();
+      expect(await fact("Instance 1", "Mask")).toBe("0xff");
+      expect([parameter("view"), parameter("instance")]).toEqual(["scene", String(AWNING)]);
     });
   });
 }

@@ -15,6 +15,7 @@ export const PART_COUNT = 24;
 export const LONG_NAME = "Environment/Props/Interior/Lighting/SM_Orb_Polished_Copper_Large_Left";
 /** Instances. The statue's parts follow. */
 export const [WALLS, AWNING, FIRST_ORB, LONG_ORB, FIRST_PART] = [0, 1, 2, 4, 5];
+export const [LIT, DARK] = [220, 20];
 export const CAPTURED_FRAME = 2;
 export const [CLEAN_FRAME_NS, RECORDED_FRAME_NS] = [9_000_000, 15_000_000];
 
@@ -91,6 +92,16 @@ async function traceLaunches(dispatch, scene, tlas) {
   });
 }
 
+/** Twice the size of the dispatch, as after upscaling. */
+function pictureOf(lit) {
+  const [width, height] = ROOM_SIZE.map((side) => side * 2);
+  const launchAt = (pixel) => ((pixel % width) >> 1) + ROOM_SIZE[0] * Math.floor(pixel / width / 2);
+  const rgb = Uint8Array.from({ length: width * height * 3 }, (_, at) =>
+    lit[launchAt(Math.floor(at / 3))] ? LIT : DARK,
+  );
+  return { width, height, rgb };
+}
+
 /** Five frames, of which one is captured. All BLASes but the first are compacted after they are built. */
 export function writeRoom(path) {
   return writeFileAtomically(path, async (file) => {
@@ -147,7 +158,7 @@ export function writeRoom(path) {
       if (recording) {
         recorder.startCapture();
         const dispatch = recorder.beginDispatch({ size: ROOM_SIZE, pipelineHash: PIPELINE_HASH });
-        await traceLaunches(dispatch, scene, tlas);
+        recorder.addPicture(pictureOf(await traceLaunches(dispatch, scene, tlas)));
         dispatch.end();
       }
       addSpan({ stage: "frame", name: "frame", recording }, startNs, lengthNs);

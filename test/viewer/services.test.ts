@@ -68,6 +68,16 @@ describe("a marked rectangle", () => {
     }
   });
 
+  test("keeps to the kind of ray that its heatmap counts", async () => {
+    const shadows = (await rowsOf("rays", "")).filter((it) => it.ray_kind === "shadow");
+    const filtered = (name, args) => call(name, { ...args, sheet: { ...args.sheet, kind: "shadow" } });
+    expect(shadows.length).toBeGreaterThan(10);
+    expect(await rowsOf("rays", "", filtered)).toEqual(shadows);
+    expect((await rowsOf("launches", "", filtered)).map((it) => it.steps)).toEqual(
+      shadows.map((it) => it.modelled_steps),
+    );
+  });
+
   test("has the same columns where no ray hit anything", async () => {
     const namesIn = async (name, region) => {
       const request = { sheet: { name, ...place, region }, filter: "", sort: "", first: 0, count: 1 };

@@ -235,6 +235,7 @@ typedef struct {
   VkExtent2D size;
   VkImage images[MAX_IMAGES];
   VkFence acquired;
+  VkSemaphore drawn[MAX_IMAGES];
 } Swapchain;
 
 Swapchain swapchain_create(const Gpu *gpu, VkExtent2D size);

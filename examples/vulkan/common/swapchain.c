@@ -36,6 +36,9 @@ Swapchain swapchain_create(const Gpu *gpu, VkExtent2D size) {
   CHECK(vkGetSwapchainImagesKHR(gpu->device, swapchain.handle, &count, swapchain.images));
   VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
   CHECK(vkCreateFence(gpu->device, &fence, NULL, &swapchain.acquired));
+  VkSemaphoreCreateInfo semaphore = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};
+  for (uint32_t i = 0; i < count; i++)
+    CHECK(vkCreateSemaphore(gpu->device, &semaphore, NULL, &swapchain.drawn[i]));
   return swapchain;
 }
 
@@ -70,9 +73,17 @@ void swapchain_present(const Gpu *gpu, const Swapchain *swapchain, const Buffer 
   vkCmdCopyBufferToImage(commands, pixels->handle, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &region);
   change_layout(commands, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
   commands_run(gpu, commands);
+  VkSubmitInfo signal = {
+      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+      .signalSemaphoreCount = 1,
+      .pSignalSemaphores = &swapchain->drawn[index],
+  };
+  CHECK(vkQueueSubmit(gpu->queues[0], 1, &signal, VK_NULL_HANDLE));
 
   VkPresentInfoKHR present = {
       .sType = VK_STRUCTURE_TYPE_PRESENT_INFO_KHR,
+      .waitSemaphoreCount = 1,
+      .pWaitSemaphores = &swapchain->drawn[index],
       .swapchainCount = 1,
       .pSwapchains = &swapchain->handle,
       .pImageIndices = &index,
@@ -84,5 +95,6 @@ void swapchain_destroy(const Gpu *gpu, Swapchain *swapchain) {
   CHECK(vkDeviceWaitIdle(gpu->device));
   vkDestroyFence(gpu->device, swapchain->acquired, NULL);
   vkDestroySwapchainKHR(gpu->device, swapchain->handle, NULL);
+  for (uint32_t i = 0; i < MAX_IMAGES; i++) vkDestroySemaphore(gpu->device, swapchain->drawn[i], NULL);
   vkDestroySurfaceKHR(gpu->instance, swapchain->surface, NULL);
 }

@@ -13,6 +13,8 @@ import { clamp } from "../../model/vectors.ts";
 import { type Grid, shownSize } from "./grid.ts";
 
 export const RAMP_STEPS = 256;
+/** Of a heatmap over the frame's picture. */
+export const OVERLAY_OPACITY = 0.6;
 
 const DARK_MIDDLE = [36, 39, 47];
 const LIGHT_BLUE = [110, 200, 255];

@@ -28,6 +28,8 @@ export interface RayGroup extends RayTotals {
 }
 
 export interface GroupOptions extends RayFilter {
+  /** By default all. */
+  dispatches?: readonly DispatchIndex[];
   /** Replays the rays, for `modelled`. */
   replay?: CaptureReplay;
   onProgress?: ProgressListener;
@@ -59,12 +61,13 @@ async function* batchesOf(
 
 /** The finest groups: one for each dispatch, site, kind and bounce that has rays. */
 export async function countRays(capture: Capture, options: GroupOptions = {}): Promise<RayGroup[]> {
-  checkFilter(capture, options);
-  const totalRays = sumOf(capture.dispatches, ({ rayCount }) => rayCount);
+  const { dispatches = [...capture.dispatches.keys()] } = options;
+  checkFilter(capture, options, dispatches);
+  const totalRays = sumOf(dispatches, (dispatch) => capture.dispatches[dispatch].rayCount);
   const known = (value: number): number | undefined => (value === NONE ? undefined : value);
   const found: RayGroup[] = [];
   let doneRays = 0;
-  for (const dispatch of capture.dispatches.keys()) {
+  for (const dispatch of dispatches) {
     const tracker = new PathTracker();
     const keeps = rayTest(capture, dispatch, options);
     const names = siteNames(capture, dispatch);

@@ -43,6 +43,8 @@ export const exportCommand = new Command("export")
   .addOption(filter.kind)
   .addOption(filter.bounce)
   .addOption(filter.site)
+  .option("--image", "PNG: the frame's picture, under the heatmap if there is a --metric")
+  .option("--no-image", "leave the frames' pictures out of a capture or a page")
   .addHelpText("after", formatsHelp)
   .addHelpText(
     "after",

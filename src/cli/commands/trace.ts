@@ -60,7 +60,8 @@ export const traceCommand = new Command("trace")
   .option("--target <x,y,z>", "what it looks at (default: the middle of the scene)", point)
   .option("--up <x,y,z>", "which way is up (default: 0,1,0)", point)
   .option("--fov <degrees>", "the vertical field of view", fieldOfView)
-  .option("--image <file>", "save the rendered picture as a PNG")
+  .option("--image <file>", "save the rendered picture as a PNG too")
+  .option("--no-image", "leave the picture out of the capture")
   .option("--json", "print the JSON of info, with the output's name and the view")
   .addHelpText(
     "after",
@@ -69,8 +70,9 @@ export const traceCommand = new Command("trace")
       ["rayscope trace room.obj --eye 0,1.6,3 --target 0,1,0 --image room.png", "Choose a view, and see it."],
     ),
   )
-  .action(async (path, { output: givenOutput, image, json, fov, ...options }) => {
+  .action(async (path, { output: givenOutput, image: wanted, json, fov, ...options }) => {
     const output = capturePath("trace", path, givenOutput);
+    const image = typeof wanted === "string" ? wanted : undefined;
     checkOutputs(path, output, image);
     const { traceFile } = await import("../../node/trace.ts");
     const { RayscopeWriter } = await import("../../library/recording.ts");
@@ -78,7 +80,12 @@ export const traceCommand = new Command("trace")
     const { infoLines } = await import("../reports/info/report.ts");
 
     const command = ["rayscope", ...process.argv.slice(2)];
-    const settings = { ...options, verticalFovDegrees: fov, image: image !== undefined, command };
+    const settings = {
+      ...options,
+      verticalFovDegrees: fov,
+      image: wanted === undefined ? undefined : wanted !== false,
+      command,
+    };
     // Opened first, so that a bad path costs no rendering.
     const imageFile = image === undefined ? undefined : new PendingFile(image);
     try {

@@ -25,6 +25,7 @@ export const ChunkKind = {
   rays: 5,
   rows: 6,
   commit: 7,
+  picture: 8,
 } as const;
 export type ChunkKind = (typeof ChunkKind)[keyof typeof ChunkKind];
 
@@ -36,7 +37,7 @@ export const MAX_RECORD_BYTES = 2 ** 31;
 
 export interface ChunkHeader {
   kind: number;
-  /** Which rows, content hash, build or dispatch. */
+  /** Which rows, content hash, build, dispatch or picture. */
   key: bigint;
   /** The piece of a record, counted from 0. For rays, the batch. */
   part: number;

@@ -87,6 +87,7 @@ export async function readTables(store: ChunkStore, log: WarningLog): Promise<Ca
     builds: await table("builds", (builds) => requirePositions(builds, "structure", structures.length)),
     dispatches: await table("dispatches"),
     pipelines: await table("pipelines"),
+    pictures: await table("pictures"),
     timeline: {
       originNs,
       ...(clock && { clock }),

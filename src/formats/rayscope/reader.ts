@@ -11,6 +11,7 @@ import { ChunkStore } from "./chunk-store.ts";
 import { ChunkKind, FILE_HEADER_BYTES, FORMAT_VERSION, loadCodecs } from "./chunks.ts";
 import { parseGeometry, parseInstances, parseTree } from "./contents.ts";
 import { cutBrokenLinks } from "./links.ts";
+import { parsePicture } from "./pictures.ts";
 import { readRays, settleRayCount } from "./read-rays.ts";
 import { readTables } from "./read-tables.ts";
 import { readVersion1Tables } from "./version-1.ts";
@@ -122,6 +123,15 @@ export async function readRayscope(source: ByteSource): Promise<Capture> {
     readGeometry: (build) => builds.geometry(build),
     readInstances: (build) => builds.instances(build),
     readTree: (build) => builds.tree(build),
+    async readPicture(position) {
+      const info = tables.pictures[position];
+      return (
+        info &&
+        store.record(ChunkKind.picture, BigInt(position), `the picture of frame ${info.frame}`, (record) =>
+          parsePicture(record, info),
+        )
+      );
+    },
     readRays: (dispatch) => readRays(store, dispatch, tables.dispatches[dispatch], log),
   });
 }

@@ -9,6 +9,7 @@ import {
   type HistorySettings,
   type StepTotals,
 } from "../../model/dispatches.ts";
+import type { PictureInfo } from "../../model/pictures.ts";
 import type {
   Pipeline,
   PipelineFunction,
@@ -314,6 +315,14 @@ const clock = shapeOf<Omit<Timeline, TimelineLists>>()({
 
 const warning = shapeOf<Warning>()({ code: v.string(), message: v.string(), count: maybe.whole });
 
+const picture = shapeOf<PictureInfo>()({
+  frame: whole,
+  width: whole,
+  height: whole,
+  source: maybe.text,
+  toneMapped: v.optional(v.boolean()),
+});
+
 export const ROW_SCHEMAS = {
   origin,
   structure,
@@ -327,4 +336,5 @@ export const ROW_SCHEMAS = {
   submit,
   calibration,
   warning,
+  picture,
 };

@@ -22,6 +22,7 @@ export const TABLES = {
   spans: { id: 7, row: "span", onlyGrows: true },
   binds: { id: 8, row: "bind", onlyGrows: true },
   submits: { id: 9, row: "submit", onlyGrows: true },
+  pictures: { id: 10, row: "picture", onlyGrows: true },
 } as const satisfies Record<string, TableLayout>;
 
 export type TableName = keyof typeof TABLES;

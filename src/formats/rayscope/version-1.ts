@@ -84,6 +84,7 @@ export async function readVersion1Tables(store: ChunkStore, log: WarningLog): Pr
     ...scene,
     origin: (await table("origin", (record) => rows.one("origin", record))) ?? empty.origin,
     pipelines: (await table("pipelines", (record) => rows.list("pipeline", record))) ?? empty.pipelines,
+    pictures: [],
     timeline: (await table("timeline", (record) => parseTimeline(record, rows))) ?? empty.timeline,
     warnings: (await table("warnings", (record) => rows.list("warning", record))) ?? empty.warnings,
   };

@@ -59,11 +59,11 @@ export class TableWriter {
   }
 
   commit(tables: CaptureTables, isFinal: boolean): void {
-    const { origin, structures, builds, dispatches, pipelines, timeline } = tables;
+    const { origin, structures, builds, dispatches, pipelines, pictures, timeline } = tables;
     const { originNs, clock, queues, calibrations } = timeline;
     const warnings = [...tables.warnings, ...this.#limitWarnings()];
     const rowCounts: Commit["rowCounts"] = { ...this.#eventCounts };
-    const current = { structures, builds, dispatches, pipelines, warnings, queues, calibrations };
+    const current = { structures, builds, dispatches, pipelines, pictures, warnings, queues, calibrations };
     for (const [name, rows] of Object.entries(current) as [TableName, unknown[]][]) {
       this.#update(name, rows, isFinal);
       rowCounts[name] = rows.length;

@@ -1,6 +1,7 @@
 import type { ByteSink } from "../../model/bytes.ts";
-import type { Capture, CaptureTables } from "../../model/capture.ts";
+import { type Capture, type CaptureTables, tablesOf } from "../../model/capture.ts";
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
+import type { Picture, PictureInfo } from "../../model/pictures.ts";
 import { RAYS_PER_BATCH, type RayBatch, sliceRays } from "../../model/rays.ts";
 import { typeOfBuild } from "../../model/scene.ts";
 import type { CaptureSink, Compressed, Journal } from "../../model/sink.ts";
@@ -8,6 +9,7 @@ import type { Geometry, Instances } from "../../model/structures.ts";
 import type { Tree } from "../../model/tree.ts";
 import { ChunkWriter } from "./chunk-writer.ts";
 import { ChunkKind, type Codecs, loadCodecs } from "./chunks.ts";
+import { packPicture } from "./pictures.ts";
 import { rayCompressor } from "./ray-columns.ts";
 import { TableWriter } from "./write-tables.ts";
 
@@ -47,6 +49,10 @@ export class RayscopeWriter implements CaptureSink<CaptureTables> {
 
   writeTree(build: BuildIndex, tree: Tree): void {
     this.#chunks.writeRecord(ChunkKind.tree, BigInt(build), tree);
+  }
+
+  writePicture(position: number, picture: Picture): void {
+    this.#chunks.writeRecord(ChunkKind.picture, BigInt(position), packPicture(picture));
   }
 
   writeRays(batch: RayBatch): boolean {
@@ -89,5 +95,10 @@ export async function writeRayscope(capture: Capture, sink: ByteSink): Promise<v
   for (const index of capture.dispatches.keys()) {
     for await (const batch of capture.readRays(index)) writer.writeRays(batch);
   }
-  writer.finish(capture);
+  const pictures: PictureInfo[] = [];
+  for (const position of capture.pictures.keys()) {
+    const picture = await capture.readPicture(position);
+    if (picture) writer.writePicture(pictures.push(capture.pictures[position]) - 1, picture);
+  }
+  writer.finish({ ...tablesOf(capture), pictures });
 }

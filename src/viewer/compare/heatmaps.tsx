@@ -15,12 +15,14 @@ import {
 import type { DispatchIndex } from "../../model/common.ts";
 import { clamp } from "../../model/vectors.ts";
 import { CellValue, currentMetric, DispatchSelect, MetricSelect } from "../rays/dispatch.tsx";
+import { currentFilter, FilterSelects } from "../rays/filter.tsx";
 import { metricsOf } from "../rays/metrics.ts";
+import { extentOf, LayerSelect, useUnderlay } from "../rays/picture.tsx";
 import { showFile, shownSlot } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showLaunch } from "../state/selection.ts";
 import { theme } from "../state/theme.ts";
-import { navigate } from "../state/url.ts";
+import { navigate, snapshot } from "../state/url.ts";
 import { formatNumber, signed } from "../ui/format.ts";
 import { FIT, HeatmapCanvas } from "../ui/heatmap.tsx";
 import { Pending, Section } from "../ui/layout.tsx";
@@ -30,6 +32,10 @@ import type { Sides } from "./sides.ts";
 function Pictures({ difference, sides }: { difference: HeatmapDifference; sides: Sides }): JSX.Element {
   const { before, after, values, reach } = difference;
   const [zoom, setZoom] = useState(FIT);
+  const underlays = [
+    useUnderlay(sides.before.capture, before.dispatch, sides.before.slot),
+    useUnderlay(sides.after.capture, after.dispatch, sides.after.slot),
+  ];
   const shared = heatmapScale(
     before,
     ramp.value,
@@ -53,12 +59,18 @@ function Pictures({ difference, sides }: { difference: HeatmapDifference; sides:
     const [{ slot, capture }, heatmap] = [sides[side], difference[side]];
     const { dispatch, metric } = heatmap;
     const launch = launchOf(heatmap, capture.dispatches[dispatch].size, cell);
-    navigate({ ...showFile(slot), ...showLaunch(dispatch, launch), dispatch, metric });
+    navigate({
+      ...showFile(slot),
+      ...showLaunch(dispatch, launch),
+      dispatch,
+      metric,
+      ...snapshot(["layers", "kind", "bounce"]),
+    });
   };
   const { width, height } = shownSize(before);
   return (
     <div class="comparison">
-      {pictures.map(([title, grid, scale]) => (
+      {pictures.map(([title, grid, scale], at) => (
         <figure key={title}>
           <figcaption class="faint">{title}</figcaption>
           <div style={{ aspectRatio: String(clamp(width / height, 1, 3)) }}>
@@ -66,6 +78,7 @@ function Pictures({ difference, sides }: { difference: HeatmapDifference; sides:
               label={title}
               grid={grid}
               scale={scale}
+              underlay={underlays[at]}
               zoom={zoom}
               onZoom={setZoom}
               onSelect={(cell, byKey) => byKey || open(grid === before ? "before" : "after", cell)}
@@ -77,11 +90,13 @@ function Pictures({ difference, sides }: { difference: HeatmapDifference; sides:
               )}
             />
           </div>
-          <Legend
-            clipped={scale === shared && isClipped(grid === before ? before : after, scale)}
-            scale={scale}
-            format={scale === shared ? undefined : (value) => signed(value, formatNumber)}
-          />
+          {underlays[at]?.heatmapOpacity !== 0 && (
+            <Legend
+              clipped={scale === shared && isClipped(grid === before ? before : after, scale)}
+              scale={scale}
+              format={scale === shared ? undefined : (value) => signed(value, formatNumber)}
+            />
+          )}
         </figure>
       ))}
     </div>
@@ -115,6 +130,8 @@ export function HeatmapComparison({
           dispatches: own === before.capture ? [dispatch, match] : [match, dispatch],
           metric: currentMetric(metrics),
           slice: 0,
+          ...currentFilter(own, dispatch),
+          site: undefined,
         },
   );
   return (
@@ -125,7 +142,9 @@ export function HeatmapComparison({
       actions={
         <>
           <DispatchSelect capture={own} current={dispatch} />
+          {extentOf(own, dispatch) && <LayerSelect />}
           <MetricSelect among={metrics} />
+          <FilterSelects dispatch={dispatch} hasSites={false} />
         </>
       }
     >

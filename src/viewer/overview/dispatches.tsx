@@ -2,11 +2,13 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { HEATMAP_METRICS, type Heatmap, heatmapScale, isClipped } from "../../library/painting.ts";
 import type { DispatchIndex } from "../../model/common.ts";
+import { pictureOf } from "../../model/pictures.ts";
 import { DispatchFacts } from "../rays/dispatch.tsx";
 import { metricsOf } from "../rays/metrics.ts";
+import { extentOf, usePicture } from "../rays/picture.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
-import { showDispatch } from "../state/selection.ts";
+import { currentDispatch, showDispatch } from "../state/selection.ts";
 import { Link, MoreButton } from "../ui/controls.tsx";
 import { dispatchName } from "../ui/format.ts";
 import { useGridImage } from "../ui/heatmap.tsx";
@@ -16,21 +18,56 @@ import { Legend, ramp } from "../ui/legend.tsx";
 const CARDS_PER_PAGE = 4;
 const THUMBNAIL_PIXELS = 900;
 
-function Thumbnail({ heatmap, isSlice }: { heatmap: Heatmap; isSlice: boolean }): JSX.Element {
+function SmallImage({ image }: { image: HTMLCanvasElement }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const scale = heatmapScale(heatmap, ramp.value);
-  const image = useGridImage(heatmap, scale);
   const shrink = Math.min(1, THUMBNAIL_PIXELS / Math.max(image.width, image.height));
   const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * shrink));
   useLayoutEffect(() => canvas.current?.getContext("2d")?.drawImage(image, 0, 0, width, height), [image]);
+  return <canvas ref={canvas} width={width} height={height} class={width < 256 ? "coarse" : undefined} />;
+}
+
+/** The picture of the selected dispatch's frame. It leads to the busiest dispatch that is laid out as it. */
+export function PictureCard({ capture }: ViewProps): JSX.Element | null {
+  const { dispatches, pictures } = capture;
+  const current = dispatches[currentDispatch.value ?? -1];
+  const position = current && pictureOf(capture, current);
+  const image = usePicture(position);
+  if (position === undefined) return null;
+  const [dispatch] = [...dispatches.keys()]
+    .filter((at) => dispatches[at].frame === current.frame && extentOf(capture, at))
+    .sort((a, b) => dispatches[b].rayCount - dispatches[a].rayCount);
+  const shown = image && <SmallImage image={image} />;
+  return (
+    <Section title={`Frame ${pictures[position].frame}`} class="card frame-picture">
+      {dispatch === undefined ? (
+        <>
+          <div class="thumbnail">{shown}</div>
+          <p class="faint">No dispatch is laid out as this picture, so its pixels lead to no rays.</p>
+        </>
+      ) : (
+        <Link
+          to={{ ...showDispatch(dispatch), layers: "picture" }}
+          class="thumbnail"
+          title="Open the picture"
+        >
+          {shown}
+        </Link>
+      )}
+    </Section>
+  );
+}
+
+function Thumbnail({ heatmap, isSlice }: { heatmap: Heatmap; isSlice: boolean }): JSX.Element {
+  const scale = heatmapScale(heatmap, ramp.value);
+  const image = useGridImage(heatmap, scale);
   return (
     <>
       <Link
-        to={{ ...showDispatch(heatmap.dispatch), metric: heatmap.metric }}
+        to={{ ...showDispatch(heatmap.dispatch), metric: heatmap.metric, layers: undefined }}
         class="thumbnail"
         title="Open in Rays"
       >
-        <canvas ref={canvas} width={width} height={height} class={width < 256 ? "coarse" : undefined} />
+        <SmallImage image={image} />
       </Link>
       <div class="thumbnail-key">
         <span class="faint">

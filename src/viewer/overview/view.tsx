@@ -13,7 +13,7 @@ import { Link, NameLink } from "../ui/controls.tsx";
 import { buildName, optional, TIME_BASES } from "../ui/format.ts";
 import { Bar, Facts, Pending, Section, Warnings } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
-import { DispatchCards } from "./dispatches.tsx";
+import { DispatchCards, PictureCard } from "./dispatches.tsx";
 
 const FORMAT_TITLES = {
   rayscope: "rayscope capture",
@@ -178,6 +178,7 @@ export function OverviewView({ capture }: ViewProps): JSX.Element {
         )}
         <div>
           <TopFindings />
+          <PictureCard capture={capture} />
           <Times times={times} />
           <Warnings warnings={warnings} />
           <Source capture={capture} />

@@ -10,7 +10,7 @@ import { PipelineLink } from "../pipelines/link.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { selectDispatch, showObject } from "../state/selection.ts";
 import { navigate, textParameter, update } from "../state/url.ts";
-import { Link, Segments, Select } from "../ui/controls.tsx";
+import { Link, Select } from "../ui/controls.tsx";
 import { buildName, dispatchName, formatNumber, formatVector, optional } from "../ui/format.ts";
 import { Facts, Figure } from "../ui/layout.tsx";
 import { METRIC_TITLES } from "./metrics.ts";
@@ -95,7 +95,7 @@ export function currentMetric(among: readonly HeatmapMetric[]): HeatmapMetric {
 
 export function MetricSelect({ among }: { among: readonly HeatmapMetric[] }): JSX.Element {
   return (
-    <Segments
+    <Select
       label="Metric"
       options={among.map((value) => ({ value, title: METRIC_TITLES[value] }))}
       state={{ value: currentMetric(among), set: (metric) => update({ metric }) }}

@@ -12,12 +12,12 @@ import { encodeNode, nodeTitle } from "../scene/node-names.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { selectObject, showObject } from "../state/selection.ts";
-import { select } from "../state/url.ts";
 import { Link, NameLink } from "../ui/controls.tsx";
 import { formatFlags, formatMask, formatNumber, formatVector, instanceName, optional } from "../ui/format.ts";
 import { type Fact, Facts, Figure, Pending, Section } from "../ui/layout.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { OUTCOME_COLORS, type SelectedLaunch } from "./launch.ts";
+import type { SelectedLaunch } from "./launch.ts";
+import { kindOf, Paths } from "./paths.tsx";
 import type { RayPath } from "./service.ts";
 
 const FACES: Record<number, string> = {
@@ -35,13 +35,6 @@ function InstanceLink({ capture, name }: ViewProps & { name: InstanceName }): JS
 
 function modelled(value: number | undefined): JSX.Element | undefined {
   return optional(value, (count) => <Figure provenance="modelled">{formatCount(count)}</Figure>);
-}
-
-function steps(ray: LaunchRay, dispatch: Dispatch): JSX.Element | undefined {
-  if (ray.storedSteps === undefined) return modelled(ray.modelled?.steps);
-  return (
-    <Figure provenance={dispatch.steps?.provenance ?? "measured"}>{formatCount(ray.storedSteps)}</Figure>
-  );
 }
 
 function shaderFact({ capture }: ViewProps, dispatch: Dispatch, ray: LaunchRay): Fact {
@@ -79,6 +72,8 @@ function RayFacts({
     <Section title={`${ray.isQuery ? "Ray query" : "Ray"} ${ray.ray}`}>
       <Facts
         rows={[
+          ["Kind", kindOf(ray)],
+          ["Site", ray.source],
           ["Outcome", !hit && ray.outcome === "hit" ? "hit; no shader saw what" : outcome],
           ["Instance", hit && <InstanceLink capture={capture} name={hit} />],
           ["Primitive", primitive],
@@ -108,6 +103,34 @@ function RayFacts({
           ],
         ]}
       />
+    </Section>
+  );
+}
+
+function Occluder({
+  capture,
+  occluder,
+}: ViewProps & { occluder: NonNullable<LaunchRay["occluder"]> }): JSX.Element {
+  const { tlas, primitive, geometry, t, uncertain } = occluder;
+  return (
+    <Section title="Occluder" provenance="modelled">
+      <Facts
+        rows={[
+          ["Instance", <InstanceLink capture={capture} name={occluder} />],
+          [
+            "Primitive",
+            <Link to={showObject({ ...occluder, build: tlas })}>
+              {primitive} of geometry {geometry}
+            </Link>,
+          ],
+          ["At", `t = ${formatNumber(t, 5)}`],
+        ]}
+      />
+      {uncertain && (
+        <p class="faint">
+          It is not opaque, so the program's shader may have let the ray through to something else.
+        </p>
+      )}
     </Section>
   );
 }
@@ -210,16 +233,13 @@ export function Inspector({
   capture,
   launch,
   launchKey,
-}: ViewProps & { launch: SelectedLaunch; launchKey: LaunchKey }): JSX.Element {
+  isCostFirst,
+}: ViewProps & { launch: SelectedLaunch; launchKey: LaunchKey; isCostFirst: boolean }): JSX.Element {
   const dispatch = capture.dispatches[launchKey.dispatch];
   const { ray, path } = launch;
   const found = launch.rays.value;
   const place = launchCoordinates(dispatch.size, launchKey.launch).slice(0, dispatch.size[2] > 1 ? 3 : 2);
-  const resultOf = ({ hit, outcome, cullMask, flags }: LaunchRay): string => {
-    if (hit?.blasBuild !== undefined) return instanceName(capture, hit.blasBuild, hit.instance);
-    if (cullMask === 0) return `${outcome}, mask 0`;
-    return flags & RayFlag.terminateOnFirstHit ? `${outcome}, first-hit ray` : outcome;
-  };
+  const costs = found && found.instances.length > 0 && <StepShares capture={capture} launch={found} />;
   return (
     <>
       <Section
@@ -229,34 +249,17 @@ export function Inspector({
       >
         {!found && <Pending query={launch.rays} />}
         {found?.rays.length === 0 && <p class="faint">The capture holds no ray of this launch.</p>}
-        <div class="ray-list">
-          <Table
-            rows={found?.rays ?? []}
-            isSelected={(it) => it === ray}
-            onSelect={(it, byKey) => select({ ray: it.ray }, byKey)}
-            columns={[
-              { title: "#", kind: "number", cell: (_, at) => <span class="faint">{at + 1}</span> },
-              {
-                title: "Result",
-                kind: "wide",
-                cell: (it) => (
-                  <span style={{ paddingLeft: `${Math.min(it.depth, 10) * 12}px` }}>
-                    <span class="swatch" style={{ background: OUTCOME_COLORS[it.outcome] }} />
-                    {resultOf(it)}
-                  </span>
-                ),
-              },
-              { title: "t", kind: "number", cell: ({ hit }) => optional(hit?.t, formatNumber) },
-              { title: "Steps", kind: "number", cell: (it) => steps(it, dispatch) },
-            ]}
-          />
-        </div>
+        {found && found.rays.length > 0 && (
+          <Paths capture={capture} dispatch={dispatch} rays={found.rays} selected={ray} />
+        )}
         {found && found.omittedCount > 0 && (
           <p class="faint">Only the first {formatCount(found.rays.length)} are listed.</p>
         )}
       </Section>
-      {found && found.instances.length > 0 && <StepShares capture={capture} launch={found} />}
+      {isCostFirst && costs}
+      {ray?.occluder && <Occluder capture={capture} occluder={ray.occluder} />}
       {ray && <RayFacts capture={capture} dispatch={dispatch} ray={ray} />}
+      {!isCostFirst && costs}
       {ray?.tlas !== undefined && path.value && (
         <Visits key={ray.ray} capture={capture} tlas={ray.tlas} path={path.value} />
       )}

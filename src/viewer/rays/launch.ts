@@ -40,7 +40,7 @@ export function useLaunch({ dispatches }: CaptureTables): SelectedLaunch {
 /** Where a ray hit, or else where it ends or has left the scene. */
 export function rayEnd(ray: LaunchRay, bounds: Box): Vector {
   const beyond = (length(subtract(ray.origin, centreOf(bounds))) + radiusOf(bounds)) / length(ray.direction);
-  const hitT = ray.outcome === "hit" ? (ray.hit?.t ?? ray.modelled?.t) : undefined;
+  const hitT = ray.outcome === "hit" ? (ray.hit?.t ?? ray.occluder?.t ?? ray.modelled?.t) : undefined;
   const t = hitT !== undefined && Number.isFinite(hitT) ? hitT : Math.min(ray.tMax, beyond);
   return add(ray.origin, scale(ray.direction, t));
 }

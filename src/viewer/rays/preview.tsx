@@ -48,7 +48,7 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
     () => rayLines(launch, tlas, mesh.bounds),
     [mesh, launch.rays.value, launch.ray, launch.path.value, showsVisits.value],
   );
-  const { instance, geometry, primitive } = launch.ray?.hit ?? {};
+  const { instance, geometry, primitive } = launch.ray?.hit ?? launch.ray?.occluder ?? {};
   const marks = useMemo(
     () => new Float32Array(mesh.instances.count).map((_, at) => (at === instance ? 0 : Number.NaN)),
     [mesh, instance],

@@ -1,7 +1,8 @@
 // The launches and the rays of a rectangle that is marked on a heatmap, as tables.
 
 import type { Heatmap, HeatmapMetric } from "../../analysis/heatmap/index.ts";
-import { selectLaunches } from "../../library/launch.ts";
+import type { RayFilter } from "../../analysis/paths/filter.ts";
+import { rayChooser, selectLaunches } from "../../library/launch.ts";
 import {
   coordinatesOf,
   forEachCell,
@@ -22,7 +23,7 @@ import { metricsOf } from "./metrics.ts";
 /** Each takes about 350 bytes as a row. */
 const MAX_RAYS = 500_000;
 
-export interface RegionKey {
+export interface RegionKey extends RayFilter {
   name: "launches" | "rays";
   dispatch: DispatchIndex;
   slice: number;
@@ -83,14 +84,16 @@ async function launches(session: Session, reporter: Reporter, key: RegionKey): P
 }
 
 const FIRST_RAY_COLUMNS =
-  "launch_x launch_y launch_z ray_index depth driver_steps modelled_steps outcome t blas_name instance_index primitive_index flag_names";
+  "launch_x launch_y launch_z ray_index ray_kind bounce depth driver_steps modelled_steps outcome t blas_name modelled_occluder_name instance_index primitive_index flag_names";
 
 /** Every rectangle of a dispatch has the same columns. */
 async function rays(session: Session, reporter: Reporter, key: RegionKey): Promise<Sheet> {
   const { capture } = session;
   const { size, tlasBuilds, hasDriverCounters } = capture.dispatches[key.dispatch];
   const { counts, cells } = await tracedCells(session, reporter, key);
-  const wantedCount = sumOf(cells, (cell) => counts.values[cell]);
+  // Only whole launches can be followed as paths.
+  const all = await session.heatmap(reporter, { dispatch: key.dispatch, slice: key.slice, metric: "rays" });
+  const wantedCount = sumOf(cells, (cell) => all.values[cell]);
   if (wantedCount > MAX_RAYS) {
     throw new InputError(
       `The rectangle holds ${formatCount(wantedCount)} rays, and a table at most ${formatCount(MAX_RAYS)}. ` +
@@ -109,9 +112,14 @@ async function rays(session: Session, reporter: Reporter, key: RegionKey): Promi
   );
   const columns = table.columns.filter(({ name }) => hasDriverCounters || !name.startsWith("driver_"));
   const launchOfRow = selected.batches.flatMap(({ launch }) => [...launch]);
+  const choose = rayChooser(capture, key.dispatch, key);
+  const kept = choose
+    ? selected.batches.flatMap((batch) => choose(batch).map((row) => batch.firstRay + row))
+    : [...launchOfRow.keys()];
+  const keptColumns = columns.map((column) => ({ ...column, cell: (row: number) => column.cell(kept[row]) }));
   return {
-    ...arranged({ ...table, columns }, FIRST_RAY_COLUMNS.split(" ")),
-    targetOf: (row) => ({ launch: launchOfRow[row], ray: selected.numbers[row] }),
+    ...arranged({ rowCount: kept.length, columns: keptColumns }, FIRST_RAY_COLUMNS.split(" ")),
+    targetOf: (row) => ({ launch: launchOfRow[kept[row]], ray: selected.numbers[kept[row]] }),
   };
 }
 

@@ -25,9 +25,11 @@ import { Empty, Figure, NotInFile, Pending, Section } from "../ui/layout.tsx";
 import { Legend, RampSelect, ramp } from "../ui/legend.tsx";
 import { Table } from "../ui/table.tsx";
 import { CellValue, currentMetric, DispatchFacts, DispatchSelect, MetricSelect } from "./dispatch.tsx";
+import { currentFilter, FilterSelects } from "./filter.tsx";
 import { Inspector } from "./inspector.tsx";
 import { useLaunch } from "./launch.ts";
 import { METRIC_TITLES, metricsOf } from "./metrics.ts";
+import { extentOf, LayerSelect, PictureFacts, useUnderlay } from "./picture.tsx";
 import { ScenePreview } from "./preview.tsx";
 import { CLEAR_REGION, markedRegion, RegionTable } from "./region.tsx";
 
@@ -35,6 +37,7 @@ const LISTED_LAUNCHES = 120;
 
 const NOTES: Partial<Record<HeatmapMetric, string>> = {
   "hit-instance": "A colour per instance. Grey is no known hit.",
+  occluder: "A colour per instance that stops a shadow ray. Grey is none.",
   direction: "Red, green and blue are x, y and z, from −1 to 1.",
 };
 
@@ -119,13 +122,18 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
   const { size, resolutionScale, tlasBuilds } = dispatch;
   const slice = currentSlice(dispatch);
   const metrics = metricsOf(dispatch);
-  const query = useQuery("heatmap", { dispatch: index, metric: currentMetric(metrics), slice });
+  const underlay = useUnderlay(capture, index);
+  const isPictureAlone = underlay?.heatmapOpacity === 0;
+  const filter = currentFilter(capture, index);
+  // The picture alone needs a grid to click on, but must not wait for a replay.
+  const shown = isPictureAlone ? { metric: "rays" as const } : { metric: currentMetric(metrics), ...filter };
+  const query = useQuery("heatmap", { dispatch: index, slice, ...shown });
   const heatmap = query.latest;
   const launch = useLaunch(capture);
   const region = markedRegion();
   const hottest = useMemo(
-    () => (heatmap?.range ? hottestCells(heatmap, LISTED_LAUNCHES, region) : []),
-    [heatmap, region?.join()],
+    () => (heatmap?.range && !isPictureAlone ? hottestCells(heatmap, LISTED_LAUNCHES, region) : []),
+    [heatmap, region?.join(), isPictureAlone],
   );
   const selected = heatmap && launch.key && cellOf(heatmap, size, launch.key.launch);
   const selectCell = (cell: number | undefined, byKey = false): void => {
@@ -142,7 +150,9 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
     <div class="workspace">
       <div class="toolbar">
         <DispatchSelect capture={capture} current={index} />
-        <MetricSelect among={metrics} />
+        {extentOf(capture, index) && <LayerSelect />}
+        {!isPictureAlone && <MetricSelect among={metrics} />}
+        {!isPictureAlone && <FilterSelects dispatch={index} />}
         {size[2] > 1 && (
           <Slider
             label="Slice"
@@ -155,7 +165,8 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
       </div>
       <div class="panes">
         <aside class="side rays-side">
-          {heatmap && <HeatmapKey heatmap={heatmap} />}
+          {isPictureAlone && <PictureFacts capture={capture} index={index} />}
+          {heatmap && !isPictureAlone && <HeatmapKey heatmap={heatmap} />}
           {heatmap && hottest.length > 0 && (
             <Highest heatmap={heatmap} cells={hottest} selected={selected} onSelect={selectCell} />
           )}
@@ -170,6 +181,7 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
                 <HeatmapCanvas
                   label="Heatmap"
                   isMain
+                  underlay={underlay}
                   grid={heatmap}
                   scale={heatmapScale(heatmap, ramp.value, top.value)}
                   selected={selected}
@@ -181,6 +193,7 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
                   describe={(cell) => (
                     <>
                       {coordinatesOf(heatmap, cell).join(", ")}: <CellValue heatmap={heatmap} cell={cell} />
+                      {heatmap.metric === "rays" && " traced"}
                     </>
                   )}
                 />
@@ -194,11 +207,18 @@ function DispatchView({ capture, index }: ViewProps & { index: DispatchIndex }):
               </div>
             )}
           </div>
-          {region && <RegionTable dispatch={index} slice={slice} region={region} />}
+          {region && (
+            <RegionTable {...(isPictureAlone ? {} : filter)} dispatch={index} slice={slice} region={region} />
+          )}
         </div>
         <aside class="side">
           {launch.key ? (
-            <Inspector capture={capture} launch={launch} launchKey={launch.key} />
+            <Inspector
+              capture={capture}
+              launch={launch}
+              launchKey={launch.key}
+              isCostFirst={!isPictureAlone}
+            />
           ) : (
             <Empty title="No launch is selected">
               <p>

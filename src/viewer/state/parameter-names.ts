@@ -7,7 +7,7 @@ export const PARAMETER_NAMES = {
   boxes: ["boxes", "box-color", "min-depth", "max-depth", "visits"],
   visibility: ["mask", "hide", "isolate", "hide-nodes"],
   camera: ["camera", "controls", "speed"],
-  rays: ["metric", "slice", "top", "zoom"],
+  rays: ["metric", "slice", "top", "zoom", "layers", "kind", "bounce", "site"],
   region: ["region", "region-table", "region-filter", "region-sort", "region-scroll"],
   tables: ["table", "filter", "sort", "cost", "row", "scroll"],
   pipelines: ["pipeline", "record"],

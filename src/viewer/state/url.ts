@@ -14,7 +14,10 @@ const PREFERENCES: readonly ParameterName[] = ["theme", "ramp"];
 
 /** The parameters that mean something only beside the present value of another, and go when that changes. */
 const DEPENDENTS: Partial<Record<ParameterName, readonly ParameterName[]>> = {
-  dispatch: ["top", "zoom"],
+  dispatch: ["top", "zoom", "site", "bounce"],
+  kind: ["top"],
+  bounce: ["top"],
+  site: ["top"],
   metric: ["top"],
   counter: ["counter-top"],
   table: ["filter", "sort", "row", "scroll"],

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Grid, Region } from "../../analysis/heatmap/grid.ts";
-import { paintGrid, type Scale } from "../../library/painting.ts";
+import { type Pixels, paintGrid, type Scale } from "../../library/painting.ts";
 import { clamp } from "../../model/vectors.ts";
 import { ARROWS, canvasContext, isTyping, useFirstFocus, useSize } from "./hooks.ts";
 import { type Point, Tooltip, useGestures } from "./pointer.tsx";
@@ -17,18 +17,30 @@ export interface Zoom {
 }
 export const FIT: Zoom = { factor: 1, x: 0.5, y: 0.5 };
 
+export function canvasOf({ data, width, height }: Pixels): HTMLCanvasElement {
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  canvas.getContext("2d")?.putImageData(new ImageData(data, width, height), 0, 0);
+  return canvas;
+}
+
 export function useGridImage(grid: Grid, scale: Scale): HTMLCanvasElement {
-  return useMemo(() => {
-    const { data, width, height } = paintGrid(grid, scale);
-    const canvas = Object.assign(document.createElement("canvas"), { width, height });
-    canvas.getContext("2d")?.putImageData(new ImageData(data, width, height), 0, 0);
-    return canvas;
-  }, [grid.values, JSON.stringify(scale)]);
+  return useMemo(() => canvasOf(paintGrid(grid, scale)), [grid.values, JSON.stringify(scale)]);
+}
+
+/** A picture under a heatmap, from its top left. */
+export interface Underlay {
+  /** Absent until it has been read. */
+  image?: HTMLCanvasElement;
+  /** Its size in cells of the heatmap. */
+  columns: number;
+  rows: number;
+  heatmapOpacity: number;
 }
 
 interface HeatmapProps {
   grid: Grid;
   scale: Scale;
+  underlay?: Underlay;
   label: string;
   /** Takes the keys as it appears. */
   isMain?: boolean;
@@ -76,7 +88,7 @@ function paintSight(
 
 /** A grid that fills its parent, with zoom, pan and picking by pointer and by keys. */
 export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
-  const { grid, scale, selected, onSelect, describe, onRegion } = props;
+  const { grid, scale, selected, onSelect, describe, onRegion, underlay } = props;
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(frame);
@@ -105,14 +117,30 @@ export function HeatmapCanvas(props: HeatmapProps): JSX.Element {
     const context = canvasContext(canvas.current, size);
     if (!context) return;
     context.translate(left, top);
-    context.imageSmoothingEnabled = cellPixels * devicePixelRatio < 1;
     context.fillStyle = NO_VALUE_COLOR;
     context.fillRect(0, 0, image.width * cellPixels, image.height * cellPixels);
-    context.drawImage(image, 0, 0, image.width * cellPixels, image.height * cellPixels);
+    const paint = (source: HTMLCanvasElement, columns: number, rows: number): void => {
+      context.imageSmoothingEnabled = columns * cellPixels * devicePixelRatio < source.width;
+      context.drawImage(source, 0, 0, columns * cellPixels, rows * cellPixels);
+    };
+    if (underlay?.image) paint(underlay.image, underlay.columns, underlay.rows);
+    context.globalAlpha = underlay?.heatmapOpacity ?? 1;
+    paint(image, image.width, image.height);
+    context.globalAlpha = 1;
     if (region) paintRegion(context, region, cellPixels);
     if (selected !== undefined)
       paintSight(context, selected % image.width, Math.floor(selected / image.width), cellPixels);
-  }, [image, size, left, top, cellPixels, selected, region?.join()]);
+  }, [
+    image,
+    underlay?.image,
+    underlay?.heatmapOpacity,
+    size,
+    left,
+    top,
+    cellPixels,
+    selected,
+    region?.join(),
+  ]);
 
   useLayoutEffect(() => {
     if (selected === undefined || size.width === 0) return;

@@ -47,8 +47,11 @@ export class Session {
     this.source = source;
   }
 
-  heatmap(asker: Reporter, { dispatch, metric, slice }: HeatmapRequest): Promise<Heatmap> {
-    const request = { dispatch, metric, slice };
+  heatmap(
+    asker: Reporter,
+    { dispatch, metric, slice, kind, bounce, site }: HeatmapRequest,
+  ): Promise<Heatmap> {
+    const request = { dispatch, metric, slice, kind, bounce, site };
     return this.#heatmaps.get(request, asker, (reporter) =>
       heatmap(this.capture, { ...request, onProgress: progressOf(reporter, "Making the heatmap") }),
     );

@@ -176,6 +176,8 @@ export const Message = new Union("Message", {
   /** Comes in order with the times. The labels of the queue itself that are deeper than this have ended. */
   queueLabelsEnd: { queue: u64, frame: u32, depth: u32 },
   capturedFrameEnd: { frame: u32 },
+  /** What a captured frame is about to present, in rows without padding. */
+  picture: { frame: u32, width: u32, height: u32, format: u32, colorSpace: u32, pixels: Payload },
 });
 
 export type MessageNamed<Type> = MessageOf<typeof Message, Type>;
@@ -220,6 +222,8 @@ export const LayerWarning = {
   downloadFailed: 8,
   shaderObject: 9,
   timesDropped: 10,
+  pictureUnreadable: 11,
+  pictureFailed: 12,
 } as const;
 
 /** The variables through which the host configures the layer. */

@@ -62,4 +62,6 @@ export const Settings = record("Settings", {
   /** With more than this in the spool, the program waits for the host. */
   maxSpoolKib: u32,
   vertexFormats: list(record("VertexFormat", { format: u32, sizeBytes: u32 })),
+  /** Those of the swapchains whose pictures are wanted. Empty where none is. */
+  pixelFormats: list(record("PixelFormat", { format: u32, sizeBytes: u32 })),
 });

@@ -41,6 +41,14 @@ const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
     "shader-object",
     "Ray queries in shader objects are not recorded. Use pipelines for a capture.",
   ],
+  [LayerWarning.pictureUnreadable]: [
+    "no-picture",
+    "The capture has no picture: the swapchain has an unusual format, or the driver does not let it be read. Try --headless, or pass --no-image.",
+  ],
+  [LayerWarning.pictureFailed]: [
+    "no-picture",
+    "A frame has no picture: there was no memory for its copy, or the GPU was still waiting for the program. Capture another frame, or pass --no-image.",
+  ],
   [LayerWarning.timesDropped]: [
     "times-dropped",
     "The frames before the trigger had too many commands to keep, so the oldest have no times. Lower --timing-frames.",

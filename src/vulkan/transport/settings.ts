@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { ValueOf } from "../../model/wire.ts";
 import { DEFAULT_TIMING_FRAMES } from "../../recorder/recorder.ts";
 import type { Settings } from "../protocol/shared-file.ts";
+import { pixelFormatSizes } from "../results/pixels.ts";
 import { vertexFormatSizes } from "../results/vertex-formats.ts";
 import type { Range, TriggerOptions } from "../triggers.ts";
 
@@ -16,6 +17,8 @@ export interface LayerOptions {
   timingFrames?: number;
   /** Ends the program once it has presented this many frames. */
   frameLimit?: number;
+  /** False leaves out the picture that a captured frame presents. */
+  image?: boolean;
   /** With more than this waiting in temporary files, the program waits for the host. */
   maxSpoolBytes?: number;
 }
@@ -49,5 +52,6 @@ export function layerSettings(options: LayerOptions): ValueOf<typeof Settings> {
     bufferBytes: Math.min(Math.ceil(options.bufferBytes ?? 0), Number.MAX_SAFE_INTEGER),
     maxSpoolKib: Math.floor(maxSpoolBytes / 1024),
     vertexFormats: vertexFormatSizes(),
+    pixelFormats: options.image === false ? [] : pixelFormatSizes(),
   };
 }
