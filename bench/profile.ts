@@ -38,7 +38,7 @@ const PLANTS: Plant[] = [
 const [MAX_MEAN_ERROR, MAX_ERROR] = [0.05, 0.12];
 const WORKLOAD = options.small ? ["--size", "64x36", "--triangles", "5000"] : ["--size", "1920x1080"];
 // The earlier frames bring the GPU's clock up. The last is recorded.
-const FRAMES = options.small ? 4 : 100;
+const FRAMES = options.small ? 4 : 50;
 const TIMED_FRAMES = options.small ? 2 : 10;
 
 const folder = options.keep ?? mkdtempSync(join(tmpdir(), "rayscope-bench-"));
@@ -47,6 +47,23 @@ const RAYSCOPE = [process.execPath, fromRoot("dist/cli/main.js")];
 
 async function runForJson([program, ...args]: string[]) {
   return JSON.parse((await promisify(execFile)(program, args, { env, maxBuffer: 1 << 28 })).stdout);
+}
+
+/** Captures that are still being saved. They no longer use the GPU. */
+const saving: Promise<unknown>[] = [];
+
+/** The example's output under capture, as soon as the example has ended. */
+function captureForJson([program, ...args]: string[]): ReturnType<typeof runForJson> {
+  const finished = promisify(execFile)(program, args, { env });
+  saving.push(finished);
+  return new Promise((resolve, reject) => {
+    let text = "";
+    finished.child.stdout?.on("data", (more) => {
+      text += more;
+      if (text.endsWith("]}\n")) resolve(JSON.parse(text));
+    });
+    finished.catch(reject);
+  });
 }
 
 interface Run {
@@ -71,7 +88,7 @@ async function measure(name: string, switches: string[]): Promise<Run> {
   example.push("--frames", String(FRAMES), "--output", join(folder, "out.png"));
   const plain = await runForJson([...example, "--no-present"]);
   const capture = ["capture", "-o", path, "--headless", "--frame", String(FRAMES - 1), "--"];
-  const captured = await runForJson([...RAYSCOPE, ...capture, ...example]);
+  const captured = await captureForJson([...RAYSCOPE, ...capture, ...example]);
   const lateNs = ({ frames }: { frames: { traceNs: number }[] }): number =>
     quantile(
       frames
@@ -101,6 +118,7 @@ try {
   const runs: Run[] = [];
   for (const { slow, turns } of PLANTS)
     runs.push(await measure(`${slow}-${turns}`, ["--slow", slow, "--turns", String(turns)]));
+  await Promise.all(saving);
   const [before, ...profiles]: DispatchProfile[] = await Promise.all(
     [base, ...runs].map(
       async ({ path }) => (await runForJson([...RAYSCOPE, "profile", path, "--json"])).dispatches[0],

@@ -212,7 +212,7 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .has_shader_clock = device->has_shader_clock,
       .subgroup_size = subgroups.subgroupSize,
       .subgroup_stages =
-          subgroups.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT ? subgroups.supportedStages : 0,
+          subgroups.supportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT ? subgroups.supportedStages : 0,
       .control_address = device->control.address,
       .extensions = {info->ppEnabledExtensionNames, info->enabledExtensionCount},
       .queues = {queues, device->queue_count},

@@ -37,7 +37,7 @@ export async function writeHeatmap({
 }: ExportJob): Promise<Warning[]> {
   const { metric = "steps", dispatch = busiestDispatch(capture) ?? 0, max } = options;
   const { kind, title } = HEATMAP_METRICS[metric];
-  if (max !== undefined && kind !== "count" && kind !== "distance") {
+  if (max !== undefined && (kind === "category" || kind === "direction")) {
     throw new InputError(`the metric ${metric} has no scale. Leave out --max.`);
   }
   const heatmap = await computeHeatmap(capture, {

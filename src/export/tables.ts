@@ -50,7 +50,7 @@ export function openTable({ capture, replay, options, onProgress }: ExportJob): 
   }
   checkFilter(capture, options);
   const columns = table.columns.filter(({ modelled }) => options.modelled || !modelled);
-  const totalRows = table.rowCount(capture);
+  const totalRows = table.rowCount(capture) ?? 0;
   const source = table.read({ capture, replay, rayFilter: options }, columns);
   async function* batches(): AsyncIterable<Cells[]> {
     let doneRows = 0;

@@ -36,6 +36,11 @@ export const WRITERS: readonly Writer[] = [
         : (await import("./heatmap.ts")).writeHeatmap(job),
   },
   {
+    extensions: [".speedscope.json"],
+    description: "the flame chart of each pass, for speedscope",
+    write: async (job) => (await import("./speedscope.ts")).writeSpeedscope(job),
+  },
+  {
     extensions: [".html"],
     description: "the viewer and the capture in one page that works offline",
     async write(job) {
@@ -51,7 +56,10 @@ function extensionList(writers: readonly Writer[]): string {
 
 /** The writer that the extension of a file's name stands for. Refuses an option that only others take. */
 export function writerFor(name: string, options: ExportOptions = {}): Writer {
-  const writer = WRITERS.find(({ extensions }) => extensions.some((it) => name.toLowerCase().endsWith(it)));
+  // The last, so that .speedscope.json goes before .json.
+  const writer = WRITERS.findLast(({ extensions }) =>
+    extensions.some((it) => name.toLowerCase().endsWith(it)),
+  );
   if (!writer) {
     throw new InputError(`${name}: the extension names no format. Use one of ${extensionList(WRITERS)}.`);
   }

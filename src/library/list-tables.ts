@@ -5,7 +5,8 @@ import type { Capture } from "../model/capture.ts";
 export interface TableListing {
   name: string;
   description: string;
-  rowCount: number;
+  /** Absent where only the rays can tell. */
+  rowCount?: number;
   columns: { name: string; type: string; description: string }[];
 }
 

@@ -46,7 +46,7 @@ function load(
   const { onProgress } = options;
   const table = TABLES.find((it) => it.name === name) as Table;
   const chosen = table.columns.filter(({ modelled }) => options.modelled || !modelled);
-  const totalCount = table.rowCount(rowsFrom);
+  const totalCount = table.rowCount(rowsFrom) ?? 0;
   return withReplay(capture, options, async (replay) => {
     const batches: { start: number; readers: LoadedColumn["cell"][] }[] = [];
     let rowCount = 0;

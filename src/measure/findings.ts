@@ -1,7 +1,7 @@
 // Tries the fixes of a check's findings on a driver, and ranks them again by what that shows.
 
 import type { CheckReport, Finding, Resource } from "../analysis/advisor/findings.ts";
-import { rank } from "../analysis/advisor/rules/support/ranking.ts";
+import { rank, traversalShare } from "../analysis/advisor/rules/support/ranking.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import { mayBeGpu } from "./devices.ts";
@@ -46,13 +46,15 @@ function measurementOf(reports: readonly MeasureReport[]): Measurement {
 
 /** What rays and builds weigh against each other: their real times where both are known, and else the model's work. */
 function weightsOf(
-  { totals }: CheckReport,
+  { totals, parts }: CheckReport,
   findings: readonly Finding[],
   programNs?: number,
 ): Record<Resource, number> {
   const buildNs = findings.find(({ saving }) => saving?.resource === "build" && saving.totalNs)?.saving
     ?.totalNs;
-  return programNs && buildNs ? { ...totals, work: programNs, build: buildNs } : totals;
+  return programNs && buildNs
+    ? { ...totals, work: programNs * traversalShare(parts), build: buildNs }
+    : totals;
 }
 
 /** The report, with measured savings for its first findings. */
@@ -89,7 +91,7 @@ export async function measureFindings<Report extends CheckReport>(
   const measurement = reports.length > 0 ? measurementOf(reports) : undefined;
   return {
     ...report,
-    findings: rank(weightsOf(report, findings, measurement?.programNs), findings),
+    findings: rank({ ...report, totals: weightsOf(report, findings, measurement?.programNs) }, findings),
     measurement,
     warnings: [...new Set([...report.warnings, ...(reports[0]?.warnings ?? [])])],
   };

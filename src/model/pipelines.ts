@@ -101,6 +101,8 @@ export interface ShaderTraits {
   /** An any-hit shader that does more than accept or reject: it writes a payload or memory, or ends the ray. */
   hasSideEffects: boolean;
   instructionCount: number;
+  /** Set where it asks the driver to regroup invocations. */
+  reordersInvocations?: boolean;
   workgroupSize?: [x: number, y: number, z: number];
   /** What a compute shader declares, without padding. */
   sharedMemoryBytes?: number;

@@ -46,6 +46,9 @@ export interface TimeSum {
   callableCount: number;
 }
 
+/** The root of `squaredTicks` times this is half the width of a 95% interval. */
+export const Z_95 = 1.96;
+
 /** Marks an absent value in a 16-bit column. */
 export const NONE_16 = 0xffff;
 

@@ -68,7 +68,7 @@ export class TableLoader {
     context: TableContext,
     onProgress: ProgressListener,
   ): Promise<void> {
-    const totalRows = sumOf(needs, ({ table }) => table.rowCount(context.capture));
+    const totalRows = sumOf(needs, ({ table }) => table.rowCount(context.capture) ?? 0);
     let loadedRows = 0;
     for (const { table, columns } of needs) {
       const definitions = columns.map(({ name, type }) => `"${name}" ${STORED_TYPES[type]}`);

@@ -143,15 +143,6 @@ export class Editor implements Declarations {
     this.#sections.annotations.push({ op, operands });
   }
 
-  /** Adds a decoration without operands, unless the target has it. */
-  decorateOnce(target: Id, decoration: number): void {
-    if (this.module.hasDecoration(target, decoration)) return;
-    this.#intern([Op.Decorate, target, decoration], () => {
-      this.annotate(Op.Decorate, target, decoration);
-      return target;
-    });
-  }
-
   addExecutionMode(mode: number): void {
     this.#sections.executionModes.push({ op: Op.ExecutionMode, operands: [this.entry.main.id, mode] });
   }
@@ -201,10 +192,10 @@ export class Editor implements Declarations {
   }
 
   /** Up to 1.3, a later version only adds to an earlier one. */
-  enableSubgroupArithmetic(): void {
+  enableBallots(): void {
     this.#header.version = Math.max(this.#header.version, Version.v1_3);
     this.requireCapability(Capability.GroupNonUniform);
-    this.requireCapability(Capability.GroupNonUniformArithmetic);
+    this.requireCapability(Capability.GroupNonUniformBallot);
   }
 
   /** Appends a function, and returns its id with the type of its result. */

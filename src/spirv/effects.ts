@@ -31,6 +31,17 @@ export const HIT_OBJECT_CALLS = new Set<number>([
   Op.HitObjectExecuteShaderEXT,
   Op.HitObjectReorderExecuteShaderEXT,
 ]);
+export const REORDERS = new Set<number>([
+  Op.ReorderThreadWithHitObjectNV,
+  Op.ReorderThreadWithHintNV,
+  Op.ReorderThreadWithHitObjectEXT,
+  Op.ReorderThreadWithHintEXT,
+]);
+export const FUSED_REORDERS = new Set<number>([
+  Op.HitObjectReorderExecuteShaderEXT,
+  Op.HitObjectTraceReorderExecuteEXT,
+  Op.HitObjectTraceMotionReorderExecuteEXT,
+]);
 export const IGNORES = new Set<number>([Op.IgnoreIntersectionKHR, Op.IgnoreIntersectionNV]);
 export const TERMINATES = new Set<number>([Op.TerminateRayKHR, Op.TerminateRayNV]);
 

@@ -3,9 +3,11 @@ import { MAX_PAYLOAD_MEMBERS } from "../model/shader-times.ts";
 import type { Instruction } from "./binary.ts";
 import { evaluateConstants, type Specialization } from "./constants.ts";
 import {
+  FUSED_REORDERS,
   HIT_OBJECT_TRACES,
   IGNORES,
   PLAIN_TRACES,
+  REORDERS,
   raySites,
   TERMINATES,
   usesRayQueries,
@@ -45,6 +47,7 @@ export function inspectShader(
       (uses(TERMINATES) || instructions.some((instruction) => writesMemory(module, instruction))),
     instructionCount: instructions.filter(isExecuted).length,
   };
+  if ([REORDERS, FUSED_REORDERS].some(uses)) traits.reordersInvocations = true;
   if (kind === "compute" || traits.usesRayQueries) {
     const constants = evaluateConstants(module, specialization);
     if (kind === "compute") {

@@ -10,7 +10,7 @@ export const ControlWord = {
    * It has a cache line to itself, as every ray changes it and every shader reads the address.
    */
   rayCounter: 64,
-  /** The timelines begun, and the sum of their subgroups' sizes where shaders can read those. */
+  /** The timelines begun, and the lanes that they began with. */
   timelineCounter: 65,
   laneCounter: 66,
   /** How often an invocation turned up in another subgroup, other than by asking to be reordered. */

@@ -4,14 +4,14 @@
 
 import type { FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import { BuiltIn, Capability, Decoration, MemoryAccess, Op, Scope } from "./grammar.ts";
+import { Capability, MemoryAccess, Op, Scope } from "./grammar.ts";
 import { type Lanes, memoryLanes, subgroupLanes } from "./lanes.ts";
 import { CELL_BITS, ControlWord, TIMELINE_BITS } from "./ray-buffer.ts";
 import type { OpenBuffer, RayMemory } from "./ray-memory.ts";
 import { countWork, MIN_BLOCK_WORK } from "./work.ts";
 
 export interface ClockOptions {
-  /** Whether the device has basic and arithmetic subgroup operations in the shader's stage. */
+  /** Whether the device has subgroup ballots in the shader's stage. */
   subgroupOperations: boolean;
 }
 
@@ -28,7 +28,10 @@ const NARROW_CLOCK_MASK = 2 ** 20 - 1;
 const COUNT_BITS = 8;
 /** A lane's work beyond the least in its subgroup is put on a scale of this many bits, so that three sums fit a word. */
 const EXCESS_BITS = 5;
-const EXCESS_SUM_BITS = 12;
+/** Work is compared as a float of this many bits, three of them mantissa. */
+const WORK_BITS = 8;
+const WORK_SHIFT = 20;
+const WORK_BIAS = 127 << 3;
 const GOLDEN_RATIO_WORD = 0x9e3779b1;
 const TIMELINE_ACCESS = [MemoryAccess.Volatile | MemoryAccess.Aligned, 16];
 
@@ -47,21 +50,11 @@ export class Stopwatch {
     this.work = countWork(editor);
     editor.requireCapability(Capability.ShaderClockKHR);
     editor.requireExtension("SPV_KHR_shader_clock");
-    if (subgroupOperations) editor.enableSubgroupArithmetic();
+    if (subgroupOperations) editor.enableBallots();
   }
 
   read(body: FunctionBuilder): Value {
     return body.split(body.compute(Op.ReadClockKHR, this.editor.uvec(2), Scope.Subgroup), 1)[0];
-  }
-
-  /** A ray tracing stage may read the size only as one that can change. */
-  subgroupSize(body: FunctionBuilder): Value {
-    const { editor } = this;
-    const variable = editor.builtIn(BuiltIn.SubgroupSize, editor.uint);
-    const isFixed = editor.entry.kind === "compute" || editor.entry.kind === "fragment";
-    if (!isFixed && !editor.usesVulkanMemoryModel) editor.decorateOnce(variable.id, Decoration.Volatile);
-    if (editor.entry.kind === "fragment") editor.decorateOnce(variable.id, Decoration.Flat);
-    return body.bitcast(editor.uint, body.load(variable, MemoryAccess.Volatile));
   }
 }
 
@@ -147,7 +140,7 @@ export class Lap {
    */
   rejoin(number: Value, { countsMoves = true } = {}): Value {
     const body = this.#body;
-    const isMixed = body.test(Op.INotEqual, this.#lanes.min(number), this.#lanes.max(number));
+    const isMixed = this.#lanes.differ(number);
     const renumber = (): Value => {
       if (countsMoves) this.#stopwatch.memory.count(body, ControlWord.moveCounter, 1);
       return this.#takeNumber();
@@ -165,9 +158,8 @@ export class Lap {
     const body = this.#body;
     const { work } = this.#stopwatch;
     if (!work) return this.evenShare();
-    const done = body.uint(Op.IAdd, body.load(work), MIN_BLOCK_WORK);
+    const [least, done, most] = this.#workRange(body.uint(Op.IAdd, body.load(work), MIN_BLOCK_WORK));
     body.store(work, 0);
-    const [least, most] = [this.#lanes.min(done), this.#lanes.max(done)];
     const scale = 2 ** EXCESS_BITS - 1;
     const beyond = this.#ratio(body.uint(Op.ISub, done, least), body.uint(Op.ISub, most, least));
     const excess = body.compute(
@@ -176,10 +168,11 @@ export class Lap {
       body.float(Op.FMul, beyond, body.real(scale + 0.5)),
     );
     const weight = body.uint(Op.ShiftRightLogical, body.uint(Op.IMul, excess, excess), EXCESS_BITS);
-    const sums = this.#lanes.sum(
-      body.pack([1, COUNT_BITS], [excess, EXCESS_SUM_BITS], [weight, EXCESS_SUM_BITS]),
+    const [laneCount, excessSum, weightSum] = this.#lanes.sums(
+      [1, 1],
+      [excess, EXCESS_BITS],
+      [weight, EXCESS_BITS],
     );
-    const [laneCount, excessSum, weightSum] = body.unpack(sums, COUNT_BITS, EXCESS_SUM_BITS, EXCESS_SUM_BITS);
     this.#laneCount = laneCount;
 
     const common = this.#ratio(least, most);
@@ -198,7 +191,7 @@ export class Lap {
 
   evenShare(): Share {
     const body = this.#body;
-    this.#laneCount = this.#lanes.sum(1);
+    [this.#laneCount] = this.#lanes.sums([1, 1]);
     const ticks = body.float(Op.FMul, this.#timeline.lapTicks, this.#ratio(1, this.#laneCount));
     return { ticks, lanes: body.real(this.#laneCount) };
   }
@@ -232,8 +225,7 @@ export class Lap {
     const body = this.#body;
     const timeline = this.#timeline;
     this.spreadOverRays();
-    const sums = this.#lanes.sum(body.pack([1, COUNT_BITS], [body.select(ends, 1, 0), COUNT_BITS]));
-    const [laneCount, endCount] = body.unpack(sums, COUNT_BITS, COUNT_BITS);
+    const [laneCount, endCount] = this.#lanes.sums([1, 1], [body.select(ends, 1, 0), 1]);
     const isIdle = body.test(Op.IEqual, timeline.rayCount, 0);
     const spread = body.float(Op.FSub, timeline.traversalTicks, body.bitcast(body.editor.float, start));
     const hasSpread = body.test(Op.LogicalAnd, ends, body.test(Op.FOrdGreaterThan, spread, body.real(0)));
@@ -250,12 +242,12 @@ export class Lap {
     const body = this.#body;
     const { memory } = this.#stopwatch;
     const rounded = body.uint(Op.ConvertFToU, body.float(Op.FAdd, raylessTicks, body.real(0.5)));
-    const rayless = this.#lanes.sum(rounded);
-    body.when(this.#lanes.elect(), () => {
-      body.when(body.test(Op.INotEqual, rayless, 0), () =>
-        memory.countWide(body, ControlWord.raylessTicks, rayless),
-      );
+    body.when(body.test(Op.INotEqual, rounded, 0), () =>
+      memory.countWide(body, ControlWord.raylessTicks, rounded),
+    );
+    this.#lanes.once(() => {
       memory.countWide(body, ControlWord.recordingTicks, this.#timeline.recordingTicks);
+      return body.editor.words(0);
     });
     this.#timeline.recordingTicks = body.editor.words(0);
   }
@@ -281,18 +273,29 @@ export class Lap {
 
   #takeNumber(): Value {
     const body = this.#body;
-    const stopwatch = this.#stopwatch;
-    const take = (): Value => {
-      if (stopwatch.hasSubgroupOperations)
-        stopwatch.memory.count(body, ControlWord.laneCounter, stopwatch.subgroupSize(body));
+    const { memory } = this.#stopwatch;
+    const [laneCount] = this.#lanes.sums([1, 1]);
+    return this.#lanes.once(() => {
+      memory.count(body, ControlWord.laneCounter, laneCount);
       // The ring starts as zeros, which must match no timeline's mark.
-      return body.uint(
-        Op.IAdd,
-        stopwatch.memory.count(body, ControlWord.timelineCounter, 1),
-        2 ** TIMELINE_BITS,
-      );
-    };
-    return this.#lanes.max(body.choose(this.#lanes.elect(), take, 0));
+      return body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
+    });
+  }
+
+  /** The least work of the lanes, this lane's and the most, all rounded alike. */
+  #workRange(done: Value): Value[] {
+    const body = this.#body;
+    const { uint, float } = body.editor;
+    const top = 2 ** WORK_BITS - 1;
+    const exact = body.uint(Op.ShiftRightLogical, body.bitcast(uint, body.real(done)), WORK_SHIFT);
+    const code = body.min(body.uint(Op.ISub, exact, WORK_BIAS), top);
+    const least = body.uint(Op.ISub, top, this.#lanes.max(body.uint(Op.ISub, top, code), WORK_BITS));
+    return [least, code, this.#lanes.max(code, WORK_BITS)].map((each) =>
+      body.uint(
+        Op.ConvertFToU,
+        body.bitcast(float, body.uint(Op.ShiftLeftLogical, body.uint(Op.IAdd, each, WORK_BIAS), WORK_SHIFT)),
+      ),
+    );
   }
 
   #pointer(number: Value): Value {

@@ -3,7 +3,7 @@
 import { Activity } from "../model/shader-times.ts";
 import type { Instruction } from "./binary.ts";
 import type { Code, FunctionBuilder, Value } from "./builder.ts";
-import { HIT_OBJECT_CALLS, HIT_OBJECT_TRACES, PLAIN_TRACES } from "./effects.ts";
+import { HIT_OBJECT_CALLS, HIT_OBJECT_TRACES, PLAIN_TRACES, REORDERS } from "./effects.ts";
 import { Op } from "./grammar.ts";
 import { handlePath } from "./handle-tokens.ts";
 import type { Probe, Rewrite } from "./probes.ts";
@@ -13,12 +13,6 @@ import { startRay } from "./ray-start.ts";
 import { slotRay } from "./stages.ts";
 
 const CALLABLE_CALLS = new Set<number>([Op.ExecuteCallableKHR, Op.ExecuteCallableNV]);
-const REORDERS = new Set<number>([
-  Op.ReorderThreadWithHitObjectNV,
-  Op.ReorderThreadWithHintNV,
-  Op.ReorderThreadWithHitObjectEXT,
-  Op.ReorderThreadWithHintEXT,
-]);
 /** These fill a hit object without a ray. */
 const HIT_OBJECT_RECORDS = new Set<number>([
   ...[

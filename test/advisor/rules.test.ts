@@ -8,8 +8,9 @@ import { BUILD_CASES } from "./cases/builds.ts";
 import { ERROR_CASES } from "./cases/errors.ts";
 import { RAY_CASES } from "./cases/rays.ts";
 import { SCENE_CASES } from "./cases/scene.ts";
+import { TIME_CASES } from "./cases/time.ts";
 
-const CASES = { ...ERROR_CASES, ...SCENE_CASES, ...BUILD_CASES, ...RAY_CASES };
+const CASES = { ...ERROR_CASES, ...SCENE_CASES, ...BUILD_CASES, ...RAY_CASES, ...TIME_CASES };
 
 describe.each(RULES.map(({ id }) => id))("%s", (rule) => {
   async function run(bad, rules) {

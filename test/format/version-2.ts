@@ -53,7 +53,14 @@ export function versionTwoCapture() {
     }),
     pipelines: capture.pipelines.map((pipeline) =>
       pipeline.stages
-        ? { ...pipeline, stages: pipeline.stages.map((stage) => ({ ...stage, ...SOURCES })) }
+        ? {
+            ...pipeline,
+            stages: pipeline.stages.map((stage) => ({
+              ...stage,
+              ...SOURCES,
+              ...(stage.traits && { traits: { ...stage.traits, reordersInvocations: true } }),
+            })),
+          }
         : pipeline,
     ),
     structures: capture.structures.with(0, { ...capture.structures[0], generic: true }),

@@ -93,13 +93,17 @@ describe("the library returns what the command prints", () => {
 });
 
 describe("the library writes the bytes of export", () => {
-  it.each(WRITERS.map(({ extensions }) => extensions[0]))("%s", async (extension) => {
-    const [ours, theirs] = ["library", "command"].map((name) => scratch(name + extension));
-    const { status, stderr } = await rayscope(["export", FILE, "-o", theirs]);
-    expect(status, stderr).toBe(0);
-    const capture = await openFile(FILE);
-    if (extension === ".html") await node.exportFile(capture, ours, { name: FILE });
-    else await node.writeFileAtomically(ours, (sink) => library.writeCapture(capture, extension, sink));
-    expect(readFileSync(ours).equals(readFileSync(theirs))).toBe(true);
-  });
+  // The file holds no shader times.
+  it.each(WRITERS.map(({ extensions }) => extensions[0]).filter((it) => it !== ".speedscope.json"))(
+    "%s",
+    async (extension) => {
+      const [ours, theirs] = ["library", "command"].map((name) => scratch(name + extension));
+      const { status, stderr } = await rayscope(["export", FILE, "-o", theirs]);
+      expect(status, stderr).toBe(0);
+      const capture = await openFile(FILE);
+      if (extension === ".html") await node.exportFile(capture, ours, { name: FILE });
+      else await node.writeFileAtomically(ours, (sink) => library.writeCapture(capture, extension, sink));
+      expect(readFileSync(ours).equals(readFileSync(theirs))).toBe(true);
+    },
+  );
 });

@@ -9,9 +9,10 @@ import { identify, type UnnamedFinding } from "./identity.ts";
 import { chooseRules } from "./rules/index.ts";
 import { Context } from "./rules/support/context.ts";
 import { reasonToSkip } from "./rules/support/needs.ts";
-import { withObjectShares } from "./rules/support/object-shares.ts";
+import { costliestObject, withObjectShares } from "./rules/support/object-shares.ts";
 import { dropSymptoms, frameTotals, rank } from "./rules/support/ranking.ts";
 import type { RayWatcher } from "./rules/support/rule.ts";
+import { partsIn } from "./rules/support/shader-times.ts";
 import { vendorOf } from "./vendors.ts";
 
 export interface CheckOptions {
@@ -93,14 +94,17 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     const { experiment, unpricedCount } = context.workload;
     const sample = experiment?.sample;
     const totals = frameTotals(context);
+    const parts = partsIn(context).length > 0 ? partsIn(context) : undefined;
     return {
       findings: rank(
-        totals,
+        { totals, parts },
         options.keepSymptoms
           ? findings.map((one) => (causes.has(one) ? one : { ...one, isSymptom: true }))
           : [...causes],
       ),
       totals,
+      parts,
+      costliest: costliestObject(context),
       checked: runnable.map(({ id }) => id),
       skipped,
       vendor,

@@ -1,6 +1,8 @@
 // What the advisor reports. All of it is plain data, which survives `structuredClone`.
+
 import type { BuildIndex, DispatchIndex, Provenance, StructureIndex } from "../../model/common.ts";
 import type { Warning } from "../../model/warnings.ts";
+import type { FramePart } from "../profile/types.ts";
 import type { WhatIf } from "../what-if/types.ts";
 
 /** Most severe first. An error is undefined behaviour; a hint is cheap, or rests on a guess at intent. */
@@ -10,12 +12,12 @@ export type Severity = (typeof SEVERITIES)[number];
 export const VENDORS = ["amd", "arm", "intel", "nvidia"] as const;
 export type Vendor = (typeof VENDORS)[number];
 
-/** What a frame spends: the work of its rays, the memory of its structures, and the time of its builds. */
-export type Resource = "work" | "memory" | "build";
+/** What a frame spends: the traversal work of its rays, the memory of its structures, the work of its builds, and the measured time of its passes. */
+export type Resource = "work" | "memory" | "build" | "time";
 
 /** Something that a finding blames. */
 export interface Culprit {
-  kind: "blas" | "tlas" | "instance" | "dispatch" | "pipeline";
+  kind: "blas" | "tlas" | "instance" | "dispatch" | "pipeline" | "shader";
   /** Its debug name or label, or its kind and number where it has none. An instance has that of its BLAS. */
   name: string;
   /** Stands for it in every capture: its name, or without one, what it holds. A report always has it. */
@@ -113,8 +115,12 @@ export interface SkippedRule {
 export interface CheckReport {
   /** Errors, then faults of the picture, then all others by falling score. */
   findings: Finding[];
-  /** What a share of 1 stands for: modelled work of the rays and of the builds, and bytes. */
+  /** What a share of 1 stands for: modelled work of the rays and of the builds, bytes, and nanoseconds. */
   totals: Record<Resource, number>;
+  /** Where the time goes, costliest first. Absent where no shader was timed. */
+  parts?: FramePart[];
+  /** The BLAS with most traversal work. Absent where no ray was replayed. */
+  costliest?: Share & { name: string };
   /** The rules that ran, whether or not they found anything. */
   checked: string[];
   skipped: SkippedRule[];

@@ -30,7 +30,8 @@ export function keysOf(tables: CaptureTables): (culprit: Culprit) => string {
     if (latest.has(build.structure)) rewritten.add(build.structure);
     latest.set(build.structure, build);
   }
-  return ({ kind, structure, dispatch, pipelineHash }) => {
+  return ({ kind, name: shader, structure, dispatch, pipelineHash }) => {
+    if (kind === "shader") return shader;
     if (kind === "dispatch" || kind === "pipeline") {
       // A pipeline's hash changes with every edit to a shader.
       const pipeline = pipelines.find(({ apiHash }) => apiHash === pipelineHash);

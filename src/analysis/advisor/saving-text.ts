@@ -7,6 +7,7 @@ export const RESOURCE_NAMES: Record<Resource, string> = {
   work: "traversal work",
   memory: "structure memory",
   build: "build work",
+  time: "ray tracing time",
 };
 
 function measuredTraceText({ share, range, ns = 0, totalNs }: Saving): string {

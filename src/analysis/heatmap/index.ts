@@ -5,10 +5,13 @@ import { InputError } from "../../model/errors.ts";
 import { Outcome, type RayBatch } from "../../model/rays.ts";
 import type { CaptureReplay, Occluders } from "../../replay/index.ts";
 import { checkFilter, type RayFilter, rayChooser } from "../paths/filter.ts";
+import { rayTimeReader } from "../profile/ray-times.ts";
+import type { TimeFilter } from "../profile/types.ts";
 import { type Grid, rangeOf } from "./grid.ts";
 
 export const HEATMAP_METRICS = {
   rays: { title: "Rays per launch", kind: "count" },
+  time: { title: "Nanoseconds that each launch adds to the pass", kind: "time" },
   steps: { title: "Traversal steps per launch", kind: "count" },
   instances: { title: "Instances entered per launch", kind: "count" },
   "any-hits": { title: "Any-hit calls per launch", kind: "count" },
@@ -36,6 +39,8 @@ export interface HeatmapOptions extends RayFilter {
   dispatch: DispatchIndex;
   metric: HeatmapMetric;
   slice?: number;
+  /** For `time`: the part of it to show. */
+  focus?: TimeFilter;
   /** It is used only where `needsReplay` says so. */
   replay: Pick<CaptureReplay, "countedRays" | "occluders">;
   onProgress?(doneRays: number, totalRays: number): void;
@@ -65,6 +70,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   const modelled = needsReplay(dispatch, metric);
   const sliceLaunches = size[0] * size[1];
   checkFilter(capture, options, [index]);
+  const timeOf = metric === "time" ? await rayTimeReader(capture, index, options.focus) : undefined;
   const choose = rayChooser(capture, index, {
     ...options,
     kind: options.kind ?? (metric === "occluder" ? "shadow" : undefined),
@@ -73,11 +79,8 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   for await (const batch of modelled && metric !== "occluder"
     ? replay.countedRays(index)
     : capture.readRays(index)) {
-    const read = valueReader(
-      batch,
-      metric,
-      metric === "occluder" ? await replay.occluders(batch) : undefined,
-    );
+    const occluders = metric === "occluder" ? await replay.occluders(batch) : undefined;
+    const read = valueReader(batch, metric, { occluders, timeOf });
     const rows = choose?.(batch);
     for (let at = 0, count = rows?.length ?? batch.count; at < count; at++) {
       const row = rows ? rows[at] : at;
@@ -86,7 +89,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
       const x = Math.floor((launch % size[0]) / resolutionScale);
       const cell = x + width * Math.floor(launch / size[0] / resolutionScale);
       if (!seen[cell]) for (let lane = 0; lane < lanes; lane++) values[cell * lanes + lane] = read(row, lane);
-      else if (kind === "count") values[cell] += read(row, 0);
+      else if (kind === "count" || kind === "time") values[cell] += read(row, 0);
       seen[cell] = 1;
     }
     options.onProgress?.(batch.firstRay + batch.count, dispatch.rayCount);
@@ -99,7 +102,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   ) {
     for (let cell = 0; cell < seen.length; cell++) if (!seen[cell]) values[cell] = 0;
   }
-  const range = kind === "count" || kind === "distance" ? rangeOf(values) : undefined;
+  const range = kind === "category" || kind === "direction" ? undefined : rangeOf(values);
   const provenance = modelled ? "modelled" : "measured";
   return { metric, provenance, dispatch: index, slice, resolutionScale, width, height, lanes, values, range };
 }
@@ -122,7 +125,7 @@ function checkedDispatch({ dispatches }: Capture, index: DispatchIndex, slice: n
 function valueReader(
   batch: RayBatch,
   metric: HeatmapMetric,
-  occluders?: Occluders,
+  { occluders, timeOf }: { occluders?: Occluders; timeOf?: (batch: RayBatch, row: number) => number },
 ): (row: number, lane: number) => number {
   const present = (value = NONE): number => (value === NONE ? Number.NaN : value);
   const { direction } = batch;
@@ -131,6 +134,8 @@ function valueReader(
   switch (metric) {
     case "rays":
       return () => 1;
+    case "time":
+      return (row) => timeOf?.(batch, row) ?? Number.NaN;
     case "steps":
       return (row) => present(batch.iterations?.[row]);
     case "instances":

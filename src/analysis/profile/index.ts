@@ -3,6 +3,7 @@
 import type { Capture, CaptureTables } from "../../model/capture.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { type DispatchIndex, hex64 } from "../../model/common.ts";
+import { InputError } from "../../model/errors.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import { sitesOf } from "../../model/sites.ts";
@@ -142,4 +143,38 @@ export async function profileDispatch(
     }
   }
   return profiler.finish();
+}
+
+export interface ProfileOptions {
+  /** By default all. */
+  dispatch?: DispatchIndex;
+  onProgress?: ProgressListener;
+}
+
+export async function profilePasses(
+  capture: Capture,
+  { dispatch, onProgress }: ProfileOptions = {},
+): Promise<DispatchProfile[]> {
+  const splits = splitsOf(capture).filter((split) => dispatch === undefined || split.dispatch === dispatch);
+  if (splits.length === 0 && dispatch !== undefined && capture.dispatches.length > 0) {
+    throw new InputError(
+      `there is no dispatch ${dispatch}. Choose one from 0 to ${capture.dispatches.length - 1}.`,
+    );
+  }
+  if (splits.length === 0) {
+    throw new InputError("the capture holds no pass that traces rays. Record one with `rayscope capture`.");
+  }
+  const rayCountOf = (index = -1): number => capture.dispatches[index]?.rayCount ?? 0;
+  const totalRays = sumOf(splits, (split) => rayCountOf(split.dispatch));
+  const dispatches: DispatchProfile[] = [];
+  let doneRays = 0;
+  for (const split of splits) {
+    if (split.dispatch === undefined) dispatches.push({ ...split, objects: [], records: [] });
+    else
+      dispatches.push(
+        await profileDispatch(capture, split.dispatch, (done) => onProgress?.(doneRays + done, totalRays)),
+      );
+    doneRays += rayCountOf(split.dispatch);
+  }
+  return dispatches;
 }

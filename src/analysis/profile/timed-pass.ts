@@ -3,7 +3,7 @@ import { groupBy, sumOf } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type Dispatch, launchCount, sampledSize } from "../../model/dispatches.ts";
 import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
-import { Activity, type DispatchClock, type TimeSum } from "../../model/shader-times.ts";
+import { Activity, type DispatchClock, type TimeSum, Z_95 } from "../../model/shader-times.ts";
 import { type Site, sitesOf, sourceText, stageNames, stagesOf } from "../../model/sites.ts";
 import { formatShare } from "../../model/units.ts";
 import { passTimes } from "./pass-times.ts";
@@ -14,7 +14,6 @@ export type PartKey = NonNullable<TimeFilter["part"]>;
 
 /** With more moves than this to a ray, too little of traversal lies between two readings of one clock. */
 const MAX_MOVES_PER_RAY = 0.01;
-const Z_95 = 1.96;
 
 const LAUNCH_KINDS: Record<Dispatch["kind"], ShaderKind> = {
   "ray-tracing": "raygen",

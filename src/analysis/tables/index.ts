@@ -9,6 +9,7 @@ import {
 } from "./records.ts";
 import { geometriesTable, instancesTable, trianglesTable } from "./scene.ts";
 import type { Table } from "./table.ts";
+import { objectTimesTable, shaderTimesTable, sitesTable } from "./times.ts";
 
 /** A capture as tables, for SQL, Parquet and CSV. */
 export const TABLES: readonly Table[] = [
@@ -22,4 +23,7 @@ export const TABLES: readonly Table[] = [
   pipelinesTable,
   functionsTable,
   spansTable,
+  shaderTimesTable,
+  sitesTable,
+  objectTimesTable,
 ];

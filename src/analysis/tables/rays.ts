@@ -4,10 +4,14 @@ import type { Dispatch } from "../../model/dispatches.ts";
 import { RayFlag } from "../../model/flags.ts";
 import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
 import { BuildHistory } from "../../model/scene.ts";
+import { Activity, NONE_16, readPayloadFault } from "../../model/shader-times.ts";
+import { stageNames, stagesOf } from "../../model/sites.ts";
+import { isTimed, ticksOf } from "../../model/time-sums.ts";
 import type { Counter, Occluders, RayResults } from "../../replay/index.ts";
 import { rayChooser } from "../paths/filter.ts";
 import { PATH_KINDS } from "../paths/kinds.ts";
 import { type Paths, PathTracker } from "../paths/tracker.ts";
+import { TimedPass } from "../profile/timed-pass.ts";
 import { RayDepths } from "../statistics/ray-depths.ts";
 import {
   type Column,
@@ -17,6 +21,7 @@ import {
   constant,
   defineTable,
   flagTexts,
+  labelled,
   lane,
   stored,
   structureNames,
@@ -27,6 +32,7 @@ import {
 interface RayPart extends RayBatch {
   capture: Capture;
   size: Dispatch["size"];
+  nsPerTick?: number;
   blasBuild(row: number): BuildIndex | undefined;
   blas: Uint32Array;
   depth?: Uint32Array;
@@ -56,6 +62,7 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
     }
     const depths = columns.some(({ name }) => name === "depth") ? new RayDepths() : undefined;
     const tracker = columns.some(({ name }) => PATH_COLUMNS.has(name)) ? new PathTracker() : undefined;
+    const nsPerTick = TimedPass.of(capture, index)?.nsPerTick;
     const choose = rayChooser(capture, index, rayFilter);
     const blasesOf = ({ tlas }: RayBatch, instances: Uint32Array = new Uint32Array()): Uint32Array => {
       const blas = new Uint32Array(instances.length).fill(NONE);
@@ -72,6 +79,7 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
         ...rays,
         capture,
         size,
+        nsPerTick,
         blas,
         blasBuild,
         depth: depths?.of(rays),
@@ -112,6 +120,17 @@ function occluder(name: Exclude<keyof Occluders, "uncertain">, description: stri
     absent: name === "t" ? Number.NaN : NONE,
   }));
   return { ...read, modelled: true };
+}
+
+function time(name: string, activities: number[], description: string): Column<RayPart> {
+  return column(name, "float", description, (it) => {
+    const values = new Float32Array(it.count).fill(Number.NaN);
+    if (it.nsPerTick === undefined || !isTimed(it)) return { values, absent: Number.NaN };
+    values.fill(0);
+    for (const activity of activities)
+      for (let row = 0; row < it.count; row++) values[row] += ticksOf(it, row, activity) * it.nsPerTick;
+    return { values };
+  });
 }
 
 export const raysTable = defineTable<RayPart>({
@@ -172,6 +191,38 @@ export const raysTable = defineTable<RayPart>({
     ),
     column("any_hit_count", "uint32", "Any-hit calls", (it) => stored(it.anyHitCount)),
     column("intersection_count", "uint32", "Intersection calls", (it) => stored(it.intersectionCount)),
+    column("site", "uint32", "The instruction that began it; with dispatch_index, joins sites", (it) =>
+      stored(it.site, it.count),
+    ),
+    column(
+      "shader_name",
+      "text",
+      "The closest-hit or miss shader that it ran",
+      ({ count, shader, capture, dispatch }) => ({
+        values: shader ?? new Uint16Array(count).fill(NONE_16),
+        labels: stageNames(stagesOf(capture, capture.dispatches[dispatch])),
+      }),
+    ),
+    column(
+      "payload_fault",
+      "text",
+      "nan or infinity, where that shader returned such a value",
+      ({ count, payloadFault }) =>
+        labelled(
+          count,
+          (row) => payloadFault?.[row] ?? 0,
+          (fault) => readPayloadFault(fault)?.value,
+        ),
+    ),
+    time("time_ns", Object.values(Activity), "What it adds to its pass: the sum of the next four"),
+    time("traversal_ns", [Activity.traversal], "In the driver"),
+    time("shader_ns", [Activity.shader], "In its closest-hit or miss shader"),
+    time("inner_shader_ns", [Activity.inner], "In any-hit, intersection and callable shaders"),
+    time(
+      "launch_shader_ns",
+      [Activity.launch],
+      "In the launch's own shader, up to the next ray that is no shadow ray",
+    ),
     column("driver_steps", "uint32", "Traversal steps, where a driver counted them", (it) =>
       stored(it.iterations, it.count),
     ),

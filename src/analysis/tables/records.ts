@@ -21,7 +21,7 @@ import {
 } from "./table.ts";
 
 type Value = number | boolean | string | bigint | undefined;
-type Field<Row> = [
+export type Field<Row> = [
   name: string,
   type: ColumnType,
   description: string,
@@ -38,7 +38,7 @@ interface RecordPart<Row> {
 export function recordTable<Row>(
   name: string,
   description: string,
-  rowsOf: (capture: Capture) => readonly Row[],
+  rowsOf: ((capture: Capture) => readonly Row[]) | { read(capture: Capture): Promise<readonly Row[]> },
   fields: Field<Row>[],
   more: Column<RecordPart<Row>>[] = [],
 ): Table {
@@ -56,9 +56,9 @@ export function recordTable<Row>(
     name,
     description,
     columns: [...fields.map(toColumn), ...more],
-    rowCount: (capture) => rowsOf(capture).length,
+    rowCount: (capture) => (typeof rowsOf === "function" ? rowsOf(capture).length : undefined),
     async *parts({ capture }) {
-      const rows = rowsOf(capture);
+      const rows = typeof rowsOf === "function" ? rowsOf(capture) : await rowsOf.read(capture);
       yield { count: rows.length, rows, capture };
     },
   });

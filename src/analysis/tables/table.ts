@@ -55,8 +55,8 @@ export interface Table {
   name: string;
   description: string;
   columns: readonly ColumnInfo[];
-  /** Cheap, and true unless the file is damaged. */
-  rowCount(capture: Capture): number;
+  /** Cheap, and true unless the file is damaged. Absent where only the rays can tell. */
+  rowCount(capture: Capture): number | undefined;
   /** Computes only the chosen columns, which must be among `columns`. */
   read(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<TableBatch>;
 }
@@ -80,7 +80,7 @@ export function defineTable<Part extends { count: number; chosenRows?: number[] 
   name: string;
   description: string;
   columns: readonly Column<Part>[];
-  rowCount(capture: Capture): number;
+  rowCount(capture: Capture): number | undefined;
   parts(context: TableContext, columns: readonly ColumnInfo[]): AsyncIterable<Part>;
 }): Table {
   const { parts, ...table } = definition;

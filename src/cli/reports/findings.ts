@@ -8,7 +8,7 @@ import type {
 } from "../../analysis/advisor/findings.ts";
 import type { CheckResult } from "../../library/check.ts";
 import { RESOURCE_NAMES, savingText } from "../../library/savings.ts";
-import { SEVERITIES } from "../../library/terms.ts";
+import { SEVERITIES, splitText } from "../../library/terms.ts";
 import { groupsOf, sumOf } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { colors, plain, wrapped } from "../terminal/output.ts";
@@ -127,7 +127,15 @@ export function measurementText({ measurement }: Pick<CheckResult, "measurement"
   return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}.`;
 }
 
+export function timeText({ parts, totals }: Pick<CheckResult, "parts" | "totals">): string | undefined {
+  const lead = totals.time > 0 ? `Ray tracing takes ${formatDuration(totals.time)}` : "Time in shaders";
+  return parts && `${lead}: ${splitText(parts)} (measured).`;
+}
+
 export function checkReportLines({
+  parts,
+  totals,
+  costliest,
   findings,
   checked,
   skipped,
@@ -142,10 +150,15 @@ export function checkReportLines({
     rayCount && sampleShare
       ? [colors.dim(`  Work is from a sample of ${counted(rayCount, "ray")}; ± is a 95% interval.`)]
       : [];
+  const time = timeText({ parts, totals });
   return [
+    ...(time ? [...wrap("", time), ""] : []),
     ...findings.flatMap((finding) => [...findingLines(finding), ""]),
     `${colors.bold(severityCounts(findings))} from ${counted(checked.length, "rule")}${advice}.`,
     ...(measured ? wrap("  ", measured).map(colors.dim) : []),
+    ...(findings.length === 0 && costliest
+      ? wrap("  ", `The costliest object is "${costliest.name}", with ${shareText(costliest)}.`)
+      : []),
     ...sampling,
     ...skippedLines(skipped),
   ];

@@ -5,7 +5,7 @@ import { savingText } from "../../library/savings.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { plain } from "../terminal/output.ts";
 import { brokenLimitText, changeText, verdictText } from "./budget.ts";
-import { measurementText, namedObjects, severityCounts, shareText } from "./findings.ts";
+import { measurementText, namedObjects, severityCounts, shareText, timeText } from "./findings.ts";
 
 // A comment on a pull request holds 65,536 characters.
 const MAX_FINDINGS = 30;
@@ -94,7 +94,7 @@ function listLines(items: readonly string[]): string[] {
 
 export function checkMarkdownLines(
   file: string,
-  { findings, checked, warnings, budget, measurement }: CheckResult,
+  { findings, checked, warnings, budget, measurement, parts, totals }: CheckResult,
 ): string[] {
   const shown = findings.slice(0, MAX_FINDINGS);
   const sections = [...new Set(shown.map(sectionOf))].flatMap((section) => [
@@ -116,6 +116,7 @@ export function checkMarkdownLines(
   return [
     `## Ray tracing check of ${text(file)}`,
     "",
+    ...[timeText({ parts, totals })].flatMap((time) => (time ? [text(time), ""] : [])),
     `${severityCounts(findings)} from ${counted(checked.length, "rule")}.`,
     "",
     ...(budget ? budgetLines(budget) : []),

@@ -27,6 +27,7 @@ const SHORT_PASS_COUNT = 6;
 const BAR_CELLS = 10;
 const EIGHTHS = " ▏▎▍▌▋▊▉";
 const MAX_NAMES = 3;
+const MIN_SHOWN_MARGIN = 0.01;
 
 const NOT_TIMED =
   "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock, or a thread trace with instruction timing.";
@@ -36,9 +37,14 @@ function bar(share: number): string {
   return "█".repeat(eighths >> 3) + EIGHTHS[eighths & 7].trim();
 }
 
-function shareColumns<Row extends Partial<Pick<TimeShare, "share" | "timeNs">>>(): Column<Row>[] {
+function shareColumns<Row extends Partial<Pick<TimeShare, "share" | "margin" | "timeNs">>>(): Column<Row>[] {
   return [
     figureColumn("Share", ({ share }) => share, formatShare),
+    figureColumn(
+      "±",
+      ({ margin = 0 }) => (margin >= MIN_SHOWN_MARGIN ? margin : undefined),
+      (margin) => formatShare(margin, 0),
+    ),
     { title: "", cell: ({ share }) => optional(share, bar) },
     figureColumn("Time", ({ timeNs }) => timeNs, formatDuration),
   ];

@@ -85,7 +85,7 @@ export async function printTables(
     cell: (column: TableListing["columns"][number]) => column[title],
   }));
   const sections = tables.map(({ name, description, columns, rowCount }) => [
-    heading(name, counted(rowCount, "row")),
+    heading(name, rowCount === undefined ? "" : counted(rowCount, "row")),
     colors.dim(`  ${description}.`),
     ...table(columns, layout).slice(1),
   ]);

@@ -219,6 +219,7 @@ const shaderTraits = shapeOf<ShaderTraits>()({
   canIgnoreHit: v.boolean(),
   hasSideEffects: v.boolean(),
   instructionCount: whole,
+  reordersInvocations: maybe.boolean,
   workgroupSize: v.optional(size3),
   sharedMemoryBytes: maybe.whole,
   queryObjectCount: maybe.whole,

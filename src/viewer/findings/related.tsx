@@ -16,6 +16,7 @@ const RESOURCE_NAMES: Record<Resource, string> = {
   work: "traversal",
   memory: "memory",
   build: "build work",
+  time: "the time",
 };
 
 /** Names a finding in an address: by its rule, with `:2` for the second of that rule. Its rank would not last. */

@@ -6,6 +6,7 @@ import { frameTimes, summarize } from "../../library/summary.ts";
 import { Stage } from "../../model/timeline.ts";
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import { TopFindings } from "../findings/related.tsx";
+import { TimeSplit } from "../profile/view.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { showObject } from "../state/selection.ts";
@@ -177,6 +178,7 @@ export function OverviewView({ capture }: ViewProps): JSX.Element {
           </div>
         )}
         <div>
+          <TimeSplit capture={capture} />
           <TopFindings />
           <PictureCard capture={capture} />
           <Times times={times} />

@@ -6,6 +6,7 @@ import { CompareView } from "../compare/view.tsx";
 import { FindingsView } from "../findings/view.tsx";
 import { OverviewView } from "../overview/view.tsx";
 import { PipelinesView } from "../pipelines/view.tsx";
+import { ProfileView } from "../profile/view.tsx";
 import { RaysView } from "../rays/view.tsx";
 import { SceneView } from "../scene/view.tsx";
 import {
@@ -40,6 +41,7 @@ const VIEWS = {
   timeline: ["Timeline", TimelineView],
   findings: ["Findings", FindingsView],
   compare: ["Compare", CompareView],
+  profile: ["Profile", ProfileView],
 } satisfies Record<string, [title: string, component: ComponentType<ViewProps>]>;
 const VIEW_NAMES = Object.keys(VIEWS) as (keyof typeof VIEWS)[];
 

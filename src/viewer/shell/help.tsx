@@ -4,7 +4,7 @@ import { Badge, Facts, Figure, Section } from "../ui/layout.tsx";
 
 const KEYS: Record<string, [keys: string, action: string][]> = {
   Everywhere: [
-    ["1 to 8", "Switch view"],
+    ["1 to 9", "Switch view"],
     ["T", "Light or dark"],
     ["Alt ←", "Back to the selection before"],
   ],

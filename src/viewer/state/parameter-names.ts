@@ -13,6 +13,7 @@ export const PARAMETER_NAMES = {
   pipelines: ["pipeline", "record"],
   timeline: ["span", "window"],
   findings: ["finding", "culprit"],
+  profile: ["focus"],
   compare: ["swap"],
 } as const;
 

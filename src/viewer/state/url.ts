@@ -14,7 +14,7 @@ const PREFERENCES: readonly ParameterName[] = ["theme", "ramp"];
 
 /** The parameters that mean something only beside the present value of another, and go when that changes. */
 const DEPENDENTS: Partial<Record<ParameterName, readonly ParameterName[]>> = {
-  dispatch: ["top", "zoom", "site", "bounce"],
+  dispatch: ["top", "zoom", "site", "bounce", "focus"],
   kind: ["top"],
   bounce: ["top"],
   site: ["top"],

@@ -1,10 +1,12 @@
 // Everything that the page can ask of the worker. Each view's `service.ts` runs here, and none on the page.
+
 import type { Heatmap } from "../../analysis/heatmap/index.ts";
 import { openCapture } from "../../library/open.ts";
 import { type CaptureTables, type FormatName, tablesOf } from "../../model/capture.ts";
 import { compareServices } from "../compare/service.ts";
 import { findingsServices } from "../findings/service.ts";
 import { pipelinesServices } from "../pipelines/service.ts";
+import { profileServices } from "../profile/service.ts";
 import { raysServices } from "../rays/service.ts";
 import { sceneServices } from "../scene/service.ts";
 import { tablesServices } from "../tables/service.ts";
@@ -36,6 +38,7 @@ export const SERVICES = {
     job.session(request.slot).heatmap(job, request),
   ...sceneServices,
   ...raysServices,
+  ...profileServices,
   ...tablesServices,
   ...pipelinesServices,
   ...findingsServices,

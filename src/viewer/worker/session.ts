@@ -49,9 +49,9 @@ export class Session {
 
   heatmap(
     asker: Reporter,
-    { dispatch, metric, slice, kind, bounce, site }: HeatmapRequest,
+    { dispatch, metric, slice, focus, kind, bounce, site }: HeatmapRequest,
   ): Promise<Heatmap> {
-    const request = { dispatch, metric, slice, kind, bounce, site };
+    const request = { dispatch, metric, slice, focus, kind, bounce, site };
     return this.#heatmaps.get(request, asker, (reporter) =>
       heatmap(this.capture, { ...request, onProgress: progressOf(reporter, "Making the heatmap") }),
     );

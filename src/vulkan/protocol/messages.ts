@@ -79,7 +79,7 @@ export const Message = new Union("Message", {
     hasFragmentStores: flag,
     hasShaderClock: flag,
     subgroupSize: u32,
-    /** The stages with arithmetic subgroup operations, as `VkShaderStageFlags`. */
+    /** The stages with subgroup ballots, as `VkShaderStageFlags`. */
     subgroupStages: u32,
     controlAddress: u64,
     extensions: list(text),

@@ -91,6 +91,16 @@ export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: 
   }
 }
 
+const MIN_SUBGROUPS = 64;
+const MIN_FULLNESS = 0.9;
+
+/** A driver may run a shader in subgroups of another size than it reports. A smaller one shows where many are full. */
+function subgroupSize(subgroupCount: number, laneCount: number, reported: number): number {
+  const size = 2 ** Math.ceil(Math.log2(laneCount / subgroupCount));
+  const isSure = subgroupCount >= MIN_SUBGROUPS && laneCount >= MIN_FULLNESS * size * subgroupCount;
+  return isSure || size > reported ? size : reported;
+}
+
 /** From the counters of `ControlWord`, as they were before a dispatch and after it. */
 export function dispatchClock(
   before: Uint32Array,
@@ -102,10 +112,12 @@ export function dispatchClock(
   const growth = (word: number): number =>
     (after[word - ControlWord.rayCounter] - before[word - ControlWord.rayCounter]) >>> 0;
   const wideGrowth = (word: number): number => Math.max(0, wide(after, word) - wide(before, word));
-  const laneCount = growth(ControlWord.laneCounter);
   return {
-    // A driver may run a shader in subgroups of another size than the one that it reports.
-    subgroupSize: Math.round(laneCount / growth(ControlWord.timelineCounter)) || device.subgroupSize,
+    subgroupSize: subgroupSize(
+      growth(ControlWord.timelineCounter),
+      growth(ControlWord.laneCounter),
+      device.subgroupSize,
+    ),
     subgroupOperations: device.subgroupOperations,
     raylessTicks: wideGrowth(ControlWord.raylessTicks),
     recordingTicks: wideGrowth(ControlWord.recordingTicks),

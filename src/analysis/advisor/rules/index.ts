@@ -51,6 +51,7 @@ import { heavyAnyHit } from "./rays/heavy-any-hit.ts";
 import { lightLeak } from "./rays/light-leak.ts";
 import { missingFirstHitFlag } from "./rays/missing-first-hit-flag.ts";
 import { missingSkipAabbsFlag } from "./rays/missing-skip-aabbs-flag.ts";
+import { nanPayload } from "./rays/nan-payload.ts";
 import { oversizedStack } from "./rays/oversized-stack.ts";
 import { querySharedMemory } from "./rays/query-shared-memory.ts";
 import { queryWorkgroupSize } from "./rays/query-workgroup-size.ts";
@@ -76,6 +77,11 @@ import { thinTriangles } from "./scene/thin-triangles.ts";
 import { unreachableInstance } from "./scene/unreachable-instance.ts";
 import { unseenDetail } from "./scene/unseen-detail.ts";
 import type { Rule } from "./support/rule.ts";
+import { costlyMaterial } from "./time/costly-material.ts";
+import { costlyShader } from "./time/costly-shader.ts";
+import { divergentShading } from "./time/divergent-shading.ts";
+import { longTail } from "./time/long-tail.ts";
+import { rareSlowShader } from "./time/rare-slow-shader.ts";
 
 export const RULES: readonly Rule[] = [
   // What-ifs share a budget in this order, so the most common causes come first.
@@ -148,6 +154,7 @@ export const RULES: readonly Rule[] = [
   heavyAnyHit,
   missingFirstHitFlag,
   missingSkipAabbsFlag,
+  nanPayload,
   oversizedStack,
   querySharedMemory,
   queryWorkgroupSize,
@@ -158,6 +165,12 @@ export const RULES: readonly Rule[] = [
   uniformHitRecords,
   unusedRecursion,
   unusedShaders,
+
+  costlyMaterial,
+  costlyShader,
+  divergentShading,
+  longTail,
+  rareSlowShader,
 ];
 
 export const RULE_IDS: readonly string[] = RULES.map(({ id }) => id);

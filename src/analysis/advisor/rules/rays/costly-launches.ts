@@ -12,6 +12,7 @@ export const costlyLaunches: Rule = {
   id: "costly-launches",
   summary: "A few launches hold much of the work",
   needs: ["rays", "scene"],
+  yieldsTo: ["long-tail"],
   find(context) {
     const { experiment, baseline } = context.workload;
     if (!experiment || !baseline) return [];

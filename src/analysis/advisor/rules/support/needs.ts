@@ -36,6 +36,13 @@ const NEEDS = {
     "the file holds no shader binding tables",
   ],
   shaders: [hasShader(({ traits }) => traits), "the file does not say what its shaders do"],
+  sites: [hasShader(({ sites }) => sites), "the file does not say which shaders its rays ran"],
+  clocks: [
+    ({ capture }) =>
+      capture.dispatches.some(({ clock }) => clock) ||
+      capture.pipelines.some(({ functions }) => functions.some(({ sampledNs }) => sampledNs)),
+    "the file holds no shader times",
+  ],
   stacks: [hasShader(({ stackBytes }) => stackBytes), "the file holds no stack sizes of shader stages"],
   times: [
     ({ capture: { timeline } }) => timeline.clock !== "cpu" && timeline.spans.length > 0,

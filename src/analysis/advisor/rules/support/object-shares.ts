@@ -1,9 +1,11 @@
 import { NONE } from "../../../../model/common.ts";
+import { structureName } from "../../../../model/scene.ts";
 import { costAt } from "../../../../replay/results.ts";
 import { workOf } from "../../../traversal/work.ts";
-import type { Culprit, Finding } from "../../findings.ts";
+import type { CheckReport, Culprit, Finding } from "../../findings.ts";
 import type { Context } from "./context.ts";
 import { Memory } from "./memory.ts";
+import { byCost } from "./pricing.ts";
 
 function workShare(
   { workload }: Context,
@@ -26,4 +28,10 @@ export function withObjectShares(context: Context, finding: Finding): Finding {
   };
   const objects = finding.objects.map((object) => ({ ...object, share: object.share ?? shareOf(object) }));
   return { ...finding, objects };
+}
+
+export function costliestObject(context: Context): CheckReport["costliest"] {
+  const blas = byCost(context, context.blases).at(0);
+  const cost = blas && context.workload.costOf([blas]);
+  return cost && { name: structureName(context.capture, blas.structure), ...cost };
 }

@@ -59,6 +59,7 @@ const KIND_NAMES: Record<Culprit["kind"], [one: string, several: string]> = {
   instance: ["BLAS", "BLASes"],
   dispatch: ["dispatch", "dispatches"],
   pipeline: ["pipeline", "pipelines"],
+  shader: ["shader", "shaders"],
 };
 const NAMED_IN_SENTENCE = 3;
 

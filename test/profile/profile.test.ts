@@ -1,0 +1,144 @@
+// Known times go in, and every way to read them gives them back.
+import { describe, expect, it } from "vitest";
+import { checkReportLines } from "../../src/cli/reports/findings.ts";
+import { profileLines } from "../../src/cli/reports/profile.ts";
+import { BytesSink, check, info, profile, writeCapture } from "../../src/index.ts";
+import { heatmap } from "../../src/library/heatmap.ts";
+import { query } from "../../src/node/index.ts";
+import { bytesFor, open } from "../format/support.ts";
+import { grid, record, slivers } from "../support/scenes.ts";
+import { LEAF, MESH, NAN_NORMAL, PASS_NS, timedCapture, timedPass } from "../support/timed-scenes.ts";
+
+const RAYS = 128 * 128;
+// A mean of 2,048 ticks a ray: 768 in traversal, 896 in the closest-hit shader, 256 in any-hit and 128 in ray generation.
+const WALLS = [
+  { inner: 1024, anyHits: 3, shaderTicks: 256 },
+  { shaderTicks: 128 },
+  { shaderTicks: 3072, lanes: 8 },
+  { fault: NAN_NORMAL },
+];
+const slowWall = (options?) => timedCapture((rays, row) => WALLS[rays.instance[row]], options);
+const shares = (rows) => Object.fromEntries(rows.map(({ name, share }) => [name, share * 2048]));
+const SHARES = { "mesh.rchit": 896, traversal: 768, "leaf.rahit": 256, "camera.rgen": 128 };
+
+describe("profile", () => {
+  it("splits a pass by shader, site, object and record, also from a file", async () => {
+    const [pass] = (await profile(await open(await bytesFor(await slowWall())))).dispatches;
+    expect(pass).toMatchObject({ dispatch: 0, label: "pass", timeNs: PASS_NS, notes: [] });
+    expect(Object.entries(shares(pass.parts))).toEqual(Object.entries(SHARES));
+    expect(pass.parts.map(({ callCount }) => callCount)).toEqual([RAYS, RAYS, (RAYS / 4) * 3, RAYS]);
+    expect(pass.parts[0]).toMatchObject({ timeNs: 896_000, nsPerCall: 896_000 / RAYS });
+    expect(pass.parts[0].activeLaneShare).toBeCloseTo((3072 / 4 + 512) / 3584);
+    expect(pass.sites).toMatchObject([
+      { site: 0, shader: "camera.rgen", source: "camera.rgen:47", rayCount: RAYS, share: 1920 / 2048 },
+    ]);
+    expect(pass.objects[0]).toMatchObject({
+      name: "wall 2",
+      shader: "mesh.rchit",
+      share: 768 / 2048,
+      records: [2],
+    });
+    expect(pass.objects[0].relativeCost).toBeCloseTo(18);
+    expect(pass.records.slice(0, 2)).toMatchObject([
+      { record: 2, objects: ["wall 2"], shaders: ["mesh.rchit"] },
+      { record: 0, shaders: ["leaf.rahit", "mesh.rchit"], share: 320 / 2048 },
+    ]);
+  });
+
+  it("gives launches without rays to their shader", async () => {
+    const { parts } = await profile(await slowWall({ clock: { raylessTicks: 2048 * RAYS } }));
+    expect(shares(parts)).toMatchObject({ "camera.rgen": 64 + 1024, traversal: 384 });
+  });
+
+  it("leaves out traversal and times where the driver moves invocations, and says so", async () => {
+    const report = await profile(await slowWall({ clock: { moveCount: RAYS } }));
+    expect(report.parts).toMatchObject([{ name: "mesh.rchit", share: 0.7, timeNs: undefined }, {}, {}]);
+    expect(profileLines(report).join(" ")).toContain("traversal could not be timed");
+  });
+
+  it("says that an untimed pass was not timed, and refuses what has no pass", async () => {
+    const capture = await record((stage) => stage.floor());
+    expect(profileLines(await profile(capture)).join(" ")).toContain("were not timed");
+    expect((await info(capture)).parts).toBeUndefined();
+    await expect(profile(capture, { dispatch: 1 })).rejects.toThrow("there is no dispatch 1");
+    await expect(heatmap(capture, { dispatch: 0, metric: "time" })).rejects.toThrow("were not timed");
+    await expect(writeCapture(capture, "a.speedscope.json", new BytesSink())).rejects.toThrow(
+      "no shader times",
+    );
+    await expect(profile(await record((stage) => stage.blas("a", grid(1))))).rejects.toThrow("no pass");
+  });
+});
+
+describe("the same times", () => {
+  it("are in the heatmap, whole and by focus", async () => {
+    const capture = await slowWall();
+    const row = async (focus?) => {
+      const { values } = await heatmap(capture, { dispatch: 0, metric: "time", focus });
+      return [0, 1, 2, 3].map((wall) => values[wall * 32 + 5] / (1000 / RAYS));
+    };
+    expect(await row()).toEqual([2176, 1024, 3968, 1024]);
+    expect(await row({ part: LEAF })).toEqual([1024, 0, 0, 0]);
+    expect(await row({ site: 0, part: MESH, structure: 2 })).toEqual([0, 0, 3072, 0]);
+  });
+
+  it("are in SQL", async () => {
+    const capture = await slowWall();
+    expect(shares(await query(capture, "SELECT shader_name AS name, share FROM shader_times"))).toEqual(
+      SHARES,
+    );
+    const sql = `SELECT source, sum(rays.time_ns) AS ns, sum(inner_shader_ns) AS inner_ns, count(payload_fault) AS faults,
+      any_value(rays.shader_name) AS shader, (SELECT arg_max(object_name, share) FROM object_times) AS slowest
+      FROM rays JOIN sites USING (dispatch_index, site) GROUP BY source`;
+    expect(await query(capture, sql)).toEqual([
+      {
+        source: "camera.rgen:47",
+        ns: PASS_NS,
+        inner_ns: 256_000,
+        faults: RAYS / 4,
+        shader: "mesh.rchit",
+        slowest: "wall 2",
+      },
+    ]);
+  });
+
+  it("are in speedscope's format", async () => {
+    const sink = new BytesSink();
+    await writeCapture(await slowWall(), "a.speedscope.json", sink);
+    const { shared, profiles } = JSON.parse(new TextDecoder().decode(sink.bytes()));
+    const [{ samples, weights }] = profiles;
+    expect(profiles).toMatchObject([{ type: "sampled", unit: "nanoseconds", endValue: PASS_NS }]);
+    const stacks = samples.map(
+      (stack, at) => `${stack.map((frame) => shared.frames[frame].name).join(";")} ${weights[at]}`,
+    );
+    expect(stacks).toContain("pass;camera.rgen:47 in shoot;mesh.rchit;wall 2 768000");
+    expect(stacks).toContain("pass;camera.rgen:47 in shoot;traversal 768000");
+  });
+});
+
+describe("check", () => {
+  it("starts with the split, and names the material in place of its shader", async () => {
+    const report = await check(await slowWall());
+    expect(checkReportLines(report)[0]).toMatch(/^Ray tracing takes 2.05 ms: mesh.rchit 44%, traversal 38%/);
+    const ids = report.findings.map(({ id }) => id);
+    expect(ids.slice(0, 2)).toEqual(["nan-payload:mesh.rchit/nan", "costly-material:mesh.rchit"]);
+    expect(report.findings[0].message).toMatch(
+      /"mesh.rchit" returns NaN in "normal" of its payload in 4,096 calls, for BLAS "wall 3"/,
+    );
+    expect(ids).not.toContain("costly-shader:mesh.rchit");
+  });
+
+  it("ranks a fix to traversal by the time that traversal takes", async () => {
+    const scoreWith = async (launch) => {
+      const capture = await record((stage) =>
+        timedPass(stage, () => ({ launch }), { blases: [stage.blas("floor", slivers(64))] }),
+      );
+      return (await check(capture, { rules: ["thin-triangles"] })).findings[0].score;
+    };
+    expect((await scoreWith(8192)) / (await scoreWith(128))).toBeLessThan(0.15);
+  });
+
+  it("names what is costliest when it has no finding", async () => {
+    const lines = checkReportLines(await check(await timedCapture(), { rules: ["costly-shader"] }));
+    expect(lines.join(" ")).toMatch(/traversal 75%.*No findings.*The costliest object is "wall \d"/);
+  });
+});
