@@ -50,7 +50,7 @@ function savingTable(rows: Saved[]): string[] {
     ...table(rows, [
       right("Rays", (row: Saved) => formatCount(row.rayCount)),
       right("Lost", (row: Saved) => formatCount(row.lostRayCount)),
-      right("The frame takes", (row: Saved) => formatDuration(row.stallNs)),
+      right("Stall", (row: Saved) => formatDuration(row.stallNs)),
       right("On disk after", (row: Saved) => formatDuration(row.onDiskNs)),
       right("Bytes a ray", (row: Saved) => row.bytesPerRay.toFixed(1)),
       right("Host memory", (row: Saved) => formatBytes(row.hostPeakBytes)),

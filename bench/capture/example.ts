@@ -54,9 +54,9 @@ export async function measureOverhead(scene: Scene, { warmFrames, dormantFrames,
   };
 }
 
-/** One captured frame, and one more to show when the program got going again. */
+/** The stall is the time of the captured frame and of the next, which gives the ray buffer back. */
 export async function measureFrame(scene: Scene) {
-  const host = await capture([2], example(scene, 4));
+  const host = await capture([2], example(scene, 5));
   const file = await openFile(capturePath);
   const startOf = (frame: number): number =>
     Number(file.timeline.submits.find((submit) => submit.frame === frame)?.cpuNs);
@@ -64,7 +64,7 @@ export async function measureFrame(scene: Scene) {
   return {
     rayCount,
     lostRayCount,
-    stallNs: startOf(3) - startOf(2),
+    stallNs: startOf(4) - startOf(2),
     onDiskNs: host.announcedNs[0] - startOf(2),
     bytesPerRay: statSync(capturePath).size / rayCount,
     hostPeakBytes: host.peakBytes,

@@ -94,9 +94,9 @@ export async function measureTrigger({ switches, warmFrames }: Plan) {
     device: `${file.origin.device?.name}, ${file.origin.device?.driver}`,
     rayCount,
     lostRayCount,
-    // The whole of the captured frame.
-    stallNs: frames[warmFrames].durationNs,
-    longestAfterNs: longestNs(frames.slice(warmFrames + 1)),
+    // The next frame gives the ray buffer back.
+    stallNs: frames[warmFrames].durationNs + frames[warmFrames + 1].durationNs,
+    longestAfterNs: longestNs(frames.slice(warmFrames + 2)),
     onDiskNs: host.announcedNs[0] - frames[warmFrames].beginNs,
     bytesPerRay: statSync(capturePath).size / rayCount,
     hostPeakBytes: host.peakBytes,

@@ -136,8 +136,8 @@ static void report(const Submission *submission) {
   TELL(&submission->queue->device->link, SubmitMessage, .id = submission->id,
        .queue = KEY(submission->queue->handle), .frame = submission->frame, .number = submission->number,
        .captured = submission->is_captured, .whole = submission->is_whole,
-       .traces = submission->summary.traces, .slot_capacity = submission->slot_capacity,
-       .tables_offset = part_start(submission, PART_TABLES),
+       .traces = submission->summary.traces, .launch_count = submission->summary.launch_count,
+       .slot_capacity = submission->slot_capacity, .tables_offset = part_start(submission, PART_TABLES),
        .commands = submission->token_capacity ? BLOB_OF(submission->commands) : BLOB_OF(few));
   free(few.items);
 }

@@ -14,6 +14,8 @@ export interface SessionOptions
   onFrameCaptured(frame: number, isSaved: boolean): void;
 }
 
+const MANY_LAUNCHES = 1 << 18;
+
 /** A reply, as the first to come of the request and the pipeline's description leaves it for the other. */
 interface Handover {
   reply: Promise<Uint8Array>;
@@ -36,6 +38,7 @@ export class Session implements Listener {
   /** Captured frames that the program has presented, and that are not saved yet. */
   readonly #endedFrames: number[] = [];
   #hasTraced = false;
+  #hasManyLaunches = false;
 
   constructor(options: SessionOptions) {
     this.#options = options;
@@ -63,11 +66,7 @@ export class Session implements Listener {
       const reply = device?.describePipeline(message);
       if (reply) this.#handover(stream, message.id).resolve(reply.then((it) => encode(PipelineReply, it)));
     } else if (device) {
-      if (message.type === "submit" && message.traces && !this.#hasTraced) {
-        // A program may make a device only to look at it. The capture names the first that traces.
-        origin.device = device.facts.device;
-        this.#hasTraced = this.hasRayWork = true;
-      }
+      if (message.type === "submit") this.#noteSubmit(device, message);
       device.handle(message);
     }
     return this.#canSaveFrame() ? this.#saveFrames() : undefined;
@@ -93,6 +92,17 @@ export class Session implements Listener {
 
   onShadersRequest(stream: number, pipeline: number): Promise<Uint8Array> {
     return this.#handover(stream, pipeline).reply;
+  }
+
+  #noteSubmit(device: DeviceHost, { traces, launchCount, captured }: MessageNamed<"submit">): void {
+    if (traces && !this.#hasTraced) {
+      // A program may make a device only to look at it. The capture names the first that traces.
+      this.#options.recorder.origin.device = device.facts.device;
+      this.#hasTraced = this.hasRayWork = true;
+    }
+    this.#hasManyLaunches ||= launchCount >= MANY_LAUNCHES;
+    // The workers start while the structures are being written.
+    if (captured && this.#hasManyLaunches) this.#options.pool.prepare();
   }
 
   #handover(stream: number, pipeline: number): Handover {

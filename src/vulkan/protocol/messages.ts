@@ -148,6 +148,8 @@ export const Message = new Union("Message", {
     /** Else only its labelled dispatches are wanted. */
     whole: flag,
     traces: flag,
+    /** Of its dispatches that may trace, at the resolution scale. */
+    launchCount: size,
     slotCapacity: u32,
     /** Where the tables start in its readback. */
     tablesOffset: size,

@@ -20,7 +20,7 @@ interface Numbering {
 
 function numberByTable(indices: Uint32Array, lowest: number, end: number): Numbering {
   const numbers = new Uint32Array(Math.max(0, end - lowest));
-  for (const index of indices) if (index < end) numbers[index - lowest] = 1;
+  for (let at = 0; at < indices.length; at++) if (indices[at] < end) numbers[indices[at] - lowest] = 1;
   const vertices = new Uint32Array(Math.min(numbers.length, indices.length));
   let count = 0;
   for (let at = 0; at < numbers.length; at++) {
@@ -49,7 +49,8 @@ function numberBySearch(indices: Uint32Array, end: number): Numbering {
 export function renumber(indices: Uint32Array, copiedCount: number): UsedVertices {
   let lowest = MISSING_INDEX;
   let highest = 0;
-  for (const index of indices) {
+  for (let at = 0; at < indices.length; at++) {
+    const index = indices[at];
     if (index < lowest) lowest = index;
     if (index > highest && index !== MISSING_INDEX) highest = index;
   }

@@ -3,7 +3,9 @@ import { Worker } from "node:worker_threads";
 import { type Job, type JobInput, type JobName, type JobResult, runJob } from "./jobs.ts";
 
 // The program needs processors too, and each thread takes memory.
-const MAX_THREADS = 8;
+const SHARE_OF_PROCESSORS = 3 / 4;
+const MAX_THREADS = 12;
+const MAX_IDLE_MS = 10_000;
 // Until jobs have had this much input, starting threads takes longer than it saves.
 const INLINE_BYTES = 1 << 19;
 
@@ -15,14 +17,20 @@ interface Task extends Job {
   reject(error: unknown): void;
 }
 
-/** Runs jobs on threads, which start when there is work for them. */
+/** Runs jobs on threads, which start when there is work for them and end when there has long been none. */
 export class JobPool {
-  readonly #maxThreads = Math.min(availableParallelism(), MAX_THREADS);
+  readonly #maxThreads = Math.min(Math.ceil(availableParallelism() * SHARE_OF_PROCESSORS), MAX_THREADS);
   /** With the task that each is running. */
   readonly #workers = new Map<Worker, Task | undefined>();
   /** The program waits for its shaders, so they go first. */
   readonly #waiting: Record<JobName, Task[]> = { instrumentStage: [], packTokens: [] };
+  readonly #idleTimer = setTimeout(() => this.#endIdleThreads(), MAX_IDLE_MS).unref();
   #inputBytes = 0;
+
+  /** Much work is about to come. */
+  prepare(): void {
+    while (this.#workers.size < this.#maxThreads) this.#assign(this.#start());
+  }
 
   run<Name extends JobName>(name: Name, input: JobInput<Name>, sizeBytes: number): Promise<JobResult<Name>> {
     this.#inputBytes += sizeBytes;
@@ -36,8 +44,17 @@ export class JobPool {
 
   /** Unfinished jobs never settle. */
   async close(): Promise<void> {
+    clearTimeout(this.#idleTimer);
     const workers = [...this.#workers.keys()];
     await Promise.all(workers.map((worker) => worker.removeAllListeners("message").terminate()));
+  }
+
+  #endIdleThreads(): void {
+    for (const [worker, task] of this.#workers) {
+      if (task) continue;
+      this.#workers.delete(worker);
+      void worker.terminate();
+    }
   }
 
   #start(): Worker {
@@ -58,6 +75,7 @@ export class JobPool {
       .find((tasks) => tasks.length > 0)
       ?.shift();
     this.#workers.set(worker, task);
+    this.#idleTimer.refresh();
     if (task) worker.postMessage({ name: task.name, input: task.input });
   }
 }
