@@ -111,3 +111,11 @@ describe("tracepoints", () => {
     expect(recorder.finish().origin.frames).toEqual([0, 1]);
   });
 });
+
+it("warns where a frame has more events before its trigger than it can hold", async () => {
+  const recorder = await Recorder.create(memorySink(), { waitForTrigger: true });
+  for (let count = 0; count < 1_000_005; count++) recorder.tracepoints.addBind({ bindPoint: "compute" });
+  recorder.startCapture();
+  const { timeline, warnings } = recorder.finish();
+  expect([timeline.binds.length, warnings]).toMatchObject([4, [{ code: "times-dropped", count: 1_000_001 }]]);
+});
