@@ -132,7 +132,7 @@ for (const [name, path, launch] of [
         ["primary", "walls #0"],
         ["shadow", "awning #1"],
       ]);
-      await path.getByText("awning #1").click();
+      await page.getByRole("button", { name: "Picture" }).click();
       expect(await section("Occluder").locator(".badge").textContent()).toBe("modelled");
       await section("Occluder").getByRole("link", { name: "awning #1" }).click();
       expect(await fact("Instance 1", "Mask")).toBe("0xff");

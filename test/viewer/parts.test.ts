@@ -149,6 +149,9 @@ describe("ordering a table", () => {
     ["area ≥ −1 AND area == 0.1", "", [0, 3]],
     ["name\u00a0≠\u00a0“part 9”", "", [0, 2]],
     ["size_bytes > 1 KiB", "", [2, 3]],
+    ["size_bytes = 1.95 KiB", "", [2]],
+    ["size_bytes != 1.95 KiB", "", [0, 1, 3]],
+    ["size_bytes = 2001", "", []],
     ["size_bytes > 1kb big", "", [2]],
   ])("by the filter `%s` and the order `%s`", (filter, sort, wanted) => {
     expect([...orderRows(sheet, filter, sort)]).toEqual(wanted);

@@ -402,8 +402,8 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     test("opens a u_trace log, and draws its spans", async () => {
       await open("trace.txt", readSample("u_trace/anv-26.2.6-dg2-basic.txt"));
       const { stages } = frameTimes(await openFile(scratch("trace.txt")));
-      expect((await rowsOf(section(/by stage/))).map(([name]) => name)).toEqual(
-        stages.slice(0, 10).map(({ name }) => name),
+      expect((await rowsOf(section(/by stage/))).map(([name]) => name).sort()).toEqual(
+        stages.map(({ name }) => name).sort(),
       );
       await show("view=timeline");
       expect((await pixelsOf(canvas("Timeline"))).count(isOrange)).toBeGreaterThan(10);

@@ -69,6 +69,8 @@ function Totals({ capture, times }: ViewProps & { times: FrameTimes }): JSX.Elem
 
 function Times({ times: { stages, clock, unit } }: { times: FrameTimes }): JSX.Element | null {
   if (stages.length === 0) return null;
+  // What ran only as the program started is no part of a usual frame.
+  const rows = stages.toSorted((a, b) => Number(b.basis === "clean") - Number(a.basis === "clean"));
   return (
     <Section
       title={`${clock.toUpperCase()} time per ${unit}, by stage`}
@@ -77,11 +79,18 @@ function Times({ times: { stages, clock, unit } }: { times: FrameTimes }): JSX.E
       actions={<Link to={{ view: "timeline" }}>Timeline</Link>}
     >
       <Table<(typeof stages)[number]>
-        rows={stages}
+        rows={rows}
         pageSize={10}
         columns={[
           { title: "Stage", cell: ({ name }) => name },
-          { title: "", kind: "wide", cell: ({ medianNs }) => <Bar share={medianNs / stages[0].medianNs} /> },
+          {
+            title: "",
+            kind: "wide",
+            cell: ({ medianNs, basis }) =>
+              (basis === "clean") === (rows[0].basis === "clean") && (
+                <Bar share={medianNs / rows[0].medianNs} />
+              ),
+          },
           numberColumn("Median", (it) => it.medianNs, formatDuration),
           numberColumn(unit === "frame" ? "Frames" : "Repeats", (it) => it.frameCount),
           {

@@ -12,6 +12,7 @@ import { LineList, type Lines } from "../scene/draw/lines.ts";
 import { type Query, useQuery } from "../state/query.ts";
 import { currentDispatch, selection } from "../state/selection.ts";
 import { switchParameter } from "../state/url.ts";
+import { layers } from "./picture.tsx";
 import type { RayPath } from "./service.ts";
 
 export const OUTCOME_COLORS = { hit: CATEGORY.red, miss: CATEGORY.sky, unknown: CATEGORY.grey };
@@ -21,7 +22,7 @@ export const showsVisits = switchParameter("visits");
 export interface SelectedLaunch {
   key?: LaunchKey;
   rays: Query<Launch>;
-  /** The selected ray, or else the first. */
+  /** The selected ray, or else the first, or its blocked shadow ray. */
   ray?: LaunchRay;
   path: Query<RayPath>;
 }
@@ -32,7 +33,11 @@ export function useLaunch({ dispatches }: CaptureTables): SelectedLaunch {
     dispatch !== undefined && launch !== undefined && launch < launchCount(dispatches[dispatch].size);
   const key = exists ? { dispatch, launch } : undefined;
   const rays = useQuery("launch", key);
-  const ray = rays.value?.rays.find((it) => it.ray === selection.ray.value) ?? rays.value?.rays[0];
+  const all = rays.value?.rays ?? [];
+  // Whoever clicks the picture most likely asks why it is dark there.
+  const blocked =
+    layers.value === "picture" ? all.find((it) => it.occluder && it.previous === all[0].ray) : undefined;
+  const ray = all.find((it) => it.ray === selection.ray.value) ?? blocked ?? all.at(0);
   const path = useQuery("rayPath", key && ray && { ...key, ray: ray.ray });
   return { key, rays, ray, path };
 }
