@@ -21,7 +21,7 @@ export interface DispatchClock {
   raylessTicks: number;
   /** The time that recording took, in all launches. No other figure holds it. */
   recordingTicks: number;
-  /** How often the driver moved an invocation to another subgroup, other than on request. */
+  /** How often the driver moved an invocation to another subgroup during traversal. */
   moveCount: number;
   /** The times of its rays, by activity, site and shader. */
   sums: TimeSum[];

@@ -153,9 +153,9 @@ export class Probe {
   }
 
   /** Takes up the timeline that the launch's slot names, after the driver has had the invocation in its hands. */
-  rejoin(slot: Slot, options?: Parameters<Lap["rejoin"]>[1]): void {
+  rejoin(slot: Slot, isTraversing?: Value): void {
     const { body, lap } = this;
-    const number = lap?.rejoin(slot.read("timeline"), options);
+    const number = lap?.rejoin(slot.read("timeline"), isTraversing);
     if (number) slot.write("timeline", number);
     body.store(this.rewrite.timeline, number ? body.max(number, 1) : 1);
   }

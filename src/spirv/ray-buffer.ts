@@ -13,7 +13,7 @@ export const ControlWord = {
   /** The timelines begun, and the lanes that they began with. */
   timelineCounter: 65,
   laneCounter: 66,
-  /** How often an invocation turned up in another subgroup, other than by asking to be reordered. */
+  /** How often an invocation turned up in another subgroup during traversal. */
   moveCounter: 67,
   /** Two words: the subgroup time of launches that traced no ray. */
   raylessTicks: 68,

@@ -63,7 +63,7 @@ function recordRayEnd(rewrite: Rewrite): void {
     const { body, lap } = probe;
     const slot = probe.slot();
     const { tokenNumber, isTraversing } = slotRay(body, slot);
-    enter(probe, slot, tokenNumber);
+    enter(probe, slot, tokenNumber, isTraversing);
     const share = lap?.traversalShare(isTraversing, slot.read("traversalStart"));
     slot.write("ray", body.uint(Op.BitwiseOr, tokenNumber, SERVED_BIT));
     probe.withToken(tokenNumber, (token) => {
@@ -107,7 +107,7 @@ function recordInnerShader(rewrite: Rewrite): void {
     const ray = slotRay(body, slot);
     const tokenNumber =
       kind === "callable" ? ray.tokenNumber : body.select(ray.isTraversing, ray.tokenNumber, 0);
-    enter(probe, slot, tokenNumber);
+    enter(probe, slot, tokenNumber, ray.isTraversing);
     if (kind !== "callable") {
       lap?.spreadOverRays();
       const shift = kind === "any-hit" ? CallShift.anyHit : CallShift.intersection;
@@ -131,9 +131,9 @@ function recordInnerShader(rewrite: Rewrite): void {
 }
 
 /** A shader that serves no ray ends no lap, so its time stays with its caller. */
-function enter(probe: Probe, slot: Slot, tokenNumber: Value): void {
+function enter(probe: Probe, slot: Slot, tokenNumber: Value, isTraversing: Value): void {
   const { body, rewrite } = probe;
-  probe.rejoin(slot);
+  probe.rejoin(slot, isTraversing);
   body.store(rewrite.owner, tokenNumber);
   body.leaveIf(body.test(Op.IEqual, tokenNumber, 0));
 }

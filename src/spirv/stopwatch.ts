@@ -136,13 +136,14 @@ export class Lap {
 
   /**
    * Goes on with a timeline after an instruction at which a driver may regroup invocations. Lanes that come from
-   * different subgroups get a new one, and their lap is empty. Returns the number of the timeline.
+   * different subgroups get a new one, and their lap is empty. Those in traversal count as moved, since its time
+   * is lost then. Returns the number of the timeline.
    */
-  rejoin(number: Value, { countsMoves = true } = {}): Value {
+  rejoin(number: Value, isTraversing?: Value): Value {
     const body = this.#body;
     const isMixed = this.#lanes.differ(number);
     const renumber = (): Value => {
-      if (countsMoves) this.#stopwatch.memory.count(body, ControlWord.moveCounter, 1);
+      if (isTraversing) body.when(isTraversing, () => this.#stopwatch.memory.count(body, ControlWord.moveCounter, 1));
       return this.#takeNumber();
     };
     const current = body.choose(isMixed, renumber, number);

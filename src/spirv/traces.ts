@@ -84,7 +84,7 @@ function endTrace(probe: Probe, tokenNumber: Value, onToken?: (token: Value) => 
   const { body, lap } = probe;
   const slot = probe.slot();
   const { isTraversing } = slotRay(body, slot);
-  probe.rejoin(slot);
+  probe.rejoin(slot, isTraversing);
   const share = lap?.traversalShare(isTraversing, slot.read("traversalStart"));
   slot.write("ray", 0);
   probe.withToken(tokenNumber, (token) => {
@@ -95,12 +95,13 @@ function endTrace(probe: Probe, tokenNumber: Value, onToken?: (token: Value) => 
 }
 
 function endReorder(probe: Probe): undefined {
-  probe.rejoin(probe.slot(), { countsMoves: false });
+  probe.rejoin(probe.slot());
   probe.lap?.restart();
 }
 
 function endReport(probe: Probe): undefined {
-  probe.rejoin(probe.slot());
+  const slot = probe.slot();
+  probe.rejoin(slot, slotRay(probe.body, slot).isTraversing);
   probe.lap?.spreadOverRays();
   probe.lap?.restart();
 }

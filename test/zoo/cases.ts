@@ -178,6 +178,7 @@ const PASSES = [
     dispatches: [inPass(undefined, (y) => (y === 0 ? 2 : 4))],
     warnings: ["tlas-unknown"],
   },
+  { name: "two-pipelines-in-pass", dispatches: [{ ...inPass("b"), siteCount: 2 }] },
   { name: "vertex-query", dispatches: [inPass("b")], warnings: ["query-stage"] },
 ].map((it) => ({ ...it, tracer: "query" }));
 

@@ -1,5 +1,6 @@
 // Compares a capture with the known answers of a case.
 
+import { sitesOf } from "../../src/model/sites.ts";
 import assert from "node:assert/strict";
 import { NONE } from "../../src/model/common.ts";
 import { launchCoordinates, launchCount } from "../../src/model/dispatches.ts";
@@ -107,6 +108,10 @@ async function checkDispatch(capture, { index, rays }, known, { walls = {}, trac
   assert.deepEqual(facts(dispatch), facts({ ...known, kind, size }));
   if (known.unrecorded) return assert.deepEqual(rays, []);
   assert.deepEqual(rays, knownRays({ ...known, size, queries }, walls[blases[0]] ?? [0]));
+  const sites = new Set();
+  for await (const batch of capture.readRays(index)) for (const site of batch.site) sites.add(sitesOf(capture, dispatch)[site]?.site);
+  assert.ok(!sites.has(undefined), "a ray has no site");
+  if (known.siteCount) assert.equal(sites.size, known.siteCount);
   if (!known.unprinted)
     assert.ok(printed.includes(printedLine(rays)), `the shaders saw ${printedLine(rays)}`);
 

@@ -149,7 +149,7 @@ export class Execution {
   }
 
   #beginDispatch(
-    { kind, launch, pipeline, labels, stackBytes }: DispatchOperation,
+    { kind, launch, pipeline, otherPipelines, labels, stackBytes }: DispatchOperation,
     size: Size3,
     sources: TableSource[],
   ): DispatchRecorder {
@@ -182,6 +182,7 @@ export class Execution {
       size,
       indirect: launch !== Launch.direct || undefined,
       pipelineHash: pipeline?.apiHash,
+      otherPipelineHashes: otherPipelines && [...otherPipelines].map(({ apiHash }) => apiHash),
       label: labels.path,
       submit: this.#submit.number,
       queue: this.#submit.queue,
@@ -190,7 +191,7 @@ export class Execution {
   }
 
   #target(
-    { kind, pipeline, tracing }: DispatchOperation,
+    { kind, pipeline, otherPipelines = new Set(), tracing }: DispatchOperation,
     rays: DispatchRecorder,
     tokensBefore: number,
     tokenCount: number,
@@ -204,7 +205,7 @@ export class Execution {
       resolutionScale,
       tokensBefore,
       tlases: { ...this.#liveTlases, byDescriptor },
-      shaders: tokenShaders(pipeline?.stages ?? [], rays.dispatch.clock !== undefined),
+      shaders: tokenShaders([pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []), rays.dispatch.clock !== undefined),
       silentOutcomes: silentOutcomes(bindingTables, pipeline),
     };
     return { rays, context, tokenCount, racingBuilds: new Set(this.#order.unawaited(kind).map(buildOf)) };

@@ -65,6 +65,8 @@ export interface DispatchOperation extends Timed {
   first: Size3;
   size: Size3;
   pipeline?: LivePipeline;
+  /** The further pipelines that a render pass draws with. */
+  otherPipelines?: Set<LivePipeline>;
   isFirstUse: boolean;
   stackBytes?: number;
   /** Present where its shaders may trace rays. */
@@ -316,7 +318,12 @@ class OperationReader {
 
   #addBindings({ bindPoint, pipeline, sets, inBuffers }: CommandNamed<"bindings">): void {
     if (this.#dispatch && bindPoint === PipelineType.graphics) {
-      this.#dispatch.pipeline ??= this.#pipeline(pipeline);
+      const live = this.#pipeline(pipeline);
+      this.#dispatch.pipeline ??= live;
+      if (live && live !== this.#dispatch.pipeline) {
+        this.#dispatch.otherPipelines ??= new Set();
+        this.#dispatch.otherPipelines.add(live);
+      }
       if (this.#unusedPipelines.delete(pipeline)) this.#dispatch.isFirstUse = true;
     }
     const { pushed, tables } = this.#state;

@@ -295,6 +295,19 @@ static void rebound_in_pass(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
+static void two_pipelines_in_pass(Zoo *zoo) {
+  Target target = create_target(zoo, false);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  begin_rendering(&target, commands, 0);
+  draw(zoo, commands, B, ROWS[0]);
+  create_pipeline(&target, &cover_vert, &query_frag_OTHER);
+  zoo_bind(zoo, commands);
+  draw(zoo, commands, B, ROWS[1]);
+  vkCmdEndRendering(commands);
+  read_picture(&target, commands);
+  commands_run(&zoo->gpu, commands);
+}
+
 const Case pass_cases[] = {
     {"render-pass", render_pass, BY_QUERY, .own_pipeline = true},
     {"dynamic-rendering", dynamic_rendering, BY_QUERY, .own_pipeline = true},
@@ -306,6 +319,7 @@ const Case pass_cases[] = {
     {"suspended-pass", suspended_primaries, BY_QUERY, .own_pipeline = true},
     {"suspended-secondaries", suspended_secondaries, BY_QUERY, .own_pipeline = true},
     {"rebound-in-pass", rebound_in_pass, BY_QUERY, .own_pipeline = true},
+    {"two-pipelines-in-pass", two_pipelines_in_pass, BY_QUERY, .own_pipeline = true},
     {"vertex-query", vertex_query, BY_QUERY, .own_pipeline = true},
     {0},
 };
