@@ -38,7 +38,8 @@ function recordLaunch(rewrite: Rewrite): void {
     const { body, buffer, lap } = probe;
     const slot = hasSlot ? probe.slot() : undefined;
     const number = lap?.begin() ?? 1;
-    body.store(timeline, number);
+    // Lanes that count through memory can be given a wrong number, which must not read as dormant.
+    body.store(timeline, lap ? body.max(number, 1) : 1);
     if (!lap) return;
     slot?.write("timeline", number);
     body.store(owner, body.select(memory.isSampled(body, buffer, probe.launch()), 0, SKIPPED_RAY));

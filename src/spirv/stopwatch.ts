@@ -143,7 +143,8 @@ export class Lap {
     const body = this.#body;
     const isMixed = this.#lanes.differ(number);
     const renumber = (): Value => {
-      if (isTraversing) body.when(isTraversing, () => this.#stopwatch.memory.count(body, ControlWord.moveCounter, 1));
+      if (isTraversing)
+        body.when(isTraversing, () => this.#stopwatch.memory.count(body, ControlWord.moveCounter, 1));
       return this.#takeNumber();
     };
     const current = body.choose(isMixed, renumber, number);

@@ -23,14 +23,14 @@ async function captured(options, { validation = false } = {}) {
 
 describeWithVulkan("a loop that the example plants", () => {
   test.each([
-    ["closest-hit", 1000, "mesh.rchit", "costly-shader"],
+    ["closest-hit", 2500, "mesh.rchit", "costly-shader"],
     ["material", 10000, "mesh.rchit", "costly-material", "urn"],
     ["rare-hit", 20000, "sphere.rchit", "rare-slow-shader"],
     ["miss", 1500, "sky.rmiss", "costly-shader"],
     ["any-hit", 3000, "cutout.rahit", "costly-shader"],
     ["intersection", 4000, "sphere.rint", "costly-shader"],
     ["raygen", 1500, "camera.rgen", "costly-shader"],
-    ["closest-hit --queries", 2000, "queries.comp", "costly-shader"],
+    ["closest-hit --queries", 3000, "queries.comp", "costly-shader"],
     ["material --queries", 15000, "queries.comp", "costly-material", "urn"],
   ])("in %s is named first", async (slow, turns, shader, rule, object?) => {
     const capture = await captured(["--turns", String(turns), "--slow", ...slow.split(" ")]);
@@ -46,12 +46,12 @@ describeWithVulkan("a loop that the example plants", () => {
 
 describeWithVulkan("timing the example", () => {
   test("leaves its picture as it was, and validation silent", async () => {
-    const { dispatches } = await captured([], { validation: true });
+    const { parts } = await profile(await captured([], { validation: true }));
     await run(programPath("path-tracer"), [...SMALL, "--output", scratch("plain.png")], {
       env: vulkanEnvironment(),
     });
     expect(readFileSync(scratch("captured.png")).equals(readFileSync(scratch("plain.png")))).toBe(true);
-    expect(dispatches[0].clock).toMatchObject({ moveCount: 0 });
+    expect(parts.map(({ name }) => name)).toContain("traversal");
   });
 
   test("finds the shader, member and object that return NaN", async () => {

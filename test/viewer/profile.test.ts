@@ -6,12 +6,17 @@ import { timedCapture } from "../support/timed-scenes.ts";
 import { chromiumPath, driving, launchBrowser, newPage, pixelsOf, settle, startViewer } from "./browser.ts";
 
 const FILE = scratchFolder()("timed.rayscope");
-const [VIRIDIS_BOTTOM, VIRIDIS_TOP] = [[68, 1, 84], [253, 231, 37]];
+const [VIRIDIS_BOTTOM, VIRIDIS_TOP] = [
+  [68, 1, 84],
+  [253, 231, 37],
+];
 
 describe.skipIf(!chromiumPath && !process.env.CI)("the profile view", () => {
   let browser, viewer;
   beforeAll(async () => {
-    const capture = await timedCapture((rays, row) => ({ shaderTicks: rays.instance[row] === 2 ? 4096 : 128 }));
+    const capture = await timedCapture((rays, row) => ({
+      shaderTicks: rays.instance[row] === 2 ? 4096 : 128,
+    }));
     writeFileSync(FILE, await bytesFor(capture));
     [browser, viewer] = await Promise.all([launchBrowser(), startViewer(FILE)]);
   });
@@ -25,12 +30,19 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the profile view", () => {
     await page.getByRole("link", { name: "Flame chart" }).click();
 
     const bar = (name) => page.getByRole("button", { name });
-    const [pass, wall] = [await bar(/^pass: /).boundingBox(), await bar(/^wall 2 \(object\): 50.8%/).boundingBox()];
+    const [pass, wall] = [
+      await bar(/^pass: /).boundingBox(),
+      await bar(/^wall 2 \(object\): 50.8%/).boundingBox(),
+    ];
     expect(wall.width / pass.width).toBeCloseTo(0.508, 2);
-    await bar(/^wall 0 \(object\)/).first().click();
+    await bar(/^wall 0 \(object\)/)
+      .first()
+      .click();
     await settle(page);
     expect(parameter("focus")).toBe("0,1,0,0");
-    expect(await page.locator(".time-key strong").textContent()).toBe("camera.rgen:47 in shoot › mesh.rchit › wall 0");
+    expect(await page.locator(".time-key strong").textContent()).toBe(
+      "camera.rgen:47 in shoot › mesh.rchit › wall 0",
+    );
     const { width, height } = await canvas("Time heatmap").boundingBox();
     const wallAt = (index) => 0.5 + (((index - 1.5) / 4) * Math.min(width, height)) / width;
     const pixels = await pixelsOf(canvas("Time heatmap"));

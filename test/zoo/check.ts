@@ -1,11 +1,11 @@
 // Compares a capture with the known answers of a case.
 
-import { sitesOf } from "../../src/model/sites.ts";
 import assert from "node:assert/strict";
 import { NONE } from "../../src/model/common.ts";
 import { launchCoordinates, launchCount } from "../../src/model/dispatches.ts";
 import { RayFlag } from "../../src/model/flags.ts";
 import { OUTCOME_NAMES, RayKind } from "../../src/model/rays.ts";
+import { sitesOf } from "../../src/model/sites.ts";
 import { triangleCorners } from "../../src/model/structures.ts";
 
 const WALL_EDGE_X = 2;
@@ -109,7 +109,8 @@ async function checkDispatch(capture, { index, rays }, known, { walls = {}, trac
   if (known.unrecorded) return assert.deepEqual(rays, []);
   assert.deepEqual(rays, knownRays({ ...known, size, queries }, walls[blases[0]] ?? [0]));
   const sites = new Set();
-  for await (const batch of capture.readRays(index)) for (const site of batch.site) sites.add(sitesOf(capture, dispatch)[site]?.site);
+  for await (const batch of capture.readRays(index))
+    for (const site of batch.site) sites.add(sitesOf(capture, dispatch)[site]?.site);
   assert.ok(!sites.has(undefined), "a ray has no site");
   if (known.siteCount) assert.equal(sites.size, known.siteCount);
   if (!known.unprinted)

@@ -43,6 +43,7 @@ export class TimedPass {
   readonly nsPerTick: number | undefined;
   readonly #launchStage: number;
   readonly #raylessTicks: number;
+  readonly #squaredTicks: number;
 
   /** Nothing for a dispatch whose shaders were not timed. */
   static of(tables: ProfiledTables, index: DispatchIndex): TimedPass | undefined {
@@ -71,6 +72,7 @@ export class TimedPass {
     this.hasTraversal = clock.moveCount * recordedShare <= rayCount * MAX_MOVES_PER_RAY;
     this.#raylessTicks = clock.raylessTicks * keptShare;
     this.totalTicks = this.#raylessTicks + sumOf(this.counted(clock.sums), ({ ticks }) => ticks);
+    this.#squaredTicks = sumOf(this.counted(clock.sums), ({ squaredTicks }) => squaredTicks);
 
     const time = passTimes(tables).get(index);
     // Where the pass never ran without recording, the clocks say how much of it that was.
@@ -135,7 +137,10 @@ export class TimedPass {
     const lanes = sumOf(sums, ({ laneTicks }) => laneTicks) / ticks;
     return {
       share,
-      margin: (Z_95 * Math.sqrt(sumOf(sums, ({ squaredTicks }) => squaredTicks))) / this.totalTicks,
+      margin: this.#marginOf(
+        share,
+        sumOf(sums, ({ squaredTicks }) => squaredTicks),
+      ),
       timeNs: this.timeOf(share),
       callCount,
       nsPerCall:
@@ -198,6 +203,13 @@ export class TimedPass {
       lostRayCount > 0 &&
         `Shares are of the first ${formatShare(rayCount / (rayCount + lostRayCount), 0)} of the rays, as the others did not fit.`,
     ].flatMap((note) => note || []);
+  }
+
+  /** A lap of its own moves a share by what the others lack of the whole, and one of theirs by the share. */
+  #marginOf(share: number, squaredTicks: number): number {
+    const variance =
+      squaredTicks * (1 - share) ** 2 + Math.max(0, this.#squaredTicks - squaredTicks) * share ** 2;
+    return (Z_95 * Math.sqrt(variance)) / this.totalTicks;
   }
 
   readonly #callScales = new Map<string, number>();

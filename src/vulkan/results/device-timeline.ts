@@ -131,7 +131,8 @@ export class DeviceTimeline {
         details.submit = submit;
         details.label = operation.labels.path;
         if (operation.type === "dispatch") {
-          for (const used of [operation.pipeline, ...(operation.otherPipelines ?? [])]) tracepoints.keepPipeline(used?.record);
+          for (const used of [operation.pipeline, ...(operation.otherPipelines ?? [])])
+            tracepoints.keepPipeline(used?.record);
           if (operation.tracing && recorded) {
             details.dispatch = dispatchIndices[tracingCount];
             details.recording = true;

@@ -205,7 +205,10 @@ export class Execution {
       resolutionScale,
       tokensBefore,
       tlases: { ...this.#liveTlases, byDescriptor },
-      shaders: tokenShaders([pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []), rays.dispatch.clock !== undefined),
+      shaders: tokenShaders(
+        [pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []),
+        rays.dispatch.clock !== undefined,
+      ),
       silentOutcomes: silentOutcomes(bindingTables, pipeline),
     };
     return { rays, context, tokenCount, racingBuilds: new Set(this.#order.unawaited(kind).map(buildOf)) };

@@ -1,3 +1,4 @@
+import type { RayBatch } from "../../../../model/rays.ts";
 import { readPayloadFault } from "../../../../model/shader-times.ts";
 import { stageNames, stagesOf } from "../../../../model/sites.ts";
 import { counted } from "../../../../model/units.ts";
@@ -18,6 +19,11 @@ interface Tally {
   /** Every `step`-th of them. */
   examples: FaultyRay[];
   step: number;
+}
+
+/** A shader that is given NaN is not to blame for returning it. */
+function isFiniteRay({ origin, direction }: RayBatch, row: number): boolean {
+  return [0, 1, 2].every((axis) => Number.isFinite(origin[row * 3 + axis] + direction[row * 3 + axis]));
 }
 
 export const nanPayload: Rule = {
@@ -58,7 +64,7 @@ export const nanPayload: Rule = {
         if (!payloadFault || !shader) return;
         const known = new Map<number, Tally | undefined>();
         for (let row = 0; row < batch.count; row++) {
-          if (payloadFault[row] === 0) continue;
+          if (payloadFault[row] === 0 || !isFiniteRay(batch, row)) continue;
           const key = shader[row] * 256 + payloadFault[row];
           if (!known.has(key)) known.set(key, tallyOf(dispatch, shader[row], payloadFault[row]));
           const tally = known.get(key);
