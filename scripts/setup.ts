@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { findTarget } from "./build/native.ts";
 import {
   cacheFolders,
   findProgram,
@@ -10,6 +11,7 @@ import {
   toolchain,
   VALIDATION_MANIFEST,
 } from "./toolchain.ts";
+import { hasWineTools, installForWine } from "./wine.ts";
 
 interface Need {
   part: keyof Toolchain;
@@ -51,8 +53,9 @@ function missingNeeds(buildOnly: boolean): Need[] {
   return NEEDS.filter((need) => !found[need.part] && (need.forLayer || !buildOnly));
 }
 
+const conda = findProgram(["micromamba", "mamba", "conda"]);
+
 function installIntoCache(packages: string[]): void {
-  const conda = findProgram(["micromamba", "mamba", "conda"]);
   if (!conda || packages.length === 0) return;
   const { prefix } = cacheFolders();
   console.error(`Getting ${packages.join(", ")} from conda-forge into ${prefix}`);
@@ -105,7 +108,16 @@ if (process.platform === "linux") {
   const missing = missingNeeds(values["build-only"]);
   if (missing.length > 0) console.error(explain(missing));
   if (missing.length > 0 && values.require) process.exitCode = 1;
+  if (conda && !values["build-only"] && hasWineTools()) installForWine(conda);
+} else if (process.platform === "win32") {
+  if (!findTarget("windows")) {
+    console.error(
+      "Capture cannot be built until mingw-w64 (x86_64-w64-mingw32-gcc) is on PATH and the Vulkan SDK is installed.\n" +
+        "The package needs neither. Everything that reads, replays and views captures works without them.",
+    );
+    if (values.require) process.exitCode = 1;
+  }
 } else {
-  console.error("Capture needs Linux. Everything that reads, replays and views captures works here.");
+  console.error("Capture needs Linux or Windows. Everything that reads, replays and views captures works here.");
   if (values.require) process.exitCode = 1;
 }

@@ -3,6 +3,7 @@ import type { ByteSink } from "../model/bytes.ts";
 import type { CaptureTables } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import type { CaptureSink, Journal } from "../model/sink.ts";
+import { removeAtEnd } from "../vulkan/process/janitor.ts";
 import { PendingFile, type Replacing } from "./files.ts";
 
 /** Disk space set aside for the last tables, which say what fitted. */
@@ -39,8 +40,10 @@ export async function createCaptureFile(path: string, replacing?: Replacing): Pr
   // This also refuses a bad path before the program starts. The file itself waits for something to hold.
   const reserve = reserveSpace(path);
   let pending: PendingFile | undefined;
+  let removePartial: (() => void) | undefined;
   const file = (): PendingFile => {
     pending ??= new PendingFile(path, replacing);
+    removePartial ??= removeAtEnd(pending.temporaryPath);
     return pending;
   };
   const bytes: ByteSink = {
@@ -89,6 +92,7 @@ export async function createCaptureFile(path: string, replacing?: Replacing): Pr
       try {
         const saved = writer.finish(withCause(tables));
         file().commit();
+        removePartial?.();
         return saved;
       } catch (error) {
         if (!committed || !isDiskError(error)) throw error;
@@ -98,6 +102,7 @@ export async function createCaptureFile(path: string, replacing?: Replacing): Pr
     discard() {
       reserve.discard();
       pending?.discard();
+      removePartial?.();
     },
   };
 }

@@ -82,6 +82,38 @@ export function isSameFile(path: string, otherPath: string): boolean {
   }
 }
 
+function temporaryBeside(path: string): string {
+  return join(dirname(path), `rayscope-${randomBytes(6).toString("hex")}.partial`);
+}
+
+/** Windows does not rename over a file that is open, as in the viewer, but it does move that file aside. */
+function renameOver(from: string, to: string): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (process.platform !== "win32" || !statSync(to, { throwIfNoEntry: false })?.isFile()) throw error;
+    const aside = temporaryBeside(to);
+    renameSync(to, aside);
+    try {
+      renameSync(from, to);
+    } catch {
+      renameSync(aside, to);
+      throw error;
+    }
+    rmSync(aside);
+  }
+}
+
+/** Most programs on Windows lock what they have open. That is better said before the work than after it. */
+function refuseIfLocked(path: string): void {
+  try {
+    if (process.platform === "win32") renameSync(path, path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EBUSY")
+      throw new InputError(`${path}: cannot write it: another program has it open. Close it there.`, { cause: error });
+  }
+}
+
 export interface Replacing {
   /** A file that is there already is kept, with `.old` before its extension, as the new one takes its place. */
   keepsPrevious?: boolean;
@@ -104,12 +136,12 @@ export class PendingFile implements ByteSink {
     if (existing?.isFile() === false) {
       throw new InputError(`${path}: cannot write it: it is not a regular file. Choose another name.`);
     }
+    if (existing) refuseIfLocked(path);
     this.#name = path;
     this.#keepsPrevious = keepsPrevious;
     // As if it were written in place, a symbolic link stays a link, and a private file stays private.
     this.#finalPath = existing ? realpathSync(path) : path;
-    const temporaryName = `rayscope-${randomBytes(6).toString("hex")}.partial`;
-    this.#temporaryPath = join(dirname(this.#finalPath), temporaryName);
+    this.#temporaryPath = temporaryBeside(this.#finalPath);
     this.#cancelCleanUp = cleanUpAtEnd(() => this.discard());
     try {
       this.#descriptor = onFile(path, "write", () => openSync(this.#temporaryPath, "wx", existing?.mode));
@@ -117,6 +149,10 @@ export class PendingFile implements ByteSink {
       this.#cancelCleanUp();
       throw error;
     }
+  }
+
+  get temporaryPath(): string {
+    return this.#temporaryPath;
   }
 
   get sizeBytes(): number {
@@ -149,9 +185,9 @@ export class PendingFile implements ByteSink {
       if (this.#isPublished) return;
       if (this.#keepsPrevious && existsSync(this.#finalPath)) {
         const { dir, name, ext } = parse(this.#finalPath);
-        renameSync(this.#finalPath, join(dir, `${name}.old${ext}`));
+        renameOver(this.#finalPath, join(dir, `${name}.old${ext}`));
       }
-      renameSync(this.#temporaryPath, this.#finalPath);
+      renameOver(this.#temporaryPath, this.#finalPath);
       this.#isPublished = true;
     });
   }

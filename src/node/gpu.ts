@@ -3,12 +3,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, rmSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import type { Socket } from "node:net";
 import { DeviceError, type Gpu, NoDeviceError, type RunnerLink } from "../measure/runner.ts";
 import { messageSplitter } from "../model/wire.ts";
-import { makePrivateFolder } from "../vulkan/process/platform.ts";
+import { bundledPath, crashOf, makePrivateFolder, system } from "../vulkan/process/platform.ts";
 
 export interface GpuOptions extends Pick<Gpu, "device"> {
   /** Added to this process's, for the driver. */
@@ -17,10 +15,7 @@ export interface GpuOptions extends Pick<Gpu, "device"> {
   onOutput?(text: string): void;
 }
 
-/** The path holds from the sources too. */
-const BUNDLED_RUNNER = fileURLToPath(
-  new URL(`../../dist/runner/${process.arch}/rayscope-runner`, import.meta.url),
-);
+const LAST_OUTPUT_MS = 1000;
 
 async function startRunner(path: string, options: GpuOptions): Promise<RunnerLink> {
   if (!existsSync(path)) {
@@ -30,24 +25,29 @@ async function startRunner(path: string, options: GpuOptions): Promise<RunnerLin
   }
   const { environment, onOutput = (text) => process.stderr.write(text) } = options;
   const folder = makePrivateFolder();
-  const address = join(folder, "socket");
-  const server = createServer().listen(address);
+  let accept: (socket: Socket) => void;
+  const accepted = new Promise<Socket>((resolve) => {
+    accept = resolve;
+  });
+  const { server, address } = system.listen(folder, (socket) => accept(socket));
   const child = spawn(path, [address], {
     env: { ...process.env, ...environment },
     stdio: ["ignore", "pipe", "pipe"],
+    windowsHide: true,
   });
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", onOutput);
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding("utf8").on("data", onOutput);
+    // A process that the driver has started may keep the stream open for good.
+    child.on("exit", () => setTimeout(() => stream.destroy(), LAST_OUTPUT_MS).unref());
+  }
   const ended = once(child, "close").then(
     ([status, signal]) =>
       new DeviceError(
-        `The process that drives the GPU ended with ${signal ?? `status ${status}`}: ${signal === "SIGKILL" ? "the machine may be out of memory" : "its driver may have crashed"}.`,
+        `The process that drives the GPU ended with ${crashOf({ status, signal }) ?? `status ${status}`}: ${signal === "SIGKILL" ? "the machine may be out of memory" : "its driver may have crashed"}.`,
       ),
     (error: Error) => new DeviceError(`The runner of measure could not be started: ${error.message}`),
   );
-  const socket = await Promise.race([
-    once(server, "connection").then(([accepted]) => accepted as Socket),
-    ended,
-  ]).finally(() => {
+  const socket = await Promise.race([accepted, ended]).finally(() => {
     server.close();
     rmSync(folder, { recursive: true, force: true });
   });
@@ -83,5 +83,5 @@ export function gpuWithRunner(path: string, options: GpuOptions): Gpu {
 
 /** This machine's GPU, for `measure` and `check`. Nothing starts until one of them needs it. */
 export function localGpu(options: GpuOptions = {}): Gpu {
-  return gpuWithRunner(BUNDLED_RUNNER, options);
+  return gpuWithRunner(bundledPath("runner"), options);
 }

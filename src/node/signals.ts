@@ -1,6 +1,8 @@
+import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
 
-export const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** On Windows, SIGHUP is a closed console and SIGBREAK is Ctrl-Break. Elsewhere the last never comes. */
+export const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"] as const;
 
 const TURN_MS = 100;
 let nextTurnMs = 0;
@@ -24,6 +26,8 @@ function onEndingSignal(signal: NodeJS.Signals): void {
   // A program that handles the signal itself may mean to finish its files.
   if (process.listenerCount(signal) > 1) return;
   cleanUpAll();
+  // Windows has no signals to raise again.
+  if (process.platform === "win32") process.exit(128 + constants.signals[signal]);
   process.kill(process.pid, signal);
 }
 

@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import { errorMessage, InputError } from "../model/errors.ts";
 import { loadContentHasher } from "../model/hashes.ts";
 import type { CaptureSink } from "../model/sink.ts";
@@ -6,9 +5,11 @@ import { counted } from "../model/units.ts";
 import type { WarningLog } from "../model/warnings.ts";
 import { Recorder } from "../recorder/recorder.ts";
 import { explainNoDevice } from "./process/diagnosis.ts";
+import { removeAtEnd } from "./process/janitor.ts";
 import {
   bundledLayerPath,
   checkCanCapture,
+  crashOf,
   type LaunchedProgram,
   launch,
   makePrivateFolder,
@@ -42,8 +43,9 @@ export interface CaptureResult<Saved> extends ProgramEnd {
   stopped: boolean;
 }
 
-export function describeEnd({ status, signal }: ProgramEnd): string {
-  return signal ? `was killed by ${signal}` : `exited with status ${status}`;
+export function describeEnd(end: ProgramEnd): string {
+  const crash = crashOf(end);
+  return crash ? `was killed by ${crash}` : `exited with status ${end.status}`;
 }
 
 function explainNothingCaptured(shared: SharedState, warnings: WarningLog, programFailed: boolean): string {
@@ -110,7 +112,7 @@ export async function captureProgram<Saved>(
   const hash = await loadContentHasher();
 
   const folder = makePrivateFolder();
-  const cleanUps: (() => unknown)[] = [() => rmSync(folder, { recursive: true, force: true })];
+  const cleanUps: (() => unknown)[] = [removeAtEnd(folder)];
   try {
     const [link, pool] = [new Link(folder, settings), new JobPool()];
     cleanUps.push(
@@ -125,6 +127,7 @@ export async function captureProgram<Saved>(
       headless,
       layerPath,
       connect: (line) => link.connect(line),
+      hasTraced: () => link.shared.read("tracingSubmitCount") > 0,
       onLingering: () =>
         onNote?.("the program has ended; waiting for the processes that it started (Ctrl-C stops)"),
     });

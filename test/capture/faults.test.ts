@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { memorySink } from "../../src/model/sink.ts";
 import { openFile } from "../../src/node/files.ts";
 import { captureProgram } from "../../src/vulkan/capture-program.ts";
@@ -124,6 +124,13 @@ describeWithVulkan("processes", () => {
     expect((await rayscopeJson(["info", scratch("late.rayscope")])).summary.tlasCount).toBe(2);
   });
 
+  it("follows a launcher that passes on no streams, and whose own device traces nothing", async () => {
+    const script = '"$0" "$1"; (sleep 1; "$0") </dev/null >/dev/null 2>&1 3>&- & exit 0';
+    const output = scratch("detached.rayscope");
+    const { status, stderr } = await rayscope(["capture", "-o", output, "--", "sh", "-c", script, ...BUILDS_ONLY], { env });
+    expect([status, stderr]).toEqual([0, expect.stringContaining("(54 rays")]);
+  });
+
   it("records the programs of a script one after another", async () => {
     const script = ["sh", "-c", '"$0" "$1" && "$0" "$1"', ...BUILDS_ONLY];
     await rayscope(["capture", "-o", scratch("two.rayscope"), "--frame", "0", "--", ...script], { env });
@@ -150,6 +157,8 @@ describeWithVulkan("processes", () => {
     host.kill("SIGKILL");
     await watch(host.stderr, { text: log.text }, "ended");
     expect(log.text).toMatch(/the program runs on without it\.\nended 0/);
+    const leftovers = () => readdirSync(scratch()).filter((name) => name.startsWith("rayscope-"));
+    await vi.waitFor(() => expect(leftovers()).toEqual([]), 60_000);
   });
 
   it("says that the layer timed out, where a stopped host kept it from its shaders", async () => {

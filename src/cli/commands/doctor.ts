@@ -7,6 +7,12 @@ const DETAIL_INDENT = 21;
 
 const yesOrNo = (value: boolean): string => (value ? "yes" : "no");
 
+/** Lines after the first are commands, which must stay whole to be copied. */
+function remedyLines(remedy: string): string[] {
+  const [text, ...commands] = remedy.split("\n");
+  return [...wrapped(text, DETAIL_INDENT), ...commands];
+}
+
 export const doctorCommand = new Command("doctor")
   .summary("check that this machine can capture")
   .description("check that this machine can capture, and say what to install if not")
@@ -23,7 +29,7 @@ export const doctorCommand = new Command("doctor")
 
     const checks = diagnosis.checks.flatMap(({ name, ok, detail, remedy }) => [
       `${ok ? colors.green("ok     ") : colors.red("FAILED ")} ${name.padEnd(12)} ${plain(detail)}`,
-      ...(remedy ? wrapped(remedy, DETAIL_INDENT) : []).map((line) => " ".repeat(DETAIL_INDENT) + line),
+      ...(remedy ? remedyLines(remedy) : []).map((line) => " ".repeat(DETAIL_INDENT) + line),
     ]);
     const devices = table(diagnosis.devices, [
       { title: "Device", cell: (device) => device.name },

@@ -1,11 +1,21 @@
 // Finds out whether this machine can capture, and what to do where it cannot.
 
-import { existsSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Message } from "../protocol/messages.ts";
 import { Link } from "../transport/link.ts";
 import { layerSettings } from "../transport/settings.ts";
-import { bundledLayerPath, launch, makePrivateFolder, type ProgramEnd } from "./platform.ts";
+import { removeAtEnd } from "./janitor.ts";
+import {
+  bundledLayerPath,
+  bundledPath,
+  crashOf,
+  isSupportedSystem,
+  launch,
+  makePrivateFolder,
+  type ProgramEnd,
+  system,
+} from "./platform.ts";
 
 export interface Check {
   name: "system" | "layer" | "loader" | "drivers" | "ray tracing" | "layer loads";
@@ -39,8 +49,6 @@ interface Probe {
 }
 
 const PROBE_TIMEOUT_MS = 60_000;
-const LAVAPIPE =
-  "lavapipe, the software driver of Mesa 24.1 or later (mesa-vulkan-drivers, or mesa-lavapipe from conda-forge)";
 
 function hasDevice({ spool }: Link): boolean {
   for (let packet = spool.next(); packet; packet = spool.next())
@@ -52,10 +60,15 @@ function hasDevice({ spool }: Link): boolean {
 async function runProbe(environment: NodeJS.ProcessEnv, layerPath: string): Promise<Probe> {
   const folder = makePrivateFolder();
   const reportPath = join(folder, "report");
-  const probePath = join(dirname(bundledLayerPath()), "probe.so");
+  const removeFolder = removeAtEnd(folder);
   const link = new Link(folder, layerSettings({}));
   const program = launch({
-    command: [process.execPath, "-e", "process.dlopen({ exports: {} }, process.argv[1])", probePath],
+    command: [
+      process.execPath,
+      "-e",
+      "process.dlopen({ exports: {} }, process.argv[1])",
+      bundledPath("probe"),
+    ],
     environment: { ...environment, RAYSCOPE_PROBE_FILE: reportPath },
     folder,
     headless: false,
@@ -91,7 +104,7 @@ async function runProbe(environment: NodeJS.ProcessEnv, layerPath: string): Prom
     clearTimeout(timeout);
     program.close();
     await link.close();
-    rmSync(folder, { recursive: true, force: true });
+    removeFolder();
   }
 }
 
@@ -103,55 +116,62 @@ function checkInstallation(layerPath: string): Check[] {
   return [
     check(
       "system",
-      process.platform === "linux",
-      `Linux on ${process.arch}, Node ${process.versions.node}`,
-      `capture needs Linux, and this is ${process.platform}`,
-      "Capture on Linux and open the file here, or use `rayscope trace` on a scene file.",
+      isSupportedSystem,
+      `${system.name} on ${process.arch}, Node ${process.versions.node}`,
+      `capture needs Linux or Windows, and this is ${process.platform}`,
+      "Capture on one of those and open the file here, or use `rayscope trace` on a scene file.",
     ),
     check(
       "layer",
       existsSync(layerPath),
       layerPath,
       `the capture layer was not built for ${process.arch}`,
-      "Install a C compiler, Vulkan 1.4 headers and glslang (or the compiler and micromamba), then install rayscope again from its repository.",
+      `${system.advice.getCompiler}, then install rayscope again from its repository.`,
     ),
   ];
 }
 
-function checkVulkan({ loaderVersion, devices, results, layerAnswered, end }: Probe): Check[] {
+function checkVulkan(
+  { loaderVersion, devices, results, layerAnswered, end }: Probe,
+  layerPath: string,
+): Check[] {
   const tracing = devices.filter((device) => device.rayTracingPipelines || device.rayQueries);
-  const crash = end.signal ? `; a driver or layer crashed with ${end.signal}` : "";
+  const { advice } = system;
+  const crash = crashOf(end) ? `; a driver or layer crashed with ${crashOf(end)}` : "";
+  const ignored =
+    loaderVersion && results.includes(0) ? advice.whyIgnored(loaderVersion, layerPath) : undefined;
   const failure = results.includes(0)
-    ? "the loader did not load it"
+    ? (ignored?.cause ?? "the loader did not load it")
     : `no ray tracing device could be created (VkResult ${results.join(", ")})`;
   return [
     check(
       "loader",
       loaderVersion !== undefined,
       `Vulkan ${loaderVersion}`,
-      "libvulkan.so.1 was not found",
-      "Install the Vulkan loader (libvulkan1 or vulkan-loader).",
+      `${advice.loaderFile} was not found`,
+      advice.getLoader,
     ),
     check(
       "drivers",
       devices.length > 0,
       devices.map((device) => device.name).join(", "),
       `the Vulkan loader found no driver${crash}`,
-      `Install your GPU's Vulkan driver, or ${LAVAPIPE}. If VK_DRIVER_FILES is set, check its path.`,
+      `${advice.getDriver} If VK_DRIVER_FILES is set, check its path.`,
     ),
     check(
       "ray tracing",
       tracing.length > 0,
       tracing.map((device) => device.name).join(", "),
       `no Vulkan driver here supports ray tracing${crash}`,
-      `Update the GPU's driver, or install ${LAVAPIPE}.`,
+      advice.getRayTracing,
     ),
     check(
       "layer loads",
       layerAnswered,
       "it loaded and answered",
       `the capture layer did not answer: ${failure}${crash}`,
-      "Unset RAYSCOPE_DISABLE and VK_LOADER_LAYERS_DISABLE. Capturing with VK_LOADER_DEBUG=layer shows the loader's reason.",
+      ignored?.remedy ??
+        "Unset RAYSCOPE_DISABLE and VK_LOADER_LAYERS_DISABLE. Capturing with VK_LOADER_DEBUG=layer shows the loader's reason.",
     ),
   ];
 }
@@ -162,7 +182,7 @@ export async function diagnose(
 ): Promise<Diagnosis> {
   const installation = checkInstallation(layerPath);
   const probe = installation.every(({ ok }) => ok) ? await runProbe(environment, layerPath) : undefined;
-  const checks = [...installation, ...(probe ? checkVulkan(probe) : [])];
+  const checks = [...installation, ...(probe ? checkVulkan(probe, layerPath) : [])];
   const failed = checks.findIndex(({ ok }) => !ok);
   return {
     canCapture: failed < 0,

@@ -1,15 +1,17 @@
-// Processes and sockets: all of capture that depends on the operating system.
+// Runs a program under the layer, on whichever system this is.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
-import { tmpdir } from "node:os";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
 import { errorMessage, InputError } from "../../model/errors.ts";
 import { Variable } from "../protocol/messages.ts";
+import { linux } from "./linux/system.ts";
+import type { ProcessTree, ProgramEnd, ProgramOptions, System } from "./system.ts";
+import { windows } from "./windows/system.ts";
+
+export type { ProgramEnd };
 
 /** The host's end of one connection from the layer. Neither of these throws. */
 export interface Peer {
@@ -23,21 +25,10 @@ export interface Line {
   hangUp(): void;
 }
 
-export interface ProgramEnd {
-  status: number | null;
-  signal: NodeJS.Signals | null;
-}
-
-export interface LaunchOptions {
-  command: string[];
-  /** From `makePrivateFolder`. */
-  folder: string;
-  environment: NodeJS.ProcessEnv;
-  headless: boolean;
-  /** Drops what the program prints. */
-  silent?: boolean;
-  layerPath: string;
+export interface LaunchOptions extends ProgramOptions {
   connect(line: Line): Peer;
+  /** Until it has, the game may be yet to come: a launcher, too, may look at the GPU. */
+  hasTraced?(): boolean;
   /** The program has ended, but processes that it started have not. */
   onLingering(): void;
 }
@@ -51,123 +42,73 @@ export interface LaunchedProgram {
   close(): void;
 }
 
-const LAYER_NAME = "VK_LAYER_RAYSCOPE_capture";
+export const system: System = process.platform === "win32" ? windows : linux;
+export const isSupportedSystem = process.platform === "linux" || process.platform === "win32";
 
-// sockaddr_un holds 108 bytes, of which the private folder and the socket's name take some.
-const MAX_SOCKET_FOLDER_BYTES = 70;
 // Enough for the layer's manifest and settings.
 const MIN_FREE_BYTES = 1 << 12;
-const KILL_AFTER_MS = 5000;
 const LINGER_NOTE_MS = 500;
+// Windows gives a process that crashes the code of the exception as its status.
+const MIN_CRASH_STATUS = 0xc0000000;
 
-/** The layer that came with this package. The path holds from the sources too. */
-export function bundledLayerPath(): string {
+/** Native code that came with this package. The path holds from the sources too. */
+export function bundledPath(file: keyof System["files"]): string {
+  const folder = file === "runner" ? "runner" : "layer";
   return fileURLToPath(
-    new URL(`../../../dist/layer/${process.arch}/libVkLayer_rayscope.so`, import.meta.url),
+    new URL(`../../../dist/${folder}/${process.arch}/${system.files[file]}`, import.meta.url),
   );
 }
 
+export function bundledLayerPath(): string {
+  return bundledPath("layer");
+}
+
 export function checkCanCapture(layerPath: string): void {
-  if (process.platform !== "linux")
-    throw new InputError("capture needs Linux. Every other command works here.");
+  if (!isSupportedSystem)
+    throw new InputError("capture needs Linux or Windows. Every other command works here.");
   if (!existsSync(layerPath))
     throw new InputError(
       "the capture layer has not been built. Run `rayscope doctor` to see what is missing.",
     );
 }
 
-/** A folder that only this user can enter, short enough to hold a socket. */
+/** The signal or the exception that ended a process, if one did. */
+export function crashOf({ status, signal }: ProgramEnd): string | undefined {
+  const isException = status !== null && status >= MIN_CRASH_STATUS && status < MIN_CRASH_STATUS + 0x10000;
+  return signal ?? (isException ? `exception 0x${status.toString(16).toUpperCase()}` : undefined);
+}
+
+/** A folder that only this user can enter. */
 export function makePrivateFolder(): string {
-  const parent = Buffer.byteLength(tmpdir()) > MAX_SOCKET_FOLDER_BYTES ? "/tmp" : tmpdir();
+  const parent = system.temporaryFolder();
   let folder: string | undefined;
   try {
-    folder = mkdtempSync(join(parent, "rayscope-"));
+    folder = system.makeFolder(parent);
     writeFileSync(join(folder, "room"), new Uint8Array(MIN_FREE_BYTES));
     rmSync(join(folder, "room"));
     return folder;
   } catch (error) {
     if (folder) rmSync(folder, { recursive: true, force: true });
+    if (error instanceof InputError) throw error;
     const cause =
       getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? errorMessage(error);
     throw new InputError(
-      `${parent}: cannot keep temporary files there: ${cause}. Set TMPDIR to another folder.`,
+      `${parent}: cannot keep temporary files there: ${cause}. Set ${system.temporaryVariable} to another folder.`,
     );
-  }
-}
-
-/**
- * Installs the layer as an implicit one, for processes with the returned environment alone. Every loader
- * looks in XDG_DATA_DIRS, and only an implicit layer can offer the headless surface extension.
- */
-function layerEnvironment(
-  folder: string,
-  options: Pick<LaunchOptions, "environment" | "headless" | "layerPath">,
-): NodeJS.ProcessEnv {
-  const surfaces = [
-    { name: "VK_KHR_surface", spec_version: "25" },
-    { name: "VK_EXT_headless_surface", spec_version: "1" },
-  ];
-  const layer = {
-    name: LAYER_NAME,
-    type: "GLOBAL",
-    library_path: options.layerPath,
-    api_version: "1.4.0",
-    implementation_version: "1",
-    description: "rayscope capture",
-    disable_environment: { RAYSCOPE_DISABLE: "1" },
-    ...(options.headless && { instance_extensions: surfaces }),
-  };
-  const manifests = join(folder, "vulkan/implicit_layer.d");
-  mkdirSync(manifests, { recursive: true });
-  writeFileSync(join(manifests, "rayscope.json"), JSON.stringify({ file_format_version: "1.2.0", layer }));
-
-  const environment = { ...options.environment };
-  environment.XDG_DATA_DIRS = `${folder}:${environment.XDG_DATA_DIRS || "/usr/local/share:/usr/share"}`;
-  // This variable replaces the loader's search.
-  if (environment.VK_IMPLICIT_LAYER_PATH) environment.VK_IMPLICIT_LAYER_PATH += `:${manifests}`;
-  environment[Variable.socket] = join(folder, "socket");
-  environment[Variable.folder] = folder;
-  environment[Variable.headless] = options.headless ? "1" : undefined;
-  if (options.headless && !environment.DISPLAY && !environment.WAYLAND_DISPLAY)
-    environment.SDL_VIDEODRIVER ??= "offscreen";
-  return environment;
-}
-
-function describeSpawnFailure(program: string, error: NodeJS.ErrnoException): InputError {
-  if (error.code === "ENOENT") {
-    const local = !program.includes("/") && existsSync(program);
-    return new InputError(
-      `${program}: no such program. ${local ? `Write ./${program} for the one in this folder.` : "Check the path."}`,
-    );
-  }
-  if (error.code === "EACCES")
-    return new InputError(`${program}: it is not executable. Check the path, or run chmod +x on it.`);
-  return new InputError(`${program}: could not be started: ${error.message}`);
-}
-
-/** In a sandbox a process has another number than here, where that number may be a stranger's. */
-function signalIfLaunched(processId: number, folder: string, signal: NodeJS.Signals): void {
-  try {
-    if (readFileSync(`/proc/${processId}/environ`, "utf8").includes(folder)) process.kill(processId, signal);
-  } catch {
-    // It has ended already.
   }
 }
 
 /** Starts a program under the layer. Its standard streams are this process's own. */
 export function launch(options: LaunchOptions): LaunchedProgram {
-  const { folder } = options;
-  const environment = layerEnvironment(folder, options);
   const sockets = new Set<Socket>();
   const timers: NodeJS.Timeout[] = [];
-  let hasConnected = false;
   let stopping = false;
   let end: ProgramEnd | undefined;
   let hasDescendants = true;
+  let isClosed = false;
   let settle = (): void => {};
 
-  const server = createServer((socket) => {
-    hasConnected = true;
+  const { server, address } = system.listen(options.folder, (socket) => {
     sockets.add(socket);
     const peer = options.connect({ send: (bytes) => socket.write(bytes), hangUp: () => socket.destroy() });
     socket.on("data", peer.receive);
@@ -178,56 +119,57 @@ export function launch(options: LaunchOptions): LaunchedProgram {
       sockets.delete(socket);
       settle();
     });
-  }).listen(environment[Variable.socket]);
+  });
 
-  const [program, ...args] = options.command;
-  const streams = options.silent ? "ignore" : "inherit";
-  // Processes that the program starts inherit the fourth stream, so its end says that a launcher's game is over too.
-  const child = spawn(program, args, { env: environment, stdio: [streams, streams, streams, "pipe"] });
-  const lifeline = child.stdio[3] as Socket | null;
+  let tree: ProcessTree;
+  try {
+    const environment = {
+      ...options.environment,
+      ...system.layerVariables(options),
+      [Variable.socket]: address,
+      [Variable.folder]: options.folder,
+      [Variable.headless]: options.headless ? "1" : undefined,
+    };
+    tree = system.start({ ...options, environment });
+  } catch (error) {
+    server.close();
+    throw error;
+  }
 
   const ended = new Promise<ProgramEnd>((resolve, reject) => {
+    const isOver = (): boolean =>
+      sockets.size === 0 && (isClosed || stopping || !hasDescendants || options.hasTraced?.() === true);
     // Waiting for a turn of the event loop lets a connection that is already on its way arrive.
-    settle = () =>
-      void setImmediate(
-        () => end && sockets.size === 0 && (hasConnected || stopping || !hasDescendants) && resolve(end),
-      );
+    settle = () => void setImmediate(() => end && isOver() && resolve(end));
     server.on("error", reject);
-    child.on("error", (error) => reject(describeSpawnFailure(program, error)));
-    child.on("exit", (status, signal) => {
-      end = { status, signal };
-      timers.push(setTimeout(() => hasDescendants && !stopping && options.onLingering(), LINGER_NOTE_MS));
+    tree.programEnded.then((programEnd) => {
+      end = programEnd;
+      if (!isClosed)
+        timers.push(setTimeout(() => hasDescendants && !stopping && options.onLingering(), LINGER_NOTE_MS));
+      settle();
+    }, reject);
+    void tree.allEnded.then(() => {
+      hasDescendants = false;
       settle();
     });
-    if (lifeline) {
-      void once(lifeline.resume(), "close")
-        .catch(() => {})
-        .then(() => {
-          hasDescendants = false;
-          settle();
-        });
-    }
   });
 
   function close(): void {
+    isClosed = true;
     for (const timer of timers) clearTimeout(timer);
-    for (const socket of [...sockets, lifeline]) socket?.destroy();
+    for (const socket of sockets) socket.destroy();
     server.close();
-    child.unref();
+    tree.release();
   }
 
   function stop(processId?: number): void {
-    const signalAll = (which: NodeJS.Signals): void => {
-      if (processId && processId !== child.pid) signalIfLaunched(processId, folder, which);
-      child.kill(which);
-    };
-    signalAll("SIGTERM");
+    tree.stop(processId);
     stopping = true;
     const insist = (): void => {
-      signalAll("SIGKILL");
+      tree.kill(processId);
       for (const socket of sockets) socket.destroy();
     };
-    timers.push(setTimeout(insist, KILL_AFTER_MS).unref());
+    timers.push(setTimeout(insist, system.graceMs).unref());
     settle();
   }
 
