@@ -118,6 +118,8 @@ if (process.platform === "linux") {
     if (values.require) process.exitCode = 1;
   }
 } else {
-  console.error("Capture needs Linux or Windows. Everything that reads, replays and views captures works here.");
+  console.error(
+    "Capture needs Linux or Windows. Everything that reads, replays and views captures works here.",
+  );
   if (values.require) process.exitCode = 1;
 }

@@ -17,16 +17,17 @@ function node(...args: string[]): void {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const canCapture =
-  existsSync(fromRoot(EXAMPLE)) && spawnSync(process.execPath, [CLI, "doctor"], options).status === 0;
+const hasExample = existsSync(fromRoot(EXAMPLE));
+const canCapture = hasExample && spawnSync(process.execPath, [CLI, "doctor"], options).status === 0;
 if (canCapture) {
   console.error("Capturing the example path tracer.");
   node(CLI, "capture", "-o", CAPTURE, "--", EXAMPLE, "--output", PICTURE);
   node(CLI, "info", CAPTURE);
 } else {
-  console.error(
-    `Vulkan ray tracing is not available (\`node ${CLI} doctor\` says why), so the embedded tracer runs instead.`,
-  );
+  const cause = hasExample
+    ? `Vulkan ray tracing is not available (\`node ${CLI} doctor\` says why)`
+    : "The Vulkan example was not built";
+  console.error(`${cause}, so the embedded tracer runs instead.`);
   node("--import", "tsx", "examples/scenes/garden.ts", "build/garden.glb");
   node(CLI, "trace", "build/garden.glb", "-o", CAPTURE, "--image", PICTURE);
 }

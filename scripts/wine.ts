@@ -11,7 +11,10 @@ export const WINDOWS_NODE = join(FOLDER, "node/node.exe");
 export const WINDOWS_MODULES = join(FOLDER, "node_modules");
 
 export function hasWineTools(): boolean {
-  return process.arch === "x64" && [findProgram(["wine"]), findProgram(["Xvfb"]), toolchain().windowsCompiler].every(Boolean);
+  return (
+    process.arch === "x64" &&
+    [findProgram(["wine"]), findProgram(["Xvfb"]), toolchain().windowsCompiler].every(Boolean)
+  );
 }
 
 export function installForWine(conda: string): void {

@@ -110,7 +110,9 @@ function refuseIfLocked(path: string): void {
     if (process.platform === "win32") renameSync(path, path);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "EBUSY")
-      throw new InputError(`${path}: cannot write it: another program has it open. Close it there.`, { cause: error });
+      throw new InputError(`${path}: cannot write it: another program has it open. Close it there.`, {
+        cause: error,
+      });
   }
 }
 

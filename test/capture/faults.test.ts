@@ -127,7 +127,10 @@ describeWithVulkan("processes", () => {
   it("follows a launcher that passes on no streams, and whose own device traces nothing", async () => {
     const script = '"$0" "$1"; (sleep 1; "$0") </dev/null >/dev/null 2>&1 3>&- & exit 0';
     const output = scratch("detached.rayscope");
-    const { status, stderr } = await rayscope(["capture", "-o", output, "--", "sh", "-c", script, ...BUILDS_ONLY], { env });
+    const { status, stderr } = await rayscope(
+      ["capture", "-o", output, "--", "sh", "-c", script, ...BUILDS_ONLY],
+      { env },
+    );
     expect([status, stderr]).toEqual([0, expect.stringContaining("(54 rays")]);
   });
 

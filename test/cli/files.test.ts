@@ -5,6 +5,7 @@ import {
   chmodSync,
   copyFileSync,
   existsSync,
+  linkSync,
   lstatSync,
   mkdirSync,
   readdirSync,
@@ -17,7 +18,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeEach, describe, expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
-import { CLI, rayscope, run, scratchFolder } from "../support/cli.ts";
+import { CLI, isUnix, rayscope, run, scratchFolder } from "../support/cli.ts";
 import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";
 
 const scratch = scratchFolder();
@@ -50,19 +51,21 @@ async function statusWithClosed(stream, args, env = {}) {
 }
 
 describe("a good file outlives", () => {
-  it.each([
-    ...["rayscope", "rra", "rgp", "pftrace", "txt", "parquet", "csv", "glb", "png", "html"].map(
-      (extension) => [`out.${extension}`, ["export", CAPTURE, "-o"]],
-    ),
-    ["out.rayscope", ["trace", SCENE, "--size", "64x64", "-o"]],
-  ])("a failed write of %s by %j", async (output, args) => {
+  it
+    .runIf(isUnix)
+    .each([
+      ...["rayscope", "rra", "rgp", "pftrace", "txt", "parquet", "csv", "glb", "png", "html"].map(
+        (extension) => [`out.${extension}`, ["export", CAPTURE, "-o"]],
+      ),
+      ["out.rayscope", ["trace", SCENE, "--size", "64x64", "-o"]],
+    ])("a failed write of %s by %j", async (output, args) => {
     writeFileSync(inFolder(output), GOOD);
     const { status, stderr } = await inShell('trap "" XFSZ; ulimit -f 1; exec "$@"', [...args, output]);
     expect(stderr).toBe(`rayscope: ${output}: cannot write it: file too large. Choose another place.\n`);
     expect([status, readFileSync(inFolder(output), "utf8"), partialFiles()]).toEqual([2, GOOD, []]);
   });
 
-  it.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s", async (signal) => {
+  it.runIf(isUnix).each(["SIGINT", "SIGTERM", "SIGHUP"])("%s", async (signal) => {
     const outputs = ["out.rayscope", "out.png"];
     for (const name of outputs) writeFileSync(inFolder(name), GOOD);
     const args = ["trace", SCENE, "--samples", "1000", "-o", outputs[0], "--image", outputs[1]];
@@ -81,7 +84,7 @@ describe("a good file outlives", () => {
     [["trace", SCENE, "-o", SCENE], SCENE],
     [["capture", "-o", SCENE, "--", "./game", SCENE], SCENE],
   ])("%j, which names it as input and output", async (args, input) => {
-    symlinkSync(CAPTURE, inFolder("link.rayscope"));
+    (isUnix ? symlinkSync : linkSync)(inFolder(CAPTURE), inFolder("link.rayscope"));
     const before = statSync(inFolder(input)).ino;
     const { status, stderr } = await rayscope(args, { cwd });
     expect(stderr).toContain("the output would replace the input");
@@ -89,7 +92,7 @@ describe("a good file outlives", () => {
   });
 });
 
-it("writes through a symbolic link, and keeps a private file private", async () => {
+it.runIf(isUnix)("writes through a symbolic link, and keeps a private file private", async () => {
   writeFileSync(inFolder("target.csv"), GOOD);
   chmodSync(inFolder("target.csv"), 0o600);
   symlinkSync("target.csv", inFolder("link.csv"));
@@ -124,7 +127,7 @@ describe("a stream that cannot be written", () => {
 });
 
 it("names a temporary folder that is missing", async () => {
-  const env = { TMPDIR: inFolder("gone") };
+  const env = { TMPDIR: inFolder("gone"), TEMP: inFolder("gone") };
   const { status, stderr } = await rayscope(["query", CAPTURE, "SELECT 1"], { cwd, env });
   expect(stderr).toMatch(/^rayscope: .*gone: cannot write it: no such file/);
   expect(status).toBe(2);

@@ -26,7 +26,7 @@ it.skipIf(!chromiumPath && !process.env.CI)(
   "works in a browser, bundled by Vite with no settings",
   async () => {
     mkdirSync(scratch("node_modules"));
-    symlinkSync(fromRoot(), scratch("node_modules/rayscope"));
+    symlinkSync(fromRoot(), scratch("node_modules/rayscope"), "junction");
     writeFileSync(scratch("index.html"), PAGE);
     const config = { root: scratch(), configFile: false, logLevel: "error" };
     await build(config);

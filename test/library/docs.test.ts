@@ -13,7 +13,7 @@ const examples = [...page.matchAll(/^## (.*?)\n.*?^```js\n(.*?)^```/gms)].map(([
 
 beforeAll(() => {
   mkdirSync(scratch("node_modules"));
-  symlinkSync(fromRoot(), scratch("node_modules/rayscope"));
+  symlinkSync(fromRoot(), scratch("node_modules/rayscope"), "junction");
   writeFileSync(scratch("game"), `#!/bin/sh\nexec "${programPath("known-answer")}" --no-trace >/dev/null\n`, {
     mode: 0o755,
   });

@@ -1,9 +1,9 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, posix } from "node:path";
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
-import { run, scratchFolder } from "../support/cli.ts";
-import { describeWithVulkan } from "../support/vulkan.ts";
+import { isUnix, run, scratchFolder } from "../support/cli.ts";
+import { describeWithVulkan, tools } from "../support/vulkan.ts";
 
 const manifest = JSON.parse(readFileSync(fromRoot("package.json"), "utf8"));
 const scratch = scratchFolder();
@@ -15,6 +15,8 @@ beforeAll(async () => {
     ["pack", "--dry-run", "--ignore-scripts", "--foreground-scripts=false", "--json"],
     {
       cwd: fromRoot(),
+      // There npm is a batch file.
+      shell: !isUnix,
     },
   );
   expect(status, stderr).toBe(0);
@@ -90,13 +92,34 @@ it.each([
   for (const name of options.types) {
     const link = inProject("node_modules/@types", name);
     mkdirSync(dirname(link));
-    symlinkSync(fromRoot("node_modules/@types", name), link);
+    symlinkSync(fromRoot("node_modules/@types", name), link, "junction");
   }
   const compilerOptions = { ...options, moduleResolution, target: "es2023", strict: true, noEmit: true };
   writeFileSync(inProject("tsconfig.json"), JSON.stringify({ compilerOptions }));
   writeFileSync(inProject("main.mts"), code);
   const compiler = fromRoot("node_modules/typescript/bin/tsc");
   expect(await run(process.execPath, [compiler, "-p", inProject()])).toMatchObject({ status: 0, stdout: "" });
+});
+
+it("is not packed without the code for Windows", async () => {
+  const build = ["--import", "tsx", "scripts/build.ts", "windows"];
+  const buildBare = (event) =>
+    run(process.execPath, build, { cwd: fromRoot(), env: { PATH: "", npm_lifecycle_event: event } });
+  expect(manifest.scripts.prepack).toMatch(/build\.ts .*windows/);
+  expect([(await buildBare("prepack")).status, (await buildBare("prepare")).status]).toEqual([1, 0]);
+});
+
+describe.skipIf(!tools.windowsCompiler && !process.env.CI)("the package, for Windows,", () => {
+  it.each(["layer/x64/VkLayer_rayscope.dll", "layer/x64/probe.dll", "runner/x64/rayscope-runner.exe"])(
+    "has a %s that needs only the system's DLLs",
+    (path) => {
+      expect(packed).toEqual(
+        expect.arrayContaining([`dist/${path}`, "dist/layer/x64/VkLayer_rayscope.json"]),
+      );
+      const names = readFileSync(fromRoot("dist", path), "latin1").match(/[\w-]+\.dll(?=\0)/g);
+      expect(names.filter((name) => !path.endsWith(name))).toEqual(["KERNEL32.dll", "msvcrt.dll"]);
+    },
+  );
 });
 
 describeWithVulkan("the package", () => {

@@ -15,12 +15,12 @@ function setUpBareMachine(args) {
 
 test("without a compiler, set-up says what to install and lets the installation go on", async () => {
   const { status, stderr } = await setUpBareMachine([]);
-  expect(stderr).toMatch(/a C compiler|needs Linux/);
+  expect(stderr).toMatch(/a C compiler|mingw-w64|needs Linux/);
   expect(status).toBe(0);
 });
 
 test("with --require, a missing tool is a failure", async () => {
   const { status, stderr } = await setUpBareMachine(["--require"]);
-  expect(stderr).toMatch(/a C compiler|needs Linux/);
+  expect(stderr).toMatch(/a C compiler|mingw-w64|needs Linux/);
   expect(status).toBe(1);
 });

@@ -7,6 +7,9 @@ import { fromRoot } from "../../scripts/paths.ts";
 
 export const CLI = fromRoot("dist/cli/main.js");
 
+/** For tests of what only Unix has: a shell, signals, modes, and symbolic links without privileges. */
+export const isUnix = process.platform !== "win32";
+
 /** Runs a program to its end, whatever its status. */
 export function run(program, args, options = {}) {
   return new Promise((resolve) => {

@@ -1,5 +1,5 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { xz } from "@napi-rs/lzma";
 import { fromRoot } from "../../scripts/paths.ts";
 
 /** Other people's files, which lie beside the checkout. Their tests skip where they are absent. */
@@ -11,9 +11,6 @@ export const samplePath = (folder, ...rest) =>
 
 /** The bytes of a sample, unpacked if its name ends in `.xz`. */
 export function readSample(name) {
-  const path = samplePath(name);
-  const bytes = name.endsWith(".xz")
-    ? execFileSync("xz", ["-dc", path], { maxBuffer: 1 << 30 })
-    : readFileSync(path);
-  return new Uint8Array(bytes);
+  const bytes = readFileSync(samplePath(name));
+  return new Uint8Array(name.endsWith(".xz") ? xz.decompressSync(bytes) : bytes);
 }

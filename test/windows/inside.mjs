@@ -10,10 +10,20 @@ import { pathToFileURL } from "node:url";
 const [installation, task, ...args] = process.argv.slice(2);
 const load = (path) => import(pathToFileURL(join(installation, "dist", path)));
 const koffi = createRequire(join(installation, "package.json"))("koffi");
-const [kernel32, advapi32, user32] = ["kernel32", "advapi32", "user32"].map((name) => koffi.load(`${name}.dll`));
+const [kernel32, advapi32, user32] = ["kernel32", "advapi32", "user32"].map((name) =>
+  koffi.load(`${name}.dll`),
+);
 const print = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
 const openHandle = (path, access, sharing) =>
-  kernel32.func("intptr CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)")(path, access, sharing, null, 3, 0x2000000, null);
+  kernel32.func("intptr CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)")(
+    path,
+    access,
+    sharing,
+    null,
+    3,
+    0x2000000,
+    null,
+  );
 
 async function until(isDone) {
   while (!isDone()) await setTimeout(50);
@@ -25,7 +35,9 @@ function runCommandLine(words) {
 }
 
 async function capture(command, path, options) {
-  const [{ captureProgram }, { createCaptureFile }] = await Promise.all(["node/capture.js", "node/capture-file.js"].map(load));
+  const [{ captureProgram }, { createCaptureFile }] = await Promise.all(
+    ["node/capture.js", "node/capture-file.js"].map(load),
+  );
   const file = await createCaptureFile(path);
   try {
     const { status, problem } = await captureProgram(command, file, options);
@@ -83,7 +95,14 @@ const TASKS = {
     const library = kernel32.func("void *GetModuleHandleW(str16)")("kernelbase.dll");
     const routine = kernel32.func("void *GetProcAddress(void *, str)")(library, "CtrlRoutine");
     const event = { "Ctrl-C": 0, "Ctrl-Break": 1, "closed console": 2 }[ending];
-    kernel32.func("intptr CreateThread(void *, size_t, void *, intptr, uint32, void *)")(null, 0, routine, event, 0, null);
+    kernel32.func("intptr CreateThread(void *, size_t, void *, intptr, uint32, void *)")(
+      null,
+      0,
+      routine,
+      event,
+      0,
+      null,
+    );
   },
 
   /** Who may use a capture's folder and its pipe. */
@@ -95,9 +114,17 @@ const TASKS = {
     const rulesOf = (path) => {
       const [descriptor, text] = [Buffer.alloc(1024), [""]];
       const handle = openHandle(path, 0x20000, 7);
-      advapi32.func("int GetKernelObjectSecurity(intptr, uint32, void *, uint32, _Out_ uint32 *)")(handle, 4, descriptor, 1024, [0]);
+      advapi32.func("int GetKernelObjectSecurity(intptr, uint32, void *, uint32, _Out_ uint32 *)")(
+        handle,
+        4,
+        descriptor,
+        1024,
+        [0],
+      );
       kernel32.func("int CloseHandle(intptr)")(handle);
-      advapi32.func("int ConvertSecurityDescriptorToStringSecurityDescriptorW(void *, uint32, uint32, _Out_ str16 *, void *)")(descriptor, 1, 4, text, null);
+      advapi32.func(
+        "int ConvertSecurityDescriptorToStringSecurityDescriptorW(void *, uint32, uint32, _Out_ str16 *, void *)",
+      )(descriptor, 1, 4, text, null);
       return text[0];
     };
     print({ folder: rulesOf(folder), pipe: rulesOf(address) });
@@ -115,7 +142,9 @@ const TASKS = {
     await replace(viewed);
     openHandle(locked, 0x80000000, 1);
     const refusal = await replace(locked).catch((error) => error.message);
-    const texts = [await source.read(0, 3), readFileSync(viewed), readFileSync(locked)].map((bytes) => Buffer.from(bytes).toString());
+    const texts = [await source.read(0, 3), readFileSync(viewed), readFileSync(locked)].map((bytes) =>
+      Buffer.from(bytes).toString(),
+    );
     print({ folder, texts, refusal });
   },
 

@@ -15,7 +15,14 @@ export const LOADER = join(OUTPUT, "vulkan-1.dll");
 export const windowsProgram = (name) => join(OUTPUT, `${name}.exe`);
 
 const compile = (args, output) =>
-  promisify(execFile)(tools.windowsCompiler, ["-std=c11", `-I${tools.includeDir}`, ...args, "-static", "-o", output]);
+  promisify(execFile)(tools.windowsCompiler, [
+    "-std=c11",
+    `-I${tools.includeDir}`,
+    ...args,
+    "-static",
+    "-o",
+    output,
+  ]);
 
 async function buildLoader() {
   if (!isStale(LOADER, [LOADER_SOURCE])) return;

@@ -27,7 +27,11 @@ const ZOO_CASES = [
   "rebuilds, stand-in swapchain",
 ];
 
-const jsonLines = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
+const jsonLines = (text) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
 function listFile(name, list) {
   writeFileSync(scratch(name), JSON.stringify(list));
@@ -36,13 +40,20 @@ function listFile(name, list) {
 
 describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI)("under Wine", () => {
   const wine = useWine(scratch);
-  const inside = (...args) => [onWindows(fromRoot("test/windows/inside.mjs")), onWindows(wine.installation), ...args];
+  const inside = (...args) => [
+    onWindows(fromRoot("test/windows/inside.mjs")),
+    onWindows(wine.installation),
+    ...args,
+  ];
   async function runInside(...args) {
     const { status, stdout, stderr } = await wine.node(inside(...args));
     expect(status, stderr).toBe(0);
     return stdout;
   }
-  const leftovers = () => [...readdirSync(wine.temporary), ...readdirSync(scratch()).filter((name) => name.endsWith(".partial"))];
+  const leftovers = () => [
+    ...readdirSync(wine.temporary),
+    ...readdirSync(scratch()).filter((name) => name.endsWith(".partial")),
+  ];
 
   describe("a capture of the known-answer program", () => {
     const FILE = "мой кадр.rayscope";
@@ -50,7 +61,13 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
     it("holds its known rays", async () => {
       mkdirSync(scratch("Spiele & ゲーム"));
       cpSync(windowsProgram("known-answer"), scratch("Spiele & ゲーム/mein Spiel.exe"));
-      const { status, stderr } = await wine.rayscope(["capture", "-o", FILE, "--", "Spiele & ゲーム\\mein Spiel"]);
+      const { status, stderr } = await wine.rayscope([
+        "capture",
+        "-o",
+        FILE,
+        "--",
+        "Spiele & ゲーム\\mein Spiel",
+      ]);
       expect(status, stderr).toBe(0);
       await expectKnownAnswer(await openFile(scratch(FILE)));
       expect(leftovers()).toEqual([]);
@@ -91,7 +108,10 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
     }));
     const outputs = (await runInside("captures", listFile("zoo.json", runs))).split(/^(\{"ended".*)\n/m);
     for (const [index, zooCase] of cases.entries()) {
-      expect([zooCase.name, JSON.parse(outputs[2 * index + 1])]).toEqual([zooCase.name, { ended: { status: 0 } }]);
+      expect([zooCase.name, JSON.parse(outputs[2 * index + 1])]).toEqual([
+        zooCase.name,
+        { ended: { status: 0 } },
+      ]);
       await checkCapture(await openFile(scratch(runs[index].path)), zooCase, outputs[2 * index]);
     }
   });
@@ -104,11 +124,31 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
   });
 
   it("passes arguments and variables as they are, and says why a program does not start", async () => {
-    const words = ["", "a b", 'say "hi"', "C:\\my folder\\", '\\"', "a&b|c>d^e", "%PATH%", "!x!", "日本", "\t"];
-    writeFileSync(scratch("echo.cjs"), "console.log(JSON.stringify([process.env.Größe, ...process.argv.slice(2)]))");
+    const words = [
+      "",
+      "a b",
+      'say "hi"',
+      "C:\\my folder\\",
+      '\\"',
+      "a&b|c>d^e",
+      "%PATH%",
+      "!x!",
+      "日本",
+      "\t",
+    ];
+    writeFileSync(
+      scratch("echo.cjs"),
+      "console.log(JSON.stringify([process.env.Größe, ...process.argv.slice(2)]))",
+    );
     writeFileSync(scratch("my game.cmd"), `@"${onWindows(WINDOWS_NODE)}" echo.cjs %*\r\n`);
     writeFileSync(scratch("notes.txt"), "text");
-    const commands = [[onWindows(WINDOWS_NODE), "echo.cjs", ...words], ["my game", ...words], ["my game", "a\nb"], ["absent"], ["notes.txt"]];
+    const commands = [
+      [onWindows(WINDOWS_NODE), "echo.cjs", ...words],
+      ["my game", ...words],
+      ["my game", "a\nb"],
+      ["absent"],
+      ["notes.txt"],
+    ];
     expect(jsonLines(await runInside("start", listFile("commands.json", commands)))).toEqual([
       ["日本", ...words],
       ["日本", ...words],
@@ -120,18 +160,28 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
 
   async function pressTwice(ending, command) {
     const path = `${ending}.rayscope`;
-    const run = await wine.node(inside("user", ending, "capture", "--headless", "--key", "F12", "-o", path, "--", ...command));
-    const noted = [...run.stderr.matchAll(/captured frame (\d+)/g)].map((match) => Number(match[1])).slice(0, 2);
+    const run = await wine.node(
+      inside("user", ending, "capture", "--headless", "--key", "F12", "-o", path, "--", ...command),
+    );
+    const noted = [...run.stderr.matchAll(/captured frame (\d+)/g)]
+      .map((match) => Number(match[1]))
+      .slice(0, 2);
     const { dispatches } = await openFile(scratch(path));
-    expect(dispatches.slice(0, 2).map(({ frame, rayCount }) => [frame, rayCount])).toEqual([[noted[0], 8], [noted[1], 8]]);
+    expect(dispatches.slice(0, 2).map(({ frame, rayCount }) => [frame, rayCount])).toEqual([
+      [noted[0], 8],
+      [noted[1], 8],
+    ]);
     return run;
   }
 
-  it.each(["Ctrl-C", "closed console"])("takes a frame at each press of --key, and saves them on %s", async (ending) => {
-    const { status, stderr } = await pressTwice(ending, [ZOO, "endless"]);
-    expect([status, stderr]).toEqual([0, expect.stringContaining("wrote")]);
-    expect(leftovers()).toEqual([]);
-  });
+  it.each(["Ctrl-C", "closed console"])(
+    "takes a frame at each press of --key, and saves them on %s",
+    async (ending) => {
+      const { status, stderr } = await pressTwice(ending, [ZOO, "endless"]);
+      expect([status, stderr]).toEqual([0, expect.stringContaining("wrote")]);
+      expect(leftovers()).toEqual([]);
+    },
+  );
 
   it("keeps the frames when it is killed, lets the program run on, and leaves nothing behind", async () => {
     const { output } = await pressTwice("kill", [ZOO, "endless"]);
@@ -151,20 +201,31 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
 
   it("replaces a file that the viewer has open, and refuses a locked one before any work", async () => {
     const [{ folder, texts, refusal }] = jsonLines(await runInside("replace"));
-    expect([texts, refusal]).toEqual([["old", "new", "old"], expect.stringContaining("another program has it open")]);
+    expect([texts, refusal]).toEqual([
+      ["old", "new", "old"],
+      expect.stringContaining("another program has it open"),
+    ]);
     expect(readdirSync(scratch(folder))).toEqual(["locked", "viewed"]);
   });
 
   it("has a doctor that finds all well", async () => {
     const { status, stdout } = await wine.rayscope(["doctor"]);
-    expect([status, stdout]).toEqual([0, expect.stringMatching(/Windows on x64.*llvmpipe.*Ready to capture/s)]);
+    expect([status, stdout]).toEqual([
+      0,
+      expect.stringMatching(/Windows on x64.*llvmpipe.*Ready to capture/s),
+    ]);
   });
 
   // Every Wine process is elevated, and Wine's own loader ignores the variables as Khronos' then does.
   it("gives the remedy where an elevated process ignores the layer", async () => {
-    const { status, stderr } = await wine.rayscope(["capture", "-o", "none.rayscope", "--", ZOO, "secondary"], wine.withOwnLoader);
+    const { status, stderr } = await wine.rayscope(
+      ["capture", "-o", "none.rayscope", "--", ZOO, "secondary"],
+      wine.withOwnLoader,
+    );
     expect([status, stderr]).toEqual([2, expect.stringMatching(/runs as administrator.*ordinary terminal/)]);
-    expect(stderr).toContain(`ImplicitLayers /v "${onWindows(wine.installation)}\\dist\\layer\\x64\\VkLayer_rayscope.json"`);
+    expect(stderr).toContain(
+      `ImplicitLayers /v "${onWindows(wine.installation)}\\dist\\layer\\x64\\VkLayer_rayscope.json"`,
+    );
   });
 
   it("is captured from Linux too, with Linux's layer", async () => {

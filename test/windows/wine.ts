@@ -39,7 +39,13 @@ export function useWine(scratch) {
     const paths = ["out", "err"].map((stream) => scratch(`run-${runCount}.${stream}`));
     runCount++;
     const files = paths.map((path) => openSync(path, "w"));
-    const child = spawn("wine", command, { env: { ...env, ...variables }, cwd: scratch(), stdio: ["ignore", ...files], timeout: TIMEOUT_MS, killSignal: "SIGKILL" });
+    const child = spawn("wine", command, {
+      env: { ...env, ...variables },
+      cwd: scratch(),
+      stdio: ["ignore", ...files],
+      timeout: TIMEOUT_MS,
+      killSignal: "SIGKILL",
+    });
     files.forEach(closeSync);
     const output = () => {
       const [stdout, stderr] = paths.map((path) => readFileSync(path, "utf8").replaceAll("\r\n", "\n"));
@@ -51,9 +57,12 @@ export function useWine(scratch) {
 
   beforeAll(async () => {
     // Wine's Vulkan needs a display even without a window.
-    display = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp", "-noreset"], { stdio: ["ignore", "pipe", "ignore"] });
+    display = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp", "-noreset"], {
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     env.DISPLAY = `:${String((await once(display.stdout, "data"))[0]).trim()}`;
-    for (const name of ["dist", "package.json"]) cpSync(fromRoot(name), join(installation, name), { recursive: true });
+    for (const name of ["dist", "package.json"])
+      cpSync(fromRoot(name), join(installation, name), { recursive: true });
     symlinkSync(WINDOWS_MODULES, join(installation, "node_modules"));
     for (const folder of [temporary, prefix]) mkdirSync(folder, { recursive: true });
     // It keeps Windows running between commands.

@@ -79,7 +79,7 @@ export const captureCommand = new Command("capture")
   .option("--submit <ranges>", "these queue submits, counted from 0", ranges)
   .option("--label <name>", "the dispatches inside each debug label of this name", repeatable)
   .option("--trigger <file>", "the next frame, each time that this file is created")
-  .option("--key <name>", "the next frame, each time that this key is pressed in an X11 window: F12")
+  .option("--key <name>", "the next frame, each time that this key is pressed, on Windows or X11: F12")
   .optionsGroup("How:")
   .option("--scale <n>", "keep the rays of every n-th launch along each axis", wholeNumber(1, 65535))
   .option(

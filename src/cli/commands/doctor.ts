@@ -1,4 +1,5 @@
 import { Command } from "@commander-js/extra-typings";
+import type { Diagnosis } from "../../vulkan/process/diagnosis.ts";
 import { ExitStatus } from "../terminal/exit-status.ts";
 import { examples } from "../terminal/options.ts";
 import { colors, heading, plain, printJson, printLines, table, wrapped } from "../terminal/output.ts";
@@ -11,6 +12,13 @@ const yesOrNo = (value: boolean): string => (value ? "yes" : "no");
 function remedyLines(remedy: string): string[] {
   const [text, ...commands] = remedy.split("\n");
   return [...wrapped(text, DETAIL_INDENT), ...commands];
+}
+
+function verdict({ canCapture, checks }: Diagnosis): string {
+  if (canCapture) return "Ready to capture.";
+  return checks.at(-1)?.name === "loader"
+    ? "Only a program that brings its own loader can be captured, which cannot be checked here."
+    : "Capture will not work yet. Every other command does.";
 }
 
 export const doctorCommand = new Command("doctor")
@@ -41,6 +49,6 @@ export const doctorCommand = new Command("doctor")
       ...checks,
       ...(diagnosis.devices.length > 0 ? ["", heading("Ray tracing support"), ...devices] : []),
       "",
-      diagnosis.canCapture ? "Ready to capture." : "Capture will not work yet. Every other command does.",
+      verdict(diagnosis),
     ]);
   });

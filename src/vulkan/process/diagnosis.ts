@@ -149,7 +149,7 @@ function checkVulkan(
       loaderVersion !== undefined,
       `Vulkan ${loaderVersion}`,
       `${advice.loaderFile} was not found`,
-      advice.getLoader,
+      `${advice.getLoader} A program that brings its own does not need it.`,
     ),
     check(
       "drivers",
