@@ -8,7 +8,7 @@ export { type FrameTimes, frameTimes } from "./analysis/timing/index.ts";
 export type { ReplayReport } from "./analysis/traversal/report.ts";
 export type { WhatIf, WhatIfReport } from "./analysis/what-if/index.ts";
 export { type CheckOptions, type CheckResult, check, parseBudget } from "./library/check.ts";
-export { type DiffOptions, diff } from "./library/diff.ts";
+export { type DiffOptions, diff, outcomesPng } from "./library/diff.ts";
 export { type Info, type InfoOptions, info } from "./library/info.ts";
 export { listTables } from "./library/list-tables.ts";
 export {

@@ -7,6 +7,14 @@ export type Color = ArrayLike<number>;
 const TEXT_SCALE = 2;
 export const LETTER_WIDTH = (font.width + 1) * TEXT_SCALE;
 export const LETTER_HEIGHT = font.height * TEXT_SCALE;
+export const LINE_HEIGHT = LETTER_HEIGHT + 10;
+export const MARGIN = 16;
+/** Smaller dispatches are enlarged by a whole factor. */
+export const COMFORTABLE_SIDE = 640;
+
+export const BACKGROUND: Color = [24, 24, 28];
+export const INK: Color = [240, 240, 240];
+export const FAINT_INK: Color = [170, 170, 178];
 
 /** Just enough drawing for a picture with a legend. */
 export class Canvas {

@@ -14,20 +14,25 @@ import { InputError } from "../model/errors.ts";
 import { type Picture, pictureExtent } from "../model/pictures.ts";
 import { formatCount, formatSize } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
-import { Canvas, type Color, LETTER_HEIGHT, LETTER_WIDTH } from "./canvas.ts";
+import {
+  BACKGROUND,
+  Canvas,
+  COMFORTABLE_SIDE,
+  type Color,
+  FAINT_INK,
+  INK,
+  LETTER_HEIGHT,
+  LETTER_WIDTH,
+  LINE_HEIGHT,
+  MARGIN,
+} from "./canvas.ts";
 import { requirePicture } from "./picture.ts";
 import type { ExportJob } from "./writer.ts";
 
-const BACKGROUND: Color = [24, 24, 28];
-const INK: Color = [240, 240, 240];
-const FAINT_INK: Color = [170, 170, 178];
 const NO_VALUE: Color = [72, 72, 72];
 
-const MARGIN = 16;
-const LINE_HEIGHT = LETTER_HEIGHT + 10;
 const LEGEND_WIDTH = 608;
-/** Smaller dispatches are enlarged by a whole factor. */
-const COMFORTABLE_SIDE = 640;
+
 export async function writeHeatmap({
   capture,
   sink,

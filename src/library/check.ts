@@ -9,11 +9,13 @@ import {
   readBudget,
   waivesObject,
 } from "../analysis/budget/index.ts";
+import { diffProfiles } from "../analysis/diff/index.ts";
 import { measureFindings } from "../measure/findings.ts";
 import type { Gpu } from "../measure/runner.ts";
 import type { Measurement } from "../measure/types.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
+import { compareRays } from "./diff.ts";
 import { inPhase, type WorkOptions, withReplay } from "./work.ts";
 
 export interface CheckOptions extends WorkOptions {
@@ -81,6 +83,10 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       (await withReplay(before, allRays, (own) =>
         profileForBudget(before, budget, { ...allRays, replay: own }),
       ));
+    const outcomes =
+      before && baseline && budget.limits.some(({ figure }) => figure === "divergedLaunchCount")
+        ? (await compareRays(diffProfiles(baseline, profile), { before, after: capture }, allRays)).outcomes
+        : undefined;
     // A fix can uncover what another finding explained, and that is not new.
     const asBaseline = {
       ...inPhase("Checking the baseline", options),
@@ -96,6 +102,7 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       ...report,
       profile,
       baseline,
+      outcomes,
       baselineFindings,
     });
     return measured({ ...report, findings, warnings: [...report.warnings, ...warnings], budget: verdict });

@@ -2,8 +2,11 @@
 // a capture. The command line loads this file at every start, so import only from small modules.
 
 export { SEVERITIES, VENDORS } from "../analysis/advisor/findings.ts";
+export { hasMoved, mayHaveMoved } from "../analysis/diff/changes.ts";
 export { FIGURES, formatValue, TIMES } from "../analysis/diff/figures.ts";
+export { shaderText } from "../analysis/diff/inputs/shaders.ts";
 export { SIDES } from "../analysis/diff/matching.ts";
+export { MIN_CHANGE } from "../analysis/diff/summary.ts";
 export { HEATMAP_METRICS } from "../analysis/heatmap/index.ts";
 export { PATH_KINDS, RAY_GROUPINGS } from "../analysis/paths/kinds.ts";
 export { splitText } from "../analysis/profile/wording.ts";

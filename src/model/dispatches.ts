@@ -1,4 +1,4 @@
-import type { BuildIndex, Provenance, QueueIndex, Sequence, Size3 } from "./common.ts";
+import type { BuildIndex, DispatchIndex, Provenance, QueueIndex, Sequence, Size3 } from "./common.ts";
 import type { PipelineKind } from "./pipelines.ts";
 import { Outcome, type RayBatch } from "./rays.ts";
 import type { DispatchClock } from "./shader-times.ts";
@@ -86,6 +86,23 @@ export interface BindingTable {
   groups?: number[];
   /** How many different values the records hold after their handles. */
   distinctDataCount?: number;
+  /** What follows each handle, at equal lengths. Read it with `recordData`. */
+  data?: Uint8Array;
+  /** In place of `data`: the earlier dispatch whose table of this kind has the same. */
+  dataOf?: DispatchIndex;
+}
+
+/** Reads what follows the handle of a record. Absent where the file does not have it. */
+export function recordData(
+  dispatches: readonly Dispatch[],
+  dispatch: DispatchIndex,
+  kind: BindingTableKind,
+): ((record: number) => Uint8Array) | undefined {
+  const { groups, dataOf = dispatch } = dispatches[dispatch].bindingTables?.[kind] ?? {};
+  const data = dispatches[dataOf]?.bindingTables?.[kind]?.data;
+  if (!data || !groups) return undefined;
+  const bytes = Math.floor(data.length / groups.length);
+  return (record) => data.subarray(record * bytes, (record + 1) * bytes);
 }
 
 export function emptyRayTotals(): RayTotals {
@@ -133,6 +150,11 @@ export function sampledSize([width, height, depth]: Size3, scale: number): Size3
 }
 
 /** Vulkan's rule for the hit record that a ray reaches. It reads only four bits of the ray's offset and stride. */
-export function hitRecord(rays: RayBatch, row: number, instanceOffset: number, geometry: number): number {
+export function hitRecord(
+  rays: Record<"sbtOffset" | "sbtStride", ArrayLike<number>>,
+  row: number,
+  instanceOffset: number,
+  geometry: number,
+): number {
   return instanceOffset + (rays.sbtOffset[row] & 0xf) + (rays.sbtStride[row] & 0xf) * geometry;
 }

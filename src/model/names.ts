@@ -1,5 +1,6 @@
 // Names as people type them.
 import { distance } from "fastest-levenshtein";
+import { formatCount } from "./units.ts";
 
 const LISTED_CHOICES = 24;
 const MAX_COMPARED_LENGTH = 200;
@@ -37,4 +38,17 @@ export function matchesPattern(pattern: string, name: string): boolean {
     at = found + part.length;
   }
   return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+}
+
+const NAMED_IN_SENTENCE = 3;
+
+/** "a", "a and b", or "a, b, c and 4 more". `total` counts names that are not given too. */
+export function listedNames(names: readonly string[], total = names.length): string {
+  const shown = names.slice(0, NAMED_IN_SENTENCE);
+  const last = total > shown.length ? `${formatCount(total - shown.length)} more` : (shown.pop() ?? "");
+  return shown.length > 0 ? `${shown.join(", ")} and ${last}` : last;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }

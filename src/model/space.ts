@@ -1,4 +1,5 @@
 // Boxes are six numbers, minimum then maximum. Transforms are three rows of four.
+import { scatter } from "./scatter.ts";
 
 export type Box = number[];
 
@@ -120,4 +121,9 @@ export function triangleArea(corners: Float32Array, at: number): number {
   const y = az * bx - ax * bz;
   const z = ax * by - ay * bx;
   return Math.sqrt(x * x + y * y + z * z) / 2;
+}
+
+export function transformHash(transforms: Float32Array, instance: number): number {
+  const bits = new Int32Array(transforms.buffer, transforms.byteOffset + instance * 48, 12);
+  return bits.reduce((hash, word) => scatter(hash ^ word), 1);
 }

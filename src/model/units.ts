@@ -41,6 +41,11 @@ export function formatShare(share: number, decimals = 1): string {
   return `${percent.toFixed(decimals)}%`;
 }
 
+/** A change, with its sign: `+5.0%`. */
+export function formatSignedShare(share: number): string {
+  return `${share < 0 ? "-" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
+}
+
 export function formatSize([width, height, depth]: readonly number[]): string {
   return depth === 1 ? `${width}×${height}` : `${width}×${height}×${depth}`;
 }

@@ -18,6 +18,7 @@ import {
   type StructureDescription,
   StructureTracker,
 } from "./structure-tracker.ts";
+import { TableData } from "./table-data.ts";
 import { Tracepoints } from "./tracepoints.ts";
 
 export interface RecorderOptions extends RegistryOptions {
@@ -55,6 +56,7 @@ export class Recorder<Result> {
   readonly #hash: ContentHasher;
   readonly #resolutionScale: number;
   readonly #budget: RayBudget;
+  readonly #tableData = new TableData();
   readonly #dispatches: DispatchRecorder[] = [];
   readonly #pictures: PictureInfo[] = [];
   #frame = 0;
@@ -172,6 +174,7 @@ export class Recorder<Result> {
       kind: "ray-tracing",
       ...description,
       ...emptyRayTotals(),
+      bindingTables: this.#tableData.share(this.#dispatches.length, description.bindingTables),
       sequence: this.#structures.nextSequence(),
       frame: this.#frame,
       resolutionScale: this.#resolutionScale,

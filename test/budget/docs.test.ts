@@ -18,7 +18,7 @@ it("the page on budgets has a valid example, and names every figure", () => {
     "budgets.md",
     RULES.map(({ id }) => id),
   );
-  expect(new Set(budget.limits.map(({ scope }) => scope)).size).toBe(4);
+  expect(new Set(budget.limits.map(({ scope }) => scope)).size).toBe(5);
   for (const figure of Object.values(FIGURES_OF_SCOPE).flat())
     expect(page("budgets.md")).toContain(`\`${figure}\``);
 });

@@ -22,7 +22,7 @@ describe("rayscope diff", () => {
   it("names the object, and gives times with their spread", async () => {
     const { status, stdout } = await rayscope(["diff", before, after]);
     expect(status).toBe(0);
-    expect(stdout).toContain("The largest change is in a|b <i>*c*</i>\\u000a\\u001b[2J.");
+    expect(stdout).toContain("One object changed, a|b <i>*c*</i>\\u000a\\u001b[2J: 8 → 64 triangles.");
     expect(stdout).toContain("measured; the median of 3 frames");
     expect(stdout).toMatch(/Structure memory +2\.00 KiB +5\.00 KiB +\+3\.00 KiB +\+150\.0% +measured/);
     expect(stdout).toMatch(

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { diffProfiles } from "../../src/analysis/diff/index.ts";
+import { diff as diffCaptures } from "../../src/index.ts";
 import { openFile } from "../../src/node/files.ts";
 import { exampleCapture, PLANTED_OBJECTS } from "../support/example-captures.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
@@ -23,6 +24,8 @@ describeWithVulkan("the example's mistakes", () => {
       expect(diff.objects[0].name).toBe(object);
       expect(diff.objects.filter(({ type, status }) => type === "blas" && status !== "same")).toHaveLength(1);
     }
+    // No mistake changes the picture.
+    expect((await diffCaptures(clean.capture, planted.capture)).outcomes.causes).toEqual([]);
     const [first] = diffProfiles(planted.unnamed, clean.unnamed).objects;
     expect(first.structures.after.map((index) => clean.capture.structures[index].name)).toEqual([object]);
   });

@@ -85,7 +85,7 @@ describe("matching objects", () => {
 
   it("follows an unnamed object that deforms and moves by its primitive count", async () => {
     const rows = await changed([{ x: 0 }], [{ x: 6, geometry: strip(8, { z: 9 }) }]);
-    expect(rows).toMatchObject([{ matchedBy: "primitive-count", notes: ["other geometry"] }]);
+    expect(rows).toMatchObject([{ matchedBy: "primitive-count", notes: ["moved", "other geometry"] }]);
   });
 
   it("names an unnamed object after its match", async () => {

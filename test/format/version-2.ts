@@ -44,13 +44,22 @@ const PICTURE = {
 
 export function versionTwoCapture() {
   const capture = versionOneCapture(4);
+  const [traced, second, ...others] = capture.dispatches;
+  const { hit } = traced.bindingTables;
+  const data = Uint8Array.from({ length: hit.groups.length * 4 }, (_, at) => at);
   return {
     ...capture,
-    dispatches: capture.dispatches.with(1, {
-      ...capture.dispatches[1],
-      clock: CLOCK,
-      otherPipelineHashes: [7n],
-    }),
+    dispatches: [
+      { ...traced, bindingTables: { ...traced.bindingTables, hit: { ...hit, data } } },
+      {
+        ...second,
+        pipelineHash: traced.pipelineHash,
+        clock: CLOCK,
+        otherPipelineHashes: [7n],
+        bindingTables: { hit: { ...hit, dataOf: 0 } },
+      },
+      ...others,
+    ],
     pipelines: capture.pipelines.map((pipeline) =>
       pipeline.stages
         ? {

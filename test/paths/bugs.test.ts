@@ -1,6 +1,6 @@
 // The example's planted bugs. What they do to the rays is taken from the good capture, not from the rules.
 import { expect, test } from "vitest";
-import { check } from "../../src/index.ts";
+import { check, diff } from "../../src/index.ts";
 import { openFile, query } from "../../src/node/index.ts";
 import { rayscope } from "../support/cli.ts";
 import { exampleCapture, PLANTED_BUGS } from "../support/example-captures.ts";
@@ -25,6 +25,27 @@ describeWithVulkan("the example's planted bugs", () => {
     expect(first).toMatch(heading);
     expect(message).toMatch(cause);
     expect(message.match(/BLAS "(\w+)"/)[1]).toBe(PLANTED_BUGS[bug]);
+  });
+
+  test.each([
+    ["nan-normals", /now hold NaN/],
+    ["shadow-acne", /now hit the surface that they start on/],
+    ["light-leak", /no longer hit .* their tMin went from 0 to 1/],
+    ["wrong-mask", /no longer hit knot: its mask went from 0xff to 0x01/],
+    ["wrong-table-offset", /now run sphere.rchit, not mesh.rchit: its table offset went from 0 to 1/],
+  ])("diff's first lines name the object and the cause of %s", async (bug, cause) => {
+    const { summary, outcomes } = await diff(await opened(), await opened(bug));
+    expect(summary[1]).toMatch(cause);
+    expect(outcomes.causes[0].objects[0].name).toBe(PLANTED_BUGS[bug]);
+  });
+
+  test("records join the shaders, objects and rays of a material", async () => {
+    const sql =
+      "SELECT * FROM records WHERE table_kind = 'hit' AND ray_count > 0 AND blas_names LIKE '%gourd%'";
+    expect(await query(await opened(), sql)).toMatchObject([{ closest_hit_shader: "mesh.rchit" }]);
+    expect(await query(await opened("wrong-table-offset"), sql)).toMatchObject([
+      { closest_hit_shader: "sphere.rchit", group_type: "procedural" },
+    ]);
   });
 
   test("NaN rays are laid to the object that their paths last hit", async () => {

@@ -86,12 +86,13 @@ class Stage {
     const instances = allocateInstances(this.#rows.length);
     for (const [
       row,
-      { blas, transform = IDENTITY, mask = 0xff, flags = 0, sbtOffset = 0 },
+      { blas, transform = IDENTITY, mask = 0xff, flags = 0, sbtOffset = 0, customIndex = 0 },
     ] of this.#rows.entries()) {
       instances.transform.set(transform, row * 12);
       instances.mask[row] = mask;
       instances.flags[row] = flags;
       instances.sbtOffset[row] = sbtOffset;
+      instances.customIndex[row] = customIndex;
       instances.blasAddress[row] = blas?.address ?? 0n;
       instances.blas[row] = this.#contents.has(blas) ? [...this.#contents.keys()].indexOf(blas) : NONE;
     }

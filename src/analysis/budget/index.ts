@@ -3,6 +3,7 @@
 import { InputError } from "../../model/errors.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { type Finding, SEVERITIES } from "../advisor/findings.ts";
+import type { Outcomes } from "../diff/index.ts";
 import { type FindingChange, type Findings, findingChanges } from "./finding-changes.ts";
 import { checkLimits, type LimitResult } from "./limits.ts";
 import type { Budget, Waiver } from "./read.ts";
@@ -32,6 +33,8 @@ export interface BudgetReport {
 export interface BudgetInputs {
   profile: BudgetProfile;
   baseline?: BudgetProfile;
+  /** Against the baseline, for a limit on diverged launches. */
+  outcomes?: Outcomes;
   findings: Finding[];
   totals: Findings["totals"];
   /** The baseline's own check, for a budget that fails on new findings only. */
@@ -52,7 +55,7 @@ function changesOf({ name, findings: failing }: Budget, inputs: BudgetInputs): F
 export function checkBudget(budget: Budget, inputs: BudgetInputs): BudgetReport {
   const { profile, baseline, findings, checked } = inputs;
   const { failOn, waivers } = budget;
-  const { limits, warnings } = checkLimits(budget, profile, baseline);
+  const { limits, warnings } = checkLimits(budget, profile, baseline, inputs.outcomes);
   const verdicts = findings.map((finding) => ({ finding, waiver: waiverOf(waivers, finding) }));
   const waivedIds = new Set(verdicts.flatMap(({ finding, waiver }) => (waiver ? finding.id : [])));
   const changes = changesOf(budget, inputs)?.filter(({ id }) => !waivedIds.has(id));

@@ -5,7 +5,7 @@ import { matchesPattern, suggestion } from "../../model/names.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { holdsOverhead } from "../diff/changes.ts";
 import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
-import { type Diff, diffProfiles } from "../diff/index.ts";
+import { type Diff, diffProfiles, type Outcomes } from "../diff/index.ts";
 import type { Conditions } from "../diff/profile.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
 import {
@@ -38,6 +38,8 @@ export interface LimitResult {
   status: "kept" | "broken" | "within-spread";
   /** For a broken limit on the whole frame: the object that moved most that way since the baseline. */
   cause?: { name: string; delta: number };
+  /** For a broken limit on diverged launches: the largest cause, in words. */
+  reason?: string;
 }
 
 const REMEDIES: Record<Source, string> = {
@@ -46,6 +48,12 @@ const REMEDIES: Record<Source, string> = {
   structures: "It needs structures, and for memory the size of each",
   builds: "It needs a capture of the program's builds",
   pipelines: "It needs a driver's statistics of the pipeline",
+  outcomes: "It needs recorded rays in both captures",
+};
+const UNCOMPARED = {
+  "different-size": "has another size or scale than in the baseline. Capture both alike",
+  "different-view": "has another view than in the baseline. Capture both from one place",
+  incomplete: "lacks rays in one of the captures. Capture it again, with a larger --buffer-size",
 };
 const MORE_FRAMES = "Capture a run of several frames, or limit work in place of time.";
 
@@ -182,16 +190,48 @@ function causeOf({ scope, status, figure, comparison }: LimitResult, diff: Diff)
   const direction = directionOf(comparison);
   const moves = diff.objects
     .filter(({ type }) => type === "blas" || figure !== "instanceCount")
+    .filter(({ ownsWork }) => ownsWork || FIGURES[figure].source !== "replay")
     .map(({ name, figures }) => ({ name, delta: figures[figure]?.delta ?? 0 }));
   return moves
     .filter(({ delta }) => direction * delta > 0)
     .sort((a, b) => direction * (b.delta - a.delta))[0];
 }
 
+function limitDivergence({ line, scope, figure, bound }: Limit, diff: Diff | undefined): LimitResult {
+  if (!diff)
+    throw new InputError(`"${figure}" needs a baseline. Name a capture with "baseline" or --baseline.`);
+  if (!diff.outcomes) throw lackError({ line, scope, figure, bound }, "The pair of captures");
+  const { divergedLaunchCount: value, launchCount, causes, skipped } = diff.outcomes;
+  if (skipped.length > 0) {
+    const [{ dispatches, reason }] = skipped;
+    throw new InputError(
+      `"${figure}" cannot be counted: dispatch ${dispatches.after} ${UNCOMPARED[reason]}.`,
+    );
+  }
+  const { kind, comparison, amount, text } = bound;
+  const threshold = kind === "total-share" ? amount * launchCount : amount;
+  const status = holds(value, comparison, threshold) ? "kept" : "broken";
+  const reason = status === "broken" ? causes[0]?.message : undefined;
+  return {
+    line,
+    scope,
+    figure,
+    unit: "count",
+    provenance: "measured",
+    limit: text,
+    value,
+    comparison,
+    threshold,
+    status,
+    reason,
+  };
+}
+
 export function checkLimits(
   budget: Budget,
   profile: BudgetProfile,
   baseline?: BudgetProfile,
+  outcomes?: Outcomes,
 ): { limits: LimitResult[]; warnings: Warning[] } {
   // An absolute limit must not depend on how the baseline groups objects, so it sees the capture against itself.
   const [alone, compared] = [profile, baseline].map((before) => {
@@ -202,6 +242,8 @@ export function checkLimits(
   const limits = budget.limits.flatMap((limit) => {
     const view = needsBaseline(limit.bound) ? compared : alone;
     try {
+      if (limit.figure === "divergedLaunchCount")
+        return limitDivergence(limit, compared && { ...compared.diff, outcomes });
       if (view) return applyLimit(limit, view.diff, view.subjects[limit.scope]);
       throw new InputError(
         `"${limit.bound.text}" needs a baseline. Name a capture with "baseline" or --baseline.`,

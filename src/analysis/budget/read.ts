@@ -6,7 +6,7 @@ import { InputError } from "../../model/errors.ts";
 import { suggestion } from "../../model/names.ts";
 import { SEVERITIES, type Severity } from "../advisor/findings.ts";
 import { FIGURE_NAMES, FIGURES, type FigureName, TIMES, type TimeName, type Unit } from "../diff/figures.ts";
-import { type Bound, readBound } from "./bounds.ts";
+import { type Bound, needsBaseline, readBound } from "./bounds.ts";
 
 export type Scope = "frame" | "object" | "label" | "pipeline" | "rays";
 
@@ -56,7 +56,10 @@ const fromSources = (...sources: string[]): FigureName[] =>
   FIGURE_NAMES.filter((name) => sources.includes(FIGURES[name].source));
 
 export const FIGURES_OF_SCOPE: Record<Scope, readonly LimitedFigure[]> = {
-  frame: [...fromSources("replay", "rays", "structures", "builds"), ...(Object.keys(TIMES) as TimeName[])],
+  frame: [
+    ...fromSources("replay", "rays", "structures", "builds", "outcomes"),
+    ...(Object.keys(TIMES) as TimeName[]),
+  ],
   object: fromSources("replay", "structures", "builds").filter((name) => name !== "workPerRay"),
   label: [...fromSources("replay", "rays"), "time"],
   pipeline: [...fromSources("replay", "rays", "pipelines"), "time"],
@@ -171,6 +174,13 @@ class BudgetReader {
       node.type === "string" ? node.value : this.#text.slice(node.offset, node.offset + node.length);
     try {
       const bound = readBound(typed, unitOf(figure));
+      if (figure === "divergedLaunchCount") {
+        if (!needsBaseline(bound)) return bound;
+        return this.reject(
+          node,
+          `${figure}: it already counts from the baseline. Give a count, or "0.1% of total".`,
+        );
+      }
       const addsUp = scope !== "frame" && figure !== "workPerRay" && FIGURES_OF_SCOPE.frame.includes(figure);
       if (bound.kind !== "total-share" || addsUp) return bound;
       return this.reject(

@@ -78,3 +78,14 @@ export function compareTimes(
   const { delta, relative } = changeOf(before.medianNs, after.medianNs);
   return { before, after, deltaNs: delta, relative, verdict: verdictOn(before, after) };
 }
+
+/** A part's time that has no spread to be judged by counts once it has moved by this much. */
+const MIN_UNJUDGED_CHANGE = 0.05;
+
+export function hasMoved(time: TimeChange | undefined): boolean {
+  return time?.verdict === "slower" || time?.verdict === "faster";
+}
+
+export function mayHaveMoved(time: TimeChange | undefined): boolean {
+  return time?.verdict === "too-few-frames" && Math.abs(time.relative ?? 1) >= MIN_UNJUDGED_CHANGE;
+}

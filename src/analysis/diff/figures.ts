@@ -5,7 +5,7 @@ import { formatBytes, formatCount, formatDuration } from "../../model/units.ts";
 export type Unit = "count" | "ratio" | "bytes" | "ns";
 
 /** What a capture must hold to have a figure. */
-export type Source = "rays" | "replay" | "structures" | "builds" | "pipelines";
+export type Source = "rays" | "replay" | "structures" | "builds" | "pipelines" | "outcomes";
 
 export interface FigureInfo {
   title: string;
@@ -40,6 +40,7 @@ export const FIGURES = {
   buildCount: figure("Builds", "builds"),
   updateCount: figure("Updates", "builds"),
   builtPrimitiveCount: figure("Primitives built", "builds"),
+  divergedLaunchCount: figure("Launches that end differently", "outcomes"),
   stackBytes: figure("Largest stack", "pipelines", "bytes"),
   codeBytes: figure("Code size", "pipelines", "bytes"),
   vgprCount: figure("Most vector registers", "pipelines"),

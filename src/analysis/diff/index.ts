@@ -1,36 +1,30 @@
 // What changed between two captures, and which object caused it. All of it survives `structuredClone`.
-import type { Warning } from "../../model/warnings.ts";
-import { type Changes, compareFigures, compareTimes, type TimeChange } from "./changes.ts";
+
+import type { Capture } from "../../model/capture.ts";
+import type { ProgressListener } from "../../model/progress.ts";
+import { counted } from "../../model/units.ts";
+import { compareFigures, compareTimes } from "./changes.ts";
 import { comparabilityWarnings } from "./comparability.ts";
-import { FIGURES, type FigureInfo, type FigureName, TIMES, type TimeName } from "./figures.ts";
+import { pairDispatches } from "./dispatch-pairs.ts";
+import { FIGURES, TIMES, type TimeName } from "./figures.ts";
+import { compareArguments, type RayChange } from "./inputs/rays.ts";
+import type { Sides } from "./matching.ts";
 import { compareObjects, type ObjectChange } from "./object-changes.ts";
+import { compareOutcomes, type OutcomeInputs, type Outcomes } from "./outcomes/index.ts";
 import { compareByName, comparePipelines, type PassChange, type PipelineChange } from "./pass-changes.ts";
-import type { Conditions, Profile } from "./profile.ts";
+import type { Profile } from "./profile.ts";
+import { summarizeDiff } from "./summary.ts";
+import type { Diff } from "./types.ts";
 
 export type { Change, Changes, SpreadTime, TimeChange, TimeVerdict } from "./changes.ts";
 export { FIGURES, type FigureName, formatValue, TIMES, type TimeName } from "./figures.ts";
+export type { OutcomeCause } from "./outcomes/index.ts";
 export { type Profile, profileCapture } from "./profile.ts";
-export type { ObjectChange, PassChange, PipelineChange };
-
-export interface Diff {
-  before: Conditions;
-  after: Conditions;
-  /** The unit of each figure that this diff may name, and whether it is measured or modelled. */
-  figures: Record<FigureName, Pick<FigureInfo, "unit" | "provenance">>;
-  totals: Changes;
-  times: Partial<Record<TimeName, TimeChange>>;
-  /** Each list has the largest change first, and includes what did not change. */
-  objects: ObjectChange[];
-  stages: PassChange[];
-  labels: PassChange[];
-  pipelines: PipelineChange[];
-  /** Why some figures cannot be compared. */
-  warnings: Warning[];
-}
+export type { Diff, ObjectChange, Outcomes, PassChange, PipelineChange, RayChange };
 
 export function diffProfiles(before: Profile, after: Profile): Diff {
   const timeNames = Object.keys(TIMES) as TimeName[];
-  return {
+  const facts = {
     before: before.conditions,
     after: after.conditions,
     figures: Object.fromEntries(
@@ -46,4 +40,41 @@ export function diffProfiles(before: Profile, after: Profile): Diff {
     pipelines: comparePipelines(before.pipelines, after.pipelines),
     warnings: comparabilityWarnings(before, after),
   };
+  return { summary: summarizeDiff(facts), ...facts };
+}
+
+/** Adds how the arguments and the outcomes of rays differ. */
+export async function withRays(
+  diff: Diff,
+  captures: Sides<Capture>,
+  {
+    onProgress,
+    ...options
+  }: Pick<OutcomeInputs, "replays" | "withMap" | "raysPerBand"> & { onProgress?: ProgressListener },
+): Promise<Diff> {
+  const pairs = pairDispatches(captures);
+  if (pairs.length === 0) return diff;
+  const rays: RayChange[] = [];
+  for (const [done, pair] of pairs.entries()) {
+    onProgress?.(done, 2 * pairs.length);
+    rays.push(...(await compareArguments(captures, pair)));
+  }
+  const onPair = (done: number): void => onProgress?.(pairs.length + done, 2 * pairs.length);
+  const { objects, pipelines } = diff;
+  const outcomes = await compareOutcomes({
+    ...options,
+    captures,
+    objects,
+    pipelines,
+    pairs,
+    rayChanges: rays,
+    onPair,
+  });
+  const count = outcomes.skipped.filter(({ reason }) => reason === "different-view").length;
+  const message =
+    `The outcomes of rays were not compared in ${counted(count, "dispatch", "dispatches")} whose first rays start elsewhere or point another way. ` +
+    "Capture both from one view.";
+  const warnings = [...diff.warnings, ...(count > 0 ? [{ code: "different-view", message, count }] : [])];
+  const facts = { ...diff, rays, outcomes, warnings };
+  return { ...facts, summary: summarizeDiff(facts) };
 }

@@ -2,16 +2,19 @@
 
 import { boundsOf, isEmpty, unionOf } from "../../model/boxes.ts";
 import type { Capture } from "../../model/capture.ts";
-import { groupBy } from "../../model/collections.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
 import { BuildFlag, GeometryFlag } from "../../model/flags.ts";
+import { geometryHash, loadContentHasher } from "../../model/hashes.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
-import { type Box, emptyBox, growBox, movedBox, transformAt } from "../../model/space.ts";
+import { type Box, emptyBox, growBox, movedBox } from "../../model/space.ts";
 import { type Build, countPrimitives, type StructureType } from "../../model/structures.ts";
 import { emptyCost } from "../../replay/index.ts";
 import { listPrimitives } from "../../replay/primitives.ts";
 import { builtPrimitiveCount, hasBuildHistory } from "../statistics/build-history.ts";
 import { addFigures, type Figures, sumFigures } from "./figures.ts";
+import type { BuildInputs } from "./inputs/builds.ts";
+import { type Placement, placementsOf } from "./inputs/instances.ts";
 import { costFigures, type Traversal } from "./traversal.ts";
 
 /** Properties whose change explains a change in cost. Each reads after "now" and "no longer". */
@@ -38,6 +41,12 @@ export interface ObjectProfile {
   /** Whether all its structures have the trait. Absent where the file does not say. */
   traits: Partial<Record<Trait, boolean>>;
   figures: Figures;
+  /** Of its vertices and indices alone, without flags. */
+  shapeHashes: bigint[];
+  builds: BuildInputs[];
+  placements: Placement[];
+  /** Refits since its structures were last built in full. */
+  refitCount: number;
 }
 
 function traitsOf(builds: readonly Build[], withHistory: boolean): ObjectProfile["traits"] {
@@ -79,34 +88,35 @@ function buildFigures(builds: readonly Build[]): Figures {
   return figures;
 }
 
-interface Placement {
-  instances: number;
-  local: Box;
-  world: Box;
+interface Shape {
+  hash: bigint;
+  /** Around all its instances. */
+  box: Box;
 }
 
-async function placeBlases(
+async function shapesOf(
   capture: Capture,
   resident: ReadonlyMap<StructureIndex, BuildIndex>,
-): Promise<Map<StructureIndex, Placement>> {
-  const ofType = (type: StructureType): [StructureIndex, BuildIndex][] =>
-    [...resident].filter(([structure]) => capture.structures[structure].type === type);
-  const placements = new Map<StructureIndex, Placement>();
-  for (const [structure, build] of ofType("blas")) {
-    const local = boundsOf(listPrimitives(await capture.readGeometry(build)).boxes);
-    placements.set(structure, { instances: 0, local, world: emptyBox() });
+  placements: ReadonlyMap<StructureIndex, Placement[]>,
+): Promise<Map<StructureIndex, Shape>> {
+  const hasher = await loadContentHasher();
+  const shapes = new Map<StructureIndex, Shape>();
+  for (const [structure, build] of resident) {
+    if (capture.structures[structure].type !== "blas") continue;
+    const geometries = await capture.readGeometry(build);
+    const local = boundsOf(listPrimitives(geometries).boxes);
+    const box = emptyBox();
+    if (!isEmpty(local))
+      for (const { transform } of placements.get(structure) ?? []) growBox(box, movedBox(local, transform));
+    shapes.set(structure, {
+      box,
+      hash: geometryHash(
+        hasher,
+        geometries.map((one) => ({ ...one, flags: 0 })),
+      ),
+    });
   }
-  for (const [, build] of ofType("tlas")) {
-    const { count, blas, transform } = await capture.readInstances(build);
-    for (let instance = 0; instance < count; instance++) {
-      const placement = placements.get(blas[instance]);
-      if (!placement) continue;
-      placement.instances++;
-      if (!isEmpty(placement.local))
-        growBox(placement.world, movedBox(placement.local, transformAt(transform, instance)));
-    }
-  }
-  return placements;
+  return shapes;
 }
 
 export async function profileObjects(
@@ -118,7 +128,8 @@ export async function profileObjects(
   const resident = new Map(residentBuilds(capture).map((build) => [builds[build].structure, build]));
   const copies = compactedCopiesOf(capture, resident);
   const buildsOf = groupBy(builds, (build) => copies[build.structure]);
-  const placements = await placeBlases(capture, resident);
+  const placements = await placementsOf(capture, resident);
+  const shapes = await shapesOf(capture, resident, placements);
   const withHistory = hasBuildHistory(capture);
 
   const versionOf = (structure: StructureIndex): Build =>
@@ -136,7 +147,8 @@ export async function profileObjects(
     const figures: Figures = {
       structureBytes: held && sizeBytes,
       blasCount: type === "blas" ? held : 0,
-      instanceCount: placements.get(structure)?.instances ?? held * version.instanceCount,
+      instanceCount:
+        type === "blas" ? (placements.get(structure)?.length ?? 0) : held * version.instanceCount,
       triangleCount: held * countPrimitives(version, "triangles"),
       aabbCount: held * countPrimitives(version, "aabbs"),
     };
@@ -157,9 +169,8 @@ export async function profileObjects(
     const { type } = structures[members[0]];
     const name = nameOf(members[0]);
     const versions = members.map(versionOf);
-    const box = unionOf(
-      members.flatMap((structure) => placements.get(structure) ?? []).map(({ world }) => world),
-    );
+    const ownShapes = members.flatMap((structure) => shapes.get(structure) ?? []);
+    const box = unionOf(ownShapes.map((shape) => shape.box));
     return {
       type,
       name: name ?? structureName(capture, members[0]),
@@ -169,6 +180,10 @@ export async function profileObjects(
       box: isEmpty(box) ? undefined : box,
       traits: traitsOf(versions, withHistory),
       figures: sumFigures(members.map(figuresOf)),
+      shapeHashes: ownShapes.map(({ hash }) => hash),
+      builds: versions.map(({ flags, geometries }) => ({ flags, geometries })),
+      placements: members.flatMap((structure) => placements.get(structure) ?? []),
+      refitCount: sumOf(versions, ({ updateCount = 0 }) => updateCount),
     };
   });
 }

@@ -1,11 +1,16 @@
 // What became of each stage, label and pipeline.
+
+import { PipelineFlag } from "../../model/flags.ts";
 import { type Changes, compareFigures, compareTimes, type TimeChange } from "./changes.ts";
+import { changeOfPairs, flagsText, type InputChange } from "./inputs/input-change.ts";
+import { compareTables } from "./inputs/records.ts";
+import { compareShaders, type ShaderChange } from "./inputs/shaders.ts";
 import { isOneToOne, type Match, Matcher, SIDES, type Sides } from "./matching.ts";
 import type { PassProfile, PipelineProfile } from "./profile.ts";
 
 export interface PassChange {
   name: string;
-  /** `changed` is for a pipeline with another hash. Against a file that lists none, there is no status. */
+  /** `changed` is for a pipeline with another hash or other inputs. Against a file that lists none, there is no status. */
   status?: "added" | "removed" | "changed" | "same";
   figures: Changes;
   time?: TimeChange;
@@ -17,6 +22,20 @@ export interface PipelineChange extends PassChange {
   matchedBy?: PipelineEvidence;
   names: Partial<Sides<string>>;
   apiHashes: Partial<Sides<bigint>>;
+  /** Empty unless both captures list its shaders. */
+  shaders: ShaderChange[];
+  /** Its own settings, and the records of its binding tables. */
+  inputs: InputChange[];
+}
+
+function pipelineInputs(before: PipelineProfile, after: PipelineProfile): InputChange[] {
+  const compare = (input: string, field: "flags" | "maxRecursionDepth", show: (value: number) => string) =>
+    changeOfPairs(input, [[before[field], after[field]]], () => `its ${input}`, show);
+  return [
+    ...compare("flags", "flags", (flags) => flagsText(PipelineFlag, flags)),
+    ...compare("recursion depth", "maxRecursionDepth", String),
+    ...compareTables(before.tables, after.tables),
+  ];
 }
 
 function passChange(match: Match<PassProfile, unknown>, bothList: boolean): PassChange {
@@ -64,13 +83,16 @@ export function comparePipelines(
   );
   const rows = matcher.finish().map((match): PipelineChange => {
     const [first, second] = SIDES.map((side) => match[side].at(0));
+    const inputs = first && second ? pipelineInputs(first, second) : [];
     return {
       ...passChange(match, before.length > 0 && after.length > 0),
       ...(first?.named && !second?.named && { name: first.name }),
-      ...(match.by && match.by !== "hash" && { status: "changed" }),
+      ...(match.by && (match.by !== "hash" || inputs.length > 0) && { status: "changed" }),
       matchedBy: match.by,
       names: { before: first?.name, after: second?.name },
       apiHashes: { before: first?.apiHash, after: second?.apiHash },
+      shaders: compareShaders(first?.shaders ?? [], second?.shaders ?? []),
+      inputs,
     };
   });
   return largestFirst(rows);

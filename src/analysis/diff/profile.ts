@@ -12,6 +12,8 @@ import { summarize } from "../statistics/summary.ts";
 import { framePeriods, frameTime } from "../timing/frame-times.ts";
 import { type FrameTime, frameTimes } from "../timing/index.ts";
 import { addFigures, type Figures, sumFigures, type TimeName } from "./figures.ts";
+import { type Tables, tablesReader } from "./inputs/records.ts";
+import { profileShaders, type ShaderProfile } from "./inputs/shaders.ts";
 import { type ObjectProfile, profileObjects } from "./objects.ts";
 import { measureTraversal, type TraversalOptions } from "./traversal.ts";
 
@@ -28,6 +30,11 @@ export interface PipelineProfile extends PassProfile {
   /** False where `name` is only its hash. */
   named: boolean;
   shaderHashes: bigint[];
+  shaders: ShaderProfile[];
+  flags?: number;
+  maxRecursionDepth?: number;
+  /** Those of its dispatch with most rays. */
+  tables: Tables;
 }
 
 /** What must be alike in two captures for their figures to be comparable. */
@@ -144,6 +151,9 @@ function profilePasses(
   const paths = new Set([...labelTimes.keys(), ...capture.dispatches.flatMap(({ label }) => label || [])]);
   const timed = new Map(times.pipelines.map(({ apiHash, name, ...time }) => [apiHash, { name, time }]));
   const listed = new Map(capture.pipelines.map((pipeline) => [pipeline.apiHash, pipeline]));
+  const tablesOf = tablesReader(capture);
+  const byRays = [...capture.dispatches.entries()].sort(([, a], [, b]) => a.rayCount - b.rayCount);
+  const busiest = new Map(byRays.map(([index, { pipelineHash }]) => [pipelineHash, index]));
   return {
     stages: times.stages.map(({ name, ...time }) => ({ name, figures: {}, time })),
     labels: [...paths].map((name) => ({
@@ -153,12 +163,17 @@ function profilePasses(
     })),
     pipelines: [...new Set([...timed.keys(), ...listed.keys()])].map((apiHash) => {
       const pipeline = listed.get(apiHash);
+      const dispatch = busiest.get(apiHash);
       const name = pipeline?.name || timed.get(apiHash)?.name || hex64(apiHash);
       return {
         name,
         named: name !== hex64(apiHash),
         apiHash,
         kind: pipeline?.kind,
+        shaders: profileShaders(pipeline?.stages ?? []),
+        flags: pipeline?.flags,
+        maxRecursionDepth: pipeline?.maxRecursionDepth,
+        tables: dispatch === undefined ? {} : tablesOf(dispatch),
         shaderHashes: [
           ...(pipeline?.stages?.flatMap(({ codeHash }) => codeHash ?? []) ?? []),
           ...(pipeline?.functions.map(({ internalHash }) => internalHash) ?? []),

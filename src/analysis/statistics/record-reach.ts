@@ -1,9 +1,17 @@
 import type { Capture } from "../../model/capture.ts";
-import { type DispatchIndex, NONE } from "../../model/common.ts";
+import { type BuildIndex, type DispatchIndex, NONE } from "../../model/common.ts";
 import { hitRecord } from "../../model/dispatches.ts";
 import { RayFlag } from "../../model/flags.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import { Outcome, RayKind } from "../../model/rays.ts";
+
+/** One way in which rays pick hit records. */
+export interface Addressing {
+  tlas: BuildIndex;
+  cullMask: number;
+  sbtOffset: number;
+  sbtStride: number;
+}
 
 /** How many of the recorded rays ended at each record. Ray queries use no table. */
 export interface RecordReach {
@@ -13,6 +21,7 @@ export interface RecordReach {
   unseenHitCount: number;
   /** Hits of rays that do not skip the closest-hit shader. */
   shadedHitCount: number;
+  addressings: Addressing[];
 }
 
 export async function recordReach(
@@ -25,7 +34,14 @@ export async function recordReach(
   for (const build of tlasBuilds) {
     if (capture.builds[build]) offsets.set(build, (await capture.readInstances(build)).sbtOffset);
   }
-  const reach: RecordReach = { hit: new Map(), miss: new Map(), unseenHitCount: 0, shadedHitCount: 0 };
+  const reach: RecordReach = {
+    hit: new Map(),
+    miss: new Map(),
+    unseenHitCount: 0,
+    shadedHitCount: 0,
+    addressings: [],
+  };
+  const seen = new Set<number>();
   const count = (kind: "hit" | "miss", wanted: number): void => {
     const record = bindingTables?.[kind]?.strideBytes === 0 ? 0 : wanted;
     reach[kind].set(record, (reach[kind].get(record) ?? 0) + 1);
@@ -33,6 +49,11 @@ export async function recordReach(
   for await (const rays of capture.readRays(dispatch)) {
     for (let row = 0; row < rays.count; row++) {
       if (rays.kind[row] === RayKind.query) continue;
+      const [sbtOffset, sbtStride] = [rays.sbtOffset[row] & 0xf, rays.sbtStride[row] & 0xf];
+      const key = rays.tlas[row] * 2 ** 16 + (rays.cullMask[row] << 8) + (sbtOffset << 4) + sbtStride;
+      if (!seen.has(key))
+        reach.addressings.push({ tlas: rays.tlas[row], cullMask: rays.cullMask[row], sbtOffset, sbtStride });
+      seen.add(key);
       if (rays.outcome[row] === Outcome.miss) count("miss", rays.missIndex[row]);
       if (rays.outcome[row] !== Outcome.hit) continue;
       if (!(rays.flags[row] & RayFlag.skipClosestHit)) reach.shadedHitCount++;

@@ -1,3 +1,4 @@
+import { recordsTable } from "./binding-records.ts";
 import { raysTable } from "./rays.ts";
 import {
   buildsTable,
@@ -22,6 +23,7 @@ export const TABLES: readonly Table[] = [
   raysTable,
   pipelinesTable,
   functionsTable,
+  recordsTable,
   spansTable,
   shaderTimesTable,
   sitesTable,

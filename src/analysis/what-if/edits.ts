@@ -140,18 +140,23 @@ function join(choice: InstanceChoice): Edit {
   );
 }
 
-function opaque(choice: InstanceChoice, chosen: readonly number[] | undefined): Edit {
-  const marked = memoize((blas: BlasDescription) => ({
-    ...blas,
-    geometries: blas.geometries.map((geometry, index) =>
-      !chosen || chosen.includes(index)
-        ? { ...geometry, flags: geometry.flags | GeometryFlag.opaque }
-        : geometry,
-    ),
-  }));
-  return replacing(choice, (placement) => ({
+function opaque({ structures, geometries, geometriesOfEach }: WhatIf & { kind: "opaque" }): Edit {
+  const markers = new Map(
+    structures.map((structure, at) => {
+      const chosen = geometriesOfEach?.[at] ?? geometries;
+      const mark = (geometry: Geometry, index: number): Geometry =>
+        !chosen || chosen.includes(index)
+          ? { ...geometry, flags: geometry.flags | GeometryFlag.opaque }
+          : geometry;
+      return [
+        structure,
+        memoize((blas: BlasDescription) => ({ ...blas, geometries: blas.geometries.map(mark) })),
+      ];
+    }),
+  );
+  return replacing({ structures }, (placement) => ({
     ...placement,
-    blas: marked(placement.blas),
+    blas: markers.get(placement.structure)?.(placement.blas) ?? placement.blas,
     flags: placement.flags & ~InstanceFlag.forceNoOpaque,
   }));
 }
@@ -177,7 +182,7 @@ export function editOf(whatIf: WhatIf): Edit {
     case "drop":
       return replacing(whatIf, () => []);
     case "opaque":
-      return opaque(whatIf, whatIf.geometries);
+      return opaque(whatIf);
     case "split-triangles":
       return changingBlases(whatIf, (blas) => freshBlas(blas, splitThinTriangles(blas.geometries)));
     case "drop-degenerate":

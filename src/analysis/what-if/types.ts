@@ -14,7 +14,8 @@ export interface InstanceChoice {
 /** A change to the captured frame, as plain data. `rebuild` and `fast-trace` take a TLAS too. */
 export type WhatIf =
   | { kind: BlasChange; structures: StructureIndex[] }
-  | { kind: "opaque"; structures: StructureIndex[]; geometries?: number[] }
+  /** `geometries` are those of every structure, and `geometriesOfEach` has a list for each. By default it is all. */
+  | { kind: "opaque"; structures: StructureIndex[]; geometries?: number[]; geometriesOfEach?: number[][] }
   | ({ kind: "drop" } & InstanceChoice)
   /** `sets` divides the instances among several BLASes. */
   | ({ kind: "merge"; sets?: number[][] } & InstanceChoice)

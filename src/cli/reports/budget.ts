@@ -11,7 +11,7 @@ const COMPARISON_WORDS = { "<=": "at most", "<": "under", ">=": "at least", ">":
 
 function limitLines(limits: readonly LimitResult[]): string[] {
   const bySeverity = limits.toSorted((a, b) => Number(b.status === "broken") - Number(a.status === "broken"));
-  const hasCause = limits.some(({ cause }) => cause);
+  const hasCause = limits.some(({ cause, reason }) => cause ?? reason);
   return [
     heading("Limits"),
     ...table(bySeverity, [
@@ -35,12 +35,10 @@ function limitLines(limits: readonly LimitResult[]): string[] {
       },
       {
         title: "Mostly from",
-        cell: ({ cause, unit }) =>
+        cell: ({ cause, reason, unit }) =>
           cause
             ? `${cause.name} (${cause.delta > 0 ? "+" : ""}${formatValue(cause.delta, unit)})`
-            : hasCause
-              ? ""
-              : undefined,
+            : (reason ?? (hasCause ? "" : undefined)),
       },
     ]),
     "",
@@ -75,11 +73,16 @@ function changeLines(changes: readonly FindingChange[]): string[] {
 }
 
 export function brokenLimitText(result: LimitResult): string {
-  const { scope, name, figure, value, unit, comparison, threshold, provenance, cause } = result;
+  const { scope, name, figure, value, unit, comparison, threshold, provenance, cause, reason } = result;
+  const blame = cause
+    ? `. Most of the change is from "${cause.name}"`
+    : reason
+      ? `. Most of all, ${reason}`
+      : "";
   const allowed = `${COMPARISON_WORDS[comparison]} ${formatValue(threshold, unit)}`;
   return (
     `${figure} of the ${scope}${name === undefined ? "" : ` "${name}"`} is ${formatValue(value, unit)} (${provenance}), ` +
-    `and must be ${allowed}${cause ? `. Most of the change is from "${cause.name}"` : ""}.`
+    `and must be ${allowed}${blame}.`
   );
 }
 

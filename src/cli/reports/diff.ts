@@ -9,10 +9,19 @@ import type {
   TimeName,
   TimeVerdict,
 } from "../../analysis/diff/index.ts";
-import { FIGURES, formatValue, SIDES, TIMES } from "../../library/terms.ts";
+import {
+  FIGURES,
+  formatValue,
+  hasMoved,
+  MIN_CHANGE,
+  mayHaveMoved,
+  SIDES,
+  TIMES,
+} from "../../library/terms.ts";
+import { sumOf } from "../../model/collections.ts";
 import { Stage } from "../../model/timeline.ts";
-import { counted, formatCount, formatDuration } from "../../model/units.ts";
-import { ABSENT, type Column, optional, paragraphs, plain } from "../terminal/output.ts";
+import { counted, formatCount, formatDuration, formatSignedShare } from "../../model/units.ts";
+import { ABSENT, type Column, optional, paragraphs, plain, wrapped } from "../terminal/output.ts";
 import {
   markdownLines,
   markdownText,
@@ -20,6 +29,7 @@ import {
   sheetTable,
   terminalLines,
 } from "../terminal/sheet.ts";
+import { inputsTable, outcomesTable } from "./diff-rays.ts";
 
 export interface DiffView {
   beforeName: string;
@@ -29,10 +39,6 @@ export interface DiffView {
 }
 
 const ROW_LIMIT = 10;
-/** An object that is unchanged is listed once its work has moved by this part of the total. */
-const MIN_IMPACT = 0.001;
-/** A part's time that has no spread to be judged by is listed once it has moved by this much. */
-const MIN_UNJUDGED_CHANGE = 0.05;
 const STAGES_IN_TOTALS: readonly string[] = [
   Stage.rays,
   Stage.build,
@@ -55,10 +61,6 @@ function signed(value: number, format: (size: number) => string): string {
   return `${value < 0 ? "-" : "+"}${format(Math.abs(value))}`;
 }
 
-function percentage(relative: number): string {
-  return signed(relative, (size) => `${(size * 100).toFixed(1)}%`);
-}
-
 function deltaText(name: FigureName, { delta }: Change = {}): string | undefined {
   return optional(delta, (value) =>
     value ? signed(value, (size) => formatValue(size, FIGURES[name].unit)) : "same",
@@ -67,7 +69,8 @@ function deltaText(name: FigureName, { delta }: Change = {}): string | undefined
 
 function changeText(name: FigureName, change: Change = {}): string | undefined {
   const { before, after, delta, relative } = change;
-  if (delta !== undefined) return deltaText(name, change) + (relative ? ` (${percentage(relative)})` : "");
+  if (delta !== undefined)
+    return deltaText(name, change) + (relative ? ` (${formatSignedShare(relative)})` : "");
   const [was, is] = [before, after].map((value) =>
     optional(value, (known) => formatValue(known, FIGURES[name].unit)),
   );
@@ -95,7 +98,7 @@ function totalsTable({ totals }: Diff, { full }: DiffView): SheetTable[] {
     {
       title: "%",
       align: "right",
-      cell: ([, { delta, relative }]) => optional(delta, () => (relative ? percentage(relative) : "")),
+      cell: ([, { delta, relative }]) => optional(delta, () => (relative ? formatSignedShare(relative) : "")),
     },
     { title: "Source", cell: ([name]) => FIGURES[name].provenance },
   ]);
@@ -126,24 +129,46 @@ function objectNotes({ name, names, notes, status, matchedBy }: ObjectChange): s
   return parts.join(", ");
 }
 
-function isNotable({ status, impact }: ObjectChange): boolean {
-  return status !== "same" || impact >= MIN_IMPACT;
+/** One row for the objects whose work moved through no change of their own. */
+function bystanders(objects: readonly ObjectChange[], totals: Diff["totals"]): ObjectRow[] {
+  const delta = sumOf(objects, ({ figures }) => figures.work?.delta ?? 0);
+  if (!(Math.abs(delta) >= MIN_CHANGE * (totals.work?.before ?? Number.NaN))) return [];
+  const name = "all else";
+  return [{ name, figures: { work: { delta } }, notes: "other rays reach it, or in another order" }];
 }
 
-function objectsTable({ objects }: Diff, { full }: DiffView): SheetTable[] {
-  const rows = objects.filter((object) => full || isNotable(object));
+interface ObjectRow extends Pick<ObjectChange, "name" | "figures"> {
+  notes: string;
+}
+
+function objectsTable({ objects, totals }: Diff, { full }: DiffView): SheetTable[] {
+  const listed = objects.filter(({ status, impact }) => full || status !== "same" || impact >= MIN_CHANGE);
+  const rows = listed.map(
+    (object): ObjectRow => ({
+      name:
+        object.type === "tlas" && !object.name.startsWith("TLAS ") ? `${object.name} (TLAS)` : object.name,
+      figures: full || object.ownsWork ? object.figures : { ...object.figures, work: undefined },
+      notes: objectNotes(object),
+    }),
+  );
+  if (!full)
+    rows.splice(
+      ROW_LIMIT - 1,
+      0,
+      ...bystanders(
+        objects.filter(({ ownsWork }) => !ownsWork),
+        totals,
+      ),
+    );
   return sheetTable(
     { title: "Objects", remark: "largest change first; work is modelled" },
     rows,
     [
-      {
-        title: "Object",
-        cell: ({ name, type }) => (type === "tlas" && !name.startsWith("TLAS ") ? `${name} (TLAS)` : name),
-      },
+      { title: "Object", cell: ({ name }) => name },
       changeColumn(rows, "Work", "work"),
       changeColumn(rows, "Memory", "structureBytes"),
       changeColumn(rows, "Primitives built", "builtPrimitiveCount"),
-      { title: "What changed", cell: objectNotes },
+      { title: "What changed", cell: ({ notes }) => notes },
     ],
     full ? undefined : ROW_LIMIT,
   );
@@ -151,14 +176,6 @@ function objectsTable({ objects }: Diff, { full }: DiffView): SheetTable[] {
 
 function prefixed(kind: string, rows: readonly PassChange[]): PassChange[] {
   return rows.map((row) => ({ ...row, name: `${kind} ${row.name}` }));
-}
-
-function hasMoved(time: TimeChange | undefined): boolean {
-  return time?.verdict === "slower" || time?.verdict === "faster";
-}
-
-function mayHaveMoved(time: TimeChange | undefined): boolean {
-  return time?.verdict === "too-few-frames" && Math.abs(time.relative ?? 1) >= MIN_UNJUDGED_CHANGE;
 }
 
 const PASS_STATUS = {
@@ -236,7 +253,8 @@ function timesTable(diff: Diff, { full }: DiffView): SheetTable[] {
       {
         title: "Change",
         align: "right",
-        cell: ({ time }) => (time.verdict === "disturbed" ? undefined : optional(time.relative, percentage)),
+        cell: ({ time }) =>
+          time.verdict === "disturbed" ? undefined : optional(time.relative, formatSignedShare),
       },
       { title: "Verdict", cell: ({ time }) => time.verdict && VERDICTS[time.verdict] },
     ],
@@ -244,43 +262,9 @@ function timesTable(diff: Diff, { full }: DiffView): SheetTable[] {
   );
 }
 
-const RESOURCE_FIGURES = ["work", "structureBytes", "builtPrimitiveCount"] as const;
-
-/** The object's own changes, each as a part of what the whole frame had before. */
-function culpritSentence({ name, figures }: ObjectChange, totals: Diff["totals"]): string {
-  const effects = RESOURCE_FIGURES.flatMap((figure) => {
-    const relative = (figures[figure]?.delta ?? 0) / (totals[figure]?.before ?? 0);
-    if (!Number.isFinite(relative) || Math.abs(relative) < MIN_IMPACT) return [];
-    return `${FIGURES[figure].title.toLowerCase()} ${percentage(relative)}`;
-  });
-  const detail = effects.length > 0 ? `For the frame, that is ${effects.join(", ")}.` : "";
-  return `The largest change is in ${name}. ${detail}`.trimEnd();
-}
-
-function conclusion(diff: Diff): string {
-  const first = diff.objects.find(isNotable);
-  if (first) return culpritSentence(first, diff.totals);
-  const passes = [...diff.labels, ...diff.pipelines];
-  const figures = [diff.totals, ...passes.map((pass) => pass.figures)].flatMap((changes) =>
-    Object.values(changes),
-  );
-  const times = [...Object.values(diff.times), ...passes.map(({ time }) => time)];
-  if (figures.some(({ delta }) => delta) || passes.some(({ status }) => status && status !== "same"))
-    return "";
-  if (figures.every(({ delta }) => delta === undefined)) {
-    return times.some((time) => time?.verdict)
-      ? "The two files have only times in common."
-      : "The two files have no figure in common.";
-  }
-  if (times.some(hasMoved) || times.some(mayHaveMoved)) return "Of what both files hold, only times changed.";
-  return Object.values(diff.totals).some(({ delta }) => delta === undefined)
-    ? "Only one file has some of the figures. Those that both have are the same."
-    : "Nothing changed that these captures can show.";
-}
-
 function notesOf({ times, totals }: Diff): string[] {
   const verdicts = Object.values(times).map((time) => time?.verdict);
-  if (hasMoved(times.traceTime) && Math.abs(totals.work?.relative ?? 1) < MIN_IMPACT) {
+  if (hasMoved(times.traceTime) && Math.abs(totals.work?.relative ?? 1) < MIN_CHANGE) {
     return [
       "The time of tracing changed, but not its work. Look to the shaders, the clocks or other load on the machine.",
     ];
@@ -293,12 +277,20 @@ function notesOf({ times, totals }: Diff): string[] {
 }
 
 function tablesOf(diff: Diff, view: DiffView): SheetTable[] {
-  return [objectsTable, totalsTable, passesTables, timesTable].flatMap((tables) => tables(diff, view));
+  return [
+    ...outcomesTable(diff, view.full ? undefined : ROW_LIMIT),
+    ...objectsTable(diff, view),
+    ...inputsTable(diff, view.full ? undefined : ROW_LIMIT),
+    ...[totalsTable, passesTables, timesTable].flatMap((tables) => tables(diff, view)),
+  ];
 }
 
 export function diffLines(diff: Diff, view: DiffView): string[] {
   return paragraphs([
-    [`${view.beforeName} → ${view.afterName}`, conclusion(diff)].filter(Boolean).map(plain),
+    [
+      plain(`${view.beforeName} → ${view.afterName}`),
+      ...diff.summary.flatMap((sentence) => wrapped(plain(sentence), 0)),
+    ],
     ...tablesOf(diff, view).map(terminalLines),
     notesOf(diff),
   ]);
@@ -308,7 +300,7 @@ export function diffLines(diff: Diff, view: DiffView): string[] {
 export function diffMarkdown(diff: Diff, view: DiffView): string[] {
   return paragraphs([
     [`### ${markdownText(`${view.beforeName} → ${view.afterName}`)}`],
-    [markdownText(conclusion(diff))],
+    ...diff.summary.map((sentence) => [markdownText(sentence)]),
     ...diff.warnings.map(({ message }) => [`> **Warning:** ${markdownText(message)}`]),
     ...tablesOf(diff, view).map(markdownLines),
     notesOf(diff),

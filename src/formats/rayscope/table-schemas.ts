@@ -141,6 +141,8 @@ const bindingTable = v.optional(
     strideBytes: whole,
     groups: v.optional(v.array(v.pipe(v.number(), v.integer(), v.minValue(FOREIGN_RECORD)))),
     distinctDataCount: maybe.whole,
+    data: v.optional(v.custom<Uint8Array>((value) => value instanceof Uint8Array)),
+    dataOf: maybe.whole,
   }),
 );
 

@@ -4,6 +4,8 @@ import type { TableSource } from "../state/operations.ts";
 import type { LivePipeline } from "../state/pipelines.ts";
 import type { SilentOutcomes } from "./token-context.ts";
 
+const MAX_DATA_BYTES = 64 << 20;
+
 export function recordCount({ address, sizeBytes, strideBytes }: Omit<BindingTable, "groups">): number {
   if (address === 0n || sizeBytes === 0) return 0;
   return strideBytes === 0 ? 1 : Math.ceil(sizeBytes / strideBytes);
@@ -21,15 +23,19 @@ export function decodeTable(
   const bytes = readback.bytes(source.records);
   const count = recordCount(table);
   if (!pipeline || (count > 0 && bytes.length < (count - 1) * strideBytes + handleBytes)) return table;
-  const data = new Set<string>();
+  const distinct = new Set<string>();
+  const dataBytes = Math.max(0, (strideBytes || bytes.length) - handleBytes);
+  const data = count * dataBytes <= MAX_DATA_BYTES ? new Uint8Array(count * dataBytes) : undefined;
   const groups = Array.from({ length: count }, (_, record) => {
     const start = record * strideBytes;
     const handle = bytes.subarray(start, start + handleBytes);
     if (handle.every((byte) => byte === 0)) return NULL_RECORD;
-    data.add(bytesKey(bytes.subarray(start + handleBytes, start + strideBytes)));
+    const own = bytes.subarray(start + handleBytes, start + handleBytes + dataBytes);
+    distinct.add(bytesKey(own));
+    data?.set(own, record * dataBytes);
     return pipeline.groupByHandle.get(bytesKey(handle)) ?? FOREIGN_RECORD;
   });
-  return { ...table, groups, distinctDataCount: data.size };
+  return { ...table, groups, distinctDataCount: distinct.size, data };
 }
 
 export function silentOutcomes(

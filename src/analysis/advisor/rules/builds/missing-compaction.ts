@@ -1,10 +1,11 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { BuildFlag } from "../../../../model/flags.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { formatBytes } from "../../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import { Memory, memorySeverity } from "../support/memory.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { capitalised, measured, modelled, spanOf, structureCulprit, titles } from "../support/wording.ts";
+import { measured, modelled, spanOf, structureCulprit, titles } from "../support/wording.ts";
 
 /** Vendors report that compaction about halves a static BLAS. */
 const USUAL_SAVING = 0.5;

@@ -1,7 +1,8 @@
 import { BuildFlag } from "../../../../model/flags.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { priceBlases } from "../support/pricing.ts";
 import type { Rule } from "../support/rule.ts";
-import { agreeing, capitalised, measured, spanOf, titles } from "../support/wording.ts";
+import { agreeing, measured, spanOf, titles } from "../support/wording.ts";
 
 export const missingFastTraceFlag: Rule = {
   id: "missing-fast-trace-flag",

@@ -1,7 +1,8 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
+import { capitalised } from "../../../../model/names.ts";
 import type { Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
-import { capitalised, measured, structureCulprit, titles } from "../support/wording.ts";
+import { measured, structureCulprit, titles } from "../support/wording.ts";
 
 const MIN_BLASES = 16;
 /** A larger block fills its pages, or is a pool that holds other things too. */

@@ -1,11 +1,12 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
 import { BuildFlag } from "../../../../model/flags.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { countPrimitives, triangleCorners } from "../../../../model/structures.ts";
 import { counted } from "../../../../model/units.ts";
 import type { Context, Version } from "../support/context.ts";
 import { Memory, memorySeverity } from "../support/memory.ts";
 import type { Rule } from "../support/rule.ts";
-import { capitalised, measured, structureCulprit, titles } from "../support/wording.ts";
+import { measured, structureCulprit, titles } from "../support/wording.ts";
 
 // Exporters round each copy by itself, so they differ by this share of their coordinates.
 const ROUNDING = 1e-5;

@@ -1,15 +1,9 @@
 import { sumOf } from "../../../../model/collections.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { exactRepeats, placements } from "../support/placements.ts";
 import { mayBeWorthPricing, severityOf } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import {
-  agreeing,
-  capitalised,
-  instanceCulprit,
-  measured,
-  structureCulprit,
-  titles,
-} from "../support/wording.ts";
+import { agreeing, instanceCulprit, measured, structureCulprit, titles } from "../support/wording.ts";
 
 export const duplicateInstance: Rule = {
   id: "duplicate-instance",

@@ -1,9 +1,10 @@
 import { unionOf } from "../../../../model/boxes.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { type Box, boxArea } from "../../../../model/space.ts";
 import { formatShare } from "../../../../model/units.ts";
 import { placements } from "../support/placements.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { capitalised, instanceCulprit, modelled, title } from "../support/wording.ts";
+import { instanceCulprit, modelled, title } from "../support/wording.ts";
 
 /** Of the boxes of all else together, a sky's is this many times larger in area. */
 const MIN_AREA_RATIO = 16;

@@ -1,5 +1,6 @@
 import { unionOf } from "../../../../model/boxes.ts";
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { boxArea } from "../../../../model/space.ts";
 import { counted, formatCount } from "../../../../model/units.ts";
 import { MAX_MERGED_PRIMITIVES } from "../../../what-if/edits.ts";
@@ -10,7 +11,7 @@ import { modelsInParts, overlappingSets, piles } from "../support/overlaps.ts";
 import { exactRepeats, movingBlases, type Placed, placements } from "../support/placements.ts";
 import { judged, mayBeWorthPricing, pricedTogether, type Verdict } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { capitalised, instanceCulprit, measured, structureCulprit, titles } from "../support/wording.ts";
+import { instanceCulprit, measured, structureCulprit, titles } from "../support/wording.ts";
 import type { Layout } from "../support/workload.ts";
 
 // Every pair is compared, so only the costliest instances are.

@@ -1,4 +1,5 @@
 import { groupsOf, sumOf } from "../../../../model/collections.ts";
+import { capitalised } from "../../../../model/names.ts";
 import { formatCount } from "../../../../model/units.ts";
 import { WORK_WEIGHTS } from "../../../traversal/work.ts";
 import type { Share } from "../../findings.ts";
@@ -6,7 +7,7 @@ import { anyHitCandidates, type GeometryCandidates } from "../support/candidates
 import type { Context } from "../support/context.ts";
 import { judged, mayBeWorthPricing } from "../support/pricing.ts";
 import type { Observation, Rule } from "../support/rule.ts";
-import { agreeing, capitalised, geometryCulprit, modelled, titles } from "../support/wording.ts";
+import { agreeing, geometryCulprit, modelled, titles } from "../support/wording.ts";
 
 /** Fewer accepted candidates than this do not show that a surface has no holes. */
 const MIN_ACCEPTED = 32;

@@ -1,9 +1,9 @@
 // Finds the sets of instances that an engineer could build as one BLAS, to stop them from overlapping.
 import { unionOf } from "../../../../model/boxes.ts";
 import { groupsOf } from "../../../../model/collections.ts";
-import { type Box, boxArea, sharedArea } from "../../../../model/space.ts";
+import { type Box, boxArea, sharedArea, transformHash } from "../../../../model/space.ts";
 import type { CapturedScene } from "../../../../replay/index.ts";
-import { type Placed, transformHash } from "./placements.ts";
+import type { Placed } from "./placements.ts";
 
 /** Two boxes overlap heavily if a ray that meets the larger meets their common part this often. */
 const HEAVY_OVERLAP = 0.5;

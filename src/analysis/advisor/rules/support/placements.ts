@@ -1,8 +1,7 @@
 import { groupsOf } from "../../../../model/collections.ts";
 import { NONE, type StructureIndex } from "../../../../model/common.ts";
 import { memoize } from "../../../../model/memoize.ts";
-import { scatter } from "../../../../model/scatter.ts";
-import { type Box, boxArea, movedBox, transformAt } from "../../../../model/space.ts";
+import { type Box, boxArea, movedBox, transformAt, transformHash } from "../../../../model/space.ts";
 import type { CapturedScene } from "../../../../replay/index.ts";
 import { costAt } from "../../../../replay/results.ts";
 import { workOf } from "../../../traversal/work.ts";
@@ -70,9 +69,4 @@ export async function movingBlases(context: Context, tlas: StructureIndex): Prom
       if (sum && first[structure] && sum !== first[structure]) moving.add(structure);
   }
   return moving;
-}
-
-export function transformHash(transforms: Float32Array, instance: number): number {
-  const bits = new Int32Array(transforms.buffer, transforms.byteOffset + instance * 48, 12);
-  return bits.reduce((hash, word) => scatter(hash ^ word), 1);
 }

@@ -1,6 +1,8 @@
 // Culprits, evidence and sentences, so that all rules name things alike.
+
 import { groupsOf } from "../../../../model/collections.ts";
 import { type DispatchIndex, hex64, type Provenance } from "../../../../model/common.ts";
+import { capitalised, listedNames } from "../../../../model/names.ts";
 import type { Pipeline } from "../../../../model/pipelines.ts";
 import { structureName } from "../../../../model/scene.ts";
 import { counted, formatCount } from "../../../../model/units.ts";
@@ -77,17 +79,11 @@ export function title(culprit: Culprit): string {
 }
 
 /** `a`, `a and b`, `a, b, c and 9 more`. */
-function listed(names: readonly string[], total: number): string {
-  const shown = names.slice(0, NAMED_IN_SENTENCE);
-  const last = total > shown.length ? `${formatCount(total - shown.length)} more` : shown.pop();
-  return shown.length > 0 ? `${shown.join(", ")} and ${last}` : `${last}`;
-}
-
 /** `BLASes "urn", "wall" and 3 more`, `16 BLASes named "orb"`, `306 instances of BLAS "oak"`. */
 export function titles(objects: readonly Culprit[]): string {
   const [first] = objects;
   if (objects.length === 1 || objects.some(({ kind }) => kind !== first.kind))
-    return listed(objects.slice(0, NAMED_IN_SENTENCE).map(title), objects.length);
+    return listedNames(objects.slice(0, NAMED_IN_SENTENCE).map(title), objects.length);
   const [one, several] = KIND_NAMES[first.kind];
   const owners = groupsOf(objects, (object) => object.structure ?? object.dispatch ?? object.pipelineHash);
   const names = [...new Set(owners.map(([owner]) => bareName(owner)))];
@@ -96,7 +92,7 @@ export function titles(objects: readonly Culprit[]): string {
       ? `${one} ${names[0]}`
       : names.length === 1
         ? `${formatCount(owners.length)} ${several} named ${names[0]}`
-        : `${several} ${listed(names, owners.length)}`;
+        : `${several} ${listedNames(names, owners.length)}`;
   if (first.kind === "instance") return `${formatCount(objects.length)} instances of ${whose}`;
   return objects.some(({ isPart }) => isPart)
     ? `${formatCount(objects.length)} geometries of ${whose}`
@@ -121,10 +117,6 @@ export function partOf(part: number, whole: number, noun: string): string {
 
 export function countedBuilds({ length }: readonly Version[]): string {
   return counted(length, "build or update", "builds or updates");
-}
-
-export function capitalised(text: string): string {
-  return text[0].toUpperCase() + text.slice(1);
 }
 
 const figureOf =

@@ -1,0 +1,41 @@
+import type { CaptureTables } from "../../model/capture.ts";
+import { groupBy } from "../../model/collections.ts";
+import type { DispatchIndex } from "../../model/common.ts";
+import type { Dispatch } from "../../model/dispatches.ts";
+import { SIDES, type Sides } from "./matching.ts";
+
+export type DispatchPair = Sides<DispatchIndex>;
+
+/** What two dispatches must share to be the same pass, from the surest evidence to the weakest. */
+const KEYS: readonly ((dispatch: Dispatch) => string)[] = [
+  ({ label, size, pipelineHash }) => `${label} ${size} ${pipelineHash}`,
+  ({ label, size }) => `${label} ${size}`,
+  ({ size, pipelineHash }) => `${size} ${pipelineHash}`,
+  ({ label, pipelineHash }) => `${label} ${pipelineHash}`,
+  ({ label, size }) => label ?? `${size}`,
+];
+
+/** Pairs the dispatches that have rays. Those that are alike pair in their order. */
+export function pairDispatches(captures: Sides<Pick<CaptureTables, "dispatches">>): DispatchPair[] {
+  const [before, after] = SIDES.map((side) => {
+    const { dispatches } = captures[side];
+    return new Set([...dispatches.keys()].filter((index) => dispatches[index].rayCount > 0));
+  });
+  const pairs: DispatchPair[] = [];
+  for (const keyOf of KEYS) {
+    const free = groupBy([...after].reverse(), (index) => keyOf(captures.after.dispatches[index]));
+    for (const index of before) {
+      const partner = free.get(keyOf(captures.before.dispatches[index]))?.pop();
+      if (partner === undefined) continue;
+      pairs.push({ before: index, after: partner });
+      before.delete(index);
+      after.delete(partner);
+    }
+  }
+  if (before.size === 1 && after.size === 1) {
+    const [[was], [is]] = [before, after];
+    if (`${captures.before.dispatches[was].size}` === `${captures.after.dispatches[is].size}`)
+      pairs.push({ before: was, after: is });
+  }
+  return pairs.sort((a, b) => a.after - b.after);
+}

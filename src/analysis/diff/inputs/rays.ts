@@ -1,0 +1,144 @@
+// The arguments that shaders give their rays, besides origin and direction, and how they differ between two captures.
+import type { Capture } from "../../../model/capture.ts";
+import { sumOf } from "../../../model/collections.ts";
+import type { DispatchIndex } from "../../../model/common.ts";
+import { RayFlag } from "../../../model/flags.ts";
+import type { RayBatch } from "../../../model/rays.ts";
+import { siteName, sitesOf } from "../../../model/sites.ts";
+import { VISIBILITY_FLAGS } from "../../paths/kinds.ts";
+import type { DispatchPair } from "../dispatch-pairs.ts";
+import { SIDES, type Sides } from "../matching.ts";
+import { flagsText, hexByte, type InputChange } from "./input-change.ts";
+
+const showDistance = (value: number): string => String(Number(value.toPrecision(6)));
+const ARGUMENTS = {
+  flags: ["flags", (flags: number) => flagsText(RayFlag, flags)],
+  cullMask: ["cull mask", hexByte],
+  tMin: ["tMin", showDistance],
+  tMax: ["tMax", showDistance],
+  sbtOffset: ["table offset", String],
+  sbtStride: ["table stride", String],
+  missIndex: ["miss index", String],
+} as const;
+type Argument = keyof typeof ARGUMENTS;
+const ARGUMENT_NAMES = Object.keys(ARGUMENTS) as Argument[];
+
+/** An argument with more values than this is computed for each ray. */
+const MAX_VALUES = 8;
+/** A value that so few rays have may be missing from the other capture by chance. */
+const MIN_RAYS = 20;
+
+/** Rays that one instruction starts; or, where the captures' sites do not match, shadow rays and all others. */
+export interface RayClasses {
+  areSites: boolean;
+  names: string[];
+  classOf(rays: RayBatch, row: number): number;
+}
+
+export interface RayChange extends InputChange {
+  /** A site such as `camera.rgen:47`, "shadow rays" or "other rays". */
+  rays: string;
+  dispatches: Sides<DispatchIndex>;
+}
+
+export function rayClasses(captures: Sides<Capture>, pair: DispatchPair): RayClasses {
+  const [was, is] = SIDES.map((side) => sitesOf(captures[side], captures[side].dispatches[pair[side]]));
+  const areSites =
+    is.length > 0 && was.length === is.length && was.every(({ shader }, at) => shader === is[at].shader);
+  return areSites
+    ? {
+        areSites,
+        names: [...is.map(siteName), "other rays"],
+        classOf: ({ site }, row) => Math.min(site?.[row] ?? is.length, is.length),
+      }
+    : {
+        areSites,
+        names: ["other rays", "shadow rays"],
+        classOf: ({ flags }, row) => (flags[row] & VISIBILITY_FLAGS ? 1 : 0),
+      };
+}
+
+/** Rays per value. It stops growing once it has more than `MAX_VALUES`. */
+type Tally = Map<number, number>;
+
+async function tallyArguments(
+  capture: Capture,
+  dispatch: DispatchIndex,
+  { names, classOf }: RayClasses,
+): Promise<Record<Argument, Tally[]>> {
+  const tallies = ARGUMENT_NAMES.map(() => names.map((): Tally => new Map()));
+  for await (const rays of capture.readRays(dispatch)) {
+    const classes = Uint32Array.from(rays.launch, (_, row) => classOf(rays, row));
+    for (const [at, argument] of ARGUMENT_NAMES.entries()) {
+      const values = rays[argument];
+      // Nearly every ray has the value of the last of its class, so the maps see only runs.
+      const last = new Float64Array(names.length);
+      const runs = new Uint32Array(names.length);
+      const endRun = (own: number): void => {
+        const tally = tallies[at][own];
+        if (runs[own] > 0 && tally.size <= MAX_VALUES)
+          tally.set(last[own], (tally.get(last[own]) ?? 0) + runs[own]);
+        runs[own] = 0;
+      };
+      for (let row = 0; row < rays.count; row++) {
+        const own = classes[row];
+        if (values[row] !== last[own]) endRun(own);
+        last[own] = values[row];
+        runs[own]++;
+      }
+      for (const own of names.keys()) endRun(own);
+    }
+  }
+  return Object.fromEntries(ARGUMENT_NAMES.map((name, at) => [name, tallies[at]])) as Record<
+    Argument,
+    Tally[]
+  >;
+}
+
+function differ(was: Tally, is: Tally): boolean {
+  const [varied, varies] = [was, is].map(({ size }) => size > MAX_VALUES);
+  const rayCount = (tally: Tally): number => sumOf(tally.values(), Number);
+  if (was.size === 0 || is.size === 0) return false;
+  if (varied || varies) return varied !== varies && rayCount(varied ? is : was) >= MIN_RAYS;
+  const hasOwn = (own: Tally, other: Tally): boolean =>
+    [...own].some(([value, count]) => !other.has(value) && (count >= MIN_RAYS || own.size === 1));
+  return hasOwn(was, is) || hasOwn(is, was);
+}
+
+export async function compareArguments(captures: Sides<Capture>, pair: DispatchPair): Promise<RayChange[]> {
+  const classes = rayClasses(captures, pair);
+  const before = await tallyArguments(captures.before, pair.before, classes);
+  const after = await tallyArguments(captures.after, pair.after, classes);
+  const changeOf = (rays: string, argument: Argument, tallies: Tally[]): RayChange[] => {
+    if (!differ(tallies[0], tallies[1])) return [];
+    const [input, show] = ARGUMENTS[argument];
+    const [was, is] = tallies.map((tally) =>
+      tally.size > MAX_VALUES
+        ? "many values"
+        : [...tally.keys()]
+            .sort((a, b) => a - b)
+            .map((value) => show(value))
+            .join(" or "),
+    );
+    return [
+      {
+        rays,
+        dispatches: pair,
+        input,
+        before: was,
+        after: is,
+        text: `their ${input} went from ${was} to ${is}`,
+      },
+    ];
+  };
+  // Without sites, other flags can move rays from one class to the other.
+  const allFlags = [before, after].map(({ flags }): Tally => new Map(flags.flatMap((tally) => [...tally])));
+  const isReclassed =
+    !classes.areSites && before.flags.some(({ size }, own) => !size !== !after.flags[own].size);
+  if (isReclassed) return changeOf("all rays", "flags", allFlags);
+  return classes.names.flatMap((rays, own) =>
+    ARGUMENT_NAMES.flatMap((argument) =>
+      changeOf(rays, argument, [before[argument][own], after[argument][own]]),
+    ),
+  );
+}
