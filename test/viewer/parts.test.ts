@@ -8,11 +8,13 @@ import { axesOf, rayMaker } from "../../src/model/camera.ts";
 import { createCapture } from "../../src/model/capture.ts";
 import { NONE } from "../../src/model/common.ts";
 import { allocateRays } from "../../src/model/rays.ts";
+import { allocateInstances } from "../../src/model/structures.ts";
 import { add, normalize, scale, subtract } from "../../src/model/vectors.ts";
 import { openFile } from "../../src/node/files.ts";
 import { METRIC_TITLES } from "../../src/viewer/rays/metrics.ts";
 import { decodeCamera, encodeCamera, rolled, turned, viewProjection } from "../../src/viewer/scene/camera.ts";
 import { COLORINGS, TRAVERSAL_COUNTERS } from "../../src/viewer/scene/colorings.ts";
+import { buildDrawList } from "../../src/viewer/scene/draw/draw-list.ts";
 import { CONTROLS, CULLINGS } from "../../src/viewer/scene/types.ts";
 import { PARAMETER_NAMES } from "../../src/viewer/state/parameter-names.ts";
 import { orderRows } from "../../src/viewer/tables/order.ts";
@@ -116,6 +118,29 @@ describe.each([false, true])("the free camera, mirrored: %s", (mirrored) => {
       up: near(up),
     });
   });
+});
+
+test("a selection that is over the budget does not turn the building around it into a box", () => {
+  const count = 41;
+  const instances = allocateInstances(count);
+  instances.blas.fill(1).fill(0, 0, 1);
+  const trees = Array.from({ length: count - 1 }, (_, at) => at + 1);
+  const mesh = {
+    instances,
+    blases: [30_000, 3000].map((vertexCount) => ({ firstVertex: 0, firstPrimitive: 0, vertexCount })),
+    instanceBounds: Float32Array.from([
+      -50,
+      0,
+      -50,
+      50,
+      9,
+      50,
+      ...trees.flatMap((x) => [x, 0, 0, x + 1, 2, 1]),
+    ]),
+  };
+  const inputs = { visible: new Uint8Array(count).fill(1), selected: trees };
+  const { batches, boxCount } = buildDrawList(mesh, inputs, { eye: [0, 1, 5], mirrored: false }, 90_000);
+  expect([batches[0], boxCount]).toEqual([{ first: 0, count: 1, vertexCount: 30_000 }, 21]);
 });
 
 describe("ordering a table", () => {

@@ -103,7 +103,11 @@ function Framed({
     aspect: 1,
     culling: "none",
     cameras,
-    subject: { instances: blamed },
+    // Instances that are blamed together are one thing. Of a BLAS's many, one is framed, and the rest can be in its way.
+    subject: {
+      instances:
+        object.instance === undefined || culprits[0].kind === "instance" ? blamed : [object.instance],
+    },
   });
   // What is walled in on every side is shown without its walls.
   const alone = isolates ?? (blamed.length > 0 && (view.value?.visibleShare ?? 1) < MIN_VISIBLE_SHARE);

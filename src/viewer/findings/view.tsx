@@ -83,10 +83,11 @@ function WhatIfTable({ change }: { change: WhatIf }): JSX.Element {
   );
 }
 
-function culpritName(capture: CaptureTables, { kind, name, instance, structure }: Culprit): string {
-  if (kind === "instance") return `${name} #${instance}`;
+function culpritName(capture: CaptureTables, { kind, name, instance, structure, geometry }: Culprit): string {
+  const part = geometry === undefined ? "" : `, geometry ${geometry}`;
+  if (kind === "instance") return `${name} #${instance}${part}`;
   return (kind === "blas" || kind === "tlas") && structure !== undefined
-    ? distinctName(capture, structure)
+    ? distinctName(capture, structure) + part
     : name;
 }
 

@@ -36,16 +36,21 @@ function chooseBoxes(
   const asBox = new Uint8Array(instances.count);
   let excess = sumOf(drawn, verticesOf) - budget;
   if (excess <= 0) return asBox;
+  // A large selection would turn the walls around it into boxes, which would then hide it.
+  const keepsSelected =
+    sumOf(drawn, (it) => (selected.has(it) ? verticesOf(it) : 0)) <= budget / 2 || selected.size === 1;
   const worth = new Float32Array(instances.count);
   for (const instance of drawn) {
-    let [size, distance] = [0, 0];
+    let [size, distance, holdsEye] = [0, 0, true];
     for (let axis = 0, at = instance * 6; axis < 3; axis++, at++) {
+      holdsEye &&= bounds[at] <= camera.eye[axis] && camera.eye[axis] <= bounds[at + 3];
       size += (bounds[at + 3] - bounds[at]) ** 2;
       distance += ((bounds[at + 3] + bounds[at]) / 2 - camera.eye[axis]) ** 2;
     }
-    worth[instance] = selected.has(instance)
-      ? 1e30
-      : size / (distance + size / 16 || 1) / Math.sqrt(verticesOf(instance));
+    worth[instance] =
+      holdsEye || (keepsSelected && selected.has(instance))
+        ? 1e30
+        : size / (distance + size / 16 || 1) / Math.sqrt(verticesOf(instance));
   }
   for (const instance of drawn.toSorted((a, b) => worth[a] - worth[b]).subarray(0, -1)) {
     if (excess <= 0) break;
