@@ -52,6 +52,7 @@ function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
   ];
   // A short table should hold the functions that take the time.
   const rows = functions.toSorted((a, b) => (b.sampledNs ?? -1) - (a.sampledNs ?? -1));
+  if (rows.length === 0) return [];
   const title = `Functions of ${name === undefined ? hex64(apiHash) : plain(name)}`;
   return ["", heading(title, onePiece ? "compiled in one piece" : ""), ...table(rows, columns, rowLimit)];
 }
