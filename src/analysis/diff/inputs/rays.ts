@@ -61,6 +61,25 @@ export function rayClasses(captures: Sides<Capture>, pair: DispatchPair): RayCla
 /** Rays per value. It stops growing once it has more than `MAX_VALUES`. */
 type Tally = Map<number, number>;
 
+/** Nearly every ray has the value of the last of its class, so the maps see only runs. */
+function addValues(tallies: readonly Tally[], classes: Uint32Array, values: Float32Array): void {
+  const last = new Float32Array(tallies.length);
+  const runs = new Uint32Array(tallies.length);
+  const endRun = (own: number): void => {
+    const tally = tallies[own];
+    if (runs[own] > 0 && tally.size <= MAX_VALUES)
+      tally.set(last[own], (tally.get(last[own]) ?? 0) + runs[own]);
+    runs[own] = 0;
+  };
+  for (let row = 0; row < values.length; row++) {
+    const own = classes[row];
+    if (values[row] !== last[own]) endRun(own);
+    last[own] = values[row];
+    runs[own]++;
+  }
+  for (const own of tallies.keys()) endRun(own);
+}
+
 async function tallyArguments(
   capture: Capture,
   dispatch: DispatchIndex,
@@ -68,26 +87,11 @@ async function tallyArguments(
 ): Promise<Record<Argument, Tally[]>> {
   const tallies = ARGUMENT_NAMES.map(() => names.map((): Tally => new Map()));
   for await (const rays of capture.readRays(dispatch)) {
-    const classes = Uint32Array.from(rays.launch, (_, row) => classOf(rays, row));
-    for (const [at, argument] of ARGUMENT_NAMES.entries()) {
-      const values = rays[argument];
-      // Nearly every ray has the value of the last of its class, so the maps see only runs.
-      const last = new Float64Array(names.length);
-      const runs = new Uint32Array(names.length);
-      const endRun = (own: number): void => {
-        const tally = tallies[at][own];
-        if (runs[own] > 0 && tally.size <= MAX_VALUES)
-          tally.set(last[own], (tally.get(last[own]) ?? 0) + runs[own]);
-        runs[own] = 0;
-      };
-      for (let row = 0; row < rays.count; row++) {
-        const own = classes[row];
-        if (values[row] !== last[own]) endRun(own);
-        last[own] = values[row];
-        runs[own]++;
-      }
-      for (const own of names.keys()) endRun(own);
-    }
+    const classes = new Uint32Array(rays.count);
+    for (let row = 0; row < rays.count; row++) classes[row] = classOf(rays, row);
+    // One type of array for all arguments keeps the inner loop fast.
+    for (const [at, argument] of ARGUMENT_NAMES.entries())
+      addValues(tallies[at], classes, new Float32Array(rays[argument]));
   }
   return Object.fromEntries(ARGUMENT_NAMES.map((name, at) => [name, tallies[at]])) as Record<
     Argument,

@@ -2,10 +2,12 @@
 import type { Capture } from "../../../model/capture.ts";
 import { type DispatchIndex, NONE } from "../../../model/common.ts";
 import { launchCoordinates, sampledSize } from "../../../model/dispatches.ts";
+import type { RayBatch } from "../../../model/rays.ts";
 import { scatter } from "../../../model/scatter.ts";
 import { VISIBILITY_FLAGS } from "../../paths/kinds.ts";
 import type { RayClasses } from "../inputs/rays.ts";
 import { End, type EndReader } from "./ends.ts";
+import { addFirstRay, emptyView, type View } from "./view.ts";
 
 export const Trait = { shadow: 1, ranAnyHit: 2, startsOnSurface: 4 } as const;
 
@@ -36,15 +38,7 @@ export interface RayLists {
   end: Int32Array;
   t: Float32Array;
   shader: Uint16Array;
-  /** Sums over each launch's first ray, which tell whether two captures have one view. */
-  view: {
-    count: number;
-    origin: number[];
-    originSquares: number;
-    direction: number[];
-    hitCount: number;
-    t: number;
-  };
+  view: View;
 }
 
 export const NO_SHADER = 0xffff;
@@ -89,13 +83,12 @@ export async function listRays(
     end: new Int32Array(rayCount),
     t: new Float32Array(rayCount),
     shader: new Uint16Array(rayCount),
-    view: { count: 0, origin: [0, 0, 0], originSquares: 0, direction: [0, 0, 0], hitCount: 0, t: 0 },
+    view: emptyView(),
   };
-  const { view } = lists;
   const last = new Uint32Array(cells.count);
   const lastHits = new Float32Array(cells.count * 3).fill(Number.NaN);
   let at = 0;
-  for await (const rays of capture.readRays(index)) {
+  const add = (rays: RayBatch): void => {
     const { origin, direction, t } = rays;
     const [originBits, directionBits] = [origin, direction].map(
       (it) => new Int32Array(it.buffer, it.byteOffset, it.length),
@@ -112,7 +105,6 @@ export async function listRays(
       let hash = 0;
       let offset = 0;
       let reach = 1;
-      let squares = 0;
       for (let axis = 0; axis < 3; axis++) {
         const own = row * 3 + axis;
         hash = scatter(scatter(hash ^ originBits[own]) ^ directionBits[own]);
@@ -121,7 +113,6 @@ export async function listRays(
           Math.abs(origin[own] + rays.tMin[row] * direction[own] - lastHits[cell * 3 + axis]),
         );
         reach = Math.max(reach, Math.abs(origin[own]));
-        squares += direction[own] ** 2;
         if (!Number.isNaN(t[row])) lastHits[cell * 3 + axis] = origin[own] + t[row] * direction[own];
       }
       lists.ray[at] = rays.firstRay + row;
@@ -136,18 +127,9 @@ export async function listRays(
       lists.t[at] = t[row];
       lists.shader[at] = reader.shaderOf(rays, row);
       at++;
-
-      if (!isFirst || end === End.invalid || squares === 0) continue;
-      view.count++;
-      for (let axis = 0; axis < 3; axis++) {
-        view.origin[axis] += origin[row * 3 + axis];
-        view.originSquares += origin[row * 3 + axis] ** 2;
-        view.direction[axis] += direction[row * 3 + axis] / Math.sqrt(squares);
-      }
-      if (Number.isNaN(t[row])) continue;
-      view.hitCount++;
-      view.t += t[row] * Math.sqrt(squares);
+      if (isFirst && end !== End.invalid) addFirstRay(lists.view, rays, row);
     }
-  }
+  };
+  for await (const rays of capture.readRays(index)) add(rays);
   return lists;
 }

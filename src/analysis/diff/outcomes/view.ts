@@ -1,14 +1,48 @@
 // Whether two dispatches look at the scene from one place, judged by the first ray of each launch.
-import type { RayLists } from "./ray-lists.ts";
+import type { RayBatch } from "../../../model/rays.ts";
 
-type View = RayLists["view"];
+/** Sums over first rays. `t` is in world units, over those that hit. */
+export interface View {
+  count: number;
+  origin: Float64Array;
+  originSquares: number;
+  direction: Float64Array;
+  hitCount: number;
+  t: number;
+}
 
 /** A camera may move by this part of what it sees, and turn by this many radians: jitter, or a lens. */
 const MAX_SHIFT = 0.02;
 const MAX_TURN = 0.05;
 const DEVIATIONS = 5;
 
-const mean = (sums: readonly number[], { count }: View): number[] => sums.map((sum) => sum / count);
+export function emptyView(): View {
+  return {
+    count: 0,
+    origin: new Float64Array(3),
+    originSquares: 0,
+    direction: new Float64Array(3),
+    hitCount: 0,
+    t: 0,
+  };
+}
+
+export function addFirstRay(view: View, { origin, direction, t }: RayBatch, row: number): void {
+  const at = row * 3;
+  const length = Math.sqrt(direction[at] ** 2 + direction[at + 1] ** 2 + direction[at + 2] ** 2);
+  if (length === 0) return;
+  view.count++;
+  for (let axis = 0; axis < 3; axis++) {
+    view.origin[axis] += origin[at + axis];
+    view.originSquares += origin[at + axis] ** 2;
+    view.direction[axis] += direction[at + axis] / length;
+  }
+  if (Number.isNaN(t[row])) return;
+  view.hitCount++;
+  view.t += t[row] * length;
+}
+
+const mean = (sums: Float64Array, { count }: View): number[] => Array.from(sums, (sum) => sum / count);
 const gap = (a: readonly number[], b: readonly number[]): number =>
   Math.hypot(...a.map((value, at) => value - b[at]));
 
