@@ -1,6 +1,7 @@
 // Traces the same rays with rayscope, Embree and three-mesh-bvh, and checks that they hit the same things.
-// Usage: npm run bench:replay [-- --quick --json --cpu-time]. `--quick` runs the incoherent dragon only.
-// `--cpu-time` is for a busy machine. It cannot tell what a second thread gains, and leaves that out.
+// Usage: npm run bench:replay [-- --scene LEVEL.glb --quick --json --cpu-time]. `--scene` adds a two-level scene.
+// `--quick` leaves out three-mesh-bvh and the repeats of builds. `--cpu-time` is for a busy machine: it cannot tell
+// what a second thread gains, and leaves that out.
 
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
@@ -16,19 +17,34 @@ import {
   type Traced,
   threeMeshBvh,
 } from "./replay/contenders.ts";
-import { coherentRays, incoherentRays, loadDragon, loadHelmet, type Mesh } from "./replay/inputs.ts";
+import {
+  type BenchScene,
+  bounceRays,
+  coherentRays,
+  incoherentRays,
+  loadDragon,
+  loadHelmet,
+  loadScene,
+  primaryRays,
+} from "./replay/inputs.ts";
 
 const { values: options } = parseArgs({
-  options: { quick: { type: "boolean" }, json: { type: "boolean" }, "cpu-time": { type: "boolean" } },
+  options: {
+    scene: { type: "string", multiple: true, default: [] },
+    quick: { type: "boolean" },
+    json: { type: "boolean" },
+    "cpu-time": { type: "boolean" },
+  },
 });
 
 const CLOCK: Clock = options["cpu-time"] ? "cpu" : "wall";
 
-const TARGETS = { traceVsEmbree: 0.6, traceVsThreeMeshBvh: 7, buildVsThreeMeshBvh: 2, twoThreadsVsOne: 1.7 };
-const TRACE_ROUNDS = 7;
+/** Of Embree's rate on one thread, and of the factor by which a second thread raises that. */
+const TARGETS = { rate: 0.8, incoherentDragonRate: 1, secondThread: 0.9 };
+const TRACE_ROUNDS = options.quick ? 4 : 7;
 // three-mesh-bvh takes seconds for what the others do in a fraction of one.
-const SLOW_TRACE_ROUNDS = options.quick ? 1 : 2;
-const BUILD_ROUNDS = options.quick ? 2 : 3;
+const SLOW_TRACE_ROUNDS = 2;
+const BUILD_ROUNDS = options.quick ? 1 : 3;
 // Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
 const MAX_DIFFERENT_HITS = 20;
 const DISTANCE_TOLERANCE = 1e-4;
@@ -36,26 +52,32 @@ const DISTANCE_TOLERANCE = 1e-4;
 const CONTENDERS = {
   rayscope,
   embree,
-  threeMeshBvh,
-  twoThreads: (mesh: Mesh, clock: Clock) => rayscope(mesh, clock, 2),
+  "three-mesh-bvh": threeMeshBvh,
+  "rayscope ×2": (scene: BenchScene, clock: Clock) => rayscope(scene, clock, 2),
+  "embree ×2": (scene: BenchScene, clock: Clock) => embree(scene, clock, 2),
 };
 type Name = keyof typeof CONTENDERS;
-const NAMES = (Object.keys(CONTENDERS) as Name[]).filter((name) => CLOCK === "wall" || name !== "twoThreads");
-const perContender = <Value>(value: Value): Record<Name, Value> =>
-  Object.fromEntries(NAMES.map((name) => [name, value])) as Record<Name, Value>;
+type Figures = Partial<Record<Name, number>>;
+
+const NAMES = (Object.keys(CONTENDERS) as Name[]).filter((name) =>
+  name === "three-mesh-bvh" ? !options.quick : CLOCK === "wall" || !name.endsWith("×2"),
+);
 
 // No contender should pay for the garbage of another.
 setFlagsFromString("--expose-gc");
 const collectGarbage: () => void = runInNewContext("gc");
 
 interface TraceCase {
-  mesh: string;
+  scene: string;
   rays: string;
   hitCount: number;
-  megaraysPerSecond: Record<Name, number>;
+  megaraysPerSecond: Figures;
   /** Rays on which each differs from rayscope on one thread. */
-  differentHits: Record<Name, number>;
+  differentHits: Figures;
 }
+
+const builds: { scene: string; seconds: Figures }[] = [];
+const cases: TraceCase[] = [];
 
 function countDifferences(ours: Traced, theirs: Traced): number {
   return ours.t.filter((t, row) => {
@@ -67,100 +89,109 @@ function countDifferences(ours: Traced, theirs: Traced): number {
   }).length;
 }
 
-/** The contenders take turns, and each is given its best round. */
-async function measureTrace(
-  contenders: Record<Name, Contender>,
-  rays: RayBatch,
-): Promise<Omit<TraceCase, "mesh" | "rays">> {
-  const megaraysPerSecond = perContender(0);
-  const differentHits = perContender(0);
-  const reference = await contenders.rayscope.trace(rays);
-  for (let round = 0; round < TRACE_ROUNDS; round++) {
-    for (const name of NAMES.filter((one) => one !== "threeMeshBvh" || round < SLOW_TRACE_ROUNDS)) {
-      collectGarbage();
-      const traced = await contenders[name].trace(rays);
-      megaraysPerSecond[name] = Math.max(megaraysPerSecond[name], rays.count / traced.seconds / 1e6);
-      if (round === 0) differentHits[name] = countDifferences(reference, traced);
-    }
-  }
-  return { hitCount: reference.t.filter(Number.isFinite).length, megaraysPerSecond, differentHits };
-}
-
-const builds: { mesh: string; triangleCount: number; seconds: Record<Name, number> }[] = [];
-const cases: TraceCase[] = [];
-
-async function measureMesh(mesh: Mesh): Promise<void> {
-  const seconds = perContender(Number.POSITIVE_INFINITY);
-  const contenders = {} as Record<Name, Contender>;
+async function buildAll(scene: BenchScene): Promise<Map<Name, Contender>> {
+  const seconds: Figures = {};
+  const contenders = new Map<Name, Contender>();
   for (let round = 0; round < BUILD_ROUNDS; round++) {
-    for (const name of NAMES) {
-      contenders[name]?.close();
+    // three-mesh-bvh has no instances.
+    for (const name of NAMES.filter((one) => one !== "three-mesh-bvh" || !scene.placements)) {
+      contenders.get(name)?.close();
       collectGarbage();
-      contenders[name] = await CONTENDERS[name](mesh, CLOCK);
-      seconds[name] = Math.min(seconds[name], contenders[name].buildSeconds);
+      const contender = await CONTENDERS[name](scene, CLOCK);
+      contenders.set(name, contender);
+      seconds[name] = Math.min(seconds[name] ?? Number.POSITIVE_INFINITY, contender.buildSeconds);
     }
   }
-  builds.push({ mesh: mesh.name, triangleCount: mesh.indices.length / 3, seconds });
-  const kinds = { incoherent: incoherentRays, ...(!options.quick && { coherent: coherentRays }) };
-  for (const [rays, makeRays] of Object.entries(kinds)) {
-    printNote(`tracing ${rays} rays at the ${mesh.name}`);
-    cases.push({ mesh: mesh.name, rays, ...(await measureTrace(contenders, makeRays(mesh))) });
+  builds.push({ scene: scene.name, seconds });
+  return contenders;
+}
+
+async function measureScene(scene: BenchScene): Promise<void> {
+  const contenders = await buildAll(scene);
+  /** The contenders take turns, and each is given its best round. Returns rayscope's hits. */
+  const measure = async (kind: string, rays: RayBatch): Promise<Traced> => {
+    printNote(`tracing ${kind} rays in the ${scene.name}`);
+    const megaraysPerSecond: Figures = {};
+    const differentHits: Figures = {};
+    const reference = await (contenders.get("rayscope") as Contender).trace(rays);
+    for (let round = 0; round < TRACE_ROUNDS; round++) {
+      for (const [name, contender] of contenders) {
+        if (name === "three-mesh-bvh" && round >= SLOW_TRACE_ROUNDS) continue;
+        collectGarbage();
+        const traced = await contender.trace(rays);
+        megaraysPerSecond[name] = Math.max(megaraysPerSecond[name] ?? 0, rays.count / traced.seconds / 1e6);
+        differentHits[name] ??= countDifferences(reference, traced);
+      }
+    }
+    const hitCount = reference.t.filter(Number.isFinite).length;
+    cases.push({ scene: scene.name, rays: kind, hitCount, megaraysPerSecond, differentHits });
+    return reference;
+  };
+  if (scene.placements) {
+    const primary = primaryRays(scene);
+    await measure("bounce", bounceRays(primary, (await measure("primary", primary)).t));
+  } else {
+    await measure("incoherent", incoherentRays(scene));
+    await measure("coherent", coherentRays(scene));
   }
-  for (const name of NAMES) contenders[name].close();
+  for (const contender of contenders.values()) contender.close();
 }
 
-await measureMesh(loadDragon());
-if (!options.quick) {
-  const helmet = await loadHelmet();
-  if (helmet) await measureMesh(helmet);
-  else printNote("the Flight Helmet is not in ../shared/samples/meshes, and is left out");
-}
+await measureScene({ name: "dragon", meshes: [loadDragon()] });
+const helmet = await loadHelmet();
+if (helmet) await measureScene({ name: "helmet", meshes: [helmet] });
+else printNote("the Flight Helmet is not in ../shared/samples/meshes, and is left out");
+for (const path of options.scene) await measureScene(await loadScene(path));
 
-const speeds = cases[0].megaraysPerSecond;
-const ratios = {
-  traceVsEmbree: speeds.rayscope / speeds.embree,
-  traceVsThreeMeshBvh: speeds.rayscope / speeds.threeMeshBvh,
-  buildVsThreeMeshBvh: builds[0].seconds.threeMeshBvh / builds[0].seconds.rayscope,
-  ...(CLOCK === "wall" && { twoThreadsVsOne: speeds.twoThreads / speeds.rayscope }),
-};
+const rows = cases.map((row, index) => {
+  const ratio = (ours: Name, theirs: Name): number =>
+    (row.megaraysPerSecond[ours] ?? Number.NaN) / (row.megaraysPerSecond[theirs] ?? Number.NaN);
+  const rateVsEmbree = ratio("rayscope", "embree");
+  const secondThreadVsEmbree = ratio("rayscope ×2", "rayscope") / ratio("embree ×2", "embree");
+  const missed = [
+    rateVsEmbree < (index === 0 ? TARGETS.incoherentDragonRate : TARGETS.rate) && "rate",
+    secondThreadVsEmbree < TARGETS.secondThread && "second thread",
+  ].filter(Boolean);
+  return { ...row, rateVsEmbree, secondThreadVsEmbree, missed };
+});
 const maxDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
-const hitsEqual = cases.every(
-  (row) => !row.differentHits.twoThreads && maxDifferent(row) <= MAX_DIFFERENT_HITS,
+const hitsEqual = rows.every(
+  (row) => !row.differentHits["rayscope ×2"] && maxDifferent(row) <= MAX_DIFFERENT_HITS,
 );
 
 if (options.json) {
-  printJson({ ...ratios, clock: CLOCK, hitsEqual, builds, cases });
+  printJson({ clock: CLOCK, hitsEqual, builds, cases: rows });
 } else {
-  const figures = <Row>(names: Name[], of: (row: Row) => Record<Name, number>) =>
-    names.map((name) => ({
-      title: name,
-      align: "right" as const,
-      cell: (row: Row) => of(row)[name].toFixed(2),
-    }));
+  const column = <Row>(title: string, of: (row: Row) => number | undefined, digits = 2) => ({
+    title,
+    align: "right" as const,
+    cell: (row: Row) => (Number.isFinite(of(row)) ? (of(row) as number).toFixed(digits) : ""),
+  });
+  type Row = (typeof rows)[number];
+  const title = { title: "", cell: ({ scene, rays }: Row) => `${scene}, ${rays}` };
   printLines([
     heading("Trace", "million rays a second"),
-    ...table(cases, [
-      { title: "mesh", cell: ({ mesh }) => mesh },
-      { title: "rays", cell: ({ rays }) => rays },
-      ...figures<TraceCase>(NAMES, (row) => row.megaraysPerSecond),
-      { title: "hits", align: "right", cell: ({ hitCount }) => String(hitCount) },
-      { title: "different", align: "right", cell: (row) => String(maxDifferent(row)) },
+    ...table(rows, [
+      title,
+      ...NAMES.map((name) => column<Row>(name, (row) => row.megaraysPerSecond[name])),
+      column<Row>("hits", (row) => row.hitCount, 0),
+      column<Row>("different", maxDifferent, 0),
     ]),
     heading("Build", "seconds"),
     ...table(builds, [
-      { title: "mesh", cell: ({ mesh }) => mesh },
-      ...figures<(typeof builds)[number]>(NAMES.slice(0, 3), (row) => row.seconds),
+      { title: "", cell: ({ scene }) => scene },
+      ...NAMES.filter((name) => !name.endsWith("×2")).map((name) =>
+        column<(typeof builds)[number]>(name, (row) => row.seconds[name]),
+      ),
     ]),
-    heading("Incoherent dragon", "higher is better"),
-    ...table(Object.keys(ratios) as (keyof typeof TARGETS)[], [
-      { title: "ratio", cell: (name) => name },
-      { title: "measured", align: "right", cell: (name) => ratios[name].toFixed(2) },
-      { title: "target", align: "right", cell: (name) => TARGETS[name].toFixed(2) },
-      { title: "", cell: (name) => (ratios[name] < TARGETS[name] ? "missed" : "met") },
+    heading("Against Embree", "higher is better"),
+    ...table(rows, [
+      title,
+      column<Row>("rate", (row) => row.rateVsEmbree),
+      column<Row>("second thread", (row) => row.secondThreadVsEmbree),
+      { title: "targets missed", cell: ({ missed }) => missed.join(", ") },
     ]),
   ]);
 }
-if (!hitsEqual) {
-  printNote("the contenders' hits differ");
-  process.exitCode = 1;
-}
+if (!hitsEqual) printNote("the contenders' hits differ");
+if (!hitsEqual || rows.some(({ missed }) => missed.length > 0)) process.exitCode = 1;

@@ -7,6 +7,7 @@ import { BufferAttribute, BufferGeometry, DoubleSide, Ray } from "three";
 import { MeshBVH, SAH } from "three-mesh-bvh";
 import { fromRoot, isStale } from "../../scripts/paths.ts";
 import { findProgram, toolchain } from "../../scripts/toolchain.ts";
+import { bytesOf } from "../../src/model/bytes.ts";
 import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, GeometryFlag } from "../../src/model/flags.ts";
 import { RAYS_PER_BATCH, type RayBatch, sliceRays } from "../../src/model/rays.ts";
@@ -14,7 +15,7 @@ import { threadPool } from "../../src/node/threads.ts";
 import { mapAhead } from "../../src/replay/batches.ts";
 import { createEngine } from "../../src/replay/index.ts";
 import { sceneOf } from "../../test/replay/scenes.ts";
-import type { Mesh } from "./inputs.ts";
+import type { BenchScene } from "./inputs.ts";
 
 export interface Traced {
   seconds: number;
@@ -39,11 +40,21 @@ function secondsOn(clock: Clock): number {
 }
 
 /** Goes the way of a capture: batches, two levels, per-ray counters, and cost per instance and geometry. */
-export async function rayscope({ positions, indices }: Mesh, clock: Clock, threads = 1): Promise<Contender> {
+export async function rayscope(
+  { meshes, placements }: BenchScene,
+  clock: Clock,
+  threads = 1,
+): Promise<Contender> {
   const engine = createEngine(threadPool(threads));
-  const geometries = [{ kind: "triangles", flags: GeometryFlag.opaque, positions, indices }];
+  const flags = BuildFlag.preferFastTrace;
+  const blases = meshes.map((mesh) => ({
+    geometries: [{ kind: "triangles", flags: GeometryFlag.opaque, ...mesh }],
+    flags,
+  }));
+  const instances = placements?.map(({ mesh, transform }) => ({ blas: mesh, transform }));
   const buildStart = secondsOn(clock);
-  const scene = await engine.load(sceneOf([{ geometries, flags: BuildFlag.preferFastTrace }]));
+  const scene = await engine.open({ ...sceneOf(blases, instances), flags });
+  await Promise.all(blases.map((blas) => engine.blasBytes(blas)));
   return {
     buildSeconds: secondsOn(clock) - buildStart,
     async trace(rays) {
@@ -68,7 +79,7 @@ export async function rayscope({ positions, indices }: Mesh, clock: Clock, threa
   };
 }
 
-export function threeMeshBvh({ positions, indices }: Mesh, clock: Clock): Contender {
+export function threeMeshBvh({ meshes: [{ positions, indices }] }: BenchScene, clock: Clock): Contender {
   const geometry = new BufferGeometry()
     .setAttribute("position", new BufferAttribute(positions, 3))
     .setIndex(new BufferAttribute(indices.slice(), 1));
@@ -104,21 +115,35 @@ function compileEmbreeProgram(): string {
   if (isStale(program, [source])) {
     mkdirSync(fromRoot("build/bench"), { recursive: true });
     const library = [`-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, "-lembree4"];
-    execFileSync(toolchain().compiler ?? "cc", ["-O2", source, "-o", program, ...library], {
+    execFileSync(toolchain().compiler ?? "cc", ["-O2", "-pthread", source, "-o", program, ...library], {
       stdio: "inherit",
     });
   }
   return program;
 }
 
-export async function embree({ positions, indices }: Mesh, clock: Clock): Promise<Contender> {
+/** The counts of meshes and instances; each mesh's counts, positions and indices; each instance's mesh and matrix. */
+function sceneBytes({ meshes, placements = [] }: BenchScene): Uint8Array {
+  const parts = [
+    Uint32Array.of(meshes.length, placements.length),
+    ...meshes.flatMap(({ positions, indices }) => [
+      Uint32Array.of(positions.length / 3, indices.length / 3),
+      positions,
+      indices,
+    ]),
+    ...placements.flatMap(({ mesh, transform }) => [Uint32Array.of(mesh), Float32Array.from(transform)]),
+  ];
+  return Buffer.concat(parts.map(bytesOf));
+}
+
+export async function embree(scene: BenchScene, clock: Clock, threads = 1): Promise<Contender> {
   const program = compileEmbreeProgram();
   const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
-  const write = (name: string, values: Float32Array | Uint32Array): string => {
+  const write = (name: string, values: Float32Array | Uint8Array): string => {
     writeFileSync(join(folder, name), values);
     return join(folder, name);
   };
-  const child = spawn(program, [write("positions", positions), write("indices", indices), clock], {
+  const child = spawn(program, [write("scene", sceneBytes(scene)), clock], {
     stdio: ["pipe", "pipe", "inherit"],
   });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
@@ -133,7 +158,7 @@ export async function embree({ positions, indices }: Mesh, clock: Clock): Promis
       const rays = new Float32Array(count * 6).map(
         (_, at) => (at % 6 < 3 ? origin : direction)[Math.floor(at / 6) * 3 + (at % 3)],
       );
-      child.stdin.write(`${write("rays", rays)}\n${join(folder, "hits")}\n`);
+      child.stdin.write(`${threads}\n${write("rays", rays)}\n${join(folder, "hits")}\n`);
       const seconds = await readSeconds();
       const { buffer } = new Uint8Array(readFileSync(join(folder, "hits")));
       const [floats, words] = [new Float32Array(buffer), new Uint32Array(buffer)];

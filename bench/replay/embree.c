@@ -1,18 +1,31 @@
-// Embree's side of the replay benchmark. Usage: embree POSITIONS INDICES wall|cpu
-// It builds the mesh and prints the seconds that took. Then, for each pair of lines that name a file of rays (origin
-// and direction) and a file for their hits (distance and primitive), it traces them and prints the seconds again.
+// Embree's side of the replay benchmark. Usage: embree SCENE wall|cpu
+// It builds the scene and prints the seconds that took. Then, for each three lines that give a number of threads, a file
+// of rays (origin and direction) and a file for their hits (distance and primitive), it traces them and prints the
+// seconds again. `sceneBytes` in contenders.ts has the layout of SCENE.
 
 #include <embree4/rtcore.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+enum { MAX_THREADS = 16, RAYS_PER_TURN = 4096 };
+
 typedef struct {
   float t;
   unsigned primitive;
 } Hit;
+
+typedef struct {
+  RTCScene scene;
+  const float *rays;
+  Hit *hits;
+  size_t count;
+  atomic_size_t next;
+} Job;
 
 static clockid_t clock_id;
 
@@ -33,19 +46,16 @@ static void *read_file(const char *path, size_t item_bytes, size_t *count) {
   *count = (size_t)ftell(file) / item_bytes;
   rewind(file);
   // Embree reads vertices 16 bytes at a time.
-  void *items = calloc(*count + 2, item_bytes);
+  void *items = calloc(*count + 4, item_bytes);
   if (!items || fread(items, item_bytes, *count, file) != *count) fail(path);
   fclose(file);
   return items;
 }
 
-static RTCScene build(const char *positions_path, const char *indices_path) {
-  size_t vertex_count, triangle_count;
-  void *positions = read_file(positions_path, 12, &vertex_count);
-  void *indices = read_file(indices_path, 12, &triangle_count);
-  RTCDevice device = rtcNewDevice("threads=1");
-  if (!device) fail("Embree");
-  double start = seconds();
+static RTCScene build_mesh(RTCDevice device, const unsigned **words) {
+  size_t vertex_count = (*words)[0], triangle_count = (*words)[1];
+  const unsigned *positions = *words + 2, *indices = positions + vertex_count * 3;
+  *words = indices + triangle_count * 3;
   RTCScene scene = rtcNewScene(device);
   RTCGeometry mesh = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_TRIANGLE);
   rtcSetSharedGeometryBuffer(mesh, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, positions, 0, 12, vertex_count);
@@ -53,31 +63,64 @@ static RTCScene build(const char *positions_path, const char *indices_path) {
   rtcCommitGeometry(mesh);
   rtcAttachGeometry(scene, mesh);
   rtcCommitScene(scene);
-  printf("%f\n", seconds() - start);
   return scene;
 }
 
-static void trace(RTCScene scene, const char *rays_path, const char *hits_path) {
-  size_t count;
-  float *rays = read_file(rays_path, 6 * sizeof(float), &count);
-  Hit *hits = malloc(count * sizeof(Hit));
-  if (!hits) fail(hits_path);
-  double start = seconds();
-  for (size_t row = 0; row < count; row++) {
-    const float *ray = rays + row * 6;
-    struct RTCRayHit query = {
-        .ray = {.org_x = ray[0], .org_y = ray[1], .org_z = ray[2],
-                .dir_x = ray[3], .dir_y = ray[4], .dir_z = ray[5], .tfar = INFINITY, .mask = ~0u},
-        .hit = {.geomID = RTC_INVALID_GEOMETRY_ID, .primID = RTC_INVALID_GEOMETRY_ID},
-    };
-    rtcIntersect1(scene, &query, NULL);
-    hits[row] = (Hit){query.ray.tfar, query.hit.primID};
+// Without instances, the only mesh is the scene.
+static RTCScene build(RTCDevice device, const unsigned *words) {
+  unsigned mesh_count = *words++, instance_count = *words++;
+  if (instance_count == 0) return build_mesh(device, &words);
+  RTCScene *meshes = malloc(mesh_count * sizeof(RTCScene));
+  if (!meshes) fail("meshes");
+  for (unsigned mesh = 0; mesh < mesh_count; mesh++) meshes[mesh] = build_mesh(device, &words);
+  RTCScene scene = rtcNewScene(device);
+  for (unsigned index = 0; index < instance_count; index++, words += 13) {
+    RTCGeometry instance = rtcNewGeometry(device, RTC_GEOMETRY_TYPE_INSTANCE);
+    rtcSetGeometryInstancedScene(instance, meshes[words[0]]);
+    rtcSetGeometryTransform(instance, 0, RTC_FORMAT_FLOAT3X4_ROW_MAJOR, words + 1);
+    rtcCommitGeometry(instance);
+    rtcAttachGeometry(scene, instance);
   }
+  rtcCommitScene(scene);
+  free(meshes);
+  return scene;
+}
+
+static void *trace_share(void *argument) {
+  Job *job = argument;
+  for (size_t first; (first = atomic_fetch_add(&job->next, RAYS_PER_TURN)) < job->count;) {
+    for (size_t row = first; row < first + RAYS_PER_TURN && row < job->count; row++) {
+      const float *ray = job->rays + row * 6;
+      struct RTCRayHit query = {
+          .ray = {.org_x = ray[0], .org_y = ray[1], .org_z = ray[2],
+                  .dir_x = ray[3], .dir_y = ray[4], .dir_z = ray[5], .tfar = INFINITY, .mask = ~0u},
+          .hit = {.geomID = RTC_INVALID_GEOMETRY_ID, .primID = RTC_INVALID_GEOMETRY_ID},
+      };
+      rtcIntersect1(job->scene, &query, NULL);
+      job->hits[row] = (Hit){query.ray.tfar, query.hit.primID};
+    }
+  }
+  return NULL;
+}
+
+static void trace(RTCScene scene, int thread_count, const char *rays_path, const char *hits_path) {
+  Job job = {.scene = scene};
+  float *rays = read_file(rays_path, 6 * sizeof(float), &job.count);
+  job.rays = rays;
+  job.hits = malloc(job.count * sizeof(Hit));
+  if (!job.hits || thread_count > MAX_THREADS) fail(hits_path);
+  pthread_t threads[MAX_THREADS];
+  double start = seconds();
+  for (int at = 1; at < thread_count; at++) {
+    if (pthread_create(&threads[at], NULL, trace_share, &job)) fail("a thread");
+  }
+  trace_share(&job);
+  for (int at = 1; at < thread_count; at++) pthread_join(threads[at], NULL);
   double elapsed = seconds() - start;
   FILE *file = fopen(hits_path, "wb");
-  if (!file || fwrite(hits, sizeof(Hit), count, file) != count || fclose(file)) fail(hits_path);
+  if (!file || fwrite(job.hits, sizeof(Hit), job.count, file) != job.count || fclose(file)) fail(hits_path);
   free(rays);
-  free(hits);
+  free(job.hits);
   printf("%f\n", elapsed);
 }
 
@@ -88,13 +131,20 @@ static int read_line(char *line, int size) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 4) return 2;
-  clock_id = strcmp(argv[3], "cpu") ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
+  if (argc != 3) return 2;
+  clock_id = strcmp(argv[2], "cpu") ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
   setvbuf(stdout, NULL, _IOLBF, 0);
-  RTCScene scene = build(argv[1], argv[2]);
-  char rays_path[4096], hits_path[4096];
-  while (read_line(rays_path, sizeof rays_path) && read_line(hits_path, sizeof hits_path)) {
-    trace(scene, rays_path, hits_path);
+  size_t word_count;
+  const unsigned *words = read_file(argv[1], sizeof(unsigned), &word_count);
+  RTCDevice device = rtcNewDevice("threads=1");
+  if (!device) fail("Embree");
+  double start = seconds();
+  RTCScene scene = build(device, words);
+  printf("%f\n", seconds() - start);
+  char threads[16], rays_path[4096], hits_path[4096];
+  while (read_line(threads, sizeof threads) && read_line(rays_path, sizeof rays_path) &&
+         read_line(hits_path, sizeof hits_path)) {
+    trace(scene, atoi(threads), rays_path, hits_path);
   }
   return 0;
 }

@@ -1,5 +1,5 @@
 import { parentPort } from "node:worker_threads";
-import { createReplayServer } from "../replay/index.ts";
+import { createReplayServer } from "../replay/lanes.ts";
 
 parentPort?.on(
   "message",

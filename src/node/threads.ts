@@ -12,6 +12,8 @@ const MIN_WORK_FOR_THREADS = 300_000;
 
 // From the sources too, workers run the built file: they do not inherit a TypeScript loader.
 const WORKER_URL = new URL("../../dist/node/replay-worker.js", import.meta.url);
+// A worker makes few objects, and the usual room for new ones is 48 MiB.
+const WORKER_OPTIONS = { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 3 } };
 
 /** Worker threads to replay on; none for one thread. They start when there is work, and let the process exit. */
 export function threadPool(
@@ -22,7 +24,7 @@ export function threadPool(
     size: threads,
     sharesMemory: true,
     start(onMessage, onError) {
-      const worker = new Worker(WORKER_URL, { execArgv: [] }).on("message", onMessage).on("error", onError);
+      const worker = new Worker(WORKER_URL, WORKER_OPTIONS).on("message", onMessage).on("error", onError);
       return {
         post: (message, transfer) => worker.postMessage(message, transfer),
         setBusy: (busy) => (busy ? worker.ref() : worker.unref()),

@@ -16,7 +16,11 @@ interface Request {
 /** The kinds of error that callers tell apart, the narrowest first. */
 const ERROR_TYPES = [TooLargeError, InputError, Error];
 
-type Reply = { result: unknown } | { message: string; errorType: number };
+/**
+ * A worker gives the buffers of a request back as `spent`. Every heap lets tens of megabytes of garbage pile up, so
+ * it is best all in one.
+ */
+type Reply = { result: unknown; spent: ArrayBuffer[] } | { message: string; errorType: number };
 
 /** Calls run in the order in which they are made. */
 export abstract class Lane {
@@ -96,13 +100,13 @@ export class RemoteLane extends Lane {
 }
 
 /** The memory behind every typed array in some plain data. */
-export function buffersOf(value: unknown, found = new Set<ArrayBuffer>()): ArrayBuffer[] {
+export function buffersOf(value: unknown, found = new Set<ArrayBuffer>()): Set<ArrayBuffer> {
   if (ArrayBuffer.isView(value)) {
     if (value.buffer instanceof ArrayBuffer) found.add(value.buffer);
-  } else if (typeof value === "object" && value !== null && !Array.isArray(value)) {
+  } else if (typeof value === "object" && value !== null) {
     for (const part of Object.values(value)) buffersOf(part, found);
   }
-  return [...found];
+  return found;
 }
 
 /** The inside of a pool's worker: pass every message to the function that this returns. */
@@ -112,7 +116,10 @@ export function createReplayServer(
   const lane = new LocalLane();
   return (request) =>
     void lane.send(request as Request).then(
-      (result) => reply({ result } satisfies Reply, buffersOf(result)),
+      (result) => {
+        const buffers = [...buffersOf([result, request])];
+        reply({ result, spent: buffers } satisfies Reply, buffers);
+      },
       (error) =>
         reply(
           {

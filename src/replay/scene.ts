@@ -257,8 +257,7 @@ export class LoadedScene implements LazyScene {
         scratch,
         tally: tally?.size,
       };
-      const copies = banks.flatMap(({ missing }) => missing.map(({ words }) => words.buffer));
-      return await lane.call("trace", [job], [...buffersOf(request), ...copies]);
+      return await lane.call("trace", [job], lane.isRemote ? [...buffersOf(job)] : []);
     } finally {
       for (const block of scratchBlocks) freeBlock(block);
     }

@@ -42,6 +42,19 @@ test("faults in a scene without rays are found, with no work made up for them", 
   ]);
 });
 
+test("a BLAS past the limit of replay is named, and the rules that need no trees still run", async () => {
+  const capture = await record((stage) => stage.show([stage.blas("city", grid(2).with(1, Number.NaN))]));
+  capture.builds[0].geometries[0].primitiveCount = 30_000_000;
+  const { findings, checked, skipped, warnings } = await check(capture);
+  expect(findings).toContainEqual(expect.objectContaining({ rule: "nan-vertex" }));
+  expect(checked).toContain("nan-ray");
+  expect(checked).not.toContain("costly-launches");
+  expect(skipped).toContainEqual({ rule: "costly-launches", reason: "the scene is too large to replay" });
+  expect(warnings).toMatchObject([
+    { code: "too-large-to-replay", message: expect.stringMatching(/city.*30,000,000 primitives/) },
+  ]);
+});
+
 test("one frame is no proof that a BLAS is static", async () => {
   const script = (frames) => async (stage) => {
     await stage.show([stage.blas("skin", grid(8), { flags: BuildFlag.allowUpdate, sizeBytes: 1 << 20 })]);

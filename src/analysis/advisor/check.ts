@@ -1,17 +1,17 @@
 import type { Capture } from "../../model/capture.ts";
 import { counted } from "../../model/units.ts";
 import type { Warning } from "../../model/warnings.ts";
-import { type CaptureReplay, createReplay } from "../../replay/index.ts";
+import { type CaptureReplay, createReplay, TooLargeError } from "../../replay/index.ts";
 import { sampleRays } from "../../replay/sample.ts";
 import { releasedStructures } from "../statistics/released.ts";
 import type { CheckReport, Culprit, SkippedRule, Vendor } from "./findings.ts";
 import { identify, type UnnamedFinding } from "./identity.ts";
 import { chooseRules } from "./rules/index.ts";
 import { Context } from "./rules/support/context.ts";
-import { reasonToSkip } from "./rules/support/needs.ts";
+import { reasonToSkip, TOO_LARGE } from "./rules/support/needs.ts";
 import { costliestObject, withObjectShares } from "./rules/support/object-shares.ts";
 import { dropSymptoms, frameTotals, rank } from "./rules/support/ranking.ts";
-import type { RayWatcher } from "./rules/support/rule.ts";
+import type { Observation, RayWatcher, Rule } from "./rules/support/rule.ts";
 import { partsIn } from "./rules/support/shader-times.ts";
 import { vendorOf } from "./vendors.ts";
 
@@ -53,6 +53,27 @@ async function passOverRays(
   if (sample.rayCount > 0 && capture.builds.length > 0) await context.workload.measure(sample);
 }
 
+/** Absent where the rule needs trees that are too large to build. */
+async function runRule(
+  context: Context,
+  rule: Rule,
+  watcher: RayWatcher | undefined,
+): Promise<Observation[] | undefined> {
+  if (reasonToSkip(context, rule)) return undefined;
+  try {
+    return await ("find" in rule ? rule.find(context) : watcher?.finish());
+  } catch (error) {
+    if (error instanceof TooLargeError) return undefined;
+    throw error;
+  }
+}
+
+function refusalWarnings(refusal: string | undefined): Warning[] {
+  if (!refusal) return [];
+  const message = `The rays were not replayed, so some rules did not run and no fix is priced: ${refusal}`;
+  return [{ code: "too-large-to-replay", message, count: 1 }];
+}
+
 function unpricedWarnings(count: number): Warning[] {
   if (count === 0) return [];
   const message =
@@ -84,14 +105,17 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     await passOverRays(context, [...watchers.values()], options.sampleRays ?? DEFAULT_SAMPLE_RAYS);
 
     const found: UnnamedFinding[] = [];
+    const checked: string[] = [];
     for (const [done, rule] of runnable.entries()) {
       options.onProgress?.(done + 1, runnable.length + 1);
-      const observations = await ("find" in rule ? rule.find(context) : watchers.get(rule)?.finish());
+      const observations = await runRule(context, rule, watchers.get(rule));
+      if (observations) checked.push(rule.id);
+      else skipped.push({ rule: rule.id, reason: TOO_LARGE });
       for (const observation of observations ?? []) found.push({ rule: rule.id, ...observation });
     }
     const findings = identify(capture, found).map((finding) => withObjectShares(context, finding));
     const causes = new Set(dropSymptoms(findings, runnable));
-    const { experiment, unpricedCount } = context.workload;
+    const { experiment, unpricedCount, refusal } = context.workload;
     const sample = experiment?.sample;
     const totals = frameTotals(context);
     const parts = partsIn(context).length > 0 ? partsIn(context) : undefined;
@@ -105,12 +129,12 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       totals,
       parts,
       costliest: costliestObject(context),
-      checked: runnable.map(({ id }) => id),
+      checked,
       skipped,
       vendor,
       rayCount: sample?.rayCount,
       sampleShare: sample && sample.share < 1 ? sample.share : undefined,
-      warnings: [...capture.warnings, ...unpricedWarnings(unpricedCount)],
+      warnings: [...capture.warnings, ...refusalWarnings(refusal), ...unpricedWarnings(unpricedCount)],
     };
   } finally {
     if (!options.replay) replay.close();

@@ -7,7 +7,7 @@ import { agreeing, measured, spanOf, titles } from "../support/wording.ts";
 export const missingFastTraceFlag: Rule = {
   id: "missing-fast-trace-flag",
   summary: "A static BLAS is not built for fast tracing",
-  needs: ["history", "frames", "rays"],
+  needs: ["history", "frames", "rays", "replay"],
   find(context) {
     const suspects = context.blases.filter(
       (blas) => !(blas.flags & BuildFlag.preferFastTrace) && context.isStatic(blas),

@@ -7,7 +7,7 @@ import { agreeing, measured, modelled, spanOf, structureCulprit, titles } from "
 export const refitDecay: Rule = {
   id: "refit-decay",
   summary: "Refits have worn a tree down",
-  needs: ["history", "rays"],
+  needs: ["history", "rays", "replay"],
   async find(context) {
     const { workload } = context;
     const observations: Observation[] = [];

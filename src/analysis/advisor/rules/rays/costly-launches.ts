@@ -11,7 +11,7 @@ const MIN_LAUNCHES = 500;
 export const costlyLaunches: Rule = {
   id: "costly-launches",
   summary: "A few launches hold much of the work",
-  needs: ["rays", "scene"],
+  needs: ["rays", "scene", "replay"],
   yieldsTo: ["long-tail"],
   find(context) {
     const { experiment, baseline } = context.workload;

@@ -10,7 +10,7 @@ const MIN_CALLS_PER_RAY = 0.1;
 export const heavyAnyHit: Rule = {
   id: "heavy-any-hit",
   summary: "A long any-hit shader runs often",
-  needs: ["rays", "shaders"],
+  needs: ["rays", "shaders", "replay"],
   async find(context) {
     const called = new Set((await anyHitCandidates(context)).flatMap(({ shaders }) => [...shaders]));
     return pipelineHints(

@@ -13,7 +13,7 @@ const MIN_WORK = 0.02;
 export const anyHitRejects: Rule = {
   id: "any-hit-rejects",
   summary: "Most hits on a cut-out are rejected",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   async find(context) {
     const wasteful = (await anyHitCandidates(context))
       .filter(

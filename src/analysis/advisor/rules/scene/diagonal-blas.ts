@@ -10,7 +10,7 @@ const MAX_AREA_LEFT = 0.6;
 export const diagonalBlas: Rule = {
   id: "diagonal-blas",
   summary: "A mesh lies diagonally in its BLAS",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   yieldsTo: ["thin-triangles", "degenerate-triangles"],
   async find(context) {
     const suspects = [];

@@ -21,7 +21,7 @@ function encloses(outer: Box, inner: Box): boolean {
 export const enclosingInstance: Rule = {
   id: "enclosing-instance",
   summary: "A sky or backdrop encloses the scene, so every ray searches it",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   async find(context) {
     const observations: Observation[] = [];
     for (const { tlas, scene, placed, cost: sceneCost } of await placements(context)) {

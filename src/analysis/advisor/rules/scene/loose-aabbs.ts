@@ -12,7 +12,7 @@ const MIN_WORK = 0.02;
 export const looseAabbs: Rule = {
   id: "loose-aabbs",
   summary: "Procedural boxes are entered often and seldom hit",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   find(context) {
     const { workload } = context;
     const loose = byCost(context, context.blases).flatMap((blas) => {

@@ -88,7 +88,7 @@ async function observe(context: Context, parts: GeometryCandidates[]): Promise<O
 export const needlessAnyHit: Rule = {
   id: "needless-any-hit",
   summary: "Geometry is not opaque, though no hit on it is ever rejected",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   async find(context) {
     const needless = (await anyHitCandidates(context))
       .filter(isNeedless)

@@ -15,7 +15,7 @@ const MIN_LAUNCHES = 256 * 256;
 export const unseenDetail: Rule = {
   id: "unseen-detail",
   summary: "A dense mesh takes much memory, and few rays reach it",
-  needs: ["scene", "rays"],
+  needs: ["scene", "rays", "replay"],
   find(context) {
     const { workload, capture } = context;
     if (!workload.experiment || !capture.dispatches.some(({ size }) => launchCount(size) >= MIN_LAUNCHES))

@@ -8,10 +8,13 @@ const hasShader =
   ({ capture }: Context): boolean =>
     capture.pipelines.some(({ stages }) => stages?.some(test));
 
+export const TOO_LARGE = "the scene is too large to replay";
+
 /** What a rule can need of a file: how to tell, and what to say where it is missing. */
 const NEEDS = {
   scene: [({ capture }) => capture.builds.length > 0, "the file holds no acceleration structures"],
   rays: [({ capture }) => capture.dispatches.some(({ rayCount }) => rayCount > 0), "the file holds no rays"],
+  replay: [({ workload }) => !workload.refusal, TOO_LARGE],
   history: [({ hasHistory }) => hasHistory, "the file holds a snapshot of the structures, not their builds"],
   inputs: [({ capture }) => !lacksInputs(capture), "some structures or their inputs were not recorded"],
   trees: [

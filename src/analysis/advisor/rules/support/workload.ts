@@ -2,6 +2,7 @@ import type { Capture, CaptureTables } from "../../../../model/capture.ts";
 import { type BuildIndex, NONE, type StructureIndex } from "../../../../model/common.ts";
 import { launchCount, sampledSize } from "../../../../model/dispatches.ts";
 import type { CapturedScene, CaptureReplay, RaySample, SceneCost } from "../../../../replay/index.ts";
+import { TooLargeError } from "../../../../replay/limits.ts";
 import { addCost, type Cost, costAt, emptyCost } from "../../../../replay/results.ts";
 import { workOf } from "../../../traversal/work.ts";
 import { Experiment, type Trial } from "../../../what-if/experiment.ts";
@@ -44,6 +45,8 @@ export function tracedRayCount({ dispatches }: CaptureTables): number {
 export class Workload {
   experiment: Experiment | undefined;
   baseline: Trial | undefined;
+  /** Why the rays could not be replayed, where the scene is past a limit. */
+  refusal: string | undefined;
   /** Of the sample. */
   total = 0;
   /** The what-ifs that were left out to save time. */
@@ -58,8 +61,15 @@ export class Workload {
 
   async measure(sample: RaySample): Promise<void> {
     const { capture, replay, vendor } = this.#context;
-    this.experiment = new Experiment(capture, replay, sample, { vendor });
-    this.baseline = await this.experiment.baseline();
+    const experiment = new Experiment(capture, replay, sample, { vendor });
+    try {
+      this.baseline = await experiment.baseline();
+    } catch (error) {
+      if (!(error instanceof TooLargeError)) throw error;
+      this.refusal = error.message;
+      return;
+    }
+    this.experiment = experiment;
     this.total = workOf(this.baseline.run.total);
     for (const { captured, cost } of this.baseline.run.scenes) {
       for (const [instance, position] of captured.instances.blas.entries()) {
