@@ -99,7 +99,7 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       if (reason) skipped.push({ rule: rule.id, reason });
       return !reason;
     });
-    const watchers = new Map(
+    const watchers = new Map<Rule, RayWatcher>(
       runnable.flatMap((rule) => ("watch" in rule ? [[rule, rule.watch(context)] as const] : [])),
     );
     await passOverRays(context, [...watchers.values()], options.sampleRays ?? DEFAULT_SAMPLE_RAYS);
