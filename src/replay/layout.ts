@@ -17,6 +17,7 @@ export const BOX_TESTS = 1;
 export const BOX_HITS = 2;
 export const TRIANGLE_TESTS = 3;
 export const TRIANGLE_HITS = 4;
+export const INSTANCES_ENTERED = 5;
 export const ANY_HIT_CANDIDATES = 6;
 export const PROCEDURAL_CANDIDATES = 7;
 export const FINAL_HITS = 8;
@@ -77,7 +78,7 @@ export const PARKED_STACK = 80;
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;
 
-export const RAY_BYTES = 320;
+export const RAY_BYTES = 256;
 export const RAYS_IN_FLIGHT = 96;
 export const RAYS_PER_CHUNK = 4096;
 
@@ -97,18 +98,22 @@ export const IN_PRIMITIVE = 14 * COLUMN_BYTES;
 export const IN_HIT_KIND = 15 * COLUMN_BYTES;
 export const IN_ANY_HIT_COUNT = 16 * COLUMN_BYTES;
 export const IN_INTERSECTION_COUNT = 17 * COLUMN_BYTES;
-export const OUT_T = 18 * COLUMN_BYTES;
-export const OUT_INSTANCE = 19 * COLUMN_BYTES;
-export const OUT_GEOMETRY = 20 * COLUMN_BYTES;
-export const OUT_PRIMITIVE = 21 * COLUMN_BYTES;
-export const OUT_HIT_KIND = 22 * COLUMN_BYTES;
-export const OUT_U = 23 * COLUMN_BYTES;
-export const OUT_V = 24 * COLUMN_BYTES;
-export const OUT_GUIDED = 25 * COLUMN_BYTES;
-export const OUT_GRAZED = 26 * COLUMN_BYTES;
+export const OUT_HIT_KIND = 18 * COLUMN_BYTES;
+export const OUT_GUIDED = 19 * COLUMN_BYTES;
+export const OUT_GRAZED = 20 * COLUMN_BYTES;
+/** The first of so many columns of 32-bit results. */
+export const OUT_T = 21 * COLUMN_BYTES;
+export const OUT_WORD_COLUMNS = 15;
+export const OUT_INSTANCE = 22 * COLUMN_BYTES;
+export const OUT_GEOMETRY = 23 * COLUMN_BYTES;
+export const OUT_PRIMITIVE = 24 * COLUMN_BYTES;
+export const OUT_U = 25 * COLUMN_BYTES;
+export const OUT_V = 26 * COLUMN_BYTES;
+/** The geometry of the hit, counted through the whole scene. */
+export const OUT_SCENE_GEOMETRY = 27 * COLUMN_BYTES;
 /** Eight columns, in the order of `COUNTERS`. */
-export const OUT_COUNTERS = 27 * COLUMN_BYTES;
-export const CHUNK_BYTES = 35 * COLUMN_BYTES;
+export const OUT_COUNTERS = 28 * COLUMN_BYTES;
+export const CHUNK_BYTES = 36 * COLUMN_BYTES;
 /** A chunk, and room for what kernel/trace/workspace.ts lists. */
 export const WORKSPACE_BYTES = CHUNK_BYTES + RAYS_IN_FLIGHT * 512;
 

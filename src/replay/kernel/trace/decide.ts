@@ -13,7 +13,7 @@ import {
   IN_PRIMITIVE,
   IN_T,
   INSTANCE_INDEX,
-  PACKET_GEOMETRY,
+  PACKET_GEOMETRY,ANY_HIT_CANDIDATES,PROCEDURAL_CANDIDATES,IN_ORIGIN,IN_DIRECTION,OUT_SCENE_GEOMETRY,OUT_INSTANCE,OUT_GEOMETRY,OUT_PRIMITIVE,OUT_T,OUT_U,OUT_V,OUT_HIT_KIND,OUT_GUIDED,
 } from "../../layout";
 import { DISTANCE_TOLERANCE, ORIGIN_TOLERANCE } from "../../tolerance";
 import {
@@ -24,6 +24,7 @@ import {
   RAY_TERMINATE_ON_FIRST_HIT,
 } from "../flags";
 import { Ray } from "./ray";
+import { counterAt, rowAt } from "./results";
 import { workspace } from "./workspace";
 
 /** The host's filter. It returns the distance of the hit, or NaN to reject the candidate. */
@@ -65,23 +66,22 @@ export class Candidate {
   }
 
   @inline note(ray: Ray): void {
-    ray.hitSceneGeometry = ray.sceneGeometry(this.packet);
-    ray.hitInstance = load<u32>(ray.instance, INSTANCE_INDEX);
-    ray.hitGeometry = load<u32>(this.packet, PACKET_GEOMETRY);
-    ray.hitPrimitive = this.primitive;
-    ray.hitT = this.t;
-    ray.hitU = this.u;
-    ray.hitV = this.v;
-    ray.hitKind = u8(this.hitKind);
+    const at = rowAt(ray.row);
+    store<u32>(at, ray.sceneGeometry(this.packet), OUT_SCENE_GEOMETRY);
+    store<u32>(at, load<u32>(ray.instance, INSTANCE_INDEX), OUT_INSTANCE);
+    store<u32>(at, load<u32>(this.packet, PACKET_GEOMETRY), OUT_GEOMETRY);
+    store<u32>(at, this.primitive, OUT_PRIMITIVE);
+    store<f32>(at, this.t, OUT_T);
+    store<f32>(at, this.u, OUT_U);
+    store<f32>(at, this.v, OUT_V);
+    store<u8>(workspace + ray.row, this.hitKind, OUT_HIT_KIND);
   }
 
   /** Makes this the closest hit, and returns whether that ends the ray. */
   @inline commit(ray: Ray): bool {
     this.note(ray);
     ray.tMax = this.t;
-    if (!(ray.flags & RAY_TERMINATE_ON_FIRST_HIT)) return false;
-    ray.terminate();
-    return true;
+    return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0;
   }
 }
 
@@ -91,7 +91,7 @@ function longestLane(vector: v128): f32 {
 }
 
 function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
-  const recorded = workspace + ray.row * 4;
+  const recorded = rowAt(ray.row);
   return (
     load<u32>(recorded, IN_PRIMITIVE) === candidate.primitive &&
     load<u32>(recorded, IN_GEOMETRY) === load<u32>(candidate.packet, PACKET_GEOMETRY) &&
@@ -103,30 +103,30 @@ function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
 function usedAllCalls(ray: Ray, candidate: Candidate): bool {
   const recorded = workspace + ray.row * 2;
   return candidate.isBox
-    ? ray.proceduralCandidates >= load<u16>(recorded, IN_INTERSECTION_COUNT)
-    : ray.anyHitCandidates >= load<u16>(recorded, IN_ANY_HIT_COUNT);
+    ? load<u32>(counterAt(ray.row, PROCEDURAL_CANDIDATES)) >= load<u16>(recorded, IN_INTERSECTION_COUNT)
+    : load<u32>(counterAt(ray.row, ANY_HIT_CANDIDATES)) >= load<u16>(recorded, IN_ANY_HIT_COUNT);
 }
 
 function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
   const outcome = load<u8>(workspace + ray.row, IN_OUTCOME);
   if (outcome === OUTCOME_UNKNOWN) return true;
-  ray.guided = 1;
+  store<u8>(workspace + ray.row, 1, OUT_GUIDED);
   if (outcome === OUTCOME_MISS) return false;
 
-  const t = load<f32>(workspace + ray.row * 4, IN_T);
+  const t = load<f32>(rowAt(ray.row), IN_T);
   if (F32.isNaN(t)) {
     if (usedAllCalls(ray, candidate)) return true;
     // Something stopped the ray. In case nothing else turns up, it was this.
-    if (ray.hitInstance === NONE) candidate.note(ray);
+    if (load<u32>(rowAt(ray.row), OUT_INSTANCE) === NONE) candidate.note(ray);
     return false;
   }
 
   const hasIds =
-    decider === DECIDE_BY_RECORDED_IDS && load<u32>(workspace + ray.row * 4, IN_PRIMITIVE) !== NONE;
+    decider === DECIDE_BY_RECORDED_IDS && load<u32>(rowAt(ray.row), IN_PRIMITIVE) !== NONE;
   const isRecorded = hasIds && isRecordedPrimitive(ray, candidate);
   const tolerance =
     t * f32(DISTANCE_TOLERANCE) +
-    (f32(ORIGIN_TOLERANCE) * longestLane(ray.worldOrigin)) / longestLane(ray.worldDirection);
+    (f32(ORIGIN_TOLERANCE) * longestLane(v128.load(workspace + ray.row * 12, IN_ORIGIN))) / longestLane(v128.load(workspace + ray.row * 12, IN_DIRECTION));
   if (!candidate.isBox) {
     // What lies before the recorded hit was rejected. Of what lies behind it nothing is known.
     if (isRecorded || candidate.t >= t - tolerance * ACCEPTED_SHARE) return true;

@@ -1,16 +1,17 @@
 import {
   INSTANCE_BLAS,
   INSTANCE_ENTRY,
-  INSTANCE_INDEX,
   INSTANCE_MASK,
   INSTANCE_NEXT,
   INSTANCE_SKIPPED_BY,
   INSTANCE_STEPS,
+  INSTANCES_ENTERED,
   TAG_INSTANCE,
   TAG_LEAVE,
 } from "../../layout";
 import { Parking } from "./parking";
 import { Ray } from "./ray";
+import { countOne } from "./results";
 import { Tally } from "./tally";
 import { Scene } from "./workspace";
 
@@ -40,8 +41,7 @@ export function enterInstance(ray: Ray, instance: usize): void {
   ray.pushNext(instance, load<usize>(instance, INSTANCE_NEXT));
   if (!isEntered) return;
   ray.countsAtEntry = counts;
-  ray.rareCountsAtEntry = ray.rareCounts;
-  ray.instancesEntered++;
+  countOne(ray.row, INSTANCES_ENTERED);
   ray.instance = instance;
   ray.aim(origin, f32x4.div(f32x4.splat(1), direction));
   ray.shear(direction);
@@ -50,14 +50,7 @@ export function enterInstance(ray: Ray, instance: usize): void {
 }
 
 export function leaveInstance(ray: Ray): void {
-  if (Tally.total) {
-    const counts = i32x4.sub(ray.counts, ray.countsAtEntry);
-    Tally.addCounts(
-      Tally.instanceRow(load<u32>(ray.instance, INSTANCE_INDEX)),
-      counts,
-      i32x4.sub(ray.rareCounts, ray.rareCountsAtEntry),
-    );
-  }
+  if (Tally.total) Tally.addStay(ray.instance, i32x4.sub(ray.counts, ray.countsAtEntry), 1);
   ray.instance = 0;
   ray.aim(ray.worldOrigin, ray.worldInverseDirection);
 }

@@ -4,6 +4,7 @@ import {
   ANY_HIT_CANDIDATES,
   GEOMETRY_OPAQUE,
   INSTANCE_FLAGS,
+  OUT_GRAZED,
   PACKET_BOX,
   PACKET_NEXT,
   PACKET_PRIMITIVES,
@@ -32,8 +33,8 @@ import {
 } from "../flags";
 import { accepts, Candidate } from "./decide";
 import { FAR_MARGIN } from "./nodes";
-import { Ray } from "./ray";
-import { Tally } from "./tally";
+import { Ray, sceneGeometryOf } from "./ray";
+import { countEvent, Tally } from "./tally";
 import { CANDIDATE, Scene, SHEARED, workspace } from "./workspace";
 
 /** The ray's flags overrule the instance's, and those the geometry's. */
@@ -45,20 +46,23 @@ function isOpaque(ray: Ray, packet: usize): bool {
     : load<u32>(Scene.geometry(ray.sceneGeometry(packet)), GEOMETRY_OPAQUE) !== 0;
 }
 
-function tallyPrimitives(ray: Ray, packet: usize, count: u32): void {
-  for (let lane: u32 = 0; lane < count; lane++)
-    Tally.countPrimitive(ray.sceneGeometry(packet), load<u32>(packet + lane * 4, PACKET_PRIMITIVES), false);
+function tallyPrimitives(sceneGeometry: u32, packet: usize, count: u32, rayCount: u32): void {
+  for (let at = packet; at < packet + count * 4; at += 4)
+    Tally.countPrimitive(sceneGeometry, load<u32>(at, PACKET_PRIMITIVES), false, rayCount);
+}
+
+export function tallyPacket(instance: usize, packet: usize, triangleCount: u32, primitiveCount: u32, rayCount: u32): void {
+  const sceneGeometry = sceneGeometryOf(instance, packet);
+  const row = Tally.geometryRow(sceneGeometry);
+  Tally.add(row, STEPS, load<u8>(packet, PACKET_STEPS) * rayCount);
+  Tally.add(row, TRIANGLE_TESTS, triangleCount * rayCount);
+  if (Tally.primitives) tallyPrimitives(sceneGeometry, packet, primitiveCount, rayCount);
 }
 
 function visitPacket(ray: Ray, packet: usize, triangleCount: u32, primitiveCount: u32): void {
-  const steps = load<u8>(packet, PACKET_STEPS);
-  ray.counts = i32x4.add(ray.counts, i32x4(steps, 0, 0, triangleCount));
+  ray.counts = i32x4.add(ray.counts, i32x4(load<u8>(packet, PACKET_STEPS), 0, 0, triangleCount));
   ray.pushNext(packet, load<u8>(packet, PACKET_NEXT));
-  if (!Tally.total) return;
-  const row = Tally.packetRow(ray, packet);
-  Tally.add(row, STEPS, steps);
-  Tally.add(row, TRIANGLE_TESTS, triangleCount);
-  if (Tally.primitives) tallyPrimitives(ray, packet, primitiveCount);
+  if (Tally.total) tallyPacket(ray.instance, packet, triangleCount, primitiveCount, 1);
 }
 
 /**
@@ -71,10 +75,10 @@ function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f
 }
 
 /**
- * Finishes the test of one triangle, and returns whether the ray ends there. Products of 32-bit floats are exact
- * in 64 bits, so the side of each edge is too.
+ * Finishes the test of the triangle in a lane of `SHEARED`, and returns whether the ray ends there. Products of
+ * 32-bit floats are exact in 64 bits, so the side of each edge is too.
  */
-function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
+export function crossTriangle(ray: Ray, packet: usize, triangle: u32, lane: u32): bool {
   const at = workspace + lane * 4;
   const ax = f64(load<f32>(at, SHEARED));
   const ay = f64(load<f32>(at, SHEARED + 16));
@@ -97,12 +101,11 @@ function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
     isWithin(b, area, cx, cy, ax, ay) &&
     isWithin(c, area, ax, ay, bx, by);
   if (!isInside) {
-    if (a * area >= 0 && b * area >= 0 && c * area >= 0) ray.grazed = 1;
+    if (a * area >= 0 && b * area >= 0 && c * area >= 0) store<u8>(workspace + ray.row, 1, OUT_GRAZED);
     return false;
   }
 
-  ray.triangleHits++;
-  Tally.addToGeometry(ray, packet, TRIANGLE_HITS);
+  countEvent(ray, packet, TRIANGLE_HITS);
   const instanceFlags = load<u32>(ray.instance, INSTANCE_FLAGS);
   const isFront = area * f64(ray.scaleZ) > 0 !== ((instanceFlags & INSTANCE_FLIP_FACING) !== 0);
   const opaque = isOpaque(ray, packet);
@@ -115,21 +118,21 @@ function crossTriangle(ray: Ray, packet: usize, lane: usize): bool {
 
   const candidate = changetype<Candidate>(workspace + CANDIDATE);
   candidate.packet = packet;
-  candidate.primitive = load<u32>(packet + lane * 4, PACKET_PRIMITIVES);
+  candidate.primitive = load<u32>(packet + triangle * 4, PACKET_PRIMITIVES);
   candidate.t = t;
   candidate.u = f32(b * scale);
   candidate.v = f32(c * scale);
   candidate.hitKind = select(HIT_FRONT_FACING, HIT_BACK_FACING, isFront);
   if (!opaque) {
-    ray.anyHitCandidates++;
-    Tally.addToGeometry(ray, packet, ANY_HIT_CANDIDATES);
+    countEvent(ray, packet, ANY_HIT_CANDIDATES);
     if (!accepts(ray, candidate)) return false;
   }
   return candidate.commit(ray);
 }
 
 function crossTriangles(ray: Ray, packet: usize, lanes: i32): void {
-  while (lanes && !crossTriangle(ray, packet, ctz(lanes))) lanes &= lanes - 1;
+  while (lanes && !crossTriangle(ray, packet, ctz(lanes), ctz(lanes))) lanes &= lanes - 1;
+  if (lanes) ray.terminate();
 }
 
 function shear(row: usize, origin: v128, z: v128, factor: v128): v128 {
@@ -138,6 +141,31 @@ function shear(row: usize, origin: v128, z: v128, factor: v128): v128 {
 
 function edgeSides(fromX: v128, fromY: v128, toX: v128, toY: v128): v128 {
   return f32x4.sub(f32x4.mul(toX, fromY), f32x4.mul(toY, fromX));
+}
+
+/** A bit for each lane in which the ray is not clearly outside the sheared triangle. */
+export function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v128): u32 {
+  const a = edgeSides(bx, by, cx, cy);
+  const b = edgeSides(cx, cy, ax, ay);
+  const c = edgeSides(ax, ay, bx, by);
+  // Rounding can turn a side into 0 or NaN, but never flip it.
+  const zero = i32x4.splat(0);
+  const least = f32x4.pmin(f32x4.pmin(a, b), c);
+  const most = f32x4.pmax(f32x4.pmax(a, b), c);
+  return ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero)));
+}
+
+export function storeSheared(ax: v128, ay: v128, az: v128, bx: v128, by: v128, bz: v128, cx: v128, cy: v128, cz: v128): void {
+  const out = workspace;
+  v128.store(out, ax, SHEARED);
+  v128.store(out, ay, SHEARED + 16);
+  v128.store(out, az, SHEARED + 32);
+  v128.store(out, bx, SHEARED + 48);
+  v128.store(out, by, SHEARED + 64);
+  v128.store(out, bz, SHEARED + 80);
+  v128.store(out, cx, SHEARED + 96);
+  v128.store(out, cy, SHEARED + 112);
+  v128.store(out, cz, SHEARED + 128);
 }
 
 export function testTriangles(ray: Ray, packet: usize): void {
@@ -162,25 +190,9 @@ export function testTriangles(ray: Ray, packet: usize): void {
   const ay = shear(y, originY, az, shearY);
   const by = shear(y + rowBytes, originY, bz, shearY);
   const cy = shear(y + rowBytes * 2, originY, cz, shearY);
-  const a = edgeSides(bx, by, cx, cy);
-  const b = edgeSides(cx, cy, ax, ay);
-  const c = edgeSides(ax, ay, bx, by);
-  // Rounding can turn a side into 0 or NaN, but never flip it.
-  const zero = i32x4.splat(0);
-  const least = f32x4.pmin(f32x4.pmin(a, b), c);
-  const most = f32x4.pmax(f32x4.pmax(a, b), c);
-  const lanes = ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero))) & ((1 << count) - 1);
+  const lanes = mayCross(ax, ay, bx, by, cx, cy) & ((1 << count) - 1);
   if (!lanes) return;
-  const out = workspace;
-  v128.store(out, ax, SHEARED);
-  v128.store(out, ay, SHEARED + 16);
-  v128.store(out, az, SHEARED + 32);
-  v128.store(out, bx, SHEARED + 48);
-  v128.store(out, by, SHEARED + 64);
-  v128.store(out, bz, SHEARED + 80);
-  v128.store(out, cx, SHEARED + 96);
-  v128.store(out, cy, SHEARED + 112);
-  v128.store(out, cz, SHEARED + 128);
+  storeSheared(ax, ay, az, bx, by, bz, cx, cy, cz);
   crossTriangles(ray, packet, lanes);
 }
 
@@ -200,8 +212,7 @@ export function testBox(ray: Ray, packet: usize): void {
   const culledBy = RAY_SKIP_AABBS | (isOpaque(ray, packet) ? RAY_CULL_OPAQUE : RAY_CULL_NO_OPAQUE);
   if (near > far * FAR_MARGIN || ray.flags & culledBy) return;
 
-  ray.proceduralCandidates++;
-  Tally.addToGeometry(ray, packet, PROCEDURAL_CANDIDATES);
+  countEvent(ray, packet, PROCEDURAL_CANDIDATES);
   const candidate = changetype<Candidate>(workspace + CANDIDATE);
   candidate.packet = packet;
   candidate.primitive = load<u32>(packet, PACKET_PRIMITIVES);
@@ -209,5 +220,5 @@ export function testBox(ray: Ray, packet: usize): void {
   candidate.tExit = far;
   candidate.u = candidate.v = 0;
   candidate.hitKind = 0;
-  if (accepts(ray, candidate)) candidate.commit(ray);
+  if (accepts(ray, candidate) && candidate.commit(ray)) ray.terminate();
 }

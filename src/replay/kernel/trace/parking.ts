@@ -12,6 +12,7 @@ import {
 } from "../../layout";
 import { NONE } from "../flags";
 import { Ray } from "./ray";
+import { putResults, readCounts, takeResults, writeCounts } from "./results";
 import { Scene } from "./workspace";
 
 export namespace Parking {
@@ -30,10 +31,8 @@ export namespace Parking {
     store<u32>(record, ray.row, PARKED_ROW);
     store<u32>(record, blas, PARKED_BLAS);
     store<f32>(record, ray.tMax, PARKED_T_MAX);
-    v128.store(record, ray.counts, PARKED_PROGRESS);
-    v128.store(record, ray.rareCounts, PARKED_PROGRESS + 16);
-    v128.store(record, v128.load(ray.address, offsetof<Ray>("hitSceneGeometry")), PARKED_PROGRESS + 32);
-    v128.store(record, v128.load(ray.address, offsetof<Ray>("hitT")), PARKED_PROGRESS + 48);
+    writeCounts(ray.row, ray.counts);
+    takeResults(ray.row, record + PARKED_PROGRESS);
     end += PARKED_STACK;
     for (let at = ray.stackBottom + 4; at < ray.stackTop; at += 4, end += 4)
       store<usize>(end, load<usize>(at) - Scene.tlas);
@@ -48,11 +47,8 @@ export namespace Parking {
     const record = next;
     next += load<usize>(record, PARKED_BYTES);
     ray.tMax = load<f32>(record, PARKED_T_MAX);
-    ray.counts = v128.load(record, PARKED_PROGRESS);
-    v128.store(ray.address, v128.load(record, PARKED_PROGRESS + 16), offsetof<Ray>("triangleHits"));
-    v128.store(ray.address, v128.load(record, PARKED_PROGRESS + 32), offsetof<Ray>("hitSceneGeometry"));
-    v128.store(ray.address, v128.load(record, PARKED_PROGRESS + 48), offsetof<Ray>("hitT"));
-    ray.stackTop = ray.stackBottom + 4;
+    putResults(ray.row, record + PARKED_PROGRESS);
+    ray.counts = readCounts(ray.row);
     for (let at = record + PARKED_STACK; at < next; at += 4) ray.push(load<usize>(at) + Scene.tlas);
   }
 }

@@ -1,5 +1,10 @@
 import { INSTANCE_FIRST_GEOMETRY, PACKET_GEOMETRY, TAG_DONE, TAG_LEAVE } from "../../layout";
 
+/** The geometry of a packet in an instance, counted through the whole scene. */
+export function sceneGeometryOf(instance: usize, packet: usize): u32 {
+  return load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
+}
+
 /** A ray in flight. What every box node reads comes first, within two cache lines. */
 @unmanaged
 export class Ray {
@@ -32,47 +37,22 @@ export class Ray {
   /** `NONE` once the ray is parked. */
   row: u32;
   flags: u32;
-  cullMask: u32;
+  /** The record of the instance that the ray is in, or 0. */
+  instance: usize;
 
-  /** The second four counters, which are also read as one vector. */
-  triangleHits: u32;
-  instancesEntered: u32;
-  anyHitCandidates: u32;
-  proceduralCandidates: u32;
   countsAtEntry: v128;
-  rareCountsAtEntry: v128;
-
   worldOrigin: v128;
   worldDirection: v128;
   worldInverseDirection: v128;
   direction: v128;
-
-  /** The record of the instance that the ray is in, or 0. */
-  instance: usize;
-  /** The geometry of the closest hit, counted through the whole scene. */
-  hitSceneGeometry: u32;
-  /** `NONE` without a hit. */
-  hitInstance: u32;
-  hitGeometry: u32;
-  hitPrimitive: u32;
-  hitT: f32;
-  hitU: f32;
-  hitV: f32;
-  hitKind: u8;
-  guided: u8;
-  grazed: u8;
+  cullMask: u32;
 
   @inline get address(): usize {
     return changetype<usize>(this);
   }
 
-  @inline get rareCounts(): v128 {
-    return v128.load(this.address, offsetof<Ray>("triangleHits"));
-  }
-
-  /** The geometry of a packet in the ray's instance, counted through the whole scene. */
   @inline sceneGeometry(packet: usize): u32 {
-    return load<u32>(this.instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
+    return sceneGeometryOf(this.instance, packet);
   }
 
   /** Sets up the box test. */

@@ -2,14 +2,16 @@
 
 import { ORDER_NEAREST } from "../../layout";
 import { Chunk } from "./chunk";
-import { traceInTurn } from "./depth-first";
 import { dropRaysInFlight, inFlightCount, launchRays, runRound } from "./interleaved";
 import { childOrder } from "./nodes";
 import { Parking } from "./parking";
+import { traceQuads } from "./quads/trace";
+import { clearResults } from "./results";
+import { Tally, tallyChunk } from "./tally";
 
-const RAYS_PER_CALL: u32 = 64;
+const QUADS_PER_CALL: u32 = 16;
 const ROUNDS_PER_CALL = 64;
-const MIN_ALIKE_RAYS: u32 = 16;
+const MIN_STEPS_PER_VISIT: f32 = 2;
 
 let isCoherent = true;
 
@@ -17,19 +19,23 @@ export function startChunk(count: u32, extraFlags: u32, resumed: usize, parked: 
   Chunk.rowCount = count;
   Chunk.startedRows = 0;
   Chunk.extraFlags = extraFlags;
+  clearResults(count);
   Parking.reset(resumed, parked);
-  isCoherent = childOrder === ORDER_NEAREST;
+  isCoherent = childOrder === ORDER_NEAREST && !resumed;
   // A filter that threw has left some.
   dropRaysInFlight();
 }
 
 /** Does some of the work, and returns whether more remains. */
 export function advance(): bool {
-  if (isCoherent) {
-    isCoherent = traceInTurn(min(RAYS_PER_CALL, Chunk.rowCount - Chunk.startedRows)) >= MIN_ALIKE_RAYS;
+  const quadCount = (Chunk.rowCount - Chunk.startedRows) / 4;
+  if (isCoherent && quadCount > 0) {
+    isCoherent = traceQuads(min(QUADS_PER_CALL, quadCount)) >= MIN_STEPS_PER_VISIT;
   } else {
     launchRays();
     for (let round = 0; round < ROUNDS_PER_CALL && inFlightCount > 0; round++) runRound();
   }
-  return inFlightCount > 0 || Chunk.startedRows < Chunk.rowCount;
+  if (inFlightCount > 0 || Chunk.startedRows < Chunk.rowCount) return true;
+  if (Tally.total) tallyChunk(Chunk.rowCount);
+  return false;
 }

@@ -1,8 +1,9 @@
 // Attributes cost to instances, geometries and primitives.
 
-import { COST_ROW_BYTES, FINAL_HITS, GEOMETRY_FIRST_PRIMITIVE } from "../../layout";
+import { COST_ROW_BYTES, FINAL_HITS, GEOMETRY_FIRST_PRIMITIVE, INSTANCE_INDEX, INSTANCES_ENTERED, OUT_INSTANCE, OUT_PRIMITIVE, OUT_SCENE_GEOMETRY } from "../../layout";
 import { NONE } from "../flags";
 import { Ray } from "./ray";
+import { countOne, counterAt, rowAt } from "./results";
 import { Scene } from "./workspace";
 
 export namespace Tally {
@@ -26,16 +27,8 @@ export namespace Tally {
     return geometries + sceneGeometry * COST_ROW_BYTES;
   }
 
-  export function packetRow(ray: Ray, packet: usize): usize {
-    return geometryRow(ray.sceneGeometry(packet));
-  }
-
   export function add(row: usize, field: i32, amount: i32): void {
     store<f64>(row + field * 8, load<f64>(row + field * 8) + f64(amount));
-  }
-
-  export function addToGeometry(ray: Ray, packet: usize, field: i32): void {
-    if (total) add(packetRow(ray, packet), field, 1);
   }
 
   export function addFour(at: usize, counts: v128): void {
@@ -44,27 +37,55 @@ export namespace Tally {
     v128.store(at, f64x2.add(v128.load(at, 16), f64x2.convert_low_i32x4_s(upper)), 16);
   }
 
-  export function addCounts(row: usize, counts: v128, rareCounts: v128): void {
+  /** Adds what some rays did between entering an instance and leaving it. */
+  export function addStay(instance: usize, counts: v128, rayCount: u32): void {
+    const row = instanceRow(load<u32>(instance, INSTANCE_INDEX));
     addFour(row, counts);
-    addFour(row + 32, rareCounts);
+    add(row, INSTANCES_ENTERED, rayCount);
   }
 
-  export function countPrimitive(sceneGeometry: u32, primitive: u32, isFinalHit: bool): void {
+  export function countPrimitive(sceneGeometry: u32, primitive: u32, isFinalHit: bool, rayCount: u32): void {
     const at =
       primitives +
       (load<u32>(Scene.geometry(sceneGeometry), GEOMETRY_FIRST_PRIMITIVE) + primitive) * 8 +
       usize(isFinalHit) * 4;
-    store<u32>(at, load<u32>(at) + 1);
+    store<u32>(at, load<u32>(at) + rayCount);
   }
 
-  export function addRay(ray: Ray): void {
-    addCounts(total, ray.counts, ray.rareCounts);
-    if (ray.hitInstance === NONE) return;
-    add(instanceRow(ray.hitInstance), FINAL_HITS, 1);
-    add(geometryRow(ray.hitSceneGeometry), FINAL_HITS, 1);
-    add(total, FINAL_HITS, 1);
-    if (primitives) countPrimitive(ray.hitSceneGeometry, ray.hitPrimitive, true);
+}
+
+/** Counts one of the rarer events for a ray, and for the geometry and the instance in which it happened. */
+export function countEvent(ray: Ray, packet: usize, counter: i32): void {
+  countOne(ray.row, counter);
+  if (!Tally.total) return;
+  Tally.add(Tally.geometryRow(ray.sceneGeometry(packet)), counter, 1);
+  Tally.add(Tally.instanceRow(load<u32>(ray.instance, INSTANCE_INDEX)), counter, 1);
+}
+
+function sumColumn(start: usize, rowCount: u32): f64 {
+  let sum = i64x2.splat(0);
+  for (let at = start; at < start + rowCount * 4; at += 16)
+    sum = i64x2.add(sum, i64x2.add(v128.load32x2_u(at), v128.load32x2_u(at + 8)));
+  return f64(i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1));
+}
+
+/** Adds the totals and the final hits of a chunk that is done. */
+export function tallyChunk(rowCount: u32): void {
+  for (let counter = 0; counter < FINAL_HITS; counter++) {
+    const at = Tally.total + counter * 8;
+    store<f64>(at, load<f64>(at) + sumColumn(counterAt(0, counter), rowCount));
   }
+  let hitCount = 0;
+  for (let at = rowAt(0), end = rowAt(rowCount); at < end; at += 4) {
+    const instance = load<u32>(at, OUT_INSTANCE);
+    if (instance === NONE) continue;
+    const sceneGeometry = load<u32>(at, OUT_SCENE_GEOMETRY);
+    hitCount++;
+    Tally.add(Tally.instanceRow(instance), FINAL_HITS, 1);
+    Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, 1);
+    if (Tally.primitives) Tally.countPrimitive(sceneGeometry, load<u32>(at, OUT_PRIMITIVE), true, 1);
+  }
+  Tally.add(Tally.total, FINAL_HITS, hitCount);
 }
 
 export function setTally(total: usize, geometries: usize, primitives: usize): void {

@@ -16,6 +16,7 @@ export const CANDIDATE = SHEARED + 9 * 16;
 /** A byte per queue. */
 export const QUEUE_LENGTHS = CANDIDATE + 32;
 export const TOUCHED = QUEUE_LENGTHS + 8;
+export const QUAD = (TOUCHED + 64) & ~63;
 
 export let workspace: usize = 0;
 
