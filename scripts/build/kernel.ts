@@ -29,7 +29,7 @@ const MODULES = {
   SHARED_TRACER: [...TRACER, "--sharedMemory", "--enable", "threads"],
 };
 
-const INLINED_FUNCTION_SIZE = 400;
+const INLINED_FUNCTION_SIZE = 600;
 
 async function compile(options: string[]): Promise<Uint8Array> {
   const { main } = await import("assemblyscript/asc");

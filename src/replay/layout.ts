@@ -78,7 +78,7 @@ export const PARKED_STACK = 80;
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;
 
-export const RAY_BYTES = 256;
+export const RAY_BYTES = 192;
 export const RAYS_IN_FLIGHT = 96;
 export const RAYS_PER_CHUNK = 4096;
 

@@ -16,10 +16,11 @@ import {
 } from "../../layout";
 import { Chunk, finishRay, rayInSlot, startRay } from "./chunk";
 import { enterInstance, leaveInstance } from "./instances";
-import { testBox, testTriangles } from "./leaves";
+import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
 import { Ray } from "./ray";
-import { IN_FLIGHT, QUEUE_BYTES, QUEUE_LENGTHS, QUEUED_KEYS, QUEUES, TOUCHED, workspace } from "./workspace";
+import { Tally } from "./tally";
+import { CROSSING_BYTES, CROSSINGS, SHEARED_BYTES, IN_FLIGHT, QUEUE_BYTES, QUEUE_LENGTHS, QUEUED_KEYS, QUEUES, TOUCHED, workspace } from "./workspace";
 
 /** A ray, and the reference that it visits. */
 const ENTRY_BYTES: usize = 8;
@@ -118,13 +119,31 @@ function runWideNodes(): void {
     testWideNode(rayOf(entry), referenceOf(entry) - TAG_WIDE_NODE);
 }
 
-function runLeaves(): void {
-  for (
-    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
-    entry < end;
-    entry += ENTRY_BYTES
-  )
-    testTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES);
+/**
+ * Whether a ray may cross a triangle cannot be predicted. So the first loop only lists those that do, without a
+ * branch, and keeps their sheared triangles for the second.
+ */
+function runTriangles(): void {
+  const first = workspace + CROSSINGS;
+  let last = first;
+  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
+    const lanes = shearTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, last);
+    store<usize>(last, entry, SHEARED_BYTES);
+    store<i32>(last, lanes, SHEARED_BYTES + 4);
+    last += select<usize>(CROSSING_BYTES, 0, lanes !== 0);
+  }
+  for (let at = first; at < last; at += CROSSING_BYTES) {
+    const entry = load<usize>(at, SHEARED_BYTES);
+    crossTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, at, load<i32>(at, SHEARED_BYTES + 4));
+  }
+}
+
+function tallyTriangles(): void {
+  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES)
+    tallyPrimitives(rayOf(entry).instance, referenceOf(entry) - TAG_TRIANGLES, 1);
+}
+
+function runBoxes(): void {
   for (let entry = queueStart(TAG_BOX), end = queueEnd(TAG_BOX); entry < end; entry += ENTRY_BYTES)
     testBox(rayOf(entry), referenceOf(entry) - TAG_BOX);
 }
@@ -169,7 +188,9 @@ export function runRound(): void {
   prefetchRecords();
   runNodes();
   runWideNodes();
-  runLeaves();
+  if (Tally.primitives) tallyTriangles();
+  runTriangles();
+  runBoxes();
   runInstances();
   replaceFinishedRays();
 }

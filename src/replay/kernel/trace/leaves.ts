@@ -7,6 +7,7 @@ import {
   OUT_GRAZED,
   PACKET_BOX,
   PACKET_NEXT,
+  PACKET_PRIMITIVE_COUNT,
   PACKET_PRIMITIVES,
   PACKET_STEPS,
   PACKET_TRIANGLE_COUNT,
@@ -46,23 +47,22 @@ function isOpaque(ray: Ray, packet: usize): bool {
     : load<u32>(Scene.geometry(ray.sceneGeometry(packet)), GEOMETRY_OPAQUE) !== 0;
 }
 
-function tallyPrimitives(sceneGeometry: u32, packet: usize, count: u32, rayCount: u32): void {
+export function tallyPrimitives(instance: usize, packet: usize, rayCount: u32): void {
+  const count = u32(load<u8>(packet, PACKET_PRIMITIVE_COUNT));
   for (let at = packet; at < packet + count * 4; at += 4)
-    Tally.countPrimitive(sceneGeometry, load<u32>(at, PACKET_PRIMITIVES), false, rayCount);
+    Tally.countPrimitive(sceneGeometryOf(instance, packet), load<u32>(at, PACKET_PRIMITIVES), false, rayCount);
 }
 
-export function tallyPacket(instance: usize, packet: usize, triangleCount: u32, primitiveCount: u32, rayCount: u32): void {
-  const sceneGeometry = sceneGeometryOf(instance, packet);
-  const row = Tally.geometryRow(sceneGeometry);
+export function tallyPacket(instance: usize, packet: usize, triangleCount: u32, rayCount: u32): void {
+  const row = Tally.geometryRow(sceneGeometryOf(instance, packet));
   Tally.add(row, STEPS, load<u8>(packet, PACKET_STEPS) * rayCount);
   Tally.add(row, TRIANGLE_TESTS, triangleCount * rayCount);
-  if (Tally.primitives) tallyPrimitives(sceneGeometry, packet, primitiveCount, rayCount);
 }
 
-function visitPacket(ray: Ray, packet: usize, triangleCount: u32, primitiveCount: u32): void {
+function visitPacket(ray: Ray, packet: usize, triangleCount: u32): void {
   ray.counts = i32x4.add(ray.counts, i32x4(load<u8>(packet, PACKET_STEPS), 0, 0, triangleCount));
   ray.pushNext(packet, load<u8>(packet, PACKET_NEXT));
-  if (Tally.total) tallyPacket(ray.instance, packet, triangleCount, primitiveCount, 1);
+  if (Tally.total) tallyPacket(ray.instance, packet, triangleCount, 1);
 }
 
 /**
@@ -75,25 +75,24 @@ function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f
 }
 
 /**
- * Finishes the test of the triangle in a lane of `SHEARED`, and returns whether the ray ends there. Products of
+ * Finishes the test of the sheared triangle whose lane is `at`, and returns whether the ray ends there. Products of
  * 32-bit floats are exact in 64 bits, so the side of each edge is too.
  */
-export function crossTriangle(ray: Ray, packet: usize, triangle: u32, lane: u32): bool {
-  const at = workspace + lane * 4;
-  const ax = f64(load<f32>(at, SHEARED));
-  const ay = f64(load<f32>(at, SHEARED + 16));
-  const bx = f64(load<f32>(at, SHEARED + 48));
-  const by = f64(load<f32>(at, SHEARED + 64));
-  const cx = f64(load<f32>(at, SHEARED + 96));
-  const cy = f64(load<f32>(at, SHEARED + 112));
+export function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize): bool {
+  const ax = f64(load<f32>(at));
+  const ay = f64(load<f32>(at, 16));
+  const bx = f64(load<f32>(at, 48));
+  const by = f64(load<f32>(at, 64));
+  const cx = f64(load<f32>(at, 96));
+  const cy = f64(load<f32>(at, 112));
   const a = cx * by - cy * bx;
   const b = ax * cy - ay * cx;
   const c = bx * ay - by * ax;
   const area = a + b + c;
   const scale = 1 / area;
-  const az = f64(load<f32>(at, SHEARED + 32));
-  const bz = f64(load<f32>(at, SHEARED + 80));
-  const cz = f64(load<f32>(at, SHEARED + 128));
+  const az = f64(load<f32>(at, 32));
+  const bz = f64(load<f32>(at, 80));
+  const cz = f64(load<f32>(at, 128));
   const t = f32((a * az + b * bz + c * cz) * f64(ray.scaleZ) * scale);
   if (!(i32(t > ray.tMin) & i32(t < ray.tMax))) return false;
   const isInside =
@@ -130,8 +129,8 @@ export function crossTriangle(ray: Ray, packet: usize, triangle: u32, lane: u32)
   return candidate.commit(ray);
 }
 
-function crossTriangles(ray: Ray, packet: usize, lanes: i32): void {
-  while (lanes && !crossTriangle(ray, packet, ctz(lanes), ctz(lanes))) lanes &= lanes - 1;
+export function crossTriangles(ray: Ray, packet: usize, sheared: usize, lanes: i32): void {
+  while (lanes && !crossTriangle(ray, packet, ctz(lanes), sheared + ctz(lanes) * 4)) lanes &= lanes - 1;
   if (lanes) ray.terminate();
 }
 
@@ -155,49 +154,55 @@ export function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v
   return ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero)));
 }
 
-export function storeSheared(ax: v128, ay: v128, az: v128, bx: v128, by: v128, bz: v128, cx: v128, cy: v128, cz: v128): void {
-  const out = workspace;
-  v128.store(out, ax, SHEARED);
-  v128.store(out, ay, SHEARED + 16);
-  v128.store(out, az, SHEARED + 32);
-  v128.store(out, bx, SHEARED + 48);
-  v128.store(out, by, SHEARED + 64);
-  v128.store(out, bz, SHEARED + 80);
-  v128.store(out, cx, SHEARED + 96);
-  v128.store(out, cy, SHEARED + 112);
-  v128.store(out, cz, SHEARED + 128);
+export function storeSheared(out: usize, ax: v128, ay: v128, az: v128, bx: v128, by: v128, bz: v128, cx: v128, cy: v128, cz: v128): void {
+  v128.store(out, ax);
+  v128.store(out, ay, 16);
+  v128.store(out, az, 32);
+  v128.store(out, bx, 48);
+  v128.store(out, by, 64);
+  v128.store(out, bz, 80);
+  v128.store(out, cx, 96);
+  v128.store(out, cy, 112);
+  v128.store(out, cz, 128);
 }
 
-export function testTriangles(ray: Ray, packet: usize): void {
+/** Leaves the sheared triangles at `out`, and returns the lanes for `crossTriangles`. It makes no call, so it is inlined. */
+export function shearTriangles(ray: Ray, packet: usize, out: usize): i32 {
   const count = u32(load<u8>(packet, PACKET_TRIANGLE_COUNT));
-  visitPacket(ray, packet, count, count);
+  visitPacket(ray, packet, count);
   const rowBytes = count * 4;
   const first = packet + rowBytes;
-  const z = first + ray.axisZ * rowBytes;
+  const z = first + u32(ray.axisZ) * rowBytes;
   const originZ = f32x4.splat(ray.originZ);
   const az = f32x4.sub(v128.load(z, PACKET_PRIMITIVES), originZ);
   const bz = f32x4.sub(v128.load(z + rowBytes, PACKET_PRIMITIVES), originZ);
   const cz = f32x4.sub(v128.load(z + rowBytes * 2, PACKET_PRIMITIVES), originZ);
-  const x = first + ray.axisX * rowBytes;
+  const x = first + u32(ray.axisX) * rowBytes;
   const originX = f32x4.splat(ray.originX);
   const shearX = f32x4.splat(ray.shearX);
   const ax = shear(x, originX, az, shearX);
   const bx = shear(x + rowBytes, originX, bz, shearX);
   const cx = shear(x + rowBytes * 2, originX, cz, shearX);
-  const y = first + ray.axisY * rowBytes;
+  const y = first + u32(ray.axisY) * rowBytes;
   const originY = f32x4.splat(ray.originY);
   const shearY = f32x4.splat(ray.shearY);
   const ay = shear(y, originY, az, shearY);
   const by = shear(y + rowBytes, originY, bz, shearY);
   const cy = shear(y + rowBytes * 2, originY, cz, shearY);
   const lanes = mayCross(ax, ay, bx, by, cx, cy) & ((1 << count) - 1);
-  if (!lanes) return;
-  storeSheared(ax, ay, az, bx, by, bz, cx, cy, cz);
-  crossTriangles(ray, packet, lanes);
+  storeSheared(out, ax, ay, az, bx, by, bz, cx, cy, cz);
+  return lanes;
+}
+
+export function testTriangles(ray: Ray, packet: usize): void {
+  if (Tally.primitives) tallyPrimitives(ray.instance, packet, 1);
+  const lanes = shearTriangles(ray, packet, workspace + SHEARED);
+  if (lanes) crossTriangles(ray, packet, workspace + SHEARED, lanes);
 }
 
 export function testBox(ray: Ray, packet: usize): void {
-  visitPacket(ray, packet, 0, 1);
+  visitPacket(ray, packet, 0);
+  if (Tally.primitives) tallyPrimitives(ray.instance, packet, 1);
   let near = ray.tMin;
   let far = ray.tMax;
   for (let axis: usize = 0; axis < 12; axis += 4) {

@@ -1,4 +1,5 @@
 import { INSTANCE_FIRST_GEOMETRY, PACKET_GEOMETRY, TAG_DONE, TAG_LEAVE } from "../../layout";
+import { SHEARED, workspace } from "./workspace";
 
 /** The geometry of a packet in an instance, counted through the whole scene. */
 export function sceneGeometryOf(instance: usize, packet: usize): u32 {
@@ -24,9 +25,10 @@ export class Ray {
 
   // The triangle test looks along z, the axis on which the direction is longest. These say in which row a
   // packet starts each axis, and how to shear a vertex so that the ray becomes that axis.
-  axisX: usize;
-  axisY: usize;
-  axisZ: usize;
+  axisX: u8;
+  axisY: u8;
+  axisZ: u8;
+  cullMask: u8;
   shearX: f32;
   shearY: f32;
   scaleZ: f32;
@@ -44,8 +46,6 @@ export class Ray {
   worldOrigin: v128;
   worldDirection: v128;
   worldInverseDirection: v128;
-  direction: v128;
-  cullMask: u32;
 
   @inline get address(): usize {
     return changetype<usize>(this);
@@ -64,7 +64,8 @@ export class Ray {
 
   /** Sets up the triangle test. Call it after `aim`. */
   @inline shear(direction: v128): void {
-    this.direction = direction;
+    const lanes = workspace + SHEARED;
+    v128.store(lanes, direction);
     const size = f32x4.abs(direction);
     const sizeX = i32x4.extract_lane(size, 0);
     const sizeY = i32x4.extract_lane(size, 1);
@@ -72,11 +73,11 @@ export class Ray {
     const x = (1 << z) & 3;
     const y = (1 << x) & 3;
     const scale = load<f32>(this.address + z * 4, offsetof<Ray>("inverseDirection"));
-    this.axisX = x * 3;
-    this.axisY = y * 3;
-    this.axisZ = z * 3;
-    this.shearX = load<f32>(this.address + x * 4, offsetof<Ray>("direction")) * scale;
-    this.shearY = load<f32>(this.address + y * 4, offsetof<Ray>("direction")) * scale;
+    this.axisX = u8(x * 3);
+    this.axisY = u8(y * 3);
+    this.axisZ = u8(z * 3);
+    this.shearX = load<f32>(lanes + x * 4) * scale;
+    this.shearY = load<f32>(lanes + y * 4) * scale;
     this.scaleZ = scale;
     this.originX = load<f32>(this.address + x * 4, offsetof<Ray>("origin"));
     this.originY = load<f32>(this.address + y * 4, offsetof<Ray>("origin"));

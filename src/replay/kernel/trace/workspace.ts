@@ -12,11 +12,15 @@ export const QUEUED_KEYS = QUEUES + (TAG_MASK + 1) * QUEUE_BYTES;
 export const IN_FLIGHT = QUEUED_KEYS + RAYS_IN_FLIGHT * 32;
 /** The packet under test as the ray sees it: x, y and z of each vertex in turn. */
 export const SHEARED = IN_FLIGHT + RAYS_IN_FLIGHT * 4;
-export const CANDIDATE = SHEARED + 9 * 16;
+export const SHEARED_BYTES = 9 * 16;
+export const CANDIDATE = SHEARED + SHEARED_BYTES;
 /** A byte per queue. */
 export const QUEUE_LENGTHS = CANDIDATE + 32;
 export const TOUCHED = QUEUE_LENGTHS + 8;
 export const QUAD = (TOUCHED + 64) & ~63;
+/** Sheared packets that await their exact test, each with its entry in the queue and its lanes. */
+export const CROSSINGS = QUAD + 512;
+export const CROSSING_BYTES = SHEARED_BYTES + 16;
 
 export let workspace: usize = 0;
 

@@ -1,8 +1,8 @@
 import { PACKET_NEXT, PACKET_PRIMITIVES, PACKET_STEPS, PACKET_TRIANGLE_COUNT, RAY_BYTES, STEPS, TRIANGLE_TESTS } from "../../../layout";
-import { crossTriangle, mayCross, storeSheared, tallyPacket } from "../leaves";
+import { crossTriangle, mayCross, storeSheared, tallyPacket, tallyPrimitives } from "../leaves";
 import { Ray } from "../ray";
 import { Tally } from "../tally";
-import { RAYS, workspace } from "../workspace";
+import { RAYS, SHEARED, workspace } from "../workspace";
 import { maskOf, Quad, Space } from "./quad";
 
 function relative(coordinate: usize, origin: v128): v128 {
@@ -24,7 +24,7 @@ function crossWithEach(quad: Quad, packet: usize, triangle: u32, lanes: u32): vo
     ray.tMin = load<f32>(at, offsetof<Quad>("tMin"));
     ray.tMax = load<f32>(at, offsetof<Quad>("tMax"));
     ray.scaleZ = load<f32>(scales + lane * 4, offsetof<Space>("inverseX"));
-    if (crossTriangle(ray, packet, triangle, lane)) quad.alive &= ~(1 << lane);
+    if (crossTriangle(ray, packet, triangle, workspace + SHEARED + lane * 4)) quad.alive &= ~(1 << lane);
     tMax = v128.bitselect(f32x4.splat(ray.tMax), tMax, maskOf(1 << lane));
   }
   quad.tMax = tMax;
@@ -36,7 +36,8 @@ export function testTriangles(quad: Quad, packet: usize, lanes: u32): void {
   quad.count(STEPS, v128.and(mask, i32x4.splat(load<u8>(packet, PACKET_STEPS))));
   quad.count(TRIANGLE_TESTS, v128.and(mask, i32x4.splat(count)));
   quad.pushNext(packet, load<u8>(packet, PACKET_NEXT), lanes);
-  if (Tally.total) tallyPacket(quad.instance, packet, count, count, popcnt(lanes));
+  if (Tally.total) tallyPacket(quad.instance, packet, count, popcnt(lanes));
+  if (Tally.primitives) tallyPrimitives(quad.instance, packet, popcnt(lanes));
 
   const local = quad.local;
   const axisZ = local.longestAxis;
@@ -64,7 +65,7 @@ export function testTriangles(quad: Quad, packet: usize, lanes: u32): void {
     const cy = f32x4.sub(relative(y + rowBytes * 2, originY), f32x4.mul(cz, shearY));
     const crossing = mayCross(ax, ay, bx, by, cx, cy) & lanes;
     if (!crossing) continue;
-    storeSheared(ax, ay, az, bx, by, bz, cx, cy, cz);
+    storeSheared(workspace + SHEARED, ax, ay, az, bx, by, bz, cx, cy, cz);
     crossWithEach(quad, packet, triangle, crossing);
     lanes &= quad.alive;
   }

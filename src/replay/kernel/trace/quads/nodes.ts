@@ -113,7 +113,7 @@ export function descend(quad: Quad, node: usize, lanes: u32): void {
     quad.count(STEPS, onesOf(lanes));
     quad.count(BOX_TESTS, v128.and(mask, i32x4.splat(childCount)));
     const tMin = quad.tMin;
-    const tMax = v128.bitselect(quad.tMax, quad.noRange, mask);
+    const tMax = quad.tMax;
     const x = node + space.nearX;
     const y = node + space.nearY + 32;
     const z = node + space.nearZ + 64;
@@ -149,12 +149,17 @@ export function descend(quad: Quad, node: usize, lanes: u32): void {
     far = f32x4.pmin(far, distances(v128.load32_splat(farY, 12), originY, inverseY));
     near = f32x4.pmax(near, distances(v128.load32_splat(z, 12), originZ, inverseZ));
     far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 12), originZ, inverseZ));
-    v128.store(keys, v128.or(near, f32x4.lt(f32x4.mul(far, margin), near)), 48);
-    const hits = bitsOf(v128.load(keys), v128.load(keys, 16), v128.load(keys, 32), v128.load(keys, 48)) ^ 0xffff;
+    const last = v128.or(near, f32x4.lt(f32x4.mul(far, margin), near));
+    v128.store(keys, last, 48);
+    const hits = ~bitsOf(v128.load(keys), v128.load(keys, 16), v128.load(keys, 32), last) & (lanes * EACH_CHILD);
     if (hits) {
       const first = ctz(hits) & 12;
       if (hits >> first <= ALL_LANES) {
-        node = childAt(node, first);
+        // Branches, where an index would do, let the processor start on the child before the node is done.
+        if (first === 0) node = load<usize>(node, NODE_CHILDREN);
+        else if (first === 4) node = load<usize>(node, NODE_CHILDREN + 4);
+        else if (first === 8) node = load<usize>(node, NODE_CHILDREN + 8);
+        else node = load<usize>(node, NODE_CHILDREN + 12);
         lanes = hits >> first;
         quad.count(BOX_HITS, onesOf(lanes));
         if ((node & TAG_MASK) === TAG_NODE) continue;

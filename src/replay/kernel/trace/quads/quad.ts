@@ -114,8 +114,6 @@ export class Quad {
   cullMask: v128;
   /** `sumCounts` as the instance was entered. */
   countsAtEntry: v128;
-  /** -1 in every lane, as the `tMax` of rays that sit a node out. */
-  noRange: v128;
   /** Of its first ray in the chunk, and where that has its first counter. */
   row: u32;
   counters: usize;

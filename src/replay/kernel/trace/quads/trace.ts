@@ -74,7 +74,6 @@ function visit(quad: Quad, reference: usize, entered: u32): void {
 export function traceQuads(count: u32): f32 {
   const quad = Quad.current;
   quad.nodeVisits = 0;
-  quad.noRange = f32x4.splat(-1);
   let steps = i32x4.splat(0);
   let visitsAlone: u32 = 0;
   for (; count > 0; count--) {
