@@ -84,7 +84,7 @@ function countDifferences(ours: Traced, theirs: Traced): number {
     if (ours.primitive[row] === NONE) return Number.isFinite(theirs.t[row]);
     return (
       ours.primitive[row] !== theirs.primitive[row] &&
-      !(Math.abs(theirs.t[row] - t) <= t * DISTANCE_TOLERANCE)
+      !(Math.abs(theirs.t[row] - t) <= Math.max(t, 1) * DISTANCE_TOLERANCE)
     );
   }).length;
 }

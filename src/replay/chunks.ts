@@ -1,6 +1,5 @@
 // Copies rays into a kernel and results out of it, a chunk at a time.
 
-import { bytesOf } from "../model/bytes.ts";
 import type { RayBatch } from "../model/rays.ts";
 import * as layout from "./layout.ts";
 import { COUNTERS, type RayResults, type Rays, type ResultColumn } from "./results.ts";
@@ -70,45 +69,46 @@ export function selectInputs(
 /** A range of rows, or a list of them. */
 export type Rows = { start: number; end: number } | number[];
 
-/** The chunk's column for some values, as their own type. */
-function columnLike<Values extends Column>(
-  values: Values,
-  chunk: Uint8Array,
-  offset: number,
-  length: number,
-): Values {
-  const Type = values.constructor as new (
-    buffer: ArrayBufferLike,
-    byteOffset: number,
-    length: number,
-  ) => Values;
-  return new Type(chunk.buffer, chunk.byteOffset + offset, length);
-}
+/** The columns of a job's rays and results, each beside its place in a chunk. */
+export class ChunkColumns {
+  readonly #inputs: { values: Column; chunk: Column; lanes: number }[] = [];
+  readonly #results: { values: Column; chunk: Column }[];
 
-export function writeChunk(chunk: Uint8Array, rays: RayInputs, rows: Rows): void {
-  for (const [name, offset] of Object.entries(INPUT_OFFSETS) as [InputColumn, number][]) {
-    const values = rays[name];
-    const lanes = lanesOf(name);
-    if (!values) continue;
-    if (!Array.isArray(rows)) {
-      chunk.set(bytesOf(values.subarray(rows.start * lanes, rows.end * lanes)), offset);
-      continue;
+  constructor(chunk: Uint8Array, rays: RayInputs, results: RayResults) {
+    const columnLike = (values: Column, offset: number, lanes: number): Column => {
+      const Type = values.constructor as new (buffer: ArrayBufferLike, at: number, length: number) => Column;
+      return new Type(chunk.buffer, chunk.byteOffset + offset, layout.RAYS_PER_CHUNK * lanes);
+    };
+    for (const [name, offset] of Object.entries(INPUT_OFFSETS) as [InputColumn, number][]) {
+      const [values, lanes] = [rays[name], lanesOf(name)];
+      if (values) this.#inputs.push({ values, chunk: columnLike(values, offset, lanes), lanes });
     }
-    const column = columnLike(values, chunk, offset, rows.length * lanes);
-    for (let row = 0; row < rows.length; row++) {
-      for (let lane = 0; lane < lanes; lane++) column[row * lanes + lane] = values[rows[row] * lanes + lane];
+    this.#results = RESULT_OFFSETS.map(([name, offset]) => ({
+      values: results[name],
+      chunk: columnLike(results[name], offset, 1),
+    }));
+  }
+
+  writeRays(rows: Rows): void {
+    for (const { values, chunk, lanes } of this.#inputs) {
+      if (!Array.isArray(rows)) {
+        chunk.set(values.subarray(rows.start * lanes, rows.end * lanes));
+        continue;
+      }
+      for (let row = 0; row < rows.length; row++) {
+        for (let lane = 0; lane < lanes; lane++) chunk[row * lanes + lane] = values[rows[row] * lanes + lane];
+      }
     }
   }
-}
 
-export function readChunk(chunk: Uint8Array, results: RayResults, rows: Rows): void {
-  for (const [name, offset] of RESULT_OFFSETS) {
-    const values = results[name];
-    if (!Array.isArray(rows)) {
-      values.set(columnLike(values, chunk, offset, rows.end - rows.start), rows.start);
-      continue;
+  readResults(rows: Rows): void {
+    for (const { values, chunk } of this.#results) {
+      if (Array.isArray(rows)) for (let row = 0; row < rows.length; row++) values[rows[row]] = chunk[row];
+      else
+        values.set(
+          rows.end - rows.start === chunk.length ? chunk : chunk.subarray(0, rows.end - rows.start),
+          rows.start,
+        );
     }
-    const column = columnLike(values, chunk, offset, rows.length);
-    for (let row = 0; row < rows.length; row++) values[rows[row]] = column[row];
   }
 }

@@ -80,7 +80,7 @@ export const COST_ROW_BYTES = 80;
 
 export const RAY_BYTES = 192;
 export const RAYS_IN_FLIGHT = 96;
-export const RAYS_PER_CHUNK = 4096;
+export const RAYS_PER_CHUNK = 2048;
 
 /** Columns of a chunk of rays. The extra cache line keeps one ray's values out of a single cache set. */
 export const COLUMN_BYTES = RAYS_PER_CHUNK * 4 + 64;

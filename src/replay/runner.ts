@@ -1,12 +1,18 @@
 import { NONE } from "../model/common.ts";
 import { buildBlas } from "./blas.ts";
-import { type Rows, readChunk, writeChunk } from "./chunks.ts";
+import { ChunkColumns, type Rows } from "./chunks.ts";
 import type { BlasDescription } from "./description.ts";
 import type { BlasImage } from "./image.ts";
 import { type JobBank, type TraceJob, type TraceProgress, type TraceReply, tallyBytes } from "./jobs.ts";
 import { CHUNK_BYTES, COST_ROW_BYTES, RAYS_PER_CHUNK, TAG_DONE, TAG_LEAVE, TAG_MASK } from "./layout.ts";
 import { ParkedRays, renumberRows } from "./parked.ts";
-import { allocateResults, type Candidate, type CandidateFilter, CHILD_ORDERS } from "./results.ts";
+import {
+  allocateResults,
+  type Candidate,
+  type CandidateFilter,
+  CHILD_ORDERS,
+  type RayResults,
+} from "./results.ts";
 import { createMemory, growTo, instantiate, isShared, viewIn } from "./wasm.ts";
 
 /** See kernel/trace/index.ts. */
@@ -51,6 +57,7 @@ function kernelFilter(accept: CandidateFilter, rows: Rows): KernelFilter {
 class Tracer {
   readonly memory: WebAssembly.Memory;
   readonly #kernel: TracerExports;
+  readonly #columns = new WeakMap<TraceJob, { buffer: ArrayBuffer; columns: ChunkColumns }>();
   #filter: KernelFilter = () => Number.NaN;
 
   constructor(memory: WebAssembly.Memory) {
@@ -92,9 +99,8 @@ class Tracer {
     { results, visits }: TraceProgress,
   ): Uint32Array {
     const kernel = this.#kernel;
-    const chunk = (): Uint8Array => viewIn(this.memory, Uint8Array, scratch, CHUNK_BYTES);
     const parked = scratch + job.scratch.parked;
-    writeChunk(chunk(), job.rays, rows);
+    this.#columnsOf(job, scratch, results).writeRays(rows);
     if (Array.isArray(rows))
       kernel.startChunk(rows.length, job.extraFlags, scratch + job.scratch.resumed, parked);
     else kernel.startChunk(rows.end - rows.start, job.extraFlags, 0, parked);
@@ -102,11 +108,25 @@ class Tracer {
     else {
       if (job.accept) this.#filter = kernelFilter(job.accept, rows);
       while (kernel.advance());
-      readChunk(chunk(), results, rows);
+      this.#columnsOf(job, scratch, results).readResults(rows);
     }
     const records = viewIn(this.memory, Uint32Array, parked, ((kernel.parkedEnd() >>> 0) - parked) / 4);
     renumberRows(records, (row) => rowOfJob(rows, row));
     return records;
+  }
+
+  #columnsOf(job: TraceJob, scratch: number, results: RayResults): ChunkColumns {
+    const { buffer } = this.memory;
+    let known = this.#columns.get(job);
+    // A filter can make the memory grow, which ends all views of it.
+    if (known?.buffer !== buffer) {
+      known = {
+        buffer,
+        columns: new ChunkColumns(viewIn(this.memory, Uint8Array, scratch, CHUNK_BYTES), job.rays, results),
+      };
+      this.#columns.set(job, known);
+    }
+    return known.columns;
   }
 
   #follow(tlas: number, visits: TraceProgress["visits"]): void {

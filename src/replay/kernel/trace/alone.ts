@@ -1,6 +1,16 @@
 // One ray at a time: for those that a quad cannot take on, and to follow one step by step.
 
-import { INSTANCE_INDEX, OUT_T, TAG_BOX, TAG_DONE, TAG_INSTANCE, TAG_LEAVE, TAG_MASK, TAG_TRIANGLES, TAG_WIDE_NODE } from "../../layout";
+import {
+  INSTANCE_INDEX,
+  OUT_T,
+  TAG_BOX,
+  TAG_DONE,
+  TAG_INSTANCE,
+  TAG_LEAVE,
+  TAG_MASK,
+  TAG_TRIANGLES,
+  TAG_WIDE_NODE,
+} from "../../layout";
 import { NONE } from "../flags";
 import { Chunk, rayInSlot, startRay } from "./chunk";
 import { enterInstance, leaveInstance } from "./instances";
@@ -23,7 +33,8 @@ function visit(ray: Ray, reference: usize): void {
 /** Takes a ray to its end, and returns how many references it visited. */
 export function traceAlone(ray: Ray): u32 {
   let visits: u32 = 0;
-  for (let reference = ray.pop(); reference !== TAG_DONE; reference = ray.pop(), visits++) visit(ray, reference);
+  for (let reference = ray.pop(); reference !== TAG_DONE; reference = ray.pop(), visits++)
+    visit(ray, reference);
   return visits;
 }
 

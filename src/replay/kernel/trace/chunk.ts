@@ -1,6 +1,15 @@
 // Takes rays from the columns of a chunk.
 
-import { IN_CULL_MASK, IN_DIRECTION, IN_FLAGS, IN_ORIGIN, IN_T_MAX, IN_T_MIN, RAY_BYTES, TAG_DONE } from "../../layout";
+import {
+  IN_CULL_MASK,
+  IN_DIRECTION,
+  IN_FLAGS,
+  IN_ORIGIN,
+  IN_T_MAX,
+  IN_T_MIN,
+  RAY_BYTES,
+  TAG_DONE,
+} from "../../layout";
 import { NONE } from "../flags";
 import { Parking } from "./parking";
 import { Ray } from "./ray";

@@ -1,19 +1,32 @@
 // Stands in for the any-hit and intersection shaders, which a replay cannot run.
 
 import {
+  ANY_HIT_CANDIDATES,
   DECIDE_ACCEPT_ALL,
   DECIDE_BY_FILTER,
   DECIDE_BY_RECORDED_IDS,
   IN_ANY_HIT_COUNT,
+  IN_DIRECTION,
   IN_GEOMETRY,
   IN_HIT_KIND,
   IN_INSTANCE,
   IN_INTERSECTION_COUNT,
+  IN_ORIGIN,
   IN_OUTCOME,
   IN_PRIMITIVE,
   IN_T,
   INSTANCE_INDEX,
-  PACKET_GEOMETRY,ANY_HIT_CANDIDATES,PROCEDURAL_CANDIDATES,IN_ORIGIN,IN_DIRECTION,OUT_SCENE_GEOMETRY,OUT_INSTANCE,OUT_GEOMETRY,OUT_PRIMITIVE,OUT_T,OUT_U,OUT_V,OUT_HIT_KIND,OUT_GUIDED,
+  OUT_GEOMETRY,
+  OUT_GUIDED,
+  OUT_HIT_KIND,
+  OUT_INSTANCE,
+  OUT_PRIMITIVE,
+  OUT_SCENE_GEOMETRY,
+  OUT_T,
+  OUT_U,
+  OUT_V,
+  PACKET_GEOMETRY,
+  PROCEDURAL_CANDIDATES,
 } from "../../layout";
 import { DISTANCE_TOLERANCE, ORIGIN_TOLERANCE } from "../../tolerance";
 import {
@@ -121,12 +134,12 @@ function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
     return false;
   }
 
-  const hasIds =
-    decider === DECIDE_BY_RECORDED_IDS && load<u32>(rowAt(ray.row), IN_PRIMITIVE) !== NONE;
+  const hasIds = decider === DECIDE_BY_RECORDED_IDS && load<u32>(rowAt(ray.row), IN_PRIMITIVE) !== NONE;
   const isRecorded = hasIds && isRecordedPrimitive(ray, candidate);
   const tolerance =
     t * f32(DISTANCE_TOLERANCE) +
-    (f32(ORIGIN_TOLERANCE) * longestLane(v128.load(workspace + ray.row * 12, IN_ORIGIN))) / longestLane(v128.load(workspace + ray.row * 12, IN_DIRECTION));
+    (f32(ORIGIN_TOLERANCE) * longestLane(v128.load(workspace + ray.row * 12, IN_ORIGIN))) /
+      longestLane(v128.load(workspace + ray.row * 12, IN_DIRECTION));
   if (!candidate.isBox) {
     // What lies before the recorded hit was rejected. Of what lies behind it nothing is known.
     if (isRecorded || candidate.t >= t - tolerance * ACCEPTED_SHARE) return true;

@@ -1,7 +1,7 @@
 // The tracer, in AssemblyScript. Threads may share its memory, so each writes only to its workspace and its tally.
 
-export { setDecider } from "./decide";
 export { firstRayHitT, firstRayInstance, stepFirstRay } from "./alone";
+export { setDecider } from "./decide";
 export { setChildOrder } from "./nodes";
 export { parkedEnd } from "./parking";
 export { advance, startChunk } from "./schedule";

@@ -20,7 +20,18 @@ import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leav
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
 import { Ray } from "./ray";
 import { Tally } from "./tally";
-import { CROSSING_BYTES, CROSSINGS, SHEARED_BYTES, IN_FLIGHT, QUEUE_BYTES, QUEUE_LENGTHS, QUEUED_KEYS, QUEUES, TOUCHED, workspace } from "./workspace";
+import {
+  CROSSING_BYTES,
+  CROSSINGS,
+  IN_FLIGHT,
+  QUEUE_BYTES,
+  QUEUE_LENGTHS,
+  QUEUED_KEYS,
+  QUEUES,
+  SHEARED_BYTES,
+  TOUCHED,
+  workspace,
+} from "./workspace";
 
 /** A ray, and the reference that it visits. */
 const ENTRY_BYTES: usize = 8;
@@ -126,7 +137,11 @@ function runWideNodes(): void {
 function runTriangles(): void {
   const first = workspace + CROSSINGS;
   let last = first;
-  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
+  for (
+    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
+    entry < end;
+    entry += ENTRY_BYTES
+  ) {
     const lanes = shearTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, last);
     store<usize>(last, entry, SHEARED_BYTES);
     store<i32>(last, lanes, SHEARED_BYTES + 4);
@@ -139,7 +154,11 @@ function runTriangles(): void {
 }
 
 function tallyTriangles(): void {
-  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES)
+  for (
+    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
+    entry < end;
+    entry += ENTRY_BYTES
+  )
     tallyPrimitives(rayOf(entry).instance, referenceOf(entry) - TAG_TRIANGLES, 1);
 }
 

@@ -50,7 +50,12 @@ function isOpaque(ray: Ray, packet: usize): bool {
 export function tallyPrimitives(instance: usize, packet: usize, rayCount: u32): void {
   const count = u32(load<u8>(packet, PACKET_PRIMITIVE_COUNT));
   for (let at = packet; at < packet + count * 4; at += 4)
-    Tally.countPrimitive(sceneGeometryOf(instance, packet), load<u32>(at, PACKET_PRIMITIVES), false, rayCount);
+    Tally.countPrimitive(
+      sceneGeometryOf(instance, packet),
+      load<u32>(at, PACKET_PRIMITIVES),
+      false,
+      rayCount,
+    );
 }
 
 export function tallyPacket(instance: usize, packet: usize, triangleCount: u32, rayCount: u32): void {
@@ -154,7 +159,18 @@ export function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v
   return ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero)));
 }
 
-export function storeSheared(out: usize, ax: v128, ay: v128, az: v128, bx: v128, by: v128, bz: v128, cx: v128, cy: v128, cz: v128): void {
+export function storeSheared(
+  out: usize,
+  ax: v128,
+  ay: v128,
+  az: v128,
+  bx: v128,
+  by: v128,
+  bz: v128,
+  cx: v128,
+  cy: v128,
+  cz: v128,
+): void {
   v128.store(out, ax);
   v128.store(out, ay, 16);
   v128.store(out, az, 32);

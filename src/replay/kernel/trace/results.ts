@@ -30,7 +30,12 @@ export function countOne(row: u32, counter: i32): void {
 /** The first four counters. */
 export function readCounts(row: u32): v128 {
   const at = counterAt(row, 0);
-  return i32x4(load<i32>(at), load<i32>(at, COLUMN_BYTES), load<i32>(at, 2 * COLUMN_BYTES), load<i32>(at, 3 * COLUMN_BYTES));
+  return i32x4(
+    load<i32>(at),
+    load<i32>(at, COLUMN_BYTES),
+    load<i32>(at, 2 * COLUMN_BYTES),
+    load<i32>(at, 3 * COLUMN_BYTES),
+  );
 }
 
 export function writeCounts(row: u32, counts: v128): void {
@@ -48,7 +53,8 @@ export function clearResults(rowCount: u32): void {
   for (let at = start; at < start + bytes; at += 16) v128.store(at, f32x4.splat(NaN), OUT_T);
   for (let column = OUT_INSTANCE; column < OUT_T + OUT_WORD_COLUMNS * COLUMN_BYTES; column += COLUMN_BYTES)
     memory.fill(start + column, column < OUT_U ? 0xff : 0, bytes);
-  for (let column = OUT_HIT_KIND; column <= OUT_GRAZED; column += COLUMN_BYTES) memory.fill(start + column, 0, rowCount);
+  for (let column = OUT_HIT_KIND; column <= OUT_GRAZED; column += COLUMN_BYTES)
+    memory.fill(start + column, 0, rowCount);
 }
 
 /** Moves a row to 64 bytes at `to`, and leaves one that adds nothing to a tally. */

@@ -5,13 +5,14 @@ import { Chunk } from "./chunk";
 import { dropRaysInFlight, inFlightCount, launchRays, runRound } from "./interleaved";
 import { childOrder } from "./nodes";
 import { Parking } from "./parking";
-import { traceQuads } from "./quads/trace";
+import { QuadTotals, traceQuads } from "./quads/trace";
 import { clearResults } from "./results";
 import { Tally, tallyChunk } from "./tally";
 
-const QUADS_PER_CALL: u32 = 16;
+const QUADS_PER_CALL: u32 = 8;
 const ROUNDS_PER_CALL = 64;
-const MIN_STEPS_PER_VISIT: f32 = 2;
+/** Below this, too few rays of a quad keep together to pay for it. */
+const MIN_STEPS_PER_VISIT: f32 = 2.5;
 
 let isCoherent = true;
 
@@ -20,6 +21,7 @@ export function startChunk(count: u32, extraFlags: u32, resumed: usize, parked: 
   Chunk.startedRows = 0;
   Chunk.extraFlags = extraFlags;
   clearResults(count);
+  QuadTotals.reset();
   Parking.reset(resumed, parked);
   isCoherent = childOrder === ORDER_NEAREST && !resumed;
   // A filter that threw has left some.
@@ -30,7 +32,8 @@ export function startChunk(count: u32, extraFlags: u32, resumed: usize, parked: 
 export function advance(): bool {
   const quadCount = (Chunk.rowCount - Chunk.startedRows) / 4;
   if (isCoherent && quadCount > 0) {
-    isCoherent = traceQuads(min(QUADS_PER_CALL, quadCount)) >= MIN_STEPS_PER_VISIT;
+    traceQuads(min(QUADS_PER_CALL, quadCount));
+    isCoherent = f32(QuadTotals.steps) >= f32(QuadTotals.visits) * MIN_STEPS_PER_VISIT;
   } else {
     launchRays();
     for (let round = 0; round < ROUNDS_PER_CALL && inFlightCount > 0; round++) runRound();

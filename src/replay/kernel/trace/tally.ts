@@ -1,9 +1,18 @@
 // Attributes cost to instances, geometries and primitives.
 
-import { COST_ROW_BYTES, FINAL_HITS, GEOMETRY_FIRST_PRIMITIVE, INSTANCE_INDEX, INSTANCES_ENTERED, OUT_INSTANCE, OUT_PRIMITIVE, OUT_SCENE_GEOMETRY } from "../../layout";
+import {
+  COST_ROW_BYTES,
+  FINAL_HITS,
+  GEOMETRY_FIRST_PRIMITIVE,
+  INSTANCE_INDEX,
+  INSTANCES_ENTERED,
+  OUT_INSTANCE,
+  OUT_PRIMITIVE,
+  OUT_SCENE_GEOMETRY,
+} from "../../layout";
 import { NONE } from "../flags";
 import { Ray } from "./ray";
-import { countOne, counterAt, rowAt } from "./results";
+import { counterAt, countOne, rowAt } from "./results";
 import { Scene } from "./workspace";
 
 export namespace Tally {
@@ -51,7 +60,6 @@ export namespace Tally {
       usize(isFinalHit) * 4;
     store<u32>(at, load<u32>(at) + rayCount);
   }
-
 }
 
 /** Counts one of the rarer events for a ray, and for the geometry and the instance in which it happened. */

@@ -5,7 +5,9 @@ import {
   INSTANCE_NEXT,
   INSTANCE_SKIPPED_BY,
   INSTANCE_STEPS,
-  INSTANCES_ENTERED, STEPS, TAG_INSTANCE,
+  INSTANCES_ENTERED,
+  STEPS,
+  TAG_INSTANCE,
   TAG_LEAVE,
 } from "../../../layout";
 import { Tally } from "../tally";

@@ -1,4 +1,12 @@
-import { PACKET_NEXT, PACKET_PRIMITIVES, PACKET_STEPS, PACKET_TRIANGLE_COUNT, RAY_BYTES, STEPS, TRIANGLE_TESTS } from "../../../layout";
+import {
+  PACKET_NEXT,
+  PACKET_PRIMITIVES,
+  PACKET_STEPS,
+  PACKET_TRIANGLE_COUNT,
+  RAY_BYTES,
+  STEPS,
+  TRIANGLE_TESTS,
+} from "../../../layout";
 import { crossTriangle, mayCross, storeSheared, tallyPacket, tallyPrimitives } from "../leaves";
 import { Ray } from "../ray";
 import { Tally } from "../tally";

@@ -1,6 +1,6 @@
 // Sets of lanes for the four children of a node are four bits each, side by side in one number.
 
-import { BOX_HITS, STEPS, BOX_TESTS, NODE_CHILDREN, NODE_COUNTS, TAG_MASK, TAG_NODE } from "../../../layout";
+import { BOX_HITS, BOX_TESTS, NODE_CHILDREN, NODE_COUNTS, STEPS, TAG_MASK, TAG_NODE } from "../../../layout";
 import { farMargins } from "../nodes";
 import { ALL_LANES, ENTRY_BYTES, maskOf, onesOf, pushEntry, Quad } from "./quad";
 
@@ -94,6 +94,10 @@ function distances(planes: v128, origin: v128, inverse: v128): v128 {
   return f32x4.mul(f32x4.sub(planes, origin), inverse);
 }
 
+function keysOf(near: v128, far: v128, margin: v128): v128 {
+  return v128.or(near, f32x4.lt(f32x4.mul(far, margin), near));
+}
+
 /** Goes through box nodes until the top of the stack is something else. The box test is that of `enterBoxes`. */
 export function descend(quad: Quad, node: usize, lanes: u32): void {
   const space = select(quad.local, quad.world, quad.instance !== 0);
@@ -120,38 +124,43 @@ export function descend(quad: Quad, node: usize, lanes: u32): void {
     const farX = x ^ 16;
     const farY = y ^ 16;
     const farZ = z ^ 16;
-    let near: v128;
-    let far: v128;
-    near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 0), originX, inverseX));
-    far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 0), originX, inverseX));
+    // Written out, as only constant offsets cost nothing. Storing each child's keys before the next is begun keeps
+    // V8 from loading all 24 planes at once, for which it has no registers.
+    let near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 0), originX, inverseX));
+    let far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 0), originX, inverseX));
     near = f32x4.pmax(near, distances(v128.load32_splat(y, 0), originY, inverseY));
     far = f32x4.pmin(far, distances(v128.load32_splat(farY, 0), originY, inverseY));
     near = f32x4.pmax(near, distances(v128.load32_splat(z, 0), originZ, inverseZ));
     far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 0), originZ, inverseZ));
-    v128.store(keys, v128.or(near, f32x4.lt(f32x4.mul(far, margin), near)), 0);
+    v128.store(keys, keysOf(near, far, margin));
     near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 4), originX, inverseX));
     far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 4), originX, inverseX));
     near = f32x4.pmax(near, distances(v128.load32_splat(y, 4), originY, inverseY));
     far = f32x4.pmin(far, distances(v128.load32_splat(farY, 4), originY, inverseY));
     near = f32x4.pmax(near, distances(v128.load32_splat(z, 4), originZ, inverseZ));
     far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 4), originZ, inverseZ));
-    v128.store(keys, v128.or(near, f32x4.lt(f32x4.mul(far, margin), near)), 16);
-    near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 8), originX, inverseX));
-    far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 8), originX, inverseX));
-    near = f32x4.pmax(near, distances(v128.load32_splat(y, 8), originY, inverseY));
-    far = f32x4.pmin(far, distances(v128.load32_splat(farY, 8), originY, inverseY));
-    near = f32x4.pmax(near, distances(v128.load32_splat(z, 8), originZ, inverseZ));
-    far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 8), originZ, inverseZ));
-    v128.store(keys, v128.or(near, f32x4.lt(f32x4.mul(far, margin), near)), 32);
-    near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 12), originX, inverseX));
-    far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 12), originX, inverseX));
-    near = f32x4.pmax(near, distances(v128.load32_splat(y, 12), originY, inverseY));
-    far = f32x4.pmin(far, distances(v128.load32_splat(farY, 12), originY, inverseY));
-    near = f32x4.pmax(near, distances(v128.load32_splat(z, 12), originZ, inverseZ));
-    far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 12), originZ, inverseZ));
-    const last = v128.or(near, f32x4.lt(f32x4.mul(far, margin), near));
-    v128.store(keys, last, 48);
-    const hits = ~bitsOf(v128.load(keys), v128.load(keys, 16), v128.load(keys, 32), last) & (lanes * EACH_CHILD);
+    v128.store(keys, keysOf(near, far, margin), 16);
+    let third = i32x4.splat(-1);
+    let fourth = third;
+    if (childCount > 2) {
+      near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 8), originX, inverseX));
+      far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 8), originX, inverseX));
+      near = f32x4.pmax(near, distances(v128.load32_splat(y, 8), originY, inverseY));
+      far = f32x4.pmin(far, distances(v128.load32_splat(farY, 8), originY, inverseY));
+      near = f32x4.pmax(near, distances(v128.load32_splat(z, 8), originZ, inverseZ));
+      far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 8), originZ, inverseZ));
+      third = keysOf(near, far, margin);
+      v128.store(keys, third, 32);
+      near = f32x4.pmax(tMin, distances(v128.load32_splat(x, 12), originX, inverseX));
+      far = f32x4.pmin(tMax, distances(v128.load32_splat(farX, 12), originX, inverseX));
+      near = f32x4.pmax(near, distances(v128.load32_splat(y, 12), originY, inverseY));
+      far = f32x4.pmin(far, distances(v128.load32_splat(farY, 12), originY, inverseY));
+      near = f32x4.pmax(near, distances(v128.load32_splat(z, 12), originZ, inverseZ));
+      far = f32x4.pmin(far, distances(v128.load32_splat(farZ, 12), originZ, inverseZ));
+      fourth = keysOf(near, far, margin);
+      v128.store(keys, fourth, 48);
+    }
+    const hits = ~bitsOf(v128.load(keys), v128.load(keys, 16), third, fourth) & (lanes * EACH_CHILD);
     if (hits) {
       const first = ctz(hits) & 12;
       if (hits >> first <= ALL_LANES) {
@@ -167,7 +176,10 @@ export function descend(quad: Quad, node: usize, lanes: u32): void {
         break;
       }
       const lower = i32x4.add(maskOf(lanesAt(hits, 0)), maskOf(lanesAt(hits, 4)));
-      quad.count(BOX_HITS, i32x4.neg(i32x4.add(lower, i32x4.add(maskOf(lanesAt(hits, 8)), maskOf(hits >> 12)))));
+      quad.count(
+        BOX_HITS,
+        i32x4.neg(i32x4.add(lower, i32x4.add(maskOf(lanesAt(hits, 8)), maskOf(hits >> 12)))),
+      );
       const children = childrenWithAny(hits);
       top = popcnt(children) > 2 ? pushMany(top, node, hits, keys) : pushTwo(top, node, hits, children, keys);
     }

@@ -70,12 +70,21 @@ function visit(quad: Quad, reference: usize, entered: u32): void {
   else leaveQuad(quad, reference, lanes);
 }
 
-/** Traces the next quads of the chunk. Returns how many steps that took for each of their visits to a node. */
-export function traceQuads(count: u32): f32 {
+/** Tells how well the quads of a chunk keep together. */
+export namespace QuadTotals {
+  export let steps: u64 = 0;
+  /** Of a quad to a box node, and of a ray that went on alone to anything. */
+  export let visits: u64 = 0;
+
+  export function reset(): void {
+    steps = visits = 0;
+  }
+}
+
+export function traceQuads(count: u32): void {
   const quad = Quad.current;
   quad.nodeVisits = 0;
   let steps = i32x4.splat(0);
-  let visitsAlone: u32 = 0;
   for (; count > 0; count--) {
     startQuad(quad);
     while (true) {
@@ -86,11 +95,12 @@ export function traceQuads(count: u32): f32 {
     }
     for (let lanes = quad.alone; lanes; lanes &= lanes - 1) {
       const ray = rayInSlot(ctz(lanes));
-      visitsAlone += traceAlone(ray);
+      QuadTotals.visits += traceAlone(ray);
       finishRay(ray);
     }
     steps = i32x4.add(steps, quad.counter(STEPS));
   }
-  const sum = i32x4.extract_lane(steps, 0) + i32x4.extract_lane(steps, 1) + i32x4.extract_lane(steps, 2) + i32x4.extract_lane(steps, 3);
-  return f32(sum) / f32(quad.nodeVisits + visitsAlone);
+  steps = i32x4.add(steps, v128.shuffle<i32>(steps, steps, 2, 3, 0, 1));
+  QuadTotals.steps += u32(i32x4.extract_lane(steps, 0) + i32x4.extract_lane(steps, 1));
+  QuadTotals.visits += quad.nodeVisits;
 }
