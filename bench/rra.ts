@@ -24,6 +24,7 @@ const { values: options, positionals: paths } = parseArgs({
     encoding: { type: "string", multiple: true, default: ["exported", "one frame", "stored"] },
   },
 });
+const MAX_TIME_RATIO = 0.8;
 const folder = mkdtempSync(join(tmpdir(), "rayscope-bench-"));
 
 interface Cost {
@@ -91,9 +92,9 @@ async function compareSpeed(): Promise<void> {
     );
     console.log(`  loader  ${describe(theirs)}`);
     console.log(
-      `  ratios  time ${wall.toFixed(2)} (target 1), CPU ${cpu.toFixed(2)}, memory ${memory.toFixed(2)} (target 0.5)`,
+      `  ratios  time ${wall.toFixed(2)} (target ${MAX_TIME_RATIO}), CPU ${cpu.toFixed(2)}, memory ${memory.toFixed(2)} (target 0.5)`,
     );
-    if (wall > 1 || memory > 0.5) process.exitCode = 1;
+    if (wall > MAX_TIME_RATIO || memory > 0.5) process.exitCode = 1;
   }
 }
 

@@ -4,13 +4,19 @@ import type { BuildIndex, DispatchIndex } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
 import type { Warning } from "../model/warnings.ts";
+import type { ScanThread } from "./rra/history/scan.ts";
+
+export interface ReadOptions {
+  /** Lets the rays of an .rra file be counted while its structures are decoded. */
+  scanThread?: ScanThread;
+}
 
 export interface FormatReader {
   name: FormatName;
   /** Decides from the first `DETECTION_BYTES` of the file or from an index in it, never from its name. */
   detect(head: Uint8Array, source: ByteSource): boolean | Promise<boolean>;
   /** Keeps what is readable and warns of the rest. Throws `InputError` where nothing is. */
-  read(source: ByteSource): Promise<Capture>;
+  read(source: ByteSource, options?: ReadOptions): Promise<Capture>;
 }
 
 export const DETECTION_BYTES = 1 << 20;

@@ -2,7 +2,7 @@ import { type ByteSource, bytesSource } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import { formatBytes } from "../model/units.ts";
-import { DETECTION_BYTES, type Format, type FormatReader } from "./format.ts";
+import { DETECTION_BYTES, type Format, type FormatReader, type ReadOptions } from "./format.ts";
 import { perfettoFormat } from "./perfetto/index.ts";
 import { rayscopeFormat } from "./rayscope/index.ts";
 import { rgpFormat } from "./rgp/index.ts";
@@ -29,9 +29,13 @@ async function findReader(source: ByteSource): Promise<FormatReader | undefined>
 }
 
 /** Opens a file of any supported format, which is told by its content. It may be compressed with gzip or zstd. */
-export async function openCapture(source: ByteSource): Promise<Capture> {
+export function openCapture(source: ByteSource): Promise<Capture> {
+  return openCaptureWith(source, {});
+}
+
+export async function openCaptureWith(source: ByteSource, options: ReadOptions): Promise<Capture> {
   const compression = compressionOf(await source.read(0, 4));
-  if (!compression) return openPlain(source);
+  if (!compression) return openPlain(source, options);
   const { bytes, fault } = await unpack(source, compression, MAX_UNPACKED_BYTES);
   if (fault === "too-large") {
     const limit = formatBytes(MAX_UNPACKED_BYTES);
@@ -46,7 +50,7 @@ export async function openCapture(source: ByteSource): Promise<Capture> {
   return capture;
 }
 
-async function openPlain(source: ByteSource): Promise<Capture> {
+async function openPlain(source: ByteSource, options?: ReadOptions): Promise<Capture> {
   if (source.sizeBytes === 0) throw new InputError(`${source.name}: the file is empty.`);
   const reader = await findReader(source);
   if (!reader) {
@@ -56,7 +60,7 @@ async function openPlain(source: ByteSource): Promise<Capture> {
     );
   }
   try {
-    return await reader.read(source);
+    return await reader.read(source, options);
   } catch (error) {
     throw error instanceof InputError ? new InputError(`${source.name}: ${error.message}`) : error;
   }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import {
   closeSync,
   existsSync,
@@ -7,7 +8,6 @@ import {
   ftruncateSync,
   openSync,
   readFileSync,
-  readSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -16,10 +16,13 @@ import {
 } from "node:fs";
 import { dirname, join, parse } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { openCapture } from "../formats/table.ts";
+import { Worker } from "node:worker_threads";
+import type { ScanThread } from "../formats/rra/history/scan.ts";
+import { openCaptureWith } from "../formats/table.ts";
 import { type ByteSink, type ByteSource, bytesSource } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
+import { MAX_CALL_BYTES, type OpenFile, readRange } from "./read-range.ts";
 import { cleanUpAtEnd, letSignalsIn } from "./signals.ts";
 
 /** Runs a file operation, and turns a refusal by the system into a message for the user. */
@@ -35,41 +38,45 @@ export function onFile<Result>(path: string, action: "read" | "write", operation
 }
 
 const openFiles = new FinalizationRegistry<number>(closeSync);
-/** The system reads and writes less than 2 GiB in one call. */
-const MAX_CALL_BYTES = 1 << 30;
+// From the sources too, a worker runs the built file: it does not inherit a TypeScript loader.
+const SCAN_WORKER_URL = new URL("../../dist/node/scan-worker.js", import.meta.url);
+
+function scanThread(path: string, file: OpenFile): ScanThread {
+  return async (jobs) => {
+    const worker = new Worker(SCAN_WORKER_URL, { execArgv: [], workerData: { file, jobs } });
+    const [scans] = await once(worker, "message").catch((error) =>
+      onFile(path, "read", () => {
+        throw error;
+      }),
+    );
+    return scans;
+  };
+}
+
+function openSource(path: string): { source: ByteSource; file?: OpenFile } {
+  return onFile(path, "read", () => {
+    // A pipe cannot be read by range, and a folder fails here with the right message.
+    if (!statSync(path).isFile()) return { source: bytesSource(readFileSync(path), path) };
+    const descriptor = openSync(path, "r");
+    const file = { descriptor, sizeBytes: fstatSync(descriptor).size };
+    openFiles.register(file, descriptor);
+    const read = async (offset: number, lengthBytes: number): Promise<Uint8Array> => {
+      await letSignalsIn();
+      return onFile(path, "read", () => readRange(file, offset, lengthBytes));
+    };
+    return { source: { name: path, sizeBytes: file.sizeBytes, read }, file };
+  });
+}
 
 /** Reads a file by range. The file stays open while the source is reachable, so it may be replaced meanwhile. */
 export function fileSource(path: string): ByteSource {
-  return onFile(path, "read", () => {
-    // A pipe cannot be read by range, and a folder fails here with the right message.
-    if (!statSync(path).isFile()) return bytesSource(readFileSync(path), path);
-    const file = { descriptor: openSync(path, "r") };
-    openFiles.register(file, file.descriptor);
-    const sizeBytes = fstatSync(file.descriptor).size;
-    const read = (offset: number, lengthBytes: number): Uint8Array => {
-      const bytes = new Uint8Array(Math.max(0, Math.min(lengthBytes, sizeBytes - offset)));
-      for (let done = 0; done < bytes.length; ) {
-        const step = Math.min(bytes.length - done, MAX_CALL_BYTES);
-        const count = readSync(file.descriptor, bytes, done, step, offset + done);
-        if (count === 0) return bytes.subarray(0, done);
-        done += count;
-      }
-      return bytes;
-    };
-    return {
-      name: path,
-      sizeBytes,
-      async read(offset, length) {
-        await letSignalsIn();
-        return onFile(path, "read", () => read(offset, length));
-      },
-    };
-  });
+  return openSource(path).source;
 }
 
 /** Opens a capture of any supported format. */
 export async function openFile(path: string): Promise<Capture> {
-  return openCapture(fileSource(path));
+  const { source, file } = openSource(path);
+  return openCaptureWith(source, { scanThread: file && scanThread(path, file) });
 }
 
 /** Whether two names, however spelled or linked, lead to one existing file. */

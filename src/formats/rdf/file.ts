@@ -143,7 +143,7 @@ export class RdfFile {
   }
 
   /** The data in order. Damage ends it early, with a warning. */
-  async *pieces(chunk: Chunk): AsyncIterable<Uint8Array> {
+  async *pieces(chunk: Chunk, log = this.#log): AsyncIterable<Uint8Array> {
     if (chunk.storedBytes === 0) return;
     const stored = this.#storedPieces(chunk);
     let doneBytes = 0;
@@ -151,7 +151,7 @@ export class RdfFile {
       doneBytes += piece.length;
       yield piece;
     }
-    if (doneBytes < chunk.plainBytes) this.#warnOfEnd(chunk, doneBytes);
+    if (doneBytes < chunk.plainBytes) this.#warnOfEnd(chunk, doneBytes, log);
   }
 
   /** Of the data as it is stored. */
@@ -201,8 +201,8 @@ export class RdfFile {
     }
   }
 
-  #warnOfEnd({ name, dataOffset, plainBytes }: Chunk, doneBytes: number): void {
-    this.#log.add(
+  #warnOfEnd({ name, dataOffset, plainBytes }: Chunk, doneBytes: number, log = this.#log): void {
+    log.add(
       "file-damaged",
       `The ${name} chunk at offset ${dataOffset} is cut or damaged: ${doneBytes} of its ${plainBytes} bytes ` +
         "are readable. Copy the file again.",

@@ -5,7 +5,7 @@ export const rraFormat: Format = {
   reader: {
     name: "rra",
     detect: isRdf,
-    read: async (source) => (await import("./read.ts")).readRra(source),
+    read: async (...args) => (await import("./read.ts")).readRra(...args),
   },
   writers: [
     {

@@ -2,6 +2,7 @@ import type { ByteSource } from "../../model/bytes.ts";
 import { type Capture, createCapture, type Device } from "../../model/capture.ts";
 import { InputError } from "../../model/errors.ts";
 import { WarningLog } from "../../model/warnings.ts";
+import type { ReadOptions } from "../format.ts";
 import { RdfFile } from "../rdf/file.ts";
 import { ChunkName } from "./chunks.ts";
 import { decodeDevice } from "./device.ts";
@@ -15,15 +16,16 @@ async function readDevice(file: RdfFile, isRadv: boolean): Promise<Device | unde
   return chunk && decodeDevice(await file.data(chunk), chunk.version, isRadv);
 }
 
-export async function readRra(source: ByteSource): Promise<Capture> {
+export async function readRra(source: ByteSource, { scanThread }: ReadOptions = {}): Promise<Capture> {
   const log = new WarningLog();
   const file = await RdfFile.open(source, log);
   const notes = await readNotes(file, log);
   const labels = await readLabels(file);
   const scene = new StructureStore(file, log);
-  await scene.load(labels.structures, notes);
   const history = new HistoryStore(file, scene, log);
-  await history.load(labels, notes);
+  await history.start(notes, scanThread);
+  await scene.load(labels.structures, notes);
+  await history.load(labels, notes !== undefined);
 
   if (scene.builds.length === 0 && history.dispatches.every(({ rayCount }) => rayCount === 0)) {
     throw new InputError(

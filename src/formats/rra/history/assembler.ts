@@ -30,6 +30,7 @@ const MAX_WAITING_BATCHES = 16;
 const MAX_WAITING_RAYS = (MAX_WAITING_BATCHES + 8) * RAYS_PER_BATCH;
 // How far back a ray's parent is found.
 const MAX_REMEMBERED_RAYS = (1 << 22) - 1;
+const MAX_TLAS_ADDRESSES = 1 << 16;
 const MAX_CALLS = 0xffff;
 
 export interface AssemblerSettings {
@@ -51,7 +52,8 @@ export interface AssemblerSettings {
   tokenBytes: number;
   /** False for a pass that only counts, and so leaves most columns unset. */
   isFinalPass: boolean;
-  tlasAt(address: bigint): BuildIndex;
+  /** Only the final pass needs it. */
+  tlasAt?(address: bigint): BuildIndex;
 }
 
 export type CountedBatch = RayBatch & Required<Pick<RayBatch, "iterations" | "instancesEntered">>;
@@ -64,12 +66,12 @@ export class RayAssembler {
     sharedId: 0,
     strayEnds: 0,
     waves: 0,
-    withoutTlas: 0,
     cutBytes: 0,
   };
   /** The size that would hold every launch seen. */
   readonly extent = [0, 0, 0];
-  readonly tlasBuilds = new Set<BuildIndex>();
+  /** How many rays name each TLAS address. */
+  readonly tlasUses = new Map<bigint, { rayCount: number }>();
   /** Whether a miss was logged at its tMax where counting from tMin would have given less. */
   hasMissAtTMax = false;
   readonly #settings: AssemblerSettings;
@@ -86,7 +88,7 @@ export class RayAssembler {
   /** Per id that has had several open rays, the latest group that shared it. They are ended in order. */
   readonly #sharers = new Map<number, number[]>();
   #tangles: number[][] = [];
-  #lastTlas = { low: -1, high: -1, build: NONE };
+  #lastTlas = { low: -1, high: -1, build: NONE, use: { rayCount: 0 } };
 
   #bytes = new Uint8Array();
   #words = new Uint32Array();
@@ -101,6 +103,11 @@ export class RayAssembler {
     this.#open = new OpenRays(Math.min(maxRays, MAX_WAITING_RAYS), this.#sharesIds);
     const hasTraceIds = settings.isFinalPass && settings.producer === "amd";
     this.#traced = hasTraceIds ? new TracedRays(Math.min(maxRays, MAX_REMEMBERED_RAYS)) : undefined;
+  }
+
+  async *assemble(pieces: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncIterable<CountedBatch> {
+    for await (const piece of pieces) yield* this.push(piece);
+    yield* this.finish();
   }
 
   /** Takes the next bytes of the stream, and gives the batches that they complete. */
@@ -318,12 +325,14 @@ export class RayAssembler {
     const low = this.#words[at] | 0;
     const high = this.#words[at + 1] & 0xffff;
     if (low !== this.#lastTlas.low || high !== this.#lastTlas.high) {
-      const build = this.#settings.tlasAt((BigInt(high) << 32n) | BigInt(low >>> 0));
-      this.#lastTlas = { low, high, build };
-      if (build !== NONE) this.tlasBuilds.add(build);
+      const address = (BigInt(high) << 32n) | BigInt(low >>> 0);
+      // Damaged tokens may name any number of addresses. The rest count as one that no structure has.
+      const key = this.tlasUses.has(address) || this.tlasUses.size < MAX_TLAS_ADDRESSES ? address : 1n;
+      const use = this.tlasUses.get(key) ?? { rayCount: 0 };
+      this.tlasUses.set(key, use);
+      this.#lastTlas = { low, high, build: this.#settings.tlasAt?.(address) ?? NONE, use };
     }
-    // Address 0 is Vulkan's null structure, which every ray misses.
-    if (this.#lastTlas.build === NONE && (low | high) !== 0) this.faults.withoutTlas++;
+    this.#lastTlas.use.rayCount++;
     return this.#lastTlas.build;
   }
 }

@@ -1,7 +1,8 @@
-// The dispatches of a file. A driver stores no totals, so opening it passes over all tokens once.
+// The dispatches of a file.
 
-import { type BuildIndex, type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
-import { addRayTotals, type Dispatch, launchCount, sampledSize } from "../../../model/dispatches.ts";
+import { sumOf } from "../../../model/collections.ts";
+import { type DispatchIndex, NONE, type Size3 } from "../../../model/common.ts";
+import { type Dispatch, launchCount, sampledSize } from "../../../model/dispatches.ts";
 import { type RayBatch, RayKind } from "../../../model/rays.ts";
 import { counted, formatCount, formatSize } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
@@ -9,43 +10,29 @@ import type { Chunk, RdfFile } from "../../rdf/file.ts";
 import { canHold } from "../../zstd.ts";
 import { ChunkName, HISTORY_VERSION, isNewerThan } from "../chunks.ts";
 import type { Labels } from "../labels.ts";
-import {
-  type DispatchNote,
-  emptyTokenTotals,
-  type Notes,
-  type TokenSummary,
-  type TokenTotals,
-} from "../notes.ts";
+import type { DispatchNote, Notes, TokenSummary, TokenTotals } from "../notes.ts";
+import type { Producer } from "../structures/memory.ts";
 import type { StructureStore } from "../structures/store.ts";
 import { type AssemblerSettings, type CountedBatch, RayAssembler } from "./assembler.ts";
 import { decodeMetadata, type Metadata } from "./metadata.ts";
+import { type Scan, type ScanThread, scanTokens } from "./scan.ts";
 import { LAUNCH_MASK, PayloadWords } from "./tokens.ts";
 import { untangle } from "./untangle.ts";
 
 const MAX_LAUNCHES = LAUNCH_MASK + 1;
 const MAX_PROBED_DISPATCHES = 4;
+// Fewer bytes of tokens are scanned sooner than a thread starts.
+const MIN_BYTES_FOR_THREAD = 32 << 20;
 const NO_SIZE: Size3 = [0, 0, 0];
 
-interface Scan extends TokenTotals {
-  tlasBuilds: Iterable<BuildIndex>;
-  /** Absent where the tokens were not passed over. */
-  assembler?: RayAssembler;
-}
+/** The scan of a dispatch, or the part of one that rayscope noted. */
+type Totals = TokenTotals & Partial<Scan> & { tlasAddresses: bigint[] };
 
-function addSteps(steps: Scan["steps"], batch: CountedBatch): void {
-  const { count, iterations, instancesEntered } = batch;
-  let rayCount = 0;
-  let iterationSum = 0;
-  let instanceSum = 0;
-  for (let row = 0; row < count; row++) {
-    if (iterations[row] === NONE) continue;
-    rayCount++;
-    iterationSum += iterations[row];
-    instanceSum += instancesEntered[row];
-  }
-  steps.rayCount += rayCount;
-  steps.iterations += iterationSum;
-  steps.instancesEntered += instanceSum;
+/** What is known of a dispatch before its tokens are read. */
+interface Listed {
+  metadata: Metadata;
+  chunk: Chunk | undefined;
+  note: DispatchNote | undefined;
 }
 
 /** The full size and scale that rayscope noted, if they lead to the size that is stored. */
@@ -70,6 +57,8 @@ export class HistoryStore {
   readonly #structures: StructureStore;
   readonly #log: WarningLog;
   readonly #streams: { chunk: Chunk | undefined; settings: AssemblerSettings }[] = [];
+  readonly #listed: Listed[] = [];
+  #started: { producer: Producer; scans: Promise<Scan[]> } | undefined;
   #countsFromTMin: Promise<boolean> | undefined;
 
   constructor(file: RdfFile, structures: StructureStore, log: WarningLog) {
@@ -78,14 +67,36 @@ export class HistoryStore {
     this.#log = log;
   }
 
-  async load(labels: Labels, notes: Notes | undefined): Promise<void> {
+  /** Lists the dispatches, and starts to scan a driver's rays on `thread`. The structures need not be loaded. */
+  async start(notes: Notes | undefined, thread?: ScanThread): Promise<void> {
     const metadataChunks = this.#file.named(ChunkName.metadata);
     const tokenChunks = this.#file.named(ChunkName.tokens);
     for (let index = 0; index < Math.max(metadataChunks.length, tokenChunks.length); index++) {
       const metadata = await this.#readMetadata(index, metadataChunks.at(index));
       const chunk = this.#usableTokens(index, tokenChunks.at(index));
-      const label = metadata.marker && labels.markerAt(metadata.marker);
-      await this.#add(metadata, chunk, label, notes?.dispatches[index], notes !== undefined);
+      this.#listed.push({ metadata, chunk, note: notes?.dispatches[index] });
+    }
+    if (!thread || notes || sumOf(tokenChunks, ({ plainBytes }) => plainBytes) < MIN_BYTES_FOR_THREAD) return;
+    const producer = await this.#structures.likelyProducer();
+    const scans = thread(
+      this.#listed.map(({ chunk }, index) => ({ chunk, settings: this.#settingsOf(index, producer) })),
+    );
+    // A failure is reported where the scans are awaited.
+    scans.catch(() => {});
+    this.#started = { producer, scans };
+  }
+
+  async load(labels: Labels, isExported: boolean): Promise<void> {
+    const scans = await this.#started?.scans;
+    const areValid = this.#started?.producer === this.#structures.producer;
+    for (const [index, listed] of this.#listed.entries()) {
+      const { marker } = listed.metadata;
+      await this.#add(
+        listed,
+        marker && labels.markerAt(marker),
+        isExported,
+        areValid ? scans?.[index] : undefined,
+      );
     }
   }
 
@@ -94,7 +105,12 @@ export class HistoryStore {
     const { hasDriverCounters } = this.dispatches[dispatch];
     this.#countsFromTMin ??= this.#probeDistances();
     const countsFromTMin = await this.#countsFromTMin;
-    const assembler = new RayAssembler({ ...settings, countsFromTMin, isFinalPass: true });
+    const assembler = new RayAssembler({
+      ...settings,
+      countsFromTMin,
+      isFinalPass: true,
+      tlasAt: (address) => this.#structures.tlasAt(address),
+    });
     for await (const batch of this.#batches(chunk, assembler)) {
       for (const rows of assembler.takeTangles(batch)) await untangle(this.#structures, batch, rows);
       const { iterations: _iterations, instancesEntered: _instancesEntered, ...uncounted } = batch;
@@ -116,9 +132,8 @@ export class HistoryStore {
     return true;
   }
 
-  async *#batches(chunk: Chunk | undefined, assembler: RayAssembler): AsyncIterable<CountedBatch> {
-    for await (const piece of chunk ? this.#file.pieces(chunk) : []) yield* assembler.push(piece);
-    yield* assembler.finish();
+  #batches(chunk: Chunk | undefined, assembler: RayAssembler): AsyncIterable<CountedBatch> {
+    return assembler.assemble(chunk ? this.#file.pieces(chunk) : []);
   }
 
   async #readMetadata(index: DispatchIndex, chunk: Chunk | undefined): Promise<Metadata> {
@@ -146,7 +161,7 @@ export class HistoryStore {
     index: DispatchIndex,
     chunk: Chunk | undefined,
     summary: TokenSummary | undefined,
-  ): Promise<Scan | undefined> {
+  ): Promise<Totals | undefined> {
     if (!chunk || chunk.storedBytes !== summary?.storedBytes) return undefined;
     const { rayCount, hitCount, missCount, unknownCount } = summary.rays;
     const fits =
@@ -159,48 +174,47 @@ export class HistoryStore {
       );
       return undefined;
     }
-    const tlasBuilds = summary.tlasAddresses.map((address) => this.#structures.tlasAt(address));
-    return { ...summary, tlasBuilds: tlasBuilds.filter((build) => build !== NONE) };
+    return summary;
   }
 
-  async #scan(chunk: Chunk | undefined, settings: AssemblerSettings): Promise<Scan> {
-    const assembler = new RayAssembler(settings);
-    const scan = { ...emptyTokenTotals(), assembler, tlasBuilds: assembler.tlasBuilds };
-    for await (const batch of this.#batches(chunk, assembler)) {
-      addRayTotals(scan.rays, batch);
-      addSteps(scan.steps, batch);
-      assembler.recycle(batch);
-    }
-    return scan;
-  }
-
-  async #add(
-    { lostBytes, marker: _marker, ...metadata }: Metadata,
-    chunk: Chunk | undefined,
-    label: string | undefined,
-    note: DispatchNote | undefined,
-    isExported: boolean,
-  ): Promise<void> {
-    const index = this.dispatches.length;
-    let settings: AssemblerSettings = {
+  #settingsOf(dispatch: DispatchIndex, producer: Producer): AssemblerSettings {
+    const { metadata, chunk, note } = this.#listed[dispatch];
+    return {
       ...geometryOf(metadata.size, note),
-      dispatch: index,
+      dispatch,
       kind: metadata.kind === "ray-tracing" ? RayKind.trace : RayKind.query,
-      producer: this.#structures.producer,
+      producer,
       countsFromTMin: false,
       tokenBytes: chunk?.plainBytes ?? 0,
       isFinalPass: false,
-      tlasAt: (address) => this.#structures.tlasAt(address),
     };
+  }
+
+  async #scan(chunk: Chunk | undefined, settings: AssemblerSettings, done?: Scan): Promise<Totals> {
+    const scan = done ?? (await scanTokens(this.#file, { chunk, settings }));
+    for (const { code, message } of scan.warnings) this.#log.add(code, message);
+    return { ...scan, tlasAddresses: [...scan.tlasUses.keys()] };
+  }
+
+  async #add(
+    { metadata: { lostBytes, marker: _marker, ...metadata }, chunk, note }: Listed,
+    label: string | undefined,
+    isExported: boolean,
+    done: Scan | undefined,
+  ): Promise<void> {
+    const index = this.dispatches.length;
+    let settings = this.#settingsOf(index, this.#structures.producer);
     const summary = settings.size === note?.size ? note.summary : undefined;
-    let scan = (await this.#recall(index, chunk, summary)) ?? (await this.#scan(chunk, settings));
+    let scan = (await this.#recall(index, chunk, summary)) ?? (await this.#scan(chunk, settings, done));
     // The driver does not know the size of an indirect dispatch or of a draw.
-    const [width, height, depth] = scan.assembler?.extent ?? NO_SIZE;
+    const [width, height, depth] = scan.extent ?? NO_SIZE;
     if (launchCount(metadata.size) === 0 && width > 0 && width * height * depth <= MAX_LAUNCHES) {
       settings = { ...settings, ...geometryOf([width, height, depth], undefined) };
       scan = await this.#scan(chunk, settings);
     }
-    const { assembler, rays: totals, steps, tlasBuilds } = scan;
+    const { faults, rays: totals, steps, tlasUses = [] } = scan;
+    const tlasBuilds = new Set(scan.tlasAddresses.map((address) => this.#structures.tlasAt(address)));
+    tlasBuilds.delete(NONE);
     const isModelled = note?.modelled ?? isExported;
     const estimatedLoss =
       lostBytes > 0 ? Math.ceil((lostBytes * totals.rayCount) / (settings.tokenBytes || 1)) : 0;
@@ -226,16 +240,23 @@ export class HistoryStore {
         dispatch.lostRayCount,
       );
     }
-    if (!assembler) return;
-    const { faults } = assembler;
+    if (!faults) return;
+    // Address 0 is Vulkan's null structure, which every ray misses.
+    const withoutTlas = sumOf([...tlasUses], ([address, { rayCount }]) =>
+      address && this.#structures.tlasAt(address) === NONE ? rayCount : 0,
+    );
     // AMD's driver says when its buffer was full, and cuts it anywhere. Otherwise a query may be abandoned, and
     // so have no end, or be asked to proceed after its end, and so have two.
     const explained = lostBytes > 0 ? { cutBytes: 0 } : { unfinished: 0, strayEnds: 0 };
     const isAmd = settings.producer === "amd";
-    this.#warnOfFaults(index, chunk?.dataOffset ?? 0, isAmd ? { ...faults, ...explained } : faults);
+    this.#warnOfFaults(index, chunk?.dataOffset ?? 0, { ...faults, withoutTlas, ...(isAmd && explained) });
   }
 
-  #warnOfFaults(index: DispatchIndex, offset: number, faults: RayAssembler["faults"]): void {
+  #warnOfFaults(
+    index: DispatchIndex,
+    offset: number,
+    faults: Scan["faults"] & { withoutTlas: number },
+  ): void {
     const warn = (code: string, count: number, message: (rays: string) => string): void => {
       if (count > 0) this.#log.add(code, `Dispatch ${index} ${message(counted(count, "ray"))}`, count);
     };

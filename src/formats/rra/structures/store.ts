@@ -119,6 +119,13 @@ export class StructureStore {
     return this.isRadv && this.#entries.every(({ level }) => level === 0);
   }
 
+  /** What `load` will find in a driver's file, unless its first structure is damaged. */
+  async likelyProducer(): Promise<Producer> {
+    const [chunk] = this.#file.named(ChunkName.structure, ChunkName.earlyStructure);
+    const header = chunk && (await this.#readHeader(chunk).catch(() => undefined));
+    return header ? producerOf(chunk, header, undefined) : this.producer;
+  }
+
   /** Reads the tables. `names` are by `addressKey`. */
   async load(names: ReadonlyMap<bigint, string>, notes: Notes | undefined): Promise<void> {
     const chunks = this.#file.named(ChunkName.structure, ChunkName.earlyStructure);

@@ -70,12 +70,12 @@ export class Space {
 
   /** As `Ray.isTraceable`. */
   @inline get traceableLanes(): u32 {
-    const isFinite = v128.and(
+    const allFinite = v128.and(
       v128.and(areFinite(this.originX, this.directionX), areFinite(this.originY, this.directionY)),
       areFinite(this.originZ, this.directionZ),
     );
     const bits = i32x4.shl(v128.or(v128.or(this.directionX, this.directionY), this.directionZ), 1);
-    return i32x4.bitmask(v128.andnot(isFinite, i32x4.eq(bits, i32x4.splat(0))));
+    return i32x4.bitmask(v128.andnot(allFinite, i32x4.eq(bits, i32x4.splat(0))));
   }
 
   /** Sets up the box test for the octant of the first of `lanes`, and returns those that share it. */
