@@ -149,6 +149,16 @@ static bool create_control_block(Device *device) {
   return false;
 }
 
+// Drivers older than Vulkan 1.3 state no limit.
+static VkDeviceSize max_buffer_bytes(VkPhysicalDevice gpu, uint32_t api_version) {
+  VkPhysicalDeviceMaintenance4Properties buffers = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES};
+  VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                            .pNext = &buffers};
+  if (api_version >= VK_API_VERSION_1_3) instance_of(gpu)->vk.GetPhysicalDeviceProperties2(gpu, &properties);
+  return buffers.maxBufferSize ? buffers.maxBufferSize : VK_WHOLE_SIZE;
+}
+
 static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info) {
   VkPhysicalDeviceDescriptorBufferPropertiesEXT descriptors = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_PROPERTIES_EXT};
@@ -176,7 +186,8 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
   device->group_handle_bytes = pipelines.shaderGroupHandleSize;
   device->structure_descriptor_bytes = descriptors.accelerationStructureDescriptorSize;
 
-  device->max_allocation_bytes = allocations.maxMemoryAllocationSize;
+  device->max_allocation_bytes =
+      MIN(allocations.maxMemoryAllocationSize, max_buffer_bytes(gpu, properties.properties.apiVersion));
   for (uint32_t i = 0; i < device->memory.memoryHeapCount; i++) {
     const VkMemoryHeap *heap = &device->memory.memoryHeaps[i];
     if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
@@ -214,7 +225,6 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .subgroup_stages =
           subgroups.supportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT ? subgroups.supportedStages : 0,
       .control_address = device->control.address,
-      .extensions = {info->ppEnabledExtensionNames, info->enabledExtensionCount},
       .queues = {queues, device->queue_count},
   };
   put_DeviceMessage(link_begin(&device->link), &message);
@@ -297,8 +307,8 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   device->vk.DestroyDevice(handle, allocator);
 
   release_buffers(device);
-  Map *owning[] = {&device->twins,     &device->set_layouts, &device->pipeline_layouts,
-                   &device->templates, &device->timelines,   &device->pipelines};
+  Map *owning[] = {&device->twins,     &device->set_layouts, &device->pipeline_layouts, &device->templates,
+                   &device->timelines, &device->pipelines,   &device->command_layouts};
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
   map_free(&device->swapchains, free);
   map_free(&device->ray_modules, NULL);
@@ -320,6 +330,11 @@ static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectNameEXT(VkDevice handle
   if (type == VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR || type == VK_OBJECT_TYPE_PIPELINE ||
       type == VK_OBJECT_TYPE_SHADER_MODULE || type == VK_OBJECT_TYPE_QUEUE) {
     TELL(&device->link, ObjectNameMessage, type, info->objectHandle, info->pObjectName);
+  } else if (type == VK_OBJECT_TYPE_MICROMAP_EXT) {
+    TELL(&device->link, ObjectNameMessage, VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR,
+         MICROMAP_KEY(info->objectHandle), info->pObjectName);
+  } else if (type == VK_OBJECT_TYPE_BUFFER) {
+    name_buffer(device, (VkBuffer)info->objectHandle, info->pObjectName);
   }
   return device->vk.SetDebugUtilsObjectNameEXT(handle, info);
 }

@@ -29,6 +29,7 @@ extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hoo
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
     surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[], picture_hooks[];
+extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -144,6 +145,7 @@ struct Device {
   Mutex lock;
   Map allocations, buffers, pages, pools, recordings, timelines, swapchains;
   Map pipelines, ray_modules, twins, structure_addresses, set_layouts, pipeline_layouts, templates;
+  Map command_layouts;
   SpareBuffers spare_buffers[MEMORY_USE_COUNT][SPARE_SIZE_COUNT];
   VkDeviceSize spare_bytes;
   // In the order of their submits: the waits that no signal is on its way for, and the steps behind them.
@@ -178,6 +180,9 @@ struct Device {
   // These turn on precautions that would cost other programs time or spans.
   atomic_bool has_generic_structures;
   atomic_bool suspends_passes;
+  atomic_bool names_buffers;
+  // A bit for each `LAYER_WARNING_*` of an unrecorded extension that has been used.
+  atomic_uint told_warnings;
 };
 
 // entry.c. These take any dispatchable handle of the instance or the device.
@@ -220,19 +225,32 @@ typedef struct {
   VkDeviceSize offset;
   VkDeviceSize size;
 } BufferRange;
-// As much of the range as one of the program's buffers holds; size 0 if none does.
-BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size);
+typedef struct {
+  // As much as one of the program's buffers holds; size 0 if none does.
+  BufferRange range;
+  // Several do. The program may destroy all but the one that it means, so no command may name any.
+  bool is_aliased;
+} FoundRange;
+FoundRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size);
+// The addresses of a buffer that builds may read; size 0 for any other.
+AddressRange build_input_range(Device *device, VkBuffer buffer);
+void name_buffer(Device *device, VkBuffer buffer, const char *name);
+// The debug name of the buffer at an address, or NULL.
+const char *buffer_name_at(Device *device, Arena *arena, VkDeviceAddress address);
 bool has_device_address(Device *device, VkBuffer buffer);
 // A block of the program's device memory. Handles are used again, and ids are not.
 typedef struct {
   uint64_t id;
   VkDeviceSize size;
 } Allocation;
-// Zeros for a sparse buffer, and for one without a device address.
-Allocation allocation_of(Device *device, VkBuffer buffer);
+// A structure has been created in the buffer, so the host must hear of its end, and of its memory's. Returns
+// zeros for a sparse buffer.
+Allocation note_storage(Device *device, VkBuffer buffer);
 
 // structures.c. 0 if the layer was not allowed to ask for it.
-VkDeviceAddress address_of_structure(Device *device, VkAccelerationStructureKHR structure);
+VkDeviceAddress address_of_structure(Device *device, uint64_t structure);
+// To the host, the micromaps of VK_EXT_opacity_micromap are structures. Handles of two types may be equal.
+#define MICROMAP_KEY(handle) ((handle) ? ~KEY(handle) : 0)
 
 // held_inputs.c. These count the handles that name an address.
 void open_structure(Device *device, VkDeviceAddress address);

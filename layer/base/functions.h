@@ -17,7 +17,8 @@
   X(CmdDrawMeshTasksNV) X(CmdDrawMeshTasksIndirectNV) X(CmdDrawMeshTasksIndirectCountNV) \
   X(CmdDrawIndirect2KHR) X(CmdDrawIndexedIndirect2KHR) X(CmdDrawIndirectCount2KHR) \
   X(CmdDrawIndexedIndirectCount2KHR) X(CmdDrawIndirectByteCount2EXT) \
-  X(CmdDrawMeshTasksIndirect2EXT) X(CmdDrawMeshTasksIndirectCount2EXT)
+  X(CmdDrawMeshTasksIndirect2EXT) X(CmdDrawMeshTasksIndirectCount2EXT) \
+  X(CmdDrawIndirectCountAMD) X(CmdDrawIndexedIndirectCountAMD)
 
 #define DEVICE_FUNCTIONS(X) \
   DRAW_FUNCTIONS(X) \
@@ -43,10 +44,16 @@
   X(CreateAccelerationStructureKHR) X(CreateAccelerationStructure2KHR) X(DestroyAccelerationStructureKHR) \
   X(GetAccelerationStructureDeviceAddressKHR) X(GetAccelerationStructureBuildSizesKHR) \
   X(BuildAccelerationStructuresKHR) \
+  X(CreateMicromapEXT) X(DestroyMicromapEXT) X(GetMicromapBuildSizesEXT) \
+  X(CmdBuildMicromapsEXT) X(CmdCopyMicromapEXT) X(CmdCopyMemoryToMicromapEXT) \
+  X(CreateAccelerationStructureNV) X(CmdBuildClusterAccelerationStructureIndirectNV) \
+  X(CmdBuildPartitionedAccelerationStructuresNV) X(CmdBindResourceHeapEXT) \
+  X(CreateIndirectCommandsLayoutEXT) X(DestroyIndirectCommandsLayoutEXT) \
+  X(CmdExecuteGeneratedCommandsEXT) X(CmdExecuteGeneratedCommandsNV) \
   X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool) X(AllocateCommandBuffers) \
   X(FreeCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(ResetCommandBuffer) \
   X(CmdPipelineBarrier) X(CmdPipelineBarrier2) X(CmdWaitEvents) X(CmdWaitEvents2) \
-  X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) \
+  X(CmdCopyBuffer) X(CmdCopyBuffer2) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) \
   X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdCopyQueryPoolResults) \
   X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT) \
   X(CmdBindPipeline) X(CmdBindShadersEXT) X(CmdBindDescriptorSets) X(CmdBindDescriptorSets2) \

@@ -6,6 +6,36 @@
 
 typedef void(VKAPI_PTR *PFN_vkCmdEndRendering2)(VkCommandBuffer, const void *);
 
+#ifndef VK_KHR_opacity_micromap
+#define VK_ACCELERATION_STRUCTURE_TYPE_OPACITY_MICROMAP_KHR ((VkAccelerationStructureTypeKHR)1000623000)
+#define VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_KHR ((VkStructureType)1000623003)
+
+typedef struct {
+  VkStructureType sType;
+  void *pNext;
+  VkIndexType indexType;
+  VkDeviceAddress indexBuffer;
+  VkDeviceSize indexStride;
+  uint32_t baseTriangle;
+  VkAccelerationStructureKHR micromap;
+} VkAccelerationStructureTrianglesOpacityMicromapKHR;
+#endif
+
+#ifndef VK_NV_cluster_acceleration_structure
+typedef void VkClusterAccelerationStructureCommandsInfoNV;
+typedef void(VKAPI_PTR *PFN_vkCmdBuildClusterAccelerationStructureIndirectNV)(VkCommandBuffer, const void *);
+#endif
+
+#ifndef VK_NV_partitioned_acceleration_structure
+typedef void VkBuildPartitionedAccelerationStructureInfoNV;
+typedef void(VKAPI_PTR *PFN_vkCmdBuildPartitionedAccelerationStructuresNV)(VkCommandBuffer, const void *);
+#endif
+
+#ifndef VK_EXT_descriptor_heap
+typedef void VkBindHeapInfoEXT;
+typedef void(VKAPI_PTR *PFN_vkCmdBindResourceHeapEXT)(VkCommandBuffer, const void *);
+#endif
+
 #ifndef VK_KHR_device_address_commands
 typedef struct {
   VkDeviceAddress address;

@@ -2,7 +2,7 @@
 
 // Below this, a copy of all the vertices is cheap whatever share of them is used.
 enum { MIN_GATHERED_SPAN_BYTES = 4096 };
-enum { FEW_TRIANGLES = 64, INPUT_ALIGNMENT = 16 };
+enum { FEW_TRIANGLES = 64, INPUT_ALIGNMENT = 16, MOTION_INSTANCE_BYTES = 160 };
 
 static Region take_room(BuildInputs *inputs, VkDeviceSize size) {
   Region region = {inputs->bytes, size};
@@ -10,14 +10,16 @@ static Region take_room(BuildInputs *inputs, VkDeviceSize size) {
   return region;
 }
 
-static BufferRange range_at(const BuildInputs *inputs, VkDeviceAddress address, VkDeviceSize size) {
-  return address && size ? find_buffer_range(inputs->recording->device, address, size) : (BufferRange){0};
+static FoundRange range_at(const BuildInputs *inputs, VkDeviceAddress address, VkDeviceSize size) {
+  return address && size ? find_buffer_range(inputs->recording->device, address, size) : (FoundRange){0};
 }
 
 static Region plan_copy(BuildInputs *inputs, VkDeviceAddress address, VkDeviceSize size) {
-  BufferRange range = range_at(inputs, address, size);
+  FoundRange found = range_at(inputs, address, size);
+  BufferRange range = found.range;
   Region region = take_room(inputs, range.size);
-  if (range.size)
+  if (found.is_aliased) plan_range(&inputs->gathers, address, range.size, region.offset);
+  else if (range.size)
     APPEND(inputs->copies, (InputCopy){range.buffer, .copy = {range.offset, region.offset, range.size}});
   return region;
 }
@@ -54,7 +56,7 @@ static void plan_vertices(BuildInputs *inputs, GeometrySource *source, uint32_t 
     source->data = plan_copy(inputs, first, span);
     return;
   }
-  VkDeviceSize reach = range_at(inputs, first, VK_WHOLE_SIZE).size;
+  VkDeviceSize reach = range_at(inputs, first, VK_WHOLE_SIZE).range.size;
   source->gathered_stride_bytes = ALIGN_UP(vertex_bytes, 4);
   source->gathered_limit = reach < vertex_bytes ? 0 : MIN((reach - vertex_bytes) / stride + 1, UINT32_MAX);
   source->data = plan_gather(inputs, (Gather){.source = first,
@@ -66,6 +68,21 @@ static void plan_vertices(BuildInputs *inputs, GeometrySource *source, uint32_t 
                                               .item_bytes = vertex_bytes});
 }
 
+static void read_extensions(GeometrySource *source, const VkBaseInStructure *item) {
+  for (; item; item = item->pNext) {
+    if (item->sType == VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_EXT) {
+      source->micromap =
+          MICROMAP_KEY(((const VkAccelerationStructureTrianglesOpacityMicromapEXT *)item)->micromap);
+      source->has_micromap = true;
+    } else if (item->sType == VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_KHR) {
+      source->micromap = KEY(((const VkAccelerationStructureTrianglesOpacityMicromapKHR *)item)->micromap);
+      source->has_micromap = true;
+    } else {
+      source->extended = true;
+    }
+  }
+}
+
 static void plan_triangles(BuildInputs *inputs, GeometrySource *source,
                            const VkAccelerationStructureGeometryTrianglesDataKHR *data,
                            const VkAccelerationStructureBuildRangeInfoKHR *range) {
@@ -73,7 +90,7 @@ static void plan_triangles(BuildInputs *inputs, GeometrySource *source,
   uint32_t index_bytes = !indexed ? 0 : data->indexType == VK_INDEX_TYPE_UINT16 ? 2 : 4;
   source->address = data->vertexData.deviceAddress + (indexed ? 0 : range->primitiveOffset);
   source->stride_bytes = data->vertexStride;
-  source->extended = data->pNext != NULL;
+  read_extensions(source, data->pNext);
   source->vertex_format = data->vertexFormat;
   source->max_vertex = data->maxVertex;
   source->first_vertex = range->firstVertex;
@@ -87,7 +104,9 @@ static void plan_triangles(BuildInputs *inputs, GeometrySource *source,
 }
 
 GeometrySource plan_geometry(BuildInputs *inputs, const VkAccelerationStructureGeometryKHR *geometry,
-                             const VkAccelerationStructureBuildRangeInfoKHR *range) {
+                             const VkAccelerationStructureBuildRangeInfoKHR *range,
+                             VkBuildAccelerationStructureFlagsKHR flags) {
+  Device *device = inputs->recording->device;
   const VkAccelerationStructureGeometryDataKHR *data = &geometry->geometry;
   uint32_t count = range->primitiveCount;
   GeometrySource source = {
@@ -102,14 +121,21 @@ GeometrySource plan_geometry(BuildInputs *inputs, const VkAccelerationStructureG
           plan_copy(inputs, source.address, (count - 1) * source.stride_bytes + sizeof(VkAabbPositionsKHR));
   } else if (geometry->geometryType == VK_GEOMETRY_TYPE_INSTANCES_KHR) {
     source.address = data->instances.data.deviceAddress + range->primitiveOffset;
-    source.stride_bytes = sizeof(VkAccelerationStructureInstanceKHR);
-    Gather pointers = {.indices = source.address,
+    bool has_motion = flags & VK_BUILD_ACCELERATION_STRUCTURE_MOTION_BIT_NV;
+    source.stride_bytes = has_motion ? MOTION_INSTANCE_BYTES : sizeof(VkAccelerationStructureInstanceKHR);
+    source.has_pointers = data->instances.arrayOfPointers;
+    Gather pointers = {.kind = has_motion ? GATHER_MOTION_INSTANCES : GATHER_ITEMS,
+                       .indices = source.address,
                        .count = count,
                        .index_bytes = sizeof(VkDeviceAddress),
                        .item_bytes = source.stride_bytes};
     source.data = data->instances.arrayOfPointers
                       ? plan_gather(inputs, pointers)
                       : plan_copy(inputs, source.address, count * source.stride_bytes);
+  }
+  if (geometry->geometryType != VK_GEOMETRY_TYPE_INSTANCES_KHR) {
+    source.name = buffer_name_at(device, &inputs->arena, source.address);
+    if (!source.name) source.name = buffer_name_at(device, &inputs->arena, source.index_address);
   }
   return source;
 }
@@ -155,9 +181,8 @@ bool record_input_copies(BuildInputs *inputs) {
   Recording *recording = inputs->recording;
   full_barrier(recording->device, recording->handle);
   if (inputs->copies.count) record_copies(recording, inputs->copies.items, inputs->copies.count);
-  bool recorded = record_gathers(recording, &inputs->gathers);
+  bool recorded = record_gathers(recording, inputs->gathers);
   full_barrier(recording->device, recording->handle);
   free(inputs->copies.items);
-  free(inputs->gathers.items);
   return recorded;
 }

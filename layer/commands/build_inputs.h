@@ -13,6 +13,8 @@ typedef struct {
 // The copies for one command.
 typedef struct {
   Recording *recording;
+  // Holds what the geometries refer to.
+  Arena arena;
   ARRAY(InputCopy) copies;
   Gathers gathers;
   // Of the build that is being planned. Its copies count from 0 until it has been given room.
@@ -22,7 +24,8 @@ typedef struct {
 } BuildInputs;
 
 GeometrySource plan_geometry(BuildInputs *inputs, const VkAccelerationStructureGeometryKHR *geometry,
-                             const VkAccelerationStructureBuildRangeInfoKHR *range);
+                             const VkAccelerationStructureBuildRangeInfoKHR *range,
+                             VkBuildAccelerationStructureFlagsKHR flags);
 // Ends the geometries of a build, and returns where their inputs will lie.
 Region place_build(BuildInputs *inputs);
 // Ends the builds, and puts barriers around their copies. Returns false without memory.

@@ -6,37 +6,39 @@
 
 #include "commands/recording.h"
 
-// Tables are read for their handles. Past this size the rest of one stays unknown.
-enum { MAX_TABLE_BYTES = 16 << 20 };
-
 // The size of an indirect launch is not known in time. This is room for twice a 4K screen.
 enum { INDIRECT_LAUNCHES = 1 << 24 };
 
 // What is copied after a dispatch that may trace, besides the ray counter and the descriptors.
 typedef struct {
-  BufferRange arguments;
-  const VkStridedDeviceAddressRegionKHR *tables[4];
-  uint32_t table_count;
+  Indirection indirection;
+  const VkStridedDeviceAddressRegionKHR *tables[TABLE_COUNT];
 } Aftermath;
 
-static void note_tracing(Recording *recording, uint32_t pipeline_type, const Aftermath *after) {
+static void note_tracing(Recording *recording, const DispatchCommand *dispatch, const Aftermath *after) {
   Device *device = recording->device;
+  const Indirection *indirection = &after->indirection;
+  AddressRange arguments = indirection->at_address;
   if (!recording->state.active) return;
-  recording->state.summary.traces = true;
   full_barrier(device, recording->handle);
-  if (pipeline_type != PIPELINE_TYPE_GRAPHICS) note_bindings(recording, pipeline_type);
-  TableSource tables[COUNT_OF(after->tables)];
-  for (uint32_t i = 0; i < after->table_count; i++) {
-    const VkStridedDeviceAddressRegionKHR *table = after->tables[i];
-    Region records =
-        stash_address(recording, PART_TABLES, table->deviceAddress, MIN(table->size, MAX_TABLE_BYTES));
-    tables[i] = (TableSource){table->deviceAddress, table->stride, table->size, records};
-  }
+  if (dispatch->bind_point != PIPELINE_TYPE_GRAPHICS) note_bindings(recording, dispatch->bind_point);
+  TableSource tables[TABLE_COUNT];
+  bool has_indirect_tables = dispatch->launch == LAUNCH_INDIRECT_WITH_TABLES && arguments.size_bytes;
+  if (has_indirect_tables) stash_indirect_tables(recording, indirection, tables);
+  for (uint32_t i = 0; after->tables[0] && i < TABLE_COUNT; i++)
+    tables[i] = stash_table(recording, after->tables[i]);
   BufferRange counter = {device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4,
                          CONTROL_WORD_COUNTER_COUNT * 4};
-  Region counted = stash_range(recording, PART_OUTPUT, counter);
-  NOTE(recording, TracingCommand, counted, stash_range(recording, PART_OUTPUT, after->arguments),
-       {tables, after->table_count});
+  TracingCommand tracing = {.ray_counter = stash_range(recording, PART_OUTPUT, counter),
+                            .sequence_stride_bytes = indirection->stride,
+                            .tables = {tables, has_indirect_tables || after->tables[0] ? TABLE_COUNT : 0}};
+  tracing.indirect_arguments =
+      arguments.size_bytes ? stash_address(recording, PART_OUTPUT, arguments.address, arguments.size_bytes)
+                           : stash_range(recording, PART_OUTPUT, indirection->in_buffer);
+  if (indirection->count_address)
+    tracing.sequence_count =
+        stash_address(recording, PART_OUTPUT, indirection->count_address, sizeof(uint32_t));
+  put_TracingCommand(&recording->commands, &tracing);
   full_barrier(device, recording->handle);
 }
 
@@ -87,17 +89,31 @@ static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
   put_DispatchCommand(&recording->commands, command);
   if (command->launch == LAUNCH_DIRECT && !(command->size[0] && command->size[1] && command->size[2])) return;
   note_pipeline_use(recording, command->bind_point);
-  if (command->bind_point == PIPELINE_TYPE_COMPUTE &&
-      !recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces) {
-    open_dispatch_run(recording, command->end);
-    return;
-  }
+  bool may_trace = recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces ||
+                   (command->launch == LAUNCH_UNKNOWN && recording->device->has_ray_queries);
+  if (command->bind_point == PIPELINE_TYPE_COMPUTE && !may_trace) {
+ open_dispatch_run(recording, command->end);
+ return;
+}
+  recording->state.summary.traces |= recording->state.active;
   count_launches(recording, command);
-  note_tracing(recording, command->bind_point, after);
+  note_tracing(recording, command, after);
 }
 
 static const VkExtent3D UNKNOWN_SIZE;
 static const Aftermath NOTHING_MORE;
+
+DispatchCommand start_generated(Recording *recording, uint32_t pipeline_type, uint32_t launch) {
+  end_dispatch_run(recording);
+  DispatchCommand command = start_dispatch(recording->handle, pipeline_type, launch, UNKNOWN_SIZE).command;
+  if (launch == LAUNCH_UNKNOWN) command.pipeline = 0;
+  return command;
+}
+
+void finish_generated(Recording *recording, DispatchCommand command, Indirection indirection) {
+  finish_dispatch(&(Dispatch){.recording = recording, .command = command},
+                  &(Aftermath){.indirection = indirection});
+}
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysKHR(VkCommandBuffer commands,
                                                   const VkStridedDeviceAddressRegionKHR *raygen,
@@ -108,11 +124,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysKHR(VkCommandBuffer commands,
   Dispatch dispatch =
       start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_DIRECT, (VkExtent3D){width, height, depth});
   dispatch.vk->CmdTraceRaysKHR(commands, raygen, miss, hit, callable, width, height, depth);
-  finish_dispatch(&dispatch, &(Aftermath){{0}, {raygen, miss, hit, callable}, 4});
-}
-
-static BufferRange arguments_at(const Dispatch *dispatch, VkDeviceAddress address, VkDeviceSize size) {
-  return find_buffer_range(dispatch->recording->device, address, size);
+  finish_dispatch(&dispatch, &(Aftermath){.tables = {raygen, miss, hit, callable}});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirectKHR(VkCommandBuffer commands,
@@ -123,8 +135,9 @@ static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirectKHR(VkCommandBuffer comman
                                                           VkDeviceAddress address) {
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_INDIRECT, UNKNOWN_SIZE);
   dispatch.vk->CmdTraceRaysIndirectKHR(commands, raygen, miss, hit, callable, address);
-  BufferRange arguments = arguments_at(&dispatch, address, sizeof(VkTraceRaysIndirectCommandKHR));
-  finish_dispatch(&dispatch, &(Aftermath){arguments, {raygen, miss, hit, callable}, 4});
+  finish_dispatch(&dispatch,
+                  &(Aftermath){.indirection.at_address = {address, sizeof(VkTraceRaysIndirectCommandKHR)},
+                               .tables = {raygen, miss, hit, callable}});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirect2KHR(VkCommandBuffer commands,
@@ -132,8 +145,8 @@ static VKAPI_ATTR void VKAPI_CALL CmdTraceRaysIndirect2KHR(VkCommandBuffer comma
   Dispatch dispatch =
       start_dispatch(commands, PIPELINE_TYPE_RAY_TRACING, LAUNCH_INDIRECT_WITH_TABLES, UNKNOWN_SIZE);
   dispatch.vk->CmdTraceRaysIndirect2KHR(commands, address);
-  BufferRange arguments = arguments_at(&dispatch, address, sizeof(VkTraceRaysIndirectCommand2KHR));
-  finish_dispatch(&dispatch, &(Aftermath){.arguments = arguments});
+  finish_dispatch(&dispatch,
+                  &(Aftermath){.indirection.at_address = {address, sizeof(VkTraceRaysIndirectCommand2KHR)}});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdSetRayTracingPipelineStackSizeKHR(VkCommandBuffer commands,
@@ -162,16 +175,16 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect(VkCommandBuffer commands, 
                                                       VkDeviceSize offset) {
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
   dispatch.vk->CmdDispatchIndirect(commands, buffer, offset);
-  finish_dispatch(&dispatch, &(Aftermath){.arguments = {buffer, offset, sizeof(VkDispatchIndirectCommand)}});
+  finish_dispatch(&dispatch,
+                  &(Aftermath){.indirection.in_buffer = {buffer, offset, sizeof(VkDispatchIndirectCommand)}});
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect2KHR(VkCommandBuffer commands,
                                                           const VkDispatchIndirect2InfoKHR *info) {
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
   dispatch.vk->CmdDispatchIndirect2KHR(commands, info);
-  BufferRange arguments =
-      arguments_at(&dispatch, info->addressRange.address, sizeof(VkDispatchIndirectCommand));
-  finish_dispatch(&dispatch, &(Aftermath){.arguments = arguments});
+  AddressRange arguments = {info->addressRange.address, sizeof(VkDispatchIndirectCommand)};
+  finish_dispatch(&dispatch, &(Aftermath){.indirection.at_address = arguments});
 }
 
 static DispatchCommand pass_command(VkRect2D area) {
@@ -186,7 +199,8 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
   Recording *recording = recording_of(commands);
   RecordingState *state = &recording->state;
   if (flags & VK_RENDERING_RESUMING_BIT) {
-    // Its earlier parts may lie in another command buffer, and may have traced.
+    // Its earlier parts may lie in another command buffer, and may have traced. If so, they are in the
+    // same submit, and have told it.
     state->pass_traces = recording->device->has_ray_queries;
   } else {
     DispatchCommand pass = pass_command(area);
@@ -218,7 +232,7 @@ static void end_pass(Recording *recording) {
   state->pass_traces = false;
   DispatchCommand pass = pass_command(state->pass_area);
   count_launches(recording, &pass);
-  note_tracing(recording, PIPELINE_TYPE_GRAPHICS, &NOTHING_MORE);
+  note_tracing(recording, &pass, &NOTHING_MORE);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBeginRenderPass(VkCommandBuffer commands,

@@ -3,15 +3,18 @@
 
 #include "commands/recording.h"
 
-static const DeviceFunctions *before_draw(VkCommandBuffer commands) {
-  Recording *recording = recording_of(commands);
+void note_draw(Recording *recording, bool chooses_pipelines) {
   RecordingState *state = &recording->state;
   BindPoint *point = &state->points[PIPELINE_TYPE_GRAPHICS];
-  if (state->active && point->pipeline.traces && !point->is_noted) {
-    state->summary.traces = state->pass_traces = point->is_noted = true;
-    note_pipeline_use(recording, PIPELINE_TYPE_GRAPHICS);
-    note_bindings(recording, PIPELINE_TYPE_GRAPHICS);
-  }
+  if (!state->active || !(point->pipeline.traces || chooses_pipelines) || point->is_noted) return;
+  state->summary.traces = state->pass_traces = point->is_noted = true;
+  note_pipeline_use(recording, PIPELINE_TYPE_GRAPHICS);
+  note_bindings(recording, PIPELINE_TYPE_GRAPHICS);
+}
+
+static const DeviceFunctions *before_draw(VkCommandBuffer commands) {
+  Recording *recording = recording_of(commands);
+  note_draw(recording, false);
   return &recording->device->vk;
 }
 
@@ -59,6 +62,8 @@ INDIRECT_DRAW(CmdDrawIndexedIndirect)
 INDIRECT_DRAW(CmdDrawMeshTasksIndirectEXT)
 INDIRECT_DRAW(CmdDrawMeshTasksIndirectNV)
 COUNTED_DRAW(CmdDrawIndirectCount)
+COUNTED_DRAW(CmdDrawIndirectCountAMD)
+COUNTED_DRAW(CmdDrawIndexedIndirectCountAMD)
 COUNTED_DRAW(CmdDrawIndexedIndirectCount)
 COUNTED_DRAW(CmdDrawMeshTasksIndirectCountEXT)
 COUNTED_DRAW(CmdDrawMeshTasksIndirectCountNV)

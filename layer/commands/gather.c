@@ -83,10 +83,21 @@ static void restore_compute_state(const Recording *recording) {
     vk->CmdBindShadersEXT(recording->handle, 1, &stage, &recording->state.compute_shader);
 }
 
-bool record_gathers(Recording *recording, const Gathers *gathers) {
+void plan_range(Gathers *gathers, VkDeviceAddress source, VkDeviceSize size, VkDeviceAddress target) {
+  enum { BYTES_PER_JOB = 1 << 16 };
+  for (VkDeviceSize at = 0; at < size; at += BYTES_PER_JOB) {
+    APPEND(*gathers, (Gather){.kind = GATHER_RANGE,
+                              .source = source + at,
+                              .target = target + at,
+                              .count = 1,
+                              .item_bytes = (uint32_t)MIN(size - at, BYTES_PER_JOB)});
+  }
+}
+
+bool record_gathers(Recording *recording, Gathers gathers) {
   Gathers jobs = {0};
-  for (size_t i = 0; i < gathers->count; i++) {
-    for (Gather rest = gathers->items[i]; rest.count;) {
+  for (size_t i = 0; i < gathers.count; i++) {
+    for (Gather rest = gathers.items[i]; rest.count;) {
       Gather job = rest;
       job.count = MIN(rest.count, ITEMS_PER_JOB);
       APPEND(jobs, job);
@@ -100,5 +111,6 @@ bool record_gathers(Recording *recording, const Gathers *gathers) {
     recorded = dispatch_jobs(recording, jobs.items + first, MIN(JOBS_PER_DISPATCH, jobs.count - first));
   if (jobs.count) restore_compute_state(recording);
   free(jobs.items);
+  free(gathers.items);
   return recorded;
 }

@@ -2,15 +2,17 @@
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 
-// Copies the items that indices or pointers name into a plain array. gather.c says how it finds its job.
+// Makes the copies that gather.h describes. gather.c says how it finds its job.
 
 layout(local_size_x = 128) in;
 
 layout(constant_id = 0) const uint highBits = 0;
 
+const uint ITEMS = 0, MOTION_INSTANCES = 1, RANGE = 2, TABLE = 3;
+
 struct Job {
-  uvec2 source, indices, target;
-  uint count, indexBytes, indexLimit, sourceStride, itemBytes, padding;
+  uvec2 source, indices, target, condition;
+  uint count, indexBytes, indexLimit, sourceStride, itemBytes, kind;
 };
 
 layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Jobs { Job at[]; };
@@ -32,13 +34,26 @@ uint wordOf(uvec2 item, uint itemBytes, uint word) {
   return value;
 }
 
-void main() {
-  uvec3 group = gl_WorkGroupID;
-  Job job = Jobs(uvec2(group.y << 8 | group.z << 23, group.z >> 9 | highBits << 6)).at[group.x];
+void copyRange(uvec2 source, uint bytes, uvec2 target) {
+  for (uint word = gl_LocalInvocationID.x; word * 4 < bytes; word += gl_WorkGroupSize.x)
+    Words(target).at[word] = wordOf(source, bytes, word);
+}
+
+void copyTable(Job job) {
+  const uint WIDTH = 22;
+  Words rays = Words(job.source), command = Words(job.indices);
+  bool launches = command.at[WIDTH] != 0 && command.at[WIDTH + 1] != 0 && command.at[WIDTH + 2] != 0;
+  uint at = job.indexLimit;
+  uvec2 table = uvec2(command.at[at], command.at[at + 1]);
+  if ((rays.at[0] | rays.at[1]) == 0 || !launches || table == uvec2(0)) return;
+  copyRange(table, command.at[at + 3] != 0 ? job.itemBytes : min(command.at[at + 2], job.itemBytes), job.target);
+}
+
+void copyItems(Job job) {
   uint itemWords = (job.itemBytes + 3) / 4;
   for (uint n = gl_LocalInvocationID.x; n < job.count; n += gl_WorkGroupSize.x) {
     uvec2 place = advance(job.indices, n, job.indexBytes), item;
-    uint index = wordOf(place, job.indexBytes, 0);
+    uint index = wordOf(place, job.indexBytes, 0), first = n * itemWords, bytes = job.itemBytes;
     if (job.indexBytes == 8) {
       item = uvec2(index, wordOf(place, 8, 1));
     } else {
@@ -46,7 +61,26 @@ void main() {
       if (index >= job.indexLimit) continue;
       item = advance(job.source, index, job.sourceStride);
     }
-    for (uint word = 0; word < itemWords; word++)
-      Words(job.target).at[n * itemWords + word] = wordOf(item, job.itemBytes, word);
+    if (job.kind == MOTION_INSTANCES) {
+      // The target is a VkAccelerationStructureMotionInstanceNV: a type, flags, and one of three layouts.
+      uint type = item.x & 15;
+      Words(job.target).at[first] = type;
+      item.x -= type;
+      first += 2;
+      bytes = type == 1 ? 112 : type == 2 ? 144 : 64;
+    }
+    for (uint word = 0; word * 4 < bytes; word++) Words(job.target).at[first + word] = wordOf(item, bytes, word);
   }
+}
+
+void main() {
+  uvec3 group = gl_WorkGroupID;
+  uvec2 jobs = uvec2(group.y << 8 | group.z << 23, group.z >> 9 | highBits << 6);
+  Job job = Jobs(jobs).at[group.x];
+  // Lavapipe makes a load that all lanes share even in a branch that none takes, so each needs a sound address.
+  bool isConditional = job.condition != uvec2(0);
+  if (Words(isConditional ? job.condition : jobs).at[0] == 0 && isConditional) return;
+  if (job.kind == RANGE) copyRange(job.source, job.itemBytes, job.target);
+  else if (job.kind == TABLE) copyTable(job);
+  else copyItems(job);
 }

@@ -115,9 +115,9 @@ typedef struct Recording Recording;
 // A copy that was due inside a render pass, and that `collect` makes instead.
 typedef struct {
   Placement placement;
-  // It is either all of this, or the range.
+  // It is either all of this, or the range. Its buffer is looked up then, as an alias may have gone.
   const Recording *secondary;
-  BufferRange range;
+  AddressRange range;
 } LateCopy;
 
 // A bind, or a use, of a pipeline that no submit had made when it was recorded.
@@ -163,7 +163,7 @@ void put_execution(Bytes *commands, StructureChanges *changes, const Recording *
 // Returns the timestamp's number, or ABSENT where none can be written.
 uint32_t write_timestamp(Recording *recording);
 StashSpace reserve_stash(Recording *recording, Part part, VkDeviceSize size);
-// The caller puts barriers around these copies.
+// The caller puts barriers around these copies. Only the second can be due inside a render pass.
 Region stash_range(Recording *recording, Part part, BufferRange range);
 Region stash_address(Recording *recording, Part part, VkDeviceAddress address, VkDeviceSize size);
 // These two put their own barriers around their copies.
@@ -181,6 +181,29 @@ void open_dispatch_run(Recording *recording, uint32_t begin);
 bool join_dispatch_run(Recording *recording);
 // Comes before whatever the dispatches so far do not overlap with. Each timestamp does it too.
 void end_dispatch_run(Recording *recording);
+
+// commands.c. Where the numbers of a dispatch lie, if the GPU reads them.
+typedef struct {
+  // One or the other.
+  BufferRange in_buffer;
+  AddressRange at_address;
+  // Generated commands have one set of them for each sequence, this far apart.
+  uint32_t stride;
+  VkDeviceAddress count_address;
+} Indirection;
+// These two go around a generated dispatch.
+DispatchCommand start_generated(Recording *recording, uint32_t pipeline_type, uint32_t launch);
+void finish_generated(Recording *recording, DispatchCommand command, Indirection indirection);
+
+// draws.c. Unless `chooses_pipelines` is set, only a bound pipeline that traces makes it count.
+void note_draw(Recording *recording, bool chooses_pipelines);
+
+// tables.c. The caller puts barriers around these copies.
+enum { TABLE_COUNT = 4 };
+TableSource stash_table(Recording *recording, const VkStridedDeviceAddressRegionKHR *table);
+// Only their regions are known, as the rest is in the VkTraceRaysIndirectCommand2KHR.
+void stash_indirect_tables(Recording *recording, const Indirection *indirection,
+                           TableSource tables[TABLE_COUNT]);
 
 // bindings.c. It copies from descriptor buffers, so outside a render pass the caller adds barriers.
 void note_bindings(Recording *recording, uint32_t pipeline_type);

@@ -1,6 +1,6 @@
 // A recording's timestamps and copies, and their way out after each execution.
 
-#include "commands/recording.h"
+#include "commands/gather.h"
 
 enum { QUERIES_PER_POOL = 256, LARGEST_GROWTH_BYTES = 64 << 20 };
 
@@ -65,20 +65,26 @@ StashSpace reserve_stash(Recording *recording, Part part, VkDeviceSize size) {
 
 Region stash_range(Recording *recording, Part part, BufferRange range) {
   StashSpace space = reserve_stash(recording, part, range.size);
-  if (!space.buffer) return space.region;
-  if (recording->state.in_pass) {
-    LateCopy late = {.range = range};
-    late.placement.parts[part] = space.region;
-    APPEND(recording->late_copies, late);
-  } else {
-    VkBufferCopy copy = {range.offset, space.offset, range.size};
+  VkBufferCopy copy = {range.offset, space.offset, range.size};
+  if (space.buffer)
     recording->device->vk.CmdCopyBuffer(recording->handle, range.buffer, space.buffer, 1, &copy);
-  }
   return space.region;
 }
 
 Region stash_address(Recording *recording, Part part, VkDeviceAddress address, VkDeviceSize size) {
-  return stash_range(recording, part, find_buffer_range(recording->device, address, size));
+  FoundRange found = find_buffer_range(recording->device, address, size);
+  if (!found.is_aliased && !recording->state.in_pass) return stash_range(recording, part, found.range);
+  StashSpace space = reserve_stash(recording, part, found.range.size);
+  if (!space.buffer) return space.region;
+  if (recording->state.in_pass) {
+    LateCopy late = {.range = {address, found.range.size}};
+    late.placement.parts[part] = space.region;
+    APPEND(recording->late_copies, late);
+    return space.region;
+  }
+  Gathers gathers = {0};
+  plan_range(&gathers, address, found.range.size, space.address);
+  return record_gathers(recording, gathers) ? space.region : (Region){0};
 }
 
 Placement stash_secondary(Recording *recording, const Recording *secondary) {
@@ -144,15 +150,16 @@ static void collect_timestamps(const Recording *recording, VkCommandBuffer comma
   }
 }
 
-static void make_late_copy(const DeviceFunctions *vk, const LateCopy *late, VkCommandBuffer commands,
+static void make_late_copy(Device *device, const LateCopy *late, VkCommandBuffer commands,
                            Destination destination) {
+  BufferRange source = find_buffer_range(device, late->range.address, late->range.size_bytes).range;
   for (Part part = 0; part < PART_COUNT; part++) {
     BufferRange *target = &destination.parts[part];
     target->offset += late->placement.parts[part].offset;
     if (!late->placement.parts[part].size_bytes) target->buffer = VK_NULL_HANDLE;
-    VkBufferCopy copy = {late->range.offset, target->offset, late->range.size};
+    VkBufferCopy copy = {source.offset, target->offset, source.size};
     if (target->buffer && copy.size)
-      vk->CmdCopyBuffer(commands, late->range.buffer, target->buffer, 1, &copy);
+      device->vk.CmdCopyBuffer(commands, source.buffer, target->buffer, 1, &copy);
   }
   if (late->secondary) collect(late->secondary, commands, destination);
 }
@@ -164,7 +171,7 @@ void collect(const Recording *recording, VkCommandBuffer commands, Destination d
   collect_timestamps(recording, commands, destination.parts[PART_OUTPUT]);
   if (recording->late_copies.count) full_barrier(recording->device, commands);
   for (size_t i = 0; i < recording->late_copies.count; i++)
-    make_late_copy(vk, &recording->late_copies.items[i], commands, destination);
+    make_late_copy(recording->device, &recording->late_copies.items[i], commands, destination);
 }
 
 static void empty_stash(Device *device, Stash *stash) {

@@ -10,9 +10,15 @@ typedef struct {
   uint64_t allocation_id;
   // 0 until the program asks for it.
   VkDeviceAddress address;
-  // Made for what the layer copies. Such a buffer outlives the commands, which a mere alias may not.
-  bool is_input;
+  VkBufferUsageFlags2 usage;
+  bool holds_structures;
+  char *name;
 } TrackedBuffer;
+
+typedef struct {
+  Allocation allocation;
+  bool holds_structures;
+} TrackedMemory;
 
 // The buffers that reach into one stretch of the address space.
 typedef ARRAY(TrackedBuffer *) Page;
@@ -24,10 +30,7 @@ static uint64_t page_key(VkDeviceAddress address) {
   return (address >> PAGE_BITS) + 1;
 }
 
-static const VkBufferUsageFlags2 INPUT_USAGE =
-    VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR |
-    VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR |
-    VK_BUFFER_USAGE_RESOURCE_DESCRIPTOR_BUFFER_BIT_EXT;
+#define STORAGE_USAGE VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR
 
 // Lets the layer copy from a buffer that commands may read by address or as arguments. Returns its usage.
 static VkBufferUsageFlags2 allow_copies(Device *device, Arena *arena, VkBufferCreateInfo *info) {
@@ -52,9 +55,10 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateBuffer(VkDevice handle, const VkBuff
   VkBufferUsageFlags2 usage = allow_copies(device, &arena, &info);
   VkResult result = device->vk.CreateBuffer(handle, &info, allocator, buffer);
   arena_free(&arena);
-  if (result == VK_SUCCESS && usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) {
+  if (result == VK_SUCCESS && usage & (VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | STORAGE_USAGE |
+                                       VK_BUFFER_USAGE_MICROMAP_STORAGE_BIT_EXT)) {
     TrackedBuffer *tracked = allocate(sizeof *tracked);
-    *tracked = (TrackedBuffer){.handle = *buffer, .size = info.size, .is_input = (usage & INPUT_USAGE) != 0};
+    *tracked = (TrackedBuffer){.handle = *buffer, .size = info.size, .usage = usage};
     remember(device, &device->buffers, KEY(*buffer), tracked);
   }
   return result;
@@ -76,9 +80,14 @@ static void free_page(void *item) {
   free(item);
 }
 
+static void free_buffer(void *item) {
+  if (item) free(((TrackedBuffer *)item)->name);
+  free(item);
+}
+
 void release_buffers(Device *device) {
   map_free(&device->pages, free_page);
-  map_free(&device->buffers, free);
+  map_free(&device->buffers, free_buffer);
   map_free(&device->allocations, free);
 }
 
@@ -110,11 +119,14 @@ static VKAPI_ATTR VkDeviceAddress VKAPI_CALL GetBufferDeviceAddress(VkDevice han
   VkDeviceAddress address = device->vk.GetBufferDeviceAddress(handle, info);
   mutex_lock(&device->lock);
   TrackedBuffer *tracked = map_get(&device->buffers, KEY(info->buffer));
-  if (tracked && !tracked->address && address) {
+  bool is_new = tracked && !tracked->address && address;
+  if (is_new) {
     tracked->address = address;
     add_to_pages(device, tracked);
   }
+  bool is_bare = is_new && tracked->usage & STORAGE_USAGE && !tracked->holds_structures;
   mutex_unlock(&device->lock);
+  if (is_bare) TELL(&device->link, BareStorageMessage, KEY(info->buffer), {address, tracked->size});
   return address;
 }
 
@@ -125,17 +137,21 @@ static VKAPI_ATTR void VKAPI_CALL DestroyBuffer(VkDevice handle, VkBuffer buffer
   TrackedBuffer *tracked = map_remove(&device->buffers, KEY(buffer));
   if (tracked && tracked->address) remove_from_pages(device, tracked);
   mutex_unlock(&device->lock);
-  free(tracked);
+  // The host must hear of the work that used them first.
+  if (tracked && tracked->holds_structures) drain_finished(device);
+  if (tracked && (tracked->holds_structures || tracked->usage & STORAGE_USAGE))
+    TELL(&device->link, StorageDestroyedMessage, KEY(buffer));
+  free_buffer(tracked);
   device->vk.DestroyBuffer(handle, buffer, allocator);
 }
 
 static void note_memory(Device *device, VkBuffer buffer, VkDeviceMemory memory) {
   mutex_lock(&device->lock);
   TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
-  const Allocation *allocation = map_get(&device->allocations, KEY(memory));
-  if (tracked && allocation) {
+  const TrackedMemory *known = map_get(&device->allocations, KEY(memory));
+  if (tracked && known) {
     tracked->memory = memory;
-    tracked->allocation_id = allocation->id;
+    tracked->allocation_id = known->allocation.id;
   }
   mutex_unlock(&device->lock);
 }
@@ -160,55 +176,96 @@ static VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMe
   Device *device = device_of(handle);
   VkResult result = device->vk.AllocateMemory(handle, info, allocator, memory);
   if (result != VK_SUCCESS) return result;
-  Allocation *allocation = allocate(sizeof *allocation);
-  *allocation = (Allocation){++device->next_id, info->allocationSize};
-  remember(device, &device->allocations, KEY(*memory), allocation);
+  TrackedMemory *tracked = allocate(sizeof *tracked);
+  tracked->allocation = (Allocation){++device->next_id, info->allocationSize};
+  remember(device, &device->allocations, KEY(*memory), tracked);
   return result;
 }
 
 static VKAPI_ATTR void VKAPI_CALL FreeMemory(VkDevice handle, VkDeviceMemory memory,
                                              const VkAllocationCallbacks *allocator) {
   Device *device = device_of(handle);
-  free(forget(device, &device->allocations, KEY(memory)));
+  TrackedMemory *tracked = forget(device, &device->allocations, KEY(memory));
+  if (tracked && tracked->holds_structures) {
+    drain_finished(device);
+    TELL(&device->link, StorageFreedMessage, tracked->allocation.id);
+  }
+  free(tracked);
   device->vk.FreeMemory(handle, memory, allocator);
 }
 
 // A buffer may outlive its memory, whose addresses and handle then go to others.
 static bool has_lost_memory(const Device *device, const TrackedBuffer *tracked) {
-  const Allocation *allocation = map_get(&device->allocations, KEY(tracked->memory));
-  return tracked->memory && (!allocation || allocation->id != tracked->allocation_id);
+  const TrackedMemory *known = map_get(&device->allocations, KEY(tracked->memory));
+  return tracked->memory && (!known || known->allocation.id != tracked->allocation_id);
 }
 
-BufferRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size) {
-  BufferRange best = {0};
-  const TrackedBuffer *chosen = NULL;
+static bool holds_address(const Device *device, const TrackedBuffer *tracked, VkDeviceAddress address) {
+  // For a buffer that starts above the address, this wraps to more than its size.
+  return address - tracked->address < tracked->size && !has_lost_memory(device, tracked);
+}
+
+FoundRange find_buffer_range(Device *device, VkDeviceAddress address, VkDeviceSize size) {
+  FoundRange found = {0};
   mutex_lock(&device->lock);
   const Page *page = map_get(&device->pages, page_key(address));
   for (size_t i = 0; page && i < page->count; i++) {
     const TrackedBuffer *tracked = page->items[i];
-    // For a buffer that starts above the address, this wraps to more than its size.
-    VkDeviceSize offset = address - tracked->address;
-    if (offset >= tracked->size || has_lost_memory(device, tracked)) continue;
-    VkDeviceSize reach = MIN(size, tracked->size - offset);
-    if (!chosen || tracked->is_input > chosen->is_input ||
-        (tracked->is_input == chosen->is_input && reach > best.size)) {
-      best = (BufferRange){tracked->handle, offset, reach};
-      chosen = tracked;
-    }
+    if (!holds_address(device, tracked, address)) continue;
+    VkDeviceSize offset = address - tracked->address, reach = MIN(size, tracked->size - offset);
+    found.is_aliased = found.range.buffer != VK_NULL_HANDLE;
+    if (reach >= found.range.size) found.range = (BufferRange){tracked->handle, offset, reach};
   }
   mutex_unlock(&device->lock);
-  return best;
+  return found;
+}
+
+AddressRange build_input_range(Device *device, VkBuffer buffer) {
+  const TrackedBuffer *tracked = lookup(device, &device->buffers, KEY(buffer));
+  bool is_input =
+      tracked && tracked->usage & VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR;
+  return is_input && tracked->address ? (AddressRange){tracked->address, tracked->size} : (AddressRange){0};
+}
+
+void name_buffer(Device *device, VkBuffer buffer, const char *name) {
+  mutex_lock(&device->lock);
+  TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
+  if (tracked) {
+    free(tracked->name);
+    tracked->name = name && *name ? strcpy(allocate(strlen(name) + 1), name) : NULL;
+    device->names_buffers = true;
+  }
+  mutex_unlock(&device->lock);
+}
+
+// Of several, the smallest says most: the others are heaps that it was placed in.
+const char *buffer_name_at(Device *device, Arena *arena, VkDeviceAddress address) {
+  if (!device->names_buffers) return NULL;
+  const TrackedBuffer *best = NULL;
+  mutex_lock(&device->lock);
+  const Page *page = map_get(&device->pages, page_key(address));
+  for (size_t i = 0; page && i < page->count; i++) {
+    const TrackedBuffer *tracked = page->items[i];
+    if (tracked->name && holds_address(device, tracked, address) && (!best || tracked->size < best->size))
+      best = tracked;
+  }
+  const char *name = best ? arena_copy(arena, best->name, strlen(best->name) + 1) : NULL;
+  mutex_unlock(&device->lock);
+  return name;
 }
 
 bool has_device_address(Device *device, VkBuffer buffer) {
-  return lookup(device, &device->buffers, KEY(buffer)) != NULL;
+  const TrackedBuffer *tracked = lookup(device, &device->buffers, KEY(buffer));
+  return tracked && tracked->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
 }
 
-Allocation allocation_of(Device *device, VkBuffer buffer) {
+Allocation note_storage(Device *device, VkBuffer buffer) {
   mutex_lock(&device->lock);
-  const TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
-  const Allocation *known = tracked ? map_get(&device->allocations, KEY(tracked->memory)) : NULL;
-  Allocation allocation = known ? *known : (Allocation){0};
+  TrackedBuffer *tracked = map_get(&device->buffers, KEY(buffer));
+  TrackedMemory *memory = tracked ? map_get(&device->allocations, KEY(tracked->memory)) : NULL;
+  if (tracked) tracked->holds_structures = true;
+  if (memory) memory->holds_structures = true;
+  Allocation allocation = memory ? memory->allocation : (Allocation){0};
   mutex_unlock(&device->lock);
   return allocation;
 }

@@ -46,7 +46,10 @@ static bool back_with_memory(Device *device, MemoryUse use, GpuBuffer *buffer) {
 }
 
 bool create_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuffer *buffer) {
-  *buffer = (GpuBuffer){.size = size};
+  *buffer = (GpuBuffer){0};
+  // The control block is made before the limit is known.
+  if (device->max_allocation_bytes && size > device->max_allocation_bytes) return false;
+  buffer->size = size;
   VkBufferCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = size,

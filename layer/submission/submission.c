@@ -118,7 +118,8 @@ static Bytes structure_commands(const Submission *submission) {
   const uint32_t debuts = 1u << COMMAND_FIRST_BIND | 1u << COMMAND_FIRST_USE;
   const uint32_t changes = 1u << COMMAND_BUILD | 1u << COMMAND_COPY_STRUCTURE | 1u << COMMAND_OVERWRITE;
   const uint32_t context = 1u << COMMAND_OPEN_LABEL | 1u << COMMAND_LABEL_BEGIN | 1u << COMMAND_LABEL_END |
-                           1u << COMMAND_ENTER | 1u << COMMAND_LEAVE | 1u << COMMAND_BARRIER;
+                           1u << COMMAND_ENTER | 1u << COMMAND_LEAVE | 1u << COMMAND_BARRIER |
+                           1u << COMMAND_TRANSFER;
   Bytes kept = {0};
   size_t needed_bytes = 0;
   WireMessage command;

@@ -82,7 +82,7 @@ export interface BindingTable {
   address: bigint;
   sizeBytes: number;
   strideBytes: number;
-  /** Per record, its position in `Pipeline.groups`. Absent where the table could not be read. */
+  /** Per record, its position in `Pipeline.groups`. Absent where the table could not be read, and short where only its start could. */
   groups?: number[];
   /** How many different values the records hold after their handles. */
   distinctDataCount?: number;
@@ -103,6 +103,12 @@ export function recordData(
   if (!data || !groups) return undefined;
   const bytes = Math.floor(data.length / groups.length);
   return (record) => data.subarray(record * bytes, (record + 1) * bytes);
+}
+
+/** Whether all its records are known. Padding at its end is no record. */
+export function isWholeTable({ address, sizeBytes, strideBytes, groups }: BindingTable): boolean {
+  if (address === 0n || sizeBytes === 0) return true;
+  return groups !== undefined && groups.length >= (strideBytes ? Math.floor(sizeBytes / strideBytes) : 1);
 }
 
 export function emptyRayTotals(): RayTotals {

@@ -33,9 +33,18 @@ export class BuildHistory {
 /**
  * The scene to count and to show: one build per structure, as the last dispatch of its lifetime saw it.
  * That leaves out what no dispatch could see, such as the original of a compacted copy. Without
- * dispatches, it is the last build of every structure.
+ * dispatches, it is the last build of every structure. Micromaps are no part of it.
  */
 export function residentBuilds(tables: SceneTables): BuildIndex[] {
+  return lastSeenBuilds(tables).filter((build) => typeOfBuild(tables, build) !== "micromap");
+}
+
+/** The same for the micromaps. */
+export function residentMicromaps(tables: SceneTables): BuildIndex[] {
+  return lastSeenBuilds(tables).filter((build) => typeOfBuild(tables, build) === "micromap");
+}
+
+function lastSeenBuilds(tables: SceneTables): BuildIndex[] {
   const history = new BuildHistory(tables);
   return tables.structures.flatMap(({ destroyedAt = Number.POSITIVE_INFINITY }, structure) => {
     if (tables.dispatches.length === 0) return history.buildsOf(structure).at(-1) ?? [];

@@ -1,6 +1,7 @@
 import type { BuildIndex, QueueIndex, Sequence, StructureIndex } from "./common.ts";
 
-export type StructureType = "blas" | "tlas";
+/** A micromap says which parts of triangles are opaque. Its content is not recorded. */
+export type StructureType = "blas" | "tlas" | "micromap";
 
 /** One lifetime of an acceleration structure. An address that is used again belongs to another structure. */
 export interface Structure {
@@ -33,7 +34,7 @@ export interface Build {
   sequence: Sequence;
   /** `BuildFlag` bits. A copy has those of its source. */
   flags: number;
-  /** What a BLAS holds; empty for a TLAS. */
+  /** What a BLAS holds; empty for the other types. */
   geometries: GeometryInfo[];
   /** Entries of a TLAS, inactive ones included; 0 for a BLAS. */
   instanceCount: number;
@@ -62,6 +63,15 @@ export interface Build {
   instanceAddress?: bigint;
   /** Earlier builds whose result it reads, with nothing in the program that makes it wait for them. */
   missingBarrierAfter?: BuildIndex[];
+  /** Its other memory that earlier work may still be writing. */
+  memoryRaces?: MemoryRace[];
+}
+
+export interface MemoryRace {
+  memory: "scratch" | "storage" | "inputs";
+  writer: "build" | "transfer";
+  /** The build that writes it, if that is in the capture. */
+  build?: BuildIndex;
 }
 
 export interface GeometryInfo {
@@ -69,6 +79,10 @@ export interface GeometryInfo {
   /** `GeometryFlag` bits. */
   flags: number;
   primitiveCount: number;
+  /** The debug name of the buffer with its vertices or boxes, or else of that with its indices. */
+  name?: string;
+  /** Its opacity micromap. */
+  micromap?: StructureIndex;
   /** How the program laid the data out. Only a capture of API calls knows. */
   layout?: GeometryLayout;
 }

@@ -11,7 +11,7 @@ import {
 import { checkGeometry, checkInstances } from "./checks.ts";
 
 export type InstanceInputs = Omit<Instances, "blas">;
-export type GeometryInputs = Geometry & { layout?: GeometryLayout };
+export type GeometryInputs = Geometry & { name?: string; layout?: GeometryLayout };
 
 /** Inputs that are worked out only if a capture comes to need them, as those of most frames never are. */
 export interface Deferred<Inputs> {
@@ -45,9 +45,10 @@ export class BuildContent {
         kind: it.kind,
         flags: it.flags,
         primitiveCount: primitiveCount(it),
+        name: it.name,
         layout: it.layout,
       }));
-      const geometries = given.map(({ layout: _, ...geometry }) => geometry);
+      const geometries = given.map(({ layout: _, name: __, ...geometry }) => geometry);
       return {
         summary: { geometries: infos, instanceCount: 0, contentHash: geometryHash(hash, geometries) },
         geometries,
@@ -70,6 +71,12 @@ export class BuildContent {
         instances,
       };
     });
+  }
+
+  /** Its content is not known, so it equals no other. */
+  static ofMicromap(sequence: number, hash: ContentHasher): BuildContent {
+    const summary = { geometries: [], instanceCount: 0, contentHash: hash([Float64Array.of(sequence)]) };
+    return new BuildContent("micromap", 0, () => ({ summary }));
   }
 
   private constructor(type: StructureType, heldBytes: number, settle: () => Settled) {

@@ -143,6 +143,11 @@ export class Recorder<Result> {
     this.#structures.build(structure, BuildContent.ofTlas(instances, this.#hash), options);
   }
 
+  buildMicromap(structure: RecordedStructure, options: BuildOptions = {}): void {
+    const content = BuildContent.ofMicromap(this.#structures.nextSequence(), this.#hash);
+    this.#structures.build(structure, content, options);
+  }
+
   copyStructure(
     source: RecordedStructure,
     destination: RecordedStructure,

@@ -1,7 +1,14 @@
 import { type BuildIndex, NONE, type Sequence, type StructureIndex } from "../model/common.ts";
 import { InputError } from "../model/errors.ts";
 import type { CaptureSink } from "../model/sink.ts";
-import type { Build, BuildCounts, BuildKind, Structure, StructureType } from "../model/structures.ts";
+import type {
+  Build,
+  BuildCounts,
+  BuildKind,
+  MemoryRace,
+  Structure,
+  StructureType,
+} from "../model/structures.ts";
 import { counted } from "../model/units.ts";
 import type { WarningLog } from "../model/warnings.ts";
 import type { BuildContent } from "./build-content.ts";
@@ -23,7 +30,11 @@ export interface StructureDescription {
 export interface BuildContext extends Pick<Build, "submit" | "queue" | "batch" | "label"> {
   /** The structures that it reads without waiting for their latest builds. */
   missingBarrierAfter?: RecordedStructure[];
+  memoryRaces?: RecordedRace[];
 }
+
+/** It is the latest build of `structure` that writes the memory. */
+export type RecordedRace = Omit<MemoryRace, "build"> & { structure?: RecordedStructure };
 
 export interface BuildOptions
   extends BuildContext,
@@ -32,6 +43,10 @@ export interface BuildOptions
   flags?: number;
   /** Makes this an update of that structure, which may be the one being written. */
   updateFrom?: RecordedStructure;
+  /** Makes it an update even without `updateFrom`, whose handle may have been null or destroyed. */
+  isUpdate?: boolean;
+  /** For each geometry of a BLAS. */
+  micromaps?: (RecordedStructure | undefined)[];
   /** For a TLAS whose instances are deferred: those of these that it turns out to hold are missing barriers too. */
   stillBuilding?: RecordedStructure[];
 }
@@ -62,13 +77,18 @@ interface Row {
 
 interface Version {
   lifetime: Lifetime;
-  build: Omit<Build, "structure" | "base" | "source" | "geometries" | "instanceCount" | "contentHash">;
+  build: Omit<
+    Build,
+    "structure" | "base" | "source" | "geometries" | "instanceCount" | "contentHash" | "memoryRaces"
+  >;
   content: BuildContent;
   base?: Version;
   source?: Version;
   /** The builds that it did not wait for. Not their versions, which would keep each other alive. */
   unawaited: Sequence[];
   stillBuilding?: Sequence[];
+  races?: (Omit<MemoryRace, "build"> & { sequence?: Sequence })[];
+  micromaps?: BuildOptions["micromaps"];
   /** Set once it is in the capture. */
   index?: BuildIndex;
 }
@@ -87,6 +107,14 @@ const VERSION_OVERHEAD_BYTES = 1024;
 
 function latestBuilds(structures: RecordedStructure[] = []): Sequence[] {
   return structures.flatMap((structure) => (structure as Lifetime).current?.build.sequence ?? []);
+}
+
+function racesOf(races: RecordedRace[] = []): Version["races"] {
+  if (races.length === 0) return undefined;
+  return races.map(({ structure, ...race }) => ({
+    ...race,
+    sequence: (structure as Lifetime | undefined)?.current?.build.sequence,
+  }));
 }
 
 /**
@@ -151,13 +179,23 @@ export class StructureTracker {
   build(
     structure: RecordedStructure,
     content: BuildContent,
-    { flags = 0, updateFrom, missingBarrierAfter, stillBuilding, ...details }: BuildOptions,
+    {
+      flags = 0,
+      updateFrom,
+      isUpdate,
+      micromaps,
+      missingBarrierAfter,
+      memoryRaces,
+      stillBuilding,
+      ...details
+    }: BuildOptions,
   ): void {
     checkWhole("A build's `flags`", flags);
     const source = (updateFrom as Lifetime | undefined)?.current;
-    const history = updateFrom
-      ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
-      : { kind: "build" as const, updateCount: 0 };
+    const history =
+      updateFrom || isUpdate
+        ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
+        : { kind: "build" as const, updateCount: 0 };
     const base = source?.build.updateCount ? source.base : source;
     this.#add({
       lifetime: structure as Lifetime,
@@ -166,6 +204,8 @@ export class StructureTracker {
       source,
       unawaited: latestBuilds(missingBarrierAfter),
       stillBuilding: stillBuilding && latestBuilds(stillBuilding),
+      races: racesOf(memoryRaces),
+      micromaps,
       build: { ...details, ...history, ...this.#stamp(), flags },
     });
   }
@@ -175,7 +215,7 @@ export class StructureTracker {
     from: RecordedStructure,
     to: RecordedStructure,
     kind: "copy" | "compact",
-    { missingBarrierAfter, ...context }: BuildContext,
+    { missingBarrierAfter, memoryRaces, ...context }: BuildContext,
   ): boolean {
     const source = (from as Lifetime).current;
     if (!source) return false;
@@ -188,6 +228,7 @@ export class StructureTracker {
       source,
       unawaited: latestBuilds(missingBarrierAfter),
       stillBuilding: undefined,
+      races: racesOf(memoryRaces),
       index: undefined,
     });
     return true;
@@ -358,10 +399,15 @@ export class StructureTracker {
     this.#builds.push({
       ...build,
       ...summary,
+      geometries: this.#withMicromaps(summary.geometries, version),
       structure,
       base: version.base?.index,
       source: version.source?.index,
       missingBarrierAfter: unawaited.length > 0 ? unawaited : undefined,
+      memoryRaces: version.races?.map(({ sequence = 0, ...race }) => ({
+        ...race,
+        build: this.#buildBySequence.get(sequence),
+      })),
       beforeTrigger: build.frame !== this.#frame || undefined,
     });
     if (geometries && !this.#writtenContent.has(summary.contentHash)) {
@@ -370,6 +416,17 @@ export class StructureTracker {
     }
     content.geometries = undefined;
     if (instances && blas) this.#sink.writeInstances(version.index, { ...instances, blas });
+  }
+
+  #withMicromaps(geometries: Build["geometries"], { micromaps }: Version): Build["geometries"] {
+    if (!micromaps) return geometries;
+    return geometries.map((geometry, position) => {
+      if (!micromaps[position]) return geometry;
+      const micromap = this.#indexOf(micromaps[position] as Lifetime);
+      // One that was built on the host, or deserialised, has no build to give it a type.
+      this.#rows[micromap].type ??= "micromap";
+      return this.#rows[micromap].type === "micromap" ? { ...geometry, micromap } : geometry;
+    });
   }
 
   #unawaitedBuilds({ unawaited, stillBuilding = [] }: Version, blas: Uint32Array | undefined): BuildIndex[] {

@@ -3,14 +3,13 @@ import type { ValueOf } from "../model/wire.ts";
 import type { Recorder } from "../recorder/recorder.ts";
 import type { MessageNamed, PipelineReply } from "./protocol/messages.ts";
 import { Readback } from "./protocol/readback.ts";
-import { warnOfExtensions } from "./protocol/warnings.ts";
 import type { CopiedInputs } from "./results/build-inputs.ts";
 import type { ExecutionContext } from "./results/context.ts";
 import { DeviceTimeline } from "./results/device-timeline.ts";
 import { Execution, type PendingSubmit } from "./results/execution.ts";
 import { RayStream } from "./results/ray-stream.ts";
 import { DescriptorTable } from "./state/descriptors.ts";
-import { type DeviceFacts, ticksToNs } from "./state/device-facts.ts";
+import type { DeviceFacts } from "./state/device-facts.ts";
 import { readOperations } from "./state/operations.ts";
 import { PipelineTable } from "./state/pipelines.ts";
 import { ShaderTable } from "./state/shaders.ts";
@@ -75,7 +74,6 @@ export class DeviceHost {
       warnings: recorder.warnings,
       compresses: shared.compressesRays,
     });
-    warnOfExtensions(recorder.warnings, facts.extensions);
   }
 
   /** Returns the answer to the request that follows, if the pipeline concerns rays. */
@@ -103,6 +101,15 @@ export class DeviceHost {
       case "structureDestroyed":
         structures.onDestroyed(message.handle);
         break;
+      case "bareStorage":
+        structures.onBareStorage(message);
+        break;
+      case "storageDestroyed":
+        structures.onStorageDestroyed(message.buffer);
+        break;
+      case "storageFreed":
+        structures.onStorageFreed(message.allocationId);
+        break;
       case "moduleCreated":
         this.#shaders.onCreated(message);
         break;
@@ -125,7 +132,7 @@ export class DeviceHost {
         descriptors.onPoolReset(message.pool);
         break;
       case "descriptorWrite":
-        descriptors.onWrite(message);
+        descriptors.onWrite(message, structures);
         break;
       case "descriptorCopy":
         descriptors.onCopy(message);
@@ -191,7 +198,7 @@ export class DeviceHost {
     const { facts, recorder } = this.#context;
     // The timeline has one GPU clock, that of the device it is named after.
     if (recorder.origin.device === facts.device)
-      recorder.tracepoints.addCalibration({ cpuNs, gpuNs: ticksToNs(facts, gpuTicks) });
+      recorder.tracepoints.addCalibration({ cpuNs, gpuNs: facts.clock.toNs(gpuTicks, cpuNs) });
   }
 
   #onSubmit(message: MessageNamed<"submit">): void {

@@ -1,6 +1,10 @@
 // What a capture of each case in test/programs/zoo must hold. zoo.h there describes the rays and scenes.
 
 import assert from "node:assert/strict";
+import { releasedStructures } from "../../src/analysis/statistics/released.ts";
+import { check } from "../../src/library/check.ts";
+import { replay } from "../../src/library/replay.ts";
+import { BuildFlag, RayFlag } from "../../src/model/flags.ts";
 import { Stage } from "../../src/model/timeline.ts";
 
 const DEPTHS = { a: 1, b: 2, c: 3, d: 4 };
@@ -48,7 +52,7 @@ const COMMANDS = [
   { name: "query-indirect", tracer: "query", dispatches: [at("b", 2, { size: [6, 2, 2], indirect: true })] },
   { name: "query-base", tracer: "query", dispatches: [at("b", 2, { size: [4, 4, 2], first: [0, 3, 1] })] },
   { name: "trace-indirect", tracer: "pipeline", dispatches: INDIRECT_TRACE, check: hasUsualPipeline },
-  { name: "trace-indirect2", tracer: "pipeline", dispatches: INDIRECT_TRACE },
+  { name: "trace-indirect2", tracer: "pipeline", dispatches: INDIRECT_TRACE, check: hasUsualPipeline },
   ...[undefined, "pipeline"].map((tracer) => ({
     name: "empty-launch",
     variant: tracer,
@@ -125,6 +129,7 @@ const STRUCTURES = [
   {
     name: "destroyed-blas",
     dispatches: over("wall", "dangling", "wall"),
+    faults: [/^stale-blas/],
   },
   {
     name: "compacted",
@@ -163,6 +168,22 @@ const TRANSLATION = [
     dispatches: [...IN_HEAP, at("b", 2, { size: [6, 2, 2], indirect: true })],
     check: hasTrueSizes,
   },
+  {
+    name: "refit-compacted",
+    mock: true,
+    dispatches: over("neighbour", "skinned", "wall"),
+    async check(capture) {
+      const [skinned, neighbour] = [named(capture, "skinned"), named(capture, "neighbour")];
+      assert.ok(neighbour.address - skinned.address < buildsOf(capture, "skinned").at(-1).requiredBytes);
+      const released = [...(await releasedStructures(capture))];
+      assert.deepEqual(
+        released.map((index) => capture.structures[index].name),
+        ["released"],
+      );
+      const { findings } = await check(capture, { rules: ["unused-blas"] });
+      assert.doesNotMatch(JSON.stringify(findings), /released/);
+    },
+  },
 ];
 
 const PASSES = [
@@ -177,8 +198,10 @@ const PASSES = [
     name: "rebound-in-pass",
     dispatches: [inPass(undefined, (y) => (y === 0 ? 2 : 4))],
     warnings: ["tlas-unknown"],
+    faults: [/^unbuilt-tlas/],
   },
   { name: "two-pipelines-in-pass", dispatches: [{ ...inPass("b"), siteCount: 2 }] },
+  { name: "menu-first", dispatches: [inPass("b", 2, { frame: 20 })] },
   { name: "vertex-query", dispatches: [inPass("b")], warnings: ["query-stage"] },
 ].map((it) => ({ ...it, tracer: "query" }));
 
@@ -221,6 +244,21 @@ const PIPELINES = [
     ["query", "pipeline"].map((tracer) => ({ name, variant: tracer, tracer, dispatches: plain("bc") })),
   ),
   { name: "binaries", mock: true, tracer: "query", dispatches: plain("b"), warnings: ["pipeline-binary"] },
+  {
+    name: "tracing-binaries",
+    mock: true,
+    unvalidated: true,
+    tracer: "pipeline",
+    dispatches: plain("b"),
+    warnings: ["pipeline-binary"],
+  },
+  {
+    name: "skip-flags",
+    tracer: "pipeline",
+    dispatches: plain("b", { queries: true, flags: RayFlag.opaque | RayFlag.skipAabbs }),
+    check: async (capture) =>
+      assert.deepEqual((await replay(capture)).agreement.independent, { compared: 8, agreed: 8 }),
+  },
 ];
 
 const BARRIERS = [
@@ -229,6 +267,19 @@ const BARRIERS = [
   { name: "events" },
   { name: "no-barrier", races: ["a after wall"] },
   { name: "wrong-stage", races: ["dispatch after a"] },
+  { name: "scratch-reused" },
+  {
+    name: "scratch-two-calls", invalid: /WRITE-AFTER-WRITE/,
+    races: ["scratch of b after a"],
+    faults: [/^missing-barrier.*build of .*"a" .*scratch memory/],
+  },
+  { name: "built-twice", invalid: /WRITE-AFTER-WRITE/, races: ["storage of a after a"] },
+  { name: "upload-awaited" },
+  {
+    name: "upload-unawaited", invalid: /READ-AFTER-WRITE/,
+    races: ["inputs of a after transfer"],
+    faults: [/^missing-barrier.*a transfer .*inputs/],
+  },
 ].map((it) => ({ ...it, dispatches: [at("a", 5)] }));
 
 // A structure whose content was replaced by what is not recorded must not keep the old one.
@@ -239,16 +290,128 @@ const UNRECORDED = [
   { name: "deserialised", ...WITH_REPLACED, warnings: ["deserialised-structure"] },
   { name: "indirect-build", mock: true, ...WITH_REPLACED, warnings: ["indirect-build"] },
   { name: "host-build", mock: true, dispatches: plain("b"), warnings: ["host-build"] },
-  {
-    name: "micromap",
-    mock: true,
-    dispatches: over("wall", "leaf", "wall"),
-    warnings: ["extension-unrecorded", "geometry-unrecorded"],
-  },
   { name: "hit-objects", ...AFTER_UNRECORDED },
-  { name: "motion", ...AFTER_UNRECORDED, warnings: ["extension-unrecorded", "motion-traces"] },
+  { name: "motion", ...AFTER_UNRECORDED, warnings: ["motion-traces"] },
   { name: "shader-object", tracer: "query", dispatches: plain("b"), warnings: ["shader-object"] },
-  { name: "generated-commands", dispatches: plain("b"), warnings: ["extension-unrecorded"] },
+];
+
+function hasMicromap(sizeBytes, ...kinds) {
+  return (capture) => {
+    const holes = named(capture, "holes");
+    assert.deepEqual([holes.type, holes.sizeBytes], ["micromap", sizeBytes]);
+    assert.equal(capture.structures[buildsOf(capture, "leaf")[0].geometries[0].micromap], holes);
+    const builds = capture.builds.filter(
+      ({ structure }) => capture.structures[structure].type === "micromap",
+    );
+    assert.deepEqual(
+      builds.map(({ kind, flags }) => [kind, flags]),
+      kinds.map((kind) => [kind, BuildFlag.preferFastTrace]),
+    );
+    const span = capture.timeline.spans.find(({ batch }) => batch === builds[0].batch);
+    assert.deepEqual(span.args, { n_tlas: 0, n_blas: 0, n_micromap: 1 });
+  };
+}
+
+const OVER_LEAF = { dispatches: over("wall", "leaf", "wall"), warnings: ["micromap-content"] };
+const OVER_NOTHING = over("wall", "dangling", "wall");
+
+// The validation layer predates those that go without it.
+const EXTENSIONS = [
+  { name: "micromap", ...OVER_LEAF, check: hasMicromap(4096, "build", "copy") },
+  { name: "micromap-structure", unvalidated: true, ...OVER_LEAF, check: hasMicromap(1024, "build") },
+  { name: "unknown-build", unvalidated: true, dispatches: plain("b"), warnings: ["structure-unknown"] },
+  ...["motion-instances", "motion-pointers"].map((name) => ({
+    name,
+    tracer: "pipeline",
+    dispatches: [at("moving", 5, { blases: ["wall", "wall", "wall"] })],
+    warnings: ["motion-unrecorded"],
+  })),
+  { name: "clusters", unvalidated: true, dispatches: OVER_NOTHING, warnings: ["extension-unrecorded"] },
+  { name: "unused-extensions", dispatches: plain("b") },
+].map((it) => ({ ...it, mock: true }));
+
+const inShadow = (tlas, more) => at(tlas, DEPTHS[tlas], { shadow: true, ...more });
+const recordCounts =
+  (miss, hit) =>
+  ({ dispatches: [{ bindingTables: tables }] }) =>
+    assert.deepEqual([tables.miss.groups, tables.hit.groups], [Array(miss).fill(1), Array(hit).fill(2)]);
+
+const TABLES = [
+  { name: "padded-table", check: recordCounts(1, 1) },
+  { name: "huge-table", warnings: ["table-unread"], check: recordCounts(4096, 1) },
+  { name: "indirect-tables", dispatches: [inShadow("a", { indirect: true })], check: recordCounts(1, 1000) },
+  { name: "short-hit-table-shadow", faults: [/^table-index-out-of-range.*hit record 1,/] },
+  { name: "short-hit-table-opaque" },
+].map((it) => ({ tracer: "pipeline", dispatches: [inShadow("a")], ...it }));
+
+const GENERATED = [
+  {
+    name: "generated-dispatch",
+    tracer: "query",
+    dispatches: [at("a", 1, { size: [6, 2, 2], indirect: true }), at("b")],
+  },
+  {
+    name: "generated-trace",
+    tracer: "pipeline",
+    dispatches: [inShadow("a", { size: [7, 5, 3], indirect: true }), inShadow("b")],
+    check: recordCounts(1, 1),
+  },
+  { name: "execution-set", tracer: "query", dispatches: plain("b"), warnings: ["launch-unknown"] },
+];
+
+// The validation layer would stop those that go without it.
+const LIFETIMES = [
+  {
+    name: "alias-destroyed",
+    tracer: "pipeline",
+    dispatches: [at("a", 1, { blases: ["aliased", "wall"] })],
+    check(capture) {
+      hasUsualPipeline(capture);
+      const names = ["aliased", "wall"].map((name) => buildsOf(capture, name)[0].geometries[0].name);
+      assert.deepEqual(names, ["bricks", undefined]);
+    },
+  },
+  {
+    name: "blas-buffer-destroyed",
+    unvalidated: true,
+    dispatches: OVER_NOTHING,
+    faults: [/^stale-blas: Instance 1 of a .*no BLAS lived/],
+  },
+  {
+    name: "blas-memory-freed",
+    unvalidated: true,
+    dispatches: [at("a", 1, { blases: ["wall", "homeless"] })],
+    faults: [/^stale-blas.*homeless, which was destroyed before dispatch 0/],
+  },
+  {
+    name: "blas-never-built",
+    dispatches: over("wall", "unbuilt", "wall"),
+    walls: { unbuilt: null },
+    faults: [/^stale-blas.*unbuilt, which was created but never built/],
+  },
+  { name: "bare-storage", dispatches: OVER_NOTHING, warnings: ["structure-unknown"] },
+  {
+    name: "tlas-replaced",
+    unvalidated: true,
+    // This runs it without the sanitizer, under which no handle is used again.
+    commandLine: () => [],
+    dispatches: [at(undefined, 1)],
+    warnings: ["tlas-unknown"],
+    faults: [/^unbuilt-tlas/],
+    check: (_capture, { captured }) => assert.match(captured.stderr, /The handle was used again/),
+  },
+  {
+    name: "build-modes",
+    mock: true,
+    unvalidated: true,
+    dispatches: plain("b"),
+    faults: [/^update-not-allowed: TLAS "b" .*null/],
+    check: (capture) =>
+      assert.deepEqual(
+        [..."ab"].map((name) => buildsOf(capture, name).at(-1).kind),
+        ["build", "update"],
+      ),
+  },
 ];
 
 const FAULTS = [
@@ -393,6 +556,10 @@ const CASES_BY_GROUP = [
   ...PIPELINES,
   ...BARRIERS,
   ...UNRECORDED,
+  ...EXTENSIONS,
+  ...TABLES,
+  ...GENERATED,
+  ...LIFETIMES,
   ...FAULTS,
   ...FRAMES,
 ];

@@ -1,6 +1,11 @@
 // Compares a capture with the known answers of a case.
 
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { basename } from "node:path";
+import { fromRoot } from "../../scripts/paths.ts";
+import { RULES } from "../../src/analysis/advisor/rules/index.ts";
+import { check } from "../../src/library/check.ts";
 import { NONE } from "../../src/model/common.ts";
 import { launchCoordinates, launchCount } from "../../src/model/dispatches.ts";
 import { RayFlag } from "../../src/model/flags.ts";
@@ -10,6 +15,8 @@ import { triangleCorners } from "../../src/model/structures.ts";
 
 const WALL_EDGE_X = 2;
 const INSTANCE_SPACING = 100;
+
+const SHADOWED = "9.000";
 
 const wallAt = (z) => [2, -2, z, 2, 62, z, -62, -2, z];
 // Adding 0 turns -0 into 0.
@@ -39,7 +46,10 @@ async function readRays(capture, dispatch) {
   return rays.sort((a, b) => a.launch - b.launch);
 }
 
-function knownRays({ size, first = [0, 0, 0], queries, onHit, ...scene }, layers) {
+function knownRays(
+  { size, first = [0, 0, 0], queries, onHit, shadow, flags = RayFlag.opaque, ...scene },
+  layers,
+) {
   const rays = [];
   for (let launch = 0; launch < launchCount(size); launch++) {
     const [x, y, z] = launchCoordinates(size, launch);
@@ -51,11 +61,11 @@ function knownRays({ size, first = [0, 0, 0], queries, onHit, ...scene }, layers
       kind,
       tlas,
       ray: numbers([x + 0.5, y + 0.5, -z, 0, 0, 0, 1, 100]),
-      flags: RayFlag.opaque,
+      flags: shadow ? RayFlag.skipClosestHit | RayFlag.terminateOnFirstHit : flags,
       cullMask: 0xff,
       outcome: hits ? "hit" : "miss",
-      t: (hits ? (depth.call?.(null, y) ?? depth) + layers.at(-1) + z : Number.NaN).toFixed(3),
-      hit: hits ? [0, layers.length - 1, 0] : [undefined, undefined, undefined],
+      t: (hits && !shadow ? (depth.call?.(null, y) ?? depth) + layers.at(-1) + z : Number.NaN).toFixed(3),
+      hit: hits && !shadow ? [0, layers.length - 1, 0] : [undefined, undefined, undefined],
     });
     rays.push(rayAt(scene, queries ? RayKind.query : RayKind.trace));
     if (onHit && hits) rays.push(rayAt(onHit, RayKind.query, launch));
@@ -90,7 +100,7 @@ async function checkScene(capture, tlasBuild, { depth, blases }, walls) {
 /** The line that the program prints for a dispatch. */
 function printedLine(rays) {
   const first = rays.filter((ray) => ray.parentLaunch === undefined);
-  return first.map((ray) => (ray.outcome === "hit" ? ray.t : "-1.000")).join(" ");
+  return first.map((ray) => (ray.outcome === "hit" ? ray.t.replace("NaN", SHADOWED) : "-1.000")).join(" ");
 }
 
 async function checkDispatch(capture, { index, rays }, known, { walls = {}, tracer }, printed) {
@@ -127,9 +137,30 @@ async function checkDispatch(capture, { index, rays }, known, { walls = {}, trac
 /** Each read of a build that nothing made wait for it. */
 function races({ structures, builds, dispatches }) {
   const nameOf = (build) => structures[build?.structure]?.name ?? "dispatch";
-  return [...builds, ...dispatches].flatMap((reader) =>
-    (reader.missingBarrierAfter ?? []).map((written) => `${nameOf(reader)} after ${nameOf(builds[written])}`),
-  );
+  return [...builds, ...dispatches].flatMap((reader) => [
+    ...(reader.missingBarrierAfter ?? []).map(
+      (written) => `${nameOf(reader)} after ${nameOf(builds[written])}`,
+    ),
+    ...(reader.memoryRaces ?? []).map(
+      ({ memory, writer, build }) =>
+        `${memory} of ${nameOf(reader)} after ${writer === "build" ? nameOf(builds[build]) : writer}`,
+    ),
+  ]);
+}
+
+const FAULT_RULES = new Set(
+  readdirSync(fromRoot("src/analysis/advisor/rules/errors")).map((file) => basename(file, ".ts")),
+);
+
+/** No legal program is blamed, and each bug is named. */
+async function checkFindings(capture, test) {
+  const { findings } = await check(capture, {
+    rules: RULES.map(({ id }) => id).filter((id) => FAULT_RULES.has(id)),
+  });
+  const expected = test.faults ?? (test.races ? [/^missing-barrier/] : []);
+  const found = findings.map(({ rule, message }) => `${rule}: ${message}`);
+  assert.equal(found.length, expected.length, found.join("\n") || "no fault was named");
+  for (const [index, pattern] of expected.entries()) assert.match(found[index], pattern);
 }
 
 export async function checkCapture(capture, test, stdout) {
@@ -149,4 +180,5 @@ export async function checkCapture(capture, test, stdout) {
   for (const [position, known] of test.dispatches.entries()) {
     await checkDispatch(capture, found[position], known, test, stdout.split("\n"));
   }
+  await checkFindings(capture, test);
 }

@@ -171,7 +171,7 @@ export async function runCase(test, setup) {
     assert.deepEqual(lines(captured), lines(plain).slice(0, test.lineCount));
     assert.ok(captured.capture, captured.problem);
     await checkCapture(captured.capture, test, captured.stdout);
-    test.check?.(captured.capture, { plain, captured });
+    await test.check?.(captured.capture, { plain, captured });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

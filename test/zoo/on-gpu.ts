@@ -3,7 +3,7 @@
 //   npx tsx test/zoo/on-gpu.ts [CASE...]
 //
 // Cases that need the mock or the validation layer, or something that the driver lacks, are skipped,
-// as are those with a missing barrier, which a GPU may not survive.
+// as are those with a bug, which a GPU may not survive.
 
 import { CASES, titleOf } from "./cases.ts";
 import { runCase, Unsupported } from "./harness.ts";
@@ -17,12 +17,21 @@ const REAL_WITHOUT_MOCK = [
   "micromap",
   "hit-objects",
   "motion",
+  "motion-instances",
+  "motion-pointers",
 ];
 
 const names = process.argv.slice(2);
 for (const test of CASES) {
   if (names.length > 0 && !names.includes(test.name)) continue;
-  if (test.belowValidation || test.races || (test.mock && !REAL_WITHOUT_MOCK.includes(test.name))) continue;
+  if (
+    test.belowValidation ||
+    test.races ||
+    test.faults ||
+    test.unvalidated ||
+    (test.mock && !REAL_WITHOUT_MOCK.includes(test.name))
+  )
+    continue;
   const real = { ...test, tracer: test.tracer ?? "pipeline", mock: false };
   try {
     await runCase(real, { environment: {} });

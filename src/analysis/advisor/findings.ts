@@ -17,7 +17,7 @@ export type Resource = "work" | "memory" | "build" | "time";
 
 /** Something that a finding blames. */
 export interface Culprit {
-  kind: "blas" | "tlas" | "instance" | "dispatch" | "pipeline" | "shader";
+  kind: "blas" | "tlas" | "micromap" | "instance" | "dispatch" | "pipeline" | "shader";
   /** Its debug name or label, or its kind and number where it has none. An instance has that of its BLAS. */
   name: string;
   /** Stands for it in every capture: its name, or without one, what it holds. A report always has it. */

@@ -149,7 +149,7 @@ export const structuresTable = recordTable(
       "Its number; joins builds, instances, triangles and rays",
       (_, __, at) => at,
     ],
-    ["type", "text", "blas or tlas", (it) => it.type],
+    ["type", "text", "blas, tlas or micromap", (it) => it.type],
     [
       "name",
       "text",
@@ -201,7 +201,7 @@ export const buildsTable = recordTable<Build>(
   [
     ["build_index", "int64", "Its number, which tlas_build and blas_build hold elsewhere", (_, __, at) => at],
     ["structure_index", "int64", "The structure that it wrote", (it) => it.structure],
-    ["type", "text", "blas or tlas", (it, { structures }) => structures[it.structure].type],
+    ["type", "text", "blas, tlas or micromap", (it, { structures }) => structures[it.structure].type],
     ["name", "text", "The structure's name", (it, capture) => structureName(capture, it.structure)],
     ["kind", "text", "build, update, copy or compact", (it) => it.kind],
     ["sequence", "int64", "Orders builds and dispatches as they ran", (it) => it.sequence],

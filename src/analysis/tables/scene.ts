@@ -170,6 +170,7 @@ export const geometriesTable = recordTable<GeometryRow>(
       "The name of the BLAS",
       (it, capture) => structureName(capture, capture.builds[it.build].structure),
     ],
+    ["name", "text", "The debug name of its vertex, box or index buffer", (it) => it.name],
     ["resident", "boolean", RESIDENT_DESCRIPTION, (it) => it.resident],
     ["kind", "text", "triangles or aabbs", (it) => it.kind],
     ["primitive_count", "int64", "Its triangles or boxes", (it) => it.primitiveCount],
@@ -178,6 +179,7 @@ export const geometriesTable = recordTable<GeometryRow>(
     ["vertex_format", "text", "As the program gave it", (it) => it.layout?.vertexFormat],
     ["stride_bytes", "int64", "Between vertices or boxes", (it) => it.layout?.strideBytes],
     ["index_bits", "int64", "16 or 32, if it has indices", (it) => it.layout?.indexBits],
+    ["micromap_index", "int64", "Its opacity micromap; joins structures", (it) => it.micromap],
   ],
   costColumns(
     ["triangleTests", "anyHitCandidates", "finalHits"],

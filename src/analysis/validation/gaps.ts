@@ -5,7 +5,15 @@ import type { Warning } from "../../model/warnings.ts";
 
 /** VK_BUILD_ACCELERATION_STRUCTURE_MOTION_BIT_NV. */
 const MOTION = 0x20;
-const MISSING_INPUTS = ["geometry-unrecorded", "inputs-missing", "copy-of-unbuilt"];
+const MISSING_INPUTS = ["geometry-unrecorded", "micromap-content", "inputs-missing", "copy-of-unbuilt"];
+const MISSING_BUILDS = [
+  "indirect-build",
+  "host-build",
+  "deserialised-structure",
+  "copy-of-unbuilt",
+  "special-submit",
+  "gpu-memory",
+];
 /** The extensions that make or bind structures by commands of their own. */
 const HIDDEN_STRUCTURES = /VK_NV_ray_tracing\b|_acceleration_structure\b|_descriptor_heap\b/;
 
@@ -18,9 +26,21 @@ export function lacksStructures({ warnings }: CaptureTables): boolean {
   return warnings.some(hidesStructures);
 }
 
-/** Motion instances have a layout of their own, so what was read of them means nothing. */
-export function hasUnreadInstances({ builds, structures }: CaptureTables, build: BuildIndex): boolean {
-  return structures[builds[build].structure].type === "tlas" && (builds[build].flags & MOTION) !== 0;
+/** Whether a structure without a build in the capture may still have had one. */
+export function lacksBuilds(tables: CaptureTables): boolean {
+  return lacksStructures(tables) || tables.warnings.some(({ code }) => MISSING_BUILDS.includes(code));
+}
+
+/** Files with this warning are from before motion instances were read at their own stride. */
+export function hasUnreadInstances(
+  { builds, structures, warnings }: CaptureTables,
+  build: BuildIndex,
+): boolean {
+  return (
+    structures[builds[build].structure].type === "tlas" &&
+    (builds[build].flags & MOTION) !== 0 &&
+    warnings.some(({ code, message }) => code === "extension-unrecorded" && message.includes("_motion_blur"))
+  );
 }
 
 /** Whether the scene that the program traced may hold more than the capture's. */

@@ -1,11 +1,11 @@
 import type { Capture } from "../../model/capture.ts";
-import { type BuildIndex, hex64 } from "../../model/common.ts";
+import { type BuildIndex, hex64, type StructureIndex } from "../../model/common.ts";
 import { structureName } from "../../model/scene.ts";
 import { determinant } from "../../model/space.ts";
 import type { Instances } from "../../model/structures.ts";
 import { counted } from "../../model/units.ts";
 import type { UnnamedFinding } from "../advisor/identity.ts";
-import { hasUnreadInstances, lacksStructures } from "./gaps.ts";
+import { hasUnreadInstances, lacksBuilds, lacksStructures } from "./gaps.ts";
 
 // Below this share of the volume that its axes could span, 32-bit floats cannot invert a matrix.
 const MIN_VOLUME = 2 ** -23;
@@ -16,6 +16,10 @@ const FAULTS = {
     fix: "Ask for the BLAS's address again after compacting, copying or recreating it. Give unused instances address 0.",
   },
   notBlas: { rule: "stale-blas", fix: "Point the instance at a bottom-level structure." },
+  unbuilt: {
+    rule: "stale-blas",
+    fix: "Build the BLAS, and wait for that, before the TLAS. Until then, give the instance address 0.",
+  },
   destroyed: {
     rule: "stale-blas",
     fix: "Rebuild the TLAS without the BLAS, and let the GPU finish with the old one, before destroying the BLAS.",
@@ -48,6 +52,15 @@ function transformFault({ transform: m, mask }: Instances, instance: number): Fa
   return Math.abs(determinant(m, at)) <= MIN_VOLUME * volume ? "collapsed" : undefined;
 }
 
+/** Only a capture of API calls can tell. */
+function neverBuilt(capture: Capture): Set<StructureIndex> {
+  const { structures, builds } = capture;
+  if (!builds.some(({ scratch }) => scratch) || lacksBuilds(capture)) return new Set();
+  const unbuilt = new Set([...structures.keys()].filter((index) => !structures[index].omittedBuilds));
+  for (const { structure } of builds) unbuilt.delete(structure);
+  return unbuilt;
+}
+
 class VersionCheck {
   readonly #capture: Capture;
   readonly #tlasBuild: BuildIndex;
@@ -55,8 +68,15 @@ class VersionCheck {
   /** The last dispatch that traced this version, or -1. */
   readonly #lastDispatch: number;
   readonly #knowsAllTargets: boolean;
+  readonly #unbuilt: ReadonlySet<StructureIndex>;
 
-  constructor(capture: Capture, tlasBuild: BuildIndex, instances: Instances) {
+  constructor(
+    capture: Capture,
+    tlasBuild: BuildIndex,
+    instances: Instances,
+    unbuilt: ReadonlySet<StructureIndex>,
+  ) {
+    this.#unbuilt = unbuilt;
     this.#capture = capture;
     this.#tlasBuild = tlasBuild;
     this.#instances = instances;
@@ -91,6 +111,7 @@ class VersionCheck {
     const target = structures[this.#instances.blas[instance]];
     if (!target) return this.#knowsAllTargets ? "unknownAddress" : undefined;
     if (target.type !== "blas") return "notBlas";
+    if (this.#knowsAllTargets && this.#unbuilt.has(this.#instances.blas[instance])) return "unbuilt";
     const { destroyedAt = Number.POSITIVE_INFINITY } = target;
     return destroyedAt < dispatches[this.#lastDispatch]?.sequence ? "destroyed" : undefined;
   }
@@ -102,6 +123,7 @@ class VersionCheck {
     return {
       unknownAddress: `points to ${target}, where ${absence}`,
       notBlas: `points to ${target}, which is a TLAS`,
+      unbuilt: `points to ${target}, which was created but never built`,
       destroyed: `points to ${target}, which was destroyed before dispatch ${this.#lastDispatch} traced it`,
       notFinite: `(${target}) has a transform with an infinite or NaN element`,
       collapsed: `(${target}) has a transform that cannot be inverted`,
@@ -137,9 +159,10 @@ class VersionCheck {
 /** One finding per TLAS and kind of fault, from the first version that has it. */
 export async function instanceFindings(capture: Capture): Promise<UnnamedFinding[]> {
   const findings = new Map<string, UnnamedFinding>();
+  const unbuilt = neverBuilt(capture);
   for (const [build, { structure }] of capture.builds.entries()) {
     if (capture.structures[structure].type !== "tlas" || hasUnreadInstances(capture, build)) continue;
-    const check = new VersionCheck(capture, build, await capture.readInstances(build));
+    const check = new VersionCheck(capture, build, await capture.readInstances(build), unbuilt);
     for (const [fault, finding] of check.findings()) {
       if (!findings.has(`${structure} ${fault}`)) findings.set(`${structure} ${fault}`, finding);
     }

@@ -49,6 +49,7 @@ class LinkCutter {
 function cutInScene(tables: CaptureTables, cut: LinkCutter): void {
   const { builds, dispatches, pipelines, timeline } = tables;
   const isQueue = below(timeline.queues.length);
+  const isMicromap = (structure: number): boolean => tables.structures[structure]?.type === "micromap";
   for (const [index, build] of builds.entries()) {
     // Links that only lead backwards cannot form a cycle.
     const isForerunner = (other: BuildIndex): boolean =>
@@ -57,6 +58,8 @@ function cutInScene(tables: CaptureTables, cut: LinkCutter): void {
     cut.one(build, "source", isForerunner);
     cut.list(build, "missingBarrierAfter", below(index));
     cut.one(build, "queue", isQueue);
+    for (const race of build.memoryRaces ?? []) cut.one(race, "build", below(index));
+    for (const geometry of build.geometries) cut.one(geometry, "micromap", isMicromap);
   }
   const isTlas = (build: BuildIndex): boolean =>
     build < builds.length && typeOfBuild(tables, build) === "tlas";

@@ -19,7 +19,14 @@ import type {
   SourceLocation,
 } from "../../model/pipelines.ts";
 import { ACTIVITY_COUNT, type DispatchClock, type TimeSum } from "../../model/shader-times.ts";
-import type { Build, BuildCounts, GeometryInfo, GeometryLayout, Structure } from "../../model/structures.ts";
+import type {
+  Build,
+  BuildCounts,
+  GeometryInfo,
+  GeometryLayout,
+  MemoryRace,
+  Structure,
+} from "../../model/structures.ts";
 import type { ClockCalibration, PipelineBind, Queue, Span, Submit, Timeline } from "../../model/timeline.ts";
 import type { Warning } from "../../model/warnings.ts";
 import { device, positive, rayTotalFields, shapeOf, size3, u32, whole } from "../schema.ts";
@@ -66,7 +73,7 @@ const origin = shapeOf<Origin>()({
 });
 
 const structure = shapeOf<Structure>()({
-  type: v.picklist(["blas", "tlas"]),
+  type: v.picklist(["blas", "tlas", "micromap"]),
   address: maybe.u64,
   sizeBytes: maybe.whole,
   name: maybe.text,
@@ -91,7 +98,15 @@ const geometryInfo = shapeOf<GeometryInfo>()({
   kind: v.picklist(["triangles", "aabbs"]),
   flags: u32,
   primitiveCount: whole,
+  name: maybe.text,
+  micromap: maybe.whole,
   layout: v.optional(geometryLayout),
+});
+
+const memoryRace = shapeOf<MemoryRace>()({
+  memory: v.picklist(["scratch", "storage", "inputs"]),
+  writer: v.picklist(["build", "transfer"]),
+  build: maybe.whole,
 });
 
 const build = shapeOf<Build>()({
@@ -116,6 +131,7 @@ const build = shapeOf<Build>()({
   scratch: v.optional(v.object({ address: u64, sizeBytes: whole })),
   instanceAddress: maybe.u64,
   missingBarrierAfter: maybe.wholes,
+  memoryRaces: v.optional(v.array(memoryRace)),
 });
 
 const stepTotals = shapeOf<StepTotals>()({

@@ -83,9 +83,10 @@ export async function writeRayscope(capture: Capture, sink: ByteSink): Promise<v
   const writer = await RayscopeWriter.create(sink);
   const written = new Set<bigint>();
   for (const [index, { contentHash, hasTree }] of capture.builds.entries()) {
-    if (typeOfBuild(capture, index) === "tlas") {
+    const type = typeOfBuild(capture, index);
+    if (type === "tlas") {
       writer.writeInstances(index, await capture.readInstances(index));
-    } else if (!written.has(contentHash)) {
+    } else if (type === "blas" && !written.has(contentHash)) {
       written.add(contentHash);
       writer.writeGeometry(contentHash, await capture.readGeometry(index));
     }

@@ -8,14 +8,16 @@ export const PipelineType = { graphics: 0, compute: 1, rayTracing: 2 } as const;
 /** How a descriptor set number is bound. */
 export const SetSource = { none: 0, set: 1, push: 2, buffer: 3 } as const;
 
-/** How the size of a launch is given. */
-export const Launch = { direct: 0, indirect: 1, indirectWithTables: 2 } as const;
+/** How the size of a launch is given. It is `unknown` where generated commands choose their pipelines too. */
+export const Launch = { direct: 0, indirect: 1, indirectWithTables: 2, unknown: 3 } as const;
 
 /** A program that never closes its labels loses the oldest. */
 export const MAX_LABEL_DEPTH = 64;
 
 /** Bytes that the layer's copies will have filled. It is empty where there was nothing to copy, or no memory. */
 export const Region = record("Region", { offset: size, sizeBytes: size });
+
+export const AddressRange = record("AddressRange", { address: u64, sizeBytes: size });
 
 /** A binding that can hold acceleration structures. */
 export const DescriptorBinding = record("DescriptorBinding", { binding: u32, count: u32 });
@@ -30,8 +32,15 @@ export const GeometrySource = record("GeometrySource", {
   strideBytes: size,
   /** Boxes, instances, or the vertices from `firstVertex` on. */
   data: Region,
-  /** By a micromap or by motion. */
+  /** The debug name of its buffer. */
+  name: text,
+  /** Its instances were gathered from an array of pointers. */
+  hasPointers: flag,
+  /** By motion, or anything else but an opacity micromap. */
   extended: flag,
+  /** Special indices need no micromap, so its handle may still be 0. */
+  hasMicromap: flag,
+  micromap: u64,
   vertexFormat: u32,
   maxVertex: u32,
   firstVertex: u32,
@@ -49,6 +58,7 @@ export const GeometrySource = record("GeometrySource", {
 export const BuildSource = record("BuildSource", {
   structureType: u32,
   flags: u32,
+  isUpdate: flag,
   updateFrom: u64,
   target: u64,
   requiredBytes: size,
@@ -91,6 +101,8 @@ export const Command = new Union("Command", {
   labelEnd: { time: timestamp },
   /** One of the program's, as its two stage masks. */
   barrier: { sourceMask: u64, targetMask: u64 },
+  /** One of the program's, into a buffer that builds may read. */
+  transfer: { written: AddressRange },
   bindPipeline: { bindPoint: u32, pipeline: u64 },
   pushStructures: { bindPoint: u32, set: u32, layout: list(DescriptorBinding), write: StructureWrite },
   stackSize: { stackBytes: u32 },
@@ -130,7 +142,14 @@ export const Command = new Union("Command", {
     inBuffers: list(record("BufferBinding", { set: u32, binding: u32, descriptors: Region })),
   },
   /** Ends a dispatch that may trace. */
-  tracing: { rayCounter: Region, indirectArguments: Region, tables: list(TableSource) },
+  tracing: {
+    rayCounter: Region,
+    indirectArguments: Region,
+    /** Generated commands have arguments for each sequence, and may have a count of those that ran. */
+    sequenceStrideBytes: u32,
+    sequenceCount: Region,
+    tables: list(TableSource),
+  },
 });
 
 export type CommandNamed<Type = string> = MessageOf<typeof Command, Type>;

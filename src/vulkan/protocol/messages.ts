@@ -19,7 +19,7 @@ import {
   u64,
 } from "../../model/wire.ts";
 import { TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
-import { DescriptorBinding, StructureWrite } from "./commands.ts";
+import { AddressRange, DescriptorBinding, StructureWrite } from "./commands.ts";
 
 export const PROTOCOL_VERSION = 2;
 
@@ -82,7 +82,6 @@ export const Message = new Union("Message", {
     /** The stages with subgroup ballots, as `VkShaderStageFlags`. */
     subgroupStages: u32,
     controlAddress: u64,
-    extensions: list(text),
     queues: list(QueueFacts),
   },
   /** A `LayerWarning`. */
@@ -97,10 +96,16 @@ export const Message = new Union("Message", {
     vulkanType: u32,
     allocationId: size,
     allocationBytes: size,
+    /** 0 where several could be meant. */
+    buffer: u64,
   },
   /** For a structure whose address the layer was not allowed to ask for when it was created. */
   structureAddress: { handle: u64, address: u64 },
   structureDestroyed: { handle: u64 },
+  /** A buffer for structures in which none has been created yet. */
+  bareStorage: { buffer: u64, range: AddressRange },
+  storageDestroyed: { buffer: u64 },
+  storageFreed: { allocationId: size },
 
   /** The host keeps the code only where it `concernsRays`. */
   moduleCreated: { handle: u64, concernsRays: flag, code: blob },
@@ -226,6 +231,11 @@ export const LayerWarning = {
   timesDropped: 10,
   pictureUnreadable: 11,
   pictureFailed: 12,
+  unknownBuild: 13,
+  nvStructure: 14,
+  clusterBuild: 15,
+  partitionedBuild: 16,
+  descriptorHeap: 17,
 } as const;
 
 /** The variables through which the host configures the layer. */

@@ -4,6 +4,11 @@ import type { WarningLog } from "../../model/warnings.ts";
 import { LayerWarning } from "./messages.ts";
 import { LinkFailure } from "./shared-file.ts";
 
+const unrecorded = (extension: string, what: string): [string, string] => [
+  "extension-unrecorded",
+  `The program uses ${extension}; ${what} are not recorded.`,
+];
+
 const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
   [LayerWarning.outOfMemory]: [
     "gpu-memory",
@@ -53,6 +58,20 @@ const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
     "times-dropped",
     "The frames before the trigger had too many commands to keep, so the oldest have no times. Lower --timing-frames.",
   ],
+  [LayerWarning.unknownBuild]: [
+    "structure-unknown",
+    "A kind of structure that is newer than the layer was built, and is left out. Update rayscope.",
+  ],
+  [LayerWarning.nvStructure]: unrecorded(
+    "VK_NV_ray_tracing",
+    "structures and pipelines made through its own commands",
+  ),
+  [LayerWarning.clusterBuild]: unrecorded("VK_NV_cluster_acceleration_structure", "cluster structures"),
+  [LayerWarning.partitionedBuild]: unrecorded(
+    "VK_NV_partitioned_acceleration_structure",
+    "partitioned structures",
+  ),
+  [LayerWarning.descriptorHeap]: unrecorded("VK_EXT_descriptor_heap", "the contents of descriptor heaps"),
 };
 
 const LINK_FAILURES: Record<number, string> = {
@@ -71,25 +90,4 @@ export function describeLinkFailure(failure: number): string | undefined {
 
 export function addLayerWarning(warnings: WarningLog, warning: number): void {
   warnings.add(...LAYER_WARNINGS[warning]);
-}
-
-const UNRECORDED_EXTENSIONS: Record<string, string> = {
-  VK_NV_ray_tracing: "structures and pipelines made through its own commands",
-  VK_NV_ray_tracing_motion_blur: "motion in structures and rays",
-  VK_EXT_opacity_micromap: "opacity micromaps",
-  VK_KHR_opacity_micromap: "opacity micromaps",
-  VK_NV_displacement_micromap: "displacement micromaps",
-  VK_NV_cluster_acceleration_structure: "cluster structures",
-  VK_NV_partitioned_acceleration_structure: "partitioned structures",
-  VK_NV_ray_tracing_linear_swept_spheres: "spheres and swept spheres",
-  VK_EXT_device_generated_commands: "dispatches that the GPU generates",
-  VK_NV_device_generated_commands_compute: "dispatches that the GPU generates",
-  VK_EXT_descriptor_heap: "the contents of descriptor heaps",
-};
-
-export function warnOfExtensions(warnings: WarningLog, extensions: readonly string[]): void {
-  for (const name of extensions) {
-    const what = UNRECORDED_EXTENSIONS[name];
-    if (what) warnings.add("extension-unrecorded", `The program enables ${name}; ${what} are not recorded.`);
-  }
 }

@@ -1,4 +1,10 @@
-import { type BindingTable, type Dispatch, FOREIGN_RECORD, NULL_RECORD } from "../../model/dispatches.ts";
+import {
+  type BindingTable,
+  type Dispatch,
+  FOREIGN_RECORD,
+  isWholeTable,
+  NULL_RECORD,
+} from "../../model/dispatches.ts";
 import { bytesKey, type Readback } from "../protocol/readback.ts";
 import type { TableSource } from "../state/operations.ts";
 import type { LivePipeline } from "../state/pipelines.ts";
@@ -6,9 +12,10 @@ import type { SilentOutcomes } from "./token-context.ts";
 
 const MAX_DATA_BYTES = 64 << 20;
 
-export function recordCount({ address, sizeBytes, strideBytes }: Omit<BindingTable, "groups">): number {
-  if (address === 0n || sizeBytes === 0) return 0;
-  return strideBytes === 0 ? 1 : Math.ceil(sizeBytes / strideBytes);
+/** Padding at the end, which has no room for a handle, is no record. */
+export function recordCount({ address, sizeBytes, strideBytes }: BindingTable, handleBytes: number): number {
+  if (address === 0n || sizeBytes < handleBytes) return 0;
+  return strideBytes === 0 ? 1 : Math.floor((sizeBytes - handleBytes) / strideBytes) + 1;
 }
 
 /** Tells which shader group each record of a table names. */
@@ -21,8 +28,8 @@ export function decodeTable(
   const { address, sizeBytes, strideBytes } = source;
   const table = { address, sizeBytes, strideBytes };
   const bytes = readback.bytes(source.records);
-  const count = recordCount(table);
-  if (!pipeline || (count > 0 && bytes.length < (count - 1) * strideBytes + handleBytes)) return table;
+  const count = recordCount({ ...table, sizeBytes: bytes.length }, handleBytes);
+  if (!pipeline || (count === 0 && recordCount(table, handleBytes) > 0)) return table;
   const distinct = new Set<string>();
   const dataBytes = Math.max(0, (strideBytes || bytes.length) - handleBytes);
   const data = count * dataBytes <= MAX_DATA_BYTES ? new Uint8Array(count * dataBytes) : undefined;
@@ -54,9 +61,10 @@ export function silentOutcomes(
     return (
       group !== undefined &&
       group.type !== "general" &&
-      (group.closestHit === undefined || records(group.closestHit))
+      (group.closestHit === undefined ? !pipeline.lacksCode : records(group.closestHit))
     );
   };
-  const everyHitReports = hit?.groups !== undefined && hit.groups.length > 0 && hit.groups.every(reportsHit);
+  const everyHitReports =
+    hit?.groups !== undefined && hit.groups.length > 0 && isWholeTable(hit) && hit.groups.every(reportsHit);
   return { missReports, hasOneMiss: miss.strideBytes === 0, everyHitReports };
 }

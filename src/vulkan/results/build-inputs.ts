@@ -1,18 +1,22 @@
 // Turns the bytes that the layer copied at a build into geometry and instances.
 
 import { sumOf } from "../../model/collections.ts";
+import { hex64 } from "../../model/common.ts";
 import { type AabbGeometry, allocateInstances, type TriangleGeometry } from "../../model/structures.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { ValueOf } from "../../model/wire.ts";
 import type { Deferred, GeometryInputs, InstanceInputs } from "../../recorder/build-content.ts";
 import type { GeometrySource } from "../protocol/commands.ts";
 import { Readback } from "../protocol/readback.ts";
+import type { StructureTable } from "../state/structures.ts";
+import type { Use } from "./build-order.ts";
+import { readInstance } from "./instance-layouts.ts";
 import { MISSING_INDEX, renumber, type UsedVertices } from "./used-vertices.ts";
 import { type VertexFormat, vertexFormat } from "./vertex-formats.ts";
 
 const GeometryType = { triangles: 0, aabbs: 1, instances: 2 } as const;
 const INDEX_BITS: Record<number, 16 | 32 | undefined> = { 0: 16, 1: 32 };
-const INSTANCE_BYTES = 64;
+const POINTER_BYTES = 8;
 const BOX_BYTES = 24;
 const TRANSFORM_FLOATS = 12;
 
@@ -23,6 +27,37 @@ export interface CopiedInputs {
   geometries: Source[];
   /** The layer sends these only once it knows that a capture may need them. */
   bytes?: Uint8Array;
+}
+
+/** The memory that a build is sure to read. Other attributes may lie between its items. */
+export function inputUses({ geometries }: CopiedInputs): Use[] {
+  const items = (
+    address: bigint,
+    count: number,
+    strideBytes: number,
+    minOverlapBytes = strideBytes,
+  ): Use[] =>
+    address && count * strideBytes > 0
+      ? [{ memory: "inputs", address, sizeBytes: count * strideBytes, minOverlapBytes }]
+      : [];
+  return geometries.flatMap((source) => {
+    const { geometryType, address, primitiveCount: count, strideBytes, firstVertex, maxVertex } = source;
+    if (geometryType !== GeometryType.triangles)
+      return items(address, count, source.hasPointers ? POINTER_BYTES : strideBytes);
+    const indexBytes = (INDEX_BITS[source.indexType] ?? 0) / 8;
+    const first = address + BigInt(firstVertex * strideBytes);
+    // Which vertices the indices name is not known yet, so only a write to all that they could name counts.
+    const reach = Math.max(1, maxVertex + 1 - firstVertex);
+    return count === 0
+      ? []
+      : [
+          ...(indexBytes
+            ? items(first, reach, strideBytes, reach * strideBytes)
+            : items(first, count * 3, strideBytes)),
+          ...items(source.indexAddress, count * 3, indexBytes),
+          ...items(source.transformAddress, TRANSFORM_FLOATS, Float32Array.BYTES_PER_ELEMENT),
+        ];
+  });
 }
 
 /** How many whole items lie in a view. */
@@ -64,8 +99,19 @@ export function tlasInputs(
   copied: CopiedInputs,
   warnings: WarningLog,
   structure: Named,
+  structures: StructureTable,
 ): Deferred<InstanceInputs> {
-  return defer(copied, warnings, structure, (decoder) => decoder.instances(copied.geometries[0]));
+  return defer(copied, warnings, structure, (decoder) => {
+    const instances = decoder.instances(copied.geometries[0]);
+    const unseen = structures.findUnseen(instances.blasAddress);
+    if (unseen) {
+      warnings.add(
+        "structure-unknown",
+        `An instance points to ${hex64(unseen)}, in a buffer for structures where none was seen to be created. Unless an extension made one there, create and build the BLAS first.`,
+      );
+    }
+    return instances;
+  });
 }
 
 /** Decodes the inputs of one build. What could not be copied becomes inactive primitives, and a warning. */
@@ -83,14 +129,19 @@ class InputDecoder {
   }
 
   geometry(source: Source): GeometryInputs {
-    if (source.geometryType === GeometryType.triangles) return this.#triangles(source);
+    const name = source.name || undefined;
+    if (source.geometryType === GeometryType.triangles) return { ...this.#triangles(source), name };
     if (source.geometryType !== GeometryType.aabbs) {
       this.#warnings.add(
         "geometry-unrecorded",
         `A geometry of ${this.#title} is of a kind that is not recorded.`,
       );
     }
-    return { ...this.#boxes(source), layout: { address: source.address, strideBytes: source.strideBytes } };
+    return {
+      ...this.#boxes(source),
+      name,
+      layout: { address: source.address, strideBytes: source.strideBytes },
+    };
   }
 
   instances(source: Source | undefined): InstanceInputs {
@@ -98,20 +149,18 @@ class InputDecoder {
     const instances = allocateInstances(source.primitiveCount);
     const view = this.#bytes.view(source.data);
     const count = this.#available(
-      itemsIn(view, INSTANCE_BYTES, INSTANCE_BYTES),
+      itemsIn(view, source.strideBytes, source.strideBytes),
       instances.count,
       "instances",
     );
-    for (let index = 0, at = 0; index < count; index++, at += INSTANCE_BYTES) {
-      for (let cell = 0; cell < TRANSFORM_FLOATS; cell++) {
-        instances.transform[index * TRANSFORM_FLOATS + cell] = view.getFloat32(at + cell * 4, true);
-      }
-      instances.customIndex[index] = view.getUint32(at + 48, true) & 0xffffff;
-      instances.mask[index] = view.getUint8(at + 51);
-      instances.sbtOffset[index] = view.getUint32(at + 52, true) & 0xffffff;
-      instances.flags[index] = view.getUint8(at + 55);
-      instances.blasAddress[index] = view.getBigUint64(at + 56, true);
-    }
+    let moves = false;
+    for (let index = 0; index < count; index++)
+      moves = readInstance(view, source.strideBytes, index, instances) || moves;
+    if (moves)
+      this.#warnings.add(
+        "motion-unrecorded",
+        `The instances of ${this.#title} are recorded as they stand at time 0.`,
+      );
     return instances;
   }
 
@@ -146,9 +195,14 @@ class InputDecoder {
     if (source.extended) {
       this.#warnings.add(
         "geometry-unrecorded",
-        `The micromap or motion of ${this.#title} is not recorded; replay sees plain triangles.`,
+        `The motion or displacement of ${this.#title} is not recorded; replay sees plain triangles.`,
       );
     }
+    if (source.hasMicromap)
+      this.#warnings.add(
+        "micromap-content",
+        "What opacity micromaps hold is not recorded; replay sees plain triangles.",
+      );
     if (!format)
       this.#warnings.add(
         "geometry-unrecorded",

@@ -1,8 +1,9 @@
-// Which structure builds of a submit its later commands are sure to wait for. Only execution order is followed,
+// Which builds and transfers of a submit its later commands are sure to wait for. Only execution order is followed,
 // by kind of work, and every doubt counts as a wait: what this finds is a race for certain.
 
 import type { PipelineKind } from "../../model/pipelines.ts";
-import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
+import type { RecordedRace, RecordedStructure } from "../../recorder/structure-tracker.ts";
+import { type MemoryRange, PendingWrites } from "./pending-writes.ts";
 
 export type Work = PipelineKind | "build" | "other";
 
@@ -30,40 +31,93 @@ function workIn(mask: bigint, everything: bigint): Work[] {
   return ALL_WORK.filter((work) => mask & STAGES[work]);
 }
 
-export class BuildOrder {
-  /** Build and copy commands are numbered from 1. */
-  #latest = 0;
-  readonly #writtenBy = new Map<RecordedStructure, number>();
-  readonly #awaitedUpTo: Record<Work, number> = {
+/** The commands of one kind of work, numbered from 1, and how far each kind has waited for them. */
+class Progress {
+  latest = 0;
+  readonly awaitedUpTo: Record<Work, number> = {
     build: 0,
     "ray-tracing": 0,
     compute: 0,
     graphics: 0,
     other: 0,
   };
+  readonly #own: Work;
+
+  constructor(own: Work) {
+    this.#own = own;
+  }
+
+  noteBarrier(sources: Work[], targets: Work[]): void {
+    const finished = sources.map((work) => (work === this.#own ? this.latest : this.awaitedUpTo[work]));
+    for (const work of targets) this.awaitedUpTo[work] = Math.max(this.awaitedUpTo[work], ...finished);
+  }
+}
+
+/** What one build or copy writes. */
+export interface Write {
+  structure: RecordedStructure;
+  scratch?: MemoryRange;
+}
+
+/** Memory that a build is sure to read or write if another's write covers `minOverlapBytes` of it. */
+export interface Use extends MemoryRange {
+  memory: RecordedRace["memory"];
+  minOverlapBytes: number;
+}
+
+/** A structure's address need not be the start of its storage, so its first byte alone is certain. */
+export const storageOf = ({ address = 0n }: RecordedStructure): MemoryRange => ({ address, sizeBytes: 1 });
+
+export class BuildOrder {
+  readonly #builds = new Progress("build");
+  readonly #transfers = new Progress("other");
+  readonly #writtenBy = new Map<RecordedStructure, number>();
+  readonly #buildWrites = new PendingWrites<RecordedStructure>();
+  readonly #transferWrites = new PendingWrites<undefined>();
 
   /** Call it after asking about the command's own reads. */
-  noteWrites(structures: RecordedStructure[]): void {
-    this.#latest++;
-    for (const structure of structures) this.#writtenBy.set(structure, this.#latest);
+  noteWrites(writes: Write[]): void {
+    const command = ++this.#builds.latest;
+    for (const { structure, scratch } of writes) {
+      this.#writtenBy.set(structure, command);
+      this.#buildWrites.add(command, storageOf(structure), structure);
+      if (scratch) this.#buildWrites.add(command, scratch, structure);
+    }
+  }
+
+  noteTransfer(written: MemoryRange): void {
+    this.#transferWrites.add(++this.#transfers.latest, written, undefined);
   }
 
   noteBarrier(sourceMask: bigint, targetMask: bigint): void {
-    const finished = workIn(sourceMask, BOTTOM_OF_PIPE).map((work) =>
-      work === "build" ? this.#latest : this.#awaitedUpTo[work],
-    );
-    for (const work of workIn(targetMask, TOP_OF_PIPE))
-      this.#awaitedUpTo[work] = Math.max(this.#awaitedUpTo[work], ...finished);
+    const [sources, targets] = [workIn(sourceMask, BOTTOM_OF_PIPE), workIn(targetMask, TOP_OF_PIPE)];
+    for (const progress of [this.#builds, this.#transfers]) progress.noteBarrier(sources, targets);
+    this.#buildWrites.finish(this.#builds.awaitedUpTo.build);
+    this.#transferWrites.finish(this.#transfers.awaitedUpTo.build);
   }
 
   /** The structures whose latest builds such work, recorded now, does not wait for. */
   unawaited(work: Work): RecordedStructure[] {
-    if (this.#awaitedUpTo[work] === this.#latest) return [];
+    if (this.#builds.awaitedUpTo[work] === this.#builds.latest) return [];
     return [...this.#writtenBy.keys()].filter((structure) => this.racesWith(work, structure));
   }
 
   /** Whether such work, recorded now, may start before the structure's latest build has finished. */
   racesWith(work: Work, structure: RecordedStructure | undefined): structure is RecordedStructure {
-    return structure !== undefined && (this.#writtenBy.get(structure) ?? 0) > this.#awaitedUpTo[work];
+    return structure !== undefined && (this.#writtenBy.get(structure) ?? 0) > this.#builds.awaitedUpTo[work];
+  }
+
+  /** The earlier writes to its memory that a build, recorded now, does not wait for: one for each kind of memory. */
+  memoryRaces(uses: () => Use[]): RecordedRace[] {
+    if (this.#buildWrites.isEmpty && this.#transferWrites.isEmpty) return [];
+    const races = new Map<Use["memory"], RecordedRace>();
+    for (const { memory, minOverlapBytes, ...range } of uses()) {
+      if (races.has(memory)) continue;
+      const build = this.#buildWrites.find(range, minOverlapBytes);
+      if (build) races.set(memory, { memory, writer: "build", structure: build.owner });
+      else if (this.#transferWrites.find(range, minOverlapBytes))
+        races.set(memory, { memory, writer: "transfer" });
+    }
+    return [...races.values()];
   }
 }

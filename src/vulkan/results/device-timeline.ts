@@ -4,7 +4,6 @@ import type { DispatchIndex } from "../../model/common.ts";
 import { Stage, Tracepoint } from "../../model/timeline.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
 import { Readback, type Region } from "../protocol/readback.ts";
-import { ticksToNs } from "../state/device-facts.ts";
 import { type BuildOperation, type DispatchOperation, readTimedOperations } from "../state/operations.ts";
 import type { ExecutionContext } from "./context.ts";
 import { commandArguments } from "./launches.ts";
@@ -94,7 +93,7 @@ export class DeviceTimeline {
     const readback = new Readback(times.readback);
     const timeNs = (region: Region): bigint | undefined => {
       const ticks = readback.queryResult(region);
-      return ticks === undefined ? undefined : ticksToNs(facts, ticks);
+      return ticks === undefined ? undefined : facts.clock.toNs(ticks, cpuNs);
     };
     const dispatchIndices = this.#dispatchIndices.get(id) ?? [];
     this.#dispatchIndices.delete(id);
@@ -167,8 +166,9 @@ function dispatchSpan(operation: DispatchOperation, readback: Readback): SpanDet
 
 function changeSpan(operation: BuildOperation | { type: "copy" }, batch: number): SpanDetails {
   if (operation.type === "copy") return { stage: Stage.build, name: Tracepoint.copy, batch };
-  const tlasCount = operation.builds.filter((build) => build.type === "tlas").length;
-  const args = { n_tlas: tlasCount, n_blas: operation.builds.length - tlasCount };
+  const count = (type: string): number => operation.builds.filter((build) => build.type === type).length;
+  const micromaps = count("micromap") > 0 && { n_micromap: count("micromap") };
+  const args = { n_tlas: count("tlas"), n_blas: count("blas"), ...micromaps };
   // Drivers that build with shaders compile them for the first build.
   return { stage: Stage.build, name: Tracepoint.build, args, batch, firstUse: batch === 0 || undefined };
 }

@@ -1,7 +1,7 @@
 // Feeds the builds and dispatches of one finished submit to the recorder.
 
 import type { DispatchIndex, QueueIndex, Size3 } from "../../model/common.ts";
-import { type Dispatch, launchCount } from "../../model/dispatches.ts";
+import { type Dispatch, isWholeTable, launchCount } from "../../model/dispatches.ts";
 import type { DispatchClock } from "../../model/shader-times.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
 import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
@@ -37,6 +37,15 @@ const COLD_FRAME =
 
 const COUNTER_WRAPPED =
   "One submit traced more than 4 billion rays, so its later rays replaced earlier ones. Capture with a larger --scale.";
+
+const LAUNCH_UNKNOWN =
+  "The size or the pipeline of an indirect or generated launch could not be read, so its rays are left out. Use no execution sets for a capture.";
+
+const SEQUENCES_MIXED =
+  "One call generated several traces. They are one dispatch here, and rays of equal launches may have each other's outcomes. Generate one trace a call for a capture.";
+
+const TABLE_UNREAD =
+  "Not all records of a binding table were read: it runs past its buffer, or is larger than 16 MiB (3.8 MiB if the GPU names it).";
 
 const NO_CLOCK =
   "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";
@@ -82,6 +91,9 @@ export class Execution {
         case "barrier":
           this.#order.noteBarrier(operation.sourceMask, operation.targetMask);
           break;
+        case "transfer":
+          this.#order.noteTransfer(operation.written);
+          break;
         case "dispatch":
           if (operation.tracing && this.#result.recorded)
             this.dispatchIndices.push(this.#recordRays(operation)?.index);
@@ -111,10 +123,7 @@ export class Execution {
 
     const command = commandArguments(operation, this.#readback);
     if (!command) {
-      warnings.add(
-        "launch-unknown",
-        "The size of an indirect launch could not be read, so its rays are left out.",
-      );
+      if (traced > 0 || operation.kind === "ray-tracing") warnings.add("launch-unknown", LAUNCH_UNKNOWN);
       return undefined;
     }
     const size = launchSize(operation, command.size);
@@ -122,6 +131,8 @@ export class Execution {
     const counts = launchCount(size) > 0 && (operation.kind === "ray-tracing" || traced > 0);
     if (!counts || !this.#submit.wants(operation)) return undefined;
     const rays = this.#beginDispatch(operation, size, command.tables);
+    if (operation.kind === "ray-tracing" && (command.sequenceCount ?? 1) > 1)
+      warnings.add("sequences-mixed", SEQUENCES_MIXED);
     if (clock) rays.dispatch.clock = clock;
     else if (!this.#context.facts.hasShaderClock) warnings.add("no-shader-clock", NO_CLOCK);
     if (operation.isFirstUse) warnings.add("cold-frame", COLD_FRAME);
@@ -164,9 +175,11 @@ export class Execution {
         ]),
       );
       description.bindingTables = tables;
+      if (pipeline && !Object.values(tables).every(isWholeTable))
+        recorder.warnings.add("table-unread", TABLE_UNREAD);
       description.shaderCounts = pipeline && {
-        hitRecords: recordCount(tables.hit),
-        missRecords: recordCount(tables.miss),
+        hitRecords: recordCount(tables.hit, handleSizeBytes),
+        missRecords: recordCount(tables.miss, handleSizeBytes),
         shaders: pipeline.stages.length,
       };
       if (launchCount(size) > this.#submit.slotCapacity) {

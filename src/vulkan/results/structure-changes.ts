@@ -3,9 +3,16 @@
 import type { BuildContext, RecordedStructure } from "../../recorder/structure-tracker.ts";
 import type { Readback } from "../protocol/readback.ts";
 import type { BuildOperation, BuildSource, CopyOperation } from "../state/operations.ts";
-import { blasInputs, tlasInputs } from "./build-inputs.ts";
-import type { BuildOrder } from "./build-order.ts";
+import { blasInputs, inputUses, tlasInputs } from "./build-inputs.ts";
+import { type BuildOrder, storageOf, type Use, type Write } from "./build-order.ts";
 import type { ExecutionContext } from "./context.ts";
+import type { MemoryRange } from "./pending-writes.ts";
+
+const written = (memory: Use["memory"], range: MemoryRange): Use => ({
+  ...range,
+  memory,
+  minOverlapBytes: 1,
+});
 
 export class StructureChanges {
   readonly #context: ExecutionContext;
@@ -29,15 +36,16 @@ export class StructureChanges {
     if (source && target) {
       const queried = this.#readback.queryResult(compactedSize);
       const compactedBytes = queried === undefined ? undefined : Number(queried);
-      const written = structures.write(target, compact ? compactedBytes : source.sizeBytes);
-      const missingBarrierAfter = this.#unawaited(source);
-      recorder.copyStructure(source, written, { ...where, compact, missingBarrierAfter });
-      this.#order.noteWrites([written]);
+      const structure = structures.write(target, compact ? compactedBytes : structures.extentOf(from));
+      const missingBarrierAfter = this.#unawaited([source]);
+      const memoryRaces = this.#order.memoryRaces(() => [written("storage", storageOf(structure))]);
+      recorder.copyStructure(source, structure, { ...where, compact, missingBarrierAfter, memoryRaces });
+      this.#order.noteWrites([{ structure }]);
     } else if (target) structures.clear(target);
   }
 
-  #build(source: BuildSource, where: BuildContext): RecordedStructure | undefined {
-    const { type, target, flags, requiredBytes, scratch, inputs } = source;
+  #build(source: BuildSource, where: BuildContext): Write | undefined {
+    const { type, target, flags, isUpdate, requiredBytes, scratch, inputs } = source;
     const { recorder, structures } = this.#context;
     if (!target) {
       recorder.warnings.add(
@@ -46,23 +54,46 @@ export class StructureChanges {
       );
       return undefined;
     }
-    const structure = structures.write(target, requiredBytes);
     const updateFrom = structures.source(source.updateFrom);
-    const missingBarrierAfter = this.#unawaited(updateFrom);
-    const options = { flags, requiredBytes, scratch, updateFrom, missingBarrierAfter, ...where };
-    if (type === "blas") {
-      recorder.buildBlas(structure, blasInputs(inputs, recorder.warnings, structure), options);
+    const structure = structures.write(
+      target,
+      isUpdate ? structures.extentOf(source.updateFrom) : requiredBytes,
+    );
+    const micromaps = source.micromaps?.map((place) => structures.source(place));
+    const missingBarrierAfter = this.#unawaited([updateFrom, ...new Set(micromaps)]);
+    const memoryRaces = this.#order.memoryRaces(() => [
+      written("scratch", scratch),
+      ...(updateFrom === structure ? [] : [written("storage", storageOf(structure))]),
+      ...inputUses(inputs),
+    ]);
+    const options = {
+      flags,
+      requiredBytes,
+      scratch,
+      isUpdate,
+      updateFrom,
+      missingBarrierAfter,
+      memoryRaces,
+      ...where,
+    };
+    if (type === "micromap") {
+      recorder.buildMicromap(structure, options);
+    } else if (type === "blas") {
+      recorder.buildBlas(structure, blasInputs(inputs, recorder.warnings, structure), {
+        ...options,
+        micromaps,
+      });
     } else {
-      recorder.buildTlas(structure, tlasInputs(inputs, recorder.warnings, structure), {
+      recorder.buildTlas(structure, tlasInputs(inputs, recorder.warnings, structure, structures), {
         ...options,
         instanceAddress: inputs.geometries[0]?.address,
         stillBuilding: this.#order.unawaited("build"),
       });
     }
-    return structure;
+    return { structure, scratch };
   }
 
-  #unawaited(input: RecordedStructure | undefined): RecordedStructure[] {
-    return this.#order.racesWith("build", input) ? [input] : [];
+  #unawaited(inputs: (RecordedStructure | undefined)[]): RecordedStructure[] {
+    return inputs.filter((input) => this.#order.racesWith("build", input));
   }
 }

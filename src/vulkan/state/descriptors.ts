@@ -2,11 +2,23 @@ import type { ValueOf } from "../../model/wire.ts";
 import type { CommandNamed, DescriptorBinding, StructureWrite } from "../protocol/commands.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
+import type { StructurePlace, StructureTable } from "./structures.ts";
 
-/** Structure handles by binding, then by array element. */
-export type SetContents = Map<number, bigint[]>;
+/** By binding, then by array element. A descriptor goes on naming what was written, whatever gets its handle later. */
+export type SetContents = Map<number, (StructurePlace | undefined)[]>;
 
-type Write = ValueOf<typeof StructureWrite>;
+interface Write {
+  binding: number;
+  element: number;
+  structures: (StructurePlace | undefined)[];
+}
+
+function resolve(
+  { binding, element, handles }: ValueOf<typeof StructureWrite>,
+  table: StructureTable,
+): Write {
+  return { binding, element, structures: handles.map((handle) => table.get(handle)) };
+}
 
 /** The bindings of a set that can hold structures, in rising order. */
 type SetLayout = ValueOf<typeof DescriptorBinding>[];
@@ -37,17 +49,21 @@ function* placesFrom(
   }
 }
 
-function write(layout: SetLayout, contents: SetContents, { binding, element, handles }: Write): void {
+function write(layout: SetLayout, contents: SetContents, { binding, element, structures }: Write): void {
   let next = 0;
-  for (const [target, at] of placesFrom(layout, binding, element, handles.length)) {
+  for (const [target, at] of placesFrom(layout, binding, element, structures.length)) {
     const elements = contents.get(target) ?? [];
-    elements[at] = handles[next++];
+    elements[at] = structures[next++];
     contents.set(target, elements);
   }
 }
 
-export function applyPush(push: CommandNamed<"pushStructures">, contents: SetContents): void {
-  write(inOrder(push.layout), contents, push.write);
+export function applyPush(
+  push: CommandNamed<"pushStructures">,
+  contents: SetContents,
+  table: StructureTable,
+): void {
+  write(inOrder(push.layout), contents, resolve(push.write, table));
 }
 
 /** Which acceleration structures a device's descriptors name. */
@@ -73,8 +89,8 @@ export class DescriptorTable {
     this.#setsByPool.delete(pool);
   }
 
-  onWrite({ set, write }: MessageNamed<"descriptorWrite">): void {
-    this.#write(set, write);
+  onWrite({ set, write }: MessageNamed<"descriptorWrite">, table: StructureTable): void {
+    this.#write(set, resolve(write, table));
   }
 
   onCopy(copy: MessageNamed<"descriptorCopy">): void {
@@ -82,8 +98,8 @@ export class DescriptorTable {
     const source = this.#sets.get(copy.source);
     if (!source) return;
     const places = [...placesFrom(source.layout, sourceBinding, sourceElement, count)];
-    const handles = places.map(([from, at]) => source.contents.get(from)?.[at] ?? 0n);
-    this.#write(target, { binding, element, handles });
+    const structures = places.map(([from, at]) => source.contents.get(from)?.[at]);
+    this.#write(target, { binding, element, structures });
   }
 
   onEncoded({ address, descriptor }: MessageNamed<"descriptorEncoded">): void {

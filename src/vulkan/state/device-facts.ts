@@ -1,5 +1,6 @@
 import type { Device, DeviceLimits } from "../../model/capture.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
+import { GpuClock } from "./gpu-clock.ts";
 
 export interface QueueFacts {
   handle: bigint;
@@ -10,14 +11,12 @@ export interface QueueFacts {
 /** What the layer says of a device when the program creates it. */
 export interface DeviceFacts extends Omit<MessageNamed<"device">, "queues"> {
   device: Device & { limits: DeviceLimits };
-  /** `nsPerTick` in fixed point. */
-  tickPeriod: bigint;
+  clock: GpuClock;
   queues: QueueFacts[];
 }
 
 const GRAPHICS_QUEUE = 0x1;
 const COMPUTE_QUEUE = 0x2;
-const PERIOD_FRACTION_BITS = 32n;
 
 export function deviceFacts(message: MessageNamed<"device">): DeviceFacts {
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
@@ -26,15 +25,10 @@ export function deviceFacts(message: MessageNamed<"device">): DeviceFacts {
     // Timed shaders hang NVIDIA's driver.
     hasShaderClock: message.hasShaderClock && vendorId !== 0x10de,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
-    tickPeriod: BigInt(Math.round(message.nsPerTick * 2 ** Number(PERIOD_FRACTION_BITS))),
+    clock: new GpuClock(message.nsPerTick, Math.min(...message.queues.map((it) => it.timestampBits || 64))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {
       const kind = flags & GRAPHICS_QUEUE ? "graphics" : flags & COMPUTE_QUEUE ? "compute" : "transfer";
       return { handle, kind, timestampBits };
     }),
   };
-}
-
-/** Exact for clocks far beyond what a number holds. */
-export function ticksToNs({ tickPeriod }: DeviceFacts, ticks: bigint): bigint {
-  return (ticks * tickPeriod) >> PERIOD_FRACTION_BITS;
 }

@@ -35,16 +35,19 @@ interface Timed {
 export interface BuildSource {
   type: StructureType;
   flags: number;
+  isUpdate: boolean;
   updateFrom?: StructurePlace;
   target?: StructurePlace;
   requiredBytes: number;
   scratch: { address: bigint; sizeBytes: number };
   inputs: CopiedInputs;
+  /** For each geometry, if any has one. */
+  micromaps?: (StructurePlace | undefined)[];
 }
 
 /** What the descriptors of a dispatch name. */
 export interface Bindings {
-  sets: (Map<number, (StructurePlace | undefined)[]> | undefined)[];
+  sets: (SetContents | undefined)[];
   inBuffers: { set: number; binding: number; descriptors: Region }[];
 }
 
@@ -73,6 +76,8 @@ export interface DispatchOperation extends Timed {
   tracing?: {
     rayCounter: Region;
     indirectArguments: Region;
+    sequenceStrideBytes: number;
+    sequenceCount: Region;
     tables: TableSource[];
     /** A render pass has one for each change between its draws. */
     bindings: Bindings[];
@@ -101,6 +106,7 @@ export type Operation =
   | { type: "overwrite"; target?: StructurePlace }
   | { type: "barrier"; sourceMask: bigint; targetMask: bigint }
   | ({ type: "dispatchRun"; count: number; pipeline?: LivePipeline } & Timed)
+  | CommandNamed<"transfer">
   | { type: "firstBind"; pipeline: LivePipeline }
   | { type: "bind"; kind: PipelineKind; pipeline: LivePipeline }
   | { type: "queueLabel"; labels: Labels; continues: boolean }
@@ -124,8 +130,10 @@ interface BufferState {
   stackBytes?: number;
 }
 
+const STRUCTURE_TYPES = ["tlas", "blas"] as const;
+
 const UNUSED_BY_RESULTS = Command.numbersOf("bindPipeline", "bufferBegin", "bufferEnd");
-const UNUSED_BY_TIMES = Command.numbersOf("barrier", "pushStructures", "firstBind", "overwrite");
+const UNUSED_BY_TIMES = Command.numbersOf("barrier", "transfer", "pushStructures", "firstBind", "overwrite");
 const UNUSED_WITHOUT_BINDS = new Set([...UNUSED_BY_TIMES, ...Command.numbersOf("bindPipeline")]);
 
 /** Call it at the submit. */
@@ -218,6 +226,7 @@ class OperationReader {
         this.#updateLabels();
         return { type: "close", scope: "label", time: output.timestamp(command.time) };
       case "barrier":
+      case "transfer":
         return command;
       case "bindPipeline": {
         const pipeline = this.#pipeline(command.pipeline);
@@ -225,7 +234,8 @@ class OperationReader {
       }
       case "pushStructures":
         state.pushed[command.bindPoint][command.set] ??= new Map();
-        applyPush(command, state.pushed[command.bindPoint][command.set]);
+        if (this.#tables.structures)
+          applyPush(command, state.pushed[command.bindPoint][command.set], this.#tables.structures);
         return undefined;
       case "stackSize":
         state.stackBytes = command.stackBytes;
@@ -286,9 +296,12 @@ class OperationReader {
   }
 
   #build(build: CommandNamed<"build">["builds"][number]): BuildSource {
+    const hasMicromaps = build.geometries.some(({ micromap }) => micromap);
     return {
-      type: build.structureType === 0 ? "tlas" : "blas",
+      type: STRUCTURE_TYPES[build.structureType] ?? "micromap",
       flags: build.flags,
+      isUpdate: build.isUpdate,
+      micromaps: hasMicromaps ? build.geometries.map(({ micromap }) => this.#structure(micromap)) : undefined,
       updateFrom: this.#structure(build.updateFrom),
       target: this.#structure(build.target),
       requiredBytes: build.requiredBytes,
@@ -334,7 +347,10 @@ class OperationReader {
         return (
           contents &&
           new Map(
-            [...contents].map(([binding, handles]) => [binding, handles.map((it) => this.#structure(it))]),
+            [...contents].map(([binding, places]) => [
+              binding,
+              places.map((it) => (it?.handleCount ? it : undefined)),
+            ]),
           )
         );
       }),
@@ -342,12 +358,20 @@ class OperationReader {
     });
   }
 
-  #addTracing({ rayCounter, indirectArguments, tables }: CommandNamed<"tracing">): void {
+  #addTracing({
+    rayCounter,
+    indirectArguments,
+    sequenceStrideBytes,
+    sequenceCount,
+    tables,
+  }: CommandNamed<"tracing">): void {
     if (!this.#dispatch) return;
     const state = this.#state;
     this.#dispatch.tracing = {
       rayCounter: state.output.locate(rayCounter),
       indirectArguments: state.output.locate(indirectArguments),
+      sequenceStrideBytes,
+      sequenceCount: state.output.locate(sequenceCount),
       tables: tables.map((table, index) => ({
         ...table,
         kind: BINDING_TABLE_KINDS[index],

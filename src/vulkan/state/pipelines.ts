@@ -43,6 +43,8 @@ export interface LivePipeline {
   groupByHandle: Map<string, number>;
   /** False where the driver refused the instrumented shaders, and runs the program's own. */
   instrumented: boolean;
+  /** Some of its shaders came as binaries, and so no hit group beside them was given a closest-hit shader. */
+  lacksCode: boolean;
   /** For when it is first bound. */
   pendingWarnings: Warning[];
   /** What the recorder has of it. A library has none. */
@@ -65,6 +67,7 @@ function link(pipeline: LivePipeline, library: LivePipeline): void {
       if (group[shader] !== undefined) moved[shader] = group[shader] + pipeline.stages.length;
     pipeline.groups.push(moved);
   }
+  pipeline.lacksCode ||= library.lacksCode;
   for (const warning of library.pendingWarnings) pipeline.pendingWarnings.push(warning);
   for (const entry of library.stages) pipeline.stages.push({ ...entry, stage: { ...entry.stage } });
 }
@@ -124,6 +127,7 @@ export class PipelineTable {
       groupByHandle: new Map(),
       stages: stages.map(({ stage }) => ({ stage, records: false })),
       instrumented: true,
+      lacksCode: stages.some((stage) => stage.lacksCode),
       pendingWarnings: [],
     };
     for (const library of libraries) if (library) link(pipeline, library);
@@ -159,9 +163,11 @@ export class PipelineTable {
       traces: pipeline.stages.some((stage) => stage.records),
       workgroupSize: [...(pipeline.stages[0]?.stage.traits?.workgroupSize ?? [1, 1, 1])],
       replacements: changes.map((change) => change?.replacement ?? NO_CODE),
-      addedClosestHit: lacksClosestHit
-        ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit"))
-        : NO_CODE,
+      // There must be as many binaries as the program's own stages call for (VUID 09603).
+      addedClosestHit:
+        lacksClosestHit && !lacksCode
+          ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit"))
+          : NO_CODE,
       groupCount: pipeline.flags & LIBRARY ? 0 : pipeline.groups.length,
       stackQuestions: [...stackQuestions(pipeline).values()].map(([group, shader]) => ({ group, shader })),
     };

@@ -1,4 +1,4 @@
-// The loader's protocol, and the extensions and features that the mock claims on lavapipe's behalf.
+// The loader's protocol, and the extensions, features and limits that the mock claims on lavapipe's behalf.
 #include "mock.h"
 
 #include <stddef.h>
@@ -17,7 +17,7 @@ static const VkExtensionProperties EXTENSIONS[] = {
 };
 
 #define FEATURE(type, Features, member)                                                                      \
-  {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type, offsetof(VkPhysicalDevice##Features, member)}
+  { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type, offsetof(VkPhysicalDevice##Features, member) }
 
 static const struct {
   VkStructureType type;
@@ -49,6 +49,27 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const c
   if (list) memcpy(list + *count, EXTENSIONS, sizeof EXTENSIONS);
   *count += COUNT(EXTENSIONS);
   return result;
+}
+
+// Less than the smallest ray buffer that the layer would choose by itself.
+enum { MAX_BUFFER_BYTES = 48 << 20 };
+
+static void GetPhysicalDeviceProperties2(VkPhysicalDevice gpu, VkPhysicalDeviceProperties2 *properties) {
+  INSTANCE(GetPhysicalDeviceProperties2)(gpu, properties);
+  VkPhysicalDeviceMaintenance4Properties *buffers =
+      find(properties->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+  if (buffers) buffers->maxBufferSize = MAX_BUFFER_BYTES;
+}
+
+static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkBuffer *buffer) {
+  if (info->size > MAX_BUFFER_BYTES) abort();
+  return DEVICE(CreateBuffer)(device, info, allocator, buffer);
+}
+
+// Lavapipe does not know the mock's objects.
+static VkResult SetDebugUtilsObjectNameEXT(void) {
+  return VK_SUCCESS;
 }
 
 static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
@@ -94,6 +115,9 @@ static PFN_vkVoidFunction find_hook(const char *name) {
                              HOOK(GetDeviceProcAddr),
                              HOOK(CreateInstance),
                              HOOK(CreateDevice),
+                             HOOK(CreateBuffer),
+                             HOOK(GetPhysicalDeviceProperties2),
+                             HOOK(SetDebugUtilsObjectNameEXT),
                              HOOK(EnumerateDeviceExtensionProperties),
                              {0}};
   const Hook *const tables[] = {own, build_hooks, pipeline_hooks, queue_hooks};

@@ -1,4 +1,5 @@
 // - The creation of a ray tracing pipeline is deferred until a thread joins it.
+// - One that comes with binaries must have one for each stage.
 // - Shaders may declare the capability RayTracingNV, whose instructions lavapipe knows.
 // - A ray generation shader with hit objects or motion, which lavapipe does not know, does nothing.
 // - Compute pipelines can be made from module identifiers, and saved as binaries.
@@ -122,6 +123,8 @@ static VkResult CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperatio
                                              VkPipelineCache cache, uint32_t count,
                                              const VkRayTracingPipelineCreateInfoKHR *infos,
                                              const VkAllocationCallbacks *allocator, VkPipeline *pipelines) {
+  const VkPipelineBinaryInfoKHR *binaries = find(infos->pNext, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
+  if (binaries && binaries->binaryCount != infos->stageCount) abort();
   if (!operation)
     return DEVICE(CreateRayTracingPipelinesKHR)(device, operation, cache, count, infos, allocator, pipelines);
   deferred.infos = infos;

@@ -8,7 +8,7 @@
 // Makes work in a stage wait for the builds so far.
 typedef void Wait(Zoo *zoo, VkCommandBuffer commands, VkPipelineStageFlags stage);
 
-static const VkMemoryBarrier MEMORY = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, WRITE, READ};
+static const VkMemoryBarrier MEMORY = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, WRITE, READ | WRITE};
 
 static void by_barrier(Zoo *zoo, VkCommandBuffer commands, VkPipelineStageFlags stage) {
   (void)zoo;
@@ -91,10 +91,75 @@ static void wrong_stage(Zoo *zoo) {
   build_and_trace(zoo, by_barrier2, by_wrong_stage);
 }
 
+static void shared_scratch(Zoo *zoo, Wait *between) {
+  Structure second = zoo->scenes[B].tlas;
+  second.scratch = zoo->scenes[A].tlas.scratch;
+  scene_move(&zoo->scenes[A], 5);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  build_alone(zoo, commands, &zoo->scenes[A].tlas);
+  between(zoo, commands, BUILD_STAGE);
+  zoo_build(zoo, commands, &second);
+  zoo_trace(zoo, commands, A);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void scratch_two_calls(Zoo *zoo) {
+  shared_scratch(zoo, by_wrong_stage);
+}
+
+static void scratch_reused(Zoo *zoo) {
+  shared_scratch(zoo, by_barrier);
+}
+
+static void built_twice(Zoo *zoo) {
+  Structure again = zoo->scenes[A].tlas;
+  again.scratch = zoo->scenes[B].tlas.scratch;
+  scene_move(&zoo->scenes[A], 5);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  build_alone(zoo, commands, &zoo->scenes[A].tlas);
+  zoo_build(zoo, commands, &again);
+  zoo_trace(zoo, commands, A);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void upload_instance(Zoo *zoo, VkCommandBuffer commands, uint32_t index) {
+  VkAccelerationStructureInstanceKHR instance = wall_instance(&zoo->wall, index, 5);
+  vkCmdUpdateBuffer(commands, zoo->scenes[A].instances.handle, index * sizeof instance, sizeof instance,
+                    &instance);
+}
+
+// The build reads the first two instances. Nothing waits for the last upload.
+static void upload_and_build(Zoo *zoo, uint32_t last) {
+  const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_TRANSFER_WRITE_BIT,
+                                  VK_ACCESS_SHADER_READ_BIT};
+  VkCommandBuffer commands = zoo_begin(zoo);
+  for (uint32_t index = 0; index < MAX_INSTANCES; index++)
+    if (index != last) upload_instance(zoo, commands, index);
+  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, BUILD_STAGE, 0, 1, &memory, 0, NULL, 0,
+                       NULL);
+  upload_instance(zoo, commands, last);
+  zoo_build(zoo, commands, &zoo->scenes[A].tlas);
+  zoo_trace(zoo, commands, A);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void upload_awaited(Zoo *zoo) {
+  upload_and_build(zoo, 2);
+}
+
+static void upload_unawaited(Zoo *zoo) {
+  upload_and_build(zoo, 1);
+}
+
 const Case barrier_cases[] = {
     {"narrow-barriers", .run = narrow_barriers},
     {"events", .run = events},
     {"no-barrier", .run = no_barrier},
     {"wrong-stage", .run = wrong_stage},
+    {"scratch-two-calls", .run = scratch_two_calls},
+    {"scratch-reused", .run = scratch_reused},
+    {"built-twice", .run = built_twice},
+    {"upload-awaited", .run = upload_awaited},
+    {"upload-unawaited", .run = upload_unawaited},
     {0},
 };

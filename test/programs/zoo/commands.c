@@ -44,18 +44,15 @@ static void trace_indirect(Zoo *zoo) {
   Buffer written;
   VkCommandBuffer commands = begin_indirect(zoo, sizes, sizeof sizes, &written);
   for (uint32_t i = 0; i < COUNT(sizes); i++) {
-    EXT(&zoo->gpu, vkCmdTraceRaysIndirectKHR)(commands, &table->raygen, &table->miss, &table->hit,
-                                              &table->callable, written.address + i * sizeof *sizes);
+    EXT(&zoo->gpu, vkCmdTraceRaysIndirectKHR)
+    (commands, &table->raygen, &table->miss, &table->hit, &table->callable,
+     written.address + i * sizeof *sizes);
   }
   run_indirect(zoo, commands, &written);
 }
 
 static void trace_indirect2(Zoo *zoo) {
-  VkStridedDeviceAddressRegionKHR raygen = zoo->table.raygen, miss = zoo->table.miss, hit = zoo->table.hit;
-  VkTraceRaysIndirectCommand2KHR arguments = {
-      raygen.deviceAddress, raygen.size,       miss.deviceAddress, miss.size,
-      miss.stride,          hit.deviceAddress, hit.size,           hit.stride,
-      .width = 7,           .height = 5,       .depth = 3};
+  VkTraceRaysIndirectCommand2KHR arguments = trace_command(zoo, (VkExtent3D){7, 5, 3});
   Buffer written;
   VkCommandBuffer commands = begin_indirect(zoo, &arguments, sizeof arguments, &written);
   EXT(&zoo->gpu, vkCmdTraceRaysIndirect2KHR)(commands, written.address);
@@ -141,16 +138,12 @@ static void rebuilt_between(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
-static VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR indirect2_features = {
-    STYPE(PHYSICAL_DEVICE_RAY_TRACING_MAINTENANCE_1_FEATURES_KHR),
-    .rayTracingPipelineTraceRaysIndirect2 = VK_TRUE};
-
 const Case command_cases[] = {
     {"query-indirect", query_indirect, .tracer = BY_QUERY},
     {"query-base", query_base, .tracer = BY_QUERY},
     {"trace-indirect", trace_indirect, .tracer = BY_PIPELINE},
     {"trace-indirect2", trace_indirect2, BY_PIPELINE,
-     .extensions = {VK_KHR_RAY_TRACING_MAINTENANCE_1_EXTENSION_NAME}, .features = &indirect2_features},
+     .extensions = {VK_KHR_RAY_TRACING_MAINTENANCE_1_EXTENSION_NAME}, .features = &maintenance_features},
     {"empty-launch", .run = empty_launch},
     {"secondary", .run = secondary},
     {"secondary-twice", .run = secondary_twice},

@@ -308,6 +308,25 @@ static void two_pipelines_in_pass(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
+// A menu, whose resumed passes trace nothing, and then a frame that does.
+static void menu_first(Zoo *zoo) {
+  enum { MENU_FRAMES = 20 };
+  Target target = create_target(zoo, false);
+  Swapchain swapchain = swapchain_create(&zoo->gpu, AREA.extent);
+  for (uint32_t frame = 0; frame <= MENU_FRAMES; frame++) {
+    VkCommandBuffer commands = commands_begin(&zoo->gpu);
+    for (uint32_t part = 0; part < 2; part++) {
+      begin_rendering(&target, commands, part ? VK_RENDERING_RESUMING_BIT : VK_RENDERING_SUSPENDING_BIT);
+      vkCmdEndRendering(commands);
+    }
+    full_barrier(commands);
+    if (frame == MENU_FRAMES) render(&target, commands, B);
+    commands_run(&zoo->gpu, commands);
+    swapchain_present(&zoo->gpu, &swapchain, &zoo->results);
+  }
+  swapchain_destroy(&zoo->gpu, &swapchain);
+}
+
 const Case pass_cases[] = {
     {"render-pass", render_pass, BY_QUERY, .own_pipeline = true},
     {"dynamic-rendering", dynamic_rendering, BY_QUERY, .own_pipeline = true},
@@ -321,5 +340,6 @@ const Case pass_cases[] = {
     {"rebound-in-pass", rebound_in_pass, BY_QUERY, .own_pipeline = true},
     {"two-pipelines-in-pass", two_pipelines_in_pass, BY_QUERY, .own_pipeline = true},
     {"vertex-query", vertex_query, BY_QUERY, .own_pipeline = true},
+    {"menu-first", menu_first, BY_QUERY, .own_pipeline = true, .presents = true},
     {0},
 };

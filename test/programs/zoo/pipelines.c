@@ -189,6 +189,25 @@ static void slang(Zoo *zoo) {
   foreign(zoo, &slang_query_spvasm, &slang_pipeline_spvasm);
 }
 
+// The mock refuses binaries that do not match the stages, and the hit group has no closest-hit shader.
+static void tracing_binaries(Zoo *zoo) {
+  PipelineParts parts = pipeline_parts_create(&zoo->gpu, USUAL_GROUPS, GROUP_COUNT);
+  VkRayTracingPipelineCreateInfoKHR info = pipeline_info(&parts, zoo->layout, 1);
+  parts.groups[HIT_GROUP].closestHitShader = VK_SHADER_UNUSED_KHR;
+  info.stageCount--;
+  info.pNext = &(VkPipelineBinaryInfoKHR){STYPE(PIPELINE_BINARY_INFO_KHR), .binaryCount = 2,
+                                          .pPipelineBinaries = (VkPipelineBinaryKHR[2]){0}};
+  OWN(zoo, vkDestroyPipeline, ray_tracing_pipeline_from(&zoo->gpu, &info));
+  pipeline_parts_destroy(&zoo->gpu, &parts);
+  zoo_trace_now(zoo, B);
+}
+
+// The pipeline skips triangles, which does not bind a query that skips boxes.
+static void skip_flags(Zoo *zoo) {
+  zoo_use_groups(zoo, (ShaderGroup[]){{.general = &skip_boxes_rgen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
+  zoo_trace_now(zoo, B);
+}
+
 // Saves the first pipeline as a program would for its next run, and makes a second from what was saved.
 static void binaries(Zoo *zoo) {
   const Gpu *gpu = &zoo->gpu;
@@ -249,5 +268,8 @@ const Case pipeline_cases[] = {
     {"binaries", binaries, BY_QUERY, .own_pipeline = true,
      .extensions = {VK_KHR_PIPELINE_BINARY_EXTENSION_NAME, VK_KHR_MAINTENANCE_5_EXTENSION_NAME},
      .features = &binary_features},
+    {"tracing-binaries", tracing_binaries, .tracer = BY_PIPELINE},
+    {"skip-flags", skip_flags, BY_PIPELINE, .own_pipeline = true, .queries = true,
+     .pipeline_flags = VK_PIPELINE_CREATE_RAY_TRACING_SKIP_TRIANGLES_BIT_KHR},
     {0},
 };

@@ -33,12 +33,24 @@ static Structure place(Zoo *zoo, Create *create, const Buffer *heap, VkDeviceSiz
   return blas;
 }
 
+static Buffer create_heap(Zoo *zoo) {
+  return zoo_own_buffer(zoo, buffer_create(&zoo->gpu, "heap", HEAP_BYTES,
+                                           VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR,
+                                           IN_DEVICE_MEMORY));
+}
+
+static void compact(Zoo *zoo, VkCommandBuffer commands, const Structure *source, const Structure *target) {
+  VkCopyAccelerationStructureInfoKHR info = {STYPE(COPY_ACCELERATION_STRUCTURE_INFO_KHR),
+                                             .src = source->handle, .dst = target->handle,
+                                             .mode = VK_COPY_ACCELERATION_STRUCTURE_MODE_COMPACT_KHR};
+  EXT(&zoo->gpu, vkCmdCopyAccelerationStructureKHR)(commands, &info);
+  full_barrier(commands);
+}
+
 // "heir" is built over the start of "evicted", whose handle stays. "tight" is a compacted copy, far from
 // both.
 static void fill_heap(Zoo *zoo, Create *create) {
-  Buffer heap = zoo_own_buffer(zoo, buffer_create(&zoo->gpu, "heap", HEAP_BYTES,
-                                                  VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR,
-                                                  IN_DEVICE_MEMORY));
+  Buffer heap = create_heap(zoo);
   Geometry walls[MAX_GEOMETRIES];
   for (uint32_t i = 0; i < COUNT(walls); i++)
     walls[i] = (Geometry){zoo->wall.geometries[0], zoo->wall.ranges[0]};
@@ -46,12 +58,8 @@ static void fill_heap(Zoo *zoo, Create *create) {
   Structure evicted = place(zoo, create, &heap, STRUCTURE_ALIGNMENT, zoo->wall, "evicted");
   Structure heir = place(zoo, create, &heap, 0, large, "heir");
   Structure tight = place(zoo, create, &heap, HEAP_BYTES / 2, zoo->wall, "tight");
-  VkCopyAccelerationStructureInfoKHR compaction = {STYPE(COPY_ACCELERATION_STRUCTURE_INFO_KHR),
-                                                   .src = zoo->wall.handle, .dst = tight.handle,
-                                                   .mode = VK_COPY_ACCELERATION_STRUCTURE_MODE_COMPACT_KHR};
   VkCommandBuffer commands = zoo_begin(zoo);
-  EXT(&zoo->gpu, vkCmdCopyAccelerationStructureKHR)(commands, &compaction);
-  full_barrier(commands);
+  compact(zoo, commands, &zoo->wall, &tight);
   zoo_build(zoo, commands, &evicted);
   zoo_build(zoo, commands, &heir);
   trace_over(zoo, commands, (const Structure *[]){&tight, &zoo->wall, &zoo->wall});
@@ -60,6 +68,26 @@ static void fill_heap(Zoo *zoo, Create *create) {
 
 static void generic_structures(Zoo *zoo) {
   fill_heap(zoo, in_buffer);
+}
+
+// "neighbour" lies where a fresh build of "skinned" would reach, as the mock asks for twice what lavapipe
+// needs. Nothing uses "released", whose handle stays.
+static void refit_compacted(Zoo *zoo) {
+  Buffer heap = create_heap(zoo);
+  Geometry wall = {zoo->wall.geometries[0], zoo->wall.ranges[0]};
+  Structure full = structure_create(&zoo->gpu, "full", ALLOW_UPDATE | ALLOW_COMPACTION, &wall, 1);
+  Structure skinned = place(zoo, in_buffer, &heap, 0, full, "skinned");
+  Structure neighbour = place(zoo, in_buffer, &heap, align_up(full.storage.size / 2, STRUCTURE_ALIGNMENT),
+                              zoo->wall, "neighbour");
+  Structure released = place(zoo, in_buffer, &heap, HEAP_BYTES / 2, zoo->wall, "released");
+  VkCommandBuffer commands = zoo_begin(zoo);
+  zoo_build(zoo, commands, &full);
+  compact(zoo, commands, &full, &skinned);
+  compact(zoo, commands, &zoo->wall, &neighbour);
+  compact(zoo, commands, &zoo->wall, &released);
+  structures_build(&zoo->gpu, commands, &skinned, 1, MODE_UPDATE);
+  trace_over(zoo, commands, (const Structure *[]){&neighbour, &skinned, &zoo->wall});
+  structure_destroy(&zoo->gpu, &full);
 }
 
 static void address_commands(Zoo *zoo) {
@@ -77,5 +105,6 @@ static void address_commands(Zoo *zoo) {
 const Case translation_cases[] = {
     {"generic-structures", .run = generic_structures},
     {"address-commands", address_commands, BY_QUERY, .extensions = {"VK_KHR_device_address_commands"}},
+    {"refit-compacted", .run = refit_compacted},
     {0},
 };

@@ -50,10 +50,6 @@ static void shader_object(Zoo *zoo) {
   commands_run(gpu, commands);
 }
 
-static void one_trace(Zoo *zoo) {
-  zoo_trace_now(zoo, B);
-}
-
 static void indirect_build(Zoo *zoo) {
   const Gpu *gpu = &zoo->gpu;
   Structure blas = build_second_wall(zoo, "replaced");
@@ -83,22 +79,6 @@ static void host_build(Zoo *zoo) {
   zoo_trace_now(zoo, B);
 }
 
-// The special index stands for a micromap that is opaque all over.
-static void micromap(Zoo *zoo) {
-  const int32_t index = VK_OPACITY_MICROMAP_SPECIAL_INDEX_FULLY_OPAQUE_EXT;
-  VkAccelerationStructureTrianglesOpacityMicromapEXT opacity = {
-      STYPE(ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_EXT), .indexType = VK_INDEX_TYPE_UINT32,
-      .indexBuffer.deviceAddress = zoo_buffer(zoo, &index, sizeof index, BUILD_INPUT).address,
-      .indexStride = sizeof index};
-  Geometry geometry = {zoo->wall.geometries[0], zoo->wall.ranges[0]};
-  geometry.info.geometry.triangles.pNext = &opacity;
-  Structure blas = structure_create(&zoo->gpu, "leaf", 0, &geometry, 1);
-  VkCommandBuffer commands = zoo_begin(zoo);
-  zoo_build(zoo, commands, &blas);
-  trace_over(zoo, commands, (const Structure *[]){&zoo->wall, &blas, &zoo->wall});
-  structure_destroy(&zoo->gpu, &blas);
-}
-
 static void trace_first_with(Zoo *zoo, const Shader *raygen) {
   zoo_use_groups(zoo, (ShaderGroup[]){{.general = raygen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
   zoo_trace_now(zoo, A);
@@ -116,8 +96,6 @@ static void motion(Zoo *zoo) {
 
 static VkPhysicalDeviceShaderObjectFeaturesEXT object_features = {
     STYPE(PHYSICAL_DEVICE_SHADER_OBJECT_FEATURES_EXT), .shaderObject = VK_TRUE};
-static VkPhysicalDeviceOpacityMicromapFeaturesEXT micromap_features = {
-    STYPE(PHYSICAL_DEVICE_OPACITY_MICROMAP_FEATURES_EXT), .micromap = VK_TRUE};
 static VkPhysicalDeviceRayTracingInvocationReorderFeaturesNV reorder_features = {
     STYPE(PHYSICAL_DEVICE_RAY_TRACING_INVOCATION_REORDER_FEATURES_NV),
     .rayTracingInvocationReorder = VK_TRUE};
@@ -128,12 +106,8 @@ const Case unrecorded_cases[] = {
     {"deserialised", .run = deserialised},
     {"shader-object", shader_object, BY_QUERY, .extensions = {VK_EXT_SHADER_OBJECT_EXTENSION_NAME},
      .features = &object_features},
-    {"generated-commands", one_trace,
-     .extensions = {VK_EXT_DEVICE_GENERATED_COMMANDS_EXTENSION_NAME, VK_KHR_MAINTENANCE_5_EXTENSION_NAME}},
     {"indirect-build", indirect_build, .structures.accelerationStructureIndirectBuild = VK_TRUE},
     {"host-build", host_build, .structures.accelerationStructureHostCommands = VK_TRUE},
-    {"micromap", micromap, .extensions = {VK_EXT_OPACITY_MICROMAP_EXTENSION_NAME},
-     .features = &micromap_features},
     {"hit-objects", hit_objects, BY_PIPELINE, .own_pipeline = true,
      .extensions = {VK_NV_RAY_TRACING_INVOCATION_REORDER_EXTENSION_NAME}, .features = &reorder_features},
     {"motion", motion, BY_PIPELINE, .own_pipeline = true,

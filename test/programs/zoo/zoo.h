@@ -44,6 +44,7 @@ typedef struct {
 extern const Case barrier_cases[], binding_cases[], command_cases[], fault_cases[], frame_cases[];
 extern const Case pass_cases[], pipeline_cases[], queue_cases[], structure_cases[], translation_cases[],
     unrecorded_cases[];
+extern const Case extension_cases[], generated_cases[], lifetime_cases[], table_cases[];
 
 typedef struct {
   Structure tlas;
@@ -131,6 +132,13 @@ void trace_over(Zoo *zoo, VkCommandBuffer commands, const Structure *const blase
 Structure place_in(Zoo *zoo, const Structure *host, const Structure *model, VkDeviceSize size,
                    const char *name);
 Structure build_second_wall(Zoo *zoo, const char *name);
+
+// ---- tables.c
+
+extern VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR maintenance_features;
+// Shadow rays skip the closest-hit shader, so only the miss table can tell what they met.
+void use_shadow_pipeline(Zoo *zoo);
+VkTraceRaysIndirectCommand2KHR trace_command(const Zoo *zoo, VkExtent3D size);
 
 // ---- tracing.c
 

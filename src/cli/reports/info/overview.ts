@@ -15,6 +15,7 @@ function describeScene(summary: Summary): string | undefined {
     counted(summary.tlasCount, "TLAS", "TLASes"),
     counted(summary.instanceCount, "instance"),
     counted(summary.blasCount, "BLAS", "BLASes"),
+    ...(summary.micromapCount ? [counted(summary.micromapCount, "micromap")] : []),
     counted(summary.triangleCount, "triangle"),
     summary.aabbCount > 0 && counted(summary.aabbCount, "AABB"),
     optional(summary.structureBytes, formatBytes),

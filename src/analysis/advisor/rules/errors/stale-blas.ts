@@ -3,7 +3,7 @@ import { validatorFindings } from "../support/validation.ts";
 
 export const staleBlas: Rule = {
   id: "stale-blas",
-  summary: "An instance points to a freed or unknown address, or to a TLAS",
+  summary: "An instance points to a freed or unknown address, a TLAS or an unbuilt BLAS",
   needs: ["scene"],
   find: (context) => validatorFindings(context, "stale-blas"),
 };

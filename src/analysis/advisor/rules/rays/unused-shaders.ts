@@ -1,3 +1,4 @@
+import { isWholeTable } from "../../../../model/dispatches.ts";
 import { pipelineHints } from "../support/pipelines.ts";
 import type { Rule } from "../support/rule.ts";
 import { partOf } from "../support/wording.ts";
@@ -16,8 +17,7 @@ export const unusedShaders: Rule = {
         const tables = dispatches.flatMap((index) =>
           Object.values(context.capture.dispatches[index].bindingTables ?? {}),
         );
-        if (tables.length === 0 || tables.some((table) => table.sizeBytes > 0 && !table.groups))
-          return undefined;
+        if (tables.length === 0 || !tables.every(isWholeTable)) return undefined;
         // Equal groups may have equal handles, and then a record names the first of them.
         const keyOf = (group: number): string => JSON.stringify(groups[group]);
         const used = new Set(tables.flatMap((table) => table.groups ?? []).map(keyOf));

@@ -4,7 +4,7 @@ import type { BuildIndex, StructureIndex } from "../../../../model/common.ts";
 import type { Dispatch } from "../../../../model/dispatches.ts";
 import type { Pipeline } from "../../../../model/pipelines.ts";
 import { BuildHistory, residentBuilds, structureName } from "../../../../model/scene.ts";
-import type { Build, BuildCounts, Instances } from "../../../../model/structures.ts";
+import type { Build, BuildCounts, Instances, StructureType } from "../../../../model/structures.ts";
 import type { CaptureReplay } from "../../../../replay/index.ts";
 import { builtPrimitiveCount, hasBuildHistory } from "../../../statistics/build-history.ts";
 import type { Culprit, Vendor } from "../../findings.ts";
@@ -18,7 +18,7 @@ export const FRAMES_TO_PROVE_STATIC = 2;
 /** One version of a structure. */
 export interface Version extends Build {
   index: BuildIndex;
-  type: "blas" | "tlas";
+  type: StructureType;
   /** Triangles and boxes, or instances. */
   primitiveCount: number;
 }

@@ -3,7 +3,7 @@
 
 import { NONE } from "../../../../model/common.ts";
 import { type BindingTable, hitRecord } from "../../../../model/dispatches.ts";
-import { RayFlag } from "../../../../model/flags.ts";
+import { GeometryFlag, InstanceFlag, RayFlag } from "../../../../model/flags.ts";
 import { memoize } from "../../../../model/memoize.ts";
 import { Outcome, RayKind } from "../../../../model/rays.ts";
 import { lacksInputs } from "../../../validation/gaps.ts";
@@ -25,6 +25,13 @@ export function groupAt({ groups, strideBytes }: BindingTable, record: number): 
   return groups?.[strideBytes === 0 ? 0 : record];
 }
 
+function isOpaque(rayFlags: number, instanceFlags: number, geometryFlags: number): boolean {
+  if (rayFlags & (RayFlag.opaque | RayFlag.noOpaque)) return (rayFlags & RayFlag.opaque) !== 0;
+  if (instanceFlags & (InstanceFlag.forceOpaque | InstanceFlag.forceNoOpaque))
+    return (instanceFlags & InstanceFlag.forceOpaque) !== 0;
+  return (geometryFlags & GeometryFlag.opaque) !== 0;
+}
+
 async function findRecords(context: Context): Promise<ReachedRecord[]> {
   const reached: ReachedRecord[] = [];
   const seen = context.capture.dispatches.map(() => ({ hit: new Set<number>(), miss: new Set<number>() }));
@@ -34,7 +41,16 @@ async function findRecords(context: Context): Promise<ReachedRecord[]> {
     async onRays({ rays, results, captured }) {
       const tables = context.capture.dispatches[rays.dispatch].bindingTables;
       if (!tables || !captured) return;
-      const { sbtOffset } = await context.instances(captured.tlasBuild);
+      const { sbtOffset, flags, blas } = await context.instances(captured.tlasBuild);
+      const { sequence } = context.capture.dispatches[rays.dispatch];
+      // Traversal itself looks in the record for an any-hit or an intersection shader.
+      const hasCandidateShader = (row: number): boolean => {
+        const instance = results.instance[row];
+        const build = context.history.buildAt(blas[instance], sequence) ?? NONE;
+        const geometry = context.capture.builds[build]?.geometries[results.geometry[row]];
+        if (!geometry) return false;
+        return geometry.kind === "aabbs" || !isOpaque(rays.flags[row], flags[instance], geometry.flags);
+      };
       for (let row = 0; row < rays.count; row++) {
         const instance = results.instance[row];
         const kind = instance === NONE ? "miss" : "hit";
@@ -44,8 +60,9 @@ async function findRecords(context: Context): Promise<ReachedRecord[]> {
           rays.outcome[row] === (kind === "hit" ? Outcome.miss : Outcome.hit) ||
           // The ray may have ended on something that the replay does not have.
           (!isConfirmed && (isPartial || rays.instance[row] !== NONE));
-        const runsNoShader = kind === "hit" && rays.flags[row] & RayFlag.skipClosestHit;
-        if (rays.kind[row] !== RayKind.trace || isContradicted || runsNoShader) continue;
+        const readsRecord =
+          kind === "miss" || !(rays.flags[row] & RayFlag.skipClosestHit) || hasCandidateShader(row);
+        if (rays.kind[row] !== RayKind.trace || isContradicted || !readsRecord) continue;
         const record =
           kind === "hit"
             ? hitRecord(rays, row, sbtOffset[instance], results.geometry[row])

@@ -58,6 +58,7 @@ export function pipelineCulprit({ name, apiHash }: Pipeline): Culprit {
 const KIND_NAMES: Record<Culprit["kind"], [one: string, several: string]> = {
   blas: ["BLAS", "BLASes"],
   tlas: ["TLAS", "TLASes"],
+  micromap: ["micromap", "micromaps"],
   instance: ["BLAS", "BLASes"],
   dispatch: ["dispatch", "dispatches"],
   pipeline: ["pipeline", "pipelines"],
