@@ -114,10 +114,11 @@ static VKAPI_ATTR void VKAPI_CALL DestroyInstance(VkInstance handle, const VkAll
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handle, const char *name) {
   static const Hook lifetime_hooks[] = {HOOK(GetDeviceProcAddr), HOOK(DestroyDevice), {0}};
-  static const Hook *const tables[] = {
-      barrier_hooks,    binary_hooks,    binding_hooks,  buffer_hooks,    build_hooks,     command_hooks,
-      descriptor_hooks, device_hooks,    pipeline_hooks, queue_hooks,     recording_hooks, semaphore_hooks,
-      shader_hooks,     structure_hooks, label_hooks, picture_hooks,    generated_hooks, transfer_hooks,  unrecorded_hooks};
+  static const Hook *const tables[] = {barrier_hooks,   binary_hooks,    binding_hooks,    buffer_hooks,
+                                       build_hooks,     command_hooks,   descriptor_hooks, device_hooks,
+                                       pipeline_hooks,  queue_hooks,     recording_hooks,  semaphore_hooks,
+                                       shader_hooks,    structure_hooks, label_hooks,      picture_hooks,
+                                       generated_hooks, transfer_hooks,  unrecorded_hooks};
   Device *device = device_of(handle);
   PFN_vkVoidFunction next = device->vk.GetDeviceProcAddr(handle, name);
   PFN_vkVoidFunction hook = find_hook(lifetime_hooks, name);

@@ -92,9 +92,9 @@ static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
   bool may_trace = recording->state.points[PIPELINE_TYPE_COMPUTE].pipeline.traces ||
                    (command->launch == LAUNCH_UNKNOWN && recording->device->has_ray_queries);
   if (command->bind_point == PIPELINE_TYPE_COMPUTE && !may_trace) {
- open_dispatch_run(recording, command->end);
- return;
-}
+    open_dispatch_run(recording, command->end);
+    return;
+  }
   recording->state.summary.traces |= recording->state.active;
   count_launches(recording, command);
   note_tracing(recording, command, after);

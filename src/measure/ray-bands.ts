@@ -4,7 +4,7 @@ import type { Capture } from "../model/capture.ts";
 import { type DispatchIndex, NONE, type Size3 } from "../model/common.ts";
 import { type Dispatch, launchCount, sampledSize } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
-import { Outcome, type RayBatch } from "../model/rays.ts";
+import { Outcome, type RayBatch, RayKind } from "../model/rays.ts";
 import { formatCount } from "../model/units.ts";
 import { pipelineRayFlags } from "../replay/batches.ts";
 import {
@@ -106,7 +106,8 @@ async function visitValidRays(capture: Capture, index: DispatchIndex, visit: Ray
   for await (const rays of capture.readRays(index)) {
     for (let row = 0; row < rays.count; row++) {
       const slot = slots.get(rays.tlas[row]);
-      const flags = (rays.flags[row] | extraFlags) & OPTION_FLAGS_MASK;
+      const flags =
+        (rays.flags[row] | (rays.kind[row] === RayKind.query ? 0 : extraFlags)) & OPTION_FLAGS_MASK;
       if (
         slot === undefined ||
         !validFlags[flags] ||

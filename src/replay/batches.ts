@@ -2,9 +2,9 @@ import type { Capture } from "../model/capture.ts";
 import { groupBy } from "../model/collections.ts";
 import type { BuildIndex, DispatchIndex } from "../model/common.ts";
 import { PipelineFlag, RayFlag } from "../model/flags.ts";
-import { type RayBatch, selectRays } from "../model/rays.ts";
+import { type RayBatch, RayKind, selectRays } from "../model/rays.ts";
 
-/** The `RayFlag` bits that a dispatch's pipeline adds to its rays. */
+/** The `RayFlag` bits that a dispatch's pipeline adds to its trace calls. The queries in its shaders get none. */
 export function pipelineRayFlags(capture: Capture, dispatch: DispatchIndex): number {
   const { pipelineHash, kind } = capture.dispatches[dispatch];
   const flags =
@@ -15,20 +15,33 @@ export function pipelineRayFlags(capture: Capture, dispatch: DispatchIndex): num
   );
 }
 
-interface TlasPart {
+/** The same for one ray. */
+export function addedRayFlags(capture: Capture, rays: RayBatch, row: number): number {
+  return rays.kind[row] === RayKind.query ? 0 : pipelineRayFlags(capture, rays.dispatch);
+}
+
+/** Rays that name the same TLAS, and get the same flags from their pipeline. */
+export interface BatchPart {
   tlas: BuildIndex;
+  extraFlags: number;
   rays: RayBatch;
   /** Its rows in the batch; absent where it is the whole batch. */
   rows?: number[];
 }
 
-export function splitByTlas(batch: RayBatch): TlasPart[] {
-  const { count, tlas } = batch;
+export function splitBatch(capture: Capture, batch: RayBatch): BatchPart[] {
+  const { count, tlas, kind } = batch;
+  if (count === 0) return [];
+  const byKind = pipelineRayFlags(capture, batch.dispatch) !== 0;
+  const sharedBy = (row: number) => ({ tlas: tlas[row], extraFlags: addedRayFlags(capture, batch, row) });
   let same = 0;
-  while (same < count && tlas[same] === tlas[0]) same++;
-  if (same === count) return count === 0 ? [] : [{ tlas: tlas[0], rays: batch }];
-  const groups = groupBy(tlas.subarray(0, count).keys(), (row) => tlas[row]);
-  return [...groups].map(([build, rows]) => ({ tlas: build, rays: selectRays(batch, rows), rows }));
+  while (same < count && tlas[same] === tlas[0] && (!byKind || kind[same] === kind[0])) same++;
+  if (same === count) return [{ ...sharedBy(0), rays: batch }];
+  const groups = groupBy(
+    tlas.subarray(0, count).keys(),
+    (row) => tlas[row] * 2 + Number(byKind && kind[row] === RayKind.query),
+  );
+  return [...groups.values()].map((rows) => ({ ...sharedBy(rows[0]), rays: selectRays(batch, rows), rows }));
 }
 
 /** Maps in order, with up to `ahead` items under way at once. It ends only when none is. */

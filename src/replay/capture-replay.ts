@@ -17,7 +17,7 @@ import type {
   SceneRun,
   Tally,
 } from "./api.ts";
-import { mapAhead, pipelineRayFlags, splitByTlas } from "./batches.ts";
+import { addedRayFlags, type BatchPart, mapAhead, splitBatch } from "./batches.ts";
 import { CapturedScenes } from "./captured-scenes.ts";
 import type { SceneDescription } from "./description.ts";
 import { createEngine } from "./engine.ts";
@@ -111,10 +111,9 @@ class Replay implements CaptureReplay {
   }
 
   async occluders(batch: RayBatch): Promise<Occluders> {
-    const extraFlags = pipelineRayFlags(this.#capture, batch.dispatch);
     const occluders = noOccluders(batch.count);
     const unseen = rowsWithUnseenHits(batch);
-    for (const { tlas, rays, rows } of splitByTlas(selectRays(batch, unseen))) {
+    for (const { tlas, extraFlags, rays, rows } of splitBatch(this.#capture, selectRays(batch, unseen))) {
       if (!this.#scenes.isTlas(tlas)) continue;
       const found = await this.#withScene(tlas, batch.dispatch, (scene) =>
         findOccluders(scene, rays, extraFlags),
@@ -126,7 +125,7 @@ class Replay implements CaptureReplay {
 
   async visits(rays: RayBatch, row: number): Promise<Visit[]> {
     if (!this.#scenes.isTlas(rays.tlas[row])) return [];
-    const extraFlags = pipelineRayFlags(this.#capture, rays.dispatch);
+    const extraFlags = addedRayFlags(this.#capture, rays, row);
     return this.#withScene(rays.tlas[row], rays.dispatch, (scene) => scene.visits(rays, row, { extraFlags }));
   }
 
@@ -147,8 +146,7 @@ class Replay implements CaptureReplay {
 
     const run: CaptureRun = { rayCount: 0, total: emptyCost(), scenes: [] };
     const open = new Map<string, { place: number; opened: Promise<OpenScene> }>();
-    const replayPart = async (tlas: BuildIndex, rays: RayBatch): Promise<ReplayedRays> => {
-      const extraFlags = pipelineRayFlags(this.#capture, rays.dispatch);
+    const replayPart = async ({ tlas, extraFlags, rays }: BatchPart): Promise<ReplayedRays> => {
       if (!this.#scenes.isTlas(tlas)) return { rays, results: missedResults(rays.count), extraFlags };
       const { sequence } = dispatches[rays.dispatch];
       const { key } = await this.#scenes.contents(tlas, sequence);
@@ -168,7 +166,7 @@ class Replay implements CaptureReplay {
         const batches = mapAhead(
           sample ? sampled(dispatch) : this.#capture.readRays(dispatch),
           this.#ahead,
-          (batch) => Promise.all(splitByTlas(batch).map(({ tlas, rays }) => replayPart(tlas, rays))),
+          (batch) => Promise.all(splitBatch(this.#capture, batch).map(replayPart)),
         );
         for await (const parts of batches) {
           for (const part of parts) {
@@ -238,9 +236,8 @@ class Replay implements CaptureReplay {
   }
 
   async #replayBatch(batch: RayBatch): Promise<RayResults> {
-    const extraFlags = pipelineRayFlags(this.#capture, batch.dispatch);
     let merged: RayResults | undefined;
-    for (const { tlas, rays, rows } of splitByTlas(batch)) {
+    for (const { tlas, extraFlags, rays, rows } of splitBatch(this.#capture, batch)) {
       if (!this.#scenes.isTlas(tlas)) continue;
       const results = await this.#withScene(tlas, batch.dispatch, (scene) =>
         scene.replay(rays, { extraFlags }),

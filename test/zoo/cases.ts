@@ -269,14 +269,16 @@ const BARRIERS = [
   { name: "wrong-stage", races: ["dispatch after a"] },
   { name: "scratch-reused" },
   {
-    name: "scratch-two-calls", invalid: /WRITE-AFTER-WRITE/,
+    name: "scratch-two-calls",
+    invalid: /WRITE-AFTER-WRITE/,
     races: ["scratch of b after a"],
     faults: [/^missing-barrier.*build of .*"a" .*scratch memory/],
   },
   { name: "built-twice", invalid: /WRITE-AFTER-WRITE/, races: ["storage of a after a"] },
   { name: "upload-awaited" },
   {
-    name: "upload-unawaited", invalid: /READ-AFTER-WRITE/,
+    name: "upload-unawaited",
+    invalid: /READ-AFTER-WRITE/,
     races: ["inputs of a after transfer"],
     faults: [/^missing-barrier.*a transfer .*inputs/],
   },

@@ -62,8 +62,9 @@ static void micromap(Zoo *zoo) {
   trace_over_leaf(zoo, commands,
                   &(VkAccelerationStructureTrianglesOpacityMicromapEXT){
                       STYPE(ACCELERATION_STRUCTURE_TRIANGLES_OPACITY_MICROMAP_EXT),
-                      .indexType = VK_INDEX_TYPE_UINT32, .indexStride = 4, .indexBuffer.deviceAddress = zoo_buffer(zoo, &(uint32_t){0}, 4, BUILD_INPUT).address, .usageCountsCount = 1, .pUsageCounts = &usage,
-                      .micromap = copy.dst});
+                      .indexType = VK_INDEX_TYPE_UINT32, .indexStride = 4,
+                      .indexBuffer.deviceAddress = zoo_buffer(zoo, &(uint32_t){0}, 4, BUILD_INPUT).address,
+                      .usageCountsCount = 1, .pUsageCounts = &usage, .micromap = copy.dst});
 }
 
 // It is generic, as vkd3d-proton makes it, and its build has no ranges. Only the mock can run this.

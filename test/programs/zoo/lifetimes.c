@@ -25,7 +25,8 @@ static void alias_destroyed(Zoo *zoo) {
     float corners[9];
   } data = {0};
   memcpy(data.corners, WALL_CORNERS, sizeof data.corners);
-  CHECK(EXT(gpu, vkGetRayTracingShaderGroupHandlesKHR)(gpu->device, zoo->pipeline, MISS_GROUP, 1, sizeof data.record, data.record));
+  CHECK(EXT(gpu, vkGetRayTracingShaderGroupHandlesKHR)(gpu->device, zoo->pipeline, MISS_GROUP, 1,
+                                                       sizeof data.record, data.record));
   const VkBufferUsageFlags usage = BUILD_INPUT | VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR;
   Buffer first = buffer_from(gpu, NULL, &data, sizeof data, usage);
   Buffer used = zoo_own_buffer(zoo, alias_of(zoo, &first, usage)), third = alias_of(zoo, &first, usage);

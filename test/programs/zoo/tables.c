@@ -2,8 +2,8 @@
 #include "zoo.h"
 
 VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR maintenance_features = {
-    STYPE(PHYSICAL_DEVICE_RAY_TRACING_MAINTENANCE_1_FEATURES_KHR),
-    .rayTracingMaintenance1 = VK_TRUE, .rayTracingPipelineTraceRaysIndirect2 = VK_TRUE};
+    STYPE(PHYSICAL_DEVICE_RAY_TRACING_MAINTENANCE_1_FEATURES_KHR), .rayTracingMaintenance1 = VK_TRUE,
+    .rayTracingPipelineTraceRaysIndirect2 = VK_TRUE};
 
 void use_shadow_pipeline(Zoo *zoo) {
   zoo_use_groups(zoo, (ShaderGroup[]){{.general = &shadow_rgen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
