@@ -8,7 +8,7 @@
 // Makes work in a stage wait for the builds so far.
 typedef void Wait(Zoo *zoo, VkCommandBuffer commands, VkPipelineStageFlags stage);
 
-static const VkMemoryBarrier MEMORY = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, WRITE, READ | WRITE};
+static const VkMemoryBarrier MEMORY = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, WRITE, READ};
 
 static void by_barrier(Zoo *zoo, VkCommandBuffer commands, VkPipelineStageFlags stage) {
   (void)zoo;
@@ -107,8 +107,14 @@ static void scratch_two_calls(Zoo *zoo) {
   shared_scratch(zoo, by_wrong_stage);
 }
 
+static void before_writes(Zoo *zoo, VkCommandBuffer commands, VkPipelineStageFlags stage) {
+  (void)zoo;
+  const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, WRITE, READ | WRITE};
+  vkCmdPipelineBarrier(commands, BUILD_STAGE, stage, 0, 1, &memory, 0, NULL, 0, NULL);
+}
+
 static void scratch_reused(Zoo *zoo) {
-  shared_scratch(zoo, by_barrier);
+  shared_scratch(zoo, before_writes);
 }
 
 static void built_twice(Zoo *zoo) {
