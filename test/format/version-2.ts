@@ -72,7 +72,22 @@ export function versionTwoCapture() {
           }
         : pipeline,
     ),
-    structures: capture.structures.with(0, { ...capture.structures[0], generic: true }),
+    structures: [
+      ...capture.structures.with(0, { ...capture.structures[0], generic: true }),
+      { type: "micromap", sizeBytes: 512 },
+    ],
+    builds: capture.builds.with(1, {
+      ...capture.builds[1],
+      geometries: capture.builds[1].geometries.map((geometry) => ({
+        ...geometry,
+        name: "bricks",
+        micromap: 4,
+      })),
+      memoryRaces: [
+        { memory: "scratch", writer: "build", build: 0 },
+        { memory: "inputs", writer: "transfer" },
+      ],
+    }),
     pictures: [PICTURE],
     readPicture: async () => ({ ...PICTURE, rgb: Uint8Array.from({ length: 18 }, (_, at) => at * 77) }),
     async *readRays(dispatch) {
