@@ -142,6 +142,29 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in a small window"
       expect(await it.section(/^Median time/).textContent()).toMatch(/^[^±]*8\.00 ms to 8\.00 ms[^±]*$/);
     }));
 
+  test("leads from the launches that end differently to one of their rays, in either capture", async () => {
+    await writeRoom(scratch("leak.rayscope"), { awningMask: 0 });
+    await withFiles([ROOM, scratch("leak.rayscope")], async (own, it) => {
+      await it.show("view=compare");
+      const card = it.section("Rays that end differently");
+      const row = card.getByRole("row", { name: /shadow rays no longer hit awning/ });
+      expect((await pixelsOf(it.canvas("Causes"))).count(isOrange)).toBeGreaterThan(500);
+      for (const [side, end] of [
+        ["Before", "awning #1"],
+        ["After", "clear"],
+      ]) {
+        await row.getByRole("link", { name: side }).click();
+        expect(
+          await it
+            .section(/^Launch/)
+            .locator("tr[aria-selected=true]")
+            .textContent(),
+        ).toContain(`shadow${end}`);
+        await own.goBack();
+      }
+    });
+  });
+
   test("says why a span leads to less than it ran, and marks the captured frame", async () => {
     await show("view=timeline&span=0");
     expect(await section("Builds").textContent()).toMatch(/1 of 29The other 28 are not in the file/);

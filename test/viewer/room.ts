@@ -103,7 +103,7 @@ function pictureOf(lit) {
 }
 
 /** Five frames, of which one is captured. All BLASes but the first are compacted after they are built. */
-export function writeRoom(path) {
+export function writeRoom(path, { awningMask = 0xff } = {}) {
   return writeFileAtomically(path, async (file) => {
     const recorder = await Recorder.create(await RayscopeWriter.create(file), { waitForTrigger: true });
     const queue = recorder.tracepoints.addQueue({ name: "graphics" });
@@ -132,7 +132,7 @@ export function writeRoom(path) {
         recorder.destroyStructure(original);
       }
       instances.transform.set([1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0], at * 12);
-      [instances.blasAddress[at], instances.mask[at]] = [blas.address, 0xff];
+      [instances.blasAddress[at], instances.mask[at]] = [blas.address, at === AWNING ? awningMask : 0xff];
     }
     addSpan(
       { stage: "as-build", name: "as_build", batch: 0, args: { n_blas: MESHES.length, n_tlas: 0 } },

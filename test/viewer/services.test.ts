@@ -164,6 +164,7 @@ describe("the tables", () => {
     triangles: SLIVER_COUNT + 2,
     builds: 3,
     dispatches: 1,
+    records: 4,
   };
 
   test.each(Object.entries(SHOWN))(

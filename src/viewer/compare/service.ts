@@ -16,7 +16,11 @@ export const compareServices = {
   diff(job: Job, { slots, names }: { slots: Pair<Slot>; names: Pair<string> }): Promise<Diff> {
     const [before, after] = slots.map((slot) => job.session(slot));
     return diffsOf(before)(after).get("", job, (reporter) =>
-      diff(before.capture, after.capture, { names, onProgress: progressOf(reporter, "Replaying rays") }),
+      diff(before.capture, after.capture, {
+        names,
+        map: true,
+        onProgress: progressOf(reporter, "Replaying rays"),
+      }),
     );
   },
   async heatmapDifference(

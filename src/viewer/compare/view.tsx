@@ -20,6 +20,7 @@ import { Empty, Figure, Pending, RelativeChange, Section, Warnings } from "../ui
 import { Name } from "../ui/name.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { HeatmapComparison } from "./heatmaps.tsx";
+import { OutcomeChanges } from "./outcomes.tsx";
 import { currentSides, type Sides } from "./sides.ts";
 
 /** Less than this share of the frame is the noise of rays that graze an edge. */
@@ -192,6 +193,7 @@ export function CompareView(): JSX.Element {
       </div>
       <div class="page">
         {diff && <Warnings warnings={diff.warnings} />}
+        {diff?.outcomes && <OutcomeChanges outcomes={diff.outcomes} sides={sides} />}
         {dispatch !== undefined && <HeatmapComparison sides={sides} dispatch={dispatch} />}
         {!diff && <Pending query={query} />}
         {diff && (

@@ -109,6 +109,9 @@ export function BindingTables({ capture, users }: ViewProps & { users: DispatchI
       actions={
         <>
           <DispatchSelect capture={capture} current={index} among={users} />
+          <Link to={{ view: "tables", table: "records", filter: `dispatch_index = ${index}` }}>
+            Data and objects
+          </Link>
           <Link to={showDispatch(index)}>Rays</Link>
         </>
       }

@@ -41,6 +41,11 @@ export const SHEETS = {
     first: "dispatch_index label pipeline_name kind size_x size_y size_z",
     target: { dispatch: "dispatch_index" },
   },
+  records: {
+    first:
+      "dispatch_index table_kind record_index ray_count blas_names instance_count general_shader closest_hit_shader any_hit_shader intersection_shader data",
+    target: { dispatch: "dispatch_index" },
+  },
 } satisfies Record<string, Layout>;
 export type SheetName = keyof typeof SHEETS;
 

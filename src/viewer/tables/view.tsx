@@ -13,12 +13,14 @@ const TITLES: Record<SheetName, string> = {
   triangles: "Triangles",
   builds: "Builds",
   dispatches: "Dispatches",
+  records: "Records",
 };
 
 const FILTER_EXAMPLES: Partial<Record<SheetName, string>> = {
   geometries: "primitive_count > 1000",
   triangles: "area < 1e-6",
   dispatches: "ray_count > 1000",
+  records: "ray_count = 0",
 };
 
 const name = choiceParameter("table", Object.keys(TITLES) as SheetName[]);
@@ -31,7 +33,7 @@ export function TablesView({ capture }: ViewProps): JSX.Element {
   if (capture.structures.length + capture.dispatches.length === 0) {
     return <NotInFile subject="structures or rays" formats=".rayscope and .rra files" />;
   }
-  const hasCost = name.value !== "builds" && name.value !== "dispatches";
+  const hasCost = !["builds", "dispatches", "records"].includes(name.value);
   const choose = (table: SheetName): void => navigate({ table });
   return (
     <SheetView

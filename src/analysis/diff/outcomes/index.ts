@@ -37,6 +37,8 @@ export interface OutcomeMap {
   dispatches: DispatchPair;
   width: number;
   height: number;
+  /** Cell (x, y) is the launch (x, y) × this. */
+  resolutionScale: number;
   /** A position in `causes`, or NaN. Where the captures have other samples, some launches are marked by chance. */
   causes: Float32Array;
   /** How far the launch's first ray went, as a backdrop. */
@@ -143,6 +145,7 @@ async function comparePair(
 function mapOf(
   { pair, grid: [width, height], tally, groups, distances, causes }: Compared,
   all: OutcomeCause[],
+  { captures }: OutcomeInputs,
 ): OutcomeMap {
   const positions = new Map(
     [...causes].flatMap(([cause, own]) => own.map((group) => [group, all.indexOf(cause)])),
@@ -151,6 +154,7 @@ function mapOf(
     dispatches: pair,
     width,
     height,
+    resolutionScale: captures.after.dispatches[pair.after].resolutionScale,
     causes: Float32Array.from(
       groups.subarray(0, width * height),
       (group) => positions.get(tally.groups[group]) ?? Number.NaN,
@@ -190,5 +194,5 @@ export async function compareOutcomes(inputs: OutcomeInputs): Promise<Outcomes> 
     if (!worst || divergedIn(compared) > divergedIn(worst)) worst = compared;
   }
   outcomes.causes.sort((a, b) => b.launchCount - a.launchCount);
-  return worst && inputs.withMap ? { ...outcomes, map: mapOf(worst, outcomes.causes) } : outcomes;
+  return worst && inputs.withMap ? { ...outcomes, map: mapOf(worst, outcomes.causes, inputs) } : outcomes;
 }
