@@ -1,5 +1,5 @@
 // What capture costs the program and the host. Meant for a real GPU.
-// Usage: npm run bench:capture [-- --json --small PART...]. `--small` is a size that lavapipe can run.
+// Usage: npm run bench:capture [-- --json --small --skip SWITCH,... PART...]. `--small` is a size that lavapipe can run.
 
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -13,7 +13,7 @@ import { measurePacking } from "./capture/packing.ts";
 import { capturePath, folder, rayscope } from "./capture/runs.ts";
 
 const { values: options, positionals } = parseArgs({
-  options: { small: { type: "boolean" }, json: { type: "boolean" } },
+  options: { small: { type: "boolean" }, json: { type: "boolean" }, skip: { type: "string", default: "" } },
   allowPositionals: true,
 });
 const { small } = options;
@@ -114,7 +114,6 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
     return [{ agreement, packing }, lines];
   },
   async growth() {
-    const rows = await measureGrowth(small ? 0.01 : 1, (row) => printNote(JSON.stringify(row)));
     const column = (title: string, cost: keyof Costs, format: (value: number) => string) =>
       right(
         title,
@@ -129,6 +128,9 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
       column("Host memory", "hostPeakBytes", formatBytes),
       column("File", "fileBytes", formatBytes),
     ];
+    const rows = await measureGrowth(small ? 0.01 : 1, options.skip.split(","), (row) =>
+      printNote(table([row], columns)[1]),
+    );
     return [
       rows,
       ["Each cost, and its growth with ten times the work (target: ×10).", ...table(rows, columns)],

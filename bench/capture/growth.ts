@@ -51,10 +51,15 @@ async function measureCosts(switches: Switches): Promise<Costs> {
   };
 }
 
-/** `share` shrinks the usual sizes, for a slow device. */
-export async function measureGrowth(share: number, onRow: (row: Growth) => void): Promise<Growth[]> {
+/** `skipped` names switches, and `share` shrinks the usual sizes, for a slow device. */
+export async function measureGrowth(
+  share: number,
+  skipped: string[],
+  onRow: (row: Growth) => void,
+): Promise<Growth[]> {
   const rows: Growth[] = [];
   for (const [name, usualSize, others] of SIZES) {
+    if (skipped.includes(name)) continue;
     // The rays grow with the square of `size`.
     const scaled = (factor: number): number =>
       Math.ceil(usualSize * (name === "size" ? Math.sqrt(factor) : factor));

@@ -20,7 +20,8 @@ static Region plan_copy(BuildInputs *inputs, VkDeviceAddress address, VkDeviceSi
   Region region = take_room(inputs, range.size);
   if (found.is_aliased) plan_range(&inputs->gathers, address, range.size, region.offset);
   else if (range.size)
-    APPEND(inputs->copies, (InputCopy){range.buffer, .copy = {range.offset, region.offset, range.size}});
+    APPEND(inputs->copies,
+           (InputCopy){range.buffer, .copy = {range.offset, region.offset, range.size}, address});
   return region;
 }
 
@@ -149,6 +150,7 @@ Region place_build(BuildInputs *inputs) {
   for (; inputs->first_copy < inputs->copies.count; inputs->first_copy++) {
     InputCopy *item = &inputs->copies.items[inputs->first_copy];
     item->target = space.buffer;
+    item->target_address = space.address + item->copy.dstOffset;
     item->copy.dstOffset += space.offset;
   }
   for (; inputs->first_gather < inputs->gathers.count; inputs->first_gather++)
@@ -177,8 +179,22 @@ static void record_copies(const Recording *recording, InputCopy *copies, size_t 
   free(regions);
 }
 
+// A GPU makes copies one after another, at some microseconds each. A shader makes them all at once.
+static void gather_small_copies(BuildInputs *inputs) {
+  enum { MIN_GATHERED_COPIES = 16, MAX_SMALL_BYTES = 1 << 18 };
+  if (inputs->copies.count < MIN_GATHERED_COPIES) return;
+  size_t kept = 0;
+  for (size_t i = 0; i < inputs->copies.count; i++) {
+    InputCopy item = inputs->copies.items[i];
+    if (item.copy.size > MAX_SMALL_BYTES) inputs->copies.items[kept++] = item;
+    else plan_range(&inputs->gathers, item.source_address, item.copy.size, item.target_address);
+  }
+  inputs->copies.count = kept;
+}
+
 bool record_input_copies(BuildInputs *inputs) {
   Recording *recording = inputs->recording;
+  gather_small_copies(inputs);
   full_barrier(recording->device, recording->handle);
   if (inputs->copies.count) record_copies(recording, inputs->copies.items, inputs->copies.count);
   bool recorded = record_gathers(recording, inputs->gathers);

@@ -8,6 +8,8 @@ typedef struct {
   VkBuffer source;
   VkBuffer target;
   VkBufferCopy copy;
+  VkDeviceAddress source_address;
+  VkDeviceAddress target_address;
 } InputCopy;
 
 // The copies for one command.

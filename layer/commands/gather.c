@@ -84,7 +84,7 @@ static void restore_compute_state(const Recording *recording) {
 }
 
 void plan_range(Gathers *gathers, VkDeviceAddress source, VkDeviceSize size, VkDeviceAddress target) {
-  enum { BYTES_PER_JOB = 1 << 16 };
+  enum { BYTES_PER_JOB = 1 << 15 };
   for (VkDeviceSize at = 0; at < size; at += BYTES_PER_JOB) {
     APPEND(*gathers, (Gather){.kind = GATHER_RANGE,
                               .source = source + at,
