@@ -307,8 +307,9 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   device->vk.DestroyDevice(handle, allocator);
 
   release_buffers(device);
-  Map *owning[] = {&device->twins,     &device->set_layouts, &device->pipeline_layouts, &device->templates,
-                   &device->timelines, &device->pipelines,   &device->command_layouts};
+  Map *owning[] = {&device->twins,     &device->set_layouts,    &device->pipeline_layouts,
+                   &device->templates, &device->build_sizes,    &device->timelines,
+                   &device->pipelines, &device->command_layouts};
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
   map_free(&device->swapchains, free);
   map_free(&device->ray_modules, NULL);

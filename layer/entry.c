@@ -6,6 +6,8 @@
 
 static Mutex objects_lock;
 static Map instances, devices;
+// While there is no other, finding it takes no lock.
+static Device *_Atomic sole_device;
 
 // All dispatchable handles of an instance, or of a device, start with the same pointer of the loader's.
 static uint64_t dispatch_key(const void *handle) {
@@ -24,6 +26,7 @@ static void set_object(Map *map, const void *handle, void *object) {
   mutex_lock(&objects_lock);
   if (object) map_put(map, dispatch_key(handle), object);
   else map_remove(map, dispatch_key(handle));
+  if (map == &devices) sole_device = map->count == 1 ? object : NULL;
   if (!map->count) map_free(map, NULL);
   mutex_unlock(&objects_lock);
 }
@@ -33,7 +36,8 @@ Instance *instance_of(const void *handle) {
 }
 
 Device *device_of(const void *handle) {
-  return find_object(&devices, handle);
+  Device *sole = sole_device;
+  return sole ? sole : find_object(&devices, handle);
 }
 
 void register_device(Device *device) {

@@ -146,6 +146,7 @@ struct Device {
   Map allocations, buffers, pages, pools, recordings, timelines, swapchains;
   Map pipelines, ray_modules, twins, structure_addresses, set_layouts, pipeline_layouts, templates;
   Map command_layouts;
+  Map build_sizes;
   SpareBuffers spare_buffers[MEMORY_USE_COUNT][SPARE_SIZE_COUNT];
   VkDeviceSize spare_bytes;
   // In the order of their submits: the waits that no signal is on its way for, and the steps behind them.
@@ -167,6 +168,8 @@ struct Device {
   bool drain_failed;
 
   atomic_uint_fast64_t next_id;
+  // All the device memory that the program has allocated.
+  atomic_uint_fast64_t program_bytes;
   atomic_uint pending_count;
   // Of those, the ones with a ray buffer.
   atomic_uint pending_recording_count;
@@ -283,6 +286,9 @@ void drain_if_due(Device *device);
 void drain_all(Device *device);
 // Passes a result on, and tells the host if it says that the device is lost.
 VkResult note_result(Device *device, VkResult result);
+
+// rays.c. Frees the ray buffer that is kept for the next capture, if the program may come to need its memory.
+void yield_spare_rays(Device *device);
 
 // submission.c. Makes recording dormant before any shader can run.
 bool clear_control_block(Queue *queue);

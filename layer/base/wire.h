@@ -79,6 +79,15 @@ static inline void wire_end_message(Bytes *out, size_t body_start) {
   memcpy(out->items + body_start - sizeof body_bytes, &body_bytes, sizeof body_bytes);
 }
 
+// Adds an item to the last message, which starts at `start` and ends in a list of `count` such items.
+static inline void wire_extend_list(Bytes *out, size_t start, uint32_t count, uint64_t item) {
+  wire_put(out, &item, sizeof item);
+  uint8_t *message = out->items + start, *end = out->items + out->count;
+  uint32_t body_bytes = (uint32_t)(end - message - sizeof(MessageHeader)), new_count = count + 1;
+  memcpy(message + offsetof(MessageHeader, body_bytes), &body_bytes, sizeof body_bytes);
+  memcpy(end - new_count * sizeof item - sizeof new_count, &new_count, sizeof new_count);
+}
+
 static inline Blob wire_skip(WireReader *in, size_t size) {
   if (size > in->left) size = in->left = 0;
   Blob blob = {size ? in->next : NULL, size};

@@ -52,7 +52,7 @@ void note_bindings(Recording *recording, uint32_t pipeline_type) {
        {in_buffers, point->in_buffer_count});
 }
 
-static Pipeline *cached_pipeline(Recording *recording, VkPipeline handle) {
+static inline Pipeline *cached_pipeline(Recording *recording, VkPipeline handle) {
   Pipeline *cached = &recording->state.cached_pipelines[HASH(KEY(handle)) >> (64 - CACHED_PIPELINE_BITS)];
   if (cached->handle == handle) return cached;
   *cached = find_pipeline(recording->device, handle);
@@ -67,19 +67,33 @@ void note_pipeline_use(Recording *recording, uint32_t pipeline_type) {
   pipeline->was_used = cached_pipeline(recording, pipeline->handle)->was_used = true;
 }
 
-static void set_pipeline(Recording *recording, uint32_t type, VkPipeline handle) {
+static inline void note_bind(Recording *recording, uint32_t type, uint64_t pipeline) {
+  RecordingState *state = &recording->state;
+  if (!state->binds.count || state->binds.end != recording->commands.count || state->binds.type != type) {
+    state->binds.start = recording->commands.count;
+    state->binds.type = type;
+    state->binds.count = 0;
+    NOTE(recording, BindPipelinesCommand, .bind_point = type);
+  }
+  wire_extend_list(&recording->commands, state->binds.start, state->binds.count++, pipeline);
+  state->binds.end = recording->commands.count;
+}
+
+static inline void set_pipeline(Recording *recording, uint32_t type, VkPipeline handle) {
   BindPoint *point = &recording->state.points[type];
   // Draws can trace only with ray queries.
   bool matters = type != PIPELINE_TYPE_GRAPHICS || recording->device->has_ray_queries;
   point->is_noted &= point->pipeline.handle == handle;
   point->pipeline = matters ? *cached_pipeline(recording, handle) : (Pipeline){.handle = handle};
-  NOTE(recording, BindPipelineCommand, type, KEY(handle));
+  note_bind(recording, type, KEY(handle));
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point,
                                                   VkPipeline pipeline) {
   Recording *recording = recording_of(commands);
-  FOR_EACH_TYPE (type, stages_of(point)) set_pipeline(recording, type, pipeline);
+  for (uint32_t type = 0; type < BIND_POINT_COUNT; type++) {
+    if (BIND_POINTS[type] == point) set_pipeline(recording, type, pipeline);
+  }
   recording->device->vk.CmdBindPipeline(commands, point, pipeline);
 }
 

@@ -32,3 +32,7 @@ GeometrySource plan_geometry(BuildInputs *inputs, const VkAccelerationStructureG
 Region place_build(BuildInputs *inputs);
 // Ends the builds, and puts barriers around their copies. Returns false without memory.
 bool record_input_copies(BuildInputs *inputs);
+
+// build_sizes.c
+VkAccelerationStructureBuildSizesInfoKHR
+build_sizes(Device *device, const VkAccelerationStructureBuildGeometryInfoKHR *info, const uint32_t *counts);

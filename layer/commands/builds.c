@@ -33,10 +33,7 @@ static BuildSource plan_build(BuildInputs *inputs, const VkAccelerationStructure
     geometries[i] = plan_geometry(inputs, info->pGeometries ? &info->pGeometries[i] : info->ppGeometries[i],
                                   &ranges[i], info->flags);
   }
-  VkAccelerationStructureBuildSizesInfoKHR sizes = {
-      .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR};
-  device->vk.GetAccelerationStructureBuildSizesKHR(
-      device->handle, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, info, counts, &sizes);
+  VkAccelerationStructureBuildSizesInfoKHR sizes = build_sizes(device, info, counts);
 
   bool is_update = info->mode == VK_BUILD_ACCELERATION_STRUCTURE_MODE_UPDATE_KHR;
   uint64_t source = is_update ? KEY(info->srcAccelerationStructure) : 0;

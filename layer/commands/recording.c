@@ -2,23 +2,15 @@
 
 #include "commands/recording.h"
 
-// Rises whenever a handle stops naming its recording.
-static atomic_uint_fast64_t generation = 1;
+atomic_uint_fast64_t recording_generation = 1;
+_Thread_local FoundRecording latest_recording;
 
-// A thread records one command buffer at a time, and most of its commands need no lock to find it.
-Recording *recording_of(VkCommandBuffer handle) {
-  static _Thread_local struct {
-    VkCommandBuffer handle;
-    uint64_t generation;
-    Recording *recording;
-  } latest;
-  uint64_t now = generation;
-  if (latest.handle == handle && latest.generation == now) return latest.recording;
+Recording *find_recording(VkCommandBuffer handle) {
+  uint64_t generation = recording_generation;
   Device *device = device_of(handle);
   Recording *recording = lookup(device, &device->recordings, KEY(handle));
-  latest.handle = recording ? handle : NULL;
-  latest.generation = now;
-  return latest.recording = recording;
+  if (recording) latest_recording = (FoundRecording){handle, generation, recording};
+  return recording;
 }
 
 void add_summary(Summary *total, const Summary *part) {
@@ -57,7 +49,7 @@ static void free_recording(void *item) {
   Recording *recording = item;
   if (!recording) return;
   forget(recording->device, &recording->device->recordings, KEY(recording->handle));
-  generation++;
+  recording_generation++;
   release_stash(recording, true);
   free(recording->debuts.items);
   free(recording->changes.items);

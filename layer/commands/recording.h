@@ -75,6 +75,11 @@ typedef struct {
   VkRect2D pass_area;
   Summary summary;
   DispatchRun run;
+  // The latest list of binds among the commands.
+  struct {
+    size_t start, end;
+    uint32_t type, count;
+  } binds;
   uint32_t timestamp_count;
   uint32_t size_query_count;
   // By `PIPELINE_TYPE_*`.
@@ -153,7 +158,25 @@ typedef struct {
 #define NOTE(recording, Type, ...) PUT(&(recording)->commands, Type, __VA_ARGS__)
 
 // recording.c
-Recording *recording_of(VkCommandBuffer handle);
+typedef struct {
+  VkCommandBuffer handle;
+  uint64_t generation;
+  Recording *recording;
+} FoundRecording;
+
+// Rises whenever a handle stops naming its recording.
+extern atomic_uint_fast64_t recording_generation;
+extern _Thread_local FoundRecording latest_recording;
+Recording *find_recording(VkCommandBuffer handle);
+
+// A thread records one command buffer at a time, and most of its commands need no lock to find it.
+static inline Recording *recording_of(VkCommandBuffer handle) {
+  uint64_t generation = recording_generation;
+  FoundRecording latest = latest_recording;
+  return latest.handle == handle && latest.generation == generation ? latest.recording
+                                                                    : find_recording(handle);
+}
+
 void add_summary(Summary *total, const Summary *part);
 // Appends one execution of a recording to the commands and changes of what runs it.
 void put_execution(Bytes *commands, StructureChanges *changes, const Recording *recording,

@@ -174,8 +174,13 @@ static VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMe
                                                      const VkAllocationCallbacks *allocator,
                                                      VkDeviceMemory *memory) {
   Device *device = device_of(handle);
+  device->program_bytes += info->allocationSize;
+  yield_spare_rays(device);
   VkResult result = device->vk.AllocateMemory(handle, info, allocator, memory);
-  if (result != VK_SUCCESS) return result;
+  if (result != VK_SUCCESS) {
+    device->program_bytes -= info->allocationSize;
+    return result;
+  }
   TrackedMemory *tracked = allocate(sizeof *tracked);
   tracked->allocation = (Allocation){++device->next_id, info->allocationSize};
   remember(device, &device->allocations, KEY(*memory), tracked);
@@ -190,6 +195,7 @@ static VKAPI_ATTR void VKAPI_CALL FreeMemory(VkDevice handle, VkDeviceMemory mem
     drain_finished(device);
     TELL(&device->link, StorageFreedMessage, tracked->allocation.id);
   }
+  if (tracked) device->program_bytes -= tracked->allocation.size;
   free(tracked);
   device->vk.FreeMemory(handle, memory, allocator);
 }

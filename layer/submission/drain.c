@@ -128,10 +128,13 @@ static void drain(Device *device, bool waits) {
   if (!is_stalled(device)) mutex_lock(&device->drain_lock);
   else if (!mutex_try_lock(&device->drain_lock)) return;
   Submission *submission;
+  // A running frame loop writes its messages once a frame, while the GPU works on its trace.
+  bool flushes = waits || !device->is_dormant || !device->has_presented;
   for (uint32_t i = 0; waits && i < device->queue_count; i++) {
     if ((submission = pending_on(&device->queues[i], true))) waits = wait_for(submission);
   }
   while (!device->drain_failed && (submission = first_finished(device)) && can_send(submission)) {
+    flushes |= submission->is_captured;
     // After a failure its commands may still be running, so it stays pending until the device goes.
     device->drain_failed = !send_results(submission);
     if (device->drain_failed) {
@@ -141,7 +144,7 @@ static void drain(Device *device, bool waits) {
       finish_pending(submission);
     }
   }
-  link_flush(&device->link);
+  if (flushes) link_flush(&device->link);
   mutex_unlock(&device->drain_lock);
 }
 

@@ -43,6 +43,7 @@ static VkResult end_submit(Submit *submit, VkResult result) {
   if (records) drain_all(device);
   else if (submit->traces) drain_finished(device);
   else drain_if_due(device);
+  if (submit->traces) link_flush(&device->link);
   if (submit->traces) mutex_unlock(&device->trace_lock);
   free(submit->steps.items);
   arena_free(&submit->arena);
@@ -194,6 +195,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
   VkResult result = device->vk.DeviceWaitIdle(handle);
   for (uint32_t i = 0; i < device->queue_count; i++) mutex_unlock(&device->queues[i].lock);
   drain_finished(device);
+  link_flush(&device->link);
   return note_result(device, result);
 }
 

@@ -7,8 +7,7 @@
 // and small ones for as many rays as a large one would make.
 enum { RAYS_PER_LAUNCH = 64, RAYS_PER_SMALL_LAUNCH = 4096, USUAL_RAYS = 1 << 25, MIN_RAYS = 1 << 20 };
 enum { MIN_SHRUNK_CAPACITY = 1 << 16 };
-// Drivers take about 12 ms to allocate and free each GiB.
-static const VkDeviceSize MAX_DEFAULT_BYTES = 8ull << 30;
+static const VkDeviceSize MAX_DEFAULT_BYTES = 16ull << 30;
 
 // Memory that the CPU can read is slow to allocate, so a download goes round by round through this much.
 enum { DOWNLOAD_BYTES = (64 << 20) / PAYLOAD_FILE_BYTES * PAYLOAD_FILE_BYTES };
@@ -70,6 +69,15 @@ void release_spare_rays(Device *device) {
   GpuBuffer rays = {0};
   swap_spare_rays(device, &rays);
   destroy_gpu_buffer(device, &rays);
+}
+
+// Freeing gigabytes takes a driver as long as allocating them, and would be a second hitch.
+void yield_spare_rays(Device *device) {
+  mutex_lock(&device->lock);
+  VkDeviceSize spare_bytes = device->spare_rays.size;
+  mutex_unlock(&device->lock);
+  if (spare_bytes && device->program_bytes + spare_bytes > device->memory_bytes / 2)
+    release_spare_rays(device);
 }
 
 void switch_recording_on(const Submission *submission, VkCommandBuffer commands) {

@@ -103,13 +103,14 @@ static void consult_trigger(Submission *submission) {
   SHARED(link, TRACING_SUBMIT_COUNT)++;
   submission->is_reported |= !atomic_exchange(&device->has_traced, true);
   if (submission->is_captured) {
+    // Their ray buffer may then serve again.
+    if (device->pending_recording_count) drain_all(device);
+    allocate_rays(submission);
     // Work on other queues would write its rays into this buffer.
     drain_all(device);
-    allocate_rays(submission);
     if (submission->token_capacity) SHARED(link, PROMISING_SUBMIT_COUNT)++;
   } else {
-    // The capture is over or has yet to come, and the program may need the memory.
-    release_spare_rays(device);
+    yield_spare_rays(device);
   }
 }
 

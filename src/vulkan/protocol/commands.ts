@@ -103,7 +103,8 @@ export const Command = new Union("Command", {
   barrier: { sourceMask: u64, targetMask: u64 },
   /** One of the program's, into a buffer that builds may read. */
   transfer: { written: AddressRange },
-  bindPipeline: { bindPoint: u32, pipeline: u64 },
+  /** Binds are a game's most frequent command here, so those that follow one another share one. */
+  bindPipelines: { bindPoint: u32, pipelines: list(u64) },
   pushStructures: { bindPoint: u32, set: u32, layout: list(DescriptorBinding), write: StructureWrite },
   stackSize: { stackBytes: u32 },
 

@@ -110,10 +110,11 @@ export class DeviceTimeline {
         if (operation.scope === "buffer" && atNs !== undefined) bufferTimes.push(atNs);
         if (operation.type === "open") queue.open(operation.scope, atNs, operation.labels);
         else queue.close(operation.scope, atNs, submit);
-      } else if (operation.type === "bind") {
-        const { apiHash, record } = operation.pipeline;
-        tracepoints.keepPipeline(record);
-        tracepoints.addBind({ apiHash, bindPoint: operation.kind, queue: queue.index, submit });
+      } else if (operation.type === "binds") {
+        for (const { apiHash, record } of operation.pipelines) {
+          tracepoints.keepPipeline(record);
+          tracepoints.addBind({ apiHash, bindPoint: operation.kind, queue: queue.index, submit });
+        }
       } else if (operation.type === "dispatchRun") {
         const { count, pipeline, labels } = operation;
         tracepoints.keepPipeline(pipeline?.record);

@@ -108,7 +108,7 @@ export type Operation =
   | ({ type: "dispatchRun"; count: number; pipeline?: LivePipeline } & Timed)
   | CommandNamed<"transfer">
   | { type: "firstBind"; pipeline: LivePipeline }
-  | { type: "bind"; kind: PipelineKind; pipeline: LivePipeline }
+  | { type: "binds"; kind: PipelineKind; pipelines: LivePipeline[] }
   | { type: "queueLabel"; labels: Labels; continues: boolean }
   | { type: "open"; scope: "label" | "buffer"; time: Region; labels?: Labels }
   | { type: "close"; scope: "label" | "buffer"; time: Region };
@@ -132,9 +132,9 @@ interface BufferState {
 
 const STRUCTURE_TYPES = ["tlas", "blas"] as const;
 
-const UNUSED_BY_RESULTS = Command.numbersOf("bindPipeline", "bufferBegin", "bufferEnd");
+const UNUSED_BY_RESULTS = Command.numbersOf("bindPipelines", "bufferBegin", "bufferEnd");
 const UNUSED_BY_TIMES = Command.numbersOf("barrier", "transfer", "pushStructures", "firstBind", "overwrite");
-const UNUSED_WITHOUT_BINDS = new Set([...UNUSED_BY_TIMES, ...Command.numbersOf("bindPipeline")]);
+const UNUSED_WITHOUT_BINDS = new Set([...UNUSED_BY_TIMES, ...Command.numbersOf("bindPipelines")]);
 
 /** Call it at the submit. */
 export function readOperations(
@@ -228,9 +228,9 @@ class OperationReader {
       case "barrier":
       case "transfer":
         return command;
-      case "bindPipeline": {
-        const pipeline = this.#pipeline(command.pipeline);
-        return pipeline && { type: "bind", kind: PIPELINE_KINDS[command.bindPoint], pipeline };
+      case "bindPipelines": {
+        const pipelines = command.pipelines.flatMap((handle) => this.#pipeline(handle) ?? []);
+        return { type: "binds", kind: PIPELINE_KINDS[command.bindPoint], pipelines };
       }
       case "pushStructures":
         state.pushed[command.bindPoint][command.set] ??= new Map();

@@ -13,6 +13,7 @@ typedef struct {
   Switches switches;
   Gpu gpu;
   Swapchain swapchain;
+  VkSemaphore acquired;
   World world;
   Descriptors descriptors;
   VkDescriptorPool frame_pool;
@@ -65,7 +66,11 @@ static void start(Game *game) {
   Gpu *gpu = &game->gpu;
   *gpu = gpu_create(&(GpuOptions){
       .name = "game", .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME}, .presents = switches->present});
-  if (switches->present) game->swapchain = swapchain_create(gpu, (VkExtent2D){16, 16});
+  if (switches->present) {
+    game->swapchain = swapchain_create(gpu, (VkExtent2D){16, 16});
+    VkSemaphoreCreateInfo semaphore = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};
+    CHECK(vkCreateSemaphore(gpu->device, &semaphore, NULL, &game->acquired));
+  }
   create_idle_buffers(gpu, switches->buffers);
   game->world = world_create(gpu, switches);
   game->descriptors = descriptors_create(gpu, BINDINGS, COUNT(BINDINGS), 0);
@@ -108,11 +113,15 @@ static VkCommandBuffer begin(VkCommandBuffer commands) {
   return commands;
 }
 
-static void submit(const Gpu *gpu, VkCommandBuffer commands) {
+static void submit(const Gpu *gpu, VkCommandBuffer commands, VkSemaphore awaited) {
   full_barrier(commands);
   CHECK(vkEndCommandBuffer(commands));
-  VkSubmitInfo info = {
-      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+  VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                       .waitSemaphoreCount = awaited != VK_NULL_HANDLE,
+                       .pWaitSemaphores = &awaited,
+                       .pWaitDstStageMask = &(VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
+                       .commandBufferCount = 1,
+                       .pCommandBuffers = &commands};
   CHECK(vkQueueSubmit(gpu->queues[0], 1, &info, VK_NULL_HANDLE));
 }
 
@@ -131,13 +140,10 @@ static void record_other_work(const Game *game, VkCommandBuffer commands) {
 
 // Returns an image that the commands make ready to present.
 static uint32_t acquire_image(const Game *game, VkCommandBuffer commands) {
-  VkDevice device = game->gpu.device;
   const Swapchain *swapchain = &game->swapchain;
   uint32_t index;
-  CHECK(vkAcquireNextImageKHR(device, swapchain->handle, UINT64_MAX, VK_NULL_HANDLE, swapchain->acquired,
+  CHECK(vkAcquireNextImageKHR(game->gpu.device, swapchain->handle, UINT64_MAX, game->acquired, VK_NULL_HANDLE,
                               &index));
-  CHECK(vkWaitForFences(device, 1, &swapchain->acquired, VK_TRUE, UINT64_MAX));
-  CHECK(vkResetFences(device, 1, &swapchain->acquired));
   change_layout(commands, swapchain->images[index], VK_IMAGE_LAYOUT_UNDEFINED,
                 VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
   return index;
@@ -153,14 +159,14 @@ static void run_frame(Game *game, uint32_t frame) {
   uint32_t image = switches->present ? acquire_image(game, commands) : 0;
   world_animate(gpu, switches, &game->world, commands, frame);
   record_other_work(game, commands);
-  submit(gpu, commands);
+  submit(gpu, commands, game->acquired);
 
   for (uint32_t trace = 1; trace <= switches->traces; trace++) {
     commands = begin(game->commands[trace]);
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, game->programs.tracing);
     descriptors_bind(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, &game->descriptors);
     trace_rays(gpu, commands, &game->programs.table, (VkExtent3D){switches->size, switches->size, 1});
-    submit(gpu, commands);
+    submit(gpu, commands, VK_NULL_HANDLE);
   }
   if (switches->crash && frame + 1 == switches->frames) abort();
   CHECK(vkQueueWaitIdle(gpu->queues[0]));
