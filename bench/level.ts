@@ -57,7 +57,7 @@ function measure(verb: string, path: string, threads: number, maxBytes: number):
 const PARTS: Record<string, () => Promise<void>> = {
   async memory() {
     const path = await prepare(LEVEL);
-    for (const verb of ["check", "replay", "diff", "export"]) {
+    for (const verb of ["check", "diff", "replay", "export"]) {
       for (const threads of options.threads.split(",")) measure(verb, path, Number(threads), 1.4 * GIB);
     }
   },

@@ -1,5 +1,5 @@
 import { parentPort } from "node:worker_threads";
-import { createReplayServer } from "../replay/lanes.ts";
+import { createReplayServer } from "../replay/server.ts";
 
 parentPort?.on(
   "message",

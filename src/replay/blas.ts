@@ -1,5 +1,6 @@
 // Builds the image of a BLAS, and tells what a TLAS needs to know of one that is not built.
 
+import { boundsOf } from "../model/boxes.ts";
 import { lastAtOrBelow, sumOf } from "../model/collections.ts";
 import { RayFlag } from "../model/flags.ts";
 import { type Geometry, primitiveCount } from "../model/structures.ts";
@@ -8,7 +9,7 @@ import { buildTree, chooseShape } from "./build-tree.ts";
 import type { BlasDescription, TreeShape } from "./description.ts";
 import type { BlasImage } from "./image.ts";
 import { packBlas } from "./packets.ts";
-import { boundPrimitives, placed, primitiveStarts } from "./primitives.ts";
+import { boundGeometries, boundPrimitives, placed, primitiveStarts } from "./primitives.ts";
 
 const isBoxes = (geometry: Geometry): boolean => geometry.kind === "aabbs";
 
@@ -33,31 +34,29 @@ function refitBase({ geometries, base }: BlasDescription): readonly Geometry[] |
 
 /** The box that the root of its tree has or will have. Absent where that tree has no nodes. */
 export function boundBlas(blas: BlasDescription): Float32Array | undefined {
-  const bounds = new Float32Array(6).fill(Number.POSITIVE_INFINITY, 0, 3).fill(Number.NEGATIVE_INFINITY, 3);
   if (blas.tree) {
     if (blas.tree.nodeCount === 0) return undefined;
+    const bounds = new Float32Array(6);
     boundChildren(blas.tree, 0, bounds);
     return bounds;
   }
-  const boxesOf = (geometries: readonly Geometry[]): Float32Array => {
-    const boxes = new Float32Array(countBlasPrimitives(blas) * 6);
-    boundPrimitives(geometries, boxes);
-    return boxes;
-  };
   const base = refitBase(blas);
-  const boxes = boxesOf(blas.geometries);
-  const baseBoxes = base ? boxesOf(base) : boxes;
+  if (!base) {
+    const own = boundGeometries(blas.geometries);
+    return own[0] <= own[3] ? Float32Array.from(own) : undefined;
+  }
+  const [boxes, baseBoxes] = [blas.geometries, base].map((geometries) => {
+    const each = new Float32Array(countBlasPrimitives(blas) * 6);
+    boundPrimitives(geometries, each);
+    return each;
+  });
+  // A refitted tree has only the primitives that were active when it was built.
   let hasItems = false;
   for (let at = 0; at < boxes.length; at += 6) {
-    if (Number.isNaN(baseBoxes[at])) continue;
-    hasItems = true;
-    if (Number.isNaN(boxes[at])) continue;
-    for (let axis = 0; axis < 3; axis++) {
-      if (boxes[at + axis] < bounds[axis]) bounds[axis] = boxes[at + axis];
-      if (boxes[at + 3 + axis] > bounds[3 + axis]) bounds[3 + axis] = boxes[at + 3 + axis];
-    }
+    if (Number.isNaN(baseBoxes[at])) boxes[at] = Number.NaN;
+    else hasItems = true;
   }
-  return hasItems ? bounds : undefined;
+  return hasItems ? Float32Array.from(boundsOf(boxes)) : undefined;
 }
 
 /** Turns positions among all primitives into geometries and their primitives. */

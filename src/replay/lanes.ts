@@ -1,6 +1,6 @@
 // A lane is a `KernelRunner` on the calling thread or in a worker, behind the same calls.
 
-import { errorMessage, InputError } from "../model/errors.ts";
+import { InputError } from "../model/errors.ts";
 import type { PoolWorker, WorkerPool } from "./api.ts";
 import type { Block } from "./banks.ts";
 import { TooLargeError } from "./limits.ts";
@@ -8,19 +8,19 @@ import { KernelRunner } from "./runner.ts";
 
 type Method = keyof KernelRunner;
 
-interface Request {
+export interface Request {
   method: Method;
   args: unknown[];
 }
 
 /** The kinds of error that callers tell apart, the narrowest first. */
-const ERROR_TYPES = [TooLargeError, InputError, Error];
+export const ERROR_TYPES = [TooLargeError, InputError, Error];
 
 /**
  * A worker gives the buffers of a request back as `spent`. Every heap lets tens of megabytes of garbage pile up, so
  * it is best all in one.
  */
-type Reply = { result: unknown; spent: ArrayBuffer[] } | { message: string; errorType: number };
+export type Reply = { result: unknown; spent: ArrayBuffer[] } | { message: string; errorType: number };
 
 /** Calls run in the order in which they are made. */
 export abstract class Lane {
@@ -107,26 +107,4 @@ export function buffersOf(value: unknown, found = new Set<ArrayBuffer>()): Set<A
     for (const part of Object.values(value)) buffersOf(part, found);
   }
   return found;
-}
-
-/** The inside of a pool's worker: pass every message to the function that this returns. */
-export function createReplayServer(
-  reply: (message: unknown, transfer: ArrayBuffer[]) => void,
-): (message: unknown) => void {
-  const lane = new LocalLane();
-  return (request) =>
-    void lane.send(request as Request).then(
-      (result) => {
-        const buffers = [...buffersOf([result, request])];
-        reply({ result, spent: buffers } satisfies Reply, buffers);
-      },
-      (error) =>
-        reply(
-          {
-            message: errorMessage(error),
-            errorType: ERROR_TYPES.findIndex((Type) => error instanceof Type),
-          } satisfies Reply,
-          [],
-        ),
-    );
 }

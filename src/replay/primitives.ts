@@ -1,4 +1,5 @@
-import { transformPoints } from "../model/space.ts";
+import { boundsOf } from "../model/boxes.ts";
+import { type Box, emptyBox, growBox, transformPoints } from "../model/space.ts";
 import {
   type Geometry,
   primitiveCount,
@@ -74,6 +75,42 @@ export function boundPrimitives(geometries: readonly Geometry[], boxes: Float32A
     if (geometry.kind === "aabbs") boundBoxes(geometry.boxes, boxes.subarray(start, end));
     else boundTriangles(geometry, boxes.subarray(start, end));
   }
+}
+
+/** The box around all active primitives, with no box for each. It is inverted where there are none. */
+export function boundGeometries(geometries: readonly Geometry[]): Box {
+  const bounds = emptyBox();
+  for (const geometry of geometries.map(placed)) {
+    if (geometry.kind === "triangles") growBox(bounds, boundAllTriangles(geometry));
+    else {
+      const boxes = new Float32Array(primitiveCount(geometry) * 6);
+      boundBoxes(geometry.boxes, boxes);
+      growBox(bounds, boundsOf(boxes));
+    }
+  }
+  return bounds;
+}
+
+function boundAllTriangles(geometry: TriangleGeometry): Box {
+  const { positions, indices } = geometry;
+  const box = emptyBox();
+  const sumAt = (at: number): number => positions[at] + positions[at + 1] + positions[at + 2];
+  const grow = (at: number): void => {
+    for (let axis = 0; axis < 3; axis++) {
+      if (positions[at + axis] < box[axis]) box[axis] = positions[at + axis];
+      if (positions[at + axis] > box[3 + axis]) box[3 + axis] = positions[at + axis];
+    }
+  };
+  for (let corner = 0, end = primitiveCount(geometry) * 3; corner < end; corner += 3) {
+    const first = (indices ? indices[corner] : corner) * 3;
+    const second = (indices ? indices[corner + 1] : corner + 1) * 3;
+    const third = (indices ? indices[corner + 2] : corner + 2) * 3;
+    if (!Number.isFinite(sumAt(first) + sumAt(second) + sumAt(third))) continue;
+    grow(first);
+    grow(second);
+    grow(third);
+  }
+  return box;
 }
 
 export function listPrimitives(geometries: readonly Geometry[]): Primitives {

@@ -5,6 +5,8 @@ import { type Lane, LocalLane, RemoteLane } from "./lanes.ts";
 
 // One thread reads the rays for all workers, and cannot keep more of them busy.
 export const MAX_WORKERS = 16;
+// It also bounds each BLAS and copies it in and out, which takes over a tenth as long as the build.
+const MAX_BUILDING_WORKERS = 8;
 // A smaller BLAS is built sooner than it is sent to a worker and back.
 const MIN_PRIMITIVES_FOR_WORKER = 256;
 // A build needs four times the memory of its result, and a worker a copy of its input. These bound both.
@@ -52,9 +54,10 @@ export class ThreadPool {
       this.#startBuilds();
     });
     try {
-      return await (primitiveCount < MIN_PRIMITIVES_FOR_WORKER ? this.local : this.pick()).call("build", [
-        blas,
-      ]);
+      return await (primitiveCount < MIN_PRIMITIVES_FOR_WORKER
+        ? this.local
+        : this.pick(MAX_BUILDING_WORKERS)
+      ).call("build", [blas]);
     } finally {
       this.#underWay.builds--;
       this.#underWay.primitives -= primitiveCount;
@@ -70,7 +73,8 @@ export class ThreadPool {
     const underWay = this.#underWay;
     for (const build of this.#waitingBuilds) {
       const isFull =
-        underWay.builds >= this.size * BUILDS_PER_WORKER || underWay.primitives >= PRIMITIVES_IN_BUILDS;
+        underWay.builds >= Math.min(this.size, MAX_BUILDING_WORKERS) * BUILDS_PER_WORKER ||
+        underWay.primitives >= PRIMITIVES_IN_BUILDS;
       if (isFull) return;
       this.#waitingBuilds.delete(build);
       underWay.builds++;

@@ -1,6 +1,6 @@
 // The objects of a capture: its structures, under the identities that last from one run to the next.
 
-import { boundsOf, isEmpty, unionOf } from "../../model/boxes.ts";
+import { isEmpty, unionOf } from "../../model/boxes.ts";
 import type { Capture } from "../../model/capture.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../model/common.ts";
@@ -10,7 +10,7 @@ import { residentBuilds, structureName } from "../../model/scene.ts";
 import { type Box, emptyBox, growBox, movedBox } from "../../model/space.ts";
 import { type Build, countPrimitives, type StructureType } from "../../model/structures.ts";
 import { emptyCost } from "../../replay/index.ts";
-import { listPrimitives } from "../../replay/primitives.ts";
+import { boundGeometries } from "../../replay/primitives.ts";
 import { builtPrimitiveCount, hasBuildHistory } from "../statistics/build-history.ts";
 import { addFigures, type Figures, sumFigures } from "./figures.ts";
 import type { BuildInputs } from "./inputs/builds.ts";
@@ -104,7 +104,7 @@ async function shapesOf(
   for (const [structure, build] of resident) {
     if (capture.structures[structure].type !== "blas") continue;
     const geometries = await capture.readGeometry(build);
-    const local = boundsOf(listPrimitives(geometries).boxes);
+    const local = boundGeometries(geometries);
     const box = emptyBox();
     if (!isEmpty(local))
       for (const { transform } of placements.get(structure) ?? []) growBox(box, movedBox(local, transform));

@@ -1,15 +1,16 @@
 import type { Format } from "../format.ts";
-import { looksLikeTrace } from "./packets.ts";
-import { readTrace } from "./read.ts";
-import { writeTrace } from "./write.ts";
 
 export const perfettoFormat: Format = {
-  reader: { name: "perfetto", detect: looksLikeTrace, read: readTrace },
+  reader: {
+    name: "perfetto",
+    detect: async (head) => (await import("./packets.ts")).looksLikeTrace(head),
+    read: async (source) => (await import("./read.ts")).readTrace(source),
+  },
   writers: [
     {
       extensions: [".pftrace", ".perfetto-trace"],
       description: "times as a Perfetto trace",
-      write: writeTrace,
+      write: async (capture, sink) => (await import("./write.ts")).writeTrace(capture, sink),
     },
   ],
 };

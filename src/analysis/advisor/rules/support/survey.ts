@@ -1,7 +1,6 @@
-import { boundsOf } from "../../../../model/boxes.ts";
 import type { Box } from "../../../../model/space.ts";
-import type { Geometry } from "../../../../model/structures.ts";
-import { listPrimitives } from "../../../../replay/primitives.ts";
+import { type Geometry, triangleCorners } from "../../../../model/structures.ts";
+import { boundGeometries } from "../../../../replay/primitives.ts";
 import { boxWaste, isCollapsed, THIN_WASTE, triangleBoxArea } from "../../../what-if/triangles.ts";
 
 /** Primitives that share a fault, and the first of them. */
@@ -45,9 +44,8 @@ export function isInactiveTriangle(corners: Float32Array, at: number): boolean {
 }
 
 export function surveyGeometries(geometries: readonly Geometry[]): Survey {
-  const { boxes, coordinates } = listPrimitives(geometries);
   const survey: Survey = {
-    bounds: boundsOf(boxes),
+    bounds: boundGeometries(geometries),
     thin: { count: 0 },
     degenerate: { count: 0 },
     collapsedCount: 0,
@@ -63,7 +61,7 @@ export function surveyGeometries(geometries: readonly Geometry[]): Survey {
       surveyBoxes(survey, geometry.boxes, index);
       continue;
     }
-    const corners = coordinates[index];
+    const corners = triangleCorners(geometry);
     for (let at = 0; at < corners.length; at += 9) {
       const waste = boxWaste(corners, at);
       if (Number.isNaN(waste)) {
