@@ -185,7 +185,14 @@ bool os_receive(OsConnection connection, void *data, size_t size) {
 }
 
 bool os_wait_readable(OsConnection connection, uint32_t timeout_ms) {
-  return poll(&(struct pollfd){.fd = (int)connection, .events = POLLIN}, 1, (int)timeout_ms) > 0;
+  uint64_t start_ns = os_now_ns();
+  // The program's signals end a wait early.
+  for (uint64_t waited_ms = 0; waited_ms <= timeout_ms; waited_ms = (os_now_ns() - start_ns) / 1000000) {
+    int result =
+        poll(&(struct pollfd){.fd = (int)connection, .events = POLLIN}, 1, (int)(timeout_ms - waited_ms));
+    if (result >= 0 || errno != EINTR) return result > 0;
+  }
+  return false;
 }
 
 void os_disconnect(OsConnection connection) {

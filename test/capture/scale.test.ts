@@ -115,6 +115,11 @@ describeWithVulkan("a game under capture", () => {
     expect((await replay(capture)).agreement).toMatchObject({ compared: 2 * 270 ** 2, agreed: 2 * 270 ** 2 });
   });
 
+  it("takes no signal of the program's for a host that has timed out", async () => {
+    const capture = await captureGame({ frames: 2, alarm_us: 1000 }, { trigger: inFrame(1) });
+    await expectWholeFrame(capture, 1, { size: 16 });
+  });
+
   it("says so when the program crashes with its latest builds still unsent", async () => {
     const capture = await captureGame({ frames: 6, crash: 1, meshes: 2 }, { trigger: inFrame(100) });
     expect(codesOf(capture).sort()).toEqual(["inputs-lost", "program-failed"]);

@@ -7,6 +7,7 @@
   X(frames, 12, "frames to run")                                                                             \
   X(present, 1, "0 needs no surface, and ends no frame")                                                     \
   X(crash, 0, "1 aborts after the last frame's trace")                                                       \
+  X(alarm_us, 0, "interrupts it with a signal this often, as a profiler or a runtime does")                  \
   X(size, 16, "the trace has size x size launches, of one ray each")                                         \
   X(meshes, 1, "BLASes that are built once")                                                                 \
   X(triangles, 32, "in each of those, and in each streamed one")                                             \

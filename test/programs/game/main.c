@@ -1,10 +1,12 @@
 // Usage: game [SWITCH=NUMBER...]. After each frame it prints the frame's number, and when it began and ended,
 // in nanoseconds of the monotonic clock.
 
-#define _POSIX_C_SOURCE 200809L
+#define _XOPEN_SOURCE 700
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "game.h"
@@ -44,6 +46,16 @@ static uint64_t now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static void on_alarm(int number) {
+  (void)number;
+}
+
+static void start_alarms(uint32_t interval_us) {
+  struct timeval interval = {interval_us / 1000000, interval_us % 1000000};
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
 }
 
 static void create_idle_buffers(const Gpu *gpu, uint32_t count) {
@@ -179,6 +191,7 @@ static void run_frame(Game *game, uint32_t frame) {
 
 int main(int argc, char **argv) {
   Game game = {.switches = read_switches(argv + (argc > 0))};
+  start_alarms(game.switches.alarm_us);
   start(&game);
   for (uint32_t frame = 0; frame < game.switches.frames; frame++) {
     uint64_t begin_ns = now_ns();
