@@ -49,6 +49,14 @@ static bool can_trace(const VkDeviceCreateInfo *info) {
          ((core && core->bufferDeviceAddress) || (own && own->bufferDeviceAddress));
 }
 
+static bool enables_multiview(const VkDeviceCreateInfo *info) {
+  const VkPhysicalDeviceVulkan11Features *core =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+  const VkPhysicalDeviceMultiviewFeatures *own =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MULTIVIEW_FEATURES);
+  return (core && core->multiview) || (own && own->multiview);
+}
+
 // Returns whether the device will have it.
 static bool add_extension(Arena *arena, VkPhysicalDevice gpu, VkDeviceCreateInfo *info, const char *name) {
   if (enables(info, name)) return true;
@@ -220,6 +228,7 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
                  .max_table_stride_bytes = pipelines.maxShaderGroupStride},
       .structure_descriptor_bytes = (uint32_t)device->structure_descriptor_bytes,
       .has_fragment_stores = device->has_fragment_stores,
+      .has_multiview = device->has_multiview,
       .has_shader_clock = device->has_shader_clock,
       .subgroup_size = subgroups.subgroupSize,
       .subgroup_stages =
@@ -257,6 +266,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   VkDeviceCreateInfo info = *original;
   if (device->link.alive) {
     device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
+    device->has_multiview = device->has_ray_queries && enables_multiview(&info);
     device->has_calibration = enables(&info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME) ||
                               add_extension(&arena, gpu, &info, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME);
     device->has_shader_clock = add_shader_clock(&arena, gpu, &info);
@@ -313,6 +323,7 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   for (size_t i = 0; i < COUNT_OF(owning); i++) map_free(owning[i], free);
   map_free(&device->swapchains, free);
   map_free(&device->ray_modules, NULL);
+  map_free(&device->pass_view_masks, NULL);
   map_free(&device->structure_addresses, NULL);
   for (uint32_t i = 0; i < device->queue_count; i++) release_labels(&device->queues[i]);
   free(device->blocked_steps.items);

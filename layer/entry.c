@@ -132,6 +132,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handl
     hook = find_hook(tables[i], name);
   // Draws are many, and can trace only with ray queries.
   if (next && !hook && device->has_ray_queries) hook = find_hook(draw_hooks, name);
+  if (next && !hook && device->has_multiview) hook = find_hook(view_hooks, name);
   return hook ? hook : next;
 }
 

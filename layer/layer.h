@@ -29,7 +29,7 @@ extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hoo
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
     surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[], picture_hooks[];
-extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[];
+extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[], view_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -122,6 +122,8 @@ struct Device {
   bool hooked;
   bool has_ray_queries;
   bool has_fragment_stores;
+  // Only together with ray queries.
+  bool has_multiview;
   bool has_calibration;
   bool has_shader_clock;
 
@@ -145,7 +147,7 @@ struct Device {
   Mutex lock;
   Map allocations, buffers, pages, pools, recordings, timelines, swapchains;
   Map pipelines, ray_modules, twins, structure_addresses, set_layouts, pipeline_layouts, templates;
-  Map command_layouts;
+  Map command_layouts, pass_view_masks;
   Map build_sizes;
   SpareBuffers spare_buffers[MEMORY_USE_COUNT][SPARE_SIZE_COUNT];
   VkDeviceSize spare_bytes;
@@ -258,6 +260,9 @@ VkDeviceAddress address_of_structure(Device *device, uint64_t structure);
 // held_inputs.c. These count the handles that name an address.
 void open_structure(Device *device, VkDeviceAddress address);
 void close_structure(Device *device, VkDeviceAddress address);
+
+// views.c. The views of all its subpasses.
+uint32_t view_mask_of(Device *device, VkRenderPass pass);
 
 // shaders.c
 bool concerns_rays(const uint32_t *code, size_t bytes);

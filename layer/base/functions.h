@@ -65,6 +65,7 @@
   X(CmdWriteAccelerationStructuresPropertiesKHR) X(CmdDispatchIndirect2KHR) \
   X(CmdTraceRaysKHR) X(CmdTraceRaysIndirectKHR) X(CmdTraceRaysIndirect2KHR) \
   X(CmdSetRayTracingPipelineStackSizeKHR) X(CmdDispatch) X(CmdDispatchBase) X(CmdDispatchIndirect) \
+  X(CreateRenderPass) X(CreateRenderPass2) X(DestroyRenderPass) \
   X(CmdBeginRenderPass) X(CmdBeginRenderPass2) X(CmdEndRenderPass) X(CmdEndRenderPass2) \
   X(CmdBeginRendering) X(CmdEndRendering) X(CmdEndRendering2) \
   X(QueueSubmit) X(QueueSubmit2) X(QueueBindSparse) X(QueueWaitIdle) X(QueuePresentKHR) \

@@ -187,15 +187,18 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect2KHR(VkCommandBuffer comman
   finish_dispatch(&dispatch, &(Aftermath){.indirection.at_address = arguments});
 }
 
-static DispatchCommand pass_command(VkRect2D area) {
+static DispatchCommand pass_command(VkRect2D area, uint32_t view_mask) {
+  uint32_t depth = 1;
+  while (view_mask >>= 1) depth++;
   return (DispatchCommand){.bind_point = PIPELINE_TYPE_GRAPHICS,
                            .launch = LAUNCH_DIRECT,
                            .first = {area.offset.x, area.offset.y, 0},
-                           .size = {area.extent.width, area.extent.height, 1},
+                           .size = {area.extent.width, area.extent.height, depth},
                            .end = ABSENT};
 }
 
-static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderingFlags flags) {
+static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, uint32_t view_mask,
+                             VkRenderingFlags flags) {
   Recording *recording = recording_of(commands);
   RecordingState *state = &recording->state;
   if (flags & VK_RENDERING_RESUMING_BIT) {
@@ -203,12 +206,13 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
     // same submit, and have told it.
     state->pass_traces = recording->device->has_ray_queries;
   } else {
-    DispatchCommand pass = pass_command(area);
+    DispatchCommand pass = pass_command(area, view_mask);
     pass.begin = write_timestamp(recording);
     put_DispatchCommand(&recording->commands, &pass);
   }
   state->in_pass = true;
   state->pass_area = area;
+  state->pass_view_mask = view_mask;
   state->points[PIPELINE_TYPE_GRAPHICS].is_noted = false;
   state->pass_suspends = flags & VK_RENDERING_SUSPENDING_BIT;
   if (flags & (VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT))
@@ -218,7 +222,8 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, VkRenderin
 
 // Its subpass dependencies, which the layer does not read, may be barriers.
 static Device *begin_pass_object(VkCommandBuffer commands, const VkRenderPassBeginInfo *info) {
-  Recording *recording = begin_pass(commands, info->renderArea, 0);
+  uint32_t view_mask = view_mask_of(recording_of(commands)->device, info->renderPass);
+  Recording *recording = begin_pass(commands, info->renderArea, view_mask, 0);
   NOTE(recording, BarrierCommand, ALL_STAGES, ALL_STAGES);
   return recording->device;
 }
@@ -230,7 +235,7 @@ static void end_pass(Recording *recording) {
   NOTE(recording, PassEndCommand, write_timestamp(recording));
   if (!state->pass_traces) return;
   state->pass_traces = false;
-  DispatchCommand pass = pass_command(state->pass_area);
+  DispatchCommand pass = pass_command(state->pass_area, state->pass_view_mask);
   count_launches(recording, &pass);
   note_tracing(recording, &pass, &NOTHING_MORE);
 }
@@ -248,7 +253,8 @@ static VKAPI_ATTR void VKAPI_CALL CmdBeginRenderPass2(VkCommandBuffer commands,
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *info) {
-  begin_pass(commands, info->renderArea, info->flags)->device->vk.CmdBeginRendering(commands, info);
+  begin_pass(commands, info->renderArea, info->viewMask, info->flags)
+      ->device->vk.CmdBeginRendering(commands, info);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdEndRenderPass(VkCommandBuffer commands) {

@@ -73,6 +73,7 @@ typedef struct {
   bool pass_suspends;
   bool pass_traces;
   VkRect2D pass_area;
+  uint32_t pass_view_mask;
   Summary summary;
   DispatchRun run;
   // The latest list of binds among the commands.

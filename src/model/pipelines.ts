@@ -120,3 +120,24 @@ export interface ShaderGroup {
   anyHit?: number;
   intersection?: number;
 }
+
+/** A shader that was inlined into traversal has no hash of its own. */
+export type ListedFunction = Omit<PipelineFunction, "internalHash"> & { internalHash?: bigint };
+
+const INLINED_PREFIXES: Partial<Record<ShaderKind, string>> = { "any-hit": "ahit", intersection: "isec" };
+
+/** Its functions, and then the any-hit and intersection shaders that have none. */
+export function allFunctions({ functions, stages = [] }: Pipeline): ListedFunction[] {
+  const compiled = new Set(functions.map(({ stage }) => stage));
+  const inlined = stages.flatMap(({ kind, stackBytes }, stage) =>
+    INLINED_PREFIXES[kind] && !compiled.has(stage)
+      ? { name: `${INLINED_PREFIXES[kind]}_${stage}`, role: kind, stage, stackBytes }
+      : [],
+  );
+  return [...functions, ...inlined];
+}
+
+/** The same for people, without the records that are there only for an .rgp file. */
+export function shownFunctions(pipeline: Pipeline): ListedFunction[] {
+  return allFunctions(pipeline).filter(({ synthetic }) => !synthetic);
+}

@@ -3,6 +3,7 @@ import { Code, type Declarations, FunctionBuilder, type Value } from "./builder.
 import type { EntryPoint } from "./entry-point.ts";
 import {
   AddressingModel,
+  BuiltIn,
   Capability,
   Decoration,
   MemoryModel,
@@ -26,6 +27,7 @@ const SHARED_TYPES = new Set<number>([
 /** Collects additions to a module, and writes it out with one entry point. */
 export class Editor implements Declarations {
   readonly module: Module;
+  hasViews = false;
   readonly entry: EntryPoint;
   readonly #header: Module["header"];
   readonly #sections: Record<Section, Instruction[]>;
@@ -161,6 +163,7 @@ export class Editor implements Declarations {
     const id = this.#intern([Op.Variable, builtIn], () => {
       const variable = this.#variable(StorageClass.Input, type);
       this.annotate(Op.Decorate, variable.id, Decoration.BuiltIn, builtIn);
+      if (builtIn === BuiltIn.ViewIndex) this.annotate(Op.Decorate, variable.id, Decoration.Flat);
       return variable.id;
     });
     return { id, type: this.pointer(StorageClass.Input, type) };
@@ -178,6 +181,12 @@ export class Editor implements Declarations {
     ];
     this.requireCapability(Capability.PhysicalStorageBufferAddresses);
     if (this.#header.version < Version.v1_5) this.requireExtension("SPV_KHR_physical_storage_buffer");
+  }
+
+  enableViews(): void {
+    this.hasViews = true;
+    this.requireCapability(Capability.MultiView);
+    if (this.#header.version < Version.v1_3) this.requireExtension("SPV_KHR_multiview");
   }
 
   requireCapability(capability: number): void {

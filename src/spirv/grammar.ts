@@ -207,6 +207,7 @@ export const Version = { v1_3: 0x10300, v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10
 export const Capability = {
   GroupNonUniform: 61,
   GroupNonUniformBallot: 64,
+  MultiView: 4439,
   RayTracingKHR: 4479,
   ShaderClockKHR: 5055,
   PhysicalStorageBufferAddresses: 5347,
@@ -260,6 +261,7 @@ export const Decoration = {
   Block: 2,
   ArrayStride: 6,
   BuiltIn: 11,
+  Flat: 14,
   Binding: 33,
   DescriptorSet: 34,
   Offset: 35,
@@ -273,6 +275,7 @@ export const BuiltIn = {
   HelperInvocation: 23,
   WorkgroupSize: 25,
   GlobalInvocationId: 28,
+  ViewIndex: 4440,
   LaunchIdKHR: 5319,
   LaunchSizeKHR: 5320,
   RayTmaxKHR: 5326,

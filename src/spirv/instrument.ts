@@ -49,6 +49,8 @@ export interface InstrumentOptions {
    * that recording would cost it, provided that its own code cannot tell.
    */
   allowEarlyTests?: boolean;
+  /** Set on a device with multiview. The z of a fragment's launch is then its view. */
+  hasViews?: boolean;
   /** Times the shader with the subgroup clock. The stages of a pipeline must all have it, or none. */
   clock?: ClockOptions;
 }
@@ -91,6 +93,7 @@ export function instrumentShader(
   }
 
   const editor = new Editor(module, entry);
+  if (kind === "fragment" && options.hasViews) editor.enableViews();
   const rewrite = new Rewrite(editor, controlAddress, options.clock);
   recordStage(rewrite);
   recordTraces(rewrite);

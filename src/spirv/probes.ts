@@ -127,7 +127,8 @@ export class Probe {
       );
     const { id } = body.loadBuiltIn(BuiltIn.FragCoord, editor.vector(editor.float, 4));
     const position = body.emitValue(Op.VectorShuffle, editor.vector(editor.float, 2), id, id, 0, 1);
-    return body.uvec(3, body.compute(Op.ConvertFToU, editor.uvec(2), position), 0);
+    const view = this.rewrite.editor.hasViews ? body.loadBuiltIn(BuiltIn.ViewIndex, editor.uint) : 0;
+    return body.uvec(3, body.compute(Op.ConvertFToU, editor.uvec(2), position), view);
   }
 
   /** Leaves the probe in a launch that has no slot. */

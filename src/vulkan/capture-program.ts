@@ -60,6 +60,14 @@ function explainNothingCaptured(shared: SharedState, warnings: WarningLog, progr
     : `it traced no rays and built no acceleration structures. Check that its ray tracing is turned on.${hints}`;
 }
 
+/** vkd3d-proton turns a game's PIX events into debug labels only if it is asked to. */
+function withDirect3dLabels(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return {
+    ...environment,
+    VKD3D_CONFIG: [environment.VKD3D_CONFIG, "debug_utils"].filter(Boolean).join(","),
+  };
+}
+
 /** Feeds the session until the program has ended and all that it wrote has been read. */
 async function follow(
   program: LaunchedProgram,
@@ -123,7 +131,7 @@ export async function captureProgram<Saved>(
     const program = launch({
       command,
       folder,
-      environment,
+      environment: settings.labels.length > 0 ? withDirect3dLabels(environment) : environment,
       headless,
       layerPath,
       connect: (line) => link.connect(line),

@@ -35,7 +35,7 @@ describe("after a build", () => {
   ])("the barriers [%s] hold back %j", (barriers, waiting) => {
     const [order, structure] = [new BuildOrder(), {}];
     order.noteBarrier(Stage.all, Stage.all);
-    order.noteWrites([structure]);
+    order.noteWrites([{ structure }]);
     for (const [, source, target] of barriers.matchAll(/(\w+)>(\w+)/g))
       order.noteBarrier(Stage[source], Stage[target]);
     expect(WORK.filter((work) => !order.racesWith(work, structure))).toEqual(waiting);

@@ -121,7 +121,8 @@ describe("the table of pipelines", () => {
     expect(text).toMatch(/0xfedcba9876543210 +path tracer ☀\\u001b\[2J +ray-tracing +5 +2 +3,255/);
     expect(text).toMatch(/rgen_0 +0x\w{16} +camera\.rgen +96 B/);
     expect(text).toMatch(/chit_3 +0x\w{16} +– +–/);
-    expect(text).toMatch(/traversal \*.*instrumented shaders/s);
+    expect(text).toMatch(/ahit_\d +– .*instrumented shaders/s);
+    expect(text).not.toMatch(/traversal|_amdgpu/);
     expect(text).not.toMatch(/VGPRs|Wave/);
     expect(text).not.toContain("\x1b[2J");
   });

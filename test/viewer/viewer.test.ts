@@ -236,8 +236,8 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     ]);
 
     const functions = await rowsOf(section("Functions"));
-    expect(functions.find(([name]) => name === "traversal *")).not.toContain("0 B");
-    expect(await section("Functions").locator(".badge").count()).toBe(0);
+    expect(functions.map(([name]) => name)).toContain("rgen_0");
+    expect(functions.map(([name]) => name)).not.toContain("traversal");
 
     await page.keyboard.press("6");
     await settle(page);

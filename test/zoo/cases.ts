@@ -201,6 +201,9 @@ const PASSES = [
     faults: [/^unbuilt-tlas/],
   },
   { name: "two-pipelines-in-pass", dispatches: [{ ...inPass("b"), siteCount: 2 }] },
+  { name: "multiview-pass", dispatches: [inPass("b", 2, { size: [4, 2, 2] })] },
+  // Its shader does not name the view, so both send the same rays.
+  { name: "multiview-rendering", dispatches: [inPass("b", 2, { size: [4, 2, 2], ignoresZ: true })] },
   { name: "menu-first", dispatches: [inPass("b", 2, { frame: 20 })] },
   { name: "vertex-query", dispatches: [inPass("b")], warnings: ["query-stage"] },
 ].map((it) => ({ ...it, tracer: "query" }));
@@ -512,6 +515,7 @@ const FRAMES = [
     variant: "command label",
     options: { trigger: { labels: ["marked"] } },
     dispatches: [1, 4, 7].map((frame) => at("a", 10 + frame, labelled(frame, "marked"))),
+    check: (_capture, { captured }) => assert.match(captured.stderr, /^VKD3D_CONFIG=(.+,)?debug_utils$/m),
   },
   {
     name: "labels",

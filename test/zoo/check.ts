@@ -47,12 +47,13 @@ async function readRays(capture, dispatch) {
 }
 
 function knownRays(
-  { size, first = [0, 0, 0], queries, onHit, shadow, flags = RayFlag.opaque, ...scene },
+  { size, first = [0, 0, 0], queries, onHit, shadow, ignoresZ, flags = RayFlag.opaque, ...scene },
   layers,
 ) {
   const rays = [];
   for (let launch = 0; launch < launchCount(size); launch++) {
-    const [x, y, z] = launchCoordinates(size, launch);
+    const [x, y, layer] = launchCoordinates(size, launch);
+    const z = ignoresZ ? 0 : layer;
     if (x < first[0] || y < first[1] || z < first[2]) continue;
     const hits = x < WALL_EDGE_X;
     const rayAt = ({ tlas, depth }, kind, parentLaunch) => ({

@@ -4,7 +4,7 @@ import type { Capture } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
 import { BuildFlag } from "../../model/flags.ts";
-import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipelines.ts";
+import { allFunctions, type ListedFunction, type Pipeline, type ShaderStage } from "../../model/pipelines.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { type Build, countPrimitives, type Structure } from "../../model/structures.ts";
 import type { Span } from "../../model/timeline.ts";
@@ -257,7 +257,7 @@ export const pipelinesTable = recordTable<Pipeline>(
     ["api_hash", "text", "The same in every run; joins functions, dispatches and spans", (it) => it.apiHash],
     ["kind", "text", "ray-tracing, compute or graphics", (it) => it.kind],
     ["name", "text", "Its debug name", (it) => it.name],
-    ["function_count", "int64", "Its rows in functions", (it) => it.functions.length],
+    ["function_count", "int64", "Its rows in functions", (it) => allFunctions(it).length],
     ["stage_count", "int64", "Shader stages, those of its libraries included", (it) => it.stages?.length],
     ["group_count", "int64", "Shader groups", (it) => it.groups?.length],
     ["max_recursion_depth", "int64", "As the program declared it", (it) => it.maxRecursionDepth],
@@ -270,13 +270,14 @@ export const pipelinesTable = recordTable<Pipeline>(
   ],
 );
 
-type FunctionRow = PipelineFunction & { pipeline: Pipeline };
+type FunctionRow = ListedFunction & { pipeline: Pipeline };
 const stageOf = ({ pipeline, stage = -1 }: FunctionRow): ShaderStage | undefined => pipeline.stages?.[stage];
 
 export const functionsTable = recordTable<FunctionRow>(
   "functions",
-  "One row per compiled function of a pipeline",
-  ({ pipelines }) => pipelines.flatMap((pipeline) => pipeline.functions.map((it) => ({ ...it, pipeline }))),
+  "One row per compiled function of a pipeline, and per any-hit or intersection shader",
+  ({ pipelines }) =>
+    pipelines.flatMap((pipeline) => allFunctions(pipeline).map((it) => ({ ...it, pipeline }))),
   [
     ["api_hash", "text", "Its pipeline", (it) => it.pipeline.apiHash],
     ["pipeline_name", "text", "The pipeline's debug name", (it) => it.pipeline.name],

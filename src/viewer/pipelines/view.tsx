@@ -4,7 +4,12 @@ import { frameTimes } from "../../library/summary.ts";
 import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";
-import type { Pipeline, PipelineFunction, ShaderStage } from "../../model/pipelines.ts";
+import {
+  type ListedFunction,
+  type Pipeline,
+  type ShaderStage,
+  shownFunctions,
+} from "../../model/pipelines.ts";
 import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 import type { ViewProps } from "../state/captures.ts";
 import { selection } from "../state/selection.ts";
@@ -14,26 +19,26 @@ import { Facts, NotInFile, Section } from "../ui/layout.tsx";
 import { numberColumn, Table } from "../ui/table.tsx";
 import { BindingTables } from "./binding-tables.tsx";
 
-function Functions({ pipeline: { functions, stages, instrumented } }: { pipeline: Pipeline }): JSX.Element {
+function Functions({ pipeline }: { pipeline: Pipeline }): JSX.Element {
+  const { stages, instrumented } = pipeline;
+  const functions = shownFunctions(pipeline);
   const sampledNs = sumOf(functions, (it) => it.sampledNs ?? 0);
-  const hasSynthetic = functions.some((it) => it.synthetic);
   const remarks = [
-    hasSynthetic && "* Listed as RADV would list it; the driver reported no such function.",
     instrumented && "Stack sizes are those of the instrumented shaders; the program's own may be smaller.",
     sampledNs > 0 && "Sampled time is wave time on the SIMDs that were traced in detail.",
     functions.every((it) => it.vgprCount === undefined) &&
       "Registers are known only from a driver's .rgp file.",
   ];
   return (
-    <Section title="Functions" provenance={hasSynthetic ? undefined : "measured"} class="card">
-      <Table<PipelineFunction>
+    <Section title="Functions" provenance="measured" class="card">
+      <Table<ListedFunction>
         rows={functions}
         columns={[
-          { title: "Function", cell: (it) => it.name + (it.synthetic ? " *" : "") },
+          { title: "Function", cell: (it) => it.name },
           { title: "Role", cell: (it) => it.role },
           { title: "Shader", cell: (it) => stages?.[it.stage ?? -1]?.name },
-          { title: "Internal hash", kind: "mono", cell: (it) => hex64(it.internalHash) },
-          numberColumn("Stack", (it) => (it.synthetic ? undefined : it.stackBytes), formatBytes),
+          { title: "Internal hash", kind: "mono", cell: (it) => optional(it.internalHash, hex64) },
+          numberColumn("Stack", (it) => it.stackBytes, formatBytes),
           numberColumn("VGPRs", (it) => it.vgprCount),
           numberColumn("SGPRs", (it) => it.sgprCount),
           numberColumn("Scratch", (it) => it.scratchBytes, formatBytes),

@@ -77,6 +77,7 @@ export const Message = new Union("Message", {
     limits: DeviceLimits,
     structureDescriptorBytes: u32,
     hasFragmentStores: flag,
+    hasMultiview: flag,
     hasShaderClock: flag,
     subgroupSize: u32,
     /** The stages with subgroup ballots, as `VkShaderStageFlags`. */

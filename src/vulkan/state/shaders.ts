@@ -140,6 +140,7 @@ export class ShaderTable {
       allowEarlyTests,
       clock: clockOptions(this.#facts, kind),
       hasFragmentStores: this.#facts.hasFragmentStores,
+      hasViews: this.#facts.hasMultiview,
     });
     const tag = this.#tags.of(pipelineApiHash(prepared.identity));
     return { ...prepared, change: result.then((code) => applyCode(stage, code, tag)) };

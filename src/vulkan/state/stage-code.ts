@@ -19,6 +19,7 @@ export interface StageJob {
   allowEarlyTests: boolean;
   clock?: ClockOptions;
   hasFragmentStores: boolean;
+  hasViews: boolean;
 }
 
 export interface StageCode {
@@ -29,13 +30,16 @@ export interface StageCode {
 }
 
 export function instrumentStage(job: StageJob): StageCode {
-  const { code, entry, constants, controlAddress, allowEarlyTests, clock } = job;
+  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, clock } = job;
   let info: ShaderInfo | undefined;
   try {
     info = inspectShader(code, entry, constants);
     if (entry.kind === "fragment" && info.traits.usesRayQueries && !job.hasFragmentStores)
       return { info, problem: "this device cannot store from fragment shaders" };
-    return { info, instrumented: instrumentShader(code, entry, controlAddress, { allowEarlyTests, clock }) };
+    return {
+      info,
+      instrumented: instrumentShader(code, entry, controlAddress, { allowEarlyTests, hasViews, clock }),
+    };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { info, problem: error.message };

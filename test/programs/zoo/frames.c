@@ -84,6 +84,7 @@ static void labelled_frame(Zoo *zoo, uint32_t frame) {
 }
 
 static void labels(Zoo *zoo) {
+  if (getenv("VKD3D_CONFIG")) fprintf(stderr, "VKD3D_CONFIG=%s\n", getenv("VKD3D_CONFIG"));
   run_frames(zoo, FRAME_COUNT, labelled_frame);
 }
 

@@ -14,6 +14,17 @@ typedef struct {
   VkFramebuffer framebuffer;
 } Target;
 
+static VkPhysicalDeviceMultiviewFeatures view_features = {STYPE(PHYSICAL_DEVICE_MULTIVIEW_FEATURES),
+                                                          .multiview = VK_TRUE};
+
+static uint32_t layer_count(const Zoo *zoo) {
+  return zoo->test->features == &view_features ? 2 : 1;
+}
+
+static uint32_t view_mask(const Zoo *zoo) {
+  return layer_count(zoo) > 1 ? 3 : 0;
+}
+
 static void create_image(Target *target) {
   Zoo *zoo = target->zoo;
   VkDevice device = zoo->gpu.device;
@@ -22,7 +33,7 @@ static void create_image(Target *target) {
                              .format = FORMAT,
                              .extent = {WIDTH, HEIGHT, 1},
                              .mipLevels = 1,
-                             .arrayLayers = 1,
+                             .arrayLayers = layer_count(zoo),
                              .samples = VK_SAMPLE_COUNT_1_BIT,
                              .usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT};
   CHECK(vkCreateImage(device, &image, NULL, &target->image));
@@ -35,8 +46,8 @@ static void create_image(Target *target) {
   CHECK(
       vkBindImageMemory(device, OWN(zoo, vkDestroyImage, target->image), OWN(zoo, vkFreeMemory, memory), 0));
   VkImageViewCreateInfo view = {STYPE(IMAGE_VIEW_CREATE_INFO), .image = target->image,
-                                .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = FORMAT,
-                                .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+                                .viewType = VK_IMAGE_VIEW_TYPE_2D_ARRAY, .format = FORMAT,
+                                .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, layer_count(zoo)}};
   CHECK(vkCreateImageView(device, &view, NULL, &target->view));
   OWN(zoo, vkDestroyImageView, target->view);
 
@@ -57,8 +68,10 @@ static void create_pass(Target *target) {
                                         .finalLayout = VK_IMAGE_LAYOUT_GENERAL};
   VkSubpassDescription subpass = {.colorAttachmentCount = 1,
                                   .pColorAttachments = &(VkAttachmentReference){0, VK_IMAGE_LAYOUT_GENERAL}};
-  VkRenderPassCreateInfo pass = {STYPE(RENDER_PASS_CREATE_INFO), .attachmentCount = 1,
-                                 .pAttachments = &attachment, .subpassCount = 1, .pSubpasses = &subpass};
+  VkRenderPassMultiviewCreateInfo views = {STYPE(RENDER_PASS_MULTIVIEW_CREATE_INFO), .subpassCount = 1,
+                                           .pViewMasks = &(uint32_t){view_mask(zoo)}};
+  VkRenderPassCreateInfo pass = {STYPE(RENDER_PASS_CREATE_INFO), .pNext = &views,   .attachmentCount = 1,
+                                 .pAttachments = &attachment,    .subpassCount = 1, .pSubpasses = &subpass};
   CHECK(vkCreateRenderPass(zoo->gpu.device, &pass, NULL, &target->pass));
   VkFramebufferCreateInfo framebuffer = {STYPE(FRAMEBUFFER_CREATE_INFO),
                                          .renderPass = OWN(zoo, vkDestroyRenderPass, target->pass),
@@ -109,7 +122,8 @@ static void create_pipeline(const Target *target, const Shader *vertex, const Sh
   VkPipelineShaderStageCreateInfo stages[] = {shader_stage(&zoo->gpu, vertex),
                                               shader_stage(&zoo->gpu, fragment)};
   for (uint32_t i = 0; i < COUNT(stages); i++) OWN(zoo, vkDestroyShaderModule, stages[i].module);
-  VkPipelineRenderingCreateInfo rendering = {STYPE(PIPELINE_RENDERING_CREATE_INFO), .colorAttachmentCount = 1,
+  VkPipelineRenderingCreateInfo rendering = {STYPE(PIPELINE_RENDERING_CREATE_INFO),
+                                             .viewMask = view_mask(zoo), .colorAttachmentCount = 1,
                                              .pColorAttachmentFormats = &FORMAT};
   VkPipelineVertexInputStateCreateInfo input = {STYPE(PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO)};
   VkPipelineInputAssemblyStateCreateInfo assembly = {STYPE(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO),
@@ -150,7 +164,7 @@ static Target create_target(Zoo *zoo, bool has_pass) {
   zoo->point = VK_PIPELINE_BIND_POINT_GRAPHICS;
   create_image(&target);
   if (has_pass) create_pass(&target);
-  create_pipeline(&target, &cover_vert, &query_frag);
+  create_pipeline(&target, &cover_vert, view_mask(zoo) && has_pass ? &views_frag : &query_frag);
   return target;
 }
 
@@ -164,9 +178,13 @@ static void begin_rendering(const Target *target, VkCommandBuffer commands, VkRe
   VkRenderingAttachmentInfo colour = {STYPE(RENDERING_ATTACHMENT_INFO), .imageView = target->view,
                                       .imageLayout = VK_IMAGE_LAYOUT_GENERAL,
                                       .loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE};
-  VkRenderingInfo info = {STYPE(RENDERING_INFO),     .flags = flags,
-                          .renderArea = AREA,        .layerCount = 1,
-                          .colorAttachmentCount = 1, .pColorAttachments = &colour};
+  VkRenderingInfo info = {STYPE(RENDERING_INFO),
+                          .flags = flags,
+                          .renderArea = AREA,
+                          .layerCount = 1,
+                          .viewMask = view_mask(target->zoo),
+                          .colorAttachmentCount = 1,
+                          .pColorAttachments = &colour};
   vkCmdBeginRendering(commands, &info);
 }
 
@@ -177,8 +195,9 @@ static void draw(Zoo *zoo, VkCommandBuffer commands, uint32_t slot, VkRect2D are
 }
 
 static void read_picture(const Target *target, VkCommandBuffer commands) {
-  VkBufferImageCopy region = {zoo_aim(target->zoo, commands, 0, 0), .imageExtent = {WIDTH, HEIGHT, 1},
-                              .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}};
+  VkBufferImageCopy region = {
+      zoo_aim(target->zoo, commands, 0, 0), .imageExtent = {WIDTH, HEIGHT, 1},
+      .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, layer_count(target->zoo)}};
   full_barrier(commands);
   vkCmdCopyImageToBuffer(commands, target->image, VK_IMAGE_LAYOUT_GENERAL, target->zoo->results.handle, 1,
                          &region);
@@ -195,6 +214,8 @@ static void render_pass(Zoo *zoo) {
   Target target = create_target(zoo, true);
   VkCommandBuffer commands = zoo_begin(zoo);
   begin_pass(&target, commands, VK_SUBPASS_CONTENTS_INLINE);
+  // A pass with views forgets what was bound before it.
+  if (view_mask(zoo)) zoo_bind(zoo, commands);
   draw(zoo, commands, B, AREA);
   // For draws that never come.
   bind_set_of(zoo, commands, D);
@@ -216,6 +237,13 @@ static void dynamic_rendering(Zoo *zoo) {
   VkCommandBuffer commands = commands_begin(&zoo->gpu);
   render(&target, commands, B);
   render(&target, commands, C);
+  commands_run(&zoo->gpu, commands);
+}
+
+static void one_rendering(Zoo *zoo) {
+  Target target = create_target(zoo, false);
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  render(&target, commands, B);
   commands_run(&zoo->gpu, commands);
 }
 
@@ -340,6 +368,8 @@ const Case pass_cases[] = {
     {"rebound-in-pass", rebound_in_pass, BY_QUERY, .own_pipeline = true},
     {"two-pipelines-in-pass", two_pipelines_in_pass, BY_QUERY, .own_pipeline = true},
     {"vertex-query", vertex_query, BY_QUERY, .own_pipeline = true},
+    {"multiview-pass", render_pass, BY_QUERY, .own_pipeline = true, .features = &view_features},
+    {"multiview-rendering", one_rendering, BY_QUERY, .own_pipeline = true, .features = &view_features},
     {"menu-first", menu_first, BY_QUERY, .own_pipeline = true, .presents = true},
     {0},
 };

@@ -1,7 +1,7 @@
 import type { PipelineStatistics } from "../../../analysis/statistics/index.ts";
 import type { Info } from "../../../library/info.ts";
 import { hex64 } from "../../../model/common.ts";
-import type { Pipeline, PipelineFunction } from "../../../model/pipelines.ts";
+import { type ListedFunction, type Pipeline, shownFunctions } from "../../../model/pipelines.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../../model/units.ts";
 import { type Column, colors, figureColumn, heading, plain, table } from "../../terminal/output.ts";
 
@@ -22,7 +22,7 @@ const PIPELINE_COLUMNS: Column<PipelineStatistics>[] = [
   { title: "API hash", cell: ({ apiHash }) => hex64(apiHash) },
   { title: "Name", cell: ({ name }) => name },
   { title: "Kind", cell: ({ kind }) => kind },
-  figureColumn("Functions", ({ functions }) => functions.length),
+  figureColumn("Functions", (pipeline) => shownFunctions(pipeline).length),
   figureColumn("Max VGPRs", (pipeline) => across(pipeline, "vgprCount", "max")),
   figureColumn("Code", (pipeline) => across(pipeline, "codeBytes", "sum"), formatBytes),
   figureColumn("Dispatches", ({ dispatchCount }) => dispatchCount),
@@ -32,13 +32,16 @@ const PIPELINE_COLUMNS: Column<PipelineStatistics>[] = [
 ];
 
 function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
-  const { apiHash, name, functions, stages, onePiece } = pipeline;
+  const { apiHash, name, stages, onePiece } = pipeline;
   const sampledNs = across(pipeline, "sampledNs", "sum");
-  const columns: Column<PipelineFunction>[] = [
-    { title: "Function", cell: (shader) => shader.name + (shader.synthetic ? " *" : "") },
-    { title: "Internal hash", cell: ({ internalHash }) => hex64(internalHash) },
+  const columns: Column<ListedFunction>[] = [
+    { title: "Function", cell: (shader) => shader.name },
+    {
+      title: "Internal hash",
+      cell: ({ internalHash }) => (internalHash === undefined ? undefined : hex64(internalHash)),
+    },
     { title: "Shader", cell: ({ stage }) => (stage === undefined ? undefined : stages?.[stage]?.name) },
-    figureColumn("Stack", ({ stackBytes, synthetic }) => (synthetic ? undefined : stackBytes), formatBytes),
+    figureColumn("Stack", ({ stackBytes }) => stackBytes, formatBytes),
     figureColumn("VGPRs", ({ vgprCount }) => vgprCount),
     figureColumn("SGPRs", ({ sgprCount }) => sgprCount),
     figureColumn("Scratch", ({ scratchBytes }) => scratchBytes, formatBytes),
@@ -51,7 +54,7 @@ function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
     ),
   ];
   // A short table should hold the functions that take the time.
-  const rows = functions.toSorted((a, b) => (b.sampledNs ?? -1) - (a.sampledNs ?? -1));
+  const rows = shownFunctions(pipeline).toSorted((a, b) => (b.sampledNs ?? -1) - (a.sampledNs ?? -1));
   if (rows.length === 0) return [];
   const title = `Functions of ${name === undefined ? hex64(apiHash) : plain(name)}`;
   return ["", heading(title, onePiece ? "compiled in one piece" : ""), ...table(rows, columns, rowLimit)];
@@ -60,8 +63,6 @@ function functionLines(pipeline: Pipeline, rowLimit: number): string[] {
 function remarks(shown: readonly Pipeline[]): string[] {
   const functions = shown.flatMap((pipeline) => pipeline.functions);
   return [
-    functions.some(({ synthetic }) => synthetic) &&
-      "* Listed as RADV would list it; the driver reported no such function.",
     shown.some((pipeline) => pipeline.instrumented && across(pipeline, "stackBytes", "max") !== undefined) &&
       "Stack sizes are those of the instrumented shaders; the program's own may be smaller.",
     functions.some(({ sampledNs }) => sampledNs !== undefined) &&
