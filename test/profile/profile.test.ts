@@ -81,6 +81,12 @@ describe("the same times", () => {
     expect(await row({ site: 0, part: MESH, structure: 2 })).toEqual([0, 0, 3072, 0]);
   });
 
+  it("keep their colours where a few launches were interrupted", async () => {
+    const capture = await timedCapture((_, row) => (row % 20 === 0 ? { traversal: 2 ** 20 } : {}));
+    const { values, range } = await heatmap(capture, { dispatch: 0, metric: "time" });
+    expect(range.top / values[1]).toBeCloseTo(3);
+  });
+
   it("are in SQL", async () => {
     const capture = await slowWall();
     expect(shares(await query(capture, "SELECT shader_name AS name, share FROM shader_times"))).toEqual(

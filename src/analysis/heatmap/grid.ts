@@ -3,6 +3,8 @@
 /** A grid with one side this many times the other is a list, not a picture, and is wrapped into a square. */
 const MAX_ASPECT = 256;
 
+const MAX_TOP_OVER_QUARTILE = 3;
+
 interface Size {
   width: number;
   height: number;
@@ -24,6 +26,8 @@ export interface ValueRange {
   mean: number;
   /** A top for a colour scale that a few outliers do not flatten. */
   percentile99: number;
+  /** A better one, where the metric has it. */
+  top?: number;
 }
 
 /** Columns and rows as shown, both ends included. */
@@ -54,4 +58,13 @@ export function rangeOf(values: Float32Array): ValueRange | undefined {
     mean: sorted.reduce((sum, value) => sum + value, 0) / sorted.length,
     percentile99: sorted[Math.ceil((sorted.length - 1) * 0.99)],
   };
+}
+
+/** A launch that was interrupted takes many times the usual, and on a busy machine more than one in a hundred is. */
+export function rangeOfTimes(values: Float32Array): ValueRange | undefined {
+  const range = rangeOf(values);
+  const spent = values.filter((value) => value > 0).sort();
+  if (!range || spent.length === 0) return range;
+  const percentile = (share: number): number => spent[Math.ceil((spent.length - 1) * share)];
+  return { ...range, top: Math.min(percentile(0.99), MAX_TOP_OVER_QUARTILE * percentile(0.75)) };
 }

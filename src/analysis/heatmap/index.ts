@@ -7,7 +7,7 @@ import type { CaptureReplay, Occluders } from "../../replay/index.ts";
 import { checkFilter, type RayFilter, rayChooser } from "../paths/filter.ts";
 import { rayTimeReader } from "../profile/ray-times.ts";
 import type { TimeFilter } from "../profile/types.ts";
-import { type Grid, rangeOf } from "./grid.ts";
+import { type Grid, rangeOf, rangeOfTimes } from "./grid.ts";
 
 export const HEATMAP_METRICS = {
   rays: { title: "Rays per launch", kind: "count" },
@@ -102,7 +102,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   ) {
     for (let cell = 0; cell < seen.length; cell++) if (!seen[cell]) values[cell] = 0;
   }
-  const range = kind === "category" || kind === "direction" ? undefined : rangeOf(values);
+  const range = kind === "category" || kind === "direction" ? undefined : (kind === "time" ? rangeOfTimes : rangeOf)(values);
   const provenance = modelled ? "modelled" : "measured";
   return { metric, provenance, dispatch: index, slice, resolutionScale, width, height, lanes, values, range };
 }

@@ -125,7 +125,7 @@ function recordLines(records: readonly RecordProfile[], rowLimit: number): strin
 function passLines(pass: DispatchProfile, rowLimit: number): string[] {
   const { dispatch, label, timeNs, subgroupSize, parts, sites, objects, records } = pass;
   const facts = [
-    dispatch !== undefined && `dispatch ${dispatch}`,
+    dispatch !== undefined && label !== `dispatch ${dispatch}` && `dispatch ${dispatch}`,
     timeNs !== undefined && formatDuration(timeNs),
     subgroupSize && `subgroups of ${subgroupSize}`,
     parts.length > 0 && "measured",

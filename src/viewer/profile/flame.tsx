@@ -7,6 +7,7 @@ import { currentFocus, focusOn, isFocused, KIND_COLORS } from "./focus.ts";
 /** Narrower bars could not be hit. The tables list them. */
 const MIN_DRAWN_SHARE = 0.002;
 const MIN_NAMED_SHARE = 0.02;
+const MIN_NUMBERED_SHARE = 0.08;
 
 /** Whether all of a node's time is in the focus. */
 function isInFocus(filter: TimeFilter): boolean {
@@ -39,7 +40,7 @@ function FlameBar({ node, parent, timeNs }: BarProps): JSX.Element {
         {share >= MIN_NAMED_SHARE && (
           <>
             <span>{name}</span>
-            <span>{parent ? formatShare(share, 0) : time.slice(2)}</span>
+            {share >= MIN_NUMBERED_SHARE && <span class="share">{parent ? formatShare(share, 0) : time.slice(2)}</span>}
           </>
         )}
       </button>
