@@ -2,6 +2,7 @@
 
 import type { FunctionBuilder, Operand, Value } from "./builder.ts";
 import { GroupOperation, NONE, Op, Scope } from "./grammar.ts";
+import { CellWord } from "./ray-buffer.ts";
 import type { RayMemory } from "./ray-memory.ts";
 
 /** A number in each lane, and how many bits it has. */
@@ -10,7 +11,7 @@ type Field = [value: Operand, bits: number];
 export interface Lanes {
   sums(...fields: Field[]): Value[];
   max(...field: Field): Value;
-  /** Whether the lanes have different values. */
+  /** Whether the lanes have different timeline numbers. */
   differ(value: Value): Value;
   /** Runs `build` in one lane, and gives all its result. */
   once(build: () => Value): Value;
@@ -18,8 +19,9 @@ export interface Lanes {
 
 /** A subgroup has at most 128 lanes, so a sum over them needs this many more bits. */
 const SUM_BITS = 7;
+const COMPARED_BITS = 16;
 
-/** Made of ballots, a bit at a time. Arithmetic operations in ray tracing stages hang NVIDIA's driver 580. */
+/** Made of ballots, a bit at a time. */
 export function subgroupLanes(body: FunctionBuilder): Lanes {
   const { editor } = body;
   const count = (condition: Value): Value => {
@@ -53,28 +55,51 @@ export function subgroupLanes(body: FunctionBuilder): Lanes {
   };
 }
 
+export interface Cells {
+  /** Points to a `CellWord` of the lanes' timeline, which no other subgroup uses. */
+  own(word: number): Value;
+  /** The same where lanes may have no timeline in common. It is drawn by `now`, and others may draw it too. */
+  drawn(word: number): Value;
+  /** The clock, which is the same in all lanes. */
+  now: Value;
+}
+
 /**
- * For a stage without subgroup operations. Lanes that run together all finish one instruction before they begin the
- * next, so they can gather a result in a word of memory that no other subgroup is using.
+ * Without subgroup operations. Lanes that run together all finish one instruction before they begin the next, so they
+ * can gather a result in a word of memory.
  */
-export function memoryLanes(body: FunctionBuilder, memory: RayMemory, cell: Value): Lanes {
+export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, drawn, now }: Cells): Lanes {
   const scope = memory.sharedScope;
-  const apply = (op: number, value: Operand): Value => {
-    memory.write(body, cell, 0, scope);
-    return body.uint(op, cell, scope, NONE, value);
-  };
   const reduce = (op: number, value: Operand): Value => {
-    apply(op, value);
+    const cell = own(CellWord.result);
+    memory.write(body, cell, 0, scope);
+    body.uint(op, cell, scope, NONE, value);
     return memory.read(body, cell, scope);
   };
-  const max = (value: Operand): Value => reduce(Op.AtomicUMax, value);
+  /** What one of the lanes that meet the condition wrote. */
+  const share = (word: number, condition: Value, build: () => Value): Value => {
+    const cell = drawn(word);
+    body.when(condition, () => memory.write(body, cell, build(), scope));
+    return memory.read(body, cell, scope);
+  };
   return {
     sums(...fields) {
       const widened = fields.map(([value, bits]): Field => [value, bits + SUM_BITS]);
       return body.unpack(reduce(Op.AtomicIAdd, body.pack(...widened)), ...widened.map(([, bits]) => bits));
     },
-    max,
-    differ: (value) => body.test(Op.INotEqual, max(body.uint(Op.ISub, max(value), value)), 0),
-    once: (build) => max(body.choose(body.test(Op.IEqual, apply(Op.AtomicExchange, 1), 0), build, 0)),
+    max: (value) => reduce(Op.AtomicUMax, value),
+    differ(value) {
+      // Bits of the clock tell what a lane of this subgroup wrote from what a stranger did.
+      const signed = body.pack([value, COMPARED_BITS], [now, 32 - COMPARED_BITS]);
+      const cell = drawn(CellWord.compared);
+      body.uint(Op.AtomicExchange, cell, scope, NONE, signed);
+      const difference = body.uint(Op.BitwiseXor, memory.read(body, cell, scope), signed);
+      const differs = body.test(Op.ULessThan, body.uint(Op.ISub, difference, 1), 2 ** COMPARED_BITS - 1);
+      return body.test(Op.IEqual, share(CellWord.verdict, differs, () => now), now);
+    },
+    once(build) {
+      const earlier = body.uint(Op.AtomicExchange, drawn(CellWord.election), scope, NONE, now);
+      return share(CellWord.broadcast, body.test(Op.INotEqual, earlier, now), build);
+    },
   };
 }

@@ -40,9 +40,10 @@ export const HeaderWord = {
 
 /** Each running subgroup keeps four words in a ring of timelines at the start of the scratch words. */
 export const TIMELINE_BITS = 18;
-/** After them come the cells that stand in for subgroup operations, a cache line each. */
-export const CELL_BITS = 10;
-export const CELL_WORDS = 16;
+/** After them come the cells that stand in for subgroup operations. */
+export const CELL_BITS = 16;
+export const CELL_WORDS = 8;
+export const CellWord = { result: 0, compared: 1, verdict: 2, election: 3, broadcast: 4 } as const;
 export const FIRST_CELL_WORD = 4 << TIMELINE_BITS;
 export const SCRATCH_WORDS = FIRST_CELL_WORD + (CELL_WORDS << CELL_BITS);
 

@@ -184,9 +184,9 @@ export class RayMemory {
     };
   }
 
-  /** Points to the cell of a number below `2 ** CELL_BITS`. */
-  cell(code: Code, buffer: OpenBuffer, index: Value): Value {
-    return this.#word(code, buffer, code.uint(Op.IMul, index, CELL_WORDS));
+  /** Points to a `CellWord` in the cell of a number below `2 ** CELL_BITS`. */
+  cell(code: Code, buffer: OpenBuffer, index: Value, word: number): Value {
+    return this.#word(code, buffer, code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), word));
   }
 
   /** Points to the timeline of a number below `2 ** TIMELINE_BITS`. */

@@ -89,7 +89,11 @@ export class Lap {
     this.#now = now;
     this.#lanes = hasSubgroupOperations
       ? subgroupLanes(body)
-      : memoryLanes(body, memory, memory.cell(body, buffer, this.random(CELL_BITS)));
+      : memoryLanes(body, memory, {
+          own: (word) => memory.cell(body, buffer, body.pack([this.#timeline.number, CELL_BITS]), word),
+          drawn: (word) => memory.cell(body, buffer, this.random(CELL_BITS), word),
+          now,
+        });
   }
 
   /** Bits that are the same in all lanes, and differ from lap to lap. */
@@ -276,9 +280,8 @@ export class Lap {
   #takeNumber(): Value {
     const body = this.#body;
     const { memory } = this.#stopwatch;
-    const [laneCount] = this.#lanes.sums([1, 1]);
+    memory.count(body, ControlWord.laneCounter, 1);
     return this.#lanes.once(() => {
-      memory.count(body, ControlWord.laneCounter, laneCount);
       // The ring starts as zeros, which must match no timeline's mark.
       return body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
     });

@@ -22,8 +22,6 @@ export function deviceFacts(message: MessageNamed<"device">): DeviceFacts {
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
   return {
     ...message,
-    // Timed shaders hang NVIDIA's driver.
-    hasShaderClock: message.hasShaderClock && vendorId !== 0x10de,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
     clock: new GpuClock(message.nsPerTick, Math.min(...message.queues.map((it) => it.timestampBits || 64))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {
