@@ -2,7 +2,7 @@
 
 import type { FunctionBuilder, Operand, Value } from "./builder.ts";
 import { GroupOperation, NONE, Op, Scope } from "./grammar.ts";
-import { CellWord } from "./ray-buffer.ts";
+import { CELL_WORDS, CellWord } from "./ray-buffer.ts";
 import type { RayMemory } from "./ray-memory.ts";
 
 /** A number in each lane, and how many bits it has. */
@@ -20,6 +20,7 @@ export interface Lanes {
 /** A subgroup has at most 128 lanes, so a sum over them needs this many more bits. */
 const SUM_BITS = 7;
 const COMPARED_BITS = 16;
+const RESULT_WORDS = CELL_WORDS - CellWord.results;
 
 /** Made of ballots, a bit at a time. */
 export function subgroupLanes(body: FunctionBuilder): Lanes {
@@ -58,48 +59,52 @@ export function subgroupLanes(body: FunctionBuilder): Lanes {
 export interface Cells {
   /** Points to a `CellWord` of the lanes' timeline, which no other subgroup uses. */
   own(word: number): Value;
-  /** The same where lanes may have no timeline in common. It is drawn by `now`, and others may draw it too. */
-  drawn(word: number): Value;
-  /** The clock, which is the same in all lanes. */
-  now: Value;
+  /**
+   * For lanes that may have no timeline in common: a cell drawn by the clock, and the word that drew it. Cores keep
+   * the same time, so another subgroup may draw alike; that is far rarer after a wait for memory.
+   */
+  draw(): { lot: Value; cell(word: number): Value };
 }
 
 /**
  * Without subgroup operations. Lanes that run together all finish one instruction before they begin the next, so they
  * can gather a result in a word of memory.
  */
-export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, drawn, now }: Cells): Lanes {
+export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, draw }: Cells): Lanes {
   const scope = memory.sharedScope;
+  let reductionCount = 0;
   const reduce = (op: number, value: Operand): Value => {
-    const cell = own(CellWord.result);
+    // Reductions in different words can wait for memory together.
+    const cell = own(CellWord.results + (reductionCount++ % RESULT_WORDS));
     memory.write(body, cell, 0, scope);
     body.uint(op, cell, scope, NONE, value);
     return memory.read(body, cell, scope);
   };
   /** What one of the lanes that meet the condition wrote. */
-  const share = (word: number, condition: Value, build: () => Value): Value => {
-    const cell = drawn(word);
+  const share = (cell: Value, condition: Value, build: () => Value): Value => {
     body.when(condition, () => memory.write(body, cell, build(), scope));
     return memory.read(body, cell, scope);
+  };
+  const seemToDiffer = (value: Value): Value => {
+    const { lot, cell } = draw();
+    // Bits of the lot tell what a lane of this subgroup wrote from what a stranger did.
+    const signed = body.pack([value, COMPARED_BITS], [lot, 32 - COMPARED_BITS]);
+    body.uint(Op.AtomicExchange, cell(CellWord.compared), scope, NONE, signed);
+    const difference = body.uint(Op.BitwiseXor, memory.read(body, cell(CellWord.compared), scope), signed);
+    const differs = body.test(Op.ULessThan, body.uint(Op.ISub, difference, 1), 2 ** COMPARED_BITS - 1);
+    return body.test(Op.IEqual, share(cell(CellWord.verdict), differs, () => lot), lot);
   };
   return {
     sums(...fields) {
       const widened = fields.map(([value, bits]): Field => [value, bits + SUM_BITS]);
       return body.unpack(reduce(Op.AtomicIAdd, body.pack(...widened)), ...widened.map(([, bits]) => bits));
     },
-    max: (value) => reduce(Op.AtomicUMax, value),
-    differ(value) {
-      // Bits of the clock tell what a lane of this subgroup wrote from what a stranger did.
-      const signed = body.pack([value, COMPARED_BITS], [now, 32 - COMPARED_BITS]);
-      const cell = drawn(CellWord.compared);
-      body.uint(Op.AtomicExchange, cell, scope, NONE, signed);
-      const difference = body.uint(Op.BitwiseXor, memory.read(body, cell, scope), signed);
-      const differs = body.test(Op.ULessThan, body.uint(Op.ISub, difference, 1), 2 ** COMPARED_BITS - 1);
-      return body.test(Op.IEqual, share(CellWord.verdict, differs, () => now), now);
-    },
+    max: (value, bits) => body.min(reduce(Op.AtomicUMax, value), 2 ** bits - 1),
+    differ: (value) => body.choose(seemToDiffer(value), () => seemToDiffer(value), body.editor.constant(Op.ConstantFalse, body.editor.bool)),
     once(build) {
-      const earlier = body.uint(Op.AtomicExchange, drawn(CellWord.election), scope, NONE, now);
-      return share(CellWord.broadcast, body.test(Op.INotEqual, earlier, now), build);
+      const { lot, cell } = draw();
+      const earlier = body.uint(Op.AtomicExchange, cell(CellWord.election), scope, NONE, lot);
+      return share(cell(CellWord.broadcast), body.test(Op.INotEqual, earlier, lot), build);
     },
   };
 }

@@ -43,7 +43,7 @@ export const TIMELINE_BITS = 18;
 /** After them come the cells that stand in for subgroup operations. */
 export const CELL_BITS = 16;
 export const CELL_WORDS = 8;
-export const CellWord = { result: 0, compared: 1, verdict: 2, election: 3, broadcast: 4 } as const;
+export const CellWord = { compared: 0, verdict: 1, election: 2, broadcast: 3, results: 4 } as const;
 export const FIRST_CELL_WORD = 4 << TIMELINE_BITS;
 export const SCRATCH_WORDS = FIRST_CELL_WORD + (CELL_WORDS << CELL_BITS);
 

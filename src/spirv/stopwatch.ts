@@ -91,8 +91,11 @@ export class Lap {
       ? subgroupLanes(body)
       : memoryLanes(body, memory, {
           own: (word) => memory.cell(body, buffer, body.pack([this.#timeline.number, CELL_BITS]), word),
-          drawn: (word) => memory.cell(body, buffer, this.random(CELL_BITS), word),
-          now,
+          draw: () => {
+            const lot = body.uint(Op.IAdd, this.random(32), stopwatch.read(body));
+            const index = body.uint(Op.ShiftRightLogical, body.uint(Op.IMul, lot, GOLDEN_RATIO_WORD), 32 - CELL_BITS);
+            return { lot, cell: (word) => memory.cell(body, buffer, index, word) };
+          },
         });
   }
 
@@ -189,7 +192,7 @@ export class Lap {
       ticks: body.float(
         Op.FMul,
         this.#timeline.lapTicks,
-        blend(this.#ratio(1, laneCount), this.#ratio(weight, weightSum)),
+        blend(this.#ratio(1, laneCount), this.#ratio(weight, body.max(weight, weightSum))),
       ),
       lanes: blend(body.real(laneCount), this.#ratio(excessSum, scale)),
     };
@@ -280,11 +283,11 @@ export class Lap {
   #takeNumber(): Value {
     const body = this.#body;
     const { memory } = this.#stopwatch;
-    memory.count(body, ControlWord.laneCounter, 1);
-    return this.#lanes.once(() => {
-      // The ring starts as zeros, which must match no timeline's mark.
-      return body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
-    });
+    // The ring starts as zeros, which must match no timeline's mark.
+    const take = (): Value => body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
+    // Subgroups that start in the same tick queue for this counter, and the branch makes them wait their turns.
+    const hasWaited = body.test(Op.INotEqual, memory.count(body, ControlWord.laneCounter, 1), 0xffffffff);
+    return body.choose(hasWaited, () => this.#lanes.once(take), 0);
   }
 
   /** The least work of the lanes, this lane's and the most, all rounded alike. */
@@ -295,7 +298,8 @@ export class Lap {
     const exact = body.uint(Op.ShiftRightLogical, body.bitcast(uint, body.real(done)), WORK_SHIFT);
     const code = body.min(body.uint(Op.ISub, exact, WORK_BIAS), top);
     const least = body.uint(Op.ISub, top, this.#lanes.max(body.uint(Op.ISub, top, code), WORK_BITS));
-    return [least, code, this.#lanes.max(code, WORK_BITS)].map((each) =>
+    // Whatever another subgroup has done to a cell, no lane may get more than the lap.
+    return [body.min(least, code), code, body.max(this.#lanes.max(code, WORK_BITS), code)].map((each) =>
       body.uint(
         Op.ConvertFToU,
         body.bitcast(float, body.uint(Op.ShiftLeftLogical, body.uint(Op.IAdd, each, WORK_BIAS), WORK_SHIFT)),

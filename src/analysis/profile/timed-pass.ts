@@ -14,6 +14,7 @@ export type PartKey = NonNullable<TimeFilter["part"]>;
 
 /** With more moves than this to a ray, too little of traversal lies between two readings of one clock. */
 const MAX_MOVES_PER_RAY = 0.01;
+const MIN_NOTED_SLOWDOWN = 1.5;
 
 const LAUNCH_KINDS: Record<Dispatch["kind"], ShaderKind> = {
   "ray-tracing": "raygen",
@@ -44,6 +45,8 @@ export class TimedPass {
   readonly #launchStage: number;
   readonly #raylessTicks: number;
   readonly #squaredTicks: number;
+  /** Of the recorded run against the others. NaN where there are none. */
+  readonly #slowdown: number;
 
   /** Nothing for a dispatch whose shaders were not timed. */
   static of(tables: ProfiledTables, index: DispatchIndex): TimedPass | undefined {
@@ -75,6 +78,8 @@ export class TimedPass {
     this.#squaredTicks = sumOf(this.counted(clock.sums), ({ squaredTicks }) => squaredTicks);
 
     const time = passTimes(tables).get(index);
+    const recorded = tables.timeline.spans.find((span) => span.dispatch === index && !span.firstUse);
+    this.#slowdown = (recorded?.durationNs ?? Number.NaN) / (time?.medianNs ?? Number.NaN);
     // Where the pass never ran without recording, the clocks say how much of it that was.
     const ownShare = this.totalTicks / (this.totalTicks + clock.recordingTicks * recordedShare);
     this.timeNs =
@@ -196,8 +201,8 @@ export class TimedPass {
     return [
       !this.hasTraversal &&
         "The driver moves invocations between subgroups, so traversal could not be timed. Shares are of the time in shaders.",
-      !this.clock.subgroupOperations &&
-        "The device has no subgroup operations in these stages, so lanes were counted through memory. That holds where they run in lockstep.",
+      this.#slowdown >= MIN_NOTED_SLOWDOWN &&
+        `Timing and recording made the pass ${this.#slowdown.toFixed(1)} times as slow. The probes' own time is left out, but traversal may still get too large a share, and a shader that only computes too small a one.`,
       kind === "graphics" &&
         "Shares are of the fragment shaders that trace rays, and the time is that of the whole render pass.",
       lostRayCount > 0 &&
