@@ -19,6 +19,7 @@ export interface CaptureOptions
     | "timingFrames"
     | "headless"
     | "image"
+    | "shaderTimes"
     | "frameLimit"
     | "environment"
     | "signal"

@@ -285,7 +285,6 @@ export const BuiltIn = {
 
 export const Scope = { Device: 1, Subgroup: 3, QueueFamily: 5, ShaderCallKHR: 6 } as const;
 export const MemoryAccess = {
-  Volatile: 0x1,
   Aligned: 0x2,
   MakePointerAvailable: 0x8,
   NonPrivatePointer: 0x20,

@@ -71,7 +71,7 @@ export interface Cells {
  * can gather a result in a word of memory.
  */
 export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, draw }: Cells): Lanes {
-  const scope = memory.sharedScope;
+  const scope = memory.laneScope;
   let reductionCount = 0;
   const reduce = (op: number, value: Operand): Value => {
     // Reductions in different words can wait for memory together.

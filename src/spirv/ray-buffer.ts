@@ -38,13 +38,14 @@ export const HeaderWord = {
   scratch: 64,
 } as const;
 
-/** Each running subgroup keeps four words in a ring of timelines at the start of the scratch words. */
+/** Each running subgroup keeps its state in a ring of timelines at the start of the scratch words. */
+export const TIMELINE_WORDS = 4;
 export const TIMELINE_BITS = 18;
 /** After them come the cells that stand in for subgroup operations. */
 export const CELL_BITS = 16;
 export const CELL_WORDS = 8;
 export const CellWord = { compared: 0, verdict: 1, election: 2, broadcast: 3, results: 4 } as const;
-export const FIRST_CELL_WORD = 4 << TIMELINE_BITS;
+export const FIRST_CELL_WORD = TIMELINE_WORDS << TIMELINE_BITS;
 export const SCRATCH_WORDS = FIRST_CELL_WORD + (CELL_WORDS << CELL_BITS);
 
 /** What the shaders of one launch of a trace command share. Its slot is number `x + width * (y + height * z)`. */

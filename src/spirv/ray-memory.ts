@@ -15,6 +15,7 @@ import {
   SCRATCH_WORDS,
   SKIPPED_RAY,
   SlotWord,
+  TIMELINE_WORDS,
   TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
@@ -34,7 +35,6 @@ export const CallShift = { anyHit: 0, intersection: COUNT_BITS } as const;
 
 /** The ray buffer, inside a function that has found recording switched on. */
 export interface OpenBuffer {
-  address: Value;
   pointer: Value;
   tokensAddress: [low: Value, high: Value];
   tokenCapacity: Value;
@@ -76,7 +76,6 @@ export class RayMemory {
   readonly #controlAddress: Value;
   readonly #controlType: Id;
   readonly #bufferType: Id;
-  readonly #timelinesType: Id;
   readonly #tokenType: Id;
   readonly #scope: number;
   readonly #launchScope: number;
@@ -101,10 +100,8 @@ export class RayMemory {
     this.#bufferType = this.#blockPointer([
       [editor.uvec(4), HeaderWord.tokensAddress],
       [editor.uint, HeaderWord.resolutionScale],
-      [array(editor.uint, 4), HeaderWord.scratch + FIRST_CELL_WORD],
+      [array(editor.uint, 4), HeaderWord.scratch],
     ]);
-    // A second view of the buffer, as a compiler may take minutes over a long array of fixed length.
-    this.#timelinesType = this.#blockPointer([[array(editor.uvec(4), GROUP_BYTES), HeaderWord.scratch]]);
     this.#tokenType = this.#blockPointer(
       Array.from({ length: TokenWord.count / GROUP_WORDS }, (_, group) => [
         editor.uvec(GROUP_WORDS),
@@ -143,7 +140,6 @@ export class RayMemory {
     );
     const words = body.split(limits, GROUP_WORDS);
     return {
-      address,
       pointer,
       tokensAddress: [words[HeaderWord.tokensAddress], words[HeaderWord.tokensAddress + 1]],
       tokenCapacity: words[HeaderWord.tokenCapacity],
@@ -177,7 +173,7 @@ export class RayMemory {
     body.leaveIf(body.test(Op.UGreaterThanEqual, index, buffer.slotCapacity));
     const first = body.uint(Op.IMul, index, SlotWord.count);
     const word = (name: SlotField): Value =>
-      this.#word(body, buffer, body.uint(Op.IAdd, first, SCRATCH_WORDS - FIRST_CELL_WORD + SlotWord[name]));
+      this.#word(body, buffer, body.uint(Op.IAdd, first, SCRATCH_WORDS + SlotWord[name]));
     return {
       read: (name) => this.read(body, word(name)),
       write: (name, value) => this.write(body, word(name), value),
@@ -186,12 +182,13 @@ export class RayMemory {
 
   /** Points to a `CellWord` in the cell of a number below `2 ** CELL_BITS`. */
   cell(code: Code, buffer: OpenBuffer, index: Value, word: number): Value {
-    return this.#word(code, buffer, code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), word));
+    return this.#word(code, buffer, code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), FIRST_CELL_WORD + word));
   }
 
-  /** Points to the timeline of a number below `2 ** TIMELINE_BITS`. */
-  timeline(code: Code, buffer: OpenBuffer, index: Value): Value {
-    return field(code, this.#editor.uvec(4), code.bitcast(this.#timelinesType, buffer.address), 0, index);
+  /** Points to the words of the timeline of a number below `2 ** TIMELINE_BITS`. */
+  timeline(code: Code, buffer: OpenBuffer, index: Value): Value[] {
+    const first = code.uint(Op.IMul, index, TIMELINE_WORDS);
+    return Array.from({ length: TIMELINE_WORDS }, (_, word) => this.#word(code, buffer, code.uint(Op.IAdd, first, word)));
   }
 
   /** Points to a `TokenWord`. */
@@ -208,9 +205,9 @@ export class RayMemory {
     code.emit(Op.AtomicStore, ...[word, scope, NONE, value].map((operand) => code.idOf(operand)));
   }
 
-  /** The scope of words that several launches share. */
-  get sharedScope(): number {
-    return this.#scope;
+  /** The scope of words that the lanes of a subgroup share. They run on one core, so its cache may serve them. */
+  get laneScope(): number {
+    return this.#launchScope;
   }
 
   /** Adds to a counter of `ControlWord`, and returns what it held. */

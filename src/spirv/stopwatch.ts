@@ -4,7 +4,7 @@
 
 import type { FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import { Capability, MemoryAccess, Op, Scope } from "./grammar.ts";
+import { Capability, Op, Scope } from "./grammar.ts";
 import { type Lanes, memoryLanes, subgroupLanes } from "./lanes.ts";
 import { CELL_BITS, ControlWord, TIMELINE_BITS } from "./ray-buffer.ts";
 import type { OpenBuffer, RayMemory } from "./ray-memory.ts";
@@ -33,7 +33,6 @@ const WORK_BITS = 8;
 const WORK_SHIFT = 20;
 const WORK_BIAS = 127 << 3;
 const GOLDEN_RATIO_WORD = 0x9e3779b1;
-const TIMELINE_ACCESS = [MemoryAccess.Volatile | MemoryAccess.Aligned, 16];
 
 /** What the laps of one shader have in common. */
 export class Stopwatch {
@@ -123,10 +122,8 @@ export class Lap {
   /** Goes on with a timeline, where the lanes cannot have left their subgroup. */
   follow(number: Value): void {
     const body = this.#body;
-    const [last, traversalTicks, counts, recordingTicks] = body.split(
-      body.load(this.#pointer(number), ...TIMELINE_ACCESS),
-      4,
-    );
+    const { memory } = this.#stopwatch;
+    const [last, traversalTicks, counts, recordingTicks] = this.#words(number).map((word) => memory.read(body, word, memory.laneScope));
     const [rayCount, peakRayCount, mark] = body.unpack(counts, COUNT_BITS, COUNT_BITS, 32 - TIMELINE_BITS);
     // The words are another subgroup's if this one is new to them, or has outlived a turn of the ring.
     const isOwn = body.test(Op.IEqual, mark, this.#markOf(number));
@@ -265,7 +262,8 @@ export class Lap {
   restart(): void {
     const body = this.#body;
     const { number, traversalTicks, rayCount, peakRayCount, recordingTicks } = this.#timeline;
-    const pointer = this.#pointer(number);
+    const { memory } = this.#stopwatch;
+    const words = this.#words(number);
     const counts = body.pack(
       [rayCount, COUNT_BITS],
       [peakRayCount, COUNT_BITS],
@@ -273,11 +271,8 @@ export class Lap {
     );
     const now = this.#stopwatch.read(body);
     const recording = body.uint(Op.IAdd, recordingTicks, this.#elapsed(this.#now, now));
-    body.store(
-      pointer,
-      body.uvec(4, now, body.bitcast(body.editor.uint, traversalTicks), counts, recording),
-      ...TIMELINE_ACCESS,
-    );
+    const values = [now, body.bitcast(body.editor.uint, traversalTicks), counts, recording];
+    for (const [at, word] of words.entries()) memory.write(body, word, values[at], memory.laneScope);
   }
 
   #takeNumber(): Value {
@@ -307,7 +302,7 @@ export class Lap {
     );
   }
 
-  #pointer(number: Value): Value {
+  #words(number: Value): Value[] {
     const body = this.#body;
     return this.#stopwatch.memory.timeline(body, this.#buffer, body.pack([number, TIMELINE_BITS]));
   }

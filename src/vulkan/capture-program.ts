@@ -24,6 +24,8 @@ import { watchRequests } from "./triggers.ts";
 import { JobPool } from "./workers/job-pool.ts";
 
 export interface CaptureOptions extends LayerOptions {
+  /** False leaves the clocks out of the shaders, which then cost less. */
+  shaderTimes?: boolean;
   /** Stands in for the window's surface and swapchain. */
   headless?: boolean;
   environment?: NodeJS.ProcessEnv;
@@ -153,6 +155,7 @@ export async function captureProgram<Saved>(
       pool,
       compressesRays: sink.journal !== undefined,
       timingFrames,
+      shaderTimes: options.shaderTimes,
       wantedLabels: settings.labels,
       // Each is asked, so that two requests at once make one capture.
       onTriggerRequest: () => (trigger.requests ?? []).map((request) => request()).includes(true),

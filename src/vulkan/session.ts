@@ -10,6 +10,7 @@ import type { Listener } from "./transport/link.ts";
 export interface SessionOptions
   extends Omit<DeviceSurroundings, "capturedFrames" | "beginResults">,
     Pick<Listener, "onTriggerRequest" | "onStopRequest"> {
+  shaderTimes?: boolean;
   /** A captured frame has ended. It opens from the file from now on, unless there was no room. */
   onFrameCaptured(frame: number, isSaved: boolean): void;
 }
@@ -54,7 +55,7 @@ export class Session implements Listener {
     if (message.type === "warning") {
       addLayerWarning(warnings, message.warning);
     } else if (message.type === "device") {
-      const facts = deviceFacts(message);
+      const facts = deviceFacts(message, this.#options);
       this.#devices.set(stream, new DeviceHost(this.#surroundings, facts, this.deviceCount++));
       origin.device ??= facts.device;
     } else if (message.type === "capturedFrameEnd") {

@@ -9,11 +9,11 @@ import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/v
 const scratch = scratchFolder();
 const SMALL = ["--size", "96x54", "--samples", "1", "--triangles", "5000"];
 
-async function captured(options, { validation = false } = {}) {
+async function captured(options, { validation = false, switches = [] } = {}) {
   const program = [programPath("path-tracer"), ...SMALL, ...options, "--output", scratch("captured.png")];
   const env = vulkanEnvironment({ validation });
   const { status, stdout, stderr } = await rayscope(
-    ["capture", "-o", scratch("a.rayscope"), "--", ...program],
+    ["capture", ...switches, "-o", scratch("a.rayscope"), "--", ...program],
     { env },
   );
   expect(status, stderr).toBe(0);
@@ -52,6 +52,13 @@ describeWithVulkan("timing the example", () => {
     });
     expect(readFileSync(scratch("captured.png")).equals(readFileSync(scratch("plain.png")))).toBe(true);
     expect(parts.map(({ name }) => name)).toContain("traversal");
+  });
+
+  test("can be left out, and rays still know their sites", async () => {
+    const capture = await captured([], { switches: ["--no-shader-times"] });
+    const [{ parts, sites }] = (await profile(capture)).dispatches;
+    expect([parts, sites.map((site) => site.function)]).toEqual([[], ["findHit", "seesSun"]]);
+    expect(capture.warnings.map(({ code }) => code)).toEqual(["cold-frame"]);
   });
 
   test("finds the shader, member and object that return NaN", async () => {

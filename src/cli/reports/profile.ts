@@ -30,7 +30,7 @@ const MAX_NAMES = 3;
 const MIN_SHOWN_MARGIN = 0.01;
 
 const NOT_TIMED =
-  "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock, or a thread trace with instruction timing.";
+  "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock and without --no-shader-times, or a thread trace with instruction timing.";
 
 function bar(share: number): string {
   const eighths = Math.round(share * BAR_CELLS * 8);

@@ -152,7 +152,7 @@ export class Execution {
     const isStarted = stages.every(
       ({ stage, records }) => records || stage.kind !== "raygen" || stage.traits?.tracesRays === false,
     );
-    if (!facts.hasShaderClock || !isStarted) return undefined;
+    if (!facts.timesShaders || !isStarted) return undefined;
     const subgroupOperations = stages.every(
       ({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations,
     );

@@ -13,15 +13,18 @@ export interface DeviceFacts extends Omit<MessageNamed<"device">, "queues"> {
   device: Device & { limits: DeviceLimits };
   clock: GpuClock;
   queues: QueueFacts[];
+  /** It has a shader clock, and the user wants it used. */
+  timesShaders: boolean;
 }
 
 const GRAPHICS_QUEUE = 0x1;
 const COMPUTE_QUEUE = 0x2;
 
-export function deviceFacts(message: MessageNamed<"device">): DeviceFacts {
+export function deviceFacts(message: MessageNamed<"device">, { shaderTimes = true } = {}): DeviceFacts {
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
   return {
     ...message,
+    timesShaders: message.hasShaderClock && shaderTimes,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
     clock: new GpuClock(message.nsPerTick, Math.min(...message.queues.map((it) => it.timestampBits || 64))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {

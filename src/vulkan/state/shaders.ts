@@ -34,7 +34,7 @@ const MAX_CACHED_BYTES = 128 << 20;
 
 /** How a stage is timed; not at all on a device without a clock. */
 export function clockOptions(facts: DeviceFacts, kind: ShaderKind): ClockOptions | undefined {
-  if (!facts.hasShaderClock) return undefined;
+  if (!facts.timesShaders) return undefined;
   // With subgroup operations in the probes of ray tracing stages, NVIDIA's driver 580 hangs even where none runs.
   const isSafe = kind === "compute" || kind === "fragment";
   return { subgroupOperations: isSafe && ((facts.subgroupStages >>> STAGE_KINDS.indexOf(kind)) & 1) === 1 };
