@@ -92,7 +92,11 @@ export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, dra
     body.uint(Op.AtomicExchange, cell(CellWord.compared), scope, NONE, signed);
     const difference = body.uint(Op.BitwiseXor, memory.read(body, cell(CellWord.compared), scope), signed);
     const differs = body.test(Op.ULessThan, body.uint(Op.ISub, difference, 1), 2 ** COMPARED_BITS - 1);
-    return body.test(Op.IEqual, share(cell(CellWord.verdict), differs, () => lot), lot);
+    return body.test(
+      Op.IEqual,
+      share(cell(CellWord.verdict), differs, () => lot),
+      lot,
+    );
   };
   return {
     sums(...fields) {
@@ -100,7 +104,12 @@ export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, dra
       return body.unpack(reduce(Op.AtomicIAdd, body.pack(...widened)), ...widened.map(([, bits]) => bits));
     },
     max: (value, bits) => body.min(reduce(Op.AtomicUMax, value), 2 ** bits - 1),
-    differ: (value) => body.choose(seemToDiffer(value), () => seemToDiffer(value), body.editor.constant(Op.ConstantFalse, body.editor.bool)),
+    differ: (value) =>
+      body.choose(
+        seemToDiffer(value),
+        () => seemToDiffer(value),
+        body.editor.constant(Op.ConstantFalse, body.editor.bool),
+      ),
     once(build) {
       const { lot, cell } = draw();
       const earlier = body.uint(Op.AtomicExchange, cell(CellWord.election), scope, NONE, lot);

@@ -182,13 +182,19 @@ export class RayMemory {
 
   /** Points to a `CellWord` in the cell of a number below `2 ** CELL_BITS`. */
   cell(code: Code, buffer: OpenBuffer, index: Value, word: number): Value {
-    return this.#word(code, buffer, code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), FIRST_CELL_WORD + word));
+    return this.#word(
+      code,
+      buffer,
+      code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), FIRST_CELL_WORD + word),
+    );
   }
 
   /** Points to the words of the timeline of a number below `2 ** TIMELINE_BITS`. */
   timeline(code: Code, buffer: OpenBuffer, index: Value): Value[] {
     const first = code.uint(Op.IMul, index, TIMELINE_WORDS);
-    return Array.from({ length: TIMELINE_WORDS }, (_, word) => this.#word(code, buffer, code.uint(Op.IAdd, first, word)));
+    return Array.from({ length: TIMELINE_WORDS }, (_, word) =>
+      this.#word(code, buffer, code.uint(Op.IAdd, first, word)),
+    );
   }
 
   /** Points to a `TokenWord`. */

@@ -92,7 +92,11 @@ export class Lap {
           own: (word) => memory.cell(body, buffer, body.pack([this.#timeline.number, CELL_BITS]), word),
           draw: () => {
             const lot = body.uint(Op.IAdd, this.random(32), stopwatch.read(body));
-            const index = body.uint(Op.ShiftRightLogical, body.uint(Op.IMul, lot, GOLDEN_RATIO_WORD), 32 - CELL_BITS);
+            const index = body.uint(
+              Op.ShiftRightLogical,
+              body.uint(Op.IMul, lot, GOLDEN_RATIO_WORD),
+              32 - CELL_BITS,
+            );
             return { lot, cell: (word) => memory.cell(body, buffer, index, word) };
           },
         });
@@ -123,7 +127,9 @@ export class Lap {
   follow(number: Value): void {
     const body = this.#body;
     const { memory } = this.#stopwatch;
-    const [last, traversalTicks, counts, recordingTicks] = this.#words(number).map((word) => memory.read(body, word, memory.laneScope));
+    const [last, traversalTicks, counts, recordingTicks] = this.#words(number).map((word) =>
+      memory.read(body, word, memory.laneScope),
+    );
     const [rayCount, peakRayCount, mark] = body.unpack(counts, COUNT_BITS, COUNT_BITS, 32 - TIMELINE_BITS);
     // The words are another subgroup's if this one is new to them, or has outlived a turn of the ring.
     const isOwn = body.test(Op.IEqual, mark, this.#markOf(number));
@@ -279,7 +285,8 @@ export class Lap {
     const body = this.#body;
     const { memory } = this.#stopwatch;
     // The ring starts as zeros, which must match no timeline's mark.
-    const take = (): Value => body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
+    const take = (): Value =>
+      body.uint(Op.IAdd, memory.count(body, ControlWord.timelineCounter, 1), 2 ** TIMELINE_BITS);
     // Subgroups that start in the same tick queue for this counter, and the branch makes them wait their turns.
     const hasWaited = body.test(Op.INotEqual, memory.count(body, ControlWord.laneCounter, 1), 0xffffffff);
     return body.choose(hasWaited, () => this.#lanes.once(take), 0);

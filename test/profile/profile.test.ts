@@ -2,12 +2,12 @@
 import { describe, expect, it } from "vitest";
 import { checkReportLines } from "../../src/cli/reports/findings.ts";
 import { profileLines } from "../../src/cli/reports/profile.ts";
-import { BytesSink, check, info, profile, writeCapture } from "../../src/index.ts";
+import { BytesSink, check, diff, info, parseBudget, profile, writeCapture } from "../../src/index.ts";
 import { heatmap } from "../../src/library/heatmap.ts";
 import { query } from "../../src/node/index.ts";
 import { bytesFor, open } from "../format/support.ts";
 import { grid, record, slivers } from "../support/scenes.ts";
-import { LEAF, MESH, NAN_NORMAL, PASS_NS, timedCapture, timedPass } from "../support/timed-scenes.ts";
+import { LEAF, MESH, NAN_NORMAL, PASS_NS, STAGES, timedCapture, timedPass } from "../support/timed-scenes.ts";
 
 const RAYS = 128 * 128;
 // A mean of 2,048 ticks a ray: 768 in traversal, 896 in the closest-hit shader, 256 in any-hit and 128 in ray generation.
@@ -146,5 +146,56 @@ describe("check", () => {
   it("names what is costliest when it has no finding", async () => {
     const lines = checkReportLines(await check(await timedCapture(), { rules: ["costly-shader"] }));
     expect(lines.join(" ")).toMatch(/traversal 75%.*No findings.*The costliest object is "wall \d"/);
+  });
+});
+
+describe("diff", () => {
+  it("names the shader whose time changed, and not those whose share merely fell", async () => {
+    const slow = await timedCapture(() => ({ shaderTicks: 1152 }), { passNs: 2 * PASS_NS });
+    const { summary, shaderTimes } = await diff(await timedCapture(), slow);
+    expect(shaderTimes.filter(({ hasMoved }) => hasMoved)).toMatchObject([{ name: "mesh.rchit" }]);
+    expect(summary).toEqual([
+      "The shader mesh.rchit went from 256 µs to 2.30 ms, and from 13% to 56% of the ray tracing time.",
+    ]);
+  });
+
+  it("names none where the whole machine was slower", async () => {
+    const { shaderTimes } = await diff(
+      await timedCapture(),
+      await timedCapture(undefined, { passNs: 2 * PASS_NS }),
+    );
+    expect(shaderTimes.map(({ hasMoved }) => hasMoved)).toEqual([false, false, false]);
+  });
+});
+
+describe("a budget for shaders", () => {
+  const judge = async (shaders, capture = slowWall()) => {
+    const { budget } = await check(await capture, {
+      rules: [],
+      budget: parseBudget(JSON.stringify({ shaders })),
+    });
+    return budget.limits.map(({ name, status }) => `${name} ${status}`);
+  };
+
+  it.each([
+    [{ "*": { share: "30%" } }, ["mesh.rchit broken"]],
+    [{ "*.rchit": { share: 0.5 } }, ["mesh.rchit kept"]],
+    [{ "mesh.rchit": { share: "43%" } }, ["mesh.rchit within-spread"]],
+    [{ traversal: { share: "30% of total" } }, ["traversal broken"]],
+    [{ "glass.rchit": { share: "1%", instructionCount: 49 } }, ["glass.rchit kept", "glass.rchit broken"]],
+  ])("judges %j", async (shaders, expected) => {
+    expect(await judge(shaders)).toEqual(expected);
+  });
+
+  it("counts instructions without a clock, but never passes a share there", async () => {
+    const untimed = record((stage) => {
+      stage.recorder.pipelines.register({ apiHash: 1n, kind: "ray-tracing", stages: STAGES });
+      return stage.floor({ pipelineHash: 1n });
+    });
+    expect(await judge({ "camera.rgen": { instructionCount: 50 } }, untimed)).toEqual(["camera.rgen kept"]);
+    await expect(judge({ "camera.rgen": { share: "30%" } }, untimed)).rejects.toThrow(
+      "a device with a shader clock",
+    );
+    await expect(judge({ "camera.rgen": { share: 30 } })).rejects.toThrow("is not a share");
   });
 });

@@ -35,6 +35,7 @@ const COUNT_FACTORS = new Map(Object.entries({ "": 1, k: 1e3, K: 1e3, M: 1e6, G:
 const EXAMPLES: Record<Unit, string> = {
   count: '250000, "250k" or "1.5M"',
   ratio: "24.5",
+  share: '"30%"',
   bytes: '"64 MiB" or "1.5 GB"',
   ns: '"2 ms" or "500 us"',
 };
@@ -71,6 +72,12 @@ export function readBound(text: string, unit: Unit): Bound {
   };
 
   if (sign && suffix === "%") return bound("growth-share", readNumber(digits, false) / 100);
+  if (unit === "share") {
+    const share = readNumber(digits, false) / (suffix ? 100 : 1);
+    if (sign || share > 1 || !/^(%(\s*of\s+(the\s+)?total)?)?$/i.test(suffix))
+      throw new InputError(`"${text}" is not a share. ${expected}`);
+    return bound("absolute", share);
+  }
   if (!sign && /^%\s*of\s+(the\s+)?total$/i.test(suffix))
     return bound("total-share", readNumber(digits, false) / 100);
   if (suffix === "%") {

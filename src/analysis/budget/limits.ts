@@ -48,6 +48,7 @@ const REMEDIES: Record<Source, string> = {
   structures: "It needs structures, and for memory the size of each",
   builds: "It needs a capture of the program's builds",
   pipelines: "It needs a driver's statistics of the pipeline",
+  shaders: "It needs a Vulkan capture, and for a share, a device with a shader clock",
   outcomes: "It needs recorded rays in both captures",
 };
 const UNCOMPARED = {
@@ -65,7 +66,8 @@ const growsWithLaunches = (figure: LimitedFigure): boolean =>
 
 /** The warnings of a diff that leave a relative limit without meaning, and the figures that they spoil. */
 const SPOILED_BY: Record<string, (figure: LimitedFigure) => boolean> = {
-  "different-device": (figure) => isTime(figure) || unitOf(figure) === "bytes" || figure === "vgprCount",
+  "different-device": (figure) =>
+    isTime(figure) || unitOf(figure) === "bytes" || figure === "vgprCount" || figure === "share",
   "different-size": growsWithLaunches,
   "different-scale": growsWithLaunches,
   "different-trees": (figure) => !isTime(figure) && FIGURES[figure].source === "replay",
@@ -140,6 +142,7 @@ function judge(limit: Limit, subject: Subject, value: number, diff: Diff): Limit
     isTime(figure) &&
     subject.times[figure]?.verdict === "within-spread" &&
     holds(reference, comparison, threshold);
+  const isInMargin = figure === "share" && Math.abs(value - threshold) < (subject.margin ?? 0);
   return {
     line,
     scope,
@@ -152,7 +155,7 @@ function judge(limit: Limit, subject: Subject, value: number, diff: Diff): Limit
     comparison,
     threshold,
     baseline,
-    status: holds(value, comparison, threshold) ? "kept" : isNoise ? "within-spread" : "broken",
+    status: holds(value, comparison, threshold) ? "kept" : isNoise || isInMargin ? "within-spread" : "broken",
   };
 }
 
@@ -167,7 +170,9 @@ function applyLimit(limit: Limit, diff: Diff, subjects: readonly Subject[]): Lim
     if (spoiler) throw new InputError(`"${figure}" cannot be held to the baseline. ${spoiler.message}`);
   }
   const picked = subjects.filter(
-    ({ aliases }) => pattern === undefined || aliases.some((name) => matchesPattern(pattern, name)),
+    ({ aliases, needsExactName }) =>
+      pattern === undefined ||
+      aliases.some((name) => (needsExactName ? name === pattern : matchesPattern(pattern, name))),
   );
   if (pattern !== undefined && picked.length === 0) {
     const names = subjects.flatMap(({ name }) => name ?? []);

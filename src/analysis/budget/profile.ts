@@ -1,9 +1,10 @@
 // The figures of one capture that a budget needs.
 
 import type { Capture } from "../../model/capture.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
 import { emptyCost } from "../../replay/results.ts";
 import { addFigures, FIGURES, type Figures } from "../diff/figures.ts";
-import { type PassProfile, profileCapture } from "../diff/profile.ts";
+import { type PassProfile, type Profile, profileCapture } from "../diff/profile.ts";
 import { costFigures } from "../diff/traversal.ts";
 import { countRays, type GroupOptions, type RayGroup, sumGroups } from "../paths/groups.ts";
 import { PATH_KINDS } from "../paths/kinds.ts";
@@ -40,6 +41,28 @@ async function profileRays(capture: Capture, options: GroupOptions): Promise<Pas
   });
 }
 
+/** A shader that never ran has a share of 0. Of several with one name, the longest counts. */
+function profileShaders({ pipelines, parts }: Profile): PassProfile[] {
+  const isTimed = parts.length > 0;
+  const shaders = groupBy(
+    pipelines.flatMap((pipeline) => pipeline.shaders),
+    ({ name }) => name,
+  );
+  return [...new Set([...shaders.keys(), ...parts.map(({ name }) => name)])].map((name) => {
+    const counts = (shaders.get(name) ?? []).flatMap(({ instructionCount }) => instructionCount ?? []);
+    const share = sumOf(parts, (part) => (part.name === name ? part.share : 0));
+    // Shaders that have nothing to do with rays are neither read nor timed.
+    const isKnown = counts.length > 0 || share > 0;
+    return {
+      name,
+      figures: {
+        instructionCount: counts.length > 0 ? Math.max(...counts) : undefined,
+        share: isTimed && isKnown ? share : undefined,
+      },
+    };
+  });
+}
+
 function isModelled({ figure }: Limit): boolean {
   return !isTime(figure) && (FIGURES[figure].source === "replay" || figure === "driverSteps");
 }
@@ -55,8 +78,10 @@ export async function profileForBudget(
     onProgress,
   });
   const onRays = limits.filter(({ scope }) => scope === "rays");
+  const profile = await profileCapture(capture, optionsFor(limits.filter(({ scope }) => scope !== "rays")));
   return {
-    ...(await profileCapture(capture, optionsFor(limits.filter(({ scope }) => scope !== "rays")))),
+    ...profile,
+    shaders: profileShaders(profile),
     rays: onRays.length > 0 ? await profileRays(capture, optionsFor(onRays)) : undefined,
   };
 }

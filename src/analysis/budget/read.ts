@@ -8,7 +8,7 @@ import { SEVERITIES, type Severity } from "../advisor/findings.ts";
 import { FIGURE_NAMES, FIGURES, type FigureName, TIMES, type TimeName, type Unit } from "../diff/figures.ts";
 import { type Bound, needsBaseline, readBound } from "./bounds.ts";
 
-export type Scope = "frame" | "object" | "label" | "pipeline" | "rays";
+export type Scope = "frame" | "object" | "label" | "pipeline" | "rays" | "shader";
 
 /** `time` is that of a label or a pipeline. */
 export type LimitedFigure = FigureName | TimeName | "time";
@@ -64,9 +64,16 @@ export const FIGURES_OF_SCOPE: Record<Scope, readonly LimitedFigure[]> = {
   label: [...fromSources("replay", "rays"), "time"],
   pipeline: [...fromSources("replay", "rays", "pipelines"), "time"],
   rays: fromSources("replay", "rays").filter((name) => name !== "dispatchCount"),
+  shader: fromSources("shaders"),
 };
 
-const NAMED_SCOPES = { objects: "object", labels: "label", pipelines: "pipeline", rays: "rays" } as const;
+const NAMED_SCOPES = {
+  objects: "object",
+  labels: "label",
+  pipelines: "pipeline",
+  rays: "rays",
+  shaders: "shader",
+} as const;
 const TOP_KEYS = [
   "baseline",
   "failOn",
@@ -76,6 +83,7 @@ const TOP_KEYS = [
   "labels",
   "pipelines",
   "rays",
+  "shaders",
   "waivers",
 ] as const;
 const FAIL_ON = [...SEVERITIES, "never"] as const;

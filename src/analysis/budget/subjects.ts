@@ -11,6 +11,8 @@ import type { Scope } from "./read.ts";
 export interface BudgetProfile extends Profile {
   /** By kind, bounce and site, where a limit needs them. */
   rays?: PassProfile[];
+  /** Each shader by its name, and traversal. */
+  shaders?: PassProfile[];
 }
 
 export interface Subject {
@@ -21,6 +23,10 @@ export interface Subject {
   figures: Changes;
   times: Partial<Record<TimeName | "time", TimeChange>>;
   status?: string;
+  /** How far its share may be off. */
+  margin?: number;
+  /** Set where no `*` picks it. */
+  needsExactName?: boolean;
 }
 
 function passSubject({ name, figures, time, status }: PassChange, aliases: string[] = []): Subject {
@@ -42,6 +48,13 @@ export function subjectsOf(
     ),
     label: present(diff.labels.map((label) => passSubject(label))),
     rays: present(compareByName(before.rays ?? [], after.rays ?? []).map((rays) => passSubject(rays))),
+    shader: present(
+      compareByName(before.shaders ?? [], after.shaders ?? []).map((shader) => ({
+        ...passSubject(shader),
+        margin: after.parts.find(({ name }) => name === shader.name)?.margin,
+        needsExactName: shader.name === "traversal",
+      })),
+    ),
     pipeline: present(
       diff.pipelines.map((pipeline) => {
         const hashes = Object.values(pipeline.apiHashes).flatMap((hash) =>

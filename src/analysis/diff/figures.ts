@@ -1,11 +1,11 @@
 // The figures that a diff compares and a budget limits. Their names are the keys of both.
 import type { Provenance } from "../../model/common.ts";
-import { formatBytes, formatCount, formatDuration } from "../../model/units.ts";
+import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
 
-export type Unit = "count" | "ratio" | "bytes" | "ns";
+export type Unit = "count" | "ratio" | "bytes" | "ns" | "share";
 
 /** What a capture must hold to have a figure. */
-export type Source = "rays" | "replay" | "structures" | "builds" | "pipelines" | "outcomes";
+export type Source = "rays" | "replay" | "structures" | "builds" | "pipelines" | "shaders" | "outcomes";
 
 export interface FigureInfo {
   title: string;
@@ -44,6 +44,8 @@ export const FIGURES = {
   stackBytes: figure("Largest stack", "pipelines", "bytes"),
   codeBytes: figure("Code size", "pipelines", "bytes"),
   vgprCount: figure("Most vector registers", "pipelines"),
+  instructionCount: figure("Instructions", "shaders"),
+  share: figure("Share of the time", "shaders", "share"),
 };
 export type FigureName = keyof typeof FIGURES;
 export const FIGURE_NAMES = Object.keys(FIGURES) as FigureName[];
@@ -61,6 +63,7 @@ export type TimeName = keyof typeof TIMES;
 
 export function formatValue(value: number, unit: Unit): string {
   if (unit === "bytes") return formatBytes(value);
+  if (unit === "share") return formatShare(value);
   if (unit === "ns") return formatDuration(value);
   const needsDecimals = unit === "ratio" || (!Number.isInteger(value) && Math.abs(value) < 100);
   return needsDecimals ? value.toFixed(2) : formatCount(value);

@@ -13,6 +13,7 @@ import { compareObjects, type ObjectChange } from "./object-changes.ts";
 import { compareOutcomes, type OutcomeInputs, type Outcomes } from "./outcomes/index.ts";
 import { compareByName, comparePipelines, type PassChange, type PipelineChange } from "./pass-changes.ts";
 import type { Profile } from "./profile.ts";
+import { compareShaderTimes } from "./shader-times.ts";
 import { summarizeDiff } from "./summary.ts";
 import type { Diff } from "./types.ts";
 
@@ -24,6 +25,7 @@ export type { Diff, ObjectChange, Outcomes, PassChange, PipelineChange, RayChang
 
 export function diffProfiles(before: Profile, after: Profile): Diff {
   const timeNames = Object.keys(TIMES) as TimeName[];
+  const pipelines = comparePipelines(before.pipelines, after.pipelines);
   const facts = {
     before: before.conditions,
     after: after.conditions,
@@ -37,7 +39,8 @@ export function diffProfiles(before: Profile, after: Profile): Diff {
     objects: compareObjects(before, after),
     stages: compareByName(before.stages, after.stages),
     labels: compareByName(before.labels, after.labels),
-    pipelines: comparePipelines(before.pipelines, after.pipelines),
+    pipelines,
+    shaderTimes: compareShaderTimes({ before: before.parts, after: after.parts }, pipelines),
     warnings: comparabilityWarnings(before, after),
   };
   return { summary: summarizeDiff(facts), ...facts };

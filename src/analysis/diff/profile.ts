@@ -7,6 +7,7 @@ import type { Dispatch } from "../../model/dispatches.ts";
 import type { Pipeline, PipelineKind } from "../../model/pipelines.ts";
 import { byStart, isLabel, type Span, Stage } from "../../model/timeline.ts";
 import type { CaptureReplay } from "../../replay/index.ts";
+import type { FramePart } from "../profile/index.ts";
 import { hasBuildHistory } from "../statistics/build-history.ts";
 import { summarize } from "../statistics/summary.ts";
 import { framePeriods, frameTime } from "../timing/frame-times.ts";
@@ -15,6 +16,7 @@ import { addFigures, type Figures, sumFigures, type TimeName } from "./figures.t
 import { type Tables, tablesReader } from "./inputs/records.ts";
 import { profileShaders, type ShaderProfile } from "./inputs/shaders.ts";
 import { type ObjectProfile, profileObjects } from "./objects.ts";
+import { profileParts } from "./shader-times.ts";
 import { measureTraversal, type TraversalOptions } from "./traversal.ts";
 
 /** A stage, a debug label with all that is inside it, or a pipeline. */
@@ -63,6 +65,8 @@ export interface Profile {
   stages: PassProfile[];
   labels: PassProfile[];
   pipelines: PipelineProfile[];
+  /** Traversal and each shader, where they were timed. */
+  parts: FramePart[];
 }
 
 export interface ProfileOptions extends TraversalOptions {
@@ -216,5 +220,6 @@ export async function profileCapture(capture: Capture, options: ProfileOptions =
     times: frameTotals(capture),
     objects,
     ...profilePasses(capture, raysOf),
+    parts: profileParts(capture),
   };
 }

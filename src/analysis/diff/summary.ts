@@ -1,9 +1,11 @@
 // A diff in a few sentences: whether the picture changed, what the frame gained or lost, and what caused that.
+
 import { capitalised, listedNames } from "../../model/names.ts";
 import { counted, formatCount, formatShare, formatSignedShare } from "../../model/units.ts";
 import { hasMoved, mayHaveMoved } from "./changes.ts";
 import { FIGURES, type FigureName } from "./figures.ts";
 import { shaderText } from "./inputs/shaders.ts";
+import { shaderTimeSentence } from "./shader-times.ts";
 import type { DiffFacts as Facts } from "./types.ts";
 
 const LISTED_CAUSES = 3;
@@ -98,6 +100,10 @@ export function summarizeDiff(diff: Facts): string[] {
     ...frameSentence(diff, figures),
     ...objectSentence(diff, figures),
     ...programSentences(diff),
+    ...diff.shaderTimes
+      .filter((change) => change.hasMoved)
+      .slice(0, LISTED_CAUSES)
+      .map(shaderTimeSentence),
   ];
   return sentences.length > 0 ? sentences : whenNothingStandsOut(diff);
 }

@@ -6,6 +6,7 @@ import type { ObjectChange } from "./object-changes.ts";
 import type { Outcomes } from "./outcomes/index.ts";
 import type { PassChange, PipelineChange } from "./pass-changes.ts";
 import type { Conditions } from "./profile.ts";
+import type { ShaderTimeChange } from "./shader-times.ts";
 
 export interface DiffFacts {
   before: Conditions;
@@ -19,6 +20,7 @@ export interface DiffFacts {
   stages: PassChange[];
   labels: PassChange[];
   pipelines: PipelineChange[];
+  shaderTimes: ShaderTimeChange[];
   /** These two come from reading the rays of both captures side by side. */
   rays?: RayChange[];
   outcomes?: Outcomes;

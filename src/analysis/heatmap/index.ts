@@ -102,7 +102,10 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   ) {
     for (let cell = 0; cell < seen.length; cell++) if (!seen[cell]) values[cell] = 0;
   }
-  const range = kind === "category" || kind === "direction" ? undefined : (kind === "time" ? rangeOfTimes : rangeOf)(values);
+  const range =
+    kind === "category" || kind === "direction"
+      ? undefined
+      : (kind === "time" ? rangeOfTimes : rangeOf)(values);
   const provenance = modelled ? "modelled" : "measured";
   return { metric, provenance, dispatch: index, slice, resolutionScale, width, height, lanes, values, range };
 }

@@ -93,7 +93,8 @@ export function heatmapScale(
 ): Scale {
   if (!range) return { kind: "identity" };
   const low = metric === "hit-distance" && top === undefined ? range.min : 0;
-  const high = [top, range.top, range.percentile99, range.max].find((it) => it !== undefined && it > low) ?? low + 1;
+  const high =
+    [top, range.top, range.percentile99, range.max].find((it) => it !== undefined && it > low) ?? low + 1;
   return { kind: "ramp", ramp, low, high };
 }
 

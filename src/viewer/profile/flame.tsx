@@ -40,7 +40,9 @@ function FlameBar({ node, parent, timeNs }: BarProps): JSX.Element {
         {share >= MIN_NAMED_SHARE && (
           <>
             <span>{name}</span>
-            {share >= MIN_NUMBERED_SHARE && <span class="share">{parent ? formatShare(share, 0) : time.slice(2)}</span>}
+            {share >= MIN_NUMBERED_SHARE && (
+              <span class="share">{parent ? formatShare(share, 0) : time.slice(2)}</span>
+            )}
           </>
         )}
       </button>
