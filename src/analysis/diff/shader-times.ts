@@ -4,8 +4,8 @@ import type { CaptureTables } from "../../model/capture.ts";
 import { formatDuration, formatShare } from "../../model/units.ts";
 import { type FramePart, frameParts, splitsOf } from "../profile/index.ts";
 import type { ProfiledTables } from "../profile/timed-pass.ts";
-import type { Sides } from "./matching.ts";
 import type { ShaderChange } from "./inputs/shaders.ts";
+import type { Sides } from "./matching.ts";
 
 /** Beyond three standard errors. */
 const SURE_MARGINS = 1.5;
