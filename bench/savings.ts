@@ -28,7 +28,7 @@ const MIN_SIGNED_CHANGE = 0.1;
 const { values: options } = parseArgs({
   options: {
     cases: { type: "string" },
-    size: { type: "string", default: "1280x720" },
+    size: { type: "string", default: "1920x1080" },
     frames: { type: "string", default: "40" },
     rounds: { type: "string", default: "1" },
     json: { type: "boolean" },
@@ -60,7 +60,7 @@ async function tryCase(one: Case): Promise<Row> {
   const best = [Infinity, Infinity];
   for (let round = 0; round < Number(options.rounds); round++) {
     for (const [side, command] of [faulty, fixedCommand(one, finding)].entries())
-      best[side] = Math.min(best[side], await spending(resource, command, frames, capturePath));
+      best[side] = Math.min(best[side], await spending(resource, command, one, capturePath));
   }
   return {
     name,

@@ -15,6 +15,8 @@ export interface Case {
   fixed: string[];
   /** How many frames the commands draw. The last is captured. */
   frames: number;
+  /** Further arguments for the runs without rayscope. */
+  whenTimed?: string[];
 }
 
 const MISTAKES = [
@@ -28,8 +30,8 @@ const MISTAKES = [
   "duplicate-blas",
   "missing-compaction",
 ];
-/** Scenes may move, so only the frames just before the captured one count. */
-const TIMED_FRAMES = 15;
+/** Scenes may move, so only the captured frame and those just before it count. */
+const TIMED_FRAMES = 3;
 
 export function exampleCases(size: string, frames: number, picturePath: string): Case[] {
   const fixed = [
@@ -50,6 +52,7 @@ export function exampleCases(size: string, frames: number, picturePath: string):
     faulty: [...fixed, "--mistake", rule],
     fixed,
     frames,
+    whenTimed: ["--no-present"],
   }));
 }
 
@@ -73,15 +76,14 @@ export function fixedCommand({ fixed }: Case, { saving }: Finding): string[] {
 export async function spending(
   resource: Resource,
   command: string[],
-  frames: number,
+  { frames, whenTimed = [] }: Case,
   scratchPath: string,
 ): Promise<number> {
   if (resource === "memory") {
     const path = await captureLastFrame(command, frames, scratchPath);
     return JSON.parse(await rayscope("info", path, "--json")).summary.structureBytes;
   }
-  // A program that presents needs a surface, and the example is told to do without.
-  const output = await run(command[0].endsWith("path-tracer") ? [...command, "--no-present"] : command);
+  const output = await run([...command, ...whenTimed]);
   const times: Record<string, number>[] = JSON.parse(output.slice(output.indexOf("{"))).frames;
   // The first frame may compile shaders.
   return medianOf(

@@ -1,3 +1,3 @@
 // The wording of savings, apart from `terms.ts` so that a page can load it without the writers of files.
 
-export { RESOURCE_NAMES, savingText } from "../analysis/advisor/saving-text.ts";
+export { RESOURCE_NAMES, rangeText, savingText } from "../analysis/advisor/saving-text.ts";

@@ -15,6 +15,7 @@ import type { MeasuredFix, MeasuredWhatIf, Measurement, MeasureReport } from "./
 const MAX_MEASURED_FINDINGS = 10;
 /** These fill any GPU, and bound the time of a check. */
 const MAX_CHECKED_RAYS = 2 ** 23;
+const BUDGET_NS = 500e6;
 
 interface Trial extends Pick<SessionOptions, "onProgress"> {
   gpu: Gpu;
@@ -29,7 +30,13 @@ function tryFixes(
   trial: Trial,
 ): Promise<MeasureReport[]> {
   const { gpu, isGpuOptional: onlyOnCapturedGpu, onProgress } = trial;
-  const options = { tracesOnly: true, maxRays: MAX_CHECKED_RAYS, onlyOnCapturedGpu, onProgress };
+  const options = {
+    tracesOnly: true,
+    maxRays: MAX_CHECKED_RAYS,
+    budgetNs: BUDGET_NS,
+    onlyOnCapturedGpu,
+    onProgress,
+  };
   return measureEach(
     capture,
     scenes,

@@ -20,8 +20,8 @@ function clamp(wanted: number, min: number, max: number): number {
 }
 
 /** For a part of the frame's rays, of which one round of all sides takes `roundNs`. */
-export function traceRounds(roundNs: number, frameShare: number): number {
-  return clamp((TRACE_BUDGET_NS * frameShare) / roundNs, MIN_TRACE_ROUNDS, MAX_TRACE_ROUNDS);
+export function traceRounds(roundNs: number, frameShare: number, budgetNs = TRACE_BUDGET_NS): number {
+  return clamp((budgetNs * frameShare) / roundNs, MIN_TRACE_ROUNDS, MAX_TRACE_ROUNDS);
 }
 
 export async function warmUp(timer: Timer, runNs: number): Promise<void> {

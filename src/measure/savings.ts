@@ -20,7 +20,7 @@ export function fixOf({ rule, objects, saving, untriedFix }: Finding): MeasuredW
 }
 
 /** What a report's change takes off the program's passes, or where their time is not known, off traversal. */
-export function measuredSaving({ before, change, programNs }: MeasureReport): Saving {
+export function measuredSaving({ before, change, programNs, rayCount }: MeasureReport): Saving {
   const { ns = 0, lowNs = 0, highNs = 0 } = change?.trace ?? {};
   // Reading rays from memory can cost more than the program's shading does, and then each saving is stretched too.
   const wholeNs = Math.max(before.traceNs, programNs ?? 0);
@@ -31,6 +31,7 @@ export function measuredSaving({ before, change, programNs }: MeasureReport): Sa
     range: { low: -highNs / wholeNs, high: -lowNs / wholeNs },
     ns: Math.round((-ns * (programNs ?? wholeNs)) / wholeNs),
     totalNs: programNs,
+    changedRayShare: change && change.changedRayCount / rayCount,
   };
 }
 
@@ -50,7 +51,7 @@ function memorySaving({ before, after = before }: MeasureReport, modelled: Savin
 export function withMeasuredFix(finding: Finding, report: MeasureReport): Finding {
   const { untriedFix, ...tried } = finding;
   if (finding.saving?.resource !== "memory") {
-    const { share: modelledShare, whatIf = untriedFix } = finding.saving ?? {};
+    const { timeShare: modelledShare, whatIf = untriedFix } = finding.saving ?? {};
     return { ...tried, saving: { ...measuredSaving(report), modelledShare, whatIf } };
   }
   const saving = memorySaving(report, finding.saving);

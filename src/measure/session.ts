@@ -22,6 +22,8 @@ export interface SessionOptions {
   dispatches?: readonly DispatchIndex[];
   /** How often each side is traced. By default as often as fits in about two seconds. */
   rounds?: number;
+  /** In place of those two seconds. */
+  budgetNs?: number;
   /** Leaves out the times of builds and of sites. */
   tracesOnly?: boolean;
   /** Of a frame with more rays, stripes are traced that hold about so many. */
@@ -268,7 +270,8 @@ export class Session {
     const runNs = ((await timers[0]()) / row.scaledBy) * copies;
     if (!this.#device.isSoftware) await warmUp(timers[0], runNs);
     const frameShare = band.count / band.keptShare / this.#totalRays;
-    const rounds = this.#options.rounds ?? traceRounds(runNs * timers.length, frameShare);
+    const rounds =
+      this.#options.rounds ?? traceRounds(runNs * timers.length, frameShare, this.#options.budgetNs);
     const samples = await interleave(timers, rounds);
     row.samples = row.samples.map((earlier, at) => sumSamples([earlier, samples[at]]));
     row.rayCount += band.count;

@@ -3,7 +3,7 @@
 import { bytesOf } from "../model/bytes.ts";
 import { GpuMemory } from "./gpu-memory.ts";
 import type { Chains } from "./launches.ts";
-import type { GpuBuffer } from "./protocol.ts";
+import { type GpuBuffer, TRANSFER_BYTES } from "./protocol.ts";
 import type { RayBand } from "./ray-bands.ts";
 import {
   CURRENT_BYTES,
@@ -56,6 +56,7 @@ export interface Schedule {
   copies: number;
 }
 
+const STEPS_PER_WRITE = TRANSFER_BYTES / (STEP_WORDS * 4);
 const FIRST_SLICE_LAUNCHES = 4096;
 const SLICE_GROWTH = 4;
 /** Every device can launch so many, and so many rows. */
@@ -108,16 +109,28 @@ export class BandTracer {
     editFlags?: (flags: number) => number,
   ): Promise<void> {
     const { count, options, t, calls } = this.#band;
-    const words = new Uint32Array(count * STEP_WORDS);
+    const edited = Uint32Array.from(
+      { length: OPTION_FLAGS_MASK + 1 },
+      (_, flags) => editFlags?.(flags) ?? flags,
+    );
+    const words = new Uint32Array(Math.min(count, STEPS_PER_WRITE) * STEP_WORDS);
     const floats = new Float32Array(words.buffer);
-    for (let ray = 0, at = 0; ray < count; ray++, at += STEP_WORDS) {
-      const flags = options[ray] & OPTION_FLAGS_MASK;
-      words[at + StepWord.next] = nextRays[ray];
-      words[at + StepWord.options] = editFlags ? (options[ray] ^ flags) | editFlags(flags) : options[ray];
-      floats[at + StepWord.t] = t[ray];
-      words[at + StepWord.calls] = calls[ray];
-    }
-    await this.#memory.write(order.steps, 0, words);
+    const pack = (first: number, end: number): Uint32Array => {
+      for (let ray = first, at = 0; ray < end; ray++, at += STEP_WORDS) {
+        words[at + StepWord.next] = nextRays[ray];
+        words[at + StepWord.options] =
+          (options[ray] & ~OPTION_FLAGS_MASK) | edited[options[ray] & OPTION_FLAGS_MASK];
+        floats[at + StepWord.t] = t[ray];
+        words[at + StepWord.calls] = calls[ray];
+      }
+      return words.subarray(0, (end - first) * STEP_WORDS);
+    };
+    for (let first = 0; first < count; first += STEPS_PER_WRITE)
+      await this.#memory.write(
+        order.steps,
+        first * STEP_WORDS * 4,
+        pack(first, Math.min(first + STEPS_PER_WRITE, count)),
+      );
   }
 
   /** Returns the address of the table that the options of rays point into. */

@@ -76,7 +76,7 @@ describeWithVulkan("check on a GPU", () => {
       share: 0.2,
       ns: 4 * MS,
       totalNs: 20 * MS,
-      modelledShare: modelled.findings[1].saving.share,
+      modelledShare: modelled.findings[1].saving.timeShare,
     });
     expect(report.measurement).toMatchObject({ fixCount: 2, agreement: { compared: 1024, agreed: 1024 } });
     expect(text(report)).toContain("4.00 ms, 20.0% of the 20.0 ms that the program traces (measured)");

@@ -62,7 +62,9 @@ export interface Share {
 export interface Saving extends Share {
   /** Half the width of the 95% interval of `share`, where that comes from a sample of the rays. */
   margin?: number;
-  /** Where the real saving lies: by the model's error, or for a measured one by its noise. For work alone. */
+  /** For modelled work: the likeliest saving of traversal time, which ranks it. */
+  timeShare?: number;
+  /** Where the real saving of time lies: by the model's error, or for a measured one by its noise. For work alone. */
   range?: { low: number; high: number };
   bytes?: number;
   /** The measured time that the fix takes off. */
@@ -71,6 +73,8 @@ export interface Saving extends Share {
   totalNs?: number;
   /** What the model gave for a saving that was then measured. */
   modelledShare?: number;
+  /** Of a measured fix: the part of the rays that end elsewhere with it. */
+  changedRayShare?: number;
   /** The part of `share` that is steps in the TLAS, which no object's cost includes. */
   tlasShare?: number;
   /** The change that was tried. */

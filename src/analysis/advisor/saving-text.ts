@@ -10,6 +10,9 @@ export const RESOURCE_NAMES: Record<Resource, string> = {
   time: "ray tracing time",
 };
 
+/** Rounding moves a few hits in any changed mesh. */
+const MIN_CHANGED_RAY_SHARE = 0.001;
+
 function measuredTraceText({ share, range, ns = 0, totalNs }: Saving): string {
   const whole =
     totalNs === undefined ? "traversal time" : `the ${formatDuration(totalNs)} that the program traces`;
@@ -18,16 +21,29 @@ function measuredTraceText({ share, range, ns = 0, totalNs }: Saving): string {
   return range && range.low <= 0 ? "nothing beyond the noise: this fix does not pay" : amount;
 }
 
+/** In whole percent, as no range is sharper than that. */
+export function rangeText({ low, high }: NonNullable<Saving["range"]>): string {
+  const percent = (share: number): string => `${Math.round(share * 100)}%`;
+  return `${percent(low)} to ${percent(high)}`;
+}
+
 export function savingText(saving: Saving): string {
-  const { resource, share, margin, bytes, ns, totalNs, provenance } = saving;
-  if (provenance === "measured" && resource === "work") return `${measuredTraceText(saving)} (measured)`;
+  const { resource, share, range, bytes, ns, totalNs, provenance, changedRayShare = 0 } = saving;
+  if (provenance === "measured" && resource === "work") {
+    const changes =
+      changedRayShare >= MIN_CHANGED_RAY_SHARE
+        ? `. With it ${formatShare(changedRayShare)} of the rays end elsewhere`
+        : "";
+    return `${measuredTraceText(saving)} (measured)${changes}`;
+  }
+  if (range)
+    return `${rangeText(range)} of traversal time (modelled), by ${formatShare(Math.abs(share))} ${share < 0 ? "more" : "less"} work`;
   if (provenance === "measured" && ns !== undefined && totalNs !== undefined) {
     return `${formatDuration(ns)}, ${formatShare(share)} of the ${formatDuration(totalNs)} that the program builds (measured)`;
   }
   if (provenance === "measured" && bytes !== undefined && bytes <= 0)
     return "no memory: this fix does not pay (measured)";
-  const interval = margin === undefined ? "" : ` ± ${formatShare(margin)}`;
   const amount = bytes === undefined ? "" : `${formatBytes(bytes)}, `;
   const time = ns === undefined ? "" : `; these builds took ${formatDuration(ns)} (measured)`;
-  return `${amount}${formatShare(share)}${interval} of ${RESOURCE_NAMES[resource]} (${provenance})${time}`;
+  return `${amount}${formatShare(share)} of ${RESOURCE_NAMES[resource]} (${provenance})${time}`;
 }

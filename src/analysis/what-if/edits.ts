@@ -13,7 +13,7 @@ import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
 import { withCoordinates } from "./primitives.ts";
 import { mostTurned, splitGeometries } from "./split.ts";
-import { dropDegenerate, splitThinTriangles } from "./triangles.ts";
+import { dropDegenerate, SPARE_SLICES, splitThinTriangles } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
 
 export type Edit = (draft: Draft) => Draft;
@@ -184,7 +184,9 @@ export function editOf(whatIf: WhatIf): Edit {
     case "opaque":
       return opaque(whatIf);
     case "split-triangles":
-      return changingBlases(whatIf, (blas) => freshBlas(blas, splitThinTriangles(blas.geometries)));
+      return changingBlases(whatIf, (blas) =>
+        freshBlas(blas, splitThinTriangles(blas.geometries, SPARE_SLICES / whatIf.structures.length)),
+      );
     case "drop-degenerate":
       return changingBlases(whatIf, (blas) => freshBlas(blas, dropDegenerate(blas.geometries)));
     case "rebuild":

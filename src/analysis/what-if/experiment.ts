@@ -20,6 +20,7 @@ import { VISIBILITY_FLAGS } from "../paths/kinds.ts";
 import { WEIGHTED_COUNTERS, WORK_WEIGHTS } from "../traversal/work.ts";
 import { finishDraft, startDraft } from "./draft.ts";
 import { editOf } from "./edits.ts";
+import { type CountsPerRay, estimateSaving } from "./estimate.ts";
 import { deactivateCollapsed } from "./triangles.ts";
 import type { Change, WhatIf, WhatIfReport } from "./types.ts";
 
@@ -46,6 +47,12 @@ function compare(before: Float64Array, after: Float64Array, share: number): Chan
   const squares = after.reduce((total, value, launch) => total + (value - ratio * before[launch]) ** 2, 0);
   const margin = NORMAL_95_PERCENT * Math.sqrt((1 - share) * squares);
   return { before: sumBefore / share, after: sumAfter / share, margin: margin / share };
+}
+
+function countsPerRay({ counters, run }: Trial): CountsPerRay {
+  return Object.fromEntries(
+    WEIGHTED_COUNTERS.map((name) => [name, sumValues(counters[name]) / run.rayCount]),
+  ) as CountsPerRay;
 }
 
 /** Builds the trees that no ray has entered. */
@@ -113,10 +120,18 @@ export class Experiment {
     return this.#baseline;
   }
 
-  /** Only the `work` of `try`, which needs fewer trees. */
-  async tryWork(whatIfs: readonly WhatIf[]): Promise<Change> {
-    const before = await this.baseline();
-    return compare(before.work, (await this.#changed(whatIfs)).work, this.sample.share);
+  /** Only the `work` and `estimate` of `try`, which need fewer trees. */
+  async tryWork(whatIfs: readonly WhatIf[]): Promise<Pick<WhatIfReport, "work" | "estimate">> {
+    return this.#savings(await this.baseline(), await this.#changed(whatIfs));
+  }
+
+  #savings(before: Trial, after: Trial): Pick<WhatIfReport, "work" | "estimate"> {
+    const work = compare(before.work, after.work, this.sample.share);
+    if (work.before === 0) return { work };
+    return {
+      work,
+      estimate: estimateSaving(countsPerRay(before), countsPerRay(after), (work.margin ?? 0) / work.before),
+    };
   }
 
   #changed(whatIfs: readonly WhatIf[]): Promise<Trial> {
@@ -154,7 +169,7 @@ export class Experiment {
       rayCount: after.run.rayCount,
       sampleShare: share < 1 ? share : undefined,
       provenance: "modelled",
-      work: compare(before.work, after.work, share),
+      ...this.#savings(before, after),
       counters: Object.fromEntries(counters),
       structureBytes: {
         before: await largestSceneBytes(engine, before.run),

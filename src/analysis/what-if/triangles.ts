@@ -10,8 +10,9 @@ export const THIN_WASTE = 16;
 // Single precision cannot tell a triangle with less area than this, for its size, from a line.
 const MIN_AREA_PER_SQUARED_SIZE = 1e-6;
 const MIN_COLLAPSED_SHARE = 0.01;
-const MAX_SLICES = 16;
-const MIN_ROOM_FOR_SLICES = 32768;
+const MAX_SLICES = 64;
+/** For all the BLASes of one change. */
+export const SPARE_SLICES = 2 ** 17;
 
 function extent(corners: Float32Array, at: number): number {
   const a = corners[at];
@@ -118,7 +119,7 @@ function slice(corners: Float32Array, at: number, sliceCount: number, out: numbe
 }
 
 /** Cuts thin triangles into shorter ones that cover the same surface. A large BLAS grows about threefold at most. */
-export function splitThinTriangles(geometries: readonly Geometry[]): Geometry[] {
+export function splitThinTriangles(geometries: readonly Geometry[], spareSlices = SPARE_SLICES): Geometry[] {
   const corners = geometries.map((one) => (one.kind === "aabbs" ? new Float32Array() : triangleCorners(one)));
   const wanted = corners.map((own) =>
     Uint8Array.from({ length: own.length / 9 }, (_, triangle) => {
@@ -128,7 +129,7 @@ export function splitThinTriangles(geometries: readonly Geometry[]): Geometry[] 
   );
   const wantedCount = wanted.reduce((sum, own) => own.reduce((inner, slices) => inner + slices, sum), 0);
   const primitives = sumOf(geometries, primitiveCount);
-  const granted = Math.min(1, Math.max(primitives, MIN_ROOM_FOR_SLICES) / wantedCount);
+  const granted = Math.min(1, Math.max(primitives, spareSlices) / wantedCount);
   return geometries.map((geometry, index) => {
     if (!wanted[index].some(Boolean)) return geometry;
     const out: number[] = [];

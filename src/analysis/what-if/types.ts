@@ -33,6 +33,13 @@ export interface Change {
   margin?: number;
 }
 
+/** The part of traversal time that a change would save on a GPU. Negative where it costs. */
+export interface TimeEstimate {
+  timeShare: number;
+  /** It holds the measured saving in at least 9 cases of 10. */
+  range: { low: number; high: number };
+}
+
 export interface WhatIfReport {
   provenance: "modelled";
   whatIfs: WhatIf[];
@@ -42,6 +49,8 @@ export interface WhatIfReport {
   sampleShare?: number;
   /** The counters, weighted into one figure by `WORK_WEIGHTS`. */
   work: Change;
+  /** Absent without rays. */
+  estimate?: TimeEstimate;
   counters: Record<Counter, Change>;
   /** Of the trees of the largest scene. */
   structureBytes: Change;

@@ -147,9 +147,7 @@ export function checkReportLines({
   const advice = vendor ? `, with the advice for ${vendor}` : "";
   const measured = measurementText({ measurement });
   const sampling =
-    rayCount && sampleShare
-      ? [colors.dim(`  Work is from a sample of ${counted(rayCount, "ray")}; ± is a 95% interval.`)]
-      : [];
+    rayCount && sampleShare ? [colors.dim(`  Work is from a sample of ${counted(rayCount, "ray")}.`)] : [];
   const time = timeText({ parts, totals });
   return [
     ...(time ? [...wrap("", time), ""] : []),

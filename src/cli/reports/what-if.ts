@@ -1,4 +1,5 @@
 import type { Change, WhatIfReport } from "../../analysis/what-if/index.ts";
+import { rangeText } from "../../library/savings.ts";
 import { COUNTERS } from "../../library/terms.ts";
 import { describeWhatIf } from "../../library/what-if.ts";
 import type { CaptureTables } from "../../model/capture.ts";
@@ -13,7 +14,8 @@ function changeText({ before, after }: Change): string | undefined {
 }
 
 export function whatIfLines(tables: CaptureTables, report: WhatIfReport): string[] {
-  const { whatIfs, rayCount, sampleShare, work, counters, structureBytes, changedRayCount } = report;
+  const { whatIfs, rayCount, sampleShare, work, counters, structureBytes, changedRayCount, estimate } =
+    report;
   const rays =
     sampleShare !== undefined
       ? `scaled up from a sample of ${counted(rayCount, "ray")}`
@@ -41,6 +43,11 @@ export function whatIfLines(tables: CaptureTables, report: WhatIfReport): string
       },
     ]),
     "",
+    ...(estimate
+      ? [
+          `  On a GPU that should save ${rangeText(estimate.range)} of traversal time. \`rayscope measure\` tries it on one.`,
+        ]
+      : []),
     changedRayCount > 0
       ? `  ${counted(changedRayCount, "replayed ray")} (${formatShare(changedRayCount / rayCount)}) would end elsewhere. Later rays are kept as recorded.`
       : "  Every replayed ray ends where it did.",

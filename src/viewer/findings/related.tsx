@@ -1,7 +1,8 @@
 // Findings as other views list them.
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Finding, Resource, Share } from "../../analysis/advisor/findings.ts";
+import type { Finding, Resource, Saving, Share } from "../../analysis/advisor/findings.ts";
+import { rangeText } from "../../library/savings.ts";
 import type { StructureIndex } from "../../model/common.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { useQuery } from "../state/query.ts";
@@ -30,10 +31,15 @@ export function showFinding(findings: readonly Finding[], position: number): Pat
   return { view: "findings", finding: findingId(findings, position), culprit: undefined };
 }
 
-export function ShareOf({ share: { share, resource, provenance } }: { share: Share }): JSX.Element {
+export function ShareOf({
+  share: { share, range, resource, provenance },
+}: {
+  share: Share & Pick<Saving, "range">;
+}): JSX.Element {
   return (
     <>
-      <Figure provenance={provenance}>{formatShare(share)}</Figure> of {RESOURCE_NAMES[resource]}
+      <Figure provenance={provenance}>{range ? rangeText(range) : formatShare(share)}</Figure> of{" "}
+      {RESOURCE_NAMES[resource]}
     </>
   );
 }

@@ -106,7 +106,6 @@ function Explanation({
   const saved = saving && (
     <>
       <ShareOf share={saving} />
-      {optional(saving.margin, (margin) => ` (± ${formatShare(margin)})`)}
       {optional(saving.bytes, (bytes) => (
         <>
           , <Figure provenance={saving.provenance}>{formatBytes(bytes)}</Figure>

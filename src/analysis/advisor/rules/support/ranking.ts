@@ -68,7 +68,7 @@ export function rank(frame: Frame, findings: readonly Finding[]): Finding[] {
   const weights = resourceWeights(frame);
   const scoreOf = ({ saving, cost }: Finding): number | undefined =>
     saving
-      ? saving.share * weights[isOfWholePasses(saving) ? "time" : saving.resource]
+      ? (saving.timeShare ?? saving.share) * weights[isOfWholePasses(saving) ? "time" : saving.resource]
       : cost &&
         cost.share *
           weights[cost.resource] *

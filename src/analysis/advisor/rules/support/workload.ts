@@ -125,12 +125,14 @@ export class Workload {
       return undefined;
     }
     this.#builtPrimitives += primitiveCount;
-    const { before, after, margin } = await this.experiment.tryWork([whatIf]);
+    const { work, estimate } = await this.experiment.tryWork([whatIf]);
+    const { before, after, margin } = work;
     return {
       resource: "work",
       provenance: "modelled",
       share: 1 - after / before,
       margin: margin && margin / before,
+      ...estimate,
       whatIf,
     };
   }
