@@ -3,7 +3,7 @@ import { dirname, posix } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { isUnix, run, scratchFolder } from "../support/cli.ts";
-import { describeWithVulkan, tools } from "../support/vulkan.ts";
+import { describeWithVulkan, tools, vulkanEnvironment } from "../support/vulkan.ts";
 
 const manifest = JSON.parse(readFileSync(fromRoot("package.json"), "utf8"));
 const scratch = scratchFolder();
@@ -131,6 +131,18 @@ describeWithVulkan("the package", () => {
 
   it.each(binaries)("carries %s", (path) => {
     expect(packed).toContain(path);
+  });
+
+  it("measures from its packed files alone", async () => {
+    const installed = (...parts) => scratch("installed", ...parts);
+    for (const path of packed.filter((name) => !name.endsWith(".d.ts")))
+      cpSync(fromRoot(path), installed(path));
+    symlinkSync(fromRoot("node_modules"), installed("node_modules"), "junction");
+    const args = ["measure", fromRoot("test/fixtures/version-1.rayscope"), "--rounds", "3", "--json"];
+    const { stdout } = await run(process.execPath, [installed(manifest.bin.rayscope), ...args], {
+      env: vulkanEnvironment(),
+    });
+    expect(JSON.parse(stdout).agreement).toEqual({ compared: 51, agreed: 51 });
   });
 
   it.each(binaries)("has a %s that asks for nothing newer than glibc 2.17", (path) => {
