@@ -29,7 +29,7 @@ const { values: options } = parseArgs({
   options: {
     cases: { type: "string" },
     size: { type: "string", default: "1920x1080" },
-    frames: { type: "string", default: "40" },
+    frames: { type: "string", default: "20" },
     rounds: { type: "string", default: "1" },
     json: { type: "boolean" },
   },

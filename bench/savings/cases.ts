@@ -31,7 +31,7 @@ const MISTAKES = [
   "missing-compaction",
 ];
 /** Scenes may move, so only the captured frame and those just before it count. */
-const TIMED_FRAMES = 3;
+const TIMED_FRAMES = 15;
 
 export function exampleCases(size: string, frames: number, picturePath: string): Case[] {
   const fixed = [

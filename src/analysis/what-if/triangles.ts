@@ -10,9 +10,9 @@ export const THIN_WASTE = 16;
 // Single precision cannot tell a triangle with less area than this, for its size, from a line.
 const MIN_AREA_PER_SQUARED_SIZE = 1e-6;
 const MIN_COLLAPSED_SHARE = 0.01;
-const MAX_SLICES = 64;
+const MAX_SLICES = 32;
 /** For all the BLASes of one change. */
-export const SPARE_SLICES = 2 ** 17;
+export const SPARE_SLICES = 2 ** 16;
 
 function extent(corners: Float32Array, at: number): number {
   const a = corners[at];
