@@ -204,7 +204,7 @@ export class Execution {
   }
 
   #target(
-    { kind, pipeline, otherPipelines = new Set(), tracing }: DispatchOperation,
+    { kind, pipeline, otherPipelines = new Set(), tracing, begin, end }: DispatchOperation,
     rays: DispatchRecorder,
     tokensBefore: number,
     tokenCount: number,
@@ -213,6 +213,7 @@ export class Execution {
     const buildOf = (structure: RecordedStructure | undefined): number => rays.tlasBuild(structure);
     this.#liveTlases ??= liveTlasTable(this.#context, buildOf);
     const byDescriptor = descriptorTable(tracing?.bindings ?? [], this.#context, this.#readback, buildOf);
+    const [first, last] = [begin, end].map((time) => this.#readback.queryResult(time));
     const context = {
       size,
       resolutionScale,
@@ -221,6 +222,9 @@ export class Execution {
       shaders: tokenShaders(
         [pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []),
         rays.dispatch.clock !== undefined,
+        first === undefined || last === undefined
+          ? undefined
+          : Number(last - first) * this.#context.facts.nsPerTick,
       ),
       silentOutcomes: silentOutcomes(bindingTables, pipeline),
     };

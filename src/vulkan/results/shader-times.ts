@@ -3,7 +3,13 @@
 import { NONE } from "../../model/common.ts";
 import type { ShaderStage } from "../../model/pipelines.ts";
 import type { OptionalRayColumn, RayBatch } from "../../model/rays.ts";
-import { ACTIVITY_COUNT, type DispatchClock, NONE_16, tickCode } from "../../model/shader-times.ts";
+import {
+  ACTIVITY_COUNT,
+  type DispatchClock,
+  NONE_16,
+  TICKS_OF_CODE,
+  tickCode,
+} from "../../model/shader-times.ts";
 import { TIME_COLUMNS } from "../../model/time-sums.ts";
 import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from "../../spirv/ray-buffer.ts";
 
@@ -11,12 +17,19 @@ import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from ".
 export interface TokenShaders {
   byTag: Map<number, { stage: number; firstSite: number; siteCount: number; isCallable: boolean }>;
   timed: boolean;
+  /** No subgroup can have run longer. */
+  maxTicks: number;
 }
+
+/** Well beyond any clock, and beyond what a coarse timestamp can hide. */
+const MAX_TICKS_PER_NS = 8;
+const MIN_MAX_TICKS = 2 ** 22;
 
 /** Takes the stages of a dispatch, in the order of `stagesOf`. */
 export function tokenShaders(
   stages: readonly { tag?: number; stage: ShaderStage }[],
   timed: boolean,
+  durationNs = 0,
 ): TokenShaders {
   const byTag: TokenShaders["byTag"] = new Map();
   let firstSite = 0;
@@ -32,7 +45,11 @@ export function tokenShaders(
     if (tag && !byTag.has(tag)) byTag.set(tag, known);
     firstSite += siteCount;
   }
-  return { byTag, timed };
+  return {
+    byTag,
+    timed,
+    maxTicks: durationNs > 0 ? Math.max(MIN_MAX_TICKS, durationNs * MAX_TICKS_PER_NS) : Infinity,
+  };
 }
 
 const NAME_COLUMNS = ["site", "shader", "payloadFault"] as const;
@@ -78,8 +95,11 @@ export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: 
 
     for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
       const word = words[at + TokenWord.times + activity];
-      ticks[ray * ACTIVITY_COUNT + activity] = tickCode(word);
-      activeLanes[ray * ACTIVITY_COUNT + activity] = word === 0 ? 0 : (word & (2 ** LANE_BITS - 1)) + 1;
+      const code = tickCode(word);
+      const lanes = word === 0 ? 0 : (word & (2 ** LANE_BITS - 1)) + 1;
+      // Now and then two subgroups get one timeline, and a lap then runs from one core's clock to another's.
+      ticks[ray * ACTIVITY_COUNT + activity] = TICKS_OF_CODE[code] * lanes > shaders.maxTicks ? 0 : code;
+      activeLanes[ray * ACTIVITY_COUNT + activity] = lanes;
     }
     callableCount[ray] = words[at + TokenWord.innerInstanceAndCalls] >>> 24;
     const inner = words[at + TokenWord.innerShader];
@@ -96,7 +116,8 @@ const MIN_FULLNESS = 0.9;
 
 /** A driver may run a shader in subgroups of another size than it reports. A smaller one shows where many are full. */
 function subgroupSize(subgroupCount: number, laneCount: number, reported: number): number {
-  const size = 2 ** Math.ceil(Math.log2(laneCount / subgroupCount));
+  // The mean can be a little over the size, as subgroups that share a timeline count once.
+  const size = 2 ** Math.ceil(Math.log2((MIN_FULLNESS * laneCount) / subgroupCount));
   const isSure = subgroupCount >= MIN_SUBGROUPS && laneCount >= MIN_FULLNESS * size * subgroupCount;
   return isSure || size > reported ? size : reported;
 }

@@ -24,8 +24,7 @@ export function deviceFacts(message: MessageNamed<"device">, { shaderTimes = tru
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
   return {
     ...message,
-    // Timing is not proved on NVIDIA's driver.
-    timesShaders: message.hasShaderClock && shaderTimes && vendorId !== 0x10de,
+    timesShaders: message.hasShaderClock && shaderTimes,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
     clock: new GpuClock(message.nsPerTick, Math.min(...message.queues.map((it) => it.timestampBits || 64))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {
