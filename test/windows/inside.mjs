@@ -74,6 +74,15 @@ const TASKS = {
     }
   },
 
+  /** Asks a program with a window to end, until it has. */
+  async close(...command) {
+    const { system } = await load("vulkan/process/platform.js");
+    const tree = system.start({ command, environment: process.env });
+    const asking = setInterval(() => tree.stop(), 200);
+    print(await tree.programEnded);
+    clearInterval(asking);
+  },
+
   /** The command line, with a user who presses F12 until two frames are saved, and then does `ending`. */
   async user(ending, ...words) {
     let frameCount = 0;

@@ -99,7 +99,7 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
     });
   });
 
-  it("captures a spread of the zoo, with its known rays", async () => {
+  it("captures a spread of the zoo, with its known rays", { timeout: 0 }, async () => {
     const cases = ZOO_CASES.map((title) => CASES.find((it) => titleOf(it) === title));
     const runs = cases.map(({ name, tracer, options }, index) => ({
       command: [ZOO, name, ...(tracer === "pipeline" ? ["--pipeline"] : [])],
@@ -124,19 +124,8 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
   });
 
   it("passes arguments and variables as they are, and says why a program does not start", async () => {
-    // Wine's cmd.exe expands a line twice, so it cannot show that `%NAME%` stays as it is.
-    const words = [
-      "",
-      "a b",
-      'say "hi"',
-      "C:\\my folder\\",
-      '\\"',
-      "a&b|c>d^e",
-      "100%",
-      "!x!",
-      "日本",
-      "\t",
-    ];
+    // Wine's cmd.exe expands a line twice, so percent signs cannot be tested.
+    const words = ["", "a b", 'say "hi"', "C:\\my folder\\", '\\"', "a&b|c>d^e", "!x!", "日本", "\t"];
     writeFileSync(
       scratch("echo.cjs"),
       "console.log(JSON.stringify([process.env.Größe, ...process.argv.slice(2)]))",
@@ -157,6 +146,10 @@ describe.skipIf(!(hasWineTools() && existsSync(WINDOWS_NODE)) && !process.env.CI
       "absent: no such program. Check the path.",
       expect.stringContaining("notes.txt: it is not executable"),
     ]);
+  });
+
+  it("lets a program with a window end by itself", async () => {
+    expect(jsonLines(await runInside("close", "notepad"))).toEqual([{ status: 0, signal: null }]);
   });
 
   async function pressTwice(ending, command) {

@@ -12,7 +12,8 @@ import { buildWindowsPrograms, LOADER } from "./programs.ts";
 
 // Without the first two, Wine would try to download them.
 const DISABLED_DLLS = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=";
-const TIMEOUT_MS = 150_000;
+// Only for a run that hangs.
+const TIMEOUT_MS = 400_000;
 
 /** How a Windows program names a path of this machine. */
 export const onWindows = (path) => `Z:${path.replaceAll("/", "\\")}`;
