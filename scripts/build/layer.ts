@@ -84,8 +84,9 @@ export function releaseLayer(target: Target): void {
   const libraries = target.system === "linux" ? ["-ldl"] : [];
   if (isStale(join(folder, probe), [probeSource, osUnit(target)]))
     compileLibrary(target, [...RELEASE_FLAGS, probeSource, ...libraries], join(folder, probe));
-  if (target.system === "windows")
-    writeFileSync(join(folder, library.replace(".dll", ".json")), standingManifest(library));
+  const manifest = join(folder, library.replace(".dll", ".json"));
+  if (target.system === "windows" && isStale(manifest, [fromRoot("src/vulkan/process/manifest.ts")]))
+    writeFileSync(manifest, standingManifest(library));
 }
 
 export function build(): void {

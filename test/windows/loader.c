@@ -1,6 +1,6 @@
-// A stand-in for vulkan-1.dll under Wine, whose own takes no layers. Khronos' would not do either: it takes every
-// Wine process for an elevated one. This one puts a single implicit layer in front of Wine's driver, if the
-// manifest that VK_ADD_IMPLICIT_LAYER_PATH names has one that the environment turns on.
+// A stand-in for vulkan-1.dll under Wine, whose own takes no layers. Khronos' would not do either: it takes
+// every Wine process for an elevated one. This one puts a single implicit layer in front of Wine's driver, if
+// the manifest that VK_ADD_IMPLICIT_LAYER_PATH names has one that the environment turns on.
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vk_layer.h>
