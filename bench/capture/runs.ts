@@ -78,12 +78,15 @@ export async function rayscope(args: string[], options?: RunOptions): Promise<Ho
   };
 }
 
+// Shader times have a benchmark of their own.
+const OPTIONS = ["-o", capturePath, "--headless", "--no-shader-times"];
+
 export function capture(frames: number[], command: string[]): Promise<HostRun> {
-  return rayscope(["capture", "-o", capturePath, "--headless", "--frame", frames.join(), "--", ...command]);
+  return rayscope(["capture", ...OPTIONS, "--frame", frames.join(), "--", ...command]);
 }
 
 /** With a trigger that could fire at any frame, and never does. */
 export function waitForTrigger(command: string[], onLine?: RunOptions["onLine"]): Promise<HostRun> {
-  const options = ["-o", capturePath, "--headless", "--trigger", join(folder, "trigger")];
+  const options = [...OPTIONS, "--trigger", join(folder, "trigger")];
   return rayscope(["capture", ...options, "--", ...command], { failure: "the trigger never fired", onLine });
 }

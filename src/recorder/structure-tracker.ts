@@ -176,26 +176,26 @@ export class StructureTracker {
     this.#replaceVersion(lifetime, undefined);
   }
 
-  build(
-    structure: RecordedStructure,
-    content: BuildContent,
-    {
-      flags = 0,
-      updateFrom,
-      isUpdate,
-      micromaps,
-      missingBarrierAfter,
-      memoryRaces,
-      stillBuilding,
-      ...details
-    }: BuildOptions,
-  ): void {
+  // A game builds hundreds in each frame, and spreading these objects would take most of the time.
+  build(structure: RecordedStructure, content: BuildContent, options: BuildOptions): void {
+    const { flags = 0, updateFrom, micromaps, missingBarrierAfter, memoryRaces, stillBuilding } = options;
     checkWhole("A build's `flags`", flags);
     const source = (updateFrom as Lifetime | undefined)?.current;
-    const history =
-      updateFrom || isUpdate
-        ? { kind: "update" as const, updateCount: (source?.build.updateCount ?? 0) + 1 }
-        : { kind: "build" as const, updateCount: 0 };
+    const isUpdate = updateFrom !== undefined || options.isUpdate;
+    const build: Version["build"] = {
+      sequence: this.nextSequence(),
+      frame: this.#frame,
+      kind: isUpdate ? "update" : "build",
+      updateCount: isUpdate ? (source?.build.updateCount ?? 0) + 1 : 0,
+      flags,
+      submit: options.submit,
+      queue: options.queue,
+      batch: options.batch,
+      label: options.label,
+      requiredBytes: options.requiredBytes,
+      scratch: options.scratch,
+      instanceAddress: options.instanceAddress,
+    };
     const base = source?.build.updateCount ? source.base : source;
     this.#add({
       lifetime: structure as Lifetime,
@@ -206,7 +206,7 @@ export class StructureTracker {
       stillBuilding: stillBuilding && latestBuilds(stillBuilding),
       races: racesOf(memoryRaces),
       micromaps,
-      build: { ...details, ...history, ...this.#stamp(), flags },
+      build,
     });
   }
 

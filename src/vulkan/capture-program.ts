@@ -172,6 +172,7 @@ export async function captureProgram<Saved>(
     else if (!session.hasCaptured || !session.hasRayWork) {
       const problem =
         linkFailure ??
+        (options.signal?.aborted ? "it was interrupted before the trigger fired." : undefined) ??
         (session.deviceCount === 0
           ? await explainNoDevice(environment, layerPath, failed)
           : explainNothingCaptured(link.shared, warnings, failed));

@@ -74,15 +74,16 @@ export class StructureChanges {
       updateFrom,
       missingBarrierAfter,
       memoryRaces,
-      ...where,
+      micromaps,
+      submit: where.submit,
+      queue: where.queue,
+      batch: where.batch,
+      label: where.label,
     };
     if (type === "micromap") {
       recorder.buildMicromap(structure, options);
     } else if (type === "blas") {
-      recorder.buildBlas(structure, blasInputs(inputs, recorder.warnings, structure), {
-        ...options,
-        micromaps,
-      });
+      recorder.buildBlas(structure, blasInputs(inputs, recorder.warnings, structure), options);
     } else {
       recorder.buildTlas(structure, tlasInputs(inputs, recorder.warnings, structure, structures), {
         ...options,
