@@ -84,7 +84,7 @@ function countDifferences(ours: Traced, theirs: Traced): number {
     if (ours.primitive[row] === NONE) return Number.isFinite(theirs.t[row]);
     return (
       ours.primitive[row] !== theirs.primitive[row] &&
-      !(Math.abs(theirs.t[row] - t) <= Math.max(t, 1) * DISTANCE_TOLERANCE)
+      !(Math.abs(theirs.t[row] - t) <= t * DISTANCE_TOLERANCE)
     );
   }).length;
 }
@@ -143,13 +143,15 @@ if (helmet) await measureScene({ name: "helmet", meshes: [helmet] });
 else printNote("the Flight Helmet is not in ../shared/samples/meshes, and is left out");
 for (const path of options.scene) await measureScene(await loadScene(path));
 
-const rows = cases.map((row, index) => {
+const rows = cases.map((row) => {
   const ratio = (ours: Name, theirs: Name): number =>
     (row.megaraysPerSecond[ours] ?? Number.NaN) / (row.megaraysPerSecond[theirs] ?? Number.NaN);
   const rateVsEmbree = ratio("rayscope", "embree");
   const secondThreadVsEmbree = ratio("rayscope ×2", "rayscope") / ratio("embree ×2", "embree");
   const missed = [
-    rateVsEmbree < (index === 0 ? TARGETS.incoherentDragonRate : TARGETS.rate) && "rate",
+    rateVsEmbree <
+      (row.scene === "dragon" && row.rays === "incoherent" ? TARGETS.incoherentDragonRate : TARGETS.rate) &&
+      "rate",
     secondThreadVsEmbree < TARGETS.secondThread && "second thread",
   ].filter(Boolean);
   return { ...row, rateVsEmbree, secondThreadVsEmbree, missed };
