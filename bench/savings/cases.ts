@@ -64,7 +64,17 @@ export const rayscope = (...args: string[]): Promise<string> =>
   run([process.execPath, "dist/cli/main.js", ...args]);
 
 export async function captureLastFrame(command: string[], frames: number, path: string): Promise<string> {
-  await rayscope("capture", "--headless", "--frame", String(frames - 1), "-o", path, "--", ...command);
+  await rayscope(
+    "capture",
+    "--headless",
+    "--no-shader-times",
+    "--frame",
+    String(frames - 1),
+    "-o",
+    path,
+    "--",
+    ...command,
+  );
   return path;
 }
 

@@ -19,17 +19,18 @@ async function findingsOf(...options) {
 describeWithVulkan("the example's planted mistakes", () => {
   test.each([
     ["thin-triangles", "mosaic"],
-    ["degenerate-triangles", "urn"],
+    // A GPU saves under 2% by the two hints.
+    ["degenerate-triangles", "urn", "hint"],
     ["instance-overlap", "gourd"],
     ["empty-instance-box", "column"],
     ["duplicate-blas", "orb"],
-    ["needless-any-hit", "terrace"],
+    ["needless-any-hit", "terrace", "hint"],
     ["missing-compaction", "knot"],
     ["refit-decay", "banner"],
     ["redundant-build", "boulder"],
-  ])("%s ranks first, alone among warnings, and names %s", async (rule, name) => {
+  ])("%s ranks first, with no other warning, and names %s", async (rule, name, severity = "warning") => {
     const [first, ...others] = await findingsOf("--mistake", rule);
-    expect(first).toMatchObject({ rule, severity: "warning" });
+    expect(first).toMatchObject({ rule, severity });
     expect(first.objects[0].name).toMatch(name);
     expect(first.saving.share).toBeGreaterThan(0.03);
     expect(others.filter(({ severity }) => severity !== "hint")).toEqual([]);
