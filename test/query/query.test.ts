@@ -155,6 +155,18 @@ test("only a hit that no shader saw has an occluder", async () => {
   ]);
 });
 
+test("the columns of rays keep their released positions, by which CSV is read", () => {
+  const released =
+    `dispatch_index ray_index parent_index depth launch_x launch_y launch_z kind flags flag_names
+    cull_mask sbt_offset sbt_stride miss_index origin_x origin_y origin_z direction_x direction_y
+    direction_z t_min t_max outcome t tlas_build instance_index structure_index blas_name blas_build
+    geometry_index primitive_index hit_kind any_hit_count intersection_count driver_steps
+    driver_instances_entered modelled_steps modelled_box_tests modelled_triangle_tests
+    modelled_instances_entered modelled_any_hit_candidates modelled_procedural_candidates`.split(/\s+/);
+  const { columns } = TABLES.find(({ name }) => name === "rays");
+  expect(columns.slice(0, released.length).map(({ name }) => name)).toEqual(released);
+});
+
 test("the examples in the manual run", async () => {
   const manual = readFileSync(fromRoot("docs/query.md"), "utf8");
   const examples = [...manual.matchAll(/```sql\n(.*?)```/gs)].map(([, sql]) => sql);

@@ -191,6 +191,40 @@ export const raysTable = defineTable<RayPart>({
     ),
     column("any_hit_count", "uint32", "Any-hit calls", (it) => stored(it.anyHitCount)),
     column("intersection_count", "uint32", "Intersection calls", (it) => stored(it.intersectionCount)),
+    column("driver_steps", "uint32", "Traversal steps, where a driver counted them", (it) =>
+      stored(it.iterations, it.count),
+    ),
+    column("driver_instances_entered", "uint32", "Instances entered, where a driver counted them", (it) =>
+      stored(it.instancesEntered, it.count),
+    ),
+    modelled("steps", "steps", "Box nodes and leaves visited in a replay"),
+    modelled("box_tests", "boxTests", "Boxes tested in a replay"),
+    modelled("triangle_tests", "triangleTests", "Triangles tested in a replay"),
+    modelled("instances_entered", "instancesEntered", "Instances entered in a replay"),
+    modelled(
+      "any_hit_candidates",
+      "anyHitCandidates",
+      "Triangles that a replay would offer an any-hit shader",
+    ),
+    modelled(
+      "procedural_candidates",
+      "proceduralCandidates",
+      "Boxes that it would offer an intersection shader",
+    ),
+    // Later columns go last, since CSV is read by position.
+    column("ray_kind", "text", "primary, shadow or bounce", (it) => ({
+      values: it.paths?.kind ?? [],
+      labels: PATH_KINDS,
+    })),
+    column(
+      "bounce",
+      "uint32",
+      "0 if it starts a path, or else one more than that of the previous ray",
+      (it) => stored(it.paths?.bounce),
+    ),
+    column("previous_index", "uint32", "The earlier ray of its launch at whose hit it starts", (it) =>
+      stored(it.paths?.previous),
+    ),
     column("site", "uint32", "The instruction that began it; with dispatch_index, joins sites", (it) =>
       stored(it.site, it.count),
     ),
@@ -222,39 +256,6 @@ export const raysTable = defineTable<RayPart>({
       "launch_shader_ns",
       [Activity.launch],
       "In the launch's own shader, up to the next ray that is no shadow ray",
-    ),
-    column("driver_steps", "uint32", "Traversal steps, where a driver counted them", (it) =>
-      stored(it.iterations, it.count),
-    ),
-    column("driver_instances_entered", "uint32", "Instances entered, where a driver counted them", (it) =>
-      stored(it.instancesEntered, it.count),
-    ),
-    column("ray_kind", "text", "primary, shadow or bounce", (it) => ({
-      values: it.paths?.kind ?? [],
-      labels: PATH_KINDS,
-    })),
-    column(
-      "bounce",
-      "uint32",
-      "0 if it starts a path, or else one more than that of the previous ray",
-      (it) => stored(it.paths?.bounce),
-    ),
-    column("previous_index", "uint32", "The earlier ray of its launch at whose hit it starts", (it) =>
-      stored(it.paths?.previous),
-    ),
-    modelled("steps", "steps", "Box nodes and leaves visited in a replay"),
-    modelled("box_tests", "boxTests", "Boxes tested in a replay"),
-    modelled("triangle_tests", "triangleTests", "Triangles tested in a replay"),
-    modelled("instances_entered", "instancesEntered", "Instances entered in a replay"),
-    modelled(
-      "any_hit_candidates",
-      "anyHitCandidates",
-      "Triangles that a replay would offer an any-hit shader",
-    ),
-    modelled(
-      "procedural_candidates",
-      "proceduralCandidates",
-      "Boxes that it would offer an intersection shader",
     ),
     occluder("t", "For a hit that no shader saw, where a replay finds it"),
     occluder("instance", "The instance that it finds there"),
