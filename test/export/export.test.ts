@@ -43,7 +43,8 @@ async function readBack(capture, name) {
 
 test.each(TABLES)("DuckDB reads back $name from Parquet and CSV", async ({ name, rowCount }) => {
   const capture = await openFile(path);
-  expect(await readBack(capture, name)).toEqual([rowCount(capture), rowCount(capture)]);
+  const count = rowCount(capture) ?? 0;
+  expect(await readBack(capture, name)).toEqual([count, count]);
 });
 
 test("tables of many batches and names come back whole", async () => {

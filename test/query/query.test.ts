@@ -7,12 +7,17 @@ import { tablesOf } from "../../src/model/capture.ts";
 import { openFile } from "../../src/node/files.ts";
 import { runQuery } from "../../src/node/sql.ts";
 import { CLI, rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
+import { timedCapture } from "../support/timed-scenes.ts";
 import { FORMULA_NAME, writeSmallCapture } from "./capture.ts";
 
 const scratch = scratchFolder();
 const path = scratch("small.rayscope");
 await writeSmallCapture(path);
 const capture = await openFile(path);
+/** For the tables in which that has no rows. */
+const timed = await timedCapture(undefined, {
+  bindingTables: { hit: { address: 64n, sizeBytes: 32, strideBytes: 32, groups: [0] } },
+});
 
 function rows(sql, replaced = {}) {
   const replay = { replayDispatch: () => expect.unreachable("the statement names no modelled column") };
@@ -73,8 +78,10 @@ test("allocations, races and the traits of shaders have columns", async () => {
 });
 
 test.each(TABLES)("every column of $name loads, is documented, and has the stated rows", async (table) => {
-  const all = await rows(`FROM ${table.name}`);
-  expect(all).toHaveLength(table.rowCount(capture));
+  const source = table.rowCount(capture) ? capture : timed;
+  const all = await rows(`FROM ${table.name}`, source);
+  // Only the rays can count the objects: two shaders for each of four walls.
+  expect(all).toHaveLength(table.rowCount(source) ?? 8);
   expect(all[0]).toHaveLength(table.columns.filter((column) => !column.modelled).length);
   expect(readFileSync(fromRoot("docs/query.md"), "utf8")).toContain(`\`${table.name}\``);
 });
