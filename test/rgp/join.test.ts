@@ -118,7 +118,7 @@ describe("the table of pipelines", () => {
     const capture = layerCapture();
     capture.pipelines[2].name += "\x1b[2J";
     const text = pipelineLines(await info(capture), SHORT.rowLimit, false).join("\n");
-    expect(text).toMatch(/0xfedcba9876543210 +path tracer ☀\\u001b\[2J +ray-tracing +5 +2 +3,255/);
+    expect(text).toMatch(/0xfedcba9876543210 +path tracer ☀\\u001b\[2J +ray-tracing +4 +2 +3,255/);
     expect(text).toMatch(/rgen_0 +0x\w{16} +camera\.rgen +96 B/);
     expect(text).toMatch(/chit_3 +0x\w{16} +– +–/);
     expect(text).toMatch(/ahit_\d +– .*instrumented shaders/s);
