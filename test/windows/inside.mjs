@@ -81,6 +81,7 @@ const TASKS = {
     const asking = setInterval(() => tree.stop(), 200);
     print(await tree.programEnded);
     clearInterval(asking);
+    tree.release();
   },
 
   /** The command line, with a user who presses F12 until two frames are saved, and then does `ending`. */
