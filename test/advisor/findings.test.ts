@@ -5,6 +5,7 @@ import { check, parseBudget, whatIf } from "../../src/index.ts";
 import { BuildFlag, InstanceFlag } from "../../src/model/flags.ts";
 import { grid, moved, record, seeThrough, shifted, shrunk, slivers } from "../support/scenes.ts";
 import { GPU, scratch } from "./cases/support.ts";
+import { TIME_CASES } from "./cases/time.ts";
 
 const findingsOf = async (script, rule = undefined, recorder = undefined) =>
   (await check(await record(script, recorder), { rules: rule && [rule] })).findings;
@@ -127,4 +128,18 @@ describe("from one capture to the next", () => {
     expect(text).toContain("#### \\<b\\>@&#8203;team\\|x (warning: `thin-triangles`)");
     expect(text).toMatch(/\*\*In the asset:\*\* .*\n.*\n- \*\*Gain:\*\* .*%/);
   });
+});
+
+test("the times of a few rays blame no shader", async () => {
+  const { script, recorder } = TIME_CASES["costly-shader"];
+  const capture = await record((stage) => script(stage, true), recorder);
+  const few = {
+    ...capture,
+    dispatches: capture.dispatches.map((dispatch) => ({ ...dispatch, rayCount: 4 })),
+  };
+  const rules = ["costly-shader"];
+  expect([(await check(capture, { rules })).checked, (await check(few, { rules })).checked]).toEqual([
+    rules,
+    [],
+  ]);
 });

@@ -2,7 +2,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
+import { exportFile } from "../../src/node/index.ts";
 import { rayscope, scratchFolder } from "../support/cli.ts";
+import { grid, record, seeThrough } from "../support/scenes.ts";
 
 const CAPTURE = fromRoot("test/fixtures/version-1.rayscope");
 const PINNED = readFileSync(fromRoot("test/fixtures/json-shapes.txt"), "utf8").trim().split("\n");
@@ -10,6 +12,12 @@ const PINNED = readFileSync(fromRoot("test/fixtures/json-shapes.txt"), "utf8").t
 const scratch = scratchFolder();
 writeFileSync(scratch("budget.json"), '{ "limits": { "workPerRay": "+5%" } }');
 writeFileSync(scratch("scene.obj"), "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
+
+// The fixture has no finding with a priced fix.
+await exportFile(
+  await record((stage) => stage.show([stage.blas("wall", seeThrough(grid(8)))])),
+  scratch("wall.rayscope"),
+);
 
 const COMMANDS = {
   info: ["info", CAPTURE, "--full"],
@@ -30,7 +38,9 @@ function shapeOf(value, path) {
 }
 
 it.each(Object.keys(COMMANDS))("%s --json keeps every promised key and its type", async (name) => {
-  const shape = new Set(shapeOf(JSON.parse((await rayscope([...COMMANDS[name], "--json"])).stdout), name));
+  const runs = [COMMANDS[name], ...(name === "check" ? [["check", scratch("wall.rayscope")]] : [])];
+  const outputs = await Promise.all(runs.map((args) => rayscope([...args, "--json"])));
+  const shape = new Set(outputs.flatMap(({ stdout }) => shapeOf(JSON.parse(stdout), name)));
   const promised = PINNED.filter((line) => line.startsWith(name));
   expect(promised.length).toBeGreaterThan(0);
   expect(promised.filter((line) => !shape.has(line))).toEqual([]);

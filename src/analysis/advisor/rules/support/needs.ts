@@ -1,7 +1,11 @@
+import { sumOf } from "../../../../model/collections.ts";
 import type { ShaderStage } from "../../../../model/pipelines.ts";
 import { lacksInputs } from "../../../validation/gaps.ts";
 import type { Vendor } from "../../findings.ts";
 import { type Context, FRAMES_TO_PROVE_STATIC } from "./context.ts";
+
+/** Fewer fill only a few subgroups, whose times are mostly those of starting up. */
+const MIN_TIMED_RAYS = 256;
 
 const hasShader =
   (test: (stage: ShaderStage) => unknown) =>
@@ -42,9 +46,9 @@ const NEEDS = {
   sites: [hasShader(({ sites }) => sites), "the file does not say which shaders its rays ran"],
   clocks: [
     ({ capture }) =>
-      capture.dispatches.some(({ clock }) => clock) ||
+      sumOf(capture.dispatches, ({ clock, rayCount }) => (clock ? rayCount : 0)) >= MIN_TIMED_RAYS ||
       capture.pipelines.some(({ functions }) => functions.some(({ sampledNs }) => sampledNs)),
-    "the file holds no shader times",
+    "the file holds no shader times, or those of too few rays",
   ],
   stacks: [hasShader(({ stackBytes }) => stackBytes), "the file holds no stack sizes of shader stages"],
   times: [
