@@ -55,5 +55,8 @@ export function changeOf(before: readonly number[], after: readonly number[]): T
     length in STUDENT_T
       ? studentInterval(differences)
       : [differences[outside], differences[length - 1 - outside]];
-  return changeWithin(medianOf(differences), lowNs, highNs, medianOf(before) * MIN_NOISE_SHARE);
+  const beforeNs = medianOf(before);
+  const change = changeWithin(medianOf(differences), lowNs, highNs, beforeNs * MIN_NOISE_SHARE);
+  // However noisy the rounds, nothing saves more than all of its time.
+  return { ...change, lowNs: Math.min(change.ns, Math.max(change.lowNs, -beforeNs)) };
 }

@@ -72,3 +72,7 @@ describe("two runs", () => {
     expect(() => parseRun(spoilt, "old.json")).toThrow(/^old\.json: .*before\.traceNs is missing or invalid/);
   });
 });
+
+it("no interval saves more than all of the time", () => {
+  expect(changeOf([100, 400, 110], [95, 90, 100]).lowNs).toBe(-110);
+});
