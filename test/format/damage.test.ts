@@ -50,7 +50,7 @@ describe("a .rayscope file whose checksums are right", () => {
     ],
     ["a count", ({ dispatches }) => Object.assign(dispatches[0], { resolutionScale: 0 }), /resolutionScale/],
     ["a field", ({ structures }) => delete structures[2].type, /structure 2, its field type is missing/],
-    ["a position", ({ builds }) => Object.assign(builds[0], { structure: 4 }), /names structure 4, of 4/],
+    ["a position", ({ builds }) => Object.assign(builds[0], { structure: 5 }), /names structure 5, of 5/],
   ])("is refused where its scene lacks or mistakes %s", async (_, change, message) => {
     await expect(readChanged(change)).rejects.toThrow(message);
   });
@@ -108,7 +108,7 @@ describe("a .rayscope file whose checksums are right", () => {
     ["geometry of another length", ({ geometry }) => geometry.pop(), /geometry of wall .* 1 values, not 2/],
     ["other primitives", ({ geometry }) => delete geometry[0].indices, /geometry 0 is not the one/],
     ["a short column", ({ instances }) => Object.assign(instances, { mask: Uint8Array.of(1) }), /mask has 1/],
-    ["an instance of nothing", ({ instances }) => instances.blas.fill(4), /names a structure that/],
+    ["an instance of nothing", ({ instances }) => instances.blas.fill(5), /names a structure that/],
     ["a cycle", ({ tree }) => tree.children.set([0], 5), /node 1 has a child/],
     ["a shared leaf", ({ tree }) => tree.children.set([LEAF_BIT], 5), /node 1 has a child/],
     [

@@ -85,6 +85,12 @@ describe("format version 1", () => {
   });
 });
 
+describe("format version 2", () => {
+  it("opens with all that was put in it", async () => {
+    await expectSameContent(await open(fixture("version-2-complete")), versionTwoCapture());
+  });
+});
+
 describe("today's format", () => {
   it("gives back all that was written", async () => {
     await expectSameContent(await open(await bytesFor(versionOneCapture())), versionOneCapture());

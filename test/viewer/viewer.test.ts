@@ -271,7 +271,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
   test.skipIf(!tools.lavapipe && !process.env.CI)("measures a finding on the server's device", async () => {
     await show("view=findings&finding=thin-triangles");
     await page.getByRole("button", { name: "Measure this finding" }).click();
-    expect(await fact("On the GPU", "saves")).toMatch(/\(measured\)$/);
+    expect(await fact("On the GPU", "saves")).toContain(" (measured)");
     expect(await section("On the GPU").textContent()).toMatch(/\d rays on llvmpipe.*a processor/);
   });
 
