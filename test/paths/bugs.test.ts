@@ -20,7 +20,11 @@ describeWithVulkan("the example's planted bugs", () => {
     ["light-leak", /^warning light-leak/, /their tMin skips the first 1 units/],
     ["wrong-table-offset", /^error hit-group-mismatch/, /table offset of 1 .* procedural boxes/],
   ])("check's first lines name the object and the cause of %s", async (bug, heading, cause) => {
-    const [first, ...rest] = (await rayscope(["check", await exampleCapture(bug)])).stdout.split("\n");
+    const [whereTimeGoes, finding] = (await rayscope(["check", await exampleCapture(bug)])).stdout.split(
+      "\n\n",
+    );
+    expect(whereTimeGoes).toMatch(/^Ray tracing takes/);
+    const [first, ...rest] = finding.split("\n");
     const message = rest.slice(0, 4).join("").replace(/ +/g, " ");
     expect(first).toMatch(heading);
     expect(message).toMatch(cause);
