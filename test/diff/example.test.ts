@@ -22,7 +22,14 @@ describeWithVulkan("the example's mistakes", () => {
     for (const diff of [diffProfiles(planted.named, clean.named), diffProfiles(clean.named, planted.named)]) {
       expect(diff.warnings).toEqual([]);
       expect(diff.objects[0].name).toBe(object);
-      expect(diff.objects.filter(({ type, status }) => type === "blas" && status !== "same")).toHaveLength(1);
+      // The example numbers its instances in order, so a mistake that adds some renumbers the later ones.
+      const changed = diff.objects.filter(
+        ({ type, status, notes }) =>
+          type === "blas" &&
+          status !== "same" &&
+          !(notes.length === 1 && notes[0].startsWith("custom index")),
+      );
+      expect(changed).toHaveLength(1);
     }
     // No mistake changes the picture.
     expect((await diffCaptures(clean.capture, planted.capture)).outcomes.causes).toEqual([]);

@@ -20,7 +20,7 @@ describeWithVulkan("the zoo", () => {
 
   // The harness ends runs that hang.
   for (const zooCase of CASES)
-    test(titleOf(zooCase), { timeout: 0 }, () =>
+    test.concurrent(titleOf(zooCase), { timeout: 0 }, () =>
       runCase(
         zooCase,
         zooCase.unvalidated ? { environment: vulkanEnvironment(), layer: setup.layer } : setup,

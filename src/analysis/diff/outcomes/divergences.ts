@@ -3,7 +3,7 @@ import { NONE } from "../../../model/common.ts";
 import type { PathKind } from "../../paths/kinds.ts";
 import type { Sides } from "../matching.ts";
 import { End, isHit } from "./ends.ts";
-import { NO_SHADER, type RayLists, Trait } from "./ray-lists.ts";
+import { HEADING_STEPS, NO_SHADER, type RayLists, Trait } from "./ray-lists.ts";
 
 /** Each but the last two has an opposite, which chance brings about just as often. */
 export type OutcomeChange =
@@ -47,6 +47,8 @@ export interface ObjectFacts {
 }
 
 const SAME_DISTANCE = 1e-3;
+/** In radians. Another mesh of the same surface turns rays by less. */
+const MIN_TURN = 0.05;
 const NO_ROWS: Sides<number> = { before: NONE, after: NONE };
 
 export class LaunchWalker {
@@ -84,7 +86,11 @@ export class LaunchWalker {
       const traits = (before.traits[a] ?? 0) | (after.traits[b] ?? 0);
       const isShadow = (traits & Trait.shadow) !== 0;
       const isRedirected =
-        hasBoth && !isSameRay && chance !== "sample" && this.#facts[source]?.changesShading;
+        hasBoth &&
+        !isSameRay &&
+        chance !== "sample" &&
+        this.#facts[source]?.changesShading &&
+        this.#isTurned(a, b);
       if (hasBoth && !isSameRay && chance !== "sample" && !isRedirected) {
         chance = "sample";
         this.resampledCount++;
@@ -106,6 +112,12 @@ export class LaunchWalker {
       sourceRows = { before: a, after: b };
     }
     return undefined;
+  }
+
+  #isTurned(a: number, b: number): boolean {
+    const { before, after } = this.#lists;
+    const gaps = [0, 1, 2].map((axis) => before.heading[a * 3 + axis] - after.heading[b * 3 + axis]);
+    return Math.hypot(...gaps) > MIN_TURN * HEADING_STEPS;
   }
 
   #otherRay(a: number, b: number, isSameRay: boolean, object: number): Found | undefined {

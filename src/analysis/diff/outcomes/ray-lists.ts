@@ -31,6 +31,8 @@ export interface RayLists {
   ray: Uint32Array;
   /** Of its origin and direction. */
   hash: Int32Array;
+  /** Its direction at a length of `HEADING_STEPS`, three per ray. */
+  heading: Int8Array;
   rayClass: Uint16Array;
   traits: Uint8Array;
   /** The `surfaceOf` its hit. */
@@ -41,6 +43,7 @@ export interface RayLists {
   view: View;
 }
 
+export const HEADING_STEPS = 127;
 export const NO_SHADER = 0xffff;
 
 /** A run of the launches that a resolution scale keeps, which are numbered row by row. */
@@ -77,6 +80,7 @@ export async function listRays(
     next: new Uint32Array(rayCount).fill(NONE),
     ray: new Uint32Array(rayCount),
     hash: new Int32Array(rayCount),
+    heading: new Int8Array(rayCount * 3),
     rayClass: new Uint16Array(rayCount),
     traits: new Uint8Array(rayCount),
     surface: new Int32Array(rayCount),
@@ -105,6 +109,9 @@ export async function listRays(
       let hash = 0;
       let offset = 0;
       let reach = 1;
+      const length = Math.sqrt(
+        direction[row * 3] ** 2 + direction[row * 3 + 1] ** 2 + direction[row * 3 + 2] ** 2,
+      );
       for (let axis = 0; axis < 3; axis++) {
         const own = row * 3 + axis;
         hash = scatter(scatter(hash ^ originBits[own]) ^ directionBits[own]);
@@ -112,6 +119,7 @@ export async function listRays(
           offset,
           Math.abs(origin[own] + rays.tMin[row] * direction[own] - lastHits[cell * 3 + axis]),
         );
+        lists.heading[at * 3 + axis] = (HEADING_STEPS * direction[own]) / length;
         reach = Math.max(reach, Math.abs(origin[own]));
         if (!Number.isNaN(t[row])) lastHits[cell * 3 + axis] = origin[own] + t[row] * direction[own];
       }

@@ -37,7 +37,7 @@ export function causeText({ change, rayClass, from = NONE, to = NONE }: Divergen
     case "other-distance":
       return `${rays} hit ${target} at another distance`;
     case "other-direction":
-      return `${leaving} start or point elsewhere`;
+      return `${leaving} point another way`;
     case "other-ray": {
       const paths = objects ? `paths that hit ${objects}` : "launches";
       if (to === NONE) return `${paths} now end before ${rayOf(from)}`;
