@@ -1,5 +1,7 @@
 // A finding's text agrees with its evidence, its advice is done once, and it keeps its identity.
 import { describe, expect, test } from "vitest";
+import { rank } from "../../src/analysis/advisor/rules/support/ranking.ts";
+import { findingLines } from "../../src/cli/reports/findings.ts";
 import { checkMarkdownLines } from "../../src/cli/reports/markdown.ts";
 import { check, parseBudget, whatIf } from "../../src/index.ts";
 import { BuildFlag, InstanceFlag } from "../../src/model/flags.ts";
@@ -142,4 +144,25 @@ test("the times of a few rays blame no shader", async () => {
     rules,
     [],
   ]);
+});
+
+test("a large gain comes first and is a warning, whatever its rule made of it", () => {
+  const priced = (rule, severity, share) => ({ rule, severity, saving: { resource: "work", share } });
+  const findings = [
+    priced("merge", "warning", 0.05),
+    priced("flag", "hint", 0.16),
+    priced("cut", "warning", 0.01),
+  ];
+  expect(
+    rank({ totals: { work: 1, build: 0, memory: 0 } }, findings).map((it) => `${it.severity} ${it.rule}`),
+  ).toEqual(["warning flag", "warning merge", "hint cut"]);
+});
+
+test("a saving above the cost says where the rest comes from", async () => {
+  const post = shrunk(grid(4), 0.1);
+  const script = (stage) => stage.show([stage.blas("posts", [...post, ...shifted(post, 0.9, 0.9)])]);
+  const [finding] = await findingsOf(script, "empty-instance-box");
+  const saving = { ...finding.saving, share: 0.53, tlasShare: 0.1 };
+  const lines = findingLines({ ...finding, cost: { ...finding.cost, share: 0.45 }, saving });
+  expect(lines.join(" ").replace(/\s+/g, " ")).toContain("more than the cost: 10.0% is steps in the TLAS");
 });

@@ -66,6 +66,20 @@ describe("an object's inputs", () => {
   });
 });
 
+it("leads with the frame's change, not with that of its largest object", async () => {
+  const scene = (flags) =>
+    record((stage) =>
+      stage.show(
+        [0, 0.5].map((x) => stage.blas(`wall at ${x}`, triangles(shifted(shrunk(grid(4), 0.5), x), flags))),
+      ),
+    );
+  const { summary, totals, objects } = await diff(await scene(0), await scene(GeometryFlag.opaque));
+  expect(objects[0].figures.work.delta / totals.work.delta).toBeCloseTo(0.5, 1);
+  expect(summary[0]).toBe(
+    `The frame has traversal work ${(totals.work.relative * 100).toFixed(1)}% (modelled).`,
+  );
+});
+
 describe("the arguments of rays", () => {
   it.each([
     ["tMin", 0.5, "their tMin went from 0 to 0.5"],
