@@ -78,15 +78,6 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     const allRays = inPhase("Measuring", { pool, onProgress });
     const profile = await profileForBudget(capture, budget, { ...allRays, replay });
     const before = options.baseline;
-    const baseline =
-      before &&
-      (await withReplay(before, allRays, (own) =>
-        profileForBudget(before, budget, { ...allRays, replay: own }),
-      ));
-    const outcomes =
-      before && baseline && budget.limits.some(({ figure }) => figure === "divergedLaunchCount")
-        ? (await compareRays(diffProfiles(baseline, profile), { before, after: capture }, allRays)).outcomes
-        : undefined;
     // A fix can uncover what another finding explained, and that is not new.
     const asBaseline = {
       ...inPhase("Checking the baseline", options),
@@ -94,10 +85,17 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
       isWaived,
       keepSymptoms: true,
     };
-    const earlier = budget.findings === "new" ? options.baseline : undefined;
-    const baselineFindings =
-      earlier &&
-      (await withReplay(earlier, { pool }, (own) => advise(earlier, { ...asBaseline, replay: own })));
+    const { baseline, baselineFindings } = before
+      ? await withReplay(before, allRays, async (own) => ({
+          baseline: await profileForBudget(before, budget, { ...allRays, replay: own }),
+          baselineFindings:
+            budget.findings === "new" ? await advise(before, { ...asBaseline, replay: own }) : undefined,
+        }))
+      : {};
+    const outcomes =
+      before && baseline && budget.limits.some(({ figure }) => figure === "divergedLaunchCount")
+        ? (await compareRays(diffProfiles(baseline, profile), { before, after: capture }, allRays)).outcomes
+        : undefined;
     const { findings, warnings, ...verdict } = checkBudget(budget, {
       ...report,
       profile,
