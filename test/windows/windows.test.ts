@@ -5,7 +5,7 @@ import { hasWineTools, WINDOWS_NODE } from "../../scripts/wine.ts";
 import { openFile } from "../../src/node/files.ts";
 import { expectKnownAnswer } from "../capture/known-answer.ts";
 import { rayscope, scratchFolder } from "../support/cli.ts";
-import { CASES, titleOf } from "../zoo/cases.ts";
+import { CASES, titleOf } from "../zoo/cases/index.ts";
 import { checkCapture } from "../zoo/check.ts";
 import { windowsProgram } from "./programs.ts";
 import { onWindows, useWine } from "./wine.ts";

@@ -5,7 +5,7 @@
 // Cases that need the mock or the validation layer, or something that the driver lacks, are skipped,
 // as are those with a bug, which a GPU may not survive.
 
-import { CASES, titleOf } from "./cases.ts";
+import { CASES, titleOf } from "./cases/index.ts";
 import { runCase, Unsupported } from "./harness.ts";
 
 // What the mock stands in for here, a real driver may have.

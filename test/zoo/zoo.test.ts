@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { describeWithVulkan, runProgram, tools, vulkanEnvironment } from "../support/vulkan.ts";
-import { CASES, titleOf } from "./cases.ts";
+import { CASES, titleOf } from "./cases/index.ts";
 import { runCase, sanitizedLayer } from "./harness.ts";
 
 describeWithVulkan("the zoo", () => {
