@@ -120,13 +120,17 @@ const [textDecoder, textEncoder] = [new TextDecoder(), new TextEncoder()];
 
 export const text: Field<string> = {
   shape: { kind: "text" },
-  read: (input) => textDecoder.decode(blob.read(input)),
+  read(input) {
+    const bytes = blob.read(input);
+    return bytes.length > 0 ? textDecoder.decode(bytes) : "";
+  },
   write: (output, value) => blob.write(output, textEncoder.encode(value)),
 };
 
 function readItems<Item>(input: Input, item: Field<Item>, count: number): Item[] {
-  const items: Item[] = [];
-  while (items.length < count) items.push(item.read(input));
+  // Most lists are short, and the first `push` would make room for 17.
+  const items = new Array<Item>(count);
+  for (let index = 0; index < count; index++) items[index] = item.read(input);
   return items;
 }
 
@@ -155,17 +159,27 @@ export function tuple<Item, Items extends readonly Item[] = Item[]>(
   };
 }
 
-/** `name` is that of the C struct. */
-export function record<Declared extends Fields>(name: string, fields: Declared): Field<ValuesOf<Declared>> {
+/** An object that a loop fills key by key becomes a hash table, many times as large and as slow as a literal. */
+function compileReader<Value>(fields: Fields, type?: string): (input: Input) => Value {
+  const members = Object.keys(fields).map((key) => `${key}: fields.${key}.read(input)`);
+  if (type) members.unshift("type");
+  return new Function("fields", "type", `return (input) => ({ ${members.join(", ")} });`)(fields, type);
+}
+
+/** `name` is that of the C struct. A message of a union is read with its `type`. */
+export function record<Declared extends Fields>(
+  name: string,
+  fields: Declared,
+  type?: string,
+): Field<ValuesOf<Declared>> {
   const entries = Object.entries(fields);
-  const [keys, items] = [Object.keys(fields), Object.values(fields)];
   const shapes = Object.fromEntries(entries.map(([key, field]) => [key, field.shape]));
   return {
     shape: { kind: "record", name, fields: shapes },
+    // Not before it is needed: the viewer's page may compile no code.
     read(input) {
-      const values: Record<string, unknown> = {};
-      for (let index = 0; index < keys.length; index++) values[keys[index]] = items[index].read(input);
-      return values as ValuesOf<Declared>;
+      this.read = compileReader(fields, type);
+      return this.read(input);
     },
     write(output, values) {
       for (const [key, field] of entries) field.write(output, values[key]);
@@ -204,7 +218,7 @@ export class Union<Messages extends Record<string, Fields>> {
     this.name = name;
     this.members = Object.entries(messages).map(([type, fields]) => ({
       type,
-      body: record(type[0].toUpperCase() + type.slice(1) + name, fields),
+      body: record(type[0].toUpperCase() + type.slice(1) + name, fields, type),
     }));
   }
 
@@ -243,9 +257,8 @@ export class Union<Messages extends Record<string, Fields>> {
     const end = u32.read(input) + input.offset;
     const member = this.members[number];
     if (!member) throw new Error(`no ${this.name} has the number ${number}`);
-    const message = member.body.read(input) as { type: string };
+    const message = member.body.read(input);
     if (input.offset !== end) throw new Error(`the ${this.name} ${member.type} has the wrong length`);
-    message.type = member.type;
     return message as Tagged<Messages>;
   }
 }

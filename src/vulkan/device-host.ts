@@ -156,6 +156,8 @@ export class DeviceHost {
         this.#onInputs(message);
         break;
       case "inputsEnd":
+        // Emptied, since the map's outgrown tables would keep each frame's builds alive until a full collection.
+        this.#awaitedInputs.get(message.submit)?.splice(0);
         this.#awaitedInputs.delete(message.submit);
         break;
       case "times":

@@ -1,113 +1,122 @@
+import { isDeepStrictEqual } from "node:util";
+import { sumOf } from "../../model/collections.ts";
 import type { ValueOf } from "../../model/wire.ts";
-import type { CommandNamed, DescriptorBinding, StructureWrite } from "../protocol/commands.ts";
+import type { DescriptorBinding, StructureWrite } from "../protocol/commands.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
 import type { StructurePlace, StructureTable } from "./structures.ts";
 
-/** By binding, then by array element. A descriptor goes on naming what was written, whatever gets its handle later. */
-export type SetContents = Map<number, (StructurePlace | undefined)[]>;
+/** A descriptor goes on naming what was written, whatever gets its handle later. Those never written are holes. */
+type Descriptors = (StructurePlace | undefined)[];
 
-interface Write {
-  binding: number;
-  element: number;
-  structures: (StructurePlace | undefined)[];
-}
+/** By binding, then by array element. */
+export type SetContents = Map<number, Descriptors>;
 
-function resolve(
-  { binding, element, handles }: ValueOf<typeof StructureWrite>,
-  table: StructureTable,
-): Write {
-  return { binding, element, structures: handles.map((handle) => table.get(handle)) };
-}
-
-/** The bindings of a set that can hold structures, in rising order. */
+/** The bindings of a set that can hold structures. */
 type SetLayout = ValueOf<typeof DescriptorBinding>[];
 
-function inOrder(layout: SetLayout): SetLayout {
-  return layout.sort((a, b) => a.binding - b.binding);
-}
+/** The descriptors of all its bindings lie end to end, since an update that overruns one goes on in the next. */
+export class DescriptorSet {
+  readonly #layout: SetLayout;
+  #descriptors: Descriptors | undefined;
 
-interface DescriptorSet {
-  pool: bigint;
-  layout: SetLayout;
-  contents: SetContents;
-}
-
-/** Where `count` descriptors lie, given that an update which overruns a binding goes on in the next. */
-function* placesFrom(
-  layout: SetLayout,
-  binding: number,
-  element: number,
-  count: number,
-): Generator<[number, number]> {
-  if (!layout.some((entry) => entry.binding === binding)) return;
-  let [skip, left] = [element, count];
-  for (const entry of layout) {
-    if (entry.binding < binding) continue;
-    for (let at = skip; at < entry.count && left > 0; at++, left--) yield [entry.binding, at];
-    skip = Math.max(0, skip - entry.count);
+  constructor(layout: SetLayout) {
+    this.#layout = layout.length > 1 ? layout.sort((a, b) => a.binding - b.binding) : layout;
   }
-}
 
-function write(layout: SetLayout, contents: SetContents, { binding, element, structures }: Write): void {
-  let next = 0;
-  for (const [target, at] of placesFrom(layout, binding, element, structures.length)) {
-    const elements = contents.get(target) ?? [];
-    elements[at] = structures[next++];
-    contents.set(target, elements);
+  hasLayoutOf(other: DescriptorSet): boolean {
+    return isDeepStrictEqual(this.#layout, other.#layout);
   }
-}
 
-export function applyPush(
-  push: CommandNamed<"pushStructures">,
-  contents: SetContents,
-  table: StructureTable,
-): void {
-  write(inOrder(push.layout), contents, resolve(push.write, table));
+  write({ binding, element, handles }: ValueOf<typeof StructureWrite>, table: StructureTable): void {
+    const places = handles.map((handle) => table.get(handle));
+    this.#put(binding, element, places);
+  }
+
+  copy(source: DescriptorSet, copy: MessageNamed<"descriptorCopy">): void {
+    const start = source.#startOf(copy.sourceBinding);
+    if (start === undefined) return;
+    const length = Math.min(copy.count, source.#count - start - copy.sourceElement);
+    const places = Array.from({ length }, (_, at) => source.#descriptors?.[start + copy.sourceElement + at]);
+    this.#put(copy.binding, copy.element, places);
+  }
+
+  /** As they are now. One that names a destroyed structure names nothing. */
+  contents(): SetContents {
+    const contents: SetContents = new Map();
+    let start = 0;
+    for (const { binding, count } of this.#layout) {
+      const places = this.#descriptors?.slice(start, start + count) ?? [];
+      contents.set(
+        binding,
+        places.map((place) => (place?.handleCount ? place : undefined)),
+      );
+      start += count;
+    }
+    return contents;
+  }
+
+  get #count(): number {
+    return sumOf(this.#layout, ({ count }) => count);
+  }
+
+  #startOf(binding: number): number | undefined {
+    let start = 0;
+    for (const entry of this.#layout) {
+      if (entry.binding === binding) return start;
+      start += entry.count;
+    }
+    return undefined;
+  }
+
+  #put(binding: number, element: number, places: Descriptors): void {
+    const start = this.#startOf(binding);
+    if (start === undefined) return;
+    const first = start + element;
+    if (first === 0 && !this.#descriptors) this.#descriptors = places;
+    this.#descriptors ??= [];
+    for (let at = 0; at < places.length; at++) this.#descriptors[first + at] = places[at];
+  }
 }
 
 /** Which acceleration structures a device's descriptors name. */
 export class DescriptorTable {
-  readonly #sets = new Map<bigint, DescriptorSet>();
+  readonly #sets = new Map<bigint, { pool: bigint; set?: DescriptorSet }>();
   readonly #setsByPool = new Map<bigint, Set<bigint>>();
   readonly #addressByBytes = new Map<string, bigint>();
 
   onAllocated({ pool, set, layout }: MessageNamed<"setAllocated">): void {
-    this.#sets.set(set, { pool, layout: inOrder(layout), contents: new Map() });
-    this.#setsByPool.set(pool, (this.#setsByPool.get(pool) ?? new Set()).add(set));
+    this.#sets.set(set, { pool, set: new DescriptorSet(layout) });
+    if (!this.#setsByPool.get(pool)?.add(set)) this.#setsByPool.set(pool, new Set([set]));
   }
 
   onFreed(handles: bigint[]): void {
     for (const handle of handles) {
       this.#setsByPool.get(this.#sets.get(handle)?.pool ?? 0n)?.delete(handle);
-      this.#sets.delete(handle);
+      this.#forget(handle);
     }
   }
 
   onPoolReset(pool: bigint): void {
-    for (const handle of this.#setsByPool.get(pool) ?? []) this.#sets.delete(handle);
+    for (const handle of this.#setsByPool.get(pool) ?? []) this.#forget(handle);
     this.#setsByPool.delete(pool);
   }
 
   onWrite({ set, write }: MessageNamed<"descriptorWrite">, table: StructureTable): void {
-    this.#write(set, resolve(write, table));
+    this.get(set)?.write(write, table);
   }
 
   onCopy(copy: MessageNamed<"descriptorCopy">): void {
-    const { sourceBinding, sourceElement, target, binding, element, count } = copy;
-    const source = this.#sets.get(copy.source);
-    if (!source) return;
-    const places = [...placesFrom(source.layout, sourceBinding, sourceElement, count)];
-    const structures = places.map(([from, at]) => source.contents.get(from)?.[at]);
-    this.#write(target, { binding, element, structures });
+    const source = this.get(copy.source);
+    if (source) this.get(copy.target)?.copy(source, copy);
   }
 
   onEncoded({ address, descriptor }: MessageNamed<"descriptorEncoded">): void {
     this.#addressByBytes.set(bytesKey(descriptor), address);
   }
 
-  contents(handle: bigint): SetContents | undefined {
-    return this.#sets.get(handle)?.contents;
+  get(handle: bigint): DescriptorSet | undefined {
+    return this.#sets.get(handle)?.set;
   }
 
   /** The address behind a descriptor that was read from a descriptor buffer. */
@@ -115,8 +124,10 @@ export class DescriptorTable {
     return this.#addressByBytes.get(bytesKey(descriptor));
   }
 
-  #write(handle: bigint, update: Write): void {
-    const set = this.#sets.get(handle);
-    if (set) write(set.layout, set.contents, update);
+  // A map's outgrown tables keep their values alive until a full collection, and a game frees hundreds a frame.
+  #forget(handle: bigint): void {
+    const entry = this.#sets.get(handle);
+    if (entry) entry.set = undefined;
+    this.#sets.delete(handle);
   }
 }

@@ -16,7 +16,7 @@ import {
 import type { MessageNamed } from "../protocol/messages.ts";
 import { Output, type Region } from "../protocol/readback.ts";
 import type { CopiedInputs } from "../results/build-inputs.ts";
-import { applyPush, type DescriptorTable, type SetContents } from "./descriptors.ts";
+import { DescriptorSet, type DescriptorTable, type SetContents } from "./descriptors.ts";
 import { type LivePipeline, PIPELINE_KINDS, type PipelineTable } from "./pipelines.ts";
 import type { StructurePlace, StructureTable } from "./structures.ts";
 
@@ -126,7 +126,7 @@ interface BufferState {
   /** Filled only where the submit records rays. */
   tables: Output;
   /** By `PipelineType` and set. */
-  pushed: SetContents[][];
+  pushed: DescriptorSet[][];
   stackBytes?: number;
 }
 
@@ -233,9 +233,7 @@ class OperationReader {
         return { type: "binds", kind: PIPELINE_KINDS[command.bindPoint], pipelines };
       }
       case "pushStructures":
-        state.pushed[command.bindPoint][command.set] ??= new Map();
-        if (this.#tables.structures)
-          applyPush(command, state.pushed[command.bindPoint][command.set], this.#tables.structures);
+        this.#push(command);
         return undefined;
       case "stackSize":
         state.stackBytes = command.stackBytes;
@@ -275,6 +273,13 @@ class OperationReader {
         this.#addTracing(command);
         return undefined;
     }
+  }
+
+  #push({ bindPoint, set, layout, write }: CommandNamed<"pushStructures">): void {
+    const sets = this.#state.pushed[bindPoint];
+    const fresh = new DescriptorSet(layout);
+    if (!sets[set]?.hasLayoutOf(fresh)) sets[set] = fresh;
+    if (this.#tables.structures) sets[set].write(write, this.#tables.structures);
   }
 
   #updateLabels(): void {
@@ -342,17 +347,8 @@ class OperationReader {
     const { pushed, tables } = this.#state;
     this.#bindings.push({
       sets: sets.map(({ source, handle }, set) => {
-        const bound = source === SetSource.set ? this.#tables.descriptors?.contents(handle) : undefined;
-        const contents = source === SetSource.push ? pushed[bindPoint][set] : bound;
-        return (
-          contents &&
-          new Map(
-            [...contents].map(([binding, places]) => [
-              binding,
-              places.map((it) => (it?.handleCount ? it : undefined)),
-            ]),
-          )
-        );
+        const bound = source === SetSource.set ? this.#tables.descriptors?.get(handle) : undefined;
+        return (source === SetSource.push ? pushed[bindPoint][set] : bound)?.contents();
       }),
       inBuffers: inBuffers.map((entry) => ({ ...entry, descriptors: tables.locate(entry.descriptors) })),
     });
