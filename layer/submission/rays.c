@@ -7,6 +7,8 @@
 // and small ones for as many rays as a large one would make.
 enum { RAYS_PER_LAUNCH = 64, RAYS_PER_SMALL_LAUNCH = 4096, USUAL_RAYS = 1 << 25, MIN_RAYS = 1 << 20 };
 enum { MIN_SHRUNK_CAPACITY = 1 << 16 };
+// Two views at 8K. A trace may have a billion launches, whose slots would leave no room for rays.
+enum { MAX_SLOTS = 1 << 26 };
 static const VkDeviceSize MAX_DEFAULT_BYTES = 16ull << 30;
 
 // Memory that the CPU can read is slow to allocate, so a download goes round by round through this much.
@@ -38,21 +40,30 @@ static void swap_spare_rays(Device *device, GpuBuffer *rays) {
   *rays = spare;
 }
 
-// Settles for less than the plan where memory is short, as the rays that do not fit are still counted.
-void allocate_rays(Submission *submission) {
-  Device *device = submission->queue->device;
-  submission->slot_capacity = (uint32_t)MAX(1, MIN(submission->summary.max_trace_launches, UINT32_MAX));
+static void place_slots(Submission *submission, uint64_t count) {
+  submission->slot_capacity = (uint32_t)MAX(1, count);
   VkDeviceSize slot_words = (VkDeviceSize)submission->slot_capacity * SLOT_WORD_COUNT;
   submission->tokens_offset = ALIGN_UP((HEADER_WORD_SCRATCH + SCRATCH_WORDS + slot_words) * 4, 256);
+}
+
+// Settles for less than the plan where memory is short. Tokens go first, as a ray without one is still
+// counted.
+void allocate_rays(Submission *submission) {
+  Device *device = submission->queue->device;
+  uint64_t fitting_slots = device->max_allocation_bytes / 2 / (SLOT_WORD_COUNT * 4);
+  place_slots(submission, MIN(submission->summary.max_trace_launches, MIN(fitting_slots, MAX_SLOTS)));
   swap_spare_rays(device, &submission->rays);
-  for (uint32_t capacity = plan_token_capacity(submission); capacity;
-       capacity = capacity > MIN_SHRUNK_CAPACITY ? capacity / 2 : 0) {
+  for (uint32_t capacity = plan_token_capacity(submission);;) {
     VkDeviceSize size = submission->tokens_offset + (VkDeviceSize)capacity * TOKEN_BYTES;
     if (submission->rays.size < size) destroy_gpu_buffer(device, &submission->rays);
     if (submission->rays.buffer || create_gpu_buffer(device, size, MEMORY_FAST, &submission->rays)) {
       submission->token_capacity = capacity;
       return;
     }
+    if (capacity > MIN_SHRUNK_CAPACITY) capacity /= 2;
+    else if (submission->slot_capacity > MIN_SHRUNK_CAPACITY)
+      place_slots(submission, submission->slot_capacity / 2);
+    else break;
   }
   link_warn(&device->link, LAYER_WARNING_OUT_OF_MEMORY);
 }

@@ -47,12 +47,23 @@ async function readRays(capture, dispatch) {
 }
 
 function knownRays(
-  { size, first = [0, 0, 0], queries, onHit, shadow, ignoresZ, flags = RayFlag.opaque, ...scene },
+  {
+    size,
+    tracingSize = size,
+    first = [0, 0, 0],
+    queries,
+    onHit,
+    shadow,
+    ignoresZ,
+    flags = RayFlag.opaque,
+    ...scene
+  },
   layers,
 ) {
   const rays = [];
-  for (let launch = 0; launch < launchCount(size); launch++) {
-    const [x, y, layer] = launchCoordinates(size, launch);
+  for (let index = 0; index < launchCount(tracingSize); index++) {
+    const [x, y, layer] = launchCoordinates(tracingSize, index);
+    const launch = x + size[0] * (y + size[1] * layer);
     const z = ignoresZ ? 0 : layer;
     if (x < first[0] || y < first[1] || z < first[2]) continue;
     const hits = x < WALL_EDGE_X;

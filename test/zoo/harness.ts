@@ -109,13 +109,22 @@ async function statusOf([program, ...args], env) {
   return status ?? signal;
 }
 
-async function runCaptured(folder, test, environment, layer) {
+async function runPlain(folder, test, environment) {
+  const run = prepareRun(join(folder, "plain"), test.beginsLike ?? test.name, test);
+  const plain = run.output(await statusOf(run.command, environment));
+  checkRun(plain, test, "without capture");
+  rmSync(environment.ZOO_TRIGGER_FILE, { force: true });
+  return plain;
+}
+
+async function runCaptured(folder, test, environment, { layer, headless }) {
   const path = join(folder, "captured");
   if (test.commandLine) {
     const { command, output } = prepareRun(path, test.name, test);
     const options = [
       "-o",
       `${path}.rayscope`,
+      ...(headless ? ["--headless"] : []),
       ...test.commandLine({ trigger: environment.ZOO_TRIGGER_FILE }),
     ];
     const cli = [process.execPath, fromRoot("dist/cli/main.js"), "capture", ...options, "--"];
@@ -124,6 +133,7 @@ async function runCaptured(folder, test, environment, layer) {
   }
   const { command, output } = prepareRun(path, test.name, test, layer?.variables);
   const result = await captureProgram(command, memorySink(), {
+    headless,
     ...test.options,
     environment,
     layerPath: layer?.path,
@@ -152,23 +162,22 @@ function checkRun({ status, stderr, validation }, test, which) {
   assert.doesNotMatch(stderr, /Sanitizer|runtime error/);
 }
 
-/** `setup` holds the `environment`, the manifest of the `validationLayer` if that turns it on, and another `layer`. */
+/**
+ * `setup` holds the `environment`, the manifest of the `validationLayer` if that turns it on, and another `layer`.
+ * With `headless`, the case runs only under capture, which gives it a swapchain.
+ */
 export async function runCase(test, setup) {
   const folder = mkdtempSync(join(tmpdir(), "rayscope-zoo-"));
   try {
     const environment = layerVariables(folder, test, setup);
-    const run = prepareRun(join(folder, "plain"), test.beginsLike ?? test.name, test);
-    const plain = run.output(await statusOf(run.command, environment));
-    checkRun(plain, test, "without capture");
-    rmSync(environment.ZOO_TRIGGER_FILE, { force: true });
-
-    const captured = await runCaptured(folder, test, environment, setup.layer);
+    const plain = setup.headless ? undefined : await runPlain(folder, test, environment);
+    const captured = await runCaptured(folder, test, environment, setup);
     checkRun(captured, test, "under capture");
     const upper = setup.validationLayer ? [LAYER_NAME, VALIDATION] : [LAYER_NAME];
     if (test.belowValidation) upper.reverse();
     assert.deepEqual(layerOrder(captured.stderr), test.mock ? [...upper, MOCK] : upper);
     const lines = ({ stdout }) => (test.unordered ? stdout.split("\n").sort() : stdout.trim().split("\n"));
-    assert.deepEqual(lines(captured), lines(plain).slice(0, test.lineCount));
+    if (plain) assert.deepEqual(lines(captured), lines(plain).slice(0, test.lineCount));
     assert.ok(captured.capture, captured.problem);
     await checkCapture(captured.capture, test, captured.stdout);
     await test.check?.(captured.capture, { plain, captured });

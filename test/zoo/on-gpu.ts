@@ -1,40 +1,31 @@
 // Runs the zoo on this machine's own driver, with ray tracing pipelines wherever a case leaves the choice:
 //
-//   npx tsx test/zoo/on-gpu.ts [CASE...]
+//   npx tsx test/zoo/on-gpu.ts [--headless] [CASE...]
 //
 // Cases that need the mock or the validation layer, or something that the driver lacks, are skipped,
 // as are those with a bug, which a GPU may not survive.
+//
+// --headless is for a machine without a display. Cases that present can run there only under capture, so no case
+// is compared with a plain run: the known answers alone decide.
 
+import { parseArgs } from "node:util";
 import { CASES, titleOf } from "./cases/index.ts";
 import { runCase, Unsupported } from "./harness.ts";
 
-// What the mock stands in for here, a real driver may have.
-const REAL_WITHOUT_MOCK = [
-  "two-queues",
-  "deferred",
-  "trace-nv",
-  "indirect-build",
-  "micromap",
-  "hit-objects",
-  "motion",
-  "motion-instances",
-  "motion-pointers",
-];
+const { values, positionals: names } = parseArgs({
+  options: { headless: { type: "boolean" } },
+  allowPositionals: true,
+});
 
-const names = process.argv.slice(2);
-for (const test of CASES) {
+const suitsGpu = (test) =>
+  !(test.belowValidation || test.races || test.faults || test.unvalidated) &&
+  (!test.mock || test.withoutMock);
+
+for (const test of CASES.filter(suitsGpu)) {
   if (names.length > 0 && !names.includes(test.name)) continue;
-  if (
-    test.belowValidation ||
-    test.races ||
-    test.faults ||
-    test.unvalidated ||
-    (test.mock && !REAL_WITHOUT_MOCK.includes(test.name))
-  )
-    continue;
-  const real = { ...test, tracer: test.tracer ?? "pipeline", mock: false };
+  const real = { ...test, ...test.withoutMock, tracer: test.tracer ?? "pipeline", mock: false };
   try {
-    await runCase(real, { environment: {} });
+    await runCase(real, { environment: {}, headless: values.headless });
     console.log(`ok    ${titleOf(real)}`);
   } catch (error) {
     console.log(`${error instanceof Unsupported ? "skip" : "FAIL"}  ${titleOf(real)}: ${error.message}`);

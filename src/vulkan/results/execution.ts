@@ -3,6 +3,7 @@
 import type { DispatchIndex, QueueIndex, Size3 } from "../../model/common.ts";
 import { type Dispatch, isWholeTable, launchCount } from "../../model/dispatches.ts";
 import type { DispatchClock } from "../../model/shader-times.ts";
+import { formatCount } from "../../model/units.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
 import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
 import { ControlWord } from "../../spirv/ray-buffer.ts";
@@ -185,7 +186,7 @@ export class Execution {
       if (launchCount(size) > this.#submit.slotCapacity) {
         recorder.warnings.add(
           "launches-unrecorded",
-          `Only the first ${this.#submit.slotCapacity} launches of an indirect trace are recorded.`,
+          `Only the first ${formatCount(this.#submit.slotCapacity)} launches of a trace are recorded. The rays of the others are not counted, but its time covers them.`,
         );
       }
     }

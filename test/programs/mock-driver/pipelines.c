@@ -2,12 +2,13 @@
 // - One that comes with binaries must have one for each stage.
 // - Shaders may declare the capability RayTracingNV, whose instructions lavapipe knows.
 // - A ray generation shader with hit objects or motion, which lavapipe does not know, does nothing.
+// - A trace ends after its first rows, as a billion launches would take lavapipe minutes.
 // - Compute pipelines can be made from module identifiers, and saved as binaries.
 // - A compute pipeline that is not to be optimised is refused if its shader holds an atomic addition.
 #include "mock.h"
 #include "shaders.h"
 
-enum { MAX_MODULES = 16, HEADER_WORDS = 5, OP_CAPABILITY = 17, OP_ATOMIC_I_ADD = 234 };
+enum { MAX_MODULES = 16, MAX_ROWS = 8, HEADER_WORDS = 5, OP_CAPABILITY = 17, OP_ATOMIC_I_ADD = 234 };
 enum { RAY_TRACING_KHR = 4479, RAY_TRACING_NV = 5340, MOTION_BLUR_NV = 5341, INVOCATION_REORDER_NV = 5383 };
 
 static VkShaderModule atomic_modules[MAX_MODULES];
@@ -133,7 +134,16 @@ static VkResult CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperatio
   return VK_OPERATION_DEFERRED_KHR;
 }
 
-const Hook pipeline_hooks[] = {HOOK(CreateShaderModule),
+typedef const VkStridedDeviceAddressRegionKHR *Table;
+
+static void CmdTraceRaysKHR(VkCommandBuffer commands, Table raygen, Table miss, Table hit, Table callable,
+                            uint32_t width, uint32_t height, uint32_t depth) {
+  DEVICE(CmdTraceRaysKHR)
+  (commands, raygen, miss, hit, callable, width, height < MAX_ROWS ? height : MAX_ROWS, depth);
+}
+
+const Hook pipeline_hooks[] = {HOOK(CmdTraceRaysKHR),
+                               HOOK(CreateShaderModule),
                                HOOK(GetShaderModuleCreateInfoIdentifierEXT),
                                HOOK(CreateComputePipelines),
                                HOOK(CreatePipelineBinariesKHR),

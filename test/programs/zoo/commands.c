@@ -138,6 +138,15 @@ static void rebuilt_between(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
+// As many launches as Direct3D 12 allows.
+static void huge_launch(Zoo *zoo) {
+  zoo_use_groups(zoo, (ShaderGroup[]){{.general = &corner_rgen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
+  VkCommandBuffer commands = zoo_begin(zoo);
+  zoo_aim(zoo, commands, A, 0);
+  zoo_launch(zoo, commands, (VkExtent3D){1 << 15, 1 << 15, 1});
+  commands_run(&zoo->gpu, commands);
+}
+
 const Case command_cases[] = {
     {"query-indirect", query_indirect, .tracer = BY_QUERY},
     {"query-base", query_base, .tracer = BY_QUERY},
@@ -145,6 +154,7 @@ const Case command_cases[] = {
     {"trace-indirect2", trace_indirect2, BY_PIPELINE,
      .extensions = {VK_KHR_RAY_TRACING_MAINTENANCE_1_EXTENSION_NAME}, .features = &maintenance_features},
     {"empty-launch", .run = empty_launch},
+    {"huge-launch", huge_launch, BY_PIPELINE, .own_pipeline = true},
     {"secondary", .run = secondary},
     {"secondary-twice", .run = secondary_twice},
     {"reused", .run = reused},

@@ -1,6 +1,9 @@
 // Commands that the GPU generates. They trace scene "a", and a plain launch into "b" follows.
 #include "zoo.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 typedef struct {
   VkIndirectCommandsTokenTypeEXT action;
   // Each starts with a word that names a pipeline of the execution set, if there is one, and a word of
@@ -12,7 +15,20 @@ typedef struct {
 
 enum { ACTION_OFFSET = 8 };
 
+// A device with the extension need not generate commands for ray tracing stages.
+static void require_stages(const Gpu *gpu, VkShaderStageFlags stages) {
+  VkPhysicalDeviceDeviceGeneratedCommandsPropertiesEXT limits = {
+      STYPE(PHYSICAL_DEVICE_DEVICE_GENERATED_COMMANDS_PROPERTIES_EXT)};
+  vkGetPhysicalDeviceProperties2(
+      gpu->physical, &(VkPhysicalDeviceProperties2){STYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &limits});
+  if ((limits.supportedIndirectCommandsShaderStages & stages) == stages) return;
+  fprintf(stderr, "The device generates commands only for the stages %#x.\n",
+          limits.supportedIndirectCommandsShaderStages);
+  exit(EXIT_UNSUPPORTED);
+}
+
 static VkIndirectCommandsLayoutEXT create_layout(Zoo *zoo, const Stream *stream, VkShaderStageFlags stages) {
+  require_stages(&zoo->gpu, stages);
   VkIndirectCommandsExecutionSetTokenEXT choice = {VK_INDIRECT_EXECUTION_SET_INFO_TYPE_PIPELINES_EXT, stages};
   const VkIndirectCommandsLayoutTokenEXT tokens[] = {
       {STYPE(INDIRECT_COMMANDS_LAYOUT_TOKEN_EXT), .type = VK_INDIRECT_COMMANDS_TOKEN_TYPE_EXECUTION_SET_EXT,

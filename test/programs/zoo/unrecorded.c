@@ -87,6 +87,9 @@ static void trace_first_with(Zoo *zoo, const Shader *raygen) {
 }
 
 static void hit_objects(Zoo *zoo) {
+  zoo_use_groups(zoo,
+                 (ShaderGroup[]){{.general = &hit_object_reused_rgen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
+  zoo_trace_now(zoo, C);
   trace_first_with(zoo, &hit_object_rgen);
 }
 

@@ -16,6 +16,15 @@ export const COMMANDS = [
     check: (capture) => assert.equal(traceSpans(capture).length, 1),
   })),
   {
+    name: "huge-launch",
+    mock: true,
+    withoutMock: {},
+    tracer: "pipeline",
+    dispatches: [at("a", 1, { size: [2 ** 15, 2 ** 15, 1], tracingSize: [4, 2, 1] })],
+    warnings: ["launches-unrecorded"],
+    check: (capture) => assert.ok(traceSpans(capture)[0].durationNs > 0),
+  },
+  {
     name: "secondary",
     dispatches: [at("b"), at("a", 5, { label: "outer" }), at("c", 3, { label: "outer" }), at("d")],
     check(capture) {

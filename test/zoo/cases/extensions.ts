@@ -23,11 +23,12 @@ const OVER_LEAF = { dispatches: over("wall", "leaf", "wall"), warnings: ["microm
 
 // The validation layer predates those that go without it.
 export const EXTENSIONS = [
-  { name: "micromap", ...OVER_LEAF, check: hasMicromap(4096, "build", "copy") },
+  { name: "micromap", withoutMock: {}, ...OVER_LEAF, check: hasMicromap(4096, "build", "copy") },
   { name: "micromap-structure", unvalidated: true, ...OVER_LEAF, check: hasMicromap(1024, "build") },
   { name: "unknown-build", unvalidated: true, dispatches: plain("b"), warnings: ["structure-unknown"] },
   ...["motion-instances", "motion-pointers"].map((name) => ({
     name,
+    withoutMock: {},
     tracer: "pipeline",
     dispatches: [at("moving", 5, { blases: ["wall", "wall", "wall"] })],
     warnings: ["motion-unrecorded"],

@@ -1,4 +1,5 @@
 // What a capture of each case must hold. Each file here answers to the one of its name in test/programs/zoo.
+// A case on the `mock` that a real driver may run has `withoutMock`, which holds what differs there.
 
 import { BARRIERS } from "./barriers.ts";
 import { BINDINGS } from "./bindings.ts";

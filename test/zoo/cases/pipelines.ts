@@ -11,7 +11,14 @@ export const PIPELINES = [
     dispatches: [at("b", 2, { queries: true }), at("d", 4, { onHit: at("c") })],
   },
   { name: "libraries", tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
-  { name: "deferred", mock: true, tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
+  {
+    name: "deferred",
+    mock: true,
+    withoutMock: {},
+    tracer: "pipeline",
+    dispatches: plain("b"),
+    check: hasUsualPipeline,
+  },
   { name: "chained-code", tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
   { name: "entry-points", tracer: "pipeline", dispatches: plain("bd") },
   {
@@ -34,6 +41,7 @@ export const PIPELINES = [
   {
     name: "trace-nv",
     mock: true,
+    withoutMock: {},
     tracer: "pipeline",
     dispatches: plain("b"),
     invalid: /RayTracingNV|SPV_NV_ray_tracing|ACCELERATION_STRUCTURE_NV/,

@@ -15,6 +15,7 @@ export const QUEUES = [
   {
     name: "two-queues",
     mock: true,
+    withoutMock: {},
     dispatches: [at("a", 5), at("b")],
     check: ({ dispatches, builds }) =>
       assert.deepEqual([builds.at(-1).queue, ...dispatches.map((it) => it.queue)], [1, 0, 1]),
