@@ -27,6 +27,7 @@ import {
   loadScene,
   primaryRays,
 } from "./replay/inputs.ts";
+import { createReferee } from "./replay/referee.ts";
 
 const { values: options } = parseArgs({
   options: {
@@ -46,7 +47,9 @@ const TRACE_ROUNDS = options.quick ? 4 : 7;
 const SLOW_TRACE_ROUNDS = 2;
 const BUILD_ROUNDS = options.quick ? 1 : 3;
 // Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
-const MAX_DIFFERENT_HITS = 20;
+const MAX_WRONG_HITS_OF_PEER = 20;
+// The referee is slow, and rounding does not explain more.
+const MAX_DIFFERENT_HITS = 1000;
 const DISTANCE_TOLERANCE = 1e-4;
 
 const CONTENDERS = {
@@ -74,19 +77,42 @@ interface TraceCase {
   megaraysPerSecond: Figures;
   /** Rays on which each differs from rayscope on one thread. */
   differentHits: Figures;
+  /** Those of all such rays on which rounding does not explain its hit. */
+  wrongHits: Figures;
 }
 
 const builds: { scene: string; seconds: Figures }[] = [];
 const cases: TraceCase[] = [];
 
-function countDifferences(ours: Traced, theirs: Traced): number {
-  return ours.t.filter((t, row) => {
+function differentRows(ours: Traced, theirs: Traced): number[] {
+  return [...ours.t.keys()].filter((row) => {
+    const t = ours.t[row];
     if (ours.primitive[row] === NONE) return Number.isFinite(theirs.t[row]);
     return (
       ours.primitive[row] !== theirs.primitive[row] &&
       !(Math.abs(theirs.t[row] - t) <= t * DISTANCE_TOLERANCE)
     );
-  }).length;
+  });
+}
+
+function compareHits(
+  scene: BenchScene,
+  rays: RayBatch,
+  hits: Map<Name, Traced>,
+): Pick<TraceCase, "differentHits" | "wrongHits"> {
+  const differentHits: Figures = {};
+  const wrongHits: Figures = {};
+  const disputed = new Set<number>();
+  for (const [name, traced] of hits) {
+    const rows = differentRows(hits.get("rayscope") as Traced, traced);
+    differentHits[name] = rows.length;
+    for (const row of rows.slice(0, MAX_DIFFERENT_HITS)) disputed.add(row);
+  }
+  const referee = createReferee(scene);
+  const rulings = [...disputed].map((row) => ({ row, ...referee(rays, row) }));
+  for (const [name, { t }] of hits)
+    wrongHits[name] = rulings.filter(({ row, allows }) => !allows(t[row])).length;
+  return { differentHits, wrongHits };
 }
 
 async function buildAll(scene: BenchScene): Promise<Map<Name, Contender>> {
@@ -112,19 +138,25 @@ async function measureScene(scene: BenchScene): Promise<void> {
   const measure = async (kind: string, rays: RayBatch): Promise<Traced> => {
     printNote(`tracing ${kind} rays in the ${scene.name}`);
     const megaraysPerSecond: Figures = {};
-    const differentHits: Figures = {};
     const reference = await (contenders.get("rayscope") as Contender).trace(rays);
+    const hits = new Map<Name, Traced>([["rayscope", reference]]);
     for (let round = 0; round < TRACE_ROUNDS; round++) {
       for (const [name, contender] of contenders) {
         if (name === "three-mesh-bvh" && round >= SLOW_TRACE_ROUNDS) continue;
         collectGarbage();
         const traced = await contender.trace(rays);
         megaraysPerSecond[name] = Math.max(megaraysPerSecond[name] ?? 0, rays.count / traced.seconds / 1e6);
-        differentHits[name] ??= countDifferences(reference, traced);
+        if (!hits.has(name)) hits.set(name, traced);
       }
     }
     const hitCount = reference.t.filter(Number.isFinite).length;
-    cases.push({ scene: scene.name, rays: kind, hitCount, megaraysPerSecond, differentHits });
+    cases.push({
+      scene: scene.name,
+      rays: kind,
+      hitCount,
+      megaraysPerSecond,
+      ...compareHits(scene, rays, hits),
+    });
     return reference;
   };
   if (scene.placements) {
@@ -156,9 +188,13 @@ const rows = cases.map((row) => {
   ].filter(Boolean);
   return { ...row, rateVsEmbree, secondThreadVsEmbree, missed };
 });
-const maxDifferent = (row: TraceCase): number => Math.max(...Object.values(row.differentHits));
+const highest = (figures: Figures): number => Math.max(...Object.values(figures));
 const hitsEqual = rows.every(
-  (row) => !row.differentHits["rayscope ×2"] && maxDifferent(row) <= MAX_DIFFERENT_HITS,
+  ({ differentHits, wrongHits }) =>
+    !differentHits["rayscope ×2"] &&
+    !wrongHits.rayscope &&
+    highest(differentHits) <= MAX_DIFFERENT_HITS &&
+    highest(wrongHits) <= MAX_WRONG_HITS_OF_PEER,
 );
 
 if (options.json) {
@@ -177,7 +213,9 @@ if (options.json) {
       title,
       ...NAMES.map((name) => column<Row>(name, (row) => row.megaraysPerSecond[name])),
       column<Row>("hits", (row) => row.hitCount, 0),
-      column<Row>("different", maxDifferent, 0),
+      column<Row>("different", (row) => highest(row.differentHits), 0),
+      column<Row>("rayscope wrong", (row) => row.wrongHits.rayscope, 0),
+      column<Row>("embree wrong", (row) => row.wrongHits.embree, 0),
     ]),
     heading("Build", "seconds"),
     ...table(builds, [
