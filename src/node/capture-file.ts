@@ -83,8 +83,7 @@ export async function createCaptureFile(path: string, replacing?: Replacing): Pr
         attempt(() => {
           writer.journal.commit(tables);
           file().publish();
-          // The recorder's lists go on growing.
-          committed = { ...tables, builds: [...tables.builds] };
+          committed = tables;
         }),
     },
     finish(tables) {

@@ -55,6 +55,8 @@ export interface Ray {
 /** The room left for rays, shared by the dispatches of a capture. */
 export interface RayBudget {
   remaining: number;
+  /** Whether it was the sink that ran out of room. */
+  isSinkFull?: boolean;
 }
 
 const MAX_CALL_COUNT = 0xffff;
@@ -65,6 +67,8 @@ export class DispatchRecorder {
   readonly index: DispatchIndex;
   /** Its counts are final once `end` has been called. */
   readonly dispatch: Dispatch;
+  /** Those of its lost rays that the sink had no room for. */
+  refusedRayCount = 0;
   readonly #sink: CaptureSink<unknown>;
   readonly #structures: StructureTracker;
   readonly #budget: RayBudget;
@@ -138,7 +142,7 @@ export class DispatchRecorder {
     const { rayCount } = summary.totals;
     if (this.#budget.remaining < rayCount) {
       this.#budget.remaining = 0;
-      this.addLostRays(rayCount);
+      this.#drop(rayCount);
     } else {
       this.#reserve(rayCount);
       this.#write(rays, summary);
@@ -165,8 +169,13 @@ export class DispatchRecorder {
   #reserve(count: number): number {
     const granted = Math.min(count, this.#budget.remaining);
     this.#budget.remaining -= granted;
-    this.addLostRays(count - granted);
+    this.#drop(count - granted);
     return granted;
+  }
+
+  #drop(count: number): void {
+    this.addLostRays(count);
+    if (this.#budget.isSinkFull) this.refusedRayCount += count;
   }
 
   #flush(): void {
@@ -187,7 +196,8 @@ export class DispatchRecorder {
     } else {
       // Later rays might name these as parents, so none follow.
       this.#budget.remaining = 0;
-      this.addLostRays(summary.totals.rayCount);
+      this.#budget.isSinkFull = true;
+      this.#drop(summary.totals.rayCount);
     }
   }
 }

@@ -38,6 +38,9 @@ export interface RecorderOptions extends RegistryOptions {
 type Derived = keyof RayTotals | "sequence" | "resolutionScale" | "lostRayCount" | "tlasBuilds" | "frame";
 export type DispatchDescription = Pick<Dispatch, "size"> & Partial<Omit<Dispatch, Derived>>;
 
+/** How many rows each table has at a commit. */
+type RowCounts = Record<"structures" | "builds" | "dispatches" | "pictures" | "frames", number>;
+
 /** What a ray takes of `RecorderOptions.bufferBytes`. */
 export const RAY_BYTES = 80;
 export const DEFAULT_TIMING_FRAMES = 30;
@@ -61,6 +64,9 @@ export class Recorder<Result> {
   readonly #pictures: PictureInfo[] = [];
   #frame = 0;
   #capturing = false;
+  #committedRows: RowCounts | undefined;
+  /** Where the capture ends, once the sink has had no room for a commit. */
+  #lastRows: RowCounts | undefined;
 
   static async create<Result>(
     sink: CaptureSink<Result>,
@@ -226,10 +232,27 @@ export class Recorder<Result> {
 
   /**
    * Makes the frames that have ended readable, even if this process dies. Call it between dispatches.
-   * Returns false where the sink had no room for them.
+   * Returns false where the sink had no room for them. The capture then ends: with them if it has some of
+   * their rays, else before them.
    */
   commit(): boolean {
-    return this.#sink.journal?.commit(this.#tables()) ?? true;
+    if (!this.#sink.journal) return true;
+    if (this.#lastRows) return false;
+    const tables = this.#tables();
+    const rows: RowCounts = {
+      structures: tables.structures.length,
+      builds: tables.builds.length,
+      dispatches: tables.dispatches.length,
+      pictures: tables.pictures.length,
+      frames: tables.origin.frames?.length ?? 0,
+    };
+    if (this.#sink.journal.commit(tables)) {
+      this.#committedRows = rows;
+      return true;
+    }
+    const hasRays = tables.dispatches.slice(this.#committedRows?.dispatches).some((it) => it.rayCount > 0);
+    this.#lastRows = hasRays ? rows : (this.#committedRows ?? rows);
+    return false;
   }
 
   finish(): Result {
@@ -239,9 +262,16 @@ export class Recorder<Result> {
 
   #tables(): CaptureTables {
     for (const recorder of this.#dispatches) recorder.end();
-    const dispatches = this.#dispatches.map((recorder) => recorder.dispatch);
+    const last = this.#lastRows;
+    const recorders = this.#dispatches.slice(0, last?.dispatches);
+    const dispatches = recorders.map((recorder) => recorder.dispatch);
     const warnings = new WarningLog([...this.warnings.list]);
-    const lost = sumOf(dispatches, (dispatch) => dispatch.lostRayCount);
+    const refused = sumOf(recorders, (recorder) => recorder.refusedRayCount);
+    if (refused > 0) {
+      const remedy = "Make room there, or save the capture elsewhere.";
+      warnings.add("rays-lost", `${counted(refused, "ray")} did not fit on the disk. ${remedy}`, refused);
+    }
+    const lost = sumOf(dispatches, (dispatch) => dispatch.lostRayCount) - refused;
     if (lost > 0) {
       const remedy = "Give the ray buffer more room, or raise the resolution scale.";
       warnings.add("rays-lost", `${counted(lost, "ray")} did not fit. ${remedy}`, lost);
@@ -265,12 +295,12 @@ export class Recorder<Result> {
     const frames = capturedFrames.filter((frame) => frame !== this.#frame || frame === 0 || lastIsUsed);
     const pipelines = new Map([...usedPipelines, ...this.pipelines.list()].map((it) => [it.apiHash, it]));
     return {
-      origin: { ...this.origin, frames, omittedBuilds },
-      structures,
-      builds,
+      origin: { ...this.origin, frames: frames.slice(0, last?.frames), omittedBuilds },
+      structures: structures.slice(0, last?.structures),
+      builds: builds.slice(0, last?.builds),
       dispatches,
       pipelines: [...pipelines.values()],
-      pictures: [...this.#pictures],
+      pictures: this.#pictures.slice(0, last?.pictures),
       timeline,
       warnings: warnings.list,
     };

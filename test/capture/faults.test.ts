@@ -266,6 +266,9 @@ describeWithVulkan("processes", () => {
       message: expect.stringContaining("file too large"),
     });
     expect(Math.min(summary.rayCount, summary.lostRayCount)).toBeGreaterThan(0);
+    expect(warnings.filter(({ code }) => code === "rays-lost")).toMatchObject([
+      { count: summary.lostRayCount, message: expect.stringContaining("did not fit on the disk") },
+    ]);
     const { agreement } = await rayscopeJson(["replay", scratch("full.rayscope")]);
     expect(agreement.compared).toBe(summary.rayCount);
   });

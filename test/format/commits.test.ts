@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { ChunkKind } from "../../src/formats/rayscope/chunks.ts";
 import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
 import { BytesSink } from "../../src/model/bytes.ts";
+import { InputError } from "../../src/model/errors.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { createCaptureFile } from "../../src/node/capture-file.ts";
-import { openFile } from "../../src/node/files.ts";
+import { openFile, PendingFile } from "../../src/node/files.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { instancesAt, triangleAt } from "../support/records.ts";
@@ -103,7 +104,37 @@ describe("a capture that is committed frame by frame", () => {
 });
 
 describe("a capture's file", () => {
-  const scratch = scratchFolder();
+  const [scratch, fullDisk] = [scratchFolder(), scratchFolder()];
+
+  it("lists no frame of which nothing fitted on a full disk", async () => {
+    const { write } = PendingFile.prototype;
+    let writesLeft;
+    const spy = vi.spyOn(PendingFile.prototype, "write").mockImplementation(function (bytes) {
+      if (writesLeft-- <= 0) throw new InputError("The disk is full.", { cause: "ENOSPC" });
+      write.call(this, bytes);
+    });
+    onTestFinished(() => spy.mockRestore());
+    const outcomes = new Set();
+    for (let limit = 0, saved = []; saved.length < 3; limit++) {
+      const path = fullDisk(`full-${limit}.rayscope`);
+      [writesLeft, saved] = [Infinity, []];
+      const recorder = await record(await createCaptureFile(path), 4, (it) => {
+        if (it.commit()) saved.push(it.frame - 1);
+        if (it.frame === 1) writesLeft = limit;
+      });
+      // The reserve is given back.
+      writesLeft = Infinity;
+      recorder.finish();
+      const read = await wholeOf(await openFile(path));
+      const { frames } = read.origin;
+      expect([saved, [...saved, saved.length]]).toContainEqual(frames);
+      expect(read.dispatches.map((it) => it.rayCount)).toEqual(frames.map((frame) => frame + 1));
+      expect(read.builds).toHaveLength(2 * frames.length);
+      expect(codesOf(read)).toEqual(["disk-full"]);
+      outcomes.add(frames.length - saved.length);
+    }
+    expect(outcomes).toEqual(new Set([0, 1]));
+  });
 
   it("replaces the old one only at its first commit, and can keep that under another name", async () => {
     const [path, backup] = [scratch("game.rayscope"), scratch("game.old.rayscope")];
