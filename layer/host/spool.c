@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/parallel.h"
+
 enum { FLUSH_BYTES = 1 << 20, MAX_INLINE_BYTES = 1 << 18, MAX_PATH_BYTES = 4096 };
 
 typedef struct {
@@ -123,7 +125,7 @@ static void write_payload_file(void *context, size_t index) {
 // One thread cannot fill new pages fast enough.
 static bool write_payload_files(PayloadFiles *files, uint32_t count) {
   files->failed = false;
-  os_run_parallel(count, write_payload_file, files);
+  run_parallel(count, write_payload_file, files);
   for (uint32_t i = 0; files->failed && i < count; i++)
     os_remove_file(path_of(files->link, 0, files->first_file + i).text);
   return !files->failed;

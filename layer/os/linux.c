@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -31,8 +30,6 @@ USE_OLDEST_VERSION(pthread_create)
 USE_OLDEST_VERSION(pthread_join)
 USE_OLDEST_VERSION(pthread_mutex_trylock)
 USE_OLDEST_VERSION(pthread_sigmask)
-
-enum { MAX_THREADS = 12 };
 
 uint32_t os_process_id(void) {
   return (uint32_t)getpid();
@@ -79,35 +76,34 @@ void mutex_unlock(Mutex *mutex) {
   pthread_mutex_unlock((pthread_mutex_t *)mutex);
 }
 
-typedef struct {
-  size_t count;
-  void (*task)(void *, size_t);
-  void *context;
-  atomic_size_t next;
-} Tasks;
+size_t os_processor_count(void) {
+  return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
 
-static void *run_tasks(void *argument) {
-  Tasks *tasks = argument;
-  for (size_t index; (index = tasks->next++) < tasks->count;) tasks->task(tasks->context, index);
+typedef struct {
+  void (*work)(void *);
+  void *context;
+} Call;
+
+static void *run_call(void *argument) {
+  const Call *call = argument;
+  call->work(call->context);
   return NULL;
 }
 
-void os_run_parallel(size_t count, void (*task)(void *, size_t), void *context) {
-  Tasks tasks = {.count = count, .task = task, .context = context};
-  pthread_t threads[MAX_THREADS - 1];
+void os_run_on_threads(size_t count, void (*work)(void *), void *context) {
+  Call call = {work, context};
+  pthread_t threads[OS_MAX_THREADS - 1];
   size_t started = 0;
-  if (count > 1) {
-    size_t processors = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-    // The program's signals are for its own threads.
-    sigset_t all, original;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &original);
-    while (started + 1 < count && started + 1 < processors && started + 1 < MAX_THREADS &&
-           pthread_create(&threads[started], NULL, run_tasks, &tasks) == 0)
-      started++;
-    pthread_sigmask(SIG_SETMASK, &original, NULL);
-  }
-  run_tasks(&tasks);
+  // The program's signals are for its own threads.
+  sigset_t all, original;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &original);
+  while (started + 1 < count && started + 1 < OS_MAX_THREADS &&
+         pthread_create(&threads[started], NULL, run_call, &call) == 0)
+    started++;
+  pthread_sigmask(SIG_SETMASK, &original, NULL);
+  work(context);
   while (started) pthread_join(threads[--started], NULL);
 }
 

@@ -40,8 +40,11 @@ void mutex_lock(Mutex *mutex);
 bool mutex_try_lock(Mutex *mutex);
 void mutex_unlock(Mutex *mutex);
 
-// Calls `task` with each index below `count`, on several threads if it can, and waits for them all.
-void os_run_parallel(size_t count, void (*task)(void *context, size_t index), void *context);
+enum { OS_MAX_THREADS = 12 };
+
+size_t os_processor_count(void);
+// Calls `work` on up to `count` threads at once, this one among them, and waits for them all.
+void os_run_on_threads(size_t count, void (*work)(void *context), void *context);
 
 // ---- Files. Other processes may read, write and delete them while they are open.
 

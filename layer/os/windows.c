@@ -3,11 +3,10 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = 12, MAX_CALL_BYTES = 1 << 24, CONNECT_TIMEOUT_MS = 60000 };
+enum { MAX_CALL_BYTES = 1 << 24, CONNECT_TIMEOUT_MS = 60000 };
 
 #define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
@@ -103,32 +102,30 @@ void mutex_unlock(Mutex *mutex) {
   ReleaseSRWLockExclusive((SRWLOCK *)mutex);
 }
 
-typedef struct {
-  size_t count;
-  void (*task)(void *, size_t);
-  void *context;
-  atomic_size_t next;
-} Tasks;
-
-static void run_tasks(Tasks *tasks) {
-  for (size_t index; (index = tasks->next++) < tasks->count;) tasks->task(tasks->context, index);
+size_t os_processor_count(void) {
+  return GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 
-static void CALLBACK run_pooled_tasks(PTP_CALLBACK_INSTANCE instance, void *tasks, PTP_WORK work) {
-  (void)instance, (void)work;
-  run_tasks(tasks);
+typedef struct {
+  void (*work)(void *);
+  void *context;
+} Call;
+
+static void CALLBACK run_call(PTP_CALLBACK_INSTANCE instance, void *argument, PTP_WORK pooled) {
+  (void)instance, (void)pooled;
+  const Call *call = argument;
+  call->work(call->context);
 }
 
 // The system's pool, since each new thread would call into every DLL of the program.
-void os_run_parallel(size_t count, void (*task)(void *, size_t), void *context) {
-  Tasks tasks = {.count = count, .task = task, .context = context};
-  PTP_WORK work = count > 1 ? CreateThreadpoolWork(run_pooled_tasks, &tasks, NULL) : NULL;
-  size_t processors = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-  for (size_t i = 1; work && i < count && i < processors && i < MAX_THREADS; i++) SubmitThreadpoolWork(work);
-  run_tasks(&tasks);
-  if (!work) return;
-  WaitForThreadpoolWorkCallbacks(work, TRUE);
-  CloseThreadpoolWork(work);
+void os_run_on_threads(size_t count, void (*work)(void *), void *context) {
+  Call call = {work, context};
+  PTP_WORK pooled = CreateThreadpoolWork(run_call, &call, NULL);
+  for (size_t i = 1; pooled && i < count; i++) SubmitThreadpoolWork(pooled);
+  work(context);
+  if (!pooled) return;
+  WaitForThreadpoolWorkCallbacks(pooled, TRUE);
+  CloseThreadpoolWork(pooled);
 }
 
 static HANDLE open_path(const char *path, DWORD access, DWORD disposition, DWORD flags) {
