@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { fromRoot, isStale } from "../paths.ts";
+import { optimise } from "./optimise.ts";
+import { buildZstdDecoder } from "./zstd.ts";
 
 const OUTPUT = fromRoot("src/replay/generated/kernel.ts");
 const INPUTS = [
@@ -8,6 +10,7 @@ const INPUTS = [
   "src/replay/layout.ts",
   "src/replay/tolerance.ts",
   "scripts/build/kernel.ts",
+  "scripts/build/optimise.ts",
 ];
 
 const COMPILER_OPTIONS = [
@@ -29,8 +32,6 @@ const MODULES = {
   SHARED_TRACER: [...TRACER, "--sharedMemory", "--enable", "threads"],
 };
 
-const INLINED_FUNCTION_SIZE = 600;
-
 async function compile(options: string[]): Promise<Uint8Array> {
   const { main } = await import("assemblyscript/asc");
   let binary: Uint8Array = new Uint8Array();
@@ -43,29 +44,8 @@ async function compile(options: string[]): Promise<Uint8Array> {
   return binary;
 }
 
-/**
- * Inlines every helper that has no loop, and none that has one. V8 inlines nothing itself, and it swaps in optimised
- * code only between calls, so a loop inside a long-running caller would stay slow.
- */
-async function optimise(binary: Uint8Array, isShared: boolean): Promise<Uint8Array> {
-  const { default: binaryen } = await import("assemblyscript/binaryen");
-  binaryen.setOptimizeLevel(3);
-  binaryen.setShrinkLevel(0);
-  binaryen.setDebugInfo(true);
-  binaryen.setFlexibleInlineMaxSize(INLINED_FUNCTION_SIZE);
-  binaryen.setOneCallerInlineMaxSize(0);
-  binaryen.setAllowInliningFunctionsWithLoops(false);
-  const module = binaryen.readBinary(binary);
-  const { SIMD128, BulkMemory, BulkMemoryOpt, NontrappingFPToInt, SignExt, MutableGlobals } =
-    binaryen.Features;
-  const features = SIMD128 | BulkMemory | BulkMemoryOpt | NontrappingFPToInt | SignExt | MutableGlobals;
-  module.setFeatures(isShared ? features | binaryen.Features.Atomics : features);
-  module.optimize();
-  return module.emitBinary();
-}
-
 /** Compiles the AssemblyScript kernel into a module that holds its parts as text, so that nothing is fetched. */
-export async function build(): Promise<void> {
+async function buildKernel(): Promise<void> {
   const inputs = INPUTS.map((path) => fromRoot(path));
   if (!isStale(OUTPUT, inputs)) return;
   let text = "";
@@ -75,4 +55,9 @@ export async function build(): Promise<void> {
   }
   mkdirSync(dirname(OUTPUT), { recursive: true });
   writeFileSync(OUTPUT, text);
+}
+
+export async function build(): Promise<void> {
+  await buildKernel();
+  await buildZstdDecoder();
 }

@@ -3,13 +3,14 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { build as esbuild, type Plugin } from "esbuild";
 import { fromRoot, isStale } from "../paths.ts";
+import { DECODER_PACKAGE } from "./zstd.ts";
 
 const OUTPUT = fromRoot("dist/viewer/index.html");
 const INPUTS = ["src", "scripts/build/viewer.ts", "package-lock.json"].map((path) => fromRoot(path));
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="none" stroke="#3b82f6" stroke-width="2"><path d="M1 3l7 8 7-8M1 14h14"/></svg>`;
 
-/** The codec fetches its WebAssembly from beside itself, and a page opened from disk has nothing beside it. */
+/** The compressor fetches its WebAssembly from beside itself, and a page opened from disk has nothing beside it. */
 const inlineZstd: Plugin = {
   name: "inline-zstd",
   setup(build) {
@@ -19,8 +20,7 @@ const inlineZstd: Plugin = {
         import wasm from "./zstd.wasm";
         import { Module, waitInitialized } from "./module";
         export const init = () => (Module.init(wasm), waitInitialized());
-        export * from "./simple/compress";
-        export * from "./simple/decompress";`,
+        export * from "./simple/compress";`,
     }));
   },
 };
@@ -71,8 +71,7 @@ export async function build(): Promise<void> {
     `script-src ${hash(script)} 'wasm-unsafe-eval'`,
     `style-src ${hash(style.text)}`,
     "worker-src blob:",
-    // The streaming zstd decoder fetches its WebAssembly from a data: address, which reaches no network.
-    "connect-src 'self' data:",
+    "connect-src 'self'",
     "img-src data:",
     "base-uri 'none'",
     "form-action 'none'",
@@ -89,7 +88,7 @@ export async function build(): Promise<void> {
     '<div id="app"></div>',
     "<noscript>The rayscope viewer needs JavaScript.</noscript>",
     `<script type="module">${script}</script>`,
-    `<!--\n${[...new Set([...page.packages, ...worker.packages])].map(notice).join("\n")}-->`,
+    `<!--\n${[...new Set([...page.packages, ...worker.packages, DECODER_PACKAGE])].map(notice).join("\n")}-->`,
   ];
   mkdirSync(dirname(OUTPUT), { recursive: true });
   writeFileSync(OUTPUT, `${lines.join("\n")}\n`);

@@ -1,6 +1,6 @@
 import { ByteWriter, type ColumnSource, ParquetWriter } from "hyparquet-writer";
 import { type ColumnInfo, type ColumnType, ROWS_PER_BATCH } from "../analysis/tables/table.ts";
-import { loadZstd } from "../formats/zstd.ts";
+import { loadCompressor } from "../formats/zstd/compress.ts";
 import type { Warning } from "../model/warnings.ts";
 import { type Cells, openTable } from "./tables.ts";
 import type { ExportJob } from "./writer.ts";
@@ -51,7 +51,7 @@ async function* grouped(
 
 export async function writeParquet(job: ExportJob): Promise<Warning[]> {
   const { columns, batches } = openTable(job);
-  const zstd = await loadZstd();
+  const compress = await loadCompressor();
   const buffer = new ByteWriter();
   // Its `offset` counts from the start of the file, and its `index` from the last flush.
   const flush = (): void => {
@@ -67,7 +67,7 @@ export async function writeParquet(job: ExportJob): Promise<Warning[]> {
     writer: buffer,
     schema: [{ name: "root", num_children: columns.length }, ...fields],
     codec: "ZSTD",
-    compressors: { ZSTD: (bytes) => zstd.compress(bytes) },
+    compressors: { ZSTD: compress },
     statistics: false,
     createdBy: "rayscope",
   });

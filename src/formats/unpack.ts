@@ -38,17 +38,15 @@ async function* inflate(source: ByteSource, format: "gzip" | "deflate"): AsyncIt
   }
 }
 
-/** The decoder for zstd reports no damage, but only ends early. */
 export async function unpack(
   packed: ByteSource | Uint8Array,
   compression: Compression,
   maxBytes: number,
 ): Promise<Unpacked> {
   const source = packed instanceof Uint8Array ? bytesSource(packed) : packed;
-  const sizes = { storedBytes: source.sizeBytes, plainBytes: maxBytes + 1 };
   const pieces =
     compression === "zstd"
-      ? (await import("./zstd-stream.ts")).decompressPieces(piecesOf(source), sizes)
+      ? (await import("./zstd/decompress.ts")).decompressPieces(piecesOf(source), maxBytes + 1)
       : inflate(source, compression);
   const parts: Uint8Array[] = [];
   let sizeBytes = 0;
@@ -56,7 +54,7 @@ export async function unpack(
     for await (const piece of pieces) {
       sizeBytes += piece.length;
       if (sizeBytes > maxBytes) return { bytes: new Uint8Array(), fault: "too-large" };
-      parts.push(piece);
+      parts.push(piece.slice());
     }
   } catch {
     return { bytes: concatBytes(parts), fault: "damaged" };

@@ -3,8 +3,11 @@ export interface ByteSource {
   /** For messages. */
   name: string;
   sizeBytes: number;
-  /** Returns fewer bytes than asked only at the end. Callers must not change them. */
-  read(offset: number, lengthBytes: number): Promise<Uint8Array>;
+  /**
+   * Returns fewer bytes than asked only at the end. Callers must not change them. A source may read into `room`,
+   * which is long enough, in place of new memory.
+   */
+  read(offset: number, lengthBytes: number, room?: Uint8Array): Promise<Uint8Array>;
 }
 
 /** Where a writer puts a file. Writes finish before they return, which keeps producers from running ahead. */

@@ -60,9 +60,9 @@ function openSource(path: string): { source: ByteSource; file?: OpenFile } {
     const descriptor = openSync(path, "r");
     const file = { descriptor, sizeBytes: fstatSync(descriptor).size };
     openFiles.register(file, descriptor);
-    const read = async (offset: number, lengthBytes: number): Promise<Uint8Array> => {
+    const read: ByteSource["read"] = async (...range) => {
       await letSignalsIn();
-      return onFile(path, "read", () => readRange(file, offset, lengthBytes));
+      return onFile(path, "read", () => readRange(file, ...range));
     };
     return { source: { name: path, sizeBytes: file.sizeBytes, read }, file };
   });

@@ -14,8 +14,10 @@ export function readRange(
   { descriptor, sizeBytes }: OpenFile,
   offset: number,
   lengthBytes: number,
+  room?: Uint8Array,
 ): Uint8Array {
-  const bytes = new Uint8Array(Math.max(0, Math.min(lengthBytes, sizeBytes - offset)));
+  const availableBytes = Math.max(0, Math.min(lengthBytes, sizeBytes - offset));
+  const bytes = room?.subarray(0, availableBytes) ?? new Uint8Array(availableBytes);
   for (let done = 0; done < bytes.length; ) {
     const count = readSync(
       descriptor,

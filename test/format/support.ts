@@ -13,6 +13,7 @@ import {
 } from "../../src/formats/rayscope/chunks.ts";
 import { decodeRecord, recordEncoder } from "../../src/formats/rayscope/records.ts";
 import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
+import { decompress } from "../../src/formats/zstd/decompress.ts";
 import { check, diff, info, openCapture, replay, writeCapture } from "../../src/index.ts";
 import { BytesSink, bytesOf, bytesSource, concatBytes } from "../../src/model/bytes.ts";
 import { tablesOf } from "../../src/model/capture.ts";
@@ -47,7 +48,7 @@ export async function wholeOf(capture) {
 
 /** The chunks of a .rayscope file but its index, each with its decoded `record`. Every record must be one chunk. */
 export async function unpackRecords(bytes) {
-  const { zstd, hash } = await loadCodecs();
+  const { hash } = await loadCodecs();
   const chunks = [];
   for (let at = FILE_HEADER_BYTES; ; ) {
     const { kind, key, part, partCount, storedBytes, plainBytes } = decodeChunkHeader(
@@ -56,7 +57,7 @@ export async function unpackRecords(bytes) {
     );
     if (kind === ChunkKind.index) return chunks;
     at += CHUNK_HEADER_BYTES + storedBytes;
-    const record = decodeRecord(zstd.decompress(bytes.subarray(at - storedBytes, at), plainBytes));
+    const record = decodeRecord(decompress(bytes.subarray(at - storedBytes, at), plainBytes));
     // A table's second copy would hide damage to the first.
     const isRepeat = kind !== ChunkKind.rays && chunks.some((it) => it.kind === kind && it.key === key);
     if (!isRepeat) chunks.push({ kind, key, part, partCount, record });
@@ -65,12 +66,12 @@ export async function unpackRecords(bytes) {
 
 /** A file whose checksums are all right. A chunk's `plain` bytes, if it has them, replace its record. */
 export async function packRecords(chunks, changeIndex = (places) => places) {
-  const { zstd, hash } = await loadCodecs();
+  const { compress, hash } = await loadCodecs();
   const magic = new TextEncoder().encode("RAYSCOPE");
   const version = chunks.some(({ kind }) => kind === ChunkKind.table) ? 1 : 2;
   const parts = [magic, bytesOf(Uint32Array.of(version, 0))];
   const append = ({ record, plain = recordEncoder()(record), ...identity }) => {
-    const stored = zstd.compress(plain);
+    const stored = compress(plain);
     const header = {
       ...identity,
       storedBytes: stored.length,

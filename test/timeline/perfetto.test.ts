@@ -4,7 +4,7 @@ import { openInPerfetto } from "../../scripts/perfetto.ts";
 import { frameTimes } from "../../src/analysis/timing/index.ts";
 import { perfettoFormat } from "../../src/formats/perfetto/index.ts";
 import { encodeMessage } from "../../src/formats/perfetto/protobuf.ts";
-import { loadZstd } from "../../src/formats/zstd.ts";
+import { loadCompressor } from "../../src/formats/zstd/compress.ts";
 import { concatBytes } from "../../src/model/bytes.ts";
 import { openFile } from "../../src/node/files.ts";
 import { LONG, sometimesUsingCapture } from "../format/support.ts";
@@ -257,11 +257,11 @@ describe("reading Perfetto traces", () => {
   });
 
   it.each([
-    ["packets compressed with zstd", (bytes, zstd) => trace({ 8: 1 }, { 133: zstd.compress(bytes) })],
+    ["packets compressed with zstd", (bytes, compress) => trace({ 8: 1 }, { 133: compress(bytes) })],
     ["a file compressed with gzip", (bytes) => gzipSync(bytes)],
-    ["a file compressed with zstd", (bytes, zstd) => zstd.compress(bytes)],
+    ["a file compressed with zstd", (bytes, compress) => compress(bytes)],
   ])("reads %s", async (_, pack) => {
-    const { timeline, warnings } = await open(pack(intelTrace(), await loadZstd()));
+    const { timeline, warnings } = await open(pack(intelTrace(), await loadCompressor()));
     expect([timeline, warnings]).toEqual([(await open(intelTrace())).timeline, []]);
   });
 
@@ -361,10 +361,7 @@ describe("reading Perfetto traces", () => {
 
   it("survives damage", LONG, async () => {
     const use = sometimesUsingCapture(2);
-    const packed = trace(
-      { 50: deflateSync(intelTrace()) },
-      { 133: (await loadZstd()).compress(patchyTrace()) },
-    );
+    const packed = trace({ 50: deflateSync(intelTrace()) }, { 133: (await loadCompressor())(patchyTrace()) });
     await expectSurvivesMutations(
       concatBytes([await exported(recordedCapture(), ".pftrace"), packed]),
       async (bytes) => use(await readEverything(perfettoFormat.reader, bytes)),

@@ -296,7 +296,8 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await offline.page.close();
   });
 
-  test("lets the page and its workers load what they carry, and reach no other server", async () => {
+  test("lets the page's workers reach its own server, and no other", async () => {
+    await show("");
     let requestCount = 0;
     const other = createServer((_, response) => response.end(String(++requestCount))).listen(0, "127.0.0.1");
     await once(other, "listening");
@@ -308,7 +309,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
         worker.postMessage(urls);
         return (await new Promise((resolve) => worker.addEventListener("message", resolve))).data;
       },
-      ["data:application/wasm;base64,AGFzbQ==", `http://127.0.0.1:${other.address().port}/`],
+      [page.url(), `http://127.0.0.1:${other.address().port}/`],
     );
     other.close();
     expect([answers, requestCount]).toEqual([["fulfilled", "rejected"], 0]);

@@ -2,15 +2,15 @@ import * as v from "valibot";
 import { type ByteSource, concatBytes, startsWith, viewOf } from "../../model/bytes.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { errorMessage } from "../../model/errors.ts";
+import { type ContentHasher, loadContentHasher } from "../../model/hashes.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import { parse, shapeOf, u32, whole } from "../schema.ts";
-import { canHold } from "../zstd.ts";
+import { canHold, decompress } from "../zstd/decompress.ts";
 import {
   CHUNK_HEADER_BYTES,
   CHUNK_MAGIC,
   ChunkKind,
   type ChunkPlace,
-  type Codecs,
   decodeChunkHeader,
   FILE_HEADER_BYTES,
   FILE_MAGIC,
@@ -56,14 +56,14 @@ function copiesIn(places: readonly ChunkPlace[]): ChunkPlace[][] {
 /** Finds the chunks of a file and decodes them. Damage becomes a warning, and costs only the record it hits. */
 export class ChunkStore {
   readonly #source: ByteSource;
-  readonly #codecs: Codecs;
+  readonly #hash: ContentHasher;
   readonly #warnings: WarningLog;
   #places = new Map<string, ChunkPlace[]>();
   /** Whether the chunks had to be found by searching. */
   lacksIndex = false;
 
-  static async open(source: ByteSource, codecs: Codecs, warnings: WarningLog): Promise<ChunkStore> {
-    const store = new ChunkStore(source, codecs, warnings);
+  static async open(source: ByteSource, warnings: WarningLog): Promise<ChunkStore> {
+    const store = new ChunkStore(source, await loadContentHasher(), warnings);
     const indexed = await store.#readIndex().catch(() => undefined);
     store.lacksIndex = !indexed;
     const places = indexed ?? (await store.#walk(FILE_HEADER_BYTES));
@@ -71,9 +71,9 @@ export class ChunkStore {
     return store;
   }
 
-  private constructor(source: ByteSource, codecs: Codecs, warnings: WarningLog) {
+  private constructor(source: ByteSource, hash: ContentHasher, warnings: WarningLog) {
     this.#source = source;
-    this.#codecs = codecs;
+    this.#hash = hash;
     this.#warnings = warnings;
   }
 
@@ -147,8 +147,8 @@ export class ChunkStore {
     const pieces: Uint8Array[] = [];
     for (const place of places) {
       const stored = await this.#source.read(place.offset + CHUNK_HEADER_BYTES, place.storedBytes);
-      if (this.#codecs.hash([stored]) !== place.checksum) throw new Error("its checksum is wrong");
-      pieces.push(this.#codecs.zstd.decompress(stored, place.plainBytes));
+      if (this.#hash([stored]) !== place.checksum) throw new Error("its checksum is wrong");
+      pieces.push(decompress(stored, place.plainBytes));
     }
     return pieces.length === 1 ? pieces[0] : concatBytes(pieces);
   }
@@ -174,10 +174,7 @@ export class ChunkStore {
   async #walk(start: number): Promise<ChunkPlace[]> {
     const places: ChunkPlace[] = [];
     for (let offset = start; offset + CHUNK_HEADER_BYTES <= this.#source.sizeBytes; ) {
-      const header = decodeChunkHeader(
-        await this.#source.read(offset, CHUNK_HEADER_BYTES),
-        this.#codecs.hash,
-      );
+      const header = decodeChunkHeader(await this.#source.read(offset, CHUNK_HEADER_BYTES), this.#hash);
       const place = header && { ...header, offset };
       if (place && isPlausible(place) && endOf(place) <= this.#source.sizeBytes) {
         places.push(place);
@@ -193,7 +190,7 @@ export class ChunkStore {
     const window = await this.#source.read(from, SEARCH_BYTES + CHUNK_HEADER_BYTES);
     const letter = CHUNK_MAGIC.charCodeAt(0);
     for (let at = window.indexOf(letter); at >= 0 && at < SEARCH_BYTES; at = window.indexOf(letter, at + 1)) {
-      if (decodeChunkHeader(window.subarray(at), this.#codecs.hash)) return from + at;
+      if (decodeChunkHeader(window.subarray(at), this.#hash)) return from + at;
     }
     return from + SEARCH_BYTES;
   }

@@ -3,7 +3,7 @@
 import { bytesOf, startsWith, viewOf } from "../../model/bytes.ts";
 import { type ContentHasher, loadContentHasher } from "../../model/hashes.ts";
 import type { Compressed } from "../../model/sink.ts";
-import { loadZstd, type Zstd } from "../zstd.ts";
+import { type Compress, loadCompressor } from "../zstd/compress.ts";
 
 export const FILE_MAGIC = "RAYSCOPE";
 export const FORMAT_VERSION = 2;
@@ -53,13 +53,13 @@ export interface ChunkPlace extends ChunkHeader {
 }
 
 export interface Codecs {
-  zstd: Zstd;
+  compress: Compress;
   hash: ContentHasher;
 }
 
 export async function loadCodecs(): Promise<Codecs> {
-  const [zstd, hash] = await Promise.all([loadZstd(), loadContentHasher()]);
-  return { zstd, hash };
+  const [compress, hash] = await Promise.all([loadCompressor(), loadContentHasher()]);
+  return { compress, hash };
 }
 
 const HEADER_CHECK_AT = 44;
@@ -99,7 +99,7 @@ export function decodeChunkHeader(bytes: Uint8Array, hash: ContentHasher): Chunk
   };
 }
 
-export function compressChunk(plain: Uint8Array, { zstd, hash }: Codecs): Compressed {
-  const bytes = zstd.compress(plain);
+export function compressChunk(plain: Uint8Array, { compress, hash }: Codecs): Compressed {
+  const bytes = compress(plain);
   return { bytes, plainBytes: plain.length, checksum: hash([bytes]) };
 }

@@ -8,7 +8,7 @@ import { allocateInstances, type Geometry, type Instances } from "../../model/st
 import type { Tree } from "../../model/tree.ts";
 import { WarningLog } from "../../model/warnings.ts";
 import { ChunkStore } from "./chunk-store.ts";
-import { ChunkKind, FILE_HEADER_BYTES, FORMAT_VERSION, loadCodecs } from "./chunks.ts";
+import { ChunkKind, FILE_HEADER_BYTES, FORMAT_VERSION } from "./chunks.ts";
 import { parseGeometry, parseInstances, parseTree } from "./contents.ts";
 import { cutBrokenLinks } from "./links.ts";
 import { parsePicture } from "./pictures.ts";
@@ -109,7 +109,7 @@ class BuildReader {
 export async function readRayscope(source: ByteSource): Promise<Capture> {
   const version = await readVersion(source);
   const log = new WarningLog();
-  const store = await ChunkStore.open(source, await loadCodecs(), log);
+  const store = await ChunkStore.open(source, log);
   const tables = await (version === 1 ? readVersion1Tables : readTables)(store, log);
   cutBrokenLinks(tables, log);
   for (const warning of tables.warnings.concat(log.list.splice(0))) log.list.push(warning);

@@ -4,7 +4,7 @@ import { type ByteSource, decodeCString, startsWith, viewOf } from "../../model/
 import { InputError } from "../../model/errors.ts";
 import { startChecksum } from "../../model/hashes.ts";
 import { WarningLog } from "../../model/warnings.ts";
-import { decompressPieces } from "../zstd-stream.ts";
+import { decompressPieces, ZstdError } from "../zstd/decompress.ts";
 
 export const RDF_MAGIC = "AMD_RDF ";
 export const RDF_VERSION = 3;
@@ -142,14 +142,18 @@ export class RdfFile {
     return this.#read(headerOffset, Math.min(headerBytes, MAX_HEADER_BYTES));
   }
 
-  /** The data in order. Damage ends it early, with a warning. */
+  /** The data in order. Each piece may be overwritten by the next. Damage ends it early, with a warning. */
   async *pieces(chunk: Chunk, log = this.#log): AsyncIterable<Uint8Array> {
     if (chunk.storedBytes === 0) return;
     const stored = this.#storedPieces(chunk);
     let doneBytes = 0;
-    for await (const piece of chunk.compressed ? decompressPieces(stored, chunk) : stored) {
-      doneBytes += piece.length;
-      yield piece;
+    try {
+      for await (const piece of chunk.compressed ? decompressPieces(stored, chunk.plainBytes) : stored) {
+        doneBytes += piece.length;
+        yield piece;
+      }
+    } catch (error) {
+      if (!(error instanceof ZstdError)) throw error;
     }
     if (doneBytes < chunk.plainBytes) this.#warnOfEnd(chunk, doneBytes, log);
   }
@@ -188,14 +192,15 @@ export class RdfFile {
     return bytes.subarray(0, length);
   }
 
-  async #read(offset: number, lengthBytes: number): Promise<Uint8Array> {
+  async #read(offset: number, lengthBytes: number, room?: Uint8Array): Promise<Uint8Array> {
     const available = Math.min(lengthBytes, this.#source.sizeBytes - offset);
-    return available > 0 ? this.#source.read(offset, available) : new Uint8Array();
+    return available > 0 ? this.#source.read(offset, available, room) : new Uint8Array();
   }
 
   async *#storedPieces({ dataOffset, storedBytes }: Chunk): AsyncGenerator<Uint8Array> {
+    const room = new Uint8Array(Math.min(PIECE_BYTES, storedBytes));
     for (let done = 0; done < storedBytes; done += PIECE_BYTES) {
-      const piece = await this.#read(dataOffset + done, Math.min(PIECE_BYTES, storedBytes - done));
+      const piece = await this.#read(dataOffset + done, Math.min(PIECE_BYTES, storedBytes - done), room);
       if (piece.length === 0) return;
       yield piece;
     }

@@ -1,6 +1,6 @@
 import { type ByteSink, concatBytes, viewOf } from "../../model/bytes.ts";
 import { type Checksum, startChecksum } from "../../model/hashes.ts";
-import { loadZstd, type Zstd } from "../zstd.ts";
+import { type Compress, loadCompressor } from "../zstd/compress.ts";
 import {
   type Chunk,
   ENTRY_BYTES,
@@ -36,18 +36,22 @@ interface Encoding {
 export class RdfWriter {
   readonly #encoding: Encoding;
   readonly #sink: ByteSink;
-  readonly #zstd: Zstd;
+  readonly #compress: Compress;
   #chunks: Chunk[] = [];
   #offset = 0;
 
   static async create(sink: ByteSink, encoding: Partial<Encoding> = {}): Promise<RdfWriter> {
-    return new RdfWriter(sink, await loadZstd(), { compress: true, frameBytes: FRAME_BYTES, ...encoding });
+    return new RdfWriter(sink, await loadCompressor(), {
+      compress: true,
+      frameBytes: FRAME_BYTES,
+      ...encoding,
+    });
   }
 
-  private constructor(sink: ByteSink, zstd: Zstd, encoding: Encoding) {
+  private constructor(sink: ByteSink, compress: Compress, encoding: Encoding) {
     this.#encoding = encoding;
     this.#sink = sink;
-    this.#zstd = zstd;
+    this.#compress = compress;
     this.#append(this.#fileHeader(0, 0));
   }
 
@@ -96,7 +100,7 @@ export class RdfWriter {
     const compressed = compress && isWorthCompressing;
     for (let at = 0; at < data.length; at += frameBytes) {
       const plain = data.subarray(at, at + frameBytes);
-      const stored = compressed ? this.#zstd.compress(plain) : plain;
+      const stored = compressed ? this.#compress(plain) : plain;
       this.#append(stored);
       checksum?.update(stored);
       chunk.compressed = compressed;

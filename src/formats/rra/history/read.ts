@@ -7,7 +7,7 @@ import { type RayBatch, RayKind } from "../../../model/rays.ts";
 import { counted, formatCount, formatSize } from "../../../model/units.ts";
 import type { WarningLog } from "../../../model/warnings.ts";
 import type { Chunk, RdfFile } from "../../rdf/file.ts";
-import { canHold } from "../../zstd.ts";
+import { canHold } from "../../zstd/decompress.ts";
 import { ChunkName, HISTORY_VERSION, isNewerThan } from "../chunks.ts";
 import type { Labels } from "../labels.ts";
 import type { DispatchNote, Notes, TokenSummary, TokenTotals } from "../notes.ts";
