@@ -24,6 +24,17 @@ static uint64_t end_ticks(const Submission *submission) {
   return ticks;
 }
 
+static uint32_t clock_bits(const Submission *submission) {
+  return submission->queue->device->families[submission->queue->family].timestampValidBits;
+}
+
+// A clock of few bits may have wrapped between the two. A submit without a time comes first.
+static bool ended_before(const Submission *one, const Submission *other) {
+  uint32_t bits = MIN(clock_bits(one), clock_bits(other));
+  if (!bits) return clock_bits(other) != 0;
+  return (end_ticks(one) - end_ticks(other)) >> (bits - 1) & 1;
+}
+
 static bool wait_for(const Submission *submission) {
   Device *device = submission->queue->device;
   // Even where the commands have finished, a later batch of their submit may be the one that is stalled.
@@ -48,7 +59,7 @@ static Submission *first_finished(Device *device) {
     Submission *candidate = pending_on(&device->queues[i], false);
     if (!candidate || !header_of(candidate)->finished) continue;
     if (!candidate->late_download.buffer && !wait_for(candidate)) continue;
-    if (!first || end_ticks(candidate) < end_ticks(first)) first = candidate;
+    if (!first || ended_before(candidate, first)) first = candidate;
   }
   return first;
 }

@@ -21,3 +21,7 @@ test.each([
 test("a clock of 64 bits is taken as it is", () => {
   expect(new GpuClock(1, 64).toNs(2n ** 63n + 1n, 0n)).toBe(2n ** 63n + 1n);
 });
+
+test("a duration may span a wrap", () => {
+  expect(new GpuClock(Number(NS_PER_TICK), 36).durationNs(TURN_TICKS - 5n, 5n)).toBe(520);
+});

@@ -20,6 +20,11 @@ export class GpuClock {
     return ((wraps ? this.#unwrap(ticks, cpuNs) : ticks) * this.#period) >> PERIOD_FRACTION_BITS;
   }
 
+  /** The time between two timestamps that are less than a turn apart. */
+  durationNs(first: bigint, last: bigint): number {
+    return Number((BigInt.asUintN(this.#bits, last - first) * this.#period) >> PERIOD_FRACTION_BITS);
+  }
+
   #unwrap(ticks: bigint, cpuNs: bigint): bigint {
     // The first counts as being in the second turn, since earlier ones may follow it.
     const latest = this.#latest ?? {

@@ -59,6 +59,7 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice gpu, VkPhysicalDeviceP
   VkPhysicalDeviceMaintenance4Properties *buffers =
       find(properties->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
   if (buffers) buffers->maxBufferSize = MAX_BUFFER_BYTES;
+  describe_clock(&properties->properties.limits, NULL);
 }
 
 static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info,
@@ -80,6 +81,7 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocat
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result = INSTANCE(CreateInstance)(info, allocator, instance);
   the_instance = *instance;
+  clock_wraps = strcmp(info->pApplicationInfo->pApplicationName, "wrapping-clock") == 0;
   return result;
 }
 
@@ -104,6 +106,7 @@ static VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *ori
   VkResult result = INSTANCE(CreateDevice)(gpu, &info, allocator, device);
   while (hidden_count) *hidden[--hidden_count] = VK_TRUE;
   the_device = *device;
+  start_clock();
   return result;
 }
 
@@ -120,7 +123,8 @@ static PFN_vkVoidFunction find_hook(const char *name) {
                              HOOK(SetDebugUtilsObjectNameEXT),
                              HOOK(EnumerateDeviceExtensionProperties),
                              {0}};
-  const Hook *const tables[] = {own, build_hooks, pipeline_hooks, queue_hooks};
+  const Hook *const tables[] = {own, build_hooks, pipeline_hooks, queue_hooks,
+                                clock_wraps ? clock_hooks : own};
   for (size_t i = 0; i < COUNT(tables); i++) {
     for (const Hook *hook = tables[i]; hook->name; hook++)
       if (strcmp(hook->name, name) == 0) return hook->function;

@@ -20,9 +20,18 @@ typedef struct {
   PFN_vkVoidFunction function;
 } Hook;
 
-#define HOOK(command) {"vk" #command, (PFN_vkVoidFunction)command}
+#define HOOK(command)                                                                                        \
+  { "vk" #command, (PFN_vkVoidFunction)command }
 
 // Each ends with an empty entry.
-extern const Hook build_hooks[], pipeline_hooks[], queue_hooks[];
+extern const Hook build_hooks[], clock_hooks[], pipeline_hooks[], queue_hooks[];
 
 void *find(const void *chain, VkStructureType type);
+
+// ---- clock.c
+
+extern bool clock_wraps;
+// Either may be null.
+void describe_clock(VkPhysicalDeviceLimits *limits, VkQueueFamilyProperties *family);
+void start_clock(void);
+void count_trace(VkCommandBuffer commands);

@@ -140,6 +140,7 @@ static void CmdTraceRaysKHR(VkCommandBuffer commands, Table raygen, Table miss, 
                             uint32_t width, uint32_t height, uint32_t depth) {
   DEVICE(CmdTraceRaysKHR)
   (commands, raygen, miss, hit, callable, width, height < MAX_ROWS ? height : MAX_ROWS, depth);
+  count_trace(commands);
 }
 
 const Hook pipeline_hooks[] = {HOOK(CmdTraceRaysKHR),

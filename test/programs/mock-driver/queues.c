@@ -80,6 +80,7 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice gpu, uint32_
                                                    VkQueueFamilyProperties *families) {
   INSTANCE(GetPhysicalDeviceQueueFamilyProperties)(gpu, count, families);
   if (families) families->queueCount = QUEUE_COUNT;
+  describe_clock(NULL, families);
 }
 
 static void TrimCommandPool(void) {

@@ -119,6 +119,16 @@ static void two_queues(Zoo *zoo) {
   wait_on_host(zoo, timeline, 3);
 }
 
+// The mock's clock wraps during the second trace, which is submitted first.
+static void wrapping_clock(Zoo *zoo) {
+  VkSemaphore timeline = create_timeline(zoo);
+  VkCommandBuffer first = trace(zoo, A), second = trace(zoo, B), third = trace(zoo, C);
+  submit_at(zoo->gpu.queues[0], second, timeline, 1);
+  submit_at(zoo->gpu.queues[1], first, timeline, 0);
+  submit_at(zoo->gpu.queues[1], third, timeline, 2);
+  wait_on_host(zoo, timeline, 3);
+}
+
 typedef struct {
   Zoo *zoo;
   uint32_t slot;
@@ -179,6 +189,7 @@ const Case queue_cases[] = {
     {"always-stalled", .run = always_stalled},
     {"trailing-wait", .run = trailing_wait},
     {"two-queues", two_queues, .queue_count = 2},
+    {"wrapping-clock", wrapping_clock, BY_PIPELINE, .queue_count = 2},
     {"threads", .run = threads},
     {"two-devices", .run = two_devices},
     {0},

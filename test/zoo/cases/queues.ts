@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { at, DEPTHS, plain } from "./known.ts";
+import { at, DEPTHS, plain, traceSpans } from "./known.ts";
 
 export const QUEUES = [
   { name: "two-submits", dispatches: [at("a", 5)] },
@@ -19,6 +19,19 @@ export const QUEUES = [
     dispatches: [at("a", 5), at("b")],
     check: ({ dispatches, builds }) =>
       assert.deepEqual([builds.at(-1).queue, ...dispatches.map((it) => it.queue)], [1, 0, 1]),
+  },
+  {
+    name: "wrapping-clock",
+    mock: true,
+    tracer: "pipeline",
+    dispatches: plain("abc"),
+    check(capture) {
+      const spans = traceSpans(capture).sort((a, b) => a.dispatch - b.dispatch);
+      assert.deepEqual(
+        spans.map(({ startNs, durationNs }) => [startNs - spans[0].startNs, durationNs]),
+        [0, 1e6, 2e6].map((startNs) => [startNs, 1e6]),
+      );
+    },
   },
   {
     name: "threads",
