@@ -3,7 +3,7 @@
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import type { DispatchIndex } from "../model/common.ts";
-import { type Dispatch, launchCount, sampledSize } from "../model/dispatches.ts";
+import { type Dispatch, launchCount, recordedLaunchCount } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import type { CapturedScene, CaptureReplay } from "../replay/index.ts";
 import { chainByCoherence, chainByLaunch } from "./launches.ts";
@@ -65,8 +65,8 @@ const SOFTWARE_LIMITS: Limits = { ...GPU_LIMITS, submitNs: Infinity, fillLaunche
 const MAX_SITES = 32;
 
 /** How many launches the program had for each that was kept. */
-function launchScale({ size, resolutionScale }: Dispatch): number {
-  return launchCount(size) / launchCount(sampledSize(size, resolutionScale));
+function launchScale(dispatch: Dispatch): number {
+  return launchCount(dispatch.size) / recordedLaunchCount(dispatch);
 }
 
 /** False only where the capture lists the pipeline's shaders, and none is an any-hit shader. */

@@ -20,6 +20,8 @@ export interface Dispatch extends RayTotals {
   size: Size3;
   /** Rays were kept for launches whose x, y and z are all multiples of this. */
   resolutionScale: number;
+  /** Present where only so many launches, the first, were recorded. The rays of the others are in no count. */
+  launchLimit?: number;
   /** Rays that were traced but did not fit. They are in none of the other counts. */
   lostRayCount: number;
   /** The TLAS versions that its rays name. */
@@ -153,6 +155,20 @@ export function keepsLaunch({ size, resolutionScale }: Dispatch, launch: number)
 /** The grid of launches that a resolution scale keeps. It rounds up, as launch 0 is always kept. */
 export function sampledSize([width, height, depth]: Size3, scale: number): Size3 {
   return [Math.ceil(width / scale), Math.ceil(height / scale), Math.ceil(depth / scale)];
+}
+
+/** The launches whose rays are counted: those that the resolution scale keeps, up to any limit. */
+export function recordedLaunchCount({
+  size,
+  resolutionScale: scale,
+  launchLimit = launchCount(size),
+}: Pick<Dispatch, "size" | "resolutionScale" | "launchLimit">): number {
+  const [width, height] = sampledSize(size, scale);
+  if (launchLimit >= launchCount(size)) return launchCount(sampledSize(size, scale));
+  const end = launchCoordinates(size, launchLimit);
+  const [columns, rows, layers] = sampledSize(end, scale);
+  const inLastRow = end[1] % scale === 0 ? columns : 0;
+  return layers * width * height + (end[2] % scale === 0 ? rows * width + inLastRow : 0);
 }
 
 /** Vulkan's rule for the hit record that a ray reaches. It reads only four bits of the ray's offset and stride. */

@@ -1,7 +1,7 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
-import { type Dispatch, launchCount, sampledSize } from "../../model/dispatches.ts";
+import { type Dispatch, launchCount, recordedLaunchCount } from "../../model/dispatches.ts";
 import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
 import { Activity, type DispatchClock, type TimeSum, Z_95 } from "../../model/shader-times.ts";
 import { type Site, sitesOf, sourceText, stageNames, stagesOf } from "../../model/sites.ts";
@@ -57,7 +57,7 @@ export class TimedPass {
 
   private constructor(tables: ProfiledTables, index: DispatchIndex, clock: DispatchClock) {
     const dispatch = tables.dispatches[index];
-    const { rayCount, lostRayCount, size, resolutionScale } = dispatch;
+    const { rayCount, lostRayCount, size } = dispatch;
     this.index = index;
     this.dispatch = dispatch;
     this.clock = clock;
@@ -71,7 +71,7 @@ export class TimedPass {
       group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
 
     const keptShare = lostRayCount > 0 ? rayCount / (rayCount + lostRayCount) : 1;
-    const recordedShare = (keptShare * launchCount(sampledSize(size, resolutionScale))) / launchCount(size);
+    const recordedShare = (keptShare * recordedLaunchCount(dispatch)) / launchCount(size);
     this.hasTraversal = clock.moveCount * recordedShare <= rayCount * MAX_MOVES_PER_RAY;
     this.#raylessTicks = clock.raylessTicks * keptShare;
     this.totalTicks = this.#raylessTicks + sumOf(this.counted(clock.sums), ({ ticks }) => ticks);
@@ -155,11 +155,11 @@ export class TimedPass {
   }
 
   parts(): ProfilePart[] {
-    const { kind, size, resolutionScale } = this.dispatch;
+    const { kind } = this.dispatch;
     const byPart = this.byPart(this.clock.sums);
     if (this.#raylessTicks > 0 && !byPart.has(this.#launchStage)) byPart.set(this.#launchStage, []);
     // A render pass shades a pixel any number of times.
-    const launches = kind === "graphics" ? undefined : launchCount(sampledSize(size, resolutionScale));
+    const launches = kind === "graphics" ? undefined : recordedLaunchCount(this.dispatch);
     const parts = [...byPart].map(([part, sums]): ProfilePart => {
       const named = this.nameOf(part);
       const figures = this.figures(

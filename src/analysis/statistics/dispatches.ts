@@ -1,10 +1,10 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import type { DispatchIndex } from "../../model/common.ts";
-import { type Dispatch, launchCount, sampledSize } from "../../model/dispatches.ts";
+import { type Dispatch, recordedLaunchCount } from "../../model/dispatches.ts";
 
 export interface DispatchStatistics extends Omit<Dispatch, "sequence" | "history"> {
   dispatch: DispatchIndex;
-  /** The launches whose rays were kept: all of them unless there is a resolution scale. */
+  /** The launches whose rays were kept: all of them unless there is a resolution scale or a limit. */
   launchCount: number;
   /** Lost rays included. Absent for a dispatch of size 0. */
   raysPerLaunch?: number;
@@ -21,7 +21,7 @@ function ratio(total: number, count: number): number | undefined {
 export function dispatchStatistics({ dispatches }: Pick<CaptureTables, "dispatches">): DispatchStatistics[] {
   return dispatches.map(({ sequence: _sequence, history: _history, ...dispatch }, index) => {
     const { steps } = dispatch;
-    const launches = launchCount(sampledSize(dispatch.size, dispatch.resolutionScale));
+    const launches = recordedLaunchCount(dispatch);
     return {
       dispatch: index,
       ...dispatch,

@@ -193,6 +193,7 @@ const dispatch = shapeOf<Dispatch>()({
   resolutionScale: positive,
   ...rayTotalFields,
   lostRayCount: whole,
+  launchLimit: maybe.whole,
   tlasBuilds: v.array(whole),
   hasDriverCounters: maybe.boolean,
   steps: v.optional(stepTotals),

@@ -6,8 +6,7 @@ import {
   BINDING_TABLE_KINDS,
   type BindingTableKind,
   type Dispatch,
-  launchCount,
-  sampledSize,
+  recordedLaunchCount,
 } from "../../model/dispatches.ts";
 import { counted, formatBytes, formatCount } from "../../model/units.ts";
 import { DispatchSelect } from "../rays/dispatch.tsx";
@@ -32,7 +31,7 @@ interface RecordRow {
 }
 
 function recordRows(dispatch: Dispatch, reach: RecordReach): RecordRow[] {
-  const launches = launchCount(sampledSize(dispatch.size, dispatch.resolutionScale));
+  const launches = recordedLaunchCount(dispatch);
   const counts = { raygen: new Map([[0, launches]]), miss: reach.miss, hit: reach.hit, callable: undefined };
   return BINDING_TABLE_KINDS.flatMap((kind) => {
     const records = new Set([

@@ -184,6 +184,7 @@ export class Execution {
         shaders: pipeline.stages.length,
       };
       if (launchCount(size) > this.#submit.slotCapacity) {
+        description.launchLimit = this.#submit.slotCapacity;
         recorder.warnings.add(
           "launches-unrecorded",
           `Only the first ${formatCount(this.#submit.slotCapacity)} launches of a trace are recorded. The rays of the others are not counted, but its time covers them.`,
@@ -225,7 +226,7 @@ export class Execution {
         rays.dispatch.clock !== undefined,
         first === undefined || last === undefined
           ? undefined
-          : Number(last - first) * this.#context.facts.nsPerTick,
+          : this.#context.facts.clock.durationNs(first, last),
       ),
       silentOutcomes: silentOutcomes(bindingTables, pipeline),
     };

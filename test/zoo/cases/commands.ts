@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { dispatchStatistics } from "../../../src/analysis/statistics/dispatches.ts";
+import { formatCount } from "../../../src/model/units.ts";
 import { at, hasUsualPipeline, plain, traceSpans } from "./known.ts";
 
 const INDIRECT_TRACE = [at("b", 2, { size: [7, 5, 3], indirect: true })];
@@ -22,7 +24,14 @@ export const COMMANDS = [
     tracer: "pipeline",
     dispatches: [at("a", 1, { size: [2 ** 15, 2 ** 15, 1], tracingSize: [4, 2, 1] })],
     warnings: ["launches-unrecorded"],
-    check: (capture) => assert.ok(traceSpans(capture)[0].durationNs > 0),
+    check(capture) {
+      assert.ok(traceSpans(capture)[0].durationNs > 0);
+      const [{ launchLimit, raysPerLaunch }] = dispatchStatistics(capture);
+      assert.equal(raysPerLaunch, 8 / launchLimit);
+      assert.ok(
+        capture.warnings.some(({ message }) => message.includes(`first ${formatCount(launchLimit)} `)),
+      );
+    },
   },
   {
     name: "secondary",

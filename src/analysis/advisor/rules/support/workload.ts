@@ -1,6 +1,6 @@
 import type { Capture, CaptureTables } from "../../../../model/capture.ts";
 import { type BuildIndex, NONE, type StructureIndex } from "../../../../model/common.ts";
-import { launchCount, sampledSize } from "../../../../model/dispatches.ts";
+import { launchCount, recordedLaunchCount } from "../../../../model/dispatches.ts";
 import type { CapturedScene, CaptureReplay, RaySample, SceneCost } from "../../../../replay/index.ts";
 import { TooLargeError } from "../../../../replay/limits.ts";
 import { addCost, type Cost, costAt, emptyCost } from "../../../../replay/results.ts";
@@ -35,8 +35,9 @@ interface BlasLoad {
 
 /** About how many rays the program traced, those that were lost or scaled away included. */
 export function tracedRayCount({ dispatches }: CaptureTables): number {
-  return dispatches.reduce((sum, { rayCount, lostRayCount, size, resolutionScale }) => {
-    const scale = launchCount(size) / launchCount(sampledSize(size, resolutionScale));
+  return dispatches.reduce((sum, dispatch) => {
+    const { rayCount, lostRayCount, size } = dispatch;
+    const scale = launchCount(size) / recordedLaunchCount(dispatch);
     return sum + (rayCount + lostRayCount) * (scale || 1);
   }, 0);
 }
