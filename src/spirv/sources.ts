@@ -10,6 +10,7 @@ import type { Module } from "./module.ts";
 /** An extended instruction has its own operands from here on. */
 const FIRST = 4;
 const MAX_SCOPE_DEPTH = 64;
+const DXC_WRAPPER = "__dxc_setup";
 
 function isDebug(module: Module, instruction: Instruction, kind: number): boolean {
   return instruction.operands[3] === kind && module.extendedSet(instruction).includes(".DebugInfo.");
@@ -69,13 +70,25 @@ function readLine(module: Module, { op, operands }: Instruction): SourceLocation
     : { file: fileOfSource(module, operands[FIRST]), line: module.constant(operands[FIRST + 1]) };
 }
 
+/** DXC's entry point is a wrapper, which it gives the file and line of the function that the source declares. */
+function unwrap(module: Module, wrapper: Instruction): Instruction {
+  const isWrapper = ({ operands }: Instruction): boolean => stringOf(module, operands[FIRST]) === DXC_WRAPPER;
+  const placeOf = ({ operands }: Instruction): string => operands.slice(FIRST + 2, FIRST + 5).join();
+  if (!isWrapper(wrapper)) return wrapper;
+  const declared = module.sections.globals.find(
+    (it) => isDebug(module, it, DebugInfo.Function) && placeOf(it) === placeOf(wrapper) && !isWrapper(it),
+  );
+  return declared ?? wrapper;
+}
+
 /** The entry point's own file, of the many that a module may list, and where known its line. */
 export function locateEntry(module: Module, { main }: EntryPoint): SourceLocation | undefined {
   const definition = main.body.find((instruction) =>
     isDebug(module, instruction, DebugInfo.FunctionDefinition),
   );
   if (definition) {
-    const [name, , source, line] = module.definition(definition.operands[FIRST]).operands.slice(FIRST);
+    const described = unwrap(module, module.definition(definition.operands[FIRST]));
+    const [name, , source, line] = described.operands.slice(FIRST);
     return {
       function: plainName(stringOf(module, name)),
       file: fileOfSource(module, source),

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { inspectShader } from "../../src/spirv/index.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
-import { assemble, glsl } from "./tools.ts";
+import { assemble, glsl, instrument } from "./tools.ts";
 
 const inspect = ({ code, entry }, specialization?) => inspectShader(code, entry, specialization);
 const word = (value) => new Uint8Array(Uint32Array.of(value).buffer);
@@ -141,6 +141,18 @@ describeWithVulkan("source locations", () => {
     ]);
     expect(info.payloadMembers).toEqual(["radiance", "depth"]);
     expect(JSON.stringify(info)).not.toContain("remark");
+  });
+
+  it("name the function that DXC wraps, and those that were inlined", () => {
+    const shader = assemble("raygen", "wrapped-entry-point.spvasm");
+    expect(inspect(shader)).toMatchObject({
+      source: { function: "Camera", file: "camera.hlsl", line: 5 },
+      sites: [
+        { function: "shoot", file: "rays.hlsli", line: 7 },
+        { function: "Camera", file: "camera.hlsl", line: 9 },
+      ],
+    });
+    expect(instrument(shader).code).toBeDefined();
   });
 
   it("are absent without debug information, and sites are still counted", () => {
