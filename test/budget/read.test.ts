@@ -90,6 +90,10 @@ describe("a budget file", () => {
     ]);
   });
 
+  it("takes a severity in capitals", () => {
+    expect(read(FULL.replace('"warning"', '"WARNING"')).failOn).toBe("warning");
+  });
+
   it.each([
     ['"limits"', '"limts"', ':5: "limts" is not a key of a budget. Did you mean "limits"?'],
     [

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, it, vi } from "vitest";
 import { memorySink } from "../../src/model/sink.ts";
 import { openFile } from "../../src/node/files.ts";
@@ -299,6 +300,14 @@ describeWithVulkan("doctor", () => {
     expect(devices).toMatchObject([
       { name: expect.stringContaining("llvmpipe"), rayTracingPipelines: true, rayQueries: true },
     ]);
+  });
+
+  it("does not rule out programs that bring their own loader", async () => {
+    const broken = scratch("libvulkan.so.1");
+    writeFileSync(broken, "");
+    const { stdout } = await rayscope(["doctor"], { env: { ...env, LD_LIBRARY_PATH: dirname(broken) } });
+    expect(stdout).toMatch(/FAILED +loader .*Only a program that brings its own loader can be captured/s);
+    expect(stdout).not.toContain("will not work");
   });
 
   it("gives the remedy for the first thing that is missing", async () => {

@@ -1,8 +1,10 @@
+import { writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { decodeStream } from "../../src/formats/rgp/trace/decoder.ts";
 import { MarkerAssembler } from "../../src/formats/rgp/trace/markers.ts";
 import { bytesSource, viewOf } from "../../src/model/bytes.ts";
 import { hex64 } from "../../src/model/common.ts";
+import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { hasShared, readSample } from "../support/samples.ts";
 import {
   chunksOf,
@@ -144,6 +146,7 @@ describe("tokens that no sample holds", () => {
 });
 
 describe("constructed streams in a driver's file", () => {
+  const scratch = scratchFolder();
   const [MAIN, TWIN, POST] = [0xdedb38a3d7cbce58n, 0xef17d98bcfc4e8f9n, 0x8b8500768426b056n];
   const open = (streams, name = "25.0.7-navi31-shim-extra") =>
     readRgp(
@@ -186,6 +189,34 @@ describe("constructed streams in a driver's file", () => {
     expect(functionsOf(capture, MAIN).miss_1.sampledNs).toBeUndefined();
     expect(capture.pipelines.find((it) => it.apiHash === TWIN)).toMatchObject({ waveCount: 2, waveNs: 9500 });
     expect(spansNamed(capture, "rays")).toMatchObject([{ durationNs: 5000, pipelineHash: TWIN }]);
+  });
+
+  it("gives `profile` the parts of each pipeline, also by way of a .rayscope file", async () => {
+    const at = functionsOf(await open([]), TWIN);
+    const stream = clocked(3, { 13: 2 }).bind(TWIN).program(at._amdgpu_cs_main.address);
+    stream.event(0x80001e, 0, [8, 8, 1]).waveStart(3, { simd: 2 }).waveStart(3, { simd: 1 });
+    stream.wait(100).jump(3, at.rgen_0.address);
+    stream.wait(600).jump(3, at.traversal.address);
+    stream.wait(3000).jump(3, at.miss_1.address);
+    // A wave that is not followed in detail makes the pass twice as long.
+    stream.wait(300).waveEnd(3, { simd: 2 }).wait(4000).waveEnd(3, { simd: 1 });
+    const [path, copy] = ["traced.rgp", "traced.rayscope"].map((name) => scratch(name));
+    writeFileSync(path, withStreams(rgpSample("25.0.7-navi31-shim-extra"), [stream.bytes()]));
+    await rayscope(["export", path, "-o", copy]);
+
+    const profile = await rayscopeJson(["profile", path]);
+    const [pass, ...others] = profile.dispatches;
+    expect([pass.label, pass.timeNs, others]).toEqual([`pipeline ${hex64(TWIN)}`, 8000, []]);
+    expect(pass.parts.map(({ kind, name, share, timeNs }) => [kind, name, share, timeNs])).toEqual([
+      ["traversal", "traversal", 0.75, 6000],
+      ["raygen", "rgen_0", 0.15, 1200],
+      ["miss", "miss_1", 0.075, 600],
+      ["raygen", "_amdgpu_cs_main", 0.025, 200],
+    ]);
+    expect((await rayscopeJson(["profile", copy])).dispatches).toEqual(profile.dispatches);
+    expect((await rayscope(["profile", path])).stdout).toMatch(
+      /traversal .*75\.0%.*Shares are of the waves/s,
+    );
   });
 
   it("keeps a ray tracing bind across a compute bind, and queues apart", async () => {
