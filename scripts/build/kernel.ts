@@ -17,6 +17,8 @@ const COMPILER_OPTIONS = [
   ["--baseDir", fromRoot(), "--outFile", "kernel.wasm", "--enable", "simd"],
   // The kernel manages no objects and cannot fail.
   ["--runtime", "stub", "--noAssert", "--use", "abort="],
+  // Leaves the first KiB empty, which lets a small constant in an address become the offset of its instruction.
+  ["--lowMemoryUnused"],
   // Keeps the names of functions for profilers, and leaves optimising to `optimise`.
   ["--debug", "--optimizeLevel", "0", "--shrinkLevel", "0"],
   // These warn of vectors passed to the host and of 64-bit addresses, and the kernel has neither.
@@ -50,7 +52,8 @@ async function buildKernel(): Promise<void> {
   if (!isStale(OUTPUT, inputs)) return;
   let text = "";
   for (const [name, options] of Object.entries(MODULES)) {
-    const binary = Buffer.from(await optimise(await compile(options), options.includes("--sharedMemory")));
+    const traits = { isShared: options.includes("--sharedMemory"), isLowMemoryUnused: true };
+    const binary = Buffer.from(await optimise(await compile(options), traits));
     text += `export const ${name}_BASE64: string = "${binary.toString("base64")}";\n`;
   }
   mkdirSync(dirname(OUTPUT), { recursive: true });

@@ -17,7 +17,7 @@ export async function buildZstdDecoder(): Promise<void> {
   // Every WebAssembly module starts with these letters in base64.
   const [base64] = /AGFzbQ[\w+/=]+/.exec(readFileSync(WRAPPER, "utf8")) ?? [];
   if (!base64) throw new Error(`${WRAPPER} holds no WebAssembly.`);
-  const binary = Buffer.from(await optimise(Buffer.from(base64, "base64"), false));
+  const binary = Buffer.from(await optimise(Buffer.from(base64, "base64")));
   const licence = readFileSync(fromRoot(DECODER_PACKAGE, "LICENSE"), "utf8");
   mkdirSync(dirname(OUTPUT), { recursive: true });
   writeFileSync(

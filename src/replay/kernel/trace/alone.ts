@@ -1,4 +1,4 @@
-// One ray at a time: for those that a quad cannot take on, and to follow one step by step.
+// One ray at a time: for those that a bundle cannot take on, and to follow one step by step.
 
 import {
   INSTANCE_INDEX,

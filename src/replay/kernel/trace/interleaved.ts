@@ -149,7 +149,9 @@ function runTriangles(): void {
   }
   for (let at = first; at < last; at += CROSSING_BYTES) {
     const entry = load<usize>(at, SHEARED_BYTES);
-    crossTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, at, load<i32>(at, SHEARED_BYTES + 4));
+    const ray = rayOf(entry);
+    if (crossTriangles(ray, referenceOf(entry) - TAG_TRIANGLES, at, load<i32>(at, SHEARED_BYTES + 4)))
+      ray.terminate();
   }
 }
 

@@ -83,7 +83,7 @@ function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f
  * Finishes the test of the sheared triangle whose lane is `at`, and returns whether the ray ends there. Products of
  * 32-bit floats are exact in 64 bits, so the side of each edge is too.
  */
-export function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize): bool {
+function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize): bool {
   const ax = f64(load<f32>(at));
   const ay = f64(load<f32>(at, 16));
   const bx = f64(load<f32>(at, 48));
@@ -134,13 +134,18 @@ export function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize)
   return candidate.commit(ray);
 }
 
-export function crossTriangles(ray: Ray, packet: usize, sheared: usize, lanes: i32): void {
+/** Takes the triangles in `lanes` in turn, and returns whether the ray ends at one. */
+export function crossTriangles(ray: Ray, packet: usize, sheared: usize, lanes: i32): bool {
   while (lanes && !crossTriangle(ray, packet, ctz(lanes), sheared + ctz(lanes) * 4)) lanes &= lanes - 1;
-  if (lanes) ray.terminate();
+  return lanes !== 0;
 }
 
-function shear(row: usize, origin: v128, z: v128, factor: v128): v128 {
-  return f32x4.sub(f32x4.sub(v128.load(row, PACKET_PRIMITIVES), origin), f32x4.mul(z, factor));
+function relative(row: usize, origin: f32): v128 {
+  return f32x4.sub(v128.load(row, PACKET_PRIMITIVES), f32x4.splat(origin));
+}
+
+function shear(row: usize, origin: f32, z: v128, factor: f32): v128 {
+  return f32x4.sub(relative(row, origin), f32x4.mul(z, f32x4.splat(factor)));
 }
 
 function edgeSides(fromX: v128, fromY: v128, toX: v128, toY: v128): v128 {
@@ -148,7 +153,7 @@ function edgeSides(fromX: v128, fromY: v128, toX: v128, toY: v128): v128 {
 }
 
 /** A bit for each lane in which the ray is not clearly outside the sheared triangle. */
-export function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v128): u32 {
+function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v128): u32 {
   const a = edgeSides(bx, by, cx, cy);
   const b = edgeSides(cx, cy, ax, ay);
   const c = edgeSides(ax, ay, bx, by);
@@ -159,61 +164,72 @@ export function mayCross(ax: v128, ay: v128, bx: v128, by: v128, cx: v128, cy: v
   return ~i32x4.bitmask(v128.and(f32x4.lt(least, zero), f32x4.gt(most, zero)));
 }
 
-export function storeSheared(
+/**
+ * Leaves the sheared triangles at `out`, and returns the lanes for `crossTriangles`. The other parameters are the
+ * fields of a `Ray`.
+ */
+export function shearPacket(
+  packet: usize,
+  count: u32,
+  axisX: u32,
+  axisY: u32,
+  axisZ: u32,
+  originX: f32,
+  originY: f32,
+  originZ: f32,
+  shearX: f32,
+  shearY: f32,
   out: usize,
-  ax: v128,
-  ay: v128,
-  az: v128,
-  bx: v128,
-  by: v128,
-  bz: v128,
-  cx: v128,
-  cy: v128,
-  cz: v128,
-): void {
-  v128.store(out, ax);
-  v128.store(out, ay, 16);
-  v128.store(out, az, 32);
-  v128.store(out, bx, 48);
-  v128.store(out, by, 64);
-  v128.store(out, bz, 80);
-  v128.store(out, cx, 96);
-  v128.store(out, cy, 112);
-  v128.store(out, cz, 128);
-}
-
-/** Leaves the sheared triangles at `out`, and returns the lanes for `crossTriangles`. It makes no call, so it is inlined. */
-export function shearTriangles(ray: Ray, packet: usize, out: usize): i32 {
-  const count = u32(load<u8>(packet, PACKET_TRIANGLE_COUNT));
-  visitPacket(ray, packet, count);
+): i32 {
   const rowBytes = count * 4;
   const first = packet + rowBytes;
-  const z = first + u32(ray.axisZ) * rowBytes;
-  const originZ = f32x4.splat(ray.originZ);
-  const az = f32x4.sub(v128.load(z, PACKET_PRIMITIVES), originZ);
-  const bz = f32x4.sub(v128.load(z + rowBytes, PACKET_PRIMITIVES), originZ);
-  const cz = f32x4.sub(v128.load(z + rowBytes * 2, PACKET_PRIMITIVES), originZ);
-  const x = first + u32(ray.axisX) * rowBytes;
-  const originX = f32x4.splat(ray.originX);
-  const shearX = f32x4.splat(ray.shearX);
+  const z = first + axisZ * rowBytes;
+  const az = relative(z, originZ);
+  const bz = relative(z + rowBytes, originZ);
+  const cz = relative(z + rowBytes * 2, originZ);
+  v128.store(out, az, 32);
+  v128.store(out, bz, 80);
+  v128.store(out, cz, 128);
+  const x = first + axisX * rowBytes;
   const ax = shear(x, originX, az, shearX);
   const bx = shear(x + rowBytes, originX, bz, shearX);
   const cx = shear(x + rowBytes * 2, originX, cz, shearX);
-  const y = first + u32(ray.axisY) * rowBytes;
-  const originY = f32x4.splat(ray.originY);
-  const shearY = f32x4.splat(ray.shearY);
+  v128.store(out, ax);
+  v128.store(out, bx, 48);
+  v128.store(out, cx, 96);
+  const y = first + axisY * rowBytes;
   const ay = shear(y, originY, az, shearY);
   const by = shear(y + rowBytes, originY, bz, shearY);
   const cy = shear(y + rowBytes * 2, originY, cz, shearY);
-  const lanes = mayCross(ax, ay, bx, by, cx, cy) & ((1 << count) - 1);
-  storeSheared(out, ax, ay, az, bx, by, bz, cx, cy, cz);
-  return lanes;
+  v128.store(out, ay, 16);
+  v128.store(out, by, 64);
+  v128.store(out, cy, 112);
+  return mayCross(ax, ay, bx, by, cx, cy) & ((1 << count) - 1);
+}
+
+/** Visits a packet, as far as `shearPacket`. It makes no call, so it is inlined. */
+export function shearTriangles(ray: Ray, packet: usize, out: usize): i32 {
+  const count = u32(load<u8>(packet, PACKET_TRIANGLE_COUNT));
+  visitPacket(ray, packet, count);
+  return shearPacket(
+    packet,
+    count,
+    ray.axisX,
+    ray.axisY,
+    ray.axisZ,
+    ray.originX,
+    ray.originY,
+    ray.originZ,
+    ray.shearX,
+    ray.shearY,
+    out,
+  );
 }
 
 export function testTriangles(ray: Ray, packet: usize): void {
   if (Tally.primitives) tallyPrimitives(ray.instance, packet, 1);
   const lanes = shearTriangles(ray, packet, workspace + SHEARED);
-  if (lanes) crossTriangles(ray, packet, workspace + SHEARED, lanes);
+  if (lanes && crossTriangles(ray, packet, workspace + SHEARED, lanes)) ray.terminate();
 }
 
 export function testBox(ray: Ray, packet: usize): void {

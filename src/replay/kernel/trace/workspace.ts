@@ -17,9 +17,9 @@ export const CANDIDATE = SHEARED + SHEARED_BYTES;
 /** A byte per queue. */
 export const QUEUE_LENGTHS = CANDIDATE + 32;
 export const TOUCHED = QUEUE_LENGTHS + 8;
-export const QUAD = (TOUCHED + 64) & ~63;
+export const BUNDLE = (TOUCHED + 64) & ~63;
 /** Sheared packets that await their exact test, each with its entry in the queue and its lanes. */
-export const CROSSINGS = QUAD + 512;
+export const CROSSINGS = BUNDLE + 2560;
 export const CROSSING_BYTES = SHEARED_BYTES + 16;
 
 export let workspace: usize = 0;

@@ -1,0 +1,130 @@
+import { BOX_TESTS, NODE_COUNTS } from "../../../layout";
+import { farMargins } from "../nodes";
+import { TOUCHED, workspace } from "../workspace";
+import { Bundle, counted, pushEntry } from "./bundle";
+import { maskOf, narrow, ROW_BYTES } from "./lanes";
+import { childOf, forChild, lanesOf, pushMany, pushTwo } from "./order";
+import { Axis, Space } from "./space";
+
+function earliestEntry(node: usize, axis: Axis): v128 {
+  const offsets = f32x4.sub(v128.load(node + axis.nearPlanes), axis.frontOrigin);
+  return f32x4.mul(offsets, axis.minInverse);
+}
+
+function latestExit(node: usize, axis: Axis): v128 {
+  const offsets = f32x4.sub(v128.load(node + (axis.nearPlanes ^ 16)), axis.backOrigin);
+  return f32x4.pmax(f32x4.mul(offsets, axis.maxInverse), f32x4.mul(offsets, axis.minInverse));
+}
+
+/**
+ * A bit for each child that some ray may hit. This is `enterBoxes` in interval arithmetic. Rounding never reverses the
+ * order of two values, so it bounds what each ray computes, to the last bit.
+ */
+function cullChildren(bundle: Bundle, space: Space, node: usize): u32 {
+  let near = f32x4.pmax(bundle.leastTMin, earliestEntry(node, space.x));
+  let far = f32x4.pmin(bundle.greatestTMax, latestExit(node, space.x));
+  near = f32x4.pmax(near, earliestEntry(node, space.y));
+  far = f32x4.pmin(far, latestExit(node, space.y));
+  near = f32x4.pmax(near, earliestEntry(node, space.z));
+  far = f32x4.pmin(far, latestExit(node, space.z));
+  return i32x4.bitmask(f32x4.lt(f32x4.mul(far, farMargins()), near)) ^ 15;
+}
+
+/** `enterBoxes` for one box and four rays. Stores their keys, and returns which miss. */
+function missBox(
+  bundle: Bundle,
+  space: Space,
+  keys: usize,
+  quad: usize,
+  nearX: v128,
+  farX: v128,
+  nearY: v128,
+  farY: v128,
+  nearZ: v128,
+  farZ: v128,
+  margin: v128,
+  isRelative: bool,
+): v128 {
+  if (!isRelative) {
+    const originX = v128.load(space.x.origins + quad);
+    const originY = v128.load(space.y.origins + quad);
+    const originZ = v128.load(space.z.origins + quad);
+    nearX = f32x4.sub(nearX, originX);
+    farX = f32x4.sub(farX, originX);
+    nearY = f32x4.sub(nearY, originY);
+    farY = f32x4.sub(farY, originY);
+    nearZ = f32x4.sub(nearZ, originZ);
+    farZ = f32x4.sub(farZ, originZ);
+  }
+  const inverseX = v128.load(space.x.inverses + quad);
+  const inverseY = v128.load(space.y.inverses + quad);
+  const inverseZ = v128.load(space.z.inverses + quad);
+  let near = f32x4.pmax(v128.load(bundle.tMins + quad), f32x4.mul(nearX, inverseX));
+  let far = f32x4.pmin(v128.load(bundle.tMaxes + quad), f32x4.mul(farX, inverseX));
+  near = f32x4.pmax(near, f32x4.mul(nearY, inverseY));
+  far = f32x4.pmin(far, f32x4.mul(farY, inverseY));
+  near = f32x4.pmax(near, f32x4.mul(nearZ, inverseZ));
+  far = f32x4.pmin(far, f32x4.mul(farZ, inverseZ));
+  const missed = f32x4.lt(f32x4.mul(far, margin), near);
+  v128.store(keys + quad, v128.or(near, missed));
+  return missed;
+}
+
+function planeOf(at: usize, axis: Axis, isRelative: bool): v128 {
+  return isRelative ? f32x4.sub(v128.load32_splat(at), axis.frontOrigin) : v128.load32_splat(at);
+}
+
+function missChild(bundle: Bundle, space: Space, node: usize, child: u32, isRelative: bool): v128 {
+  const x = node + child * 4 + space.x.nearPlanes;
+  const y = node + child * 4 + space.y.nearPlanes;
+  const z = node + child * 4 + space.z.nearPlanes;
+  const nearX = planeOf(x, space.x, isRelative);
+  const farX = planeOf(x ^ 16, space.x, isRelative);
+  const nearY = planeOf(y, space.y, isRelative);
+  const farY = planeOf(y ^ 16, space.y, isRelative);
+  const nearZ = planeOf(z, space.z, isRelative);
+  const farZ = planeOf(z ^ 16, space.z, isRelative);
+  const margin = farMargins();
+  const keys = bundle.keys + child * ROW_BYTES;
+  return narrow(
+    inline.always(missBox(bundle, space, keys, 0, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative)),
+    inline.always(
+      missBox(bundle, space, keys, 16, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
+    ),
+    inline.always(
+      missBox(bundle, space, keys, 32, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
+    ),
+    inline.always(
+      missBox(bundle, space, keys, 48, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
+    ),
+  );
+}
+
+export function testNode(bundle: Bundle, node: usize, lanes: u32): void {
+  const space = select(bundle.local, bundle.world, bundle.instance !== 0);
+  const mask = maskOf(lanes);
+  bundle.steps = i8x16.sub(bundle.steps, mask);
+  bundle.boxTests = counted(bundle.boxTests, mask, load<u32>(node, NODE_COUNTS + BOX_TESTS * 4));
+  let hits: u64 = 0;
+  let hitChildren: u32 = 0;
+  for (let children = cullChildren(bundle, space, node); children; children &= children - 1) {
+    const child = ctz(children);
+    const record = childOf(node, child);
+    store<u32>(workspace, load<u32>(record) ^ load<u32>(record, 64), TOUCHED);
+    const missed = space.hasOneOrigin
+      ? inline.always(missChild(bundle, space, node, child, true))
+      : inline.always(missChild(bundle, space, node, child, false));
+    const hit = v128.andnot(mask, missed);
+    bundle.boxHits = i8x16.sub(bundle.boxHits, hit);
+    const hitLanes = i8x16.bitmask(hit);
+    hits |= forChild(child, hitLanes);
+    hitChildren |= u32(hitLanes !== 0) << child;
+  }
+  if (!hitChildren) return;
+  const top = bundle.stackTop;
+  const first = ctz(hitChildren);
+  const count = popcnt(hitChildren);
+  if (count === 1) bundle.stackTop = pushEntry(top, childOf(node, first), lanesOf(hits, first));
+  else if (count === 2) bundle.stackTop = pushTwo(top, node, hits, bundle.keys, first, 31 - clz(hitChildren));
+  else bundle.stackTop = pushMany(top, node, hits, bundle.keys);
+}

@@ -1,0 +1,114 @@
+// For rays that go the same way as their neighbours: sixteen at a time, through the same nodes.
+
+import {
+  IN_DIRECTION,
+  IN_ORIGIN,
+  IN_T_MAX,
+  IN_T_MIN,
+  STEPS,
+  TAG_DONE,
+  TAG_INSTANCE,
+  TAG_LEAVE,
+  TAG_MASK,
+  TAG_NODE,
+  TAG_TRIANGLES,
+} from "../../../layout";
+import { traceAlone } from "../alone";
+import { Chunk, finishRay, MAX_DISTANCE, rayInSlot } from "../chunk";
+import { rowAt } from "../results";
+import { Scene, workspace } from "../workspace";
+import { Bundle, clearCounts, ENTRY_BYTES, flushCounts, leaveBundle, VISITS_PER_FLUSH } from "./bundle";
+import { enterInstance, leaveInstance } from "./instances";
+import { LANE_COUNT, QUAD_BYTES, ROW_BYTES } from "./lanes";
+import { testTriangles } from "./leaves";
+import { testNode } from "./nodes";
+import { aim, invertDirections, sameOctant } from "./space";
+
+/** Tells how well the bundles of a chunk keep together. */
+export namespace BundleTotals {
+  /** Of the rays while they were in a bundle. */
+  export let steps: u64 = 0;
+  /** Of a bundle, or of a ray that went on alone. */
+  export let visits: u64 = 0;
+
+  export function reset(): void {
+    steps = visits = 0;
+  }
+}
+
+/** Turns four points into quads of their x, y and z. */
+function transpose(points: usize, x: usize, y: usize, z: usize): void {
+  const first = v128.shuffle<f32>(v128.load(points), v128.load(points, 12), 0, 4, 1, 5);
+  const second = v128.shuffle<f32>(v128.load(points, 24), v128.load(points, 36), 0, 4, 1, 5);
+  v128.store(z, v128.shuffle<f32>(v128.load(points, 8), v128.load(points, 32), 0, 3, 4, 7));
+  v128.store(x, v128.shuffle<f64>(first, second, 0, 2));
+  v128.store(y, v128.shuffle<f64>(first, second, 1, 3));
+}
+
+/** As `startRay`. Returns the lanes that can be traced. */
+function startBundle(bundle: Bundle): u32 {
+  const row = Chunk.startedRows;
+  Chunk.startedRows += LANE_COUNT;
+  const x = bundle.world.x;
+  const y = bundle.world.y;
+  const z = bundle.world.z;
+  let haveRange: u32 = 0;
+  for (let quad: usize = 0; quad < ROW_BYTES; quad += QUAD_BYTES) {
+    const points = workspace + row * 12 + quad * 3;
+    transpose(points + IN_ORIGIN, x.origins + quad, y.origins + quad, z.origins + quad);
+    transpose(points + IN_DIRECTION, x.directions + quad, y.directions + quad, z.directions + quad);
+    const tMin = v128.load(rowAt(row) + quad, IN_T_MIN);
+    const tMax = v128.load(rowAt(row) + quad, IN_T_MAX);
+    v128.store(bundle.tMins + quad, i32x4.max_s(tMin, i32x4.splat(0)));
+    v128.store(bundle.tMaxes + quad, i32x4.min_s(tMax, f32x4.splat(MAX_DISTANCE)));
+    haveRange |= i32x4.bitmask(f32x4.le(tMin, tMax)) << (quad / 4);
+  }
+  bundle.row = row;
+  bundle.instance = bundle.alone = 0;
+  bundle.flushedCounts = i32x4.splat(0);
+  clearCounts(bundle);
+  bundle.boundTMin();
+  bundle.boundTMax();
+  return haveRange & invertDirections(bundle.world);
+}
+
+/** Takes as many steps as the counters have room for. Returns whether more remain. */
+function advanceBundle(bundle: Bundle): bool {
+  let visits: u32 = 0;
+  for (; visits < VISITS_PER_FLUSH; visits++) {
+    const top = bundle.stackTop - ENTRY_BYTES;
+    const reference = load<usize>(top);
+    const tag = reference & TAG_MASK;
+    const lanes = load<u32>(top, 4) & bundle.alive;
+    bundle.stackTop = top;
+    if (tag === TAG_NODE && lanes) testNode(bundle, reference, lanes);
+    else if (tag === TAG_TRIANGLES && lanes) testTriangles(bundle, reference - TAG_TRIANGLES, lanes);
+    else if (tag === TAG_LEAVE) leaveInstance(bundle, load<u32>(top, 4));
+    else if (tag === TAG_DONE) break;
+    else if (!lanes) continue;
+    else if (tag === TAG_INSTANCE) enterInstance(bundle, reference - TAG_INSTANCE, lanes);
+    else leaveBundle(bundle, reference, lanes);
+  }
+  flushCounts(bundle);
+  BundleTotals.visits += visits;
+  return visits === VISITS_PER_FLUSH;
+}
+
+export function traceBundle(): void {
+  const bundle = Bundle.current;
+  for (let waiting = startBundle(bundle); waiting; ) {
+    const lanes = sameOctant(bundle.world, waiting);
+    waiting ^= lanes;
+    aim(bundle.world, lanes);
+    bundle.alive = lanes;
+    bundle.clearStack();
+    bundle.push(Scene.root, lanes);
+    while (advanceBundle(bundle));
+  }
+  BundleTotals.steps += u32(i32x4.extract_lane(bundle.flushedCounts, u8(STEPS)));
+  for (let lanes = bundle.alone; lanes; lanes &= lanes - 1) {
+    const ray = rayInSlot(ctz(lanes));
+    BundleTotals.visits += traceAlone(ray);
+    finishRay(ray);
+  }
+}
