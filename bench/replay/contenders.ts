@@ -67,10 +67,12 @@ export async function rayscope(
       const start = secondsOn(clock);
       const tally = scene.createTally();
       let row = 0;
-      for await (const part of mapAhead(batches, 2 * threads, (batch) => scene.replay(batch, { tally }))) {
+      const replay = (batch: RayBatch) => scene.replay(batch, { tally, willRecycle: true });
+      for await (const part of mapAhead(batches, 2 * threads, replay)) {
         t.set(part.t, row);
         primitive.set(part.primitive, row);
         row += part.count;
+        scene.recycle(part);
       }
       await tally.finish();
       return { seconds: secondsOn(clock) - start, t, primitive };

@@ -46,6 +46,8 @@ export interface TraceOptions {
   extraFlags?: number;
   /** `nearest` by default. */
   childOrder?: ChildOrder;
+  /** Promises to `recycle` the results. Their columns then share a buffer. */
+  willRecycle?: boolean;
 }
 
 /**
@@ -69,6 +71,8 @@ export interface LazyScene {
   replay(rays: RayBatch, options?: TraceOptions): Promise<RayResults>;
   /** Traces fresh rays. Without `accept` every candidate is a hit; with it they run on the calling thread. */
   trace(rays: Rays, options?: TraceOptions & { accept?: CandidateFilter }): Promise<RayResults>;
+  /** Takes back results that were asked for with `willRecycle`. Later rays overwrite them. */
+  recycle(results: RayResults): void;
   /** The steps of one ray in order: as `replay` takes them for a `RayBatch`, and else as `trace` does. */
   visits(rays: Rays | RayBatch, row: number, options?: Pick<TraceOptions, "extraFlags">): Promise<Visit[]>;
   createTally(options?: { perPrimitive?: boolean }): Tally;
@@ -100,6 +104,7 @@ export interface RaySample {
 /** Rays of one dispatch that name the same TLAS. */
 export interface ReplayedRays {
   rays: RayBatch;
+  /** Valid during the call only. */
   results: RayResults;
   /** Absent for rays that name no TLAS, which miss at no cost. The scene is valid during the call only. */
   scene?: LazyScene;

@@ -158,7 +158,8 @@ class Replay implements CaptureReplay {
       open.set(key, entry);
       const { captured, scene, tally, dispatches: users } = await entry.opened;
       users.add(rays.dispatch);
-      return { rays, results: await scene.replay(rays, { tally, extraFlags }), scene, captured, extraFlags };
+      const results = await scene.replay(rays, { tally, extraFlags, willRecycle: true });
+      return { rays, results, scene, captured, extraFlags };
     };
 
     try {
@@ -171,6 +172,7 @@ class Replay implements CaptureReplay {
         for await (const parts of batches) {
           for (const part of parts) {
             await onRays?.(part);
+            part.scene?.recycle(part.results);
             run.rayCount += part.rays.count;
           }
           onProgress?.(run.rayCount, Math.max(totalRays, run.rayCount));

@@ -3,8 +3,7 @@
 import type { RayBatch } from "../model/rays.ts";
 import * as layout from "./layout.ts";
 import { COUNTERS, type RayResults, type Rays, type ResultColumn } from "./results.ts";
-
-type Column = Float32Array | Uint32Array | Uint16Array | Uint8Array;
+import { type Column, type ColumnType, columnsIn } from "./spare-buffers.ts";
 
 const RAY_OFFSETS = {
   origin: layout.IN_ORIGIN,
@@ -51,17 +50,21 @@ function lanesOf(column: InputColumn): number {
   return column === "origin" || column === "direction" ? 3 : 1;
 }
 
-/** Some rows of those columns, as views or, for another thread, as copies. */
+/** Some rows of those columns, as views or, for another thread, as copies in one buffer. */
 export function selectInputs(
   rays: RayInputs,
   start: number,
   end: number,
-  options: { withRecord: boolean; copy: boolean },
+  options: { withRecord: boolean; copyTo?: ArrayBufferLike },
 ): RayInputs {
   const names = Object.keys(options.withRecord ? INPUT_OFFSETS : RAY_OFFSETS) as InputColumn[];
+  const make = options.copyTo && columnsIn(options.copyTo);
   const columns = names.map((name) => {
     const view = rays[name]?.subarray(start * lanesOf(name), end * lanesOf(name));
-    return [name, options.copy ? view?.slice() : view];
+    if (!(view && make)) return [name, view];
+    const copy = make(view.constructor as ColumnType<Column>, view.length);
+    copy.set(view);
+    return [name, copy];
   });
   return { ...Object.fromEntries(columns), count: end - start };
 }
@@ -76,7 +79,7 @@ export class ChunkColumns {
 
   constructor(chunk: Uint8Array, rays: RayInputs, results: RayResults) {
     const columnLike = (values: Column, offset: number, lanes: number): Column => {
-      const Type = values.constructor as new (buffer: ArrayBufferLike, at: number, length: number) => Column;
+      const Type = values.constructor as ColumnType<Column>;
       return new Type(chunk.buffer, chunk.byteOffset + offset, layout.RAYS_PER_CHUNK * lanes);
     };
     for (const [name, offset] of Object.entries(INPUT_OFFSETS) as [InputColumn, number][]) {

@@ -4,6 +4,7 @@ import { BlasStore } from "./blas-store.ts";
 import type { SceneDescription } from "./description.ts";
 import { checkTlasSize } from "./limits.ts";
 import { LoadedScene } from "./scene.ts";
+import { SpareBuffers } from "./spare-buffers.ts";
 import { ThreadPool } from "./thread-pool.ts";
 import { buildTlas } from "./tlas.ts";
 import { treeSizeBytes } from "./tree-size.ts";
@@ -13,6 +14,7 @@ export function createEngine(pool?: WorkerPool): Engine {
   const threads = new ThreadPool(pool);
   const banks = new Banks(pool?.sharesMemory ?? false);
   const store = new BlasStore(threads, banks);
+  const spare = new SpareBuffers(banks.areShared);
 
   async function open(description: SceneDescription): Promise<LoadedScene> {
     checkTlasSize(description.instances.count);
@@ -20,7 +22,12 @@ export function createEngine(pool?: WorkerPool): Engine {
     try {
       // A rebraided TLAS points into its BLASes, so they must be laid out first.
       if (description.tree?.itemEntry) await Promise.all(blases.map((blas) => store.build(blas)));
-      return new LoadedScene({ threads, banks, store }, description, buildTlas(description, blases), blases);
+      return new LoadedScene(
+        { threads, banks, store, spare },
+        description,
+        buildTlas(description, blases),
+        blases,
+      );
     } catch (error) {
       store.release(blases);
       throw error;
@@ -44,6 +51,7 @@ export function createEngine(pool?: WorkerPool): Engine {
     close() {
       banks.close({ areIdle: threads.isIdle });
       threads.close();
+      spare.clear();
     },
   };
 }

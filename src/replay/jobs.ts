@@ -47,8 +47,8 @@ export interface TraceProgress {
   visits: RawVisit[];
 }
 
-/** Where rays are parked, it has the rays too: a worker was given them, and they are needed again. */
-export type TraceReply = TraceProgress & { rays?: RayInputs };
+/** It has the rays too: a worker was given them, and they or their buffer are needed again. */
+export type TraceReply = TraceProgress & { rays: RayInputs };
 
 export interface TraceRequest {
   rays: RayInputs;
@@ -57,6 +57,8 @@ export interface TraceRequest {
   extraFlags: number;
   childOrder?: ChildOrder;
   accept?: CandidateFilter;
+  /** Columns to fill, in place of new ones. */
+  results?: RayResults;
   /** Asks for the visits of the only ray, in place of its results. */
   isFollowed?: boolean;
   /** Where an earlier job with these rays ended. */

@@ -1,5 +1,6 @@
 import { NONE } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
+import type { ColumnMaker } from "./spare-buffers.ts";
 
 /** What tracing needs of a ray. A `cullMask` of 0 hits nothing: fill it with 0xff. */
 export type Rays = Pick<RayBatch, "count" | "origin" | "direction" | "tMin" | "tMax" | "flags" | "cullMask">;
@@ -46,19 +47,22 @@ export interface RayResults extends Record<Counter, Uint32Array> {
 
 export type ResultColumn = Exclude<keyof RayResults, "count">;
 
-export function allocateResults(count: number): RayResults {
-  const counters = Object.fromEntries(COUNTERS.map((name) => [name, new Uint32Array(count)]));
+export function allocateResults(
+  count: number,
+  make: ColumnMaker = (Type, length) => new Type(length),
+): RayResults {
+  const counters = Object.fromEntries(COUNTERS.map((name) => [name, make(Uint32Array, count)]));
   return {
     count,
-    t: new Float32Array(count),
-    instance: new Uint32Array(count),
-    geometry: new Uint32Array(count),
-    primitive: new Uint32Array(count),
-    hitKind: new Uint8Array(count),
-    u: new Float32Array(count),
-    v: new Float32Array(count),
-    guided: new Uint8Array(count),
-    grazed: new Uint8Array(count),
+    t: make(Float32Array, count),
+    instance: make(Uint32Array, count),
+    geometry: make(Uint32Array, count),
+    primitive: make(Uint32Array, count),
+    hitKind: make(Uint8Array, count),
+    u: make(Float32Array, count),
+    v: make(Float32Array, count),
+    guided: make(Uint8Array, count),
+    grazed: make(Uint8Array, count),
     ...(counters as Record<Counter, Uint32Array>),
   };
 }

@@ -162,7 +162,7 @@ export class KernelRunner {
       return this.#tracers[bank.index];
     });
     const progress = job.progress ?? {
-      results: allocateResults(rays.count),
+      results: job.results ?? allocateResults(rays.count),
       parked: new Uint32Array(),
       visits: [],
     };
@@ -188,7 +188,7 @@ export class KernelRunner {
         at = (at + 1) % banks.length;
       }
     }
-    return { ...progress, parked: parked.records, ...(parked.records.length > 0 && { rays }) };
+    return { ...progress, parked: parked.records, rays };
   }
 
   /** A block of this thread's copy of a bank. */

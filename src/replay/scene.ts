@@ -33,6 +33,7 @@ import {
   resultColumns,
   type Visit,
 } from "./results.ts";
+import { columnsIn, type SpareBuffers } from "./spare-buffers.ts";
 import { TallyParts } from "./tally.ts";
 import type { ThreadPool } from "./thread-pool.ts";
 import type { BuiltTlas } from "./tlas.ts";
@@ -42,6 +43,7 @@ interface EngineParts {
   threads: ThreadPool;
   banks: Banks;
   store: BlasStore;
+  spare: SpareBuffers;
 }
 
 // Each worker has a tally, and without shared memory a copy of the trees. Large ones leave room for fewer workers.
@@ -89,6 +91,10 @@ export class LoadedScene implements LazyScene {
 
   trace(rays: Rays, options: TraceOptions & { accept?: CandidateFilter } = {}): Promise<RayResults> {
     return this.#spread(rays, options.accept ? DECIDE_BY_FILTER : DECIDE_ACCEPT_ALL, options);
+  }
+
+  recycle(results: RayResults): void {
+    this.#engine.spare.give(results.t.buffer);
   }
 
   async visits(rays: Rays | RayBatch, row: number, { extraFlags = 0 }: TraceOptions = {}): Promise<Visit[]> {
@@ -176,10 +182,16 @@ export class LoadedScene implements LazyScene {
       const tally = options.tally && this.#tallies.get(options.tally);
       if (options.tally && !tally) throw new Error("The tally is finished, or belongs to another scene");
       if (tally) tally.rayCount += rays.count;
-      const tracePart = async (start: number, end: number): Promise<RayResults> =>
-        (await this.#finish({ rays, decider, extraFlags, childOrder, accept }, start, end, tally)).results;
+      const tracePart = async (start: number, end: number, willRecycle = true): Promise<RayResults> => {
+        const count = end - start;
+        const results = willRecycle
+          ? allocateResults(count, columnsIn(this.#engine.spare.take(count)))
+          : undefined;
+        const request = { rays, decider, extraFlags, childOrder, accept, results };
+        return (await this.#finish(request, start, end, tally)).results;
+      };
       if (accept || this.#engine.threads.size === 1 || rays.count <= RAYS_PER_BATCH)
-        return tracePart(0, rays.count);
+        return tracePart(0, rays.count, Boolean(options.willRecycle));
       const results = allocateResults(rays.count);
       const partSize = RAYS_PER_BATCH / 2;
       const starts = Array.from({ length: Math.ceil(rays.count / partSize) }, (_, index) => index * partSize);
@@ -190,6 +202,7 @@ export class LoadedScene implements LazyScene {
       for await (const part of parts) {
         for (const name of resultColumns(part)) results[name].set(part[name], row);
         row += part.count;
+        this.recycle(part);
       }
       return results;
     });
@@ -204,14 +217,18 @@ export class LoadedScene implements LazyScene {
   ): Promise<TraceProgress> {
     const { decider } = request;
     const withRecord = decider === DECIDE_BY_RECORDED_IDS || decider === DECIDE_BY_RECORDED_DISTANCE;
-    const pick = (): Lane => (request.accept ? this.#engine.threads.local : this.#pickLane(tally));
-    const copy = !request.accept && this.#engine.threads.hasWorkers;
-    let job = { ...request, rays: selectInputs(request.rays, start, end, { withRecord, copy }) };
+    const { threads, spare } = this.#engine;
+    const pick = (): Lane => (request.accept ? threads.local : this.#pickLane(tally));
+    const copyTo = !request.accept && threads.hasWorkers ? spare.take(end - start) : undefined;
+    let job = { ...request, rays: selectInputs(request.rays, start, end, { withRecord, copyTo }) };
     for (;;) {
       const { rays, ...progress } = await this.#runOn(pick(), job, tally);
-      if (!rays) return progress;
+      if (progress.parked.length === 0) {
+        if (copyTo) spare.give(rays.origin.buffer);
+        return progress;
+      }
       await this.#build([...awaitedBlases(progress.parked)].map((position) => this.#blases[position]));
-      job = { ...request, rays, progress };
+      job = { ...request, results: undefined, rays, progress };
     }
   }
 

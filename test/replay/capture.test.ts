@@ -150,7 +150,10 @@ describe("a run", () => {
     for (const pool of [undefined, threadPool(3)]) {
       const replay = createReplay(capture, { pool });
       const results = [];
-      const options = { perPrimitive: true, onRays: (part) => void results.push(part.results) };
+      const options = {
+        perPrimitive: true,
+        onRays: (part) => void results.push(Object.values(part.results).map((column) => column.slice?.())),
+      };
       const costs = [
         await replay.run(options),
         await replay.run({ ...options, change: reshape({ width: 8 }) }),
