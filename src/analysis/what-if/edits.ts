@@ -12,8 +12,9 @@ import type { BlasDescription } from "../../replay/index.ts";
 import { findAlignment, undoRotation } from "./align.ts";
 import { chooser, type Draft, type Placement } from "./draft.ts";
 import { withCoordinates } from "./primitives.ts";
+import { SPARE_TRIANGLES, splitThinTriangles } from "./remesh.ts";
 import { mostTurned, splitGeometries } from "./split.ts";
-import { dropDegenerate, SPARE_SLICES, splitThinTriangles } from "./triangles.ts";
+import { dropDegenerate } from "./triangles.ts";
 import type { InstanceChoice, WhatIf } from "./types.ts";
 
 export type Edit = (draft: Draft) => Draft;
@@ -185,7 +186,7 @@ export function editOf(whatIf: WhatIf): Edit {
       return opaque(whatIf);
     case "split-triangles":
       return changingBlases(whatIf, (blas) =>
-        freshBlas(blas, splitThinTriangles(blas.geometries, SPARE_SLICES / whatIf.structures.length)),
+        freshBlas(blas, splitThinTriangles(blas.geometries, SPARE_TRIANGLES / whatIf.structures.length)),
       );
     case "drop-degenerate":
       return changingBlases(whatIf, (blas) => freshBlas(blas, dropDegenerate(blas.geometries)));

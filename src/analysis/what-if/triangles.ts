@@ -10,9 +10,6 @@ export const THIN_WASTE = 16;
 // Single precision cannot tell a triangle with less area than this, for its size, from a line.
 const MIN_AREA_PER_SQUARED_SIZE = 1e-6;
 const MIN_COLLAPSED_SHARE = 0.01;
-const MAX_SLICES = 32;
-/** For all the BLASes of one change. */
-export const SPARE_SLICES = 2 ** 16;
 
 function extent(corners: Float32Array, at: number): number {
   const a = corners[at];
@@ -82,62 +79,5 @@ export function dropDegenerate(geometries: readonly Geometry[]): Geometry[] {
     const kept: number[] = [];
     for (let at = 0; at < corners.length; at += 9) if (boxWaste(corners, at) !== Infinity) kept.push(at / 9);
     return keepPrimitives(geometry, corners, kept);
-  });
-}
-
-/** The part of a convex polygon, three numbers per corner, on one side of a plane across an axis. */
-function clip(polygon: readonly number[], axis: number, plane: number, side: 1 | -1): number[] {
-  const part: number[] = [];
-  for (let from = 0; from < polygon.length; from += 3) {
-    const to = (from + 3) % polygon.length;
-    const here = side * (polygon[from + axis] - plane);
-    const there = side * (polygon[to + axis] - plane);
-    if (here >= 0) part.push(polygon[from], polygon[from + 1], polygon[from + 2]);
-    if (here * there >= 0) continue;
-    for (let lane = 0; lane < 3; lane++) {
-      part.push(polygon[from + lane] + ((polygon[to + lane] - polygon[from + lane]) * here) / (here - there));
-    }
-  }
-  return part;
-}
-
-/** Slices across the longest side of the box. Halving edges instead would leave pieces nearly as long. */
-function slice(corners: Float32Array, at: number, sliceCount: number, out: number[]): void {
-  const extents = [0, 1, 2].map((axis) => extent(corners, at + axis));
-  const axis = extents.indexOf(Math.max(...extents));
-  const start = Math.min(corners[at + axis], corners[at + 3 + axis], corners[at + 6 + axis]);
-  let rest = [...corners.subarray(at, at + 9)];
-  for (let cut = 1; cut <= sliceCount; cut++) {
-    const plane = start + (extents[axis] * cut) / sliceCount;
-    const piece = cut < sliceCount ? clip(rest, axis, plane, -1) : rest;
-    rest = clip(rest, axis, plane, 1);
-    for (let corner = 3; corner + 3 < piece.length; corner += 3) {
-      out.push(piece[0], piece[1], piece[2]);
-      for (let lane = 0; lane < 6; lane++) out.push(piece[corner + lane]);
-    }
-  }
-}
-
-/** Cuts thin triangles into shorter ones that cover the same surface. A large BLAS grows about threefold at most. */
-export function splitThinTriangles(geometries: readonly Geometry[], spareSlices = SPARE_SLICES): Geometry[] {
-  const corners = geometries.map((one) => (one.kind === "aabbs" ? new Float32Array() : triangleCorners(one)));
-  const wanted = corners.map((own) =>
-    Uint8Array.from({ length: own.length / 9 }, (_, triangle) => {
-      const waste = boxWaste(own, triangle * 9);
-      return waste >= THIN_WASTE && waste < Infinity ? Math.min(Math.ceil(waste / 4), MAX_SLICES) : 0;
-    }),
-  );
-  const wantedCount = wanted.reduce((sum, own) => own.reduce((inner, slices) => inner + slices, sum), 0);
-  const primitives = sumOf(geometries, primitiveCount);
-  const granted = Math.min(1, Math.max(primitives, spareSlices) / wantedCount);
-  return geometries.map((geometry, index) => {
-    if (!wanted[index].some(Boolean)) return geometry;
-    const out: number[] = [];
-    for (let at = 0; at < corners[index].length; at += 9) {
-      const sliceCount = Math.ceil(wanted[index][at / 9] * granted);
-      if (sliceCount > 1) slice(corners[index], at, sliceCount, out);
-      else for (let lane = 0; lane < 9; lane++) out.push(corners[index][at + lane]);
-    }
-    return withCoordinates(geometry, Float32Array.from(out));
   });
 }

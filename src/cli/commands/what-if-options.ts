@@ -15,7 +15,7 @@ export const commandWithWhatIfs = (name: string) =>
       repeatable,
     )
     .option("--align <blas>", "turn its mesh onto its principal axes", repeatable)
-    .option("--split-triangles <blas>", "cut its thin triangles short", repeatable)
+    .option("--split-triangles <blas>", "remesh its thin triangles", repeatable)
     .option("--drop-degenerate <blas>", "leave out its triangles with no area", repeatable)
     .option("--opaque <blas>", "mark its geometry opaque", repeatable)
     .option("--drop <instances>", "leave them out of the TLAS", repeatable)
