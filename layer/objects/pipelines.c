@@ -25,7 +25,7 @@ typedef struct {
   bool concerns_rays;
   PipelineReply reply;
   bool changed;
-  bool lacks_memory;
+  bool keeps_original;
   bool refused;
 } Creation;
 
@@ -152,7 +152,7 @@ static bool replace_code(Call *call, Creation *creation, VkPipelineShaderStageCr
              VK_SUCCESS) {
     APPEND(call->own_modules, stage->module);
   } else {
-    creation->lacks_memory = true;
+    creation->keeps_original = true;
   }
   return true;
 }
@@ -262,7 +262,7 @@ static VkResult create_changed(Call *call, const void *originals, const void *ch
   VkPipeline *pipeline = &call->pipelines[index];
   // A module identifier names code that the layer never saw. This answer makes the program supply it.
   if (creation->reply.demands_code) return VK_PIPELINE_COMPILE_REQUIRED;
-  if (creation->changed && !creation->lacks_memory) {
+  if (creation->changed && !creation->keeps_original) {
     // The baked address differs between runs, so the program's cache would only fill with useless entries.
     VkResult result = create_alone(call, VK_NULL_HANDLE, changed, index, pipeline);
     if (result >= VK_SUCCESS) return result;
@@ -393,6 +393,17 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateGraphicsPipelines(VkDevice device, V
   return finish_call(&call, originals, infos);
 }
 
+// Feedback per stage must be for all of them or none, and the program has no room for an added one. Returns
+// false where it lies behind a structure that cannot be copied.
+static bool drop_stage_feedback(Arena *arena, const void **chain) {
+  const VkStructureType type = VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO;
+  const VkPipelineCreationFeedbackCreateInfo *asked = chain_find(*chain, type);
+  if (!asked || !asked->pipelineStageCreationFeedbackCount) return true;
+  VkPipelineCreationFeedbackCreateInfo *copy = chain_edit(arena, chain, type);
+  if (copy) copy->pipelineStageCreationFeedbackCount = 0;
+  return copy;
+}
+
 // Deferred work is done at once, which spares keeping the changed arguments alive. It is still reported as
 // deferred, since some programs and the validation layer mishandle the other answer. The operation, which the
 // driver never saw used, counts as complete.
@@ -421,11 +432,10 @@ CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperationKHR operation, 
   for (uint32_t i = 0; i < count; i++) {
     VkRayTracingPipelineCreateInfoKHR *info = &infos[i];
     Description description = instrument(&call, i);
-    // Feedback per stage must be for all of them or none, and the program has no room for an added one.
-    VkPipelineCreationFeedbackCreateInfo *feedback =
-        chain_edit(&call.arena, &info->pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
-    if (feedback && description.stage_count != info->stageCount)
-      feedback->pipelineStageCreationFeedbackCount = 0;
+    if (description.stage_count != info->stageCount && !drop_stage_feedback(&call.arena, &info->pNext)) {
+      link_warn(&call.device->link, LAYER_WARNING_UNKNOWN_STRUCTURE);
+      call.creations[i].keeps_original = true;
+    }
     info->stageCount = description.stage_count;
     info->pStages = description.stages;
     info->pGroups = description.groups;

@@ -36,7 +36,7 @@ const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
   ],
   [LayerWarning.unknownStructure]: [
     "unknown-structure",
-    "A buffer was created with a structure newer than the layer, so build inputs in it may be wrong. Update rayscope.",
+    "A buffer or a pipeline was created with a structure newer than the layer, so the buffer's build inputs may be wrong, or the pipeline's rays missing. Update rayscope.",
   ],
   [LayerWarning.downloadFailed]: [
     "download-failed",

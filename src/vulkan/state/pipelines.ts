@@ -199,7 +199,7 @@ export class PipelineTable {
       for (const stage of pipeline.stages) stage.records = false;
       this.#recorder.warnings.add(
         "pipeline-unchanged",
-        "The driver refused a pipeline's instrumented shaders, so its rays are not recorded.",
+        "A pipeline could not be created with instrumented shaders, so its rays are not recorded.",
       );
     }
     pipeline.previous = this.#byHandle.get(handle);

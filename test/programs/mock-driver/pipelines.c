@@ -1,5 +1,5 @@
 // - The creation of a ray tracing pipeline is deferred until a thread joins it.
-// - One that comes with binaries must have one for each stage.
+// - One that comes with binaries or feedback for its stages must have one for each stage.
 // - Shaders may declare the capability RayTracingNV, whose instructions lavapipe knows.
 // - A ray generation shader with hit objects or motion, which lavapipe does not know, does nothing.
 // - A trace ends after its first rows, as a billion launches would take lavapipe minutes.
@@ -126,6 +126,10 @@ static VkResult CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperatio
                                              const VkAllocationCallbacks *allocator, VkPipeline *pipelines) {
   const VkPipelineBinaryInfoKHR *binaries = find(infos->pNext, VK_STRUCTURE_TYPE_PIPELINE_BINARY_INFO_KHR);
   if (binaries && binaries->binaryCount != infos->stageCount) abort();
+  const VkPipelineCreationFeedbackCreateInfo *feedback =
+      find(infos->pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
+  uint32_t feedback_count = feedback ? feedback->pipelineStageCreationFeedbackCount : 0;
+  if (feedback_count && feedback_count != infos->stageCount) abort();
   if (!operation)
     return DEVICE(CreateRayTracingPipelinesKHR)(device, operation, cache, count, infos, allocator, pipelines);
   deferred.infos = infos;

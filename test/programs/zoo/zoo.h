@@ -44,7 +44,7 @@ typedef struct {
 extern const Case barrier_cases[], binding_cases[], command_cases[], fault_cases[], frame_cases[];
 extern const Case pass_cases[], pipeline_cases[], queue_cases[], structure_cases[], translation_cases[],
     unrecorded_cases[];
-extern const Case extension_cases[], generated_cases[], lifetime_cases[], table_cases[];
+extern const Case argument_cases[], extension_cases[], generated_cases[], lifetime_cases[], table_cases[];
 
 typedef struct {
   Structure tlas;

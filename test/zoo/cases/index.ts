@@ -1,6 +1,7 @@
 // What a capture of each case must hold. Each file here answers to the one of its name in test/programs/zoo.
 // A case on the `mock` that a real driver may run has `withoutMock`, which holds what differs there.
 
+import { ARGUMENTS } from "./arguments.ts";
 import { BARRIERS } from "./barriers.ts";
 import { BINDINGS } from "./bindings.ts";
 import { COMMANDS } from "./commands.ts";
@@ -32,6 +33,7 @@ const CASES_BY_GROUP = [
   ...TABLES,
   ...GENERATED,
   ...LIFETIMES,
+  ...ARGUMENTS,
   ...FAULTS,
   ...FRAMES,
 ];

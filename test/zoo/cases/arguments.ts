@@ -1,0 +1,15 @@
+import { plain } from "./known.ts";
+
+// The validation layer objects to structures that it does not know.
+const WITH_UNKNOWN = { unvalidated: true, mock: true, tracer: "pipeline" };
+
+export const ARGUMENTS = [
+  { name: "null-arguments", dispatches: plain("b") },
+  { name: "unknown-structures", ...WITH_UNKNOWN, dispatches: plain("c") },
+  {
+    name: "hidden-feedback",
+    ...WITH_UNKNOWN,
+    dispatches: [{ unrecorded: true }, ...plain("b")],
+    warnings: ["unknown-structure", "pipeline-unchanged"],
+  },
+];
