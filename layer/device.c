@@ -119,12 +119,14 @@ static void add_shader_features(Arena *arena, VkPhysicalDevice gpu, VkDeviceCrea
   }
 }
 
-static void find_queues(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateInfo *info) {
+static void find_families(Device *device, VkPhysicalDevice gpu) {
   const InstanceFunctions *vk = &instance_of(gpu)->vk;
   vk->GetPhysicalDeviceQueueFamilyProperties(gpu, &device->family_count, NULL);
   device->families = allocate(device->family_count * sizeof *device->families);
   vk->GetPhysicalDeviceQueueFamilyProperties(gpu, &device->family_count, device->families);
+}
 
+static void find_queues(Device *device, const VkDeviceCreateInfo *info, uint32_t copy_queue_index) {
   uint32_t total = 0;
   for (uint32_t i = 0; i < info->queueCreateInfoCount; i++) total += info->pQueueCreateInfos[i].queueCount;
   device->queues = allocate(total * sizeof *device->queues);
@@ -141,9 +143,15 @@ static void find_queues(Device *device, VkPhysicalDevice gpu, const VkDeviceCrea
     }
   }
 
+  Queue *own = &device->copy_queue;
+  if (copy_queue_index != ABSENT) {
+    device->vk.GetDeviceQueue(device->handle, own->family, copy_queue_index, &own->handle);
+    device->set_loader_data(device->handle, own->handle);
+  }
+
   device->used_families = allocate(device->family_count * sizeof *device->used_families);
   for (uint32_t family = 0; family < device->family_count; family++) {
-    bool used = false;
+    bool used = own->handle && own->family == family;
     for (uint32_t i = 0; i < device->queue_count; i++) used |= device->queues[i].family == family;
     if (used) device->used_families[device->used_family_count++] = family;
   }
@@ -264,7 +272,10 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
 
   Arena arena = {0};
   VkDeviceCreateInfo info = *original;
+  uint32_t copy_queue_index = ABSENT;
+  find_families(device, gpu);
   if (device->link.alive) {
+    copy_queue_index = request_copy_queue(device, &arena, &info);
     device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
     device->has_multiview = device->has_ray_queries && enables_multiview(&info);
     device->has_calibration = enables(&info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME) ||
@@ -279,6 +290,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   arena_free(&arena);
   if (result != VK_SUCCESS) {
     link_close(&device->link);
+    free(device->families);
     free(device);
     return result;
   }
@@ -290,7 +302,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   register_device(device);
   instance->vk.GetPhysicalDeviceMemoryProperties(gpu, &device->memory);
   device->gpu = gpu;
-  find_queues(device, gpu, original);
+  find_queues(device, original, copy_queue_index);
   if (!device->link.alive) return VK_SUCCESS;
   if (create_control_block(device)) {
     announce(device, gpu, original);
@@ -305,8 +317,8 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   if (!handle) return;
   Device *device = device_of(handle);
   drain_all(device);
-  release_submissions(device);
   release_held_inputs(device);
+  release_submissions(device);
   release_history(device);
   release_recordings(device);
   release_spare_buffers(device);

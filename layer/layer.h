@@ -54,7 +54,7 @@ typedef struct {
 } SpareBuffer;
 
 typedef ARRAY(SpareBuffer) SpareBuffers;
-enum { SPARE_SIZE_COUNT = 12 };
+enum { SPARE_SIZE_COUNT = 13 };
 
 typedef struct {
   VkPipeline handle;
@@ -139,6 +139,8 @@ struct Device {
   uint32_t used_family_count;
   Queue *queues;
   uint32_t queue_count;
+  // The layer's own, if the device had one to spare. The lock of the held inputs guards its use.
+  Queue copy_queue;
 
   // The block whose address is baked into shaders.
   GpuBuffer control;
@@ -223,6 +225,8 @@ void return_gpu_buffer(Device *device, GpuBuffer *buffer);
 void age_spare_buffers(Device *device);
 // Makes all earlier commands finish, and their writes visible, before any later one starts.
 void full_barrier(Device *device, VkCommandBuffer commands);
+// The same, and visible to the CPU too.
+void host_barrier(Device *device, VkCommandBuffer commands);
 
 // buffers.c
 typedef struct {
@@ -297,6 +301,9 @@ void yield_spare_rays(Device *device);
 
 // submission.c. Makes recording dormant before any shader can run.
 bool clear_control_block(Queue *queue);
+
+// copy_queue.c. Adds it to the queues of a new device. Returns its index in its family, or ABSENT.
+uint32_t request_copy_queue(Device *device, Arena *arena, VkDeviceCreateInfo *info);
 
 // dispatch_runs.c. At the start of each frame.
 void plan_dispatch_runs(Device *device);

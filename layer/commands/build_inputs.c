@@ -195,8 +195,10 @@ static void gather_small_copies(BuildInputs *inputs) {
 bool record_input_copies(BuildInputs *inputs) {
   Recording *recording = inputs->recording;
   gather_small_copies(inputs);
-  full_barrier(recording->device, recording->handle);
-  if (inputs->copies.count) record_copies(recording, inputs->copies.items, inputs->copies.count);
+  if (inputs->copies.count) {
+    full_barrier(recording->device, recording->handle);
+    record_copies(recording, inputs->copies.items, inputs->copies.count);
+  }
   bool recorded = record_gathers(recording, inputs->gathers);
   full_barrier(recording->device, recording->handle);
   free(inputs->copies.items);

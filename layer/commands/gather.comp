@@ -35,8 +35,15 @@ uint wordOf(uvec2 item, uint itemBytes, uint word) {
 }
 
 void copyRange(uvec2 source, uint bytes, uvec2 target) {
-  for (uint word = gl_LocalInvocationID.x; word * 4 < bytes; word += gl_WorkGroupSize.x)
-    Words(target).at[word] = wordOf(source, bytes, word);
+  const uint LANES = gl_WorkGroupSize.x;
+  uint word = gl_LocalInvocationID.x;
+  // A load after a store must wait for it, so several loads go first.
+  for (; (source.x & 3) == 0 && (word + 7 * LANES) * 4 < bytes; word += 8 * LANES) {
+    uint values[8];
+    for (uint i = 0; i < 8; i++) values[i] = Words(source).at[word + i * LANES];
+    for (uint i = 0; i < 8; i++) Words(target).at[word + i * LANES] = values[i];
+  }
+  for (; word * 4 < bytes; word += LANES) Words(target).at[word] = wordOf(source, bytes, word);
 }
 
 void copyTable(Job job) {

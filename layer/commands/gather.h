@@ -41,5 +41,6 @@ typedef ARRAY(Gather) Gathers;
 
 // Appends the gathers that copy a range.
 void plan_range(Gathers *gathers, VkDeviceAddress source, VkDeviceSize size, VkDeviceAddress target);
-// Frees the gathers. The caller puts barriers around it. Returns false without memory.
+// Frees the gathers. It waits for earlier work, and the caller puts a barrier after it. Returns false without
+// memory.
 bool record_gathers(Recording *recording, Gathers gathers);

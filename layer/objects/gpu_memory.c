@@ -73,7 +73,7 @@ void destroy_gpu_buffer(Device *device, GpuBuffer *buffer) {
 }
 
 enum { MIN_SPARE_BYTES = 1 << 16, MAX_SPARE_BYTES = MIN_SPARE_BYTES << (SPARE_SIZE_COUNT - 1) };
-enum { MAX_TOTAL_SPARE_BYTES = 256 << 20, MAX_IDLE_FRAMES = 16 };
+enum { MIN_ROOM_BYTES = 256 << 20, MAX_IDLE_FRAMES = 16 };
 
 // Spares come in powers of two.
 static uint32_t size_class(VkDeviceSize size) {
@@ -94,9 +94,10 @@ bool borrow_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuff
 
 void return_gpu_buffer(Device *device, GpuBuffer *buffer) {
   if (!buffer->buffer) return;
+  VkDeviceSize room_bytes = MAX(MIN_ROOM_BYTES, device->memory_bytes / 16);
   mutex_lock(&device->lock);
   if (device->link.alive && buffer->size <= MAX_SPARE_BYTES &&
-      device->spare_bytes + buffer->size <= MAX_TOTAL_SPARE_BYTES) {
+      device->spare_bytes + buffer->size <= room_bytes) {
     MemoryUse use = buffer->mapped ? MEMORY_READABLE : MEMORY_FAST;
     SpareBuffers *spares = &device->spare_buffers[use][size_class(buffer->size)];
     APPEND(*spares, (SpareBuffer){.buffer = *buffer});
@@ -137,13 +138,21 @@ void release_spare_buffers(Device *device) {
   free_idle_spares(device, 0);
 }
 
-void full_barrier(Device *device, VkCommandBuffer commands) {
-  VkMemoryBarrier barrier = {
+static void barrier(Device *device, VkCommandBuffer commands, VkPipelineStageFlags more_stages,
+                    VkAccessFlags more_access) {
+  VkMemoryBarrier memory = {
       .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
       .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | more_access,
   };
   const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-  device->vk.CmdPipelineBarrier(commands, all, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0, NULL, 0,
-                                NULL);
+  device->vk.CmdPipelineBarrier(commands, all, all | more_stages, 0, 1, &memory, 0, NULL, 0, NULL);
+}
+
+void full_barrier(Device *device, VkCommandBuffer commands) {
+  barrier(device, commands, 0, 0);
+}
+
+void host_barrier(Device *device, VkCommandBuffer commands) {
+  barrier(device, commands, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
 }

@@ -249,7 +249,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueuePresentKHR(VkQueue handle, const VkPr
                        .waitSemaphoreCount = present->waitSemaphoreCount,
                        .pWaitSemaphores = present->pWaitSemaphores,
                        .pWaitDstStageMask = stages};
-  VkResult result = submit_nothing(queue, &info, VK_NULL_HANDLE);
+  VkResult result = info.waitSemaphoreCount ? submit_nothing(queue, &info, VK_NULL_HANDLE) : VK_SUCCESS;
   free(stages);
 
   const VkSwapchainPresentFenceInfoEXT *fences =

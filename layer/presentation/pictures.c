@@ -80,7 +80,7 @@ static bool run_copy(Submission *submission, const VkPresentInfoKHR *present, co
   change_layout(device, commands, image, shown, read);
   device->vk.CmdCopyImageToBuffer(commands, image, read, submission->readback.buffer, 1, &region);
   change_layout(device, commands, image, read, shown);
-  full_barrier(device, commands);
+  host_barrier(device, commands);
   if (device->vk.EndCommandBuffer(commands) != VK_SUCCESS) return false;
 
   VkPipelineStageFlags *stages = allocate(present->waitSemaphoreCount * sizeof *stages);

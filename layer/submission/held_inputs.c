@@ -7,7 +7,7 @@
 
 #include "submission/submission.h"
 
-enum { MAX_HELD_FRAMES = 8, MAX_HELD_BYTES = 256 << 20 };
+enum { MAX_HELD_FRAMES = 8, MAX_HELD_BYTES = 256 << 20, MAX_UNSETTLED_BYTES = 512 << 20 };
 // A readback goes early if no more than one part in so many of it is still needed.
 enum { SPARSE_RATIO = 16 };
 
@@ -35,6 +35,8 @@ typedef struct {
   uint64_t submit;
   uint32_t frame;
   GpuBuffer readback;
+  // While the inputs may still be on their way to the readback.
+  Submission *copy;
   VkDeviceSize needed_bytes;
   ARRAY(Inputs) builds;
 } Batch;
@@ -112,9 +114,16 @@ static void apply_change(HeldInputs *held, Batch *batch, const StructureChange *
   set_content(held, target, id, change->kind == CHANGE_UPDATE ? source.base : id);
 }
 
+static void finish_copy(Batch *batch) {
+  if (batch->copy) finish_inputs_copy(batch->copy);
+  batch->copy = NULL;
+}
+
 static void send_batch(Device *device, Batch *batch, const uint8_t *readback) {
   Link *link = &device->link;
-  for (uint32_t build = 0; build < batch->builds.count; build++) {
+  finish_copy(batch);
+  bool has_arrived = ((const volatile ReadbackHeader *)readback)->has_inputs;
+  for (uint32_t build = 0; has_arrived && build < batch->builds.count; build++) {
     const Inputs *inputs = &batch->builds.items[build];
     Blob bytes = {readback + inputs->region.offset, inputs->region.size_bytes};
     if (inputs->reference_count) TELL(link, InputsMessage, batch->submit, build, link_store(link, bytes));
@@ -128,11 +137,15 @@ static void send_batch(Device *device, Batch *batch, const uint8_t *readback) {
   free(batch);
 }
 
+// What the frame before built is overwritten in this one, and only counts as gone in the next.
+static bool has_settled(const HeldInputs *held, const Batch *batch) {
+  return batch->frame + 2 <= held->frame;
+}
+
 static bool is_due(const HeldInputs *held, const Batch *batch) {
-  // What the frame before built is overwritten in this one, and only counts as gone in the next.
-  bool has_settled = batch->frame + 2 <= held->frame;
+  if (!has_settled(held, batch)) return held->bytes > MAX_UNSETTLED_BYTES;
   return held->bytes > MAX_HELD_BYTES || batch->frame + MAX_HELD_FRAMES <= held->frame ||
-         (has_settled && batch->needed_bytes <= batch->readback.size / SPARSE_RATIO);
+         batch->needed_bytes <= batch->readback.size / SPARSE_RATIO;
 }
 
 // The lock is held.
@@ -141,6 +154,9 @@ static void send_batches(Device *device, bool all) {
   size_t kept = 0;
   for (size_t i = 0; i < held->batches.count; i++) {
     Batch *batch = held->batches.items[i];
+    // This gives back the GPU's memory.
+    if (has_settled(held, batch) || (held->bytes > MAX_HELD_BYTES && i + 1 < held->batches.count))
+      finish_copy(batch);
     if (all || is_due(held, batch)) send_batch(device, batch, batch->readback.mapped);
     else held->batches.items[kept++] = batch;
   }
@@ -179,6 +195,7 @@ void hold_inputs(Submission *submission) {
   if (submission->changes.count) {
     Batch *batch = allocate(sizeof *batch);
     *batch = (Batch){submission->id, .frame = submission->frame};
+    if (submission->staged_inputs.buffer) batch->copy = start_inputs_copy(submission);
     map_put(&held->batch_by_submit, batch->submit, batch);
     for (size_t i = 0; i < submission->changes.count; i++)
       apply_change(held, batch, &submission->changes.items[i], part_start(submission, PART_INPUTS));

@@ -10,6 +10,7 @@ static void destroy_submission(Submission *submission) {
   device->vk.DestroyCommandPool(device->handle, submission->pool, NULL);
   device->vk.DestroyQueryPool(device->handle, submission->timestamps, NULL);
   destroy_gpu_buffer(device, &submission->readback);
+  destroy_gpu_buffer(device, &submission->staged_inputs);
   destroy_gpu_buffer(device, &submission->rays);
   destroy_gpu_buffer(device, &submission->late_download);
   free(submission->buffers.items);
@@ -44,20 +45,24 @@ void retire_submission(Submission *submission) {
   device->vk.ResetCommandPool(device->handle, submission->pool, 0);
   submission->buffers_used = submission->commands.count = submission->changes.count = 0;
   return_gpu_buffer(device, &submission->readback);
+  return_gpu_buffer(device, &submission->staged_inputs);
   release_rays(submission);
   mutex_lock(&device->lock);
   APPEND(submission->queue->idle, submission);
   mutex_unlock(&device->lock);
 }
 
+static void release_queue(Queue *queue) {
+  for (size_t i = 0; i < queue->pending.count; i++) destroy_submission(queue->pending.items[i]);
+  for (size_t i = 0; i < queue->idle.count; i++) destroy_submission(queue->idle.items[i]);
+  free(queue->pending.items);
+  free(queue->idle.items);
+}
+
 void release_submissions(Device *device) {
   if (device->pending_count) device->vk.DeviceWaitIdle(device->handle);
-  for (Queue *queue = device->queues; queue < device->queues + device->queue_count; queue++) {
-    for (size_t i = 0; i < queue->pending.count; i++) destroy_submission(queue->pending.items[i]);
-    for (size_t i = 0; i < queue->idle.count; i++) destroy_submission(queue->idle.items[i]);
-    free(queue->pending.items);
-    free(queue->idle.items);
-  }
+  for (uint32_t i = 0; i < device->queue_count; i++) release_queue(&device->queues[i]);
+  release_queue(&device->copy_queue);
   release_spare_rays(device);
 }
 
@@ -79,7 +84,7 @@ VkCommandBuffer begin_own_commands(Submission *submission) {
 
 VkResult submit_own_commands(Submission *submission, VkCommandBuffer commands) {
   Device *device = submission->queue->device;
-  full_barrier(device, commands);
+  host_barrier(device, commands);
   VkResult result = device->vk.EndCommandBuffer(commands);
   if (result != VK_SUCCESS) return result;
   VkSubmitInfo info = {

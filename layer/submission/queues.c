@@ -7,6 +7,7 @@
 // One call to either form of submit.
 typedef struct {
   Queue *queue;
+  VkFence fence;
   Arena arena;
   ARRAY(Step) steps;
   // It runs on further devices of a group, or in protected memory, where the layer's copies cannot follow.
@@ -34,8 +35,15 @@ static bool begin_submit(Submit *submit) {
   return submit->submission != NULL;
 }
 
+static VkFence fence_for(const Submit *submit) {
+  return submit->fence || !submit->submission ? submit->fence : submit->submission->fence;
+}
+
 static VkResult end_submit(Submit *submit, VkResult result) {
   Device *device = submit->queue->device;
+  // The program's own fence is not the layer's to wait on or to reset.
+  if (submit->submission && submit->fence && result == VK_SUCCESS)
+    device->vk.QueueSubmit(submit->queue->handle, 0, NULL, submit->submission->fence);
   bool records = submit->submission && submit->submission->token_capacity;
   if (submit->submission) launch_submission(submit->submission, result);
   mutex_unlock(&submit->queue->lock);
@@ -89,7 +97,7 @@ static bool fit_device_masks(Arena *arena, VkSubmitInfo *info) {
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count, const VkSubmitInfo *infos,
                                                   VkFence fence) {
-  Submit submit = {.queue = queue_of(handle)};
+  Submit submit = {.queue = queue_of(handle), .fence = fence};
   Device *device = submit.queue->device;
   for (uint32_t batch = 0; batch < count; batch++) {
     const VkProtectedSubmitInfo *protection =
@@ -119,12 +127,12 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit(VkQueue handle, uint32_t count
     infos = wrapped;
   }
   for (uint32_t batch = 0; batch < count; batch++) NOTE_CHAINED_VALUES(submit.queue, infos[batch]);
-  return end_submit(&submit, device->vk.QueueSubmit(handle, count, infos, fence));
+  return end_submit(&submit, device->vk.QueueSubmit(handle, count, infos, fence_for(&submit)));
 }
 
 static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit2(VkQueue handle, uint32_t count, const VkSubmitInfo2 *infos,
                                                    VkFence fence) {
-  Submit submit = {.queue = queue_of(handle)};
+  Submit submit = {.queue = queue_of(handle), .fence = fence};
   Device *device = submit.queue->device;
   for (uint32_t batch = 0; batch < count; batch++) {
     submit.is_special |= infos[batch].flags & VK_SUBMIT_PROTECTED_BIT;
@@ -158,7 +166,7 @@ static VKAPI_ATTR VkResult VKAPI_CALL QueueSubmit2(VkQueue handle, uint32_t coun
       note_signal(submit.queue, info->pSignalSemaphoreInfos[i].semaphore,
                   info->pSignalSemaphoreInfos[i].value);
   }
-  return end_submit(&submit, device->vk.QueueSubmit2(handle, count, infos, fence));
+  return end_submit(&submit, device->vk.QueueSubmit2(handle, count, infos, fence_for(&submit)));
 }
 
 Queue *lock_queue(VkQueue handle) {
@@ -182,18 +190,23 @@ static VkResult after_wait(Device *device, VkResult result) {
   return result;
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL QueueWaitIdle(VkQueue handle) {
-  Queue *queue = lock_queue(handle);
-  VkResult result = queue->device->vk.QueueWaitIdle(handle);
+static VkResult wait_idle(Queue *queue) {
+  mutex_lock(&queue->lock);
+  VkResult result = queue->device->vk.QueueWaitIdle(queue->handle);
   mutex_unlock(&queue->lock);
-  return after_wait(queue->device, result);
+  return result;
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL QueueWaitIdle(VkQueue handle) {
+  return after_wait(device_of(handle), wait_idle(queue_of(handle)));
+}
+
+// Queue by queue, so that other threads can go on using the layer's own.
 static VKAPI_ATTR VkResult VKAPI_CALL DeviceWaitIdle(VkDevice handle) {
   Device *device = device_of(handle);
-  for (uint32_t i = 0; i < device->queue_count; i++) mutex_lock(&device->queues[i].lock);
-  VkResult result = device->vk.DeviceWaitIdle(handle);
-  for (uint32_t i = 0; i < device->queue_count; i++) mutex_unlock(&device->queues[i].lock);
+  VkResult result = VK_SUCCESS;
+  for (uint32_t i = 0; result == VK_SUCCESS && i < device->queue_count; i++)
+    result = wait_idle(&device->queues[i]);
   drain_finished(device);
   link_flush(&device->link);
   return note_result(device, result);

@@ -55,6 +55,8 @@ static bool allocate_readback(Submission *submission) {
                          &submission->readback))
     return false;
   memset(submission->readback.mapped, 0, own_timestamp(submission, submission->timestamp_count).offset);
+  stage_inputs(submission);
+  ((ReadbackHeader *)submission->readback.mapped)->has_inputs = !submission->staged_inputs.buffer;
   return true;
 }
 
@@ -164,7 +166,10 @@ static Destination destination_of(const Submission *submission, const Step *step
   Destination destination = {0};
   for (Part part = 0; part < PART_COUNT; part++) {
     Region region = step->placement.parts[part];
-    if (submission->part_bytes[part])
+    if (part == PART_INPUTS && submission->staged_inputs.buffer)
+      destination.parts[part] =
+          (BufferRange){submission->staged_inputs.buffer, region.offset, region.size_bytes};
+    else if (submission->part_bytes[part])
       destination.parts[part] = (BufferRange){
           submission->readback.buffer, part_start(submission, part) + region.offset, region.size_bytes};
   }
@@ -190,7 +195,7 @@ static bool wrap_span(Submission *submission, Step *steps, size_t count, size_t 
     if (submission->token_capacity) switch_recording_off(submission, after);
     device->vk.CmdFillBuffer(after, submission->readback.buffer, offsetof(ReadbackHeader, finished), 4, 1);
   }
-  full_barrier(device, after);
+  host_barrier(device, after);
   return device->vk.EndCommandBuffer(before) == VK_SUCCESS &&
          device->vk.EndCommandBuffer(after) == VK_SUCCESS;
 }
@@ -232,8 +237,6 @@ void launch_submission(Submission *submission, VkResult result) {
     retire_submission(submission);
     return;
   }
-  // The program's own fence is not the layer's to wait on or to reset.
-  device->vk.QueueSubmit(submission->queue->handle, 0, NULL, submission->fence);
   // If the program crashes before it has finished, the host can then say so.
   if (submission->is_captured) link_flush(&device->link);
   mutex_lock(&device->lock);

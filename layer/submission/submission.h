@@ -10,7 +10,9 @@ typedef struct {
   // Set by the submission's last command.
   uint32_t finished;
   uint32_t ray_count;
-  uint32_t padding[2];
+  // Whether the builds' inputs are here, which may be later than the rest.
+  uint32_t has_inputs;
+  uint32_t padding;
 } ReadbackHeader;
 
 struct Submission {
@@ -39,6 +41,8 @@ struct Submission {
   uint32_t timestamp_count;
   GpuBuffer readback;
   VkDeviceSize part_bytes[PART_COUNT];
+  // Where its builds' inputs go first, if the copy queue takes them on.
+  GpuBuffer staged_inputs;
   // Only while it records rays.
   GpuBuffer rays;
   VkDeviceSize tokens_offset;
@@ -91,6 +95,12 @@ uint32_t token_count_of(const Submission *submission);
 void start_late_download(Submission *submission);
 // Returns false if the GPU failed.
 bool send_tokens(Submission *submission);
+
+// copy_queue.c. Gives the submission `staged_inputs` where that pays.
+void stage_inputs(Submission *submission);
+// Starts to copy those of a finished submission to its readback. Returns NULL on failure.
+Submission *start_inputs_copy(Submission *submission);
+void finish_inputs_copy(Submission *copy);
 
 // labels.c
 void put_open_labels(Bytes *commands, Queue *queue);

@@ -7,8 +7,9 @@ import { Stage } from "../../src/model/timeline.ts";
 import { createCaptureFile } from "../../src/node/capture-file.ts";
 import { openFile } from "../../src/node/files.ts";
 import { captureProgram } from "../../src/vulkan/capture-program.ts";
-import { scratchFolder } from "../support/cli.ts";
-import { describeWithVulkan, vulkanEnvironment } from "../support/vulkan.ts";
+import { CLI, run as runToEnd, scratchFolder } from "../support/cli.ts";
+import { describeWithVulkan, validationMessages, vulkanEnvironment } from "../support/vulkan.ts";
+import { layerVariables } from "../zoo/harness.ts";
 import { expectWholeFrame, game, startCapture } from "./game.ts";
 
 const scratch = scratchFolder();
@@ -62,6 +63,23 @@ describeWithVulkan("a game under capture", () => {
     expect(updates.map((build) => [build.frame, capture.builds[build.base].frame])).toEqual(
       [frame - 1, frame - 1, frame, frame].map((own) => [own, 0]),
     );
+  });
+
+  it("gets the same build inputs by a queue that the device has to spare", async () => {
+    // The mock driver has two queues, and the instances are too many to go directly.
+    // Submit 15 is the trace of frame 3, whose builds are dormant.
+    const switches = { frames: 5, size: 8, instances: 4200, skinned: 9, skinned_triangles: 40 };
+    const command = [CLI, "capture", "--headless", "--submit", "15", "-o", scratch("spare.rayscope"), "--"];
+    const setup = { environment: vulkanEnvironment({ validation: true }) };
+    const env = layerVariables(scratch("mock"), { mock: true }, setup);
+    const result = await runToEnd(process.execPath, [...command, ...game(switches)], { env });
+    // The game leaves its objects to the driver.
+    const messages = validationMessages(result).filter((it) => !it.includes("vkDestroyDevice-device-05137"));
+    expect([result.status, messages]).toEqual([0, []]);
+    const capture = await openFile(scratch("spare.rayscope"));
+    await expectWholeFrame(capture, 3, switches);
+    expect(codesOf(capture)).toEqual([]);
+    expect((await replay(capture)).agreement).toMatchObject({ compared: 64, agreed: 64 });
   });
 
   it("gives the same meshes from one shared vertex buffer as from their own", async () => {

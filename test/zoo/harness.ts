@@ -47,7 +47,7 @@ function writeManifest(folder, layer) {
   writeFileSync(join(folder, `${layer.name}.json`), JSON.stringify({ file_format_version: "1.2.0", layer }));
 }
 
-function layerVariables(folder, test, { environment, validationLayer }) {
+export function layerVariables(folder, test, { environment, validationLayer }) {
   const variables = { ...environment, VK_LOADER_DEBUG: "layer", ZOO_TRIGGER_FILE: join(folder, "trigger") };
   const explicit = environment.VK_INSTANCE_LAYERS ? [environment.VK_INSTANCE_LAYERS] : [];
   if (test.mock) {
