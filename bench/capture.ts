@@ -1,5 +1,6 @@
 // What capture costs the program and the host. Meant for a real GPU.
-// Usage: npm run bench:capture [-- --json --small --skip SWITCH,... PART...]. `--small` is a size that lavapipe can run.
+// Usage: npm run bench:capture [-- --json --small --skip SWITCH,... PART...]. It fails if a target is missed.
+// `--small` is a size that lavapipe can run, at which no time is judged.
 
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -8,7 +9,7 @@ import { formatBytes, formatCount, formatDuration } from "../src/model/units.ts"
 import { openFile } from "../src/node/files.ts";
 import { measureFrame, measureOverhead } from "./capture/example.ts";
 import { GAME, measureTrigger, measureWaiting } from "./capture/game.ts";
-import { type Costs, type Growth, measureGrowth } from "./capture/growth.ts";
+import { type Cost, type Growth, measureGrowth } from "./capture/growth.ts";
 import { measurePacking } from "./capture/packing.ts";
 import { capturePath, folder, rayscope } from "./capture/runs.ts";
 
@@ -30,19 +31,31 @@ const SMALL_GAME = {
 };
 const PLAN = small
   ? { switches: SMALL_GAME, warmFrames: 4, timedFrames: 10, rounds: 1 }
-  : { switches: GAME, warmFrames: 100, timedFrames: 300, rounds: 3 };
+  : { switches: GAME, warmFrames: 100, timedFrames: 250, rounds: 3 };
 // As many rays as the example has.
 const LARGE_GAME_SIZE = small ? 256 : 2608;
 const HEAVY = { size: small ? "160x90" : "1920x1080", triangles: small ? 20_000 : 1_000_000, bounces: 4 };
 const CHEAP = { ...HEAVY, triangles: 5000, bounces: 0 };
 const SCHEDULE = small
   ? { warmFrames: 4, dormantFrames: 2, recordedFrames: 2 }
-  : { warmFrames: 300, dormantFrames: 20, recordedFrames: 3 };
+  : { warmFrames: 120, dormantFrames: 20, recordedFrames: 3 };
 
 const ratio = (value: number): string => `${value.toFixed(3)}×`;
 const right = <Row>(title: string, cell: (row: Row) => string) => ({ title, align: "right" as const, cell });
 
+const misses: string[] = [];
+
+function hold(what: string, value: number, limit: number): void {
+  if (!small && !(value <= limit)) misses.push(what);
+}
+
 type Saved = Omit<Awaited<ReturnType<typeof measureFrame>>, "infoPeakBytes">;
+
+function holdSaving(program: string, { stallNs, onDiskNs, lostRayCount }: Saved): void {
+  hold(`the stall of ${program}`, stallNs, 250e6);
+  hold(`the time to the disk of ${program}`, onDiskNs, 2e9);
+  if (lostRayCount > 0) misses.push(`no lost ray in ${program}`);
+}
 
 function savingTable(rows: Saved[]): string[] {
   return [
@@ -58,10 +71,16 @@ function savingTable(rows: Saved[]): string[] {
   ];
 }
 
+/** Whether the part before this one has left the frame of `HEAVY` at `capturePath`. */
+const followsSaving = (): boolean => Object.keys(results).at(-1) === "saving";
+
 const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> = {
   async waiting() {
     const result = await measureWaiting(PLAN);
     const { plainNs, dormantNs, dormantVsPlain, hostCpuNs, pause, longestOutsidePauseNs } = result;
+    hold("the dormant frame", dormantVsPlain, 1.25);
+    hold("the host's CPU time", hostCpuNs, 5e6);
+    hold("the frame with the host paused", pause.frameNs / plainNs, 1.25);
     const lines = [
       `The game's frame takes ${formatDuration(plainNs)} alone and ${formatDuration(dormantNs)} dormant: ${ratio(dormantVsPlain)} (target: 1.25×).`,
       `The host spends ${formatDuration(hostCpuNs)} of CPU on each (target: 5 ms).`,
@@ -73,6 +92,7 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
   async trigger() {
     const large = { ...PLAN, switches: { ...PLAN.switches, size: LARGE_GAME_SIZE } };
     const rows = [await measureTrigger(PLAN), await measureTrigger(large)];
+    holdSaving("the game", rows[1]);
     return [rows, [`A frame of the game on ${rows[0].device}.`, ...savingTable(rows)]];
   },
   async overhead() {
@@ -80,6 +100,8 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
       { name: "4 bounces", ...(await measureOverhead(HEAVY, SCHEDULE)) },
       { name: "cheap rays", ...(await measureOverhead(CHEAP, SCHEDULE)) },
     ];
+    hold("the example's dormant trace", rows[0].dormantVsPlain, 1.03);
+    hold("the example's recorded trace", rows[0].recordingVsPlain, 1.1);
     type Row = (typeof rows)[number];
     const columns = [
       { title: "Workload", cell: (row: Row) => row.name },
@@ -97,12 +119,14 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
     ];
   },
   async saving() {
-    const rows = [await measureFrame(HEAVY), await measureFrame({ ...HEAVY, samples: 3 })];
+    const large = await measureFrame({ ...HEAVY, samples: 3 });
+    const rows = [await measureFrame(HEAVY), large];
+    holdSaving("the example", rows[0]);
     const memory = rows.map((row) => formatBytes(row.infoPeakBytes)).join(" and ");
     return [rows, ["A frame of the example.", ...savingTable(rows), `info reads them in ${memory}.`]];
   },
   async rays() {
-    await measureFrame(HEAVY);
+    if (!followsSaving()) await measureFrame(HEAVY);
     const { agreement } = JSON.parse((await rayscope(["replay", capturePath, "--json"])).lines.join(""));
     const packing = await measurePacking(await openFile(capturePath), join(folder, "tokens"));
     const lines = [
@@ -114,7 +138,7 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
     return [{ agreement, packing }, lines];
   },
   async growth() {
-    const column = (title: string, cost: keyof Costs, format: (value: number) => string) =>
+    const column = (title: string, cost: Cost, format: (value: number) => string) =>
       right(
         title,
         ({ usual, tenfold }: Growth) => `${format(usual[cost])} ×${(tenfold[cost] / usual[cost]).toFixed(1)}`,
@@ -127,10 +151,17 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
       column("Host CPU", "hostCpuNs", formatDuration),
       column("Host memory", "hostPeakBytes", formatBytes),
       column("File", "fileBytes", formatBytes),
+      right("Plain frame", ({ plainGrowth }: Growth) => (plainGrowth ? `×${plainGrowth.toFixed(1)}` : "")),
     ];
     const rows = await measureGrowth(small ? 0.01 : 1, options.skip.split(","), (row) =>
       printNote(table([row], columns)[1]),
     );
+    for (const { name, missed } of rows)
+      misses.push(
+        ...missed
+          .filter((cost) => !small || cost.endsWith("Bytes"))
+          .map((cost) => `the growth of ${cost} with ${name}`),
+      );
     return [
       rows,
       ["Each cost, and its growth with ten times the work (target: ×10).", ...table(rows, columns)],
@@ -146,4 +177,6 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
   results[name] = result;
   if (!options.json) printLines([...lines, ""]);
 }
-if (options.json) printJson(results);
+if (options.json) printJson({ ...results, misses });
+else printLines([misses.length > 0 ? `Targets missed: ${misses.join("; ")}.` : "No target was missed."]);
+if (misses.length > 0) process.exitCode = 1;

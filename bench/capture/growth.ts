@@ -1,12 +1,16 @@
 // Each switch of the game at its usual size and at ten times that, with the others small.
 
-import { statSync } from "node:fs";
-import { frameNs, framesOf, GAME, game, type Switches } from "./game.ts";
-import { capture, capturePath } from "./runs.ts";
+import { rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { framesOf, GAME, game, type Switches } from "./game.ts";
+import { capture, folder, median, type Run, run } from "./runs.ts";
 
-const FRAMES = 12;
-const CAPTURED_FRAME = 10;
-const WARM_FRAMES = 2;
+const FACTOR = 10;
+const FRAMES = 16;
+const CAPTURED_FRAME = FRAMES - 2;
+const WARM_FRAMES = 3;
+/** Noise only ever adds to a cost, so a switch that seems to miss is run again, and each cost is its lowest. */
+const MAX_ROUNDS = 3;
 
 /** With those that must be set for it to have an effect. */
 const SIZES: [name: string, size: number, others?: Switches][] = [
@@ -20,53 +24,114 @@ const SIZES: [name: string, size: number, others?: Switches][] = [
   ["sets", GAME.sets],
   ["binds", GAME.binds],
   ["dispatches", GAME.dispatches],
+  ["barriers", 1000, { dispatches: 10_000 }],
   ["labels", 1000],
   ["traces", 20],
   ["buffers", 10_000],
   ["pipelines", 100],
-  ["materials", 200],
   ["size", GAME.size],
+  ["materials", 200],
 ];
 
 const COSTS = ["runNs", "dormantNs", "stallNs", "hostCpuNs", "hostPeakBytes", "fileBytes"] as const;
-export type Costs = Record<(typeof COSTS)[number], number>;
+export type Cost = (typeof COSTS)[number];
+type Costs = Record<Cost, number>;
 
 export interface Growth {
   name: string;
   size: number;
   usual: Costs;
   tenfold: Costs;
+  /** Of the frame without rayscope. Measured only where the dormant one grew more than tenfold. */
+  plainGrowth?: number;
+  /** The costs that grew faster than the work. */
+  missed: Cost[];
 }
 
-async function measureCosts(switches: Switches): Promise<Costs> {
-  const host = await capture([CAPTURED_FRAME], game({ ...switches, frames: FRAMES }));
-  const frames = framesOf(host);
-  return {
-    runNs: host.wallNs,
-    dormantNs: frameNs(frames.slice(WARM_FRAMES, CAPTURED_FRAME)),
-    stallNs: frames[CAPTURED_FRAME].durationNs,
-    hostCpuNs: host.cpuNs,
-    hostPeakBytes: host.peakBytes,
-    fileBytes: statSync(capturePath).size,
-  };
+function dormantNs(finished: Run): number {
+  const frames = framesOf(finished).slice(WARM_FRAMES, CAPTURED_FRAME);
+  return median(frames.map((frame) => frame.durationNs));
+}
+
+/** One program runs at a time, but the next starts while the host of the one before is still saving. */
+class Turns {
+  #free: Promise<void> = Promise.resolve();
+
+  async take<Result>(use: (release: () => void) => Promise<Result>): Promise<Result> {
+    const previous = this.#free;
+    let release = (): void => {};
+    this.#free = new Promise((resolve) => {
+      release = resolve;
+    });
+    await previous;
+    return use(release).finally(release);
+  }
+}
+
+const turns = new Turns();
+
+function measureCosts(switches: Switches): Promise<Costs> {
+  return turns.take(async (release) => {
+    const path = join(folder, Object.entries(switches).flat().join("-"));
+    const onLine = (line: string): void => {
+      if (line.startsWith(`${FRAMES - 1} `)) release();
+    };
+    const host = await capture([CAPTURED_FRAME], game({ ...switches, frames: FRAMES }), { path, onLine });
+    const fileBytes = statSync(path).size;
+    rmSync(path);
+    return {
+      runNs: host.wallNs,
+      dormantNs: dormantNs(host),
+      stallNs: framesOf(host)[CAPTURED_FRAME].durationNs,
+      hostCpuNs: host.cpuNs,
+      hostPeakBytes: host.peakBytes,
+      fileBytes,
+    };
+  });
+}
+
+function measurePlain(switches: Switches): Promise<number> {
+  return turns.take(async () => dormantNs(await run(game({ ...switches, frames: FRAMES, present: 0 }))));
+}
+
+function lowest(rounds: Costs[]): Costs {
+  return Object.fromEntries(COSTS.map((cost) => [cost, Math.min(...rounds.map((it) => it[cost]))])) as Costs;
+}
+
+async function measureSwitch(name: string, sizes: number[], others?: Switches): Promise<Growth> {
+  const switches = sizes.map((size) => ({ ...others, [name]: size }));
+  const rounds: Costs[][] = [];
+  let plainGrowth: number | undefined;
+  for (;;) {
+    rounds.push(await Promise.all(switches.map(measureCosts)));
+    const [usual, tenfold] = switches.map((_, which) => lowest(rounds.map((round) => round[which])));
+    if (tenfold.dormantNs > FACTOR * usual.dormantNs && plainGrowth === undefined) {
+      const [usualNs, tenfoldNs] = await Promise.all(switches.map(measurePlain));
+      plainGrowth = tenfoldNs / usualNs;
+    }
+    // A frame holds the driver's own work, which may itself grow faster than its commands.
+    const limit = (cost: Cost): number => Math.max(FACTOR, cost === "dormantNs" ? (plainGrowth ?? 0) : 0);
+    const missed = COSTS.filter((cost) => tenfold[cost] > limit(cost) * usual[cost]);
+    if (missed.length === 0 || rounds.length === MAX_ROUNDS)
+      return { name, size: sizes[0], usual, tenfold, plainGrowth, missed };
+  }
 }
 
 /** `skipped` names switches, and `share` shrinks the usual sizes, for a slow device. */
-export async function measureGrowth(
+export function measureGrowth(
   share: number,
   skipped: string[],
   onRow: (row: Growth) => void,
 ): Promise<Growth[]> {
-  const rows: Growth[] = [];
-  for (const [name, usualSize, others] of SIZES) {
-    if (skipped.includes(name)) continue;
+  const rows = SIZES.filter(([name]) => !skipped.includes(name)).map(async ([name, size, others = {}]) => {
     // The rays grow with the square of `size`.
-    const scaled = (factor: number): number =>
-      Math.ceil(usualSize * (name === "size" ? Math.sqrt(factor) : factor));
-    const usual = await measureCosts({ ...others, [name]: scaled(share) });
-    const tenfold = await measureCosts({ ...others, [name]: scaled(share * 10) });
-    rows.push({ name, size: scaled(share), usual, tenfold });
-    onRow(rows[rows.length - 1]);
-  }
-  return rows;
+    const scale = (factor: number): number => (name === "size" ? Math.sqrt(factor) : factor);
+    const usual = Math.ceil(size * scale(share));
+    const shrunk = Object.entries(others).map(([other, value]) => [other, Math.ceil(value * share)]);
+    const sizes = [usual, Math.floor(usual * scale(FACTOR))];
+    const row = await measureSwitch(name, sizes, Object.fromEntries(shrunk));
+    onRow(row);
+    return row;
+  });
+  return Promise.all(rows);
 }

@@ -59,8 +59,10 @@ export interface HostRun extends Run {
   peakBytes: number;
 }
 
+let reportCount = 0;
+
 export async function rayscope(args: string[], options?: RunOptions): Promise<HostRun> {
-  const report = join(folder, "usage");
+  const report = join(folder, `usage-${reportCount++}`);
   // The peak that `resourceUsage` gives may be that of the parent.
   const usage =
     'JSON.stringify({ ...process.cpuUsage(), status: fs.readFileSync("/proc/self/status", "utf8") })';
@@ -79,14 +81,20 @@ export async function rayscope(args: string[], options?: RunOptions): Promise<Ho
 }
 
 // Shader times have a benchmark of their own.
-const OPTIONS = ["-o", capturePath, "--headless", "--no-shader-times"];
+const OPTIONS = ["--headless", "--no-shader-times"];
 
-export function capture(frames: number[], command: string[]): Promise<HostRun> {
-  return rayscope(["capture", ...OPTIONS, "--frame", frames.join(), "--", ...command]);
+export function capture(
+  frames: number[],
+  command: string[],
+  { path = capturePath, onLine }: { path?: string; onLine?: RunOptions["onLine"] } = {},
+): Promise<HostRun> {
+  return rayscope(["capture", "-o", path, ...OPTIONS, "--frame", frames.join(), "--", ...command], {
+    onLine,
+  });
 }
 
 /** With a trigger that could fire at any frame, and never does. */
 export function waitForTrigger(command: string[], onLine?: RunOptions["onLine"]): Promise<HostRun> {
-  const options = [...OPTIONS, "--trigger", join(folder, "trigger")];
+  const options = ["-o", capturePath, ...OPTIONS, "--trigger", join(folder, "trigger")];
   return rayscope(["capture", ...options, "--", ...command], { failure: "the trigger never fired", onLine });
 }

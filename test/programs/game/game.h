@@ -24,7 +24,8 @@
   X(traces, 1, "submits in a frame that trace")                                                              \
   X(buffers, 0, "idle buffers with addresses")                                                               \
   X(pipelines, 0, "compute pipelines that are never used")                                                   \
-  X(materials, 0, "distinct closest-hit shaders of 120 KiB, in a library that is never linked")
+  X(materials, 0,                                                                                            \
+    "distinct closest-hit shaders of 120 KiB, in a library that the driver may refuse to compile")
 
 typedef struct {
 #define DECLARE(name, value, help) uint32_t name;

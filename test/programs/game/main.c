@@ -76,8 +76,10 @@ static void create_idle_buffers(const Gpu *gpu, uint32_t count) {
 static void start(Game *game) {
   const Switches *switches = &game->switches;
   Gpu *gpu = &game->gpu;
-  *gpu = gpu_create(&(GpuOptions){
-      .name = "game", .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME}, .presents = switches->present});
+  *gpu = gpu_create(&(GpuOptions){.name = "game",
+                                  .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME},
+                                  .vulkan13.pipelineCreationCacheControl = VK_TRUE,
+                                  .presents = switches->present});
   if (switches->present) {
     game->swapchain = swapchain_create(gpu, (VkExtent2D){16, 16});
     VkSemaphoreCreateInfo semaphore = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};

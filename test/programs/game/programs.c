@@ -44,7 +44,7 @@ static void create_material_library(const Gpu *gpu, VkPipelineLayout layout, uin
   };
   VkRayTracingPipelineCreateInfoKHR info = {
       .sType = VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_KHR,
-      .flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR,
+      .flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR | VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT,
       .stageCount = count,
       .pStages = stages,
       .groupCount = count,
@@ -53,7 +53,12 @@ static void create_material_library(const Gpu *gpu, VkPipelineLayout layout, uin
       .pLibraryInterface = &interface,
       .layout = layout,
   };
-  vkDestroyPipeline(gpu->device, ray_tracing_pipeline_from(gpu, &info), NULL);
+  // A layer has done all its work by the time that the driver refuses. Compiling would take minutes.
+  VkPipeline library;
+  VkResult result = EXT(gpu, vkCreateRayTracingPipelinesKHR)(gpu->device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1,
+                                                             &info, NULL, &library);
+  if (result != VK_PIPELINE_COMPILE_REQUIRED) CHECK(result);
+  vkDestroyPipeline(gpu->device, library, NULL);
   for (uint32_t i = 0; i < count; i++) vkDestroyShaderModule(gpu->device, stages[i].module, NULL);
   free(stages);
   free(groups);
