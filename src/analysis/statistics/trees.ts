@@ -1,16 +1,17 @@
 // The quality of a tree. "Fit" is what Radeon Raytracing Analyzer calls SAH: a ratio per node, 1 at best.
 
-import { NONE, type Provenance, type StructureIndex } from "../../model/common.ts";
+import { type Provenance, type StructureIndex } from "../../model/common.ts";
 import { boxArea, transformBox, triangleArea } from "../../model/space.ts";
 import { type Geometry, type Instances, primitiveCount } from "../../model/structures.ts";
 import {
   boundChildren,
-  LEAF_BIT,
   leafCountOf,
   nodesFromRoot,
   PrimitiveCoordinates,
   type Tree,
 } from "../../model/tree.ts";
+
+const ITEMS_AT_ONCE = 256;
 
 export interface FitRange {
   min: number;
@@ -49,8 +50,8 @@ export interface PrimitiveMeasures {
   depth: Uint16Array;
 }
 
-/** Returns the area that a leaf counts for in its parent, and writes its fit. */
-type LeafMeasure = (leaf: number, slotArea: number, fits: Float32Array) => number;
+/** Writes the fit of each leaf, and replaces the area of its box with that which it counts for in its parent. */
+type LeafMeasure = (areas: Float64Array, fits: Float32Array) => void;
 
 class FitTally {
   #count = 0;
@@ -75,54 +76,160 @@ function surfaceArea(boxes: Float32Array, at: number): number {
   return area < Number.POSITIVE_INFINITY ? area : 0;
 }
 
+function ratio(area: number, whole: number): number {
+  return area > 0 ? Math.min(1, area / whole) : 0;
+}
+
+/** In a loop of its own, as the triangles lie far apart and the waits for them overlap only in a short one. */
+function triangleAreas(
+  { itemGeometry, itemPrimitive }: Tree,
+  { values }: PrimitiveCoordinates,
+  first: number,
+  areas: Float64Array,
+): void {
+  const count = Math.min(areas.length, itemPrimitive.length - first);
+  for (let index = 0; index < count; index++) {
+    const corners = values[itemGeometry[first + index]];
+    areas[index] = corners ? triangleArea(corners, itemPrimitive[first + index] * 9) || 0 : 0;
+  }
+}
+
 /** Also writes the fit of each item. */
 function primitiveLeaves(tree: Tree, geometries: readonly Geometry[], itemFits: Float32Array): LeafMeasure {
-  const { provenance, width, leafStart, itemGeometry, itemPrimitive } = tree;
-  const coordinates = new PrimitiveCoordinates(geometries);
-  const tight = new Float32Array(6);
-  const tightArea = (first: number, end: number): number => {
-    coordinates.boundItems(tree, first, end, tight);
-    return surfaceArea(tight, 0);
-  };
-  const ratio = (area: number, whole: number): number => (area > 0 ? Math.min(1, area / whole) : 0);
-  return (leaf, slotArea, fits) => {
-    const first = leafStart[leaf];
-    const end = leafStart[leaf + 1];
-    const isTriangles = coordinates.strides[itemGeometry[first]] === 9;
-    let area = 0;
-    let fitSum = 0;
-    for (let item = first; item < end && isTriangles; item++) {
-      const corners = coordinates.values[itemGeometry[item]];
-      const ownArea = corners ? triangleArea(corners, itemPrimitive[item] * 9) || 0 : 0;
-      area += ownArea;
-      if (provenance === "measured") continue;
-      // A modelled leaf holds more triangles than a driver's, so each is judged alone.
-      itemFits[item] = ratio(4 * ownArea, tightArea(item, item + 1));
-      fitSum += itemFits[item];
+  return (areas, fits) => {
+    const { width, leafStart, itemGeometry } = tree;
+    const isModelled = tree.provenance === "modelled";
+    const coordinates = new PrimitiveCoordinates(geometries);
+    const tight = new Float32Array(6);
+    const ownAreas = new Float64Array(Math.min(ITEMS_AT_ONCE, itemFits.length));
+    let firstOwn = -ownAreas.length;
+    for (let leaf = 0; leaf < fits.length; leaf++) {
+      const first = leafStart[leaf];
+      const end = leafStart[leaf + 1];
+      if (coordinates.strides[itemGeometry[first]] !== 9) {
+        fits[leaf] = 1;
+        for (let item = first; item < end; item++) itemFits[item] = 1;
+        continue;
+      }
+      let area = 0;
+      let fitSum = 0;
+      for (let item = first; item < end; item++) {
+        if (item >= firstOwn + ownAreas.length) {
+          firstOwn = item;
+          triangleAreas(tree, coordinates, firstOwn, ownAreas);
+        }
+        area += ownAreas[item - firstOwn];
+        if (!isModelled) continue;
+        // A modelled leaf holds more triangles than a driver's, so each is judged alone.
+        coordinates.boundItems(tree, item, item + 1, tight);
+        itemFits[item] = ratio(4 * ownAreas[item - firstOwn], surfaceArea(tight, 0));
+        fitSum += itemFits[item];
+      }
+      if (isModelled) fits[leaf] = fitSum / (end - first);
+      else if (width === 8) fits[leaf] = ratio(2 * area, areas[leaf]);
+      else {
+        coordinates.boundItems(tree, first, end, tight);
+        fits[leaf] = ratio((4 * area) / (end - first), surfaceArea(tight, 0));
+      }
+      for (let item = first; item < end && !isModelled; item++) itemFits[item] = fits[leaf];
+      areas[leaf] = area;
     }
-    if (isTriangles && provenance === "modelled") {
-      fits[leaf] = fitSum / (end - first);
-      return area;
-    }
-    if (!isTriangles) fits[leaf] = 1;
-    else if (width === 8) fits[leaf] = ratio(2 * area, slotArea);
-    else fits[leaf] = ratio((4 * area) / (end - first), tightArea(first, end));
-    for (let item = first; item < end; item++) itemFits[item] = fits[leaf];
-    return isTriangles ? area : slotArea;
   };
 }
 
 function instanceLeaves(tree: Tree, instances: Instances, blasBounds: BlasBounds): LeafMeasure {
   const local = new Float32Array(6);
   const moved = new Float32Array(6);
-  return (leaf, slotArea, fits) => {
-    const instance = tree.itemPrimitive[tree.leafStart[leaf]];
-    const bounds = blasBounds(instances.blas[instance]);
-    local.set(bounds ?? []);
-    transformBox(local, 0, instances.transform, instance * 12, moved);
-    fits[leaf] = bounds && slotArea > 0 ? Math.min(1, surfaceArea(moved, 0) / slotArea) : 0;
-    return slotArea;
+  return (areas, fits) => {
+    for (let leaf = 0; leaf < fits.length; leaf++) {
+      const instance = tree.itemPrimitive[tree.leafStart[leaf]];
+      const bounds = blasBounds(instances.blas[instance]);
+      local.set(bounds ?? []);
+      transformBox(local, 0, instances.transform, instance * 12, moved);
+      fits[leaf] = bounds && areas[leaf] > 0 ? Math.min(1, surfaceArea(moved, 0) / areas[leaf]) : 0;
+    }
   };
+}
+
+/** Three passes over a tree, each a loop that is simple enough to compile well. */
+class TreeMeasure {
+  readonly leafDepths: Uint16Array;
+  readonly leafAreas: Float64Array;
+  readonly leafFits: Float32Array;
+  readonly allFits = new FitTally();
+  readonly leafTally = new FitTally();
+  readonly nodeAreas: Float64Array;
+  weightedArea = 0;
+  depthSum = 0;
+  maxDepth = 0;
+  rootFit = 0;
+  readonly #tree: Tree;
+  readonly #order: Uint32Array;
+  /** As signed numbers, which are cheaper: -1 is no child, and the other negative ones are leaves. */
+  readonly #children: Int32Array;
+
+  constructor(tree: Tree) {
+    const { buffer, byteOffset, length } = tree.children;
+    this.#tree = tree;
+    this.#order = nodesFromRoot(tree);
+    this.#children = new Int32Array(buffer, byteOffset, length);
+    this.nodeAreas = new Float64Array(tree.nodeCount);
+    this.leafDepths = new Uint16Array(leafCountOf(tree));
+    this.leafAreas = new Float64Array(leafCountOf(tree));
+    this.leafFits = new Float32Array(leafCountOf(tree));
+  }
+
+  measureBoxes(rootArea: number): void {
+    const { width, childBounds, leafStart } = this.#tree;
+    const { nodeAreas, leafAreas, leafDepths } = this;
+    const [order, children] = [this.#order, this.#children];
+    const depths = new Uint32Array(nodeAreas.length).fill(1, 0, 1);
+    nodeAreas[0] = rootArea;
+    for (let turn = 0; turn < order.length; turn++) {
+      const node = order[turn];
+      const depth = depths[node] + 1;
+      for (let slot = node * width; slot < (node + 1) * width && children[slot] !== -1; slot++) {
+        const child = children[slot];
+        const area = surfaceArea(childBounds, slot * 6);
+        if (child >= 0) {
+          nodeAreas[child] = area;
+          depths[child] = depth;
+          continue;
+        }
+        const leaf = child & 0x7fffffff;
+        leafAreas[leaf] = area;
+        leafDepths[leaf] = Math.min(depth, 0xffff);
+        this.depthSum += depth;
+        this.weightedArea += area * (leafStart[leaf + 1] - leafStart[leaf]);
+      }
+      this.weightedArea += Math.fround(nodeAreas[node]);
+      this.maxDepth = depth;
+    }
+  }
+
+  tallyFits(isProcedural: boolean): void {
+    const { width } = this.#tree;
+    const { nodeAreas, leafAreas, leafFits, allFits, leafTally } = this;
+    const [order, children] = [this.#order, this.#children];
+    for (let turn = 0; turn < order.length; turn++) {
+      const node = order[turn];
+      let childArea = 0;
+      for (let slot = node * width; slot < (node + 1) * width && children[slot] !== -1; slot++) {
+        const index = children[slot] & 0x7fffffff;
+        if (children[slot] >= 0) {
+          childArea += nodeAreas[index];
+          continue;
+        }
+        childArea += leafAreas[index];
+        allFits.add(leafFits[index]);
+        leafTally.add(leafFits[index]);
+      }
+      const area = Math.fround(nodeAreas[node]);
+      const fit = isProcedural ? 1 : area > 0 ? childArea / (4 * area) : 0;
+      if (node === 0) this.rootFit = Math.min(1, fit);
+      allFits.add(fit);
+    }
+  }
 }
 
 interface Measured {
@@ -130,65 +237,38 @@ interface Measured {
   leafDepths: Uint16Array;
 }
 
-function measure(tree: Tree, measureLeaf: LeafMeasure, isProcedural = false): Measured {
-  const { provenance, width, nodeCount, children, childBounds, leafStart } = tree;
-  const leafFits = new Float32Array(leafCountOf(tree)).fill(Number.NaN);
-  const leafDepths = new Uint16Array(leafFits.length);
+function measure(tree: Tree, measureLeaves: LeafMeasure, isProcedural = false): Measured {
+  const { provenance, width, nodeCount } = tree;
+  const leafCount = leafCountOf(tree);
   const statistics: TreeStatistics = {
     provenance,
     width,
     boxNodeCount: nodeCount,
     halfNodeCount: tree.halfNodes?.reduce((sum, isHalf) => sum + isHalf, 0) ?? 0,
-    leafCount: leafFits.length,
+    leafCount,
     itemCount: tree.itemPrimitive.length,
     rebraided: tree.itemEntry && true,
     fusedInstances: tree.fusedInstances,
   };
-  if (nodeCount === 0 || leafFits.length === 0) return { statistics, leafDepths };
+  if (nodeCount === 0 || leafCount === 0) return { statistics, leafDepths: new Uint16Array(leafCount) };
 
   const bounds = new Float32Array(6);
   boundChildren(tree, 0, bounds);
-  const areas = new Float32Array(nodeCount).fill(surfaceArea(bounds, 0), 0, 1);
-  const depths = new Uint32Array(nodeCount).fill(1, 0, 1);
-  const allFits = new FitTally();
-  const leafTally = new FitTally();
-  const order = nodesFromRoot(tree);
-  let weightedArea = 0;
-  let depthSum = 0;
-  for (let turn = 0; turn < order.length; turn++) {
-    const node = order[turn];
-    let childArea = 0;
-    for (let slot = node * width; slot < (node + 1) * width && children[slot] !== NONE; slot++) {
-      const child = children[slot];
-      const slotArea = surfaceArea(childBounds, slot * 6);
-      if (child < LEAF_BIT) {
-        areas[child] = slotArea;
-        depths[child] = depths[node] + 1;
-        childArea += slotArea;
-        continue;
-      }
-      const leaf = child & ~LEAF_BIT;
-      childArea += measureLeaf(leaf, slotArea, leafFits);
-      allFits.add(leafFits[leaf]);
-      leafTally.add(leafFits[leaf]);
-      leafDepths[leaf] = Math.min(depths[node] + 1, 0xffff);
-      depthSum += depths[node] + 1;
-      weightedArea += slotArea * (leafStart[leaf + 1] - leafStart[leaf]);
-    }
-    const fit = isProcedural ? 1 : areas[node] > 0 ? childArea / (4 * areas[node]) : 0;
-    if (node === 0) statistics.rootFit = Math.min(1, fit);
-    allFits.add(fit);
-    weightedArea += areas[node];
-  }
+  const rootArea = Math.fround(surfaceArea(bounds, 0));
+  const passes = new TreeMeasure(tree);
+  passes.measureBoxes(rootArea);
+  measureLeaves(passes.leafAreas, passes.leafFits);
+  passes.tallyFits(isProcedural);
   Object.assign(statistics, {
+    rootFit: passes.rootFit,
     bounds: [...bounds],
-    maxDepth: depths[order[order.length - 1]] + 1,
-    meanDepth: depthSum / leafFits.length,
-    fit: allFits.range(),
-    leafFit: leafTally.range(),
-    sahCost: areas[0] > 0 ? weightedArea / areas[0] : undefined,
+    maxDepth: passes.maxDepth,
+    meanDepth: passes.depthSum / leafCount,
+    fit: passes.allFits.range(),
+    leafFit: passes.leafTally.range(),
+    sahCost: rootArea > 0 ? passes.weightedArea / rootArea : undefined,
   });
-  return { statistics, leafDepths };
+  return { statistics, leafDepths: passes.leafDepths };
 }
 
 function measureBlas(tree: Tree, geometries: readonly Geometry[]): Measured & { itemFits: Float32Array } {

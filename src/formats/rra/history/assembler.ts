@@ -32,6 +32,9 @@ const MAX_WAITING_RAYS = (MAX_WAITING_BATCHES + 8) * RAYS_PER_BATCH;
 const MAX_REMEMBERED_RAYS = (1 << 22) - 1;
 const MAX_TLAS_ADDRESSES = 1 << 16;
 const MAX_CALLS = 0xffff;
+// A batch is shorter only if it is the only one.
+const BATCH_BITS = Math.log2(RAYS_PER_BATCH);
+const ROW_MASK = RAYS_PER_BATCH - 1;
 
 export interface AssemblerSettings {
   dispatch: DispatchIndex;
@@ -48,7 +51,7 @@ export interface AssemblerSettings {
   producer: Producer;
   /** AMD's driver starts traversal at tMin, and logs distances from there. */
   countsFromTMin: boolean;
-  /** The claimed length of the stream, which only bounds allocations from above. */
+  /** The stream is no longer than this, and may be shorter. */
   tokenBytes: number;
   /** False for a pass that only counts, and so leaves most columns unset. */
   isFinalPass: boolean;
@@ -91,7 +94,8 @@ export class RayAssembler {
   #lastTlas = { low: -1, high: -1, build: NONE, use: { rayCount: 0 } };
 
   #bytes = new Uint8Array();
-  #words = new Uint32Array();
+  /** Signed, as V8 treats numbers of 32 bits as floats. */
+  #words = new Int32Array();
   #floats = new Float32Array();
   #heldBytes = 0;
 
@@ -115,7 +119,7 @@ export class RayAssembler {
     const lengthBytes = this.#heldBytes + piece.length;
     if (lengthBytes > this.#bytes.length) {
       const held = this.#bytes.subarray(0, this.#heldBytes);
-      this.#words = new Uint32Array(Math.ceil(piece.length / 4) + MAX_TOKEN_WORDS);
+      this.#words = new Int32Array(Math.ceil(piece.length / 4) + MAX_TOKEN_WORDS);
       this.#floats = new Float32Array(this.#words.buffer);
       this.#bytes = new Uint8Array(this.#words.buffer);
       this.#bytes.set(held);
@@ -166,13 +170,14 @@ export class RayAssembler {
   /** Returns how many words the whole tokens took. */
   #parse(wordCount: number): number {
     const words = this.#words;
+    const [controlBit, launchMask] = [CONTROL_BIT | 0, LAUNCH_MASK];
     let at = 0;
     while (at + 2 <= wordCount) {
-      if ((words[at] & CONTROL_BIT) === 0) {
+      if ((words[at] & controlBit) === 0) {
         at += 2;
         continue;
       }
-      const id = words[at] & LAUNCH_MASK;
+      const id = words[at] & launchMask;
       const control = words[at + 1];
       const type = control & 0xffff;
       const length = (control >>> 16) & 0xff;
@@ -192,51 +197,51 @@ export class RayAssembler {
     return at;
   }
 
-  /** The number of a launch in the full dispatch, or `NONE` outside it. */
-  #launch(at: number): number {
-    const { storedSize, size, resolutionScale } = this.#settings;
-    const x = this.#words[at];
-    const y = this.#words[at + 1];
-    const z = this.#words[at + 2];
-    if (x < storedSize[0] && y < storedSize[1] && z < storedSize[2]) {
-      return (x + size[0] * (y + size[1] * z)) * resolutionScale;
-    }
-    for (const [axis, place] of [x, y, z].entries())
-      this.extent[axis] = Math.max(this.extent[axis], place + 1);
-    return NONE;
-  }
-
   #begin(id: number, at: number, length: number, argument: number): void {
-    const launch = this.#launch(at + BeginWord.launch);
-    if (launch === NONE) {
-      this.faults.outside++;
+    const words = this.#words;
+    const { storedSize, isFinalPass } = this.#settings;
+    const x = words[at + BeginWord.launch] >>> 0;
+    const y = words[at + BeginWord.launch + 1] >>> 0;
+    const z = words[at + BeginWord.launch + 2] >>> 0;
+    if (x >= storedSize[0] || y >= storedSize[1] || z >= storedSize[2]) {
+      this.#noteOutside([x, y, z]);
       return;
     }
     const ray = this.#rayCount++;
-    const place = ray - this.#firstWaitingRay;
-    const turn = Math.floor(place / this.#batchRays);
-    const row = place - turn * this.#batchRays;
-    if (turn === this.#waiting.length) {
-      this.#waiting.push(
-        this.#spare.pop() ?? (allocateRays(this.#batchRays, DRIVER_COUNTERS) as CountedBatch),
-      );
-      this.#openCounts.push(0);
-    }
+    const turn = (ray - this.#firstWaitingRay) >> BATCH_BITS;
+    const row = (ray - this.#firstWaitingRay) & ROW_MASK;
+    if (turn === this.#waiting.length) this.#addBatch();
     this.#openCounts[turn]++;
     if (this.#sharesIds) this.#noteSharing(id, ray);
     this.#open.add(id, ray);
+    const low = words[at + BeginWord.tlas];
+    const high = words[at + BeginWord.tlas + 1] & 0xffff;
+    if (low !== this.#lastTlas.low || high !== this.#lastTlas.high) this.#changeTlas(low, high);
+    this.#lastTlas.use.rayCount++;
+    if (!isFinalPass) return;
 
     const batch = this.#waiting[turn];
-    batch.launch[row] = launch;
-    batch.tlas[row] = this.#tlasOf(at + BeginWord.tlas);
-    batch.anyHitCount[row] = 0;
-    batch.intersectionCount[row] = 0;
-    batch.outcome[row] = Outcome.unknown;
-    batch.iterations[row] = NONE;
-    if (!this.#settings.isFinalPass) return;
+    const { size, resolutionScale, kind } = this.#settings;
+    batch.launch[row] = (x + size[0] * (y + size[1] * z)) * resolutionScale;
+    batch.tlas[row] = this.#lastTlas.build;
     batch.parent[row] = this.#parentOf(id, at, length, ray);
-    batch.kind[row] = argument & NOTED_BIT ? argument & 1 : this.#settings.kind;
+    batch.kind[row] = argument & NOTED_BIT ? argument & 1 : kind;
     this.#copyRay(at, batch, row);
+  }
+
+  #noteOutside(launch: number[]): void {
+    this.faults.outside++;
+    for (const [axis, place] of launch.entries()) this.extent[axis] = Math.max(this.extent[axis], place + 1);
+  }
+
+  #addBatch(): void {
+    const batch = this.#spare.pop() ?? (allocateRays(this.#batchRays, DRIVER_COUNTERS) as CountedBatch);
+    batch.anyHitCount.fill(0);
+    batch.intersectionCount.fill(0);
+    batch.outcome.fill(Outcome.unknown);
+    batch.iterations.fill(NONE);
+    this.#waiting.push(batch);
+    this.#openCounts.push(0);
   }
 
   #copyRay(at: number, batch: RayBatch, row: number): void {
@@ -264,25 +269,26 @@ export class RayAssembler {
       this.faults.strayEnds++;
       return;
     }
-    const turn = Math.floor(place / this.#batchRays);
-    const row = place - turn * this.#batchRays;
-    this.#openCounts[turn]--;
+    const row = place & ROW_MASK;
+    this.#openCounts[place >> BATCH_BITS]--;
     const words = this.#words;
-    const batch = this.#waiting[turn];
-    const primitive = words[at + EndWord.primitive];
-    const geometry = words[at + EndWord.geometry];
-    const isMiss = primitive === NONE && geometry === NONE;
+    const batch = this.#waiting[place >> BATCH_BITS];
+    const isMiss = (words[at + EndWord.primitive] & words[at + EndWord.geometry]) === -1;
     batch.outcome[row] = isMiss ? Outcome.miss : Outcome.hit;
-    batch.primitive[row] = primitive;
-    batch.geometry[row] = geometry;
-    if (length < PayloadWords.end) {
-      if (argument === (NOTED_BIT | Outcome.hit)) batch.outcome[row] = Outcome.hit;
-      if (argument === (NOTED_BIT | Outcome.unknown)) batch.outcome[row] = Outcome.unknown;
-      return;
+    if (length >= PayloadWords.end) {
+      batch.iterations[row] = words[at + EndWord.iterations];
+      batch.instancesEntered[row] = words[at + EndWord.instancesEntered];
+    } else if (argument === (NOTED_BIT | Outcome.hit) || argument === (NOTED_BIT | Outcome.unknown)) {
+      batch.outcome[row] = argument & ~NOTED_BIT;
     }
-    batch.iterations[row] = words[at + EndWord.iterations];
-    batch.instancesEntered[row] = words[at + EndWord.instancesEntered];
-    if (!this.#settings.isFinalPass) return;
+    if (this.#settings.isFinalPass) this.#copyEnd(at, length, isMiss, batch, row);
+  }
+
+  #copyEnd(at: number, length: number, isMiss: boolean, batch: RayBatch, row: number): void {
+    const words = this.#words;
+    batch.primitive[row] = words[at + EndWord.primitive];
+    batch.geometry[row] = words[at + EndWord.geometry];
+    if (length < PayloadWords.end) return;
     const t = this.#floats[at + EndWord.t];
     if (isMiss) {
       this.hasMissAtTMax ||= t === batch.tMax[row] && t !== Math.fround(t - batch.tMin[row]);
@@ -296,9 +302,9 @@ export class RayAssembler {
   #countCall(id: number, type: number): void {
     const place = this.#open.find(id) - this.#firstWaitingRay;
     if (place < 0) return;
-    const batch = this.#waiting[Math.floor(place / this.#batchRays)];
+    const batch = this.#waiting[place >> BATCH_BITS];
     const counts = type === TokenType.anyHit ? batch.anyHitCount : batch.intersectionCount;
-    if (counts[place % this.#batchRays] < MAX_CALLS) counts[place % this.#batchRays]++;
+    if (counts[place & ROW_MASK] < MAX_CALLS) counts[place & ROW_MASK]++;
   }
 
   #noteSharing(id: number, ray: number): void {
@@ -313,7 +319,7 @@ export class RayAssembler {
 
   #parentOf(id: number, at: number, length: number, ray: number): number {
     const hasIds = length >= PayloadWords.begin;
-    const parentId = hasIds ? this.#words[at + BeginWord.parent] : NONE;
+    const parentId = hasIds ? this.#words[at + BeginWord.parent] >>> 0 : NONE;
     // rayscope numbers the rays of a dispatch from 1.
     if (!this.#traced) return parentId > 0 && parentId <= ray ? parentId - 1 : NONE;
     const parent = parentId === NONE ? NONE : this.#traced.find(id, parentId);
@@ -321,18 +327,12 @@ export class RayAssembler {
     return parent;
   }
 
-  #tlasOf(at: number): BuildIndex {
-    const low = this.#words[at] | 0;
-    const high = this.#words[at + 1] & 0xffff;
-    if (low !== this.#lastTlas.low || high !== this.#lastTlas.high) {
-      const address = (BigInt(high) << 32n) | BigInt(low >>> 0);
-      // Damaged tokens may name any number of addresses. The rest count as one that no structure has.
-      const key = this.tlasUses.has(address) || this.tlasUses.size < MAX_TLAS_ADDRESSES ? address : 1n;
-      const use = this.tlasUses.get(key) ?? { rayCount: 0 };
-      this.tlasUses.set(key, use);
-      this.#lastTlas = { low, high, build: this.#settings.tlasAt?.(address) ?? NONE, use };
-    }
-    this.#lastTlas.use.rayCount++;
-    return this.#lastTlas.build;
+  #changeTlas(low: number, high: number): void {
+    const address = (BigInt(high) << 32n) | BigInt(low >>> 0);
+    // Damaged tokens may name any number of addresses. The rest count as one that no structure has.
+    const key = this.tlasUses.has(address) || this.tlasUses.size < MAX_TLAS_ADDRESSES ? address : 1n;
+    const use = this.tlasUses.get(key) ?? { rayCount: 0 };
+    this.tlasUses.set(key, use);
+    this.#lastTlas = { low, high, build: this.#settings.tlasAt?.(address) ?? NONE, use };
   }
 }

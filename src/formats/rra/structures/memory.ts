@@ -102,7 +102,7 @@ export class StructureMemory {
 
   /** The position in `words` and `floats` of what lies at an offset. */
   wordAt(offset: number): number {
-    return (offset + this.#shiftBytes) / 4;
+    return (offset + this.#shiftBytes) >>> 2;
   }
 
   holdsNode(offset: number, sizeBytes: number): boolean {

@@ -20,7 +20,7 @@ import {
 import type { StructureMemory } from "./memory.ts";
 import { PacketReader } from "./read-packet.ts";
 import { straighten } from "./straighten.ts";
-import { grown } from "./tree-builder.ts";
+import { grown, type TreeBuilder } from "./tree-builder.ts";
 import { type DefectKind, TreeWalk } from "./walk.ts";
 
 export interface DecodedBlas {
@@ -31,17 +31,40 @@ export interface DecodedBlas {
   rotatedNodes: number[];
 }
 
+function copyPoint(from: Float32Array, fromAt: number, to: Float32Array, toAt: number): void {
+  to[toAt] = from[fromAt];
+  to[toAt + 1] = from[fromAt + 1];
+  to[toAt + 2] = from[fromAt + 2];
+}
+
+/**
+ * Pairing turns triangles so that they share an edge, and four control bits say where the corners went. This has their
+ * words in the leaf, three for each control value of the first triangle and then of the second.
+ */
+const CORNER_WORDS = Uint8Array.from(
+  PAIR_VERTICES.flatMap((vertices) =>
+    Array.from({ length: 16 }, (_, stored) => {
+      const isSound = (stored & 3) !== stored >> 2 && (stored & 3) !== 3 && stored >> 2 !== 3;
+      const control = isSound ? stored : UNROTATED;
+      const [second, third] = [control & 3, control >> 2];
+      return [3 - second - third, second, third].map((corner) => vertices[corner] * 3);
+    }).flat(),
+  ),
+);
+
 /** Puts primitives where the program had them. Those that no leaf holds stay inactive. */
 class PrimitiveStore {
   readonly stride: 6 | 9;
   readonly #flags: number[] = [];
   readonly #counts: number[] = [];
   readonly #values: Float32Array[] = [];
+  readonly #builder: TreeBuilder;
   #room: number;
 
-  constructor(memory: StructureMemory) {
+  constructor(memory: StructureMemory, builder: TreeBuilder) {
     const { header, words } = memory;
     this.stride = header[HeaderWord.geometryType] === GeometryType.aabbs ? 6 : 9;
+    this.#builder = builder;
     this.#room = memory.maxEntries;
     const offset = header[HeaderWord.geometryOffset];
     const geometryCount = Math.min(
@@ -59,20 +82,24 @@ class PrimitiveStore {
     }
   }
 
+  /** The corners are positions in `from`. A box has two. */
   put(
     geometry: number,
     primitive: number,
     from: Float32Array,
-    at: number,
-    walk: TreeWalk,
+    first: number,
+    second: number,
+    third: number,
   ): DefectKind | undefined {
     if (geometry >= this.#counts.length) return "geometry-index";
     if (primitive >= this.#counts[geometry] && !this.#reserve(geometry, primitive + 1))
       return "primitive-index";
-    const { stride } = this;
     const values = this.#values[geometry];
-    for (let lane = 0; lane < stride; lane++) values[primitive * stride + lane] = from[at + lane];
-    walk.builder.addItem(geometry, primitive);
+    const at = primitive * this.stride;
+    copyPoint(from, first, values, at);
+    copyPoint(from, second, values, at + 3);
+    if (this.stride === 9) copyPoint(from, third, values, at + 6);
+    this.#builder.addItem(geometry, primitive);
     return undefined;
   }
 
@@ -103,7 +130,6 @@ class NarrowLeaves {
   roundedBoxCount = 0;
   readonly #memory: StructureMemory;
   readonly #store: PrimitiveStore;
-  readonly #corners = new Float32Array(9);
   readonly #geometryMask: number;
   readonly #pointsToEachTriangle: boolean;
 
@@ -116,7 +142,7 @@ class NarrowLeaves {
   }
 
   read(offset: number, type: number, walk: TreeWalk): DefectKind | undefined {
-    const { words, floats, isRadv } = this.#memory;
+    const { words, floats } = this.#memory;
     const isBox = this.#store.stride === 6;
     const defect = walk.claim(offset, type, SMALL_NODE_BYTES);
     if (defect) return defect;
@@ -125,38 +151,23 @@ class NarrowLeaves {
     const geometry = words[at + LeafWord.geometry] & this.#geometryMask;
     if (isBox) {
       // RADV has no copy of the box but that in the parent.
-      if (isRadv && walk.isUnderHalfNode) this.roundedBoxCount++;
+      if (this.#memory.isRadv && walk.isUnderHalfNode) this.roundedBoxCount++;
       const word = this.#memory.producer === "amd" ? LeafWord.secondPrimitive : LeafWord.primitive;
-      return this.#store.put(geometry, words[at + word], floats, at, walk);
+      return this.#store.put(geometry, words[at + word], floats, at, at + 3, 0);
     }
     for (let triangle = this.#pointsToEachTriangle ? type : 0; triangle <= type; triangle++) {
-      this.#readCorners(at, triangle);
+      const row = (triangle * 16 + ((words[at + LeafWord.control] >>> (triangle * 8)) & 15)) * 3;
       const defect = this.#store.put(
         geometry,
         words[at + LeafWord.primitive + triangle],
-        this.#corners,
-        0,
-        walk,
+        floats,
+        at + CORNER_WORDS[row],
+        at + CORNER_WORDS[row + 1],
+        at + CORNER_WORDS[row + 2],
       );
       if (defect) return defect;
     }
     return undefined;
-  }
-
-  /** Pairing turns triangles so that they share an edge. A control byte says where the corners went. */
-  #readCorners(at: number, triangle: number): void {
-    const { words, floats } = this.#memory;
-    let control = (words[at + LeafWord.control] >>> (triangle * 8)) & 15;
-    if ((control & 3) === control >> 2 || (control & 3) === 3 || control >> 2 === 3) control = UNROTATED;
-    const vertices = PAIR_VERTICES[triangle];
-    const second = at + vertices[control & 3] * 3;
-    const third = at + vertices[control >> 2] * 3;
-    const first = at + vertices[3 - (control & 3) - (control >> 2)] * 3;
-    for (let axis = 0; axis < 3; axis++) {
-      this.#corners[axis] = floats[first + axis];
-      this.#corners[3 + axis] = floats[second + axis];
-      this.#corners[6 + axis] = floats[third + axis];
-    }
   }
 }
 
@@ -181,14 +192,14 @@ class WideLeaves {
       // A range that runs out of the structure, or into another, lacks its end bit.
       if (misplaced) return offset === firstOffset && pair === pairOfType(type) ? misplaced : "bad-packet";
       if (!packet.open(this.#memory.wordAt(offset)) || pair >= packet.pairCount) return "bad-packet";
-      const defect = this.#readPrimitive(pair * 2, walk) ?? this.#readPrimitive(pair * 2 + 1, walk);
+      const defect = this.#readPrimitive(pair * 2) ?? this.#readPrimitive(pair * 2 + 1);
       if (defect || packet.endsRange(pair)) return defect;
       pair = (pair + 1) % packet.pairCount;
       if (pair === 0) offset += LARGE_NODE_BYTES;
     }
   }
 
-  #readPrimitive(triangle: number, walk: TreeWalk): DefectKind | undefined {
+  #readPrimitive(triangle: number): DefectKind | undefined {
     const packet = this.#packet;
     if (packet.corners(triangle) === 0) return undefined;
     const isBox = packet.isProcedural(triangle);
@@ -198,17 +209,15 @@ class WideLeaves {
     return this.#store.put(
       packet.geometry(triangle),
       packet.primitive(triangle),
-      packet.coordinates,
-      0,
-      walk,
+packet.coordinates, 0, 3, 6,
     );
   }
 }
 
 export function decodeBlas(memory: StructureMemory): DecodedBlas {
-  const store = new PrimitiveStore(memory);
-  const leaves = memory.isWide ? new WideLeaves(memory, store) : new NarrowLeaves(memory, store);
   const walk = new TreeWalk(memory);
+  const store = new PrimitiveStore(memory, walk.builder);
+  const leaves = memory.isWide ? new WideLeaves(memory, store) : new NarrowLeaves(memory, store);
   const tree = walk.run((offset, type) => leaves.read(offset, type, walk));
   const geometries = store.geometries();
   const { rotatedNodes } = walk;

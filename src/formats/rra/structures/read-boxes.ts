@@ -1,11 +1,9 @@
-import { NONE } from "../../../model/common.ts";
 import { halfValues } from "../../../model/halves.ts";
 import {
   EXPONENT_BIAS,
   LARGE_NODE_BYTES,
   NO_ROTATION,
   NodeType,
-  SMALL_NODE_BYTES,
   WideBoxWord,
 } from "./layout.ts";
 import type { StructureMemory } from "./memory.ts";
@@ -16,43 +14,78 @@ export const PLANE_STEPS = Float64Array.from(
   (_, exponent) => 2 ** (exponent - EXPONENT_BIAS),
 );
 
+/** No node fits at this offset, so it stands for all that need more than 32 bits. */
+const LAST_OFFSET = 2 ** 32 - 64;
+const LAST_PLACE = LAST_OFFSET / 64;
+
 /** In `BoxReader.types`. */
 export const UNUSED_SLOT = 0xff;
 
 /** Decodes one box node at a time into its children's types, offsets and bounds. */
 export class BoxReader {
   readonly types = new Uint8Array(8);
-  readonly offsets = new Float64Array(8);
-  readonly bounds = new Float32Array(48);
+  readonly offsets = new Uint32Array(8);
+  readonly #decoded = new Float32Array(48);
+  /** The children's boxes start at `boundsAt` in this. */
+  bounds: Float32Array = this.#decoded;
+  boundsAt = 0;
   /** Whether the bounds are in a turned frame, and so not along the structure's axes. */
   isRotated = false;
+  touched = 0;
   readonly #memory: StructureMemory;
 
   constructor(memory: StructureMemory) {
     this.#memory = memory;
   }
 
-  /** Returns the number of slots. */
-  read(offset: number, type: number): number {
-    const at = this.#memory.wordAt(offset);
-    return this.#memory.isWide ? this.#readWide(at) : this.#readNarrow(at, type);
+  /**
+   * Touches some nodes and their leaves. A level's nodes lie far apart, and only in loops as short as these do the waits
+   * for memory overlap.
+   */
+  prefetch(offsets: Uint32Array, first: number, end: number): void {
+    const memory = this.#memory;
+    const { words } = memory;
+    const base = memory.wordAt(memory.boxesOffset) - memory.boxesOffset / 4;
+    const last = words.length - 16;
+    let bits = 0;
+    for (let node = first; node < end; node++) {
+      const at = base + (offsets[node] >>> 2);
+      bits ^= words[at] ^ words[at + 15] ^ words[Math.min(at + 27, last)];
+    }
+    for (let node = first; node < end && !memory.isWide; node++) {
+      const at = base + (offsets[node] >>> 2);
+      for (let slot = at; slot < at + 4; slot++) {
+        const child = base + ((words[slot] >>> 3) & 0x3ffffff) * 16;
+        if ((words[slot] & 6) !== 4 && child >= 0 && child <= last) bits ^= words[child] ^ words[child + 15];
+      }
+    }
+    this.touched = bits;
   }
 
-  #readNarrow(at: number, type: number): number {
-    const { words, floats, halves } = this.#memory;
-    const { types, offsets, bounds } = this;
+  /** Returns the number of slots. */
+  read(offset: number, isHalf: boolean): number {
+    const at = this.#memory.wordAt(offset);
+    return this.#memory.isWide ? this.#readWide(at) : this.#readNarrow(at, isHalf);
+  }
+
+  #readNarrow(at: number, isHalf: boolean): number {
+    const { words, floats } = this.#memory;
+    const { types, offsets } = this;
     for (let slot = 0; slot < 4; slot++) {
-      const pointer = words[at + slot];
-      types[slot] = pointer === NONE ? UNUSED_SLOT : pointer & 7;
-      offsets[slot] = (pointer >>> 3) * SMALL_NODE_BYTES;
+      const pointer = words[at + slot] | 0;
+      types[slot] = pointer === -1 ? UNUSED_SLOT : pointer & 7;
+      offsets[slot] = pointer === -1 ? 0 : Math.min(pointer >>> 3, LAST_PLACE) << 6;
     }
-    if (type === NodeType.box16) {
-      const values = halfValues();
-      for (let plane = 0; plane < 24; plane++) bounds[plane] = values[halves[(at + 4) * 2 + plane]];
-    } else {
-      for (let plane = 0; plane < 24; plane++) bounds[plane] = floats[at + 4 + plane];
-    }
+    this.bounds = isHalf ? this.#widenHalves(at + 4) : floats;
+    this.boundsAt = isHalf ? 0 : at + 4;
     return 4;
+  }
+
+  #widenHalves(at: number): Float32Array {
+    const { halves } = this.#memory;
+    const values = halfValues();
+    for (let plane = 0; plane < 24; plane++) this.#decoded[plane] = values[halves[at * 2 + plane]];
+    return this.#decoded;
   }
 
   #readWide(at: number): number {
@@ -68,10 +101,10 @@ export class BoxReader {
       const advanceBytes = (last >>> 28) * LARGE_NODE_BYTES;
       types[slot] = (last >>> 24) & 15;
       if (types[slot] === NodeType.box32) {
-        offsets[slot] = nextBox;
+        offsets[slot] = Math.min(nextBox, LAST_OFFSET);
         nextBox += advanceBytes;
       } else {
-        offsets[slot] = nextLeaf;
+        offsets[slot] = Math.min(nextLeaf, LAST_OFFSET);
         nextLeaf += advanceBytes;
       }
       // Each word holds two planes, and a maximum is stored less one.

@@ -93,7 +93,7 @@ class Reshaper {
     const builder = this.#builder;
     if (items.length <= 1 || this.#rules.holds(items)) {
       for (const item of items) builder.addItem(itemGeometry[item], itemPrimitive[item]);
-      return builder.closeLeaf(0);
+      return builder.hasItems ? builder.closeLeaf(0) : NONE;
     }
     const { boundItem = (_item, out) => out.set(childBounds.subarray(slot * 6, slot * 6 + 6)) } = this.#rules;
     const node = builder.addNode(NONE);

@@ -28,7 +28,7 @@ export class TreeBuilder {
   constructor(width: 4 | 8, expectedNodes: number, expectedLeaves: number) {
     this.width = width;
     this.nodeTags = new Uint32Array(expectedNodes + 1);
-    this.children = new Uint32Array(this.nodeTags.length * width);
+    this.children = new Uint32Array(this.nodeTags.length * width).fill(NONE);
     this.childBounds = new Float32Array(this.children.length * 6);
     this.leafTags = new Uint32Array(expectedLeaves + 1);
     this.#leafStart = new Uint32Array(this.leafTags.length + 1);
@@ -38,42 +38,41 @@ export class TreeBuilder {
 
   /** Returns the reference to a new node without children. It may replace the arrays. */
   addNode(tag: number): number {
-    const { width, nodeCount } = this;
-    if (nodeCount === this.nodeTags.length) {
-      this.nodeTags = grown(this.nodeTags, nodeCount * 2);
-      this.children = grown(this.children, nodeCount * 2 * width);
-      this.childBounds = grown(this.childBounds, nodeCount * 12 * width);
-    }
-    this.nodeTags[nodeCount] = tag;
-    for (let slot = nodeCount * width; slot < (nodeCount + 1) * width; slot++) this.children[slot] = NONE;
+    if (this.nodeCount === this.nodeTags.length) this.#growNodes();
+    this.nodeTags[this.nodeCount] = tag;
     return this.nodeCount++;
   }
 
   addItem(geometry: number, primitive: number): void {
-    if (this.itemCount === this.#itemGeometry.length) {
-      this.#itemGeometry = grown(this.#itemGeometry, this.itemCount * 2);
-      this.#itemPrimitive = grown(this.#itemPrimitive, this.itemCount * 2);
-    }
+    if (this.itemCount === this.#itemGeometry.length) this.#growItems();
     this.#itemGeometry[this.itemCount] = geometry;
     this.#itemPrimitive[this.itemCount++] = primitive;
   }
 
-  /** Returns the reference to a leaf of the items added since the last one, or `NONE` if there are none. */
+  /** Whether items have been added since the last leaf. */
+  get hasItems(): boolean {
+    return this.#leafStart[this.leafCount] !== this.itemCount;
+  }
+
+  /** Returns the reference to a leaf of those items. It is signed, as V8 allocates a number of 32 bits. */
   closeLeaf(tag: number): number {
     const { leafCount } = this;
-    if (this.#leafStart[leafCount] === this.itemCount) return NONE;
-    if (leafCount === this.leafTags.length) {
-      this.leafTags = grown(this.leafTags, leafCount * 2);
-      this.#leafStart = grown(this.#leafStart, leafCount * 2 + 1);
-    }
+    if (leafCount === this.leafTags.length) this.#growLeaves();
     this.leafTags[leafCount] = tag;
     this.#leafStart[++this.leafCount] = this.itemCount;
-    return LEAF_BIT + leafCount;
+    return LEAF_BIT | leafCount;
   }
 
   setChild(slot: number, reference: number, bounds: Float32Array, from: number): void {
+    const { childBounds } = this;
+    const at = slot * 6;
     this.children[slot] = reference;
-    for (let plane = 0; plane < 6; plane++) this.childBounds[slot * 6 + plane] = bounds[from + plane];
+    childBounds[at] = bounds[from];
+    childBounds[at + 1] = bounds[from + 1];
+    childBounds[at + 2] = bounds[from + 2];
+    childBounds[at + 3] = bounds[from + 3];
+    childBounds[at + 4] = bounds[from + 4];
+    childBounds[at + 5] = bounds[from + 5];
   }
 
   /** A tree without leaves has no nodes either. */
@@ -90,5 +89,22 @@ export class TreeBuilder {
       itemGeometry: this.#itemGeometry.subarray(0, this.itemCount),
       itemPrimitive: this.#itemPrimitive.subarray(0, this.itemCount),
     };
+  }
+
+  #growNodes(): void {
+    const { length } = this.children;
+    this.nodeTags = grown(this.nodeTags, this.nodeCount * 2);
+    this.children = grown(this.children, length * 2).fill(NONE, length);
+    this.childBounds = grown(this.childBounds, length * 12);
+  }
+
+  #growLeaves(): void {
+    this.leafTags = grown(this.leafTags, this.leafCount * 2);
+    this.#leafStart = grown(this.#leafStart, this.leafCount * 2 + 1);
+  }
+
+  #growItems(): void {
+    this.#itemGeometry = grown(this.#itemGeometry, this.itemCount * 2);
+    this.#itemPrimitive = grown(this.#itemPrimitive, this.itemCount * 2);
   }
 }

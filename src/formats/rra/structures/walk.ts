@@ -11,6 +11,7 @@ import { grown, TreeBuilder } from "./tree-builder.ts";
 export type DefectKind = TreeDefect["kind"];
 
 const MAX_LISTED_DEFECTS = 32;
+const NODES_AT_ONCE = 64;
 
 /** Reads the leaf behind a pointer, adds its items, and says what is wrong with it, if anything. */
 type LeafReader = (offset: number, type: number) => DefectKind | undefined;
@@ -47,7 +48,7 @@ export class TreeWalk {
   /** Checks that a node is in range and not yet taken, and takes it. */
   claim(offset: number, type: number, sizeBytes: number): DefectKind | undefined {
     if (!this.#memory.holdsNode(offset, sizeBytes)) return "wild-pointer";
-    const place = (offset - this.#memory.boxesOffset) / SMALL_NODE_BYTES;
+    const place = (offset - this.#memory.boxesOffset) >>> 6;
     if (this.#claims[place] & (1 << type)) return "shared-node";
     this.#claims[place] |= 1 << type;
     return undefined;
@@ -55,7 +56,7 @@ export class TreeWalk {
 
   run(readLeaf: LeafReader): Tree {
     const { builder } = this;
-    const { header, boxesOffset, isWide } = this.#memory;
+    const { header, boxesOffset } = this.#memory;
     const box = new BoxReader(this.#memory);
     if (header[HeaderWord.box32Count] > 0 || header[HeaderWord.activeCount] > 0) {
       const defect = this.claim(boxesOffset, NodeType.box32, LARGE_NODE_BYTES);
@@ -63,29 +64,38 @@ export class TreeWalk {
       else this.#addNode(boxesOffset, NodeType.box32, NONE);
     }
     // The nodes that have been added but not read are the queue.
-    for (let node = 0; node < builder.nodeCount; node++) {
-      const nodeOffset = builder.nodeTags[node];
-      this.isUnderHalfNode = this.#halfNodes[node] === 1;
-      const slotCount = box.read(nodeOffset, this.isUnderHalfNode ? NodeType.box16 : NodeType.box32);
-      if (box.isRotated) this.rotatedNodes.push(node);
-      for (let slot = 0, kept = node * builder.width; slot < slotCount; slot++) {
-        const type = box.types[slot];
-        const offset = box.offsets[slot];
-        if (type === UNUSED_SLOT) continue;
-        let defect: DefectKind | undefined;
-        let child: number;
-        if (type === NodeType.box32 || (type === NodeType.box16 && !isWide)) {
-          defect = this.claim(offset, type, type === NodeType.box16 ? SMALL_NODE_BYTES : LARGE_NODE_BYTES);
-          child = defect ? NONE : this.#addNode(offset, type, node);
-        } else {
-          defect = readLeaf(offset, type);
-          child = builder.closeLeaf(offset);
-        }
-        if (defect) this.#report(defect, node, nodeOffset, slot, offset);
-        if (child !== NONE) builder.setChild(kept++, child, box.bounds, slot * 6);
-      }
+    for (let first = 0; first < builder.nodeCount; ) {
+      const end = Math.min(builder.nodeCount, first + NODES_AT_ONCE);
+      box.prefetch(builder.nodeTags, first, end);
+      for (; first < end; first++) this.#readNode(first, box, readLeaf);
     }
     return this.#finish();
+  }
+
+  #readNode(node: number, box: BoxReader, readLeaf: LeafReader): void {
+    const { builder } = this;
+    const nodeOffset = builder.nodeTags[node];
+    this.isUnderHalfNode = this.#halfNodes[node] === 1;
+    const slotCount = box.read(nodeOffset, this.isUnderHalfNode);
+    const { types, offsets, bounds, boundsAt } = box;
+    if (box.isRotated) this.rotatedNodes.push(node);
+    for (let slot = 0, kept = node * builder.width; slot < slotCount; slot++) {
+      const type = types[slot];
+      if (type === UNUSED_SLOT) continue;
+      const offset = offsets[slot];
+      let defect: DefectKind | undefined;
+      let child = 0;
+      if (type === NodeType.box32 || (type === NodeType.box16 && builder.width === 4)) {
+        defect = this.claim(offset, type, type === NodeType.box16 ? SMALL_NODE_BYTES : LARGE_NODE_BYTES);
+        if (!defect) child = this.#addNode(offset, type, node);
+      } else {
+        defect = readLeaf(offset, type);
+        if (builder.hasItems) child = builder.closeLeaf(offset);
+      }
+      if (defect) this.#report(defect, node, nodeOffset, slot, offset);
+      // 0 is the root, which is no node's child.
+      if (child !== 0) builder.setChild(kept++, child, bounds, boundsAt + slot * 6);
+    }
   }
 
   #addNode(offset: number, type: number, parent: number): number {
@@ -95,7 +105,7 @@ export class TreeWalk {
       this.#halfNodes = grown(this.#halfNodes, node * 2);
     }
     this.#parents[node] = parent;
-    this.#halfNodes[node] = Number(type === NodeType.box16);
+    this.#halfNodes[node] = type === NodeType.box16 ? 1 : 0;
     return node;
   }
 
