@@ -4,7 +4,7 @@ import { siteNames } from "../analysis/paths/site-names.ts";
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import { hex64 } from "../model/common.ts";
-import { digest64 } from "../model/hashes.ts";
+import { digest64 } from "../model/digests.ts";
 import { counted, formatShare } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
 import { madeCapture } from "./devices.ts";

@@ -1,4 +1,4 @@
-import type { DigestName } from "./hashes.ts";
+import type { DigestName } from "./digests.ts";
 
 export type PipelineKind = "ray-tracing" | "compute" | "graphics";
 

@@ -1,4 +1,4 @@
-import { digest64 } from "../model/hashes.ts";
+import { digest64 } from "../model/digests.ts";
 
 /** Numbers, text and hashes, nested as the caller likes. */
 export type HashInput = number | bigint | string | undefined | readonly HashInput[];

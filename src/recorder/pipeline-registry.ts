@@ -1,4 +1,4 @@
-import { type DigestName, internalHash } from "../model/hashes.ts";
+import { type DigestName, internalHash } from "../model/digests.ts";
 import type { Pipeline, PipelineFunction, ShaderKind, ShaderStage } from "../model/pipelines.ts";
 
 export interface PipelineDescription extends Omit<Pipeline, "functions" | "stages"> {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { internalHash } from "../../src/model/hashes.ts";
+import { internalHash } from "../../src/model/digests.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { pipelineApiHash } from "../../src/recorder/api-hash.ts";
 import { PipelineRegistry } from "../../src/recorder/pipeline-registry.ts";

@@ -1,6 +1,6 @@
 // The quality of a tree. "Fit" is what Radeon Raytracing Analyzer calls SAH: a ratio per node, 1 at best.
 
-import { type Provenance, type StructureIndex } from "../../model/common.ts";
+import type { Provenance, StructureIndex } from "../../model/common.ts";
 import { boxArea, transformBox, triangleArea } from "../../model/space.ts";
 import { type Geometry, type Instances, primitiveCount } from "../../model/structures.ts";
 import {

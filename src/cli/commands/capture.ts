@@ -4,7 +4,7 @@ import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import type { CaptureTables } from "../../model/capture.ts";
 import { sumOf } from "../../model/collections.ts";
 import { counted, formatBytes } from "../../model/units.ts";
-import { type CaptureFile, createCaptureFile } from "../../node/capture-file.ts";
+import type { CaptureFile } from "../../node/capture-file.ts";
 import { openFile } from "../../node/files.ts";
 import { ENDING_SIGNALS } from "../../node/signals.ts";
 import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program.ts";
@@ -125,6 +125,7 @@ export const captureCommand = new Command("capture")
     if (options.output === undefined && command.slice(1).some((word) => word.endsWith(CAPTURE_EXTENSION))) {
       printNote(`what follows ${command[0]} is passed to it; to name the capture, put -o before the program`);
     }
+    const { createCaptureFile } = await import("../../node/capture-file.ts");
     const file = await createCaptureFile(path, { keepsPrevious: options.output === undefined });
     const key =
       options.key === undefined

@@ -1,7 +1,6 @@
 import { startsWith } from "../../model/bytes.ts";
 import type { Format } from "../format.ts";
 import { FILE_MAGIC } from "./chunks.ts";
-import { writeRayscope } from "./writer.ts";
 
 export const rayscopeFormat: Format = {
   reader: {
@@ -14,7 +13,7 @@ export const rayscopeFormat: Format = {
       extensions: [".rayscope"],
       description: "rayscope's own compressed format",
       async write(capture, sink) {
-        await writeRayscope(capture, sink);
+        await (await import("./writer.ts")).writeRayscope(capture, sink);
         return [];
       },
     },

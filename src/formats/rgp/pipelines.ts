@@ -2,7 +2,7 @@
 import { decodeCString } from "../../model/bytes.ts";
 import { lastAtOrBelow } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
-import { DIGESTS, type DigestName, internalHash } from "../../model/hashes.ts";
+import { DIGESTS, type DigestName, internalHash } from "../../model/digests.ts";
 import type { Pipeline, PipelineFunction } from "../../model/pipelines.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import { type HashPair, objectHash } from "./code-objects.ts";

@@ -8,7 +8,7 @@ import { hex64, type Size3 } from "../../model/common.ts";
 import { emptyRayTotals, type RayTotals, type StepTotals } from "../../model/dispatches.ts";
 import { loadContentHasher } from "../../model/hashes.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import type { RdfFile } from "../rdf/file.ts";
+import type { Chunk, RdfFile } from "../rdf/file.ts";
 import type { RdfWriter } from "../rdf/writer.ts";
 import { device, parse, positive, rayTotalFields, shapeOf, size3, whole } from "../schema.ts";
 import { ChunkName } from "./chunks.ts";
@@ -97,10 +97,7 @@ function decodeNotes(data: Uint8Array): Notes | undefined {
   }
 }
 
-/** Absent in a driver's file. */
-export async function readNotes(file: RdfFile, log: WarningLog): Promise<Notes | undefined> {
-  const [chunk] = file.named(ChunkName.notes);
-  if (!chunk) return undefined;
+export async function readNotes(file: RdfFile, chunk: Chunk, log: WarningLog): Promise<Notes> {
   const [header, data] = [await file.header(chunk), await file.data(chunk)];
   const hash = await loadContentHasher();
   const isIntact = header.length === 8 && viewOf(header).getBigUint64(0, true) === hash([data]);

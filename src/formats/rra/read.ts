@@ -8,7 +8,6 @@ import { ChunkName } from "./chunks.ts";
 import { decodeDevice } from "./device.ts";
 import { HistoryStore } from "./history/read.ts";
 import { readLabels } from "./labels.ts";
-import { readNotes } from "./notes.ts";
 import { StructureStore } from "./structures/store.ts";
 
 async function readDevice(file: RdfFile, isRadv: boolean): Promise<Device | undefined> {
@@ -19,7 +18,9 @@ async function readDevice(file: RdfFile, isRadv: boolean): Promise<Device | unde
 export async function readRra(source: ByteSource, { scanThread }: ReadOptions = {}): Promise<Capture> {
   const log = new WarningLog();
   const file = await RdfFile.open(source, log);
-  const notes = await readNotes(file, log);
+  const noted = file.named(ChunkName.notes).at(0);
+  // A driver's file has none, and their parser is slow to load.
+  const notes = noted && (await (await import("./notes.ts")).readNotes(file, noted, log));
   const labels = await readLabels(file);
   const scene = new StructureStore(file, log);
   const history = new HistoryStore(file, scene, log);

@@ -209,7 +209,10 @@ class WideLeaves {
     return this.#store.put(
       packet.geometry(triangle),
       packet.primitive(triangle),
-packet.coordinates, 0, 3, 6,
+      packet.coordinates,
+      0,
+      3,
+      6,
     );
   }
 }

@@ -1,11 +1,5 @@
 import { halfValues } from "../../../model/halves.ts";
-import {
-  EXPONENT_BIAS,
-  LARGE_NODE_BYTES,
-  NO_ROTATION,
-  NodeType,
-  WideBoxWord,
-} from "./layout.ts";
+import { EXPONENT_BIAS, LARGE_NODE_BYTES, NO_ROTATION, NodeType, WideBoxWord } from "./layout.ts";
 import type { StructureMemory } from "./memory.ts";
 
 /** The step between the planes of an eight-wide node, by its exponent byte. */
