@@ -1,37 +1,29 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "@commander-js/extra-typings";
+import { Command, CommanderError, type CommandUnknownOpts } from "@commander-js/extra-typings";
 import { InputError } from "../model/errors.ts";
-import { captureCommand } from "./commands/capture.ts";
-import { checkCommand } from "./commands/check.ts";
-import { diffCommand } from "./commands/diff.ts";
-import { doctorCommand } from "./commands/doctor.ts";
-import { exportCommand } from "./commands/export.ts";
-import { infoCommand } from "./commands/info.ts";
-import { measureCommand } from "./commands/measure.ts";
-import { profileCommand } from "./commands/profile.ts";
-import { queryCommand } from "./commands/query.ts";
-import { replayCommand } from "./commands/replay.ts";
-import { traceCommand } from "./commands/trace.ts";
-import { viewCommand } from "./commands/view.ts";
 import { ExitStatus } from "./terminal/exit-status.ts";
 import { examples } from "./terminal/options.ts";
 import { printError } from "./terminal/output.ts";
 
-const COMMANDS = [
-  captureCommand,
-  traceCommand,
-  infoCommand,
-  profileCommand,
-  replayCommand,
-  measureCommand,
-  checkCommand,
-  diffCommand,
-  queryCommand,
-  exportCommand,
-  viewCommand,
-  doctorCommand,
-];
+const COMMANDS = new Map<string, () => Promise<CommandUnknownOpts>>([
+  ["capture", async () => (await import("./commands/capture.ts")).captureCommand],
+  ["trace", async () => (await import("./commands/trace.ts")).traceCommand],
+  ["info", async () => (await import("./commands/info.ts")).infoCommand],
+  ["profile", async () => (await import("./commands/profile.ts")).profileCommand],
+  ["replay", async () => (await import("./commands/replay.ts")).replayCommand],
+  ["measure", async () => (await import("./commands/measure.ts")).measureCommand],
+  ["check", async () => (await import("./commands/check.ts")).checkCommand],
+  ["diff", async () => (await import("./commands/diff.ts")).diffCommand],
+  ["query", async () => (await import("./commands/query.ts")).queryCommand],
+  ["export", async () => (await import("./commands/export.ts")).exportCommand],
+  ["view", async () => (await import("./commands/view.ts")).viewCommand],
+  ["doctor", async () => (await import("./commands/doctor.ts")).doctorCommand],
+]);
+
+// Loading the other commands would slow a short run.
+const named = COMMANDS.get(process.argv[2]);
+const commands = await Promise.all((named ? [named] : [...COMMANDS.values()]).map((load) => load()));
 
 const EXIT_STATUS_HELP = `
 Exit status:
@@ -57,8 +49,8 @@ const program = new Command("rayscope")
     ),
   )
   .addHelpText("after", EXIT_STATUS_HELP);
-for (const command of COMMANDS) program.addCommand(command);
-for (const command of [program, ...COMMANDS]) {
+for (const command of commands) program.addCommand(command);
+for (const command of [program, ...commands]) {
   const name = command === program ? "rayscope" : `rayscope ${command.name()}`;
   command.exitOverride();
   command.helpOption("-h, --help", "print this help");

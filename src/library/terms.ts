@@ -1,5 +1,5 @@
 // Names, units and wording that the command line and the viewer need to present a verb's result. Nothing here reads
-// a capture. The command line loads this file at every start, so import only from small modules.
+// a capture. Most commands load this file as they start, so import only from small modules.
 
 export { SEVERITIES, VENDORS } from "../analysis/advisor/findings.ts";
 export { hasMoved, mayHaveMoved } from "../analysis/diff/changes.ts";
@@ -8,8 +8,6 @@ export { shaderText } from "../analysis/diff/inputs/shaders.ts";
 export { SIDES } from "../analysis/diff/matching.ts";
 export { MIN_CHANGE } from "../analysis/diff/summary.ts";
 export { HEATMAP_METRICS } from "../analysis/heatmap/index.ts";
-export { PATH_KINDS, RAY_GROUPINGS } from "../analysis/paths/kinds.ts";
-export { splitText } from "../analysis/profile/wording.ts";
 export { DISAGREEMENTS } from "../analysis/traversal/agreement.ts";
 export { csvLine } from "../export/csv-line.ts";
 export { WRITERS } from "../export/writers.ts";
@@ -17,3 +15,4 @@ export { MIN_ROUNDS } from "../measure/statistics.ts";
 export { TRACE_METHODS } from "../measure/types.ts";
 export { BUILDERS } from "../replay/description.ts";
 export { COUNTERS } from "../replay/results.ts";
+export * from "./ray-terms.ts";

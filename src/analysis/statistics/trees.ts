@@ -11,8 +11,6 @@ import {
   type Tree,
 } from "../../model/tree.ts";
 
-const ITEMS_AT_ONCE = 256;
-
 export interface FitRange {
   min: number;
   mean: number;
@@ -80,33 +78,45 @@ function ratio(area: number, whole: number): number {
   return area > 0 ? Math.min(1, area / whole) : 0;
 }
 
-/** In a loop of its own, as the triangles lie far apart and the waits for them overlap only in a short one. */
-function triangleAreas(
-  { itemGeometry, itemPrimitive }: Tree,
-  { values }: PrimitiveCoordinates,
-  first: number,
-  areas: Float64Array,
-): void {
-  const count = Math.min(areas.length, itemPrimitive.length - first);
-  for (let index = 0; index < count; index++) {
-    const corners = values[itemGeometry[first + index]];
-    areas[index] = corners ? triangleArea(corners, itemPrimitive[first + index] * 9) || 0 : 0;
+/** The surface of the box around one triangle, all of whose corners are numbers. */
+function triangleBoxArea(corners: Float32Array, at: number): number {
+  const x = spread(corners[at], corners[at + 3], corners[at + 6]);
+  const y = spread(corners[at + 1], corners[at + 4], corners[at + 7]);
+  const z = spread(corners[at + 2], corners[at + 5], corners[at + 8]);
+  const area = 2 * (x * y + y * z + z * x);
+  return area < Number.POSITIVE_INFINITY ? area : 0;
+}
+
+function spread(a: number, b: number, c: number): number {
+  return Math.max(Math.abs(a - b), Math.abs(b - c), Math.abs(c - a));
+}
+
+/** Per triangle, its area and its fit alone. This order reads memory much faster than that of the leaves. */
+function measureTriangles(corners: Float32Array): Float64Array {
+  const measures = new Float64Array(Math.floor(corners.length / 9) * 2);
+  for (let triangle = 0; triangle * 2 < measures.length; triangle++) {
+    const area = triangleArea(corners, triangle * 9) || 0;
+    measures[triangle * 2] = area;
+    measures[triangle * 2 + 1] = ratio(4 * area, triangleBoxArea(corners, triangle * 9));
   }
+  return measures;
 }
 
 /** Also writes the fit of each item. */
 function primitiveLeaves(tree: Tree, geometries: readonly Geometry[], itemFits: Float32Array): LeafMeasure {
   return (areas, fits) => {
-    const { width, leafStart, itemGeometry } = tree;
+    const { width, leafStart, itemGeometry, itemPrimitive } = tree;
     const isModelled = tree.provenance === "modelled";
     const coordinates = new PrimitiveCoordinates(geometries);
+    const { values, strides } = coordinates;
+    const measures = values.map((corners, geometry) =>
+      strides[geometry] === 9 ? measureTriangles(corners) : undefined,
+    );
     const tight = new Float32Array(6);
-    const ownAreas = new Float64Array(Math.min(ITEMS_AT_ONCE, itemFits.length));
-    let firstOwn = -ownAreas.length;
     for (let leaf = 0; leaf < fits.length; leaf++) {
       const first = leafStart[leaf];
       const end = leafStart[leaf + 1];
-      if (coordinates.strides[itemGeometry[first]] !== 9) {
+      if (strides[itemGeometry[first]] !== 9) {
         fits[leaf] = 1;
         for (let item = first; item < end; item++) itemFits[item] = 1;
         continue;
@@ -114,24 +124,23 @@ function primitiveLeaves(tree: Tree, geometries: readonly Geometry[], itemFits: 
       let area = 0;
       let fitSum = 0;
       for (let item = first; item < end; item++) {
-        if (item >= firstOwn + ownAreas.length) {
-          firstOwn = item;
-          triangleAreas(tree, coordinates, firstOwn, ownAreas);
-        }
-        area += ownAreas[item - firstOwn];
-        if (!isModelled) continue;
-        // A modelled leaf holds more triangles than a driver's, so each is judged alone.
-        coordinates.boundItems(tree, item, item + 1, tight);
-        itemFits[item] = ratio(4 * ownAreas[item - firstOwn], surfaceArea(tight, 0));
+        const own = measures[itemGeometry[item]];
+        const at = itemPrimitive[item] * 2;
+        if (!own || at >= own.length) continue;
+        area += own[at];
+        itemFits[item] = own[at + 1];
         fitSum += itemFits[item];
       }
-      if (isModelled) fits[leaf] = fitSum / (end - first);
-      else if (width === 8) fits[leaf] = ratio(2 * area, areas[leaf]);
+      // A modelled leaf holds more triangles than a driver's, so each is judged alone.
+      if (isModelled || (width === 4 && end - first === 1)) fits[leaf] = fitSum / (end - first);
       else {
-        coordinates.boundItems(tree, first, end, tight);
-        fits[leaf] = ratio((4 * area) / (end - first), surfaceArea(tight, 0));
+        if (width === 4) coordinates.boundItems(tree, first, end, tight);
+        fits[leaf] =
+          width === 4
+            ? ratio((4 * area) / (end - first), surfaceArea(tight, 0))
+            : ratio(2 * area, areas[leaf]);
+        for (let item = first; item < end; item++) itemFits[item] = fits[leaf];
       }
-      for (let item = first; item < end && !isModelled; item++) itemFits[item] = fits[leaf];
       areas[leaf] = area;
     }
   };

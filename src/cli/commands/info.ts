@@ -1,6 +1,6 @@
 import { Command } from "@commander-js/extra-typings";
 import { joinCaptures } from "../../library/open.ts";
-import { RAY_GROUPINGS } from "../../library/terms.ts";
+import { RAY_GROUPINGS } from "../../library/ray-terms.ts";
 import { openFile } from "../../node/files.ts";
 import { poolFor } from "../../node/threads.ts";
 import { alternatives, examples, listOf, oneOf } from "../terminal/options.ts";

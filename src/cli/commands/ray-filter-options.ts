@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "@commander-js/extra-typings";
-import { PATH_KINDS } from "../../library/terms.ts";
+import { PATH_KINDS } from "../../library/ray-terms.ts";
 import { alternatives, listOf, oneOf } from "../terminal/options.ts";
 
 const MAX_BOUNCE = 9999;

@@ -1,6 +1,6 @@
 import type { Summary } from "../../../analysis/statistics/summary.ts";
 import type { Info } from "../../../library/info.ts";
-import { splitText } from "../../../library/terms.ts";
+import { splitText } from "../../../library/ray-terms.ts";
 import type { Origin } from "../../../model/capture.ts";
 import { counted, formatBytes, formatCount } from "../../../model/units.ts";
 import { colors, optional, plain } from "../../terminal/output.ts";

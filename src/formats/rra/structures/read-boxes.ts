@@ -1,5 +1,12 @@
 import { halfValues } from "../../../model/halves.ts";
-import { EXPONENT_BIAS, LARGE_NODE_BYTES, NO_ROTATION, NodeType, WideBoxWord } from "./layout.ts";
+import {
+  EXPONENT_BIAS,
+  LARGE_NODE_BYTES,
+  NO_ROTATION,
+  NodeType,
+  SMALL_NODE_BYTES,
+  WideBoxWord,
+} from "./layout.ts";
 import type { StructureMemory } from "./memory.ts";
 
 /** The step between the planes of an eight-wide node, by its exponent byte. */
@@ -8,9 +15,9 @@ export const PLANE_STEPS = Float64Array.from(
   (_, exponent) => 2 ** (exponent - EXPONENT_BIAS),
 );
 
-/** No node fits at this offset, so it stands for all that need more than 32 bits. */
-const LAST_OFFSET = 2 ** 32 - 64;
-const LAST_PLACE = LAST_OFFSET / 64;
+/** No structure has room for a node at this offset, so it stands for all that need more than 32 bits. */
+const LAST_OFFSET = 2 ** 32 - SMALL_NODE_BYTES;
+const LAST_PLACE = LAST_OFFSET / SMALL_NODE_BYTES;
 
 /** In `BoxReader.types`. */
 export const UNUSED_SLOT = 0xff;
@@ -25,35 +32,10 @@ export class BoxReader {
   boundsAt = 0;
   /** Whether the bounds are in a turned frame, and so not along the structure's axes. */
   isRotated = false;
-  touched = 0;
   readonly #memory: StructureMemory;
 
   constructor(memory: StructureMemory) {
     this.#memory = memory;
-  }
-
-  /**
-   * Touches some nodes and their leaves. A level's nodes lie far apart, and only in loops as short as these do the waits
-   * for memory overlap.
-   */
-  prefetch(offsets: Uint32Array, first: number, end: number): void {
-    const memory = this.#memory;
-    const { words } = memory;
-    const base = memory.wordAt(memory.boxesOffset) - memory.boxesOffset / 4;
-    const last = words.length - 16;
-    let bits = 0;
-    for (let node = first; node < end; node++) {
-      const at = base + (offsets[node] >>> 2);
-      bits ^= words[at] ^ words[at + 15] ^ words[Math.min(at + 27, last)];
-    }
-    for (let node = first; node < end && !memory.isWide; node++) {
-      const at = base + (offsets[node] >>> 2);
-      for (let slot = at; slot < at + 4; slot++) {
-        const child = base + ((words[slot] >>> 3) & 0x3ffffff) * 16;
-        if ((words[slot] & 6) !== 4 && child >= 0 && child <= last) bits ^= words[child] ^ words[child + 15];
-      }
-    }
-    this.touched = bits;
   }
 
   /** Returns the number of slots. */
@@ -68,7 +50,7 @@ export class BoxReader {
     for (let slot = 0; slot < 4; slot++) {
       const pointer = words[at + slot] | 0;
       types[slot] = pointer === -1 ? UNUSED_SLOT : pointer & 7;
-      offsets[slot] = pointer === -1 ? 0 : Math.min(pointer >>> 3, LAST_PLACE) << 6;
+      offsets[slot] = pointer === -1 ? 0 : Math.min(pointer >>> 3, LAST_PLACE) * SMALL_NODE_BYTES;
     }
     this.bounds = isHalf ? this.#widenHalves(at + 4) : floats;
     this.boundsAt = isHalf ? 0 : at + 4;

@@ -11,7 +11,6 @@ import { grown, TreeBuilder } from "./tree-builder.ts";
 export type DefectKind = TreeDefect["kind"];
 
 const MAX_LISTED_DEFECTS = 32;
-const NODES_AT_ONCE = 64;
 
 /** Reads the leaf behind a pointer, adds its items, and says what is wrong with it, if anything. */
 type LeafReader = (offset: number, type: number) => DefectKind | undefined;
@@ -64,11 +63,7 @@ export class TreeWalk {
       else this.#addNode(boxesOffset, NodeType.box32, NONE);
     }
     // The nodes that have been added but not read are the queue.
-    for (let first = 0; first < builder.nodeCount; ) {
-      const end = Math.min(builder.nodeCount, first + NODES_AT_ONCE);
-      box.prefetch(builder.nodeTags, first, end);
-      for (; first < end; first++) this.#readNode(first, box, readLeaf);
-    }
+    for (let node = 0; node < builder.nodeCount; node++) this.#readNode(node, box, readLeaf);
     return this.#finish();
   }
 
