@@ -27,7 +27,7 @@ function visit(ray: Ray, reference: usize): void {
   else if (tag === TAG_LEAVE) leaveInstance(ray);
   else if (tag === TAG_WIDE_NODE) testWideNode(ray, reference - TAG_WIDE_NODE);
   else if (tag === TAG_BOX) testBox(ray, reference - TAG_BOX);
-  else pushChildren(ray, reference, enterBoxes(ray, reference, farMargins(), childOrder));
+  else ray.stackTop = pushChildren(ray, reference, enterBoxes(ray, reference, farMargins(), childOrder));
 }
 
 /** Takes a ray to its end, and returns how many references it visited. */

@@ -1,6 +1,6 @@
-// For rays that go different ways. They advance together, one step a round. A round sorts them into a queue per kind
-// of record, and then works through each queue. So no branch depends on the path of a ray, the processor overlaps
-// the work of several rays, and their cache misses are served at the same time.
+// For rays that go different ways. They wait in a queue per kind of record, and a stage takes all of one queue a step
+// further. So no branch depends on the path of a ray, the processor overlaps the work of several rays, and their
+// cache misses are served at the same time.
 
 import {
   ORDER_NEAREST,
@@ -9,7 +9,6 @@ import {
   TAG_DONE,
   TAG_INSTANCE,
   TAG_LEAVE,
-  TAG_MASK,
   TAG_NODE,
   TAG_TRIANGLES,
   TAG_WIDE_NODE,
@@ -18,116 +17,61 @@ import { Chunk, finishRay, rayInSlot, startRay } from "./chunk";
 import { enterInstance, leaveInstance } from "./instances";
 import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
-import { Ray } from "./ray";
+import { clearQueues, ENTRY_BYTES, enqueue, passOn, queueEnd, queueLength, queueStart, rayOf, referenceOf, takeQueue } from "./queues";
 import { Tally } from "./tally";
-import {
-  CROSSING_BYTES,
-  CROSSINGS,
-  IN_FLIGHT,
-  QUEUE_BYTES,
-  QUEUE_LENGTHS,
-  QUEUED_KEYS,
-  QUEUES,
-  SHEARED_BYTES,
-  TOUCHED,
-  workspace,
-} from "./workspace";
-
-/** A ray, and the reference that it visits. */
-const ENTRY_BYTES: usize = 8;
+import { CROSSING_BYTES, CROSSINGS, QUEUED_KEYS, SHEARED_BYTES, TOUCHED, workspace } from "./workspace";
 
 export let inFlightCount: u32 = 0;
 
-function queueStart(tag: usize): usize {
-  return workspace + QUEUES + tag * QUEUE_BYTES;
-}
-
-function queueEnd(tag: usize): usize {
-  return queueStart(tag) + usize(load<u8>(workspace + tag, QUEUE_LENGTHS)) * ENTRY_BYTES;
-}
-
-function rayOf(entry: usize): Ray {
-  return load<Ray>(entry);
-}
-
-function referenceOf(entry: usize): usize {
-  return load<usize>(entry, 4);
-}
-
-/** Takes the top of each ray's stack, and queues the ray for it. */
-function fillQueues(): void {
-  const base = workspace;
-  const end = base + inFlightCount * 4;
-  let counts: u64 = 0;
-  for (let at = base; at < end; at += 4) {
-    const ray = load<Ray>(at, IN_FLIGHT);
-    const reference = ray.pop();
-    const tag = reference & TAG_MASK;
-    const shift = u64(tag << 3);
-    const entry = base + tag * QUEUE_BYTES + usize((counts >> shift) & 0xff) * ENTRY_BYTES;
-    counts += u64(1) << shift;
-    store<Ray>(entry, ray, QUEUES);
-    store<usize>(entry, reference, QUEUES + 4);
-  }
-  store<u64>(base, counts, QUEUE_LENGTHS);
-}
-
-function touchTwoLines(record: usize): u32 {
-  return load<u32>(record) ^ load<u32>(record, 64);
-}
-
 /**
- * WebAssembly has no prefetch, so this reads a word from each cache line that the round will need. The fewer
+ * WebAssembly has no prefetch, so this reads a word from each cache line of some queued records. The fewer
  * instructions lie between the reads, the more misses the processor sees at once.
  */
-function prefetchRecords(): void {
+function prefetchNodes(tag: usize, offset: usize): void {
   let sum: u32 = 0;
-  for (
-    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
-    entry < end;
-    entry += ENTRY_BYTES
-  ) {
+  for (let entry = queueStart(tag), end = queueEnd(tag); entry < end; entry += ENTRY_BYTES) {
+    const node = referenceOf(entry) + offset;
+    sum ^= load<u32>(node) ^ load<u32>(node, 64);
+  }
+  store<u32>(workspace, sum, TOUCHED);
+}
+
+function prefetchPackets(): void {
+  let sum: u32 = 0;
+  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
     const packet = referenceOf(entry);
-    sum ^= touchTwoLines(packet) ^ load<u32>(packet, 128) ^ load<u32>(packet, 160);
-  }
-  for (
-    let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE);
-    entry < end;
-    entry += ENTRY_BYTES
-  ) {
-    sum ^= touchTwoLines(referenceOf(entry)) ^ touchTwoLines(referenceOf(entry) + 128);
-  }
-  for (let entry = queueStart(TAG_NODE), end = queueEnd(TAG_NODE); entry < end; entry += ENTRY_BYTES) {
-    sum ^= touchTwoLines(referenceOf(entry));
+    sum ^= load<u32>(packet) ^ load<u32>(packet, 64) ^ load<u32>(packet, 128) ^ load<u32>(packet, 160);
   }
   store<u32>(workspace, sum, TOUCHED);
 }
 
 /** Two short loops overlap better in the processor than one long one. */
 function runNodes(): void {
+  prefetchNodes(TAG_NODE, 0);
+  const base = workspace;
   const start = queueStart(TAG_NODE);
-  const end = queueEnd(TAG_NODE);
+  const end = takeQueue(TAG_NODE);
   const margin = farMargins();
-  const firstKeys = workspace + QUEUED_KEYS;
   // The usual order has a loop of its own, in which it is a constant and costs nothing.
   if (childOrder === ORDER_NEAREST) {
-    for (let entry = start, keys = firstKeys; entry < end; entry += ENTRY_BYTES, keys += 16)
+    for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16)
       v128.store(keys, enterBoxes(rayOf(entry), referenceOf(entry), margin, ORDER_NEAREST));
   } else {
-    for (let entry = start, keys = firstKeys; entry < end; entry += ENTRY_BYTES, keys += 16)
+    for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16)
       v128.store(keys, enterBoxes(rayOf(entry), referenceOf(entry), margin, childOrder));
   }
-  for (let entry = start, keys = firstKeys; entry < end; entry += ENTRY_BYTES, keys += 16)
-    pushChildren(rayOf(entry), referenceOf(entry), v128.load(keys));
+  for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16) {
+    const ray = rayOf(entry);
+    enqueue(base, ray, ray.popFrom(pushChildren(ray, referenceOf(entry), v128.load(keys))));
+  }
 }
 
 function runWideNodes(): void {
-  for (
-    let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE);
-    entry < end;
-    entry += ENTRY_BYTES
-  )
+  prefetchNodes(TAG_WIDE_NODE, 0);
+  prefetchNodes(TAG_WIDE_NODE, 128);
+  for (let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE); entry < end; entry += ENTRY_BYTES)
     testWideNode(rayOf(entry), referenceOf(entry) - TAG_WIDE_NODE);
+  passOn(TAG_WIDE_NODE);
 }
 
 /**
@@ -135,13 +79,11 @@ function runWideNodes(): void {
  * branch, and keeps their sheared triangles for the second.
  */
 function runTriangles(): void {
+  prefetchPackets();
+  if (Tally.primitives) tallyTriangles();
   const first = workspace + CROSSINGS;
   let last = first;
-  for (
-    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
-    entry < end;
-    entry += ENTRY_BYTES
-  ) {
+  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
     const lanes = shearTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, last);
     store<usize>(last, entry, SHEARED_BYTES);
     store<i32>(last, lanes, SHEARED_BYTES + 4);
@@ -153,46 +95,53 @@ function runTriangles(): void {
     if (crossTriangles(ray, referenceOf(entry) - TAG_TRIANGLES, at, load<i32>(at, SHEARED_BYTES + 4)))
       ray.terminate();
   }
+  passOn(TAG_TRIANGLES);
 }
 
 function tallyTriangles(): void {
-  for (
-    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
-    entry < end;
-    entry += ENTRY_BYTES
-  )
+  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES)
     tallyPrimitives(rayOf(entry).instance, referenceOf(entry) - TAG_TRIANGLES, 1);
 }
 
 function runBoxes(): void {
   for (let entry = queueStart(TAG_BOX), end = queueEnd(TAG_BOX); entry < end; entry += ENTRY_BYTES)
     testBox(rayOf(entry), referenceOf(entry) - TAG_BOX);
+  passOn(TAG_BOX);
 }
 
-function runInstances(): void {
-  for (let entry = queueStart(TAG_INSTANCE), end = queueEnd(TAG_INSTANCE); entry < end; entry += ENTRY_BYTES)
-    enterInstance(rayOf(entry), referenceOf(entry) - TAG_INSTANCE);
-  for (let entry = queueStart(TAG_LEAVE), end = queueEnd(TAG_LEAVE); entry < end; entry += ENTRY_BYTES)
-    leaveInstance(rayOf(entry));
+function runEntries(): void {
+  const base = workspace;
+  for (let entry = queueStart(TAG_INSTANCE), end = takeQueue(TAG_INSTANCE); entry < end; entry += ENTRY_BYTES) {
+    const ray = rayOf(entry);
+    inline.always(enterInstance(ray, referenceOf(entry) - TAG_INSTANCE));
+    enqueue(base, ray, ray.pop());
+  }
 }
 
-function retire(ray: Ray): void {
-  let at = workspace;
-  while (load<Ray>(at, IN_FLIGHT) !== ray) at += 4;
-  store<Ray>(at, load<Ray>(workspace + --inFlightCount * 4, IN_FLIGHT), IN_FLIGHT);
+function runExits(): void {
+  const base = workspace;
+  for (let entry = queueStart(TAG_LEAVE), end = takeQueue(TAG_LEAVE); entry < end; entry += ENTRY_BYTES) {
+    const ray = rayOf(entry);
+    leaveInstance(ray);
+    enqueue(base, ray, ray.pop());
+  }
 }
 
 function replaceFinishedRays(): void {
-  for (let entry = queueStart(TAG_DONE), end = queueEnd(TAG_DONE); entry < end; entry += ENTRY_BYTES) {
+  const base = workspace;
+  for (let entry = queueStart(TAG_DONE), end = takeQueue(TAG_DONE); entry < end; entry += ENTRY_BYTES) {
     const ray = rayOf(entry);
     finishRay(ray);
-    if (Chunk.startedRows < Chunk.rowCount) startRay(ray);
-    else retire(ray);
+    if (Chunk.startedRows < Chunk.rowCount) {
+      inline.always(startRay(ray));
+      enqueue(base, ray, ray.pop());
+    } else inFlightCount--;
   }
 }
 
 export function dropRaysInFlight(): void {
   inFlightCount = 0;
+  clearQueues();
 }
 
 /** Takes over the rest of the chunk. */
@@ -200,18 +149,18 @@ export function launchRays(): void {
   for (; inFlightCount < u32(RAYS_IN_FLIGHT) && Chunk.startedRows < Chunk.rowCount; inFlightCount++) {
     const ray = rayInSlot(inFlightCount);
     startRay(ray);
-    store<Ray>(workspace + inFlightCount * 4, ray, IN_FLIGHT);
+    enqueue(workspace, ray, ray.pop());
   }
 }
 
 export function runRound(): void {
-  fillQueues();
-  prefetchRecords();
   runNodes();
-  runWideNodes();
-  if (Tally.primitives) tallyTriangles();
-  runTriangles();
-  runBoxes();
-  runInstances();
-  replaceFinishedRays();
+  // A short queue is not worth the start of its loops, as long as there are box nodes to get on with.
+  const enough = max<u32>(1, queueLength(TAG_NODE) / 4);
+  if (queueLength(TAG_WIDE_NODE) >= enough) runWideNodes();
+  if (queueLength(TAG_TRIANGLES) >= enough) runTriangles();
+  if (queueLength(TAG_BOX) >= enough) runBoxes();
+  if (queueLength(TAG_LEAVE) >= enough) runExits();
+  if (queueLength(TAG_INSTANCE) >= enough) runEntries();
+  if (queueLength(TAG_DONE) >= enough) replaceFinishedRays();
 }

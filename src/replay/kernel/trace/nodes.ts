@@ -91,16 +91,17 @@ export function enterBoxes(ray: Ray, node: usize, margin: v128, order: i32): v12
   return v128.or(keysOf(near, far, order), f32x4.lt(f32x4.mul(far, margin), near));
 }
 
-/** All children have gone on the stack, the highest key first and the missed last. The top covers only those hit. */
-function finishNode(ray: Ray, node: usize, top: usize, hits: i32): void {
+/** All children have gone on the stack, the highest key first and the missed last. Returns a top that covers those hit. */
+function finishNode(ray: Ray, node: usize, top: usize, hits: i32): usize {
   ray.counts = i32x4.add(ray.counts, i32x4.replace_lane(v128.load(node, NODE_COUNTS), u8(BOX_HITS), hits));
-  ray.stackTop = top + hits * 4;
+  return top + hits * 4;
 }
 
-export function pushChildren(ray: Ray, node: usize, keys: v128): void {
+/** Returns the new top of the stack, for the caller to set. */
+export function pushChildren(ray: Ray, node: usize, keys: v128): usize {
   const top = ray.stackTop;
   v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), SHUFFLES)));
-  finishNode(ray, node, top, popcnt(i32x4.bitmask(keys) ^ 15));
+  return finishNode(ray, node, top, popcnt(i32x4.bitmask(keys) ^ 15));
 }
 
 /** Per lane of `keys`, minus the number of lanes of `others` that are above it. */
@@ -135,5 +136,5 @@ export function testWideNode(ray: Ray, node: usize): void {
   const top = ray.stackTop;
   placeChildren(top, node, low, high);
   placeChildren(top, node + NODE_BYTES, high, low);
-  finishNode(ray, node, top, 8 - popcnt(i32x4.bitmask(low) | (i32x4.bitmask(high) << 4)));
+  ray.stackTop = finishNode(ray, node, top, 8 - popcnt(i32x4.bitmask(low) | (i32x4.bitmask(high) << 4)));
 }

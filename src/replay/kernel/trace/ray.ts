@@ -98,9 +98,12 @@ export class Ray {
   }
 
   @inline pop(): usize {
-    const top = this.stackTop - 4;
-    this.stackTop = top;
-    return load<usize>(top);
+    return this.popFrom(this.stackTop);
+  }
+
+  @inline popFrom(top: usize): usize {
+    this.stackTop = top - 4;
+    return load<usize>(top - 4);
   }
 
   /** Drops all work but leaving the instance. */

@@ -8,15 +8,13 @@ export const QUEUE_BYTES = (RAYS_IN_FLIGHT + 8) * 8;
 export const RAYS = CHUNK_BYTES;
 export const QUEUES = RAYS + RAYS_IN_FLIGHT * RAY_BYTES;
 export const QUEUED_KEYS = QUEUES + (TAG_MASK + 1) * QUEUE_BYTES;
-/** The rays that have not ended. */
-export const IN_FLIGHT = QUEUED_KEYS + RAYS_IN_FLIGHT * 32;
 /** The packet under test as the ray sees it: x, y and z of each vertex in turn. */
-export const SHEARED = IN_FLIGHT + RAYS_IN_FLIGHT * 4;
+export const SHEARED = QUEUED_KEYS + RAYS_IN_FLIGHT * 16;
 export const SHEARED_BYTES = 9 * 16;
 export const CANDIDATE = SHEARED + SHEARED_BYTES;
-/** A byte per queue. */
-export const QUEUE_LENGTHS = CANDIDATE + 32;
-export const TOUCHED = QUEUE_LENGTHS + 8;
+/** An address per queue. */
+export const QUEUE_ENDS = CANDIDATE + 32;
+export const TOUCHED = QUEUE_ENDS + (TAG_MASK + 1) * 4;
 export const BUNDLE = (TOUCHED + 64) & ~63;
 /** Sheared packets that await their exact test, each with its entry in the queue and its lanes. */
 export const CROSSINGS = BUNDLE + 2560;
