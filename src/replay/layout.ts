@@ -79,7 +79,7 @@ export const PARKED_STACK = 80;
 export const COST_ROW_BYTES = 80;
 
 export const RAY_BYTES = 192;
-export const RAYS_IN_FLIGHT = 96;
+export const RAYS_IN_FLIGHT = 160;
 export const RAYS_PER_CHUNK = 2048;
 
 /** Columns of a chunk of rays. The extra cache line keeps one ray's values out of a single cache set. */

@@ -38,7 +38,7 @@ export function loadRay(ray: Ray, row: u32): void {
   const direction = v128.load(chunk + row * 12, IN_DIRECTION);
   const inverseDirection = f32x4.div(f32x4.splat(1), direction);
   ray.row = row;
-  ray.flags = load<u16>(chunk + row * 2, IN_FLAGS) | Chunk.extraFlags;
+  ray.flags = load<u16>(chunk + row * 2, IN_FLAGS) | u16(Chunk.extraFlags);
   ray.cullMask = load<u8>(chunk + row, IN_CULL_MASK);
   ray.tMin = reinterpret<f32>(max(load<i32>(rowAt(row), IN_T_MIN), 0));
   ray.tMax = reinterpret<f32>(min(load<i32>(rowAt(row), IN_T_MAX), reinterpret<i32>(MAX_DISTANCE)));

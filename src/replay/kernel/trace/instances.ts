@@ -22,31 +22,38 @@ function rotate(matrix: usize, vector: v128): v128 {
   return f32x4.add(f32x4.add(x, y), z);
 }
 
+/** Counts the visit to the record of an instance, whether or not the ray enters. */
+function visitInstance(ray: Ray, instance: usize): v128 {
+  const counts = i32x4.add(ray.counts, v128.load32_zero(instance + INSTANCE_STEPS));
+  ray.counts = counts;
+  ray.pushNext(instance, load<usize>(instance, INSTANCE_NEXT));
+  return counts;
+}
+
 export function enterInstance(ray: Ray, instance: usize): void {
   const origin = f32x4.add(rotate(instance, ray.worldOrigin), v128.load(instance, 48));
   const direction = rotate(instance, ray.worldDirection);
-  const isEntered =
-    (load<u32>(instance, INSTANCE_MASK) & ray.cullMask) !== 0 &&
-    !(load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags) &&
-    Ray.isTraceable(origin, direction);
   const blas = load<u32>(instance, INSTANCE_BLAS);
   const root = load<usize>(Scene.blasRoots + blas * 4);
-  if (isEntered && !root) {
+  if (
+    !Ray.isTraceable(origin, direction) ||
+    !(load<u32>(instance, INSTANCE_MASK) & ray.cullMask) ||
+    load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags
+  ) {
+    visitInstance(ray, instance);
+  } else if (root) {
+    const inverseDirection = f32x4.div(f32x4.splat(1), direction);
+    ray.aim(origin, inverseDirection);
+    ray.shear(origin, direction, inverseDirection);
+    ray.instance = instance;
+    ray.countsAtEntry = visitInstance(ray, instance);
+    ray.push(TAG_LEAVE);
+    ray.push(root + load<usize>(instance, INSTANCE_ENTRY));
+    countOne(ray.row, INSTANCES_ENTERED);
+  } else {
     ray.push(instance + TAG_INSTANCE);
     Parking.park(ray, blas);
-    return;
   }
-  const counts = i32x4.add(ray.counts, v128.load32_zero(instance, INSTANCE_STEPS));
-  ray.counts = counts;
-  ray.pushNext(instance, load<usize>(instance, INSTANCE_NEXT));
-  if (!isEntered) return;
-  ray.countsAtEntry = counts;
-  countOne(ray.row, INSTANCES_ENTERED);
-  ray.instance = instance;
-  ray.aim(origin, f32x4.div(f32x4.splat(1), direction));
-  ray.shear(direction);
-  ray.push(TAG_LEAVE);
-  ray.push(root + load<usize>(instance, INSTANCE_ENTRY));
 }
 
 export function leaveInstance(ray: Ray): void {

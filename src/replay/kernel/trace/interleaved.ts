@@ -17,7 +17,18 @@ import { Chunk, finishRay, rayInSlot, startRay } from "./chunk";
 import { enterInstance, leaveInstance } from "./instances";
 import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
-import { clearQueues, ENTRY_BYTES, enqueue, passOn, queueEnd, queueLength, queueStart, rayOf, referenceOf, takeQueue } from "./queues";
+import {
+  clearQueues,
+  ENTRY_BYTES,
+  enqueue,
+  passOn,
+  queueEnd,
+  queueLength,
+  queueStart,
+  rayOf,
+  referenceOf,
+  takeQueue,
+} from "./queues";
 import { Tally } from "./tally";
 import { CROSSING_BYTES, CROSSINGS, QUEUED_KEYS, SHEARED_BYTES, TOUCHED, workspace } from "./workspace";
 
@@ -38,7 +49,11 @@ function prefetchNodes(tag: usize, offset: usize): void {
 
 function prefetchPackets(): void {
   let sum: u32 = 0;
-  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
+  for (
+    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
+    entry < end;
+    entry += ENTRY_BYTES
+  ) {
     const packet = referenceOf(entry);
     sum ^= load<u32>(packet) ^ load<u32>(packet, 64) ^ load<u32>(packet, 128) ^ load<u32>(packet, 160);
   }
@@ -69,7 +84,11 @@ function runNodes(): void {
 function runWideNodes(): void {
   prefetchNodes(TAG_WIDE_NODE, 0);
   prefetchNodes(TAG_WIDE_NODE, 128);
-  for (let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE); entry < end; entry += ENTRY_BYTES)
+  for (
+    let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE);
+    entry < end;
+    entry += ENTRY_BYTES
+  )
     testWideNode(rayOf(entry), referenceOf(entry) - TAG_WIDE_NODE);
   passOn(TAG_WIDE_NODE);
 }
@@ -83,7 +102,11 @@ function runTriangles(): void {
   if (Tally.primitives) tallyTriangles();
   const first = workspace + CROSSINGS;
   let last = first;
-  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES) {
+  for (
+    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
+    entry < end;
+    entry += ENTRY_BYTES
+  ) {
     const lanes = shearTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, last);
     store<usize>(last, entry, SHEARED_BYTES);
     store<i32>(last, lanes, SHEARED_BYTES + 4);
@@ -99,7 +122,11 @@ function runTriangles(): void {
 }
 
 function tallyTriangles(): void {
-  for (let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES); entry < end; entry += ENTRY_BYTES)
+  for (
+    let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
+    entry < end;
+    entry += ENTRY_BYTES
+  )
     tallyPrimitives(rayOf(entry).instance, referenceOf(entry) - TAG_TRIANGLES, 1);
 }
 
@@ -111,7 +138,11 @@ function runBoxes(): void {
 
 function runEntries(): void {
   const base = workspace;
-  for (let entry = queueStart(TAG_INSTANCE), end = takeQueue(TAG_INSTANCE); entry < end; entry += ENTRY_BYTES) {
+  for (
+    let entry = queueStart(TAG_INSTANCE), end = takeQueue(TAG_INSTANCE);
+    entry < end;
+    entry += ENTRY_BYTES
+  ) {
     const ray = rayOf(entry);
     inline.always(enterInstance(ray, referenceOf(entry) - TAG_INSTANCE));
     enqueue(base, ray, ray.pop());
@@ -156,7 +187,7 @@ export function launchRays(): void {
 export function runRound(): void {
   runNodes();
   // A short queue is not worth the start of its loops, as long as there are box nodes to get on with.
-  const enough = max<u32>(1, queueLength(TAG_NODE) / 4);
+  const enough = max<u32>(1, queueLength(TAG_NODE) / 3);
   if (queueLength(TAG_WIDE_NODE) >= enough) runWideNodes();
   if (queueLength(TAG_TRIANGLES) >= enough) runTriangles();
   if (queueLength(TAG_BOX) >= enough) runBoxes();

@@ -38,6 +38,9 @@ import { Ray, sceneGeometryOf } from "./ray";
 import { countEvent, Tally } from "./tally";
 import { CANDIDATE, Scene, SHEARED, workspace } from "./workspace";
 
+const CULLING_FLAGS =
+  RAY_SKIP_TRIANGLES | RAY_CULL_OPAQUE | RAY_CULL_NO_OPAQUE | RAY_CULL_FRONT_FACING | RAY_CULL_BACK_FACING;
+
 /** The ray's flags overrule the instance's, and those the geometry's. */
 function isOpaque(ray: Ray, packet: usize): bool {
   if (ray.flags & (RAY_OPAQUE | RAY_NO_OPAQUE)) return (ray.flags & RAY_OPAQUE) !== 0;
@@ -45,6 +48,16 @@ function isOpaque(ray: Ray, packet: usize): bool {
   return forced
     ? forced === INSTANCE_FORCE_OPAQUE
     : load<u32>(Scene.geometry(ray.sceneGeometry(packet)), GEOMETRY_OPAQUE) !== 0;
+}
+
+/** The ray flags that cull a triangle. */
+function cullingFlagsOf(opaque: bool, isFront: bool, instanceFlags: u32): u32 {
+  const culledFace = select(RAY_CULL_FRONT_FACING, RAY_CULL_BACK_FACING, isFront);
+  return (
+    RAY_SKIP_TRIANGLES |
+    select(RAY_CULL_OPAQUE, RAY_CULL_NO_OPAQUE, opaque) |
+    select<u32>(0, culledFace, instanceFlags & INSTANCE_CULL_DISABLE)
+  );
 }
 
 export function tallyPrimitives(instance: usize, packet: usize, rayCount: u32): void {
@@ -71,12 +84,15 @@ function visitPacket(ray: Ray, packet: usize, triangleCount: u32): void {
 }
 
 /**
- * Whether the ray passes on the inner side of an edge. A ray right through it counts as moved a hair towards -x,
+ * Whether the ray passes on the inner side of the edge that starts at a vertex. A ray right through it counts as moved a hair towards -x,
  * and by far less towards -y. So just one of the triangles round an edge or a vertex is hit, whatever their winding.
  */
-function isWithin(side: f64, area: f64, fromX: f64, fromY: f64, toX: f64, toY: f64): bool {
-  if (side === 0) side = fromY === toY ? toX - fromX : fromY - toY;
-  return side * area > 0;
+function isWithin(sheared: usize, vertex: u32, side: f64, area: f64): bool {
+  if (side !== 0) return side * area > 0;
+  const from = sheared + vertex * 48;
+  const to = sheared + ((vertex + 1) % 3) * 48;
+  const rise = f64(load<f32>(from, 16)) - f64(load<f32>(to, 16));
+  return (rise === 0 ? f64(load<f32>(to)) - f64(load<f32>(from)) : rise) * area > 0;
 }
 
 /**
@@ -100,25 +116,19 @@ function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize): bool 
   const cz = f64(load<f32>(at, 128));
   const t = f32((a * az + b * bz + c * cz) * f64(ray.scaleZ) * scale);
   if (!(i32(t > ray.tMin) & i32(t < ray.tMax))) return false;
-  const isInside =
-    isWithin(a, area, bx, by, cx, cy) &&
-    isWithin(b, area, cx, cy, ax, ay) &&
-    isWithin(c, area, ax, ay, bx, by);
-  if (!isInside) {
-    if (a * area >= 0 && b * area >= 0 && c * area >= 0) store<u8>(workspace + ray.row, 1, OUT_GRAZED);
-    return false;
+  if (!(i32(a * area > 0) & i32(b * area > 0) & i32(c * area > 0))) {
+    if (!(a * area >= 0 && b * area >= 0 && c * area >= 0)) return false;
+    if (!(isWithin(at, 1, a, area) && isWithin(at, 2, b, area) && isWithin(at, 0, c, area))) {
+      store<u8>(workspace + ray.row, 1, OUT_GRAZED);
+      return false;
+    }
   }
 
   countEvent(ray, packet, TRIANGLE_HITS);
   const instanceFlags = load<u32>(ray.instance, INSTANCE_FLAGS);
   const isFront = area * f64(ray.scaleZ) > 0 !== ((instanceFlags & INSTANCE_FLIP_FACING) !== 0);
   const opaque = isOpaque(ray, packet);
-  const culledFace = select(RAY_CULL_FRONT_FACING, RAY_CULL_BACK_FACING, isFront);
-  const culledBy =
-    RAY_SKIP_TRIANGLES |
-    select(RAY_CULL_OPAQUE, RAY_CULL_NO_OPAQUE, opaque) |
-    select<u32>(0, culledFace, instanceFlags & INSTANCE_CULL_DISABLE);
-  if (ray.flags & culledBy) return false;
+  if (ray.flags & CULLING_FLAGS && ray.flags & cullingFlagsOf(opaque, isFront, instanceFlags)) return false;
 
   const candidate = changetype<Candidate>(workspace + CANDIDATE);
   candidate.packet = packet;
@@ -217,11 +227,11 @@ export function shearTriangles(ray: Ray, packet: usize, out: usize): i32 {
     ray.axisX,
     ray.axisY,
     ray.axisZ,
-    ray.originX,
-    ray.originY,
-    ray.originZ,
-    ray.shearX,
-    ray.shearY,
+    ray.turnedOriginOn(0),
+    ray.turnedOriginOn(1),
+    ray.turnedOriginOn(2),
+    ray.shearOn(0),
+    ray.shearOn(1),
     out,
   );
 }

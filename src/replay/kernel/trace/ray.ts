@@ -1,5 +1,12 @@
 import { INSTANCE_FIRST_GEOMETRY, PACKET_GEOMETRY, TAG_DONE, TAG_LEAVE } from "../../layout";
-import { SHEARED, workspace } from "./workspace";
+
+/** By the longest axis: the shuffle that makes it z, and in its unused lane the three bytes from `Ray.axisX` on. */
+// biome-ignore format: a row for each axis
+const turns = memory.data<u32>([
+  0x07060504, 0x0b0a0908, 0x03020100, 0x000603,
+  0x0b0a0908, 0x03020100, 0x07060504, 0x030006,
+  0x03020100, 0x07060504, 0x0b0a0908, 0x060300,
+], 16);
 
 /** The geometry of a packet in an instance, counted through the whole scene. */
 export function sceneGeometryOf(instance: usize, packet: usize): u32 {
@@ -24,23 +31,20 @@ export class Ray {
   stackBottom: usize;
 
   // The triangle test looks along z, the axis on which the direction is longest. These say in which row a
-  // packet starts each axis, and how to shear a vertex so that the ray becomes that axis.
+  // packet starts each axis. A vertex is sheared so that the ray becomes the z axis.
   axisX: u8;
   axisY: u8;
   axisZ: u8;
-  cullMask: u8;
-  shearX: f32;
-  shearY: f32;
-  scaleZ: f32;
-  originX: f32;
-  originY: f32;
-  originZ: f32;
-
   /** `NONE` once the ray is parked. */
   row: u32;
-  flags: u32;
+  flags: u16;
+  cullMask: u16;
   /** The record of the instance that the ray is in, or 0. */
   instance: usize;
+  /** In the order of those axes. */
+  turnedOrigin: v128;
+  /** The shear of x and of y, and the scale of z. */
+  shears: v128;
 
   countsAtEntry: v128;
   worldOrigin: v128;
@@ -62,26 +66,36 @@ export class Ray {
     this.nearPlanes = i32x4.shl(i32x4.shr_u(inverseDirection, 31), 4);
   }
 
-  /** Sets up the triangle test. Call it after `aim`. */
-  @inline shear(direction: v128): void {
-    const lanes = workspace + SHEARED;
-    v128.store(lanes, direction);
+  /** Sets up the triangle test. */
+  @inline shear(origin: v128, direction: v128, inverseDirection: v128): void {
     const size = f32x4.abs(direction);
-    const sizeX = i32x4.extract_lane(size, 0);
-    const sizeY = i32x4.extract_lane(size, 1);
-    const z = select<usize>(2, usize(sizeY > sizeX), i32x4.extract_lane(size, 2) > max(sizeX, sizeY));
-    const x = (1 << z) & 3;
-    const y = (1 << x) & 3;
-    const scale = load<f32>(this.address + z * 4, offsetof<Ray>("inverseDirection"));
-    this.axisX = u8(x * 3);
-    this.axisY = u8(y * 3);
-    this.axisZ = u8(z * 3);
-    this.shearX = load<f32>(lanes + x * 4) * scale;
-    this.shearY = load<f32>(lanes + y * 4) * scale;
-    this.scaleZ = scale;
-    this.originX = load<f32>(this.address + x * 4, offsetof<Ray>("origin"));
-    this.originY = load<f32>(this.address + y * 4, offsetof<Ray>("origin"));
-    this.originZ = load<f32>(this.address + z * 4, offsetof<Ray>("origin"));
+    // The bits are y > x, z > x and z > y.
+    const longer = i32x4.bitmask(
+      i32x4.gt_s(v128.shuffle<f32>(size, size, 1, 2, 2, 0), v128.shuffle<f32>(size, size, 0, 0, 1, 0)),
+    );
+    const turnAt = select<usize>(2, longer & 1, longer >= 6) * 16;
+    const turn = v128.load(turnAt, turns);
+    store<u32>(this.address, load<u32>(turnAt, turns + 12), offsetof<Ray>("axisX"));
+    this.turnedOrigin = v128.swizzle(origin, turn);
+    const inverse = v128.swizzle(inverseDirection, turn);
+    const scale = v128.shuffle<f32>(inverse, inverse, 2, 2, 2, 2);
+    this.shears = v128.shuffle<f32>(f32x4.mul(v128.swizzle(direction, turn), scale), scale, 0, 1, 6, 7);
+  }
+
+  @inline turnedOriginOn(axis: usize): f32 {
+    return load<f32>(this.address + axis * 4, offsetof<Ray>("turnedOrigin"));
+  }
+
+  @inline shearOn(axis: usize): f32 {
+    return load<f32>(this.address + axis * 4, offsetof<Ray>("shears"));
+  }
+
+  @inline get scaleZ(): f32 {
+    return this.shearOn(2);
+  }
+
+  @inline set scaleZ(scale: f32) {
+    store<f32>(this.address + 8, scale, offsetof<Ray>("shears"));
   }
 
   @inline push(reference: usize): void {
@@ -117,6 +131,7 @@ export class Ray {
   @inline static isTraceable(origin: v128, direction: v128): bool {
     const zero = i32x4.splat(0);
     const finite = f32x4.eq(f32x4.sub(origin, origin), f32x4.sub(direction, direction));
-    return (i32x4.bitmask(finite) & 7) === 7 && (i32x4.bitmask(f32x4.ne(direction, zero)) & 7) !== 0;
+    const moving = i32x4.bitmask(f32x4.ne(direction, zero)) & 7;
+    return select(moving, 0, (i32x4.bitmask(finite) & 7) === 7) !== 0;
   }
 }

@@ -37,8 +37,7 @@ function wantsBundle(): bool {
 export function advance(): bool {
   if (wantsBundle()) {
     for (let bundle = 0; bundle < BUNDLES_PER_CALL && wantsBundle(); bundle++) {
-      traceBundle();
-      isCoherent = f32(BundleTotals.steps) >= f32(BundleTotals.visits) * MIN_STEPS_PER_VISIT;
+      isCoherent = traceBundle() && f32(BundleTotals.steps) >= f32(BundleTotals.visits) * MIN_STEPS_PER_VISIT;
     }
   } else {
     launchRays();

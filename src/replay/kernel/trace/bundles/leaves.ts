@@ -16,7 +16,7 @@ function crossEach(bundle: Bundle, packet: usize, end: usize): void {
   for (let at = workspace + CROSSINGS; at < end; at += CROSSING_BYTES) {
     const lane = load<u32>(at, SHEARED_BYTES);
     ray.row = bundle.row + lane;
-    ray.flags = load<u16>(workspace + ray.row * 2, IN_FLAGS) | Chunk.extraFlags;
+    ray.flags = load<u16>(workspace + ray.row * 2, IN_FLAGS) | u16(Chunk.extraFlags);
     ray.tMin = load<f32>(bundle.tMins + lane * 4);
     ray.tMax = load<f32>(bundle.tMaxes + lane * 4);
     ray.scaleZ = load<f32>(scales + lane * 4);

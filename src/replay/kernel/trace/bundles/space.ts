@@ -90,6 +90,15 @@ export function sameOctant(space: Space, lanes: u32): u32 {
   );
 }
 
+/** Whether some lanes run forwards and some backwards on every axis, which neighbours never do. */
+export function areScattered(space: Space, lanes: u32): bool {
+  return (
+    likeFirst(negativeLanes(space.x.directions), lanes) !== lanes &&
+    likeFirst(negativeLanes(space.y.directions), lanes) !== lanes &&
+    likeFirst(negativeLanes(space.z.directions), lanes) !== lanes
+  );
+}
+
 /** Sets up the box test for some lanes that point into one octant. */
 export function aim(space: Space, lanes: u32): void {
   // All bits set are a NaN, which the bounds ignore.

@@ -22,7 +22,7 @@ import { enterInstance, leaveInstance } from "./instances";
 import { LANE_COUNT, QUAD_BYTES, ROW_BYTES } from "./lanes";
 import { testTriangles } from "./leaves";
 import { testNode } from "./nodes";
-import { aim, invertDirections, sameOctant } from "./space";
+import { aim, areScattered, invertDirections, sameOctant } from "./space";
 
 /** Tells how well the bundles of a chunk keep together. */
 export namespace BundleTotals {
@@ -48,7 +48,6 @@ function transpose(points: usize, x: usize, y: usize, z: usize): void {
 /** As `startRay`. Returns the lanes that can be traced. */
 function startBundle(bundle: Bundle): u32 {
   const row = Chunk.startedRows;
-  Chunk.startedRows += LANE_COUNT;
   const x = bundle.world.x;
   const y = bundle.world.y;
   const z = bundle.world.z;
@@ -94,9 +93,13 @@ function advanceBundle(bundle: Bundle): bool {
   return visits === VISITS_PER_FLUSH;
 }
 
-export function traceBundle(): void {
+/** Takes the next rays of the chunk, unless they are plainly scattered. Returns whether it did. */
+export function traceBundle(): bool {
   const bundle = Bundle.current;
-  for (let waiting = startBundle(bundle); waiting; ) {
+  let waiting = startBundle(bundle);
+  if (areScattered(bundle.world, waiting)) return false;
+  Chunk.startedRows += LANE_COUNT;
+  while (waiting) {
     const lanes = sameOctant(bundle.world, waiting);
     waiting ^= lanes;
     aim(bundle.world, lanes);
@@ -111,4 +114,5 @@ export function traceBundle(): void {
     BundleTotals.visits += traceAlone(ray);
     finishRay(ray);
   }
+  return true;
 }
