@@ -63,28 +63,29 @@ typedef struct {
   Recording *recording;
   const DeviceFunctions *vk;
   DispatchCommand command;
-  bool is_in_run;
 } Dispatch;
 
 static Dispatch start_dispatch(VkCommandBuffer commands, uint32_t pipeline_type, uint32_t launch,
                                VkExtent3D size) {
   Recording *recording = recording_of(commands);
-  if (pipeline_type == PIPELINE_TYPE_COMPUTE && join_dispatch_run(recording))
-    return (Dispatch){recording, &recording->device->vk, .is_in_run = true};
   return (Dispatch){recording,
                     &recording->device->vk,
                     {.bind_point = pipeline_type,
                      .launch = launch,
                      .size = {size.width, size.height, size.depth},
                      .pipeline = KEY(recording->state.points[pipeline_type].pipeline.handle),
-                     .begin = write_timestamp(recording)},
-                    false};
+                     .begin = write_timestamp(recording)}};
+}
+
+// The driver's commands if a compute dispatch needs no span of its own, else NULL.
+static inline const DeviceFunctions *join_run(VkCommandBuffer commands) {
+  Recording *recording = recording_of(commands);
+  return join_dispatch_run(recording) ? &recording->device->vk : NULL;
 }
 
 static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
   Recording *recording = dispatch->recording;
   DispatchCommand *command = &dispatch->command;
-  if (dispatch->is_in_run) return;
   command->end = write_timestamp(recording);
   put_DispatchCommand(&recording->commands, command);
   if (command->launch == LAUNCH_DIRECT && !(command->size[0] && command->size[1] && command->size[2])) return;
@@ -104,7 +105,6 @@ static const VkExtent3D UNKNOWN_SIZE;
 static const Aftermath NOTHING_MORE;
 
 DispatchCommand start_generated(Recording *recording, uint32_t pipeline_type, uint32_t launch) {
-  end_dispatch_run(recording);
   DispatchCommand command = start_dispatch(recording->handle, pipeline_type, launch, UNKNOWN_SIZE).command;
   if (launch == LAUNCH_UNKNOWN) command.pipeline = 0;
   return command;
@@ -157,6 +157,11 @@ static VKAPI_ATTR void VKAPI_CALL CmdSetRayTracingPipelineStackSizeKHR(VkCommand
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  const DeviceFunctions *joined = join_run(commands);
+  if (joined) {
+    joined->CmdDispatch(commands, x, y, z);
+    return;
+  }
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_DIRECT, (VkExtent3D){x, y, z});
   dispatch.vk->CmdDispatch(commands, x, y, z);
   finish_dispatch(&dispatch, &NOTHING_MORE);
@@ -165,6 +170,11 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatch(VkCommandBuffer commands, uint32_t
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchBase(VkCommandBuffer commands, uint32_t first_x,
                                                   uint32_t first_y, uint32_t first_z, uint32_t x, uint32_t y,
                                                   uint32_t z) {
+  const DeviceFunctions *joined = join_run(commands);
+  if (joined) {
+    joined->CmdDispatchBase(commands, first_x, first_y, first_z, x, y, z);
+    return;
+  }
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_DIRECT, (VkExtent3D){x, y, z});
   memcpy(dispatch.command.first, (uint32_t[]){first_x, first_y, first_z}, sizeof dispatch.command.first);
   dispatch.vk->CmdDispatchBase(commands, first_x, first_y, first_z, x, y, z);
@@ -173,6 +183,11 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatchBase(VkCommandBuffer commands, uint
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer,
                                                       VkDeviceSize offset) {
+  const DeviceFunctions *joined = join_run(commands);
+  if (joined) {
+    joined->CmdDispatchIndirect(commands, buffer, offset);
+    return;
+  }
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
   dispatch.vk->CmdDispatchIndirect(commands, buffer, offset);
   finish_dispatch(&dispatch,
@@ -181,6 +196,11 @@ static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect(VkCommandBuffer commands, 
 
 static VKAPI_ATTR void VKAPI_CALL CmdDispatchIndirect2KHR(VkCommandBuffer commands,
                                                           const VkDispatchIndirect2InfoKHR *info) {
+  const DeviceFunctions *joined = join_run(commands);
+  if (joined) {
+    joined->CmdDispatchIndirect2KHR(commands, info);
+    return;
+  }
   Dispatch dispatch = start_dispatch(commands, PIPELINE_TYPE_COMPUTE, LAUNCH_INDIRECT, UNKNOWN_SIZE);
   dispatch.vk->CmdDispatchIndirect2KHR(commands, info);
   AddressRange arguments = {info->addressRange.address, sizeof(VkDispatchIndirectCommand)};
