@@ -31,7 +31,7 @@ const SMALL_GAME = {
 };
 const PLAN = small
   ? { switches: SMALL_GAME, warmFrames: 4, timedFrames: 10, rounds: 1 }
-  : { switches: GAME, warmFrames: 100, timedFrames: 250, rounds: 3 };
+  : { switches: GAME, warmFrames: 60, timedFrames: 150, rounds: 7 };
 // As many rays as the example has.
 const LARGE_GAME_SIZE = small ? 256 : 2608;
 const HEAVY = { size: small ? "160x90" : "1920x1080", triangles: small ? 20_000 : 1_000_000, bounces: 4 };
@@ -77,14 +77,15 @@ const followsSaving = (): boolean => Object.keys(results).at(-1) === "saving";
 const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> = {
   async waiting() {
     const result = await measureWaiting(PLAN);
-    const { plainNs, dormantNs, dormantVsPlain, hostCpuNs, pause, longestOutsidePauseNs } = result;
+    const { plainNs, dormantNs, dormantVsPlain, hostCpuNs, pause, outsidePauseNs, longestOutsidePauseNs } =
+      result;
     hold("the dormant frame", dormantVsPlain, 1.25);
     hold("the host's CPU time", hostCpuNs, 5e6);
-    hold("the frame with the host paused", pause.frameNs / plainNs, 1.25);
+    hold("the frame with the host paused", pause.frameNs / outsidePauseNs, 1.15);
     const lines = [
       `The game's frame takes ${formatDuration(plainNs)} alone and ${formatDuration(dormantNs)} dormant: ${ratio(dormantVsPlain)} (target: 1.25×).`,
       `The host spends ${formatDuration(hostCpuNs)} of CPU on each (target: 5 ms).`,
-      `With the host paused for 5 s, ${formatCount(pause.frameCount)} frames take ${formatDuration(pause.frameNs)} each. ` +
+      `With the host paused for 5 s, ${formatCount(pause.frameCount)} frames take ${formatDuration(pause.frameNs)} each, and the others ${formatDuration(outsidePauseNs)}. ` +
         `The longest takes ${formatDuration(pause.longestNs)}, and ${formatDuration(longestOutsidePauseNs)} outside the pause.`,
     ];
     return [result, lines];

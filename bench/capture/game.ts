@@ -72,16 +72,18 @@ export async function measureWaiting({ switches, warmFrames, timedFrames, rounds
   });
   const inPause = ({ beginNs }: Frame): boolean => beginNs > pausedNs && beginNs < pausedNs + PAUSE_MS * 1e6;
   const warm = framesOf(long).slice(warmFrames);
-  const paused = warm.filter(inPause);
+  const [paused, others] = [warm.filter(inPause), warm.filter((frame) => !inPause(frame))];
   return {
     plainNs: median(plain),
     dormantNs: median(dormant),
-    dormantVsPlain: median(dormant.map((ns, round) => ns / plain[round])),
+    // The same program's frame differs by a tenth from one run to the next.
+    dormantVsPlain: median(dormant) / median(plain),
     // The difference of two whole runs, which no lag of the host's can flatter.
     hostCpuNs: (long.cpuNs - median(cpuNs)) / pausedFrames,
     hostPeakBytes: long.peakBytes,
     pause: { frameCount: paused.length, frameNs: frameNs(paused), longestNs: longestNs(paused) },
-    longestOutsidePauseNs: longestNs(warm.filter((frame) => !inPause(frame))),
+    outsidePauseNs: frameNs(others),
+    longestOutsidePauseNs: longestNs(others),
   };
 }
 
