@@ -127,7 +127,7 @@ describe("from one capture to the next", () => {
   test("Markdown names the object, the change to the asset and the gain, and keeps names as text", async () => {
     const report = await check(await scene({ names: ["<b>@team|x"] }), { rules });
     const text = checkMarkdownLines("frame.rayscope", report).join("\n");
-    expect(text).toContain("#### \\<b\\>@&#8203;team\\|x (warning: `thin-triangles`)");
+    expect(text).toContain("#### \\<b\\>@&#8288;team\\|x (warning: `thin-triangles`)");
     expect(text).toMatch(/\*\*In the asset:\*\* .*\n.*\n- \*\*Gain:\*\* .*%/);
   });
 });

@@ -33,8 +33,18 @@ describe("rayscope diff", () => {
 
   it("keeps names as text in Markdown", async () => {
     const { stdout } = await rayscope(["diff", before, after, "--markdown"]);
-    expect(stdout).toContain("| a&#124;b &#60;i&#62;&#42;c&#42;&#60;/i&#62;&#92;u000a&#92;u001b&#91;2J | +");
-    expect(markdownText("@team #12 :tada:")).toBe("@&#8288;team #&#8288;12 :&#8288;tada:");
+    expect(stdout).toContain(String.raw`| a\|b \<i\>\*c\*\</i\>\\u000a\\u001b\[2J | +`);
+  });
+
+  it.each([
+    ["@team #12 :tada: www.a.b", "@&#8288;team #&#8288;12 :&#8288;tada: www.&#8288;a.b"],
+    ["_lod_0_ &amp;", String.raw`\_lod_0\_ \&amp;`],
+    ["# wall", "#&#8288; wall"],
+    ["- wall", String.raw`\- wall`],
+    ["2. wall", String.raw`2\. wall`],
+    ["-3.5%", "-3.5%"],
+  ])("writes %s in Markdown as %s", (text, escaped) => {
+    expect(markdownText(text)).toBe(escaped);
   });
 
   it("says when nothing changed", async () => {

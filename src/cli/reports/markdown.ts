@@ -3,7 +3,7 @@ import type { Finding } from "../../analysis/advisor/findings.ts";
 import type { BudgetVerdict, CheckResult } from "../../library/check.ts";
 import { savingText } from "../../library/savings.ts";
 import { counted, formatShare } from "../../model/units.ts";
-import { plain } from "../terminal/output.ts";
+import { markdownText as text } from "../terminal/sheet.ts";
 import { brokenLimitText, changeText, verdictText } from "./budget.ts";
 import { measurementText, namedObjects, severityCounts, shareText, timeText } from "./findings.ts";
 
@@ -11,13 +11,6 @@ import { measurementText, namedObjects, severityCounts, shareText, timeText } fr
 const MAX_FINDINGS = 30;
 const MAX_OBJECTS = 20;
 const MAX_NAME_LENGTH = 60;
-
-/** Names come from the capture. They must not become markup, links, mentions or emoji. */
-function text(raw: string): string {
-  return plain(raw)
-    .replace(/[\\`*[\]<>|~&$]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
-    .replace(/[@#](?=\w)|:(?=[\w/+-])|(?<=www)\./gi, "$&&#8203;");
-}
 
 function shortened(name: string): string {
   const letters = [...name];

@@ -31,13 +31,13 @@ export function terminalLines({ title, remark, rows, columns, omitted }: SheetTa
 }
 
 /**
- * Text that Markdown shows as it is. An entity is text wherever it stands. Links that a forge makes of
- * mentions, issue numbers and addresses are found after parsing, and a word joiner breaks those.
+ * Text that Markdown shows as it is. Links that a forge makes of mentions, issue numbers and addresses are found
+ * after parsing, and a word joiner breaks those.
  */
 export function markdownText(text: string): string {
   return plain(text)
-    .replace(/[\\`*_[\]<>|&~$]/g, (character) => `&#${character.charCodeAt(0)};`)
-    .replace(/@|(?<!&)#|:(?=\S)|(?<=www)\./gi, "$&&#8288;");
+    .replace(/[\\`*[\]<>|~&$]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[-+](?= )|(?<=^ *\d+)[.)](?= )/gi, "\\$&")
+    .replace(/[@#]|:(?=\S)|(?<=www)\./gi, "$&&#8288;");
 }
 
 export function markdownLines({ title, remark, rows, columns, omitted }: SheetTable): string[] {
