@@ -81,6 +81,19 @@ describe("time per frame", () => {
     expect(row(times.stages, "as-build")).toMatchObject({ basis: "disturbed", frameCount: 1, medianNs: 50 });
   });
 
+  it("leaves out what a program submits after its last frame", () => {
+    const frames = [100, 200, 300].flatMap((ns, frame) =>
+      ["frame", "cmd_buffer", "rays"].map((name) => span(name, frame * 1000, ns, { frame })),
+    );
+    const readBack = ["frame", "cmd_buffer"].map((name) => span(name, 3000, 1, { frame: 3 }));
+    const times = frameTimes(captureOf([...frames, ...readBack]));
+    expect(times).toEqual(frameTimes(captureOf(frames)));
+    expect(row(times.stages, "frame")).toMatchObject({ frameCount: 3, medianNs: 200, minNs: 100 });
+    // Where no frame has more than command buffers, the last is like the others.
+    const bare = frames.filter(({ name }) => name !== "rays");
+    expect(frameTimes(captureOf([...bare, ...readBack])).frameCount).toBe(4);
+  });
+
   it("says so where only recording or cold spans exist", () => {
     const rays = (spans) => row(frameTimes(captureOf(spans)).stages, "RT");
     expect(rays([...cold, recorded])).toMatchObject({ basis: "recording", medianNs: 800 });

@@ -1,7 +1,7 @@
 // Cuts a timeline into frames, and measures a set of spans in the cleanest frames that have any of them.
 import { quantile } from "../../model/collections.ts";
 import { groupSpans, type Span, Stage } from "../../model/timeline.ts";
-import { busyNs, type Overhead, overheadFinder } from "./span-time.ts";
+import { busyNs, CONTAINER_STAGES, type Overhead, overheadFinder } from "./span-time.ts";
 
 /** In a timeline of one frame, a `repeat` is a run of submits that ends where one of its dispatches recurs. */
 export type PeriodUnit = "frame" | "repeat";
@@ -65,9 +65,19 @@ function repeatOfSubmits(spans: readonly Span[]): Map<number | undefined, number
   return repeats;
 }
 
-/** `all` is in order of start. */
-export function framePeriods(all: readonly Span[]): Periods {
-  const frameOf = (span: Span): number => span.frame ?? 0;
+const frameOf = (span: Span): number => span.frame ?? 0;
+
+/** What a program submits after its last present, such as a read-back, has a frame's number but none of its passes. */
+function withoutStubFrame(spans: readonly Span[]): readonly Span[] {
+  const last = spans.reduce((most, span) => Math.max(most, frameOf(span)), 0);
+  const passes = spans.filter(({ stage }) => !CONTAINER_STAGES.has(stage));
+  const isStub = passes.length > 0 && !passes.some((span) => frameOf(span) === last);
+  return isStub ? spans.filter((span) => frameOf(span) !== last) : spans;
+}
+
+/** `spans` are in order of start. */
+export function framePeriods(spans: readonly Span[]): Periods {
+  const all = withoutStubFrame(spans);
   const repeats = new Set(all.map(frameOf)).size === 1 ? repeatOfSubmits(all) : new Map();
   const unit = new Set(repeats.values()).size > 1 ? "repeat" : "frame";
   const periodOf = unit === "repeat" ? (span: Span): number | undefined => repeats.get(span.submit) : frameOf;

@@ -32,7 +32,7 @@ function overlapsAny(span: Span, intervals: readonly Interval[] = []): boolean {
 export type Overhead = Pick<Span, "recording" | "firstUse">;
 
 /** Overhead somewhere in one of these says nothing of the other work in it. */
-const CONTAINER_STAGES: ReadonlySet<string> = new Set([Stage.frame, Stage.queue, Stage.commandBuffer]);
+export const CONTAINER_STAGES: ReadonlySet<string> = new Set([Stage.frame, Stage.queue, Stage.commandBuffer]);
 
 /** Tells what overhead some of `all` hold. A label or a command buffer holds that of the dispatches in it. */
 export function overheadFinder(all: readonly Span[]): (spans: readonly Span[]) => Overhead {
