@@ -5,6 +5,7 @@ import {
   type Budget,
   type BudgetReport,
   checkBudget,
+  inOrderOf,
   profileForBudget,
   readBudget,
   waivesObject,
@@ -77,7 +78,7 @@ export async function check(capture: Capture, options: CheckOptions = {}): Promi
     // Limits are held against all rays, whatever sample the advisor took.
     const allRays = inPhase("Measuring", { pool, onProgress });
     const profile = await profileForBudget(capture, budget, { ...allRays, replay });
-    const before = options.baseline;
+    const before = options.baseline && (await inOrderOf(capture, options.baseline));
     // A fix can uncover what another finding explained, and that is not new.
     const asBaseline = {
       ...inPhase("Checking the baseline", options),

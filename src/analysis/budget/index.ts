@@ -10,6 +10,7 @@ import type { Budget, Waiver } from "./read.ts";
 import type { BudgetProfile } from "./subjects.ts";
 import { concerns, waiverOf } from "./waivers.ts";
 
+export { inOrderOf } from "./instance-order.ts";
 export { profileForBudget } from "./profile.ts";
 export { type Budget, readBudget, type Waiver } from "./read.ts";
 export { waivesObject } from "./waivers.ts";

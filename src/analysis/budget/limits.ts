@@ -1,4 +1,5 @@
 // Holds a capture to the limits of a budget. A limit that cannot be judged is an error, never a pass.
+import { sumOf } from "../../model/collections.ts";
 import type { Provenance } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import { matchesPattern, suggestion } from "../../model/names.ts";
@@ -6,6 +7,7 @@ import type { Warning } from "../../model/warnings.ts";
 import { holdsOverhead } from "../diff/changes.ts";
 import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
 import { type Diff, diffProfiles, type Outcomes } from "../diff/index.ts";
+import type { Sides } from "../diff/matching.ts";
 import type { Conditions } from "../diff/profile.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
 import {
@@ -34,7 +36,7 @@ export interface LimitResult {
   comparison: Comparison;
   threshold: number;
   baseline?: number;
-  /** `within-spread` is a time beyond its threshold that the noise of the two runs could explain. It passes. */
+  /** `within-spread` is beyond its threshold by what the noise of two runs, or a rebuilt TLAS, could explain. It passes. */
   status: "kept" | "broken" | "within-spread";
   /** For a broken limit on the whole frame: the object that moved most that way since the baseline. */
   cause?: { name: string; delta: number };
@@ -117,9 +119,33 @@ function requireSteady({ times }: Subject, { figure, bound }: Limit): void {
   }
 }
 
+/**
+ * When one object changes, the rebuilt TLAS offers the others to rays in another order, which moves work among them.
+ * This is their sum, which such a move leaves alone. Absent where the figure cannot have moved that way.
+ */
+function bystanderTotals(
+  { isBystander }: Subject,
+  figure: LimitedFigure,
+  { objects }: Diff,
+): Sides<number> | undefined {
+  if (!isBystander || isTime(figure) || FIGURES[figure].source !== "replay") return undefined;
+  const sum = (side: keyof Sides<number>): number =>
+    sumOf(objects, ({ ownsWork, figures }) => (ownsWork ? 0 : (figures[figure]?.[side] ?? 0)));
+  return { before: sum("before"), after: sum("after") };
+}
+
+function thresholdOf({ kind, amount }: Limit["bound"], reference: number): number {
+  return {
+    absolute: amount,
+    growth: reference + amount,
+    "growth-share": reference * (1 + amount),
+    "total-share": reference * amount,
+  }[kind];
+}
+
 function judge(limit: Limit, subject: Subject, value: number, diff: Diff): LimitResult {
   const { line, scope, figure, bound } = limit;
-  const { kind, comparison, amount } = bound;
+  const { kind, comparison } = bound;
   requireSteady(subject, limit);
   const relative = needsBaseline(bound);
   const baseline = relative
@@ -130,18 +156,13 @@ function judge(limit: Limit, subject: Subject, value: number, diff: Diff): Limit
   const reference =
     kind === "total-share" ? diff.totals[figure as FigureName]?.after : relative ? baseline : 0;
   if (reference === undefined) throw lackError(limit, relative ? "The baseline" : "The whole frame");
-  const threshold = {
-    absolute: amount,
-    growth: reference + amount,
-    "growth-share": reference * (1 + amount),
-    "total-share": reference * amount,
-  }[kind];
-  // Noise excuses a time only where standing still would keep the limit.
-  const isNoise =
-    relative &&
-    isTime(figure) &&
-    subject.times[figure]?.verdict === "within-spread" &&
-    holds(reference, comparison, threshold);
+  const threshold = thresholdOf(bound, reference);
+  const others = relative ? bystanderTotals(subject, figure, diff) : undefined;
+  const isExplained = isTime(figure)
+    ? subject.times[figure]?.verdict === "within-spread"
+    : others && holds(others.after, comparison, thresholdOf(bound, others.before));
+  // Noise is an excuse only where standing still would keep the limit.
+  const isNoise = relative && isExplained && holds(reference, comparison, threshold);
   const isInMargin = figure === "share" && Math.abs(value - threshold) < (subject.margin ?? 0);
   return {
     line,

@@ -23,6 +23,8 @@ export interface Subject {
   figures: Changes;
   times: Partial<Record<TimeName | "time", TimeChange>>;
   status?: string;
+  /** An object that did not change while another did. */
+  isBystander?: boolean;
   /** How far its share may be off. */
   margin?: number;
   /** Set where no `*` picks it. */
@@ -39,11 +41,13 @@ export function subjectsOf(
   after: BudgetProfile,
 ): Record<Scope, Subject[]> {
   const present = (subjects: Subject[]): Subject[] => subjects.filter(({ status }) => status !== "removed");
+  const hasSceneChanged = diff.objects.some(({ ownsWork }) => ownsWork);
   return {
     frame: [{ aliases: [], figures: diff.totals, times: diff.times }],
     object: present(
-      diff.objects.map(({ name, names, figures, status }) => {
-        return { name, aliases: [...names.after, ...names.before], figures, times: {}, status };
+      diff.objects.map(({ name, names, figures, status, ownsWork }) => {
+        const isBystander = hasSceneChanged && !ownsWork;
+        return { name, aliases: [...names.after, ...names.before], figures, times: {}, status, isBystander };
       }),
     ),
     label: present(diff.labels.map((label) => passSubject(label))),
