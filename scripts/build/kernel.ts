@@ -18,7 +18,7 @@ const COMPILER_OPTIONS = [
   // The kernel manages no objects and cannot fail.
   ["--runtime", "stub", "--noAssert", "--use", "abort="],
   // Leaves the first KiB empty, which lets a small constant in an address become the offset of its instruction.
-  ["--lowMemoryUnused"],
+  ["--memoryBase", "1024"],
   // Keeps the names of functions for profilers, and leaves optimising to `optimise`.
   ["--debug", "--optimizeLevel", "0", "--shrinkLevel", "0"],
   // These warn of vectors passed to the host and of 64-bit addresses, and the kernel has neither.

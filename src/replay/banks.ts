@@ -2,7 +2,7 @@
 
 import { formatBytes } from "../model/units.ts";
 import { type Image, loadImage } from "./image.ts";
-import { HEAP_START } from "./layout.ts";
+import { HEAP_START, READ_AHEAD_BYTES } from "./layout.ts";
 import { TooLargeError } from "./limits.ts";
 import { createMemory, growTo, isShared, MAX_MEMORY_BYTES, viewIn } from "./wasm.ts";
 
@@ -22,16 +22,16 @@ export class Bank {
   readonly memory: WebAssembly.Memory;
   usedBytes = 0;
   /** Unused ranges by rising address. The last one runs to the limit. */
-  readonly #gaps = [{ start: HEAP_START, end: MAX_MEMORY_BYTES }];
+  readonly #gaps = [{ start: HEAP_START, end: MAX_MEMORY_BYTES - READ_AHEAD_BYTES }];
 
   constructor(index: number, memory: WebAssembly.Memory) {
     this.index = index;
     this.memory = memory;
   }
 
-  /** No block lies past this. */
+  /** Nothing is read past this. */
   get endBytes(): number {
-    return this.#gaps[this.#gaps.length - 1].start;
+    return this.#gaps[this.#gaps.length - 1].start + READ_AHEAD_BYTES;
   }
 
   /** The content is whatever was there before. */
@@ -44,7 +44,7 @@ export class Bank {
           "Capture a smaller part of the scene.",
       );
     }
-    growTo(this.memory, gap.start + bytes);
+    growTo(this.memory, gap.start + bytes + READ_AHEAD_BYTES);
     gap.start += bytes;
     this.usedBytes += bytes;
     return { bank: this, address: gap.start - bytes, bytes };

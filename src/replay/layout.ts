@@ -75,6 +75,9 @@ export const PARKED_T_MAX = 12;
 export const PARKED_PROGRESS = 16;
 export const PARKED_STACK = 80;
 
+/** How far past the end of an image the kernel may read, and so how far the memory must go on. */
+export const READ_AHEAD_BYTES = 256;
+
 /** A row of a tally: the counters and the final hits as 64-bit floats. */
 export const COST_ROW_BYTES = 80;
 

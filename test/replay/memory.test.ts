@@ -67,6 +67,16 @@ describe("a BLAS", () => {
     expect(build).toHaveBeenCalledTimes(2);
   });
 
+  it("may end where the memory did, though the kernel reads ahead", async () => {
+    const bank = new Bank(0, createMemory(false));
+    const room = bank.allocate(4_000_000);
+    bank.allocate(bank.memory.buffer.byteLength - bank.usedBytes - room.address - 256);
+    vi.spyOn(Banks.prototype, "roomFor").mockReturnValue(bank);
+    const scene = await createEngine().load(sceneOf([blasOf(triangles([-1, -1, 1, 2, -1, 1, -1, 2, 1]))]));
+    bank.free(room);
+    expect([...(await scene.trace(raysOf(Array(17).fill({})))).t]).toEqual(Array(17).fill(1));
+  });
+
   it("is refused past the limit", async () => {
     const million = { ...triangles(wall(1)), indices: new Uint32Array(3e6) };
     const opening = createEngine().open(sceneOf([blasOf(...Array(40).fill(million))]));

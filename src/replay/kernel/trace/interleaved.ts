@@ -3,6 +3,7 @@
 // cache misses are served at the same time.
 
 import {
+  NODE_BYTES,
   ORDER_NEAREST,
   RAYS_IN_FLIGHT,
   TAG_BOX,
@@ -17,6 +18,7 @@ import { Chunk, finishRay, rayInSlot, startRay } from "./chunk";
 import { enterInstance, leaveInstance } from "./instances";
 import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
+import { keepLoads, touchNode, touchPacket } from "./prefetch";
 import {
   clearQueues,
   ENTRY_BYTES,
@@ -30,21 +32,16 @@ import {
   takeQueue,
 } from "./queues";
 import { Tally } from "./tally";
-import { CROSSING_BYTES, CROSSINGS, QUEUED_KEYS, SHEARED_BYTES, TOUCHED, workspace } from "./workspace";
+import { CROSSING_BYTES, CROSSINGS, QUEUED_KEYS, SHEARED_BYTES, workspace } from "./workspace";
 
 export let inFlightCount: u32 = 0;
 
-/**
- * WebAssembly has no prefetch, so this reads a word from each cache line of some queued records. The fewer
- * instructions lie between the reads, the more misses the processor sees at once.
- */
+/** The fewer instructions lie between the reads, the more misses the processor sees at once. */
 function prefetchNodes(tag: usize, offset: usize): void {
   let sum: u32 = 0;
-  for (let entry = queueStart(tag), end = queueEnd(tag); entry < end; entry += ENTRY_BYTES) {
-    const node = referenceOf(entry) + offset;
-    sum ^= load<u32>(node) ^ load<u32>(node, 64);
-  }
-  store<u32>(workspace, sum, TOUCHED);
+  for (let entry = queueStart(tag), end = queueEnd(tag); entry < end; entry += ENTRY_BYTES)
+    sum ^= touchNode(referenceOf(entry) + offset);
+  keepLoads(sum);
 }
 
 function prefetchPackets(): void {
@@ -53,11 +50,9 @@ function prefetchPackets(): void {
     let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
     entry < end;
     entry += ENTRY_BYTES
-  ) {
-    const packet = referenceOf(entry);
-    sum ^= load<u32>(packet) ^ load<u32>(packet, 64) ^ load<u32>(packet, 128) ^ load<u32>(packet, 160);
-  }
-  store<u32>(workspace, sum, TOUCHED);
+  )
+    sum ^= touchPacket(referenceOf(entry));
+  keepLoads(sum);
 }
 
 /** Two short loops overlap better in the processor than one long one. */
@@ -83,7 +78,7 @@ function runNodes(): void {
 
 function runWideNodes(): void {
   prefetchNodes(TAG_WIDE_NODE, 0);
-  prefetchNodes(TAG_WIDE_NODE, 128);
+  prefetchNodes(TAG_WIDE_NODE, NODE_BYTES);
   for (
     let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE);
     entry < end;

@@ -74,12 +74,15 @@ export function enterBoxes(ray: Ray, node: usize, margin: v128, order: i32): v12
   const x = node + load<usize>(at, offsetof<Ray>("nearPlanes"));
   const y = node + load<usize>(at, offsetof<Ray>("nearPlanes") + 4);
   const z = node + load<usize>(at, offsetof<Ray>("nearPlanes") + 8);
-  const originX = v128.load32_splat(at, offsetof<Ray>("origin"));
-  const originY = v128.load32_splat(at, offsetof<Ray>("origin") + 4);
-  const originZ = v128.load32_splat(at, offsetof<Ray>("origin") + 8);
-  const scaleX = v128.load32_splat(at, offsetof<Ray>("inverseDirection"));
-  const scaleY = v128.load32_splat(at, offsetof<Ray>("inverseDirection") + 4);
-  const scaleZ = v128.load32_splat(at, offsetof<Ray>("inverseDirection") + 8);
+  // V8 keeps a register for each offset at which it loads a splat, and would run out of them.
+  const origin = ray.origin;
+  const scale = ray.inverseDirection;
+  const originX = v128.shuffle<f32>(origin, origin, 0, 0, 0, 0);
+  const originY = v128.shuffle<f32>(origin, origin, 1, 1, 1, 1);
+  const originZ = v128.shuffle<f32>(origin, origin, 2, 2, 2, 2);
+  const scaleX = v128.shuffle<f32>(scale, scale, 0, 0, 0, 0);
+  const scaleY = v128.shuffle<f32>(scale, scale, 1, 1, 1, 1);
+  const scaleZ = v128.shuffle<f32>(scale, scale, 2, 2, 2, 2);
   let near = v128.load32_splat(at, offsetof<Ray>("tMin"));
   let far = v128.load32_splat(at, offsetof<Ray>("tMax"));
   near = f32x4.pmax(near, f32x4.mul(f32x4.sub(v128.load(x), originX), scaleX));

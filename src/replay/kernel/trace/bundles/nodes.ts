@@ -1,6 +1,6 @@
 import { BOX_TESTS, NODE_COUNTS } from "../../../layout";
 import { farMargins } from "../nodes";
-import { TOUCHED, workspace } from "../workspace";
+import { keepLoads, touchRecord } from "../prefetch";
 import { Bundle, counted, pushEntry } from "./bundle";
 import { maskOf, narrow, ROW_BYTES } from "./lanes";
 import { childOf, forChild, lanesOf, pushMany, pushTwo } from "./order";
@@ -100,8 +100,15 @@ function missChild(bundle: Bundle, space: Space, node: usize, child: u32, isRela
   );
 }
 
+/** All four, so that their misses overlap. Those that this bundle passes by, the next ones will want. */
+function prefetchChildren(node: usize): void {
+  const firstTwo = touchRecord(childOf(node, 0)) ^ touchRecord(childOf(node, 1));
+  keepLoads(firstTwo ^ touchRecord(childOf(node, 2)) ^ touchRecord(childOf(node, 3)));
+}
+
 export function testNode(bundle: Bundle, node: usize, lanes: u32): void {
   const space = select(bundle.local, bundle.world, bundle.instance !== 0);
+  prefetchChildren(node);
   const mask = maskOf(lanes);
   bundle.steps = i8x16.sub(bundle.steps, mask);
   bundle.boxTests = counted(bundle.boxTests, mask, load<u32>(node, NODE_COUNTS + BOX_TESTS * 4));
@@ -109,8 +116,6 @@ export function testNode(bundle: Bundle, node: usize, lanes: u32): void {
   let hitChildren: u32 = 0;
   for (let children = cullChildren(bundle, space, node); children; children &= children - 1) {
     const child = ctz(children);
-    const record = childOf(node, child);
-    store<u32>(workspace, load<u32>(record) ^ load<u32>(record, 64), TOUCHED);
     const missed = space.hasOneOrigin
       ? inline.always(missChild(bundle, space, node, child, true))
       : inline.always(missChild(bundle, space, node, child, false));
