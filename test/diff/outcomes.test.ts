@@ -1,5 +1,5 @@
 import { decode } from "fast-png";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { diffProfiles, withRays } from "../../src/analysis/diff/index.ts";
 import { check, diff, outcomesPng, parseBudget } from "../../src/index.ts";
 import { HitKind, RayFlag } from "../../src/model/flags.ts";
@@ -84,6 +84,13 @@ describe("a diff of outcomes", () => {
     const { causes } = (await diff(await yard({ blur: 1 }), await yard({ blur: 1, seed: 2, roofMask: 1 })))
       .outcomes;
     expect(causes.map(({ effect }) => effect)).toEqual(["shadow rays no longer hit roof"]);
+  });
+
+  it("reads each capture's rays once, for their arguments and their outcomes", async () => {
+    const before = { ...good, readRays: vi.fn(good.readRays) };
+    const figures = diffProfiles(await profileOf(good), await profileOf(good));
+    const { outcomes } = await withRays(figures, { before, after: good }, {});
+    expect([outcomes.launchCount, before.readRays.mock.calls.length]).toEqual([SIDE ** 2, 1]);
   });
 
   it("gives the same in bands as at once", async () => {

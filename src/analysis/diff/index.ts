@@ -7,7 +7,7 @@ import { compareFigures, compareTimes } from "./changes.ts";
 import { comparabilityWarnings } from "./comparability.ts";
 import { pairDispatches } from "./dispatch-pairs.ts";
 import { FIGURES, TIMES, type TimeName } from "./figures.ts";
-import { compareArguments, type RayChange } from "./inputs/rays.ts";
+import type { RayChange } from "./inputs/rays.ts";
 import type { Sides } from "./matching.ts";
 import { compareObjects, type ObjectChange } from "./object-changes.ts";
 import { compareOutcomes, type OutcomeInputs, type Outcomes } from "./outcomes/index.ts";
@@ -57,20 +57,14 @@ export async function withRays(
 ): Promise<Diff> {
   const pairs = pairDispatches(captures);
   if (pairs.length === 0) return diff;
-  const rays: RayChange[] = [];
-  for (const [done, pair] of pairs.entries()) {
-    onProgress?.(done, 2 * pairs.length);
-    rays.push(...(await compareArguments(captures, pair)));
-  }
-  const onPair = (done: number): void => onProgress?.(pairs.length + done, 2 * pairs.length);
+  const onPair = (done: number): void => onProgress?.(done, pairs.length);
   const { objects, pipelines } = diff;
-  const outcomes = await compareOutcomes({
+  const { outcomes, rays } = await compareOutcomes({
     ...options,
     captures,
     objects,
     pipelines,
     pairs,
-    rayChanges: rays,
     onPair,
   });
   const count = outcomes.skipped.filter(({ reason }) => reason === "different-view").length;

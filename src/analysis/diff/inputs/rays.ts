@@ -41,7 +41,7 @@ export interface RayChange extends InputChange {
   dispatches: Sides<DispatchIndex>;
 }
 
-export function rayClasses(captures: Sides<Capture>, pair: DispatchPair): RayClasses {
+function rayClasses(captures: Sides<Capture>, pair: DispatchPair): RayClasses {
   const [was, is] = SIDES.map((side) => sitesOf(captures[side], captures[side].dispatches[pair[side]]));
   const areSites =
     is.length > 0 && was.length === is.length && was.every(({ shader }, at) => shader === is[at].shader);
@@ -80,23 +80,40 @@ function addValues(tallies: readonly Tally[], classes: Uint32Array, values: Floa
   for (const own of tallies.keys()) endRun(own);
 }
 
-async function tallyArguments(
-  capture: Capture,
-  dispatch: DispatchIndex,
-  { names, classOf }: RayClasses,
-): Promise<Record<Argument, Tally[]>> {
-  const tallies = ARGUMENT_NAMES.map(() => names.map((): Tally => new Map()));
-  for await (const rays of capture.readRays(dispatch)) {
+type Tallies = Record<Argument, Tally[]>;
+
+/** Gathers the arguments of two dispatches' rays, from a pass that someone else makes. */
+export class ArgumentTallies {
+  readonly classes: RayClasses;
+  readonly #pair: DispatchPair;
+  readonly #tallies: Sides<Tallies>;
+
+  constructor(captures: Sides<Capture>, pair: DispatchPair) {
+    const classes = rayClasses(captures, pair);
+    const empty = (): Tallies =>
+      Object.fromEntries(ARGUMENT_NAMES.map((name) => [name, classes.names.map(() => new Map())])) as Tallies;
+    this.classes = classes;
+    this.#pair = pair;
+    this.#tallies = { before: empty(), after: empty() };
+  }
+
+  add(side: keyof Sides<Tallies>, rays: RayBatch): void {
+    const { classOf } = this.classes;
     const classes = new Uint32Array(rays.count);
     for (let row = 0; row < rays.count; row++) classes[row] = classOf(rays, row);
     // One type of array for all arguments keeps the inner loop fast.
-    for (const [at, argument] of ARGUMENT_NAMES.entries())
-      addValues(tallies[at], classes, new Float32Array(rays[argument]));
+    for (const argument of ARGUMENT_NAMES)
+      addValues(this.#tallies[side][argument], classes, new Float32Array(rays[argument]));
   }
-  return Object.fromEntries(ARGUMENT_NAMES.map((name, at) => [name, tallies[at]])) as Record<
-    Argument,
-    Tally[]
-  >;
+
+  /** Whether rays keep their class, which without sites their flags decide. This and `changes` need all rays of both sides. */
+  get areClassesStable(): boolean {
+    return this.classes.areSites || !this.changes().some(({ input }) => input === "flags");
+  }
+
+  changes(): RayChange[] {
+    return compareTallies(this.#tallies, this.classes, this.#pair);
+  }
 }
 
 function differ(was: Tally, is: Tally): boolean {
@@ -109,10 +126,11 @@ function differ(was: Tally, is: Tally): boolean {
   return hasOwn(was, is) || hasOwn(is, was);
 }
 
-export async function compareArguments(captures: Sides<Capture>, pair: DispatchPair): Promise<RayChange[]> {
-  const classes = rayClasses(captures, pair);
-  const before = await tallyArguments(captures.before, pair.before, classes);
-  const after = await tallyArguments(captures.after, pair.after, classes);
+function compareTallies(
+  { before, after }: Sides<Tallies>,
+  classes: RayClasses,
+  pair: DispatchPair,
+): RayChange[] {
   const changeOf = (rays: string, argument: Argument, tallies: Tally[]): RayChange[] => {
     if (!differ(tallies[0], tallies[1])) return [];
     const [input, show] = ARGUMENTS[argument];

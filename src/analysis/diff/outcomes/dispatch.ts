@@ -2,14 +2,14 @@
 import type { Capture } from "../../../model/capture.ts";
 import { type DispatchIndex, NONE } from "../../../model/common.ts";
 import { launchCount, sampledSize } from "../../../model/dispatches.ts";
-import { selectRays } from "../../../model/rays.ts";
+import { type RayBatch, selectRays } from "../../../model/rays.ts";
 import type { CaptureReplay } from "../../../replay/index.ts";
 import type { DispatchPair } from "../dispatch-pairs.ts";
-import type { RayClasses } from "../inputs/rays.ts";
+import type { ArgumentTallies } from "../inputs/rays.ts";
 import { SIDES, type Sides } from "../matching.ts";
 import { LaunchWalker, type ObjectFacts, type Step } from "./divergences.ts";
 import { End, type EndReader, endReader, type Matches } from "./ends.ts";
-import { listRays, surfaceOf } from "./ray-lists.ts";
+import { listRays, type RayLists, surfaceOf } from "./ray-lists.ts";
 import { Tally } from "./tally.ts";
 import { isSameView } from "./view.ts";
 
@@ -68,11 +68,11 @@ async function nameOccluders(
   }
 }
 
-/** Absent where the two look at the scene from different places. */
+/** Absent where the two look at the scene from different places. Either way, it adds all rays to `tallies`. */
 export async function compareDispatch(
   comparison: Comparison,
   pair: DispatchPair,
-  classes: RayClasses & { isStable: boolean },
+  tallies: ArgumentTallies,
 ): Promise<DispatchOutcomes | undefined> {
   const { captures, replays, facts, raysPerBand = RAYS_PER_BAND } = comparison;
   const { size, resolutionScale } = captures.after.dispatches[pair.after];
@@ -91,13 +91,14 @@ export async function compareDispatch(
 
   for (let first = 0; first < cellCount; first += bandCells) {
     const cells = { first, count: Math.min(bandCells, cellCount - first) };
-    const { classOf } = classes;
-    const lists = {
-      before: await listRays(captures.before, pair.before, cells, { ...readers.before, classOf }),
-      after: await listRays(captures.after, pair.after, cells, { ...readers.after, classOf }),
+    const { classOf } = tallies.classes;
+    const listOf = (side: keyof Sides<Capture>): Promise<RayLists> => {
+      const onRays = first === 0 ? (rays: RayBatch): void => tallies.add(side, rays) : undefined;
+      return listRays(captures[side], pair[side], cells, { ...readers[side], classOf }, onRays);
     };
+    const lists = { before: await listOf("before"), after: await listOf("after") };
     if (!isSameView(lists.before.view, lists.after.view)) return undefined;
-    const walker = new LaunchWalker(lists, facts, grid[0], classes.isStable);
+    const walker = new LaunchWalker(lists, facts, grid[0], tallies.areClassesStable);
     const steps = new Map<number, Step>();
     const blocked = { before: new Map<number, Step>(), after: new Map<number, Step>() };
     for (let cell = 0; cell < cells.count; cell++) {

@@ -4,7 +4,7 @@ import type { Size3 } from "../../../model/common.ts";
 import { launchCoordinates, launchCount, sampledSize } from "../../../model/dispatches.ts";
 import { PATH_KINDS, type PathKind } from "../../paths/kinds.ts";
 import type { DispatchPair } from "../dispatch-pairs.ts";
-import { type RayChange, rayClasses } from "../inputs/rays.ts";
+import { ArgumentTallies, type RayChange } from "../inputs/rays.ts";
 import { shaderText } from "../inputs/shaders.ts";
 import { SIDES, type Sides } from "../matching.ts";
 import { HIT_INPUTS, type ObjectChange, SHADING_INPUTS } from "../object-changes.ts";
@@ -59,7 +59,6 @@ export interface Outcomes {
 
 export interface OutcomeInputs extends Omit<Comparison, "facts" | "shaderNames"> {
   pairs: readonly DispatchPair[];
-  rayChanges: readonly RayChange[];
   withMap?: boolean;
   onPair?(done: number): void;
 }
@@ -89,16 +88,16 @@ interface Compared extends DispatchOutcomes {
 async function comparePair(
   inputs: OutcomeInputs & Comparison,
   pair: DispatchPair,
+  tallies: ArgumentTallies,
 ): Promise<Compared | undefined> {
   const { captures, objects, pipelines, shaderNames } = inputs;
   const { size, resolutionScale, pipelineHash } = captures.after.dispatches[pair.after];
   const grid = sampledSize(size, resolutionScale);
-  const classes = rayClasses(captures, pair);
-  const rayChanges = inputs.rayChanges.filter(({ dispatches }) => dispatches.after === pair.after);
-  const isStable = classes.areSites || !rayChanges.some(({ input }) => input === "flags");
-  const found = await compareDispatch(inputs, pair, { ...classes, isStable });
+  const found = await compareDispatch(inputs, pair, tallies);
   if (!found) return undefined;
 
+  const { classes, areClassesStable: isStable } = tallies;
+  const rayChanges = tallies.changes();
   const ownReasons = ({ change, object }: Divergence): string[] =>
     objectReasons(objects[object], HIT_CHANGES.includes(change) ? HIT_INPUTS : SHADING_INPUTS);
   const shaders = pipelines.find(({ apiHashes }) => apiHashes.after === pipelineHash)?.shaders ?? [];
@@ -163,7 +162,10 @@ function mapOf(
   };
 }
 
-export async function compareOutcomes(inputs: OutcomeInputs): Promise<Outcomes> {
+/** Compares the rays' arguments in the same pass. */
+export async function compareOutcomes(
+  inputs: OutcomeInputs,
+): Promise<{ outcomes: Outcomes; rays: RayChange[] }> {
   const facts = inputs.objects.map((object) => ({
     changesHits: objectReasons(object, HIT_INPUTS).length > 0,
     changesShading: objectReasons(object, SHADING_INPUTS).length > 0,
@@ -178,11 +180,16 @@ export async function compareOutcomes(inputs: OutcomeInputs): Promise<Outcomes> 
     skipped: [],
   };
   const divergedIn = ({ causes }: Compared): number => sumOf(causes.keys(), (cause) => cause.launchCount);
+  const rays: RayChange[] = [];
   let worst: Compared | undefined;
   for (const [done, pair] of inputs.pairs.entries()) {
     inputs.onPair?.(done);
     const reason = whyNot(inputs, pair);
-    const compared = reason ? undefined : await comparePair(comparison, pair);
+    const tallies = new ArgumentTallies(inputs.captures, pair);
+    const compared = reason ? undefined : await comparePair(comparison, pair, tallies);
+    for (const side of reason ? SIDES : [])
+      for await (const batch of inputs.captures[side].readRays(pair[side])) tallies.add(side, batch);
+    rays.push(...tallies.changes());
     if (!compared) {
       outcomes.skipped.push({ dispatches: pair, reason: reason ?? "different-view" });
       continue;
@@ -194,5 +201,6 @@ export async function compareOutcomes(inputs: OutcomeInputs): Promise<Outcomes> 
     if (!worst || divergedIn(compared) > divergedIn(worst)) worst = compared;
   }
   outcomes.causes.sort((a, b) => b.launchCount - a.launchCount);
-  return worst && inputs.withMap ? { ...outcomes, map: mapOf(worst, outcomes.causes, inputs) } : outcomes;
+  if (worst && inputs.withMap) outcomes.map = mapOf(worst, outcomes.causes, inputs);
+  return { outcomes, rays };
 }

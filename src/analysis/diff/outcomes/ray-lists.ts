@@ -57,6 +57,7 @@ export async function listRays(
   index: DispatchIndex,
   cells: Cells,
   reader: EndReader & Pick<RayClasses, "classOf">,
+  onRays?: (rays: RayBatch) => void,
 ): Promise<RayLists> {
   const { size, resolutionScale: scale } = capture.dispatches[index];
   const [width, height, depth] = sampledSize(size, scale);
@@ -138,6 +139,9 @@ export async function listRays(
       if (isFirst && end !== End.invalid) addFirstRay(lists.view, rays, row);
     }
   };
-  for await (const rays of capture.readRays(index)) add(rays);
+  for await (const rays of capture.readRays(index)) {
+    add(rays);
+    onRays?.(rays);
+  }
   return lists;
 }
