@@ -2,6 +2,7 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { threadPool } from "../../src/node/threads.ts";
 import { Bank, Banks } from "../../src/replay/banks.ts";
 import { createEngine, createReplayServer, TooLargeError } from "../../src/replay/index.ts";
+import { HEAP_START } from "../../src/replay/layout.ts";
 import { KernelRunner } from "../../src/replay/runner.ts";
 import { createMemory } from "../../src/replay/wasm.ts";
 import { digestOf, SHAPES } from "./digests.ts";
@@ -103,7 +104,7 @@ describe("a BLAS", () => {
 it("hands out memory without overlap, and all comes back", () => {
   const bank = new Bank(0, createMemory(false));
   const random = seeded(1);
-  const first = bank.endBytes;
+  const first = HEAP_START;
   const blocks = [];
   for (let turn = 0; turn < 2000; turn++) {
     if (random() < 0.45 && blocks.length > 0) {
