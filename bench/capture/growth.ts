@@ -6,6 +6,8 @@ import { framesOf, GAME, game, type Switches } from "./game.ts";
 import { capture, folder, median, type Run, run } from "./runs.ts";
 
 const FACTOR = 10;
+/** The numbers of ten times as many rows take more bytes each. */
+const FILE_FACTOR = 10.1;
 const FRAMES = 16;
 const CAPTURED_FRAME = FRAMES - 2;
 const WARM_FRAMES = 3;
@@ -13,7 +15,9 @@ const WARM_FRAMES = 3;
 const MAX_ROUNDS = 3;
 
 /** With those that must be set for it to have an effect. */
-const SIZES: [name: string, size: number, others?: Switches][] = [
+type Size = [name: string, size: number, others?: Switches];
+
+const SIZES: Size[] = [
   ["meshes", GAME.meshes],
   ["triangles", 100_000, { meshes: 4 }],
   ["pool_mib", 160, { meshes: 160 }],
@@ -30,8 +34,9 @@ const SIZES: [name: string, size: number, others?: Switches][] = [
   ["buffers", 10_000],
   ["pipelines", 100],
   ["size", GAME.size],
-  ["materials", 200],
 ];
+/** Last, since it takes minutes on a driver that compiles what it was asked not to. */
+const MATERIALS: Size = ["materials", 200];
 
 const COSTS = ["runNs", "dormantNs", "stallNs", "hostCpuNs", "hostPeakBytes", "fileBytes"] as const;
 export type Cost = (typeof COSTS)[number];
@@ -110,20 +115,20 @@ async function measureSwitch(name: string, sizes: number[], others?: Switches): 
       plainGrowth = tenfoldNs / usualNs;
     }
     // A frame holds the driver's own work, which may itself grow faster than its commands.
-    const limit = (cost: Cost): number => Math.max(FACTOR, cost === "dormantNs" ? (plainGrowth ?? 0) : 0);
-    const missed = COSTS.filter((cost) => tenfold[cost] > limit(cost) * usual[cost]);
+    const limits: Partial<Costs> = { dormantNs: Math.max(FACTOR, plainGrowth ?? 0), fileBytes: FILE_FACTOR };
+    const missed = COSTS.filter((cost) => tenfold[cost] > (limits[cost] ?? FACTOR) * usual[cost]);
     if (missed.length === 0 || rounds.length === MAX_ROUNDS)
       return { name, size: sizes[0], usual, tenfold, plainGrowth, missed };
   }
 }
 
 /** `skipped` names switches, and `share` shrinks the usual sizes, for a slow device. */
-export function measureGrowth(
+export async function measureGrowth(
   share: number,
   skipped: string[],
   onRow: (row: Growth) => void,
 ): Promise<Growth[]> {
-  const rows = SIZES.filter(([name]) => !skipped.includes(name)).map(async ([name, size, others = {}]) => {
+  const measure = async ([name, size, others = {}]: Size): Promise<Growth> => {
     // The rays grow with the square of `size`.
     const scale = (factor: number): number => (name === "size" ? Math.sqrt(factor) : factor);
     const usual = Math.ceil(size * scale(share));
@@ -132,6 +137,8 @@ export function measureGrowth(
     const row = await measureSwitch(name, sizes, Object.fromEntries(shrunk));
     onRow(row);
     return row;
-  });
-  return Promise.all(rows);
+  };
+  const measureAll = (sizes: Size[]): Promise<Growth[]> =>
+    Promise.all(sizes.filter(([name]) => !skipped.includes(name)).map(measure));
+  return [...(await measureAll(SIZES)), ...(await measureAll([MATERIALS]))];
 }

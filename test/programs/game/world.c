@@ -12,6 +12,14 @@ static uint32_t at_most(uint32_t value, uint32_t limit) {
   return value < limit ? value : limit;
 }
 
+// From 0 to 1. A regular grid would compress far better than a game's meshes, and the better the smaller it
+// is.
+static float noise(uint32_t seed) {
+  uint32_t bits = seed * 2654435761u;
+  bits = (bits ^ bits >> 15) * 2246822519u;
+  return (float)((bits ^ bits >> 13) >> 8) / (1 << 24);
+}
+
 static void create_handle(const Gpu *gpu, const Group *group, uint32_t index) {
   Structure *structure = &group->items[index];
   VkAccelerationStructureCreateInfoKHR info = {
@@ -59,9 +67,10 @@ static Group create_meshes(const Gpu *gpu, uint32_t count, uint32_t triangle_cou
   for (size_t mesh = 0; mesh < count; mesh++) {
     for (uint32_t v = 0; v < vertex_count; v++) {
       float *position = positions[mesh * spacing + v];
-      position[0] = (float)(v % row) / side;
-      position[1] = (float)(v / row) / side;
-      position[2] = (float)((uint32_t)(mesh * vertex_count + v) * 2654435761u >> 8) / (1 << 24) / side;
+      uint32_t seed = (uint32_t)(mesh * vertex_count + v) * 3;
+      position[0] = (v % row + noise(seed) / 4) / side;
+      position[1] = (v / row + noise(seed + 1) / 4) / side;
+      position[2] = noise(seed + 2) / side;
     }
     for (uint32_t t = 0; t < triangle_count; t++) {
       uint32_t corner = t / 2 / side * row + t / 2 % side + (pool_mib ? mesh * spacing : 0);
