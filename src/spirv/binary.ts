@@ -1,5 +1,6 @@
 // The binary form of SPIR-V: a header of five words, then instructions that each begin with their length.
 
+import { sumOf } from "../model/collections.ts";
 import { InputError } from "../model/errors.ts";
 import { Op } from "./grammar.ts";
 
@@ -40,8 +41,9 @@ export function decode(code: Uint8Array): { header: Header; instructions: Instru
     const length = word(start) >>> 16;
     if (length === 0) throw malformed(`the instruction at byte ${start * 4} has no length`);
     if (start + length > wordCount) throw malformed(`the instruction at byte ${start * 4} runs past the end`);
-    const operands: number[] = [];
-    for (let index = start + 1; index < start + length; index++) operands.push(word(index));
+    // The first `push` would make room for 17.
+    const operands = new Array<number>(length - 1);
+    for (let index = 1; index < length; index++) operands[index - 1] = word(start + index);
     instructions.push({ op: word(start) & 0xffff, operands });
     start += length;
   }
@@ -49,15 +51,17 @@ export function decode(code: Uint8Array): { header: Header; instructions: Instru
 }
 
 export function encode(header: Header, instructions: readonly Instruction[]): Uint8Array {
-  const words = [MAGIC, header.version, header.generator, header.bound, 0];
+  const words = new Uint32Array(HEADER_WORDS + sumOf(instructions, ({ operands }) => operands.length + 1));
+  words.set([MAGIC, header.version, header.generator, header.bound]);
+  let at = HEADER_WORDS;
   for (const { op, operands } of instructions) {
     const length = operands.length + 1;
     if (length > MAX_INSTRUCTION_WORDS)
       throw new InputError("The shader has no room for more global variables.");
-    words.push((length << 16) | op);
-    for (const operand of operands) words.push(operand);
+    words[at++] = (length << 16) | op;
+    for (const operand of operands) words[at++] = operand;
   }
-  return new Uint8Array(Uint32Array.from(words).buffer);
+  return new Uint8Array(words.buffer);
 }
 
 /** Where the value of a constant lies in a binary, in words. The binary must define it. */

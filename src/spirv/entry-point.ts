@@ -72,5 +72,8 @@ function reachableInstructions(module: Module, main: ShaderFunction): Instructio
       if (op === Op.FunctionCall) reached.add(definedFunction(module, operands[2]));
     }
   }
-  return [...reached].flatMap(({ body }) => body);
+  // `flatMap` is many times slower, and a pipeline may have thousands of large shaders.
+  const instructions: Instruction[] = [];
+  for (const { body } of reached) for (const instruction of body) instructions.push(instruction);
+  return instructions;
 }

@@ -9,5 +9,6 @@ export {
   type Unrecorded,
   withTag,
 } from "./instrument.ts";
+export { Module } from "./module.ts";
 export { UNKNOWN_GEOMETRY } from "./stages.ts";
 export type { ClockOptions } from "./stopwatch.ts";

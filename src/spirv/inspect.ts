@@ -27,11 +27,11 @@ const NOT_EXECUTED = new Set<number>([Op.Label, Op.Variable, Op.Line, Op.NoLine]
 
 /** Describes the code that one entry point can reach. */
 export function inspectShader(
-  code: Uint8Array,
+  code: Uint8Array | Module,
   entryName: EntryName,
   specialization?: Specialization,
 ): ShaderInfo {
-  const module = new Module(code);
+  const module = Module.from(code);
   const entry = findEntryPoint(module, entryName);
   const { instructions, kind } = entry;
   const uses = (ops: Set<number>): boolean => instructions.some(({ op }) => ops.has(op));

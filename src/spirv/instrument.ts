@@ -64,12 +64,12 @@ const RAY_STAGES = new Set<ShaderKind>([...CALLED_FOR_RAYS, "compute", "fragment
  * `controlAddress` is the device address of the block that `ControlWord` lays out.
  */
 export function instrumentShader(
-  code: Uint8Array,
+  code: Uint8Array | Module,
   entryName: EntryName,
   controlAddress: bigint,
   options: InstrumentOptions = {},
 ): InstrumentedShader {
-  const module = new Module(code);
+  const module = Module.from(code);
   const entry = findEntryPoint(module, entryName);
   const { kind } = entry;
   const hasQueries = usesRayQueries(entry);

@@ -70,11 +70,16 @@ export class Module {
   /** Everything from the first function on, with the debug instructions between functions. */
   readonly code: Instruction[] = [];
   readonly functions = new Map<Id, ShaderFunction>();
-  readonly #definitions = new Map<Id, Instruction>();
+  /** By id. */
+  readonly #definitions: (Instruction | undefined)[];
+  readonly #owners: (ShaderFunction | undefined)[];
   readonly #types = new Set<Id>();
-  readonly #owners = new Map<Id, ShaderFunction>();
   readonly #decorations = new Map<string, number>();
   readonly #importNames = new Map<Id, string>();
+
+  static from(code: Uint8Array | Module): Module {
+    return code instanceof Module ? code : new Module(code);
+  }
 
   constructor(bytes: Uint8Array) {
     const { header, instructions } = decode(bytes);
@@ -85,6 +90,9 @@ export class Module {
       );
     }
     if (header.bound > MAX_BOUND) throw malformed(`it claims ${header.bound} ids`);
+    // Only a module with gaps in its ids outgrows these.
+    const idCount = Math.min(header.bound, 2 * instructions.length);
+    [this.#definitions, this.#owners] = [new Array(idCount), new Array(idCount)];
     for (const instruction of instructions) {
       if (instruction.op === Op.Function || this.code.length > 0) this.code.push(instruction);
       else this.#readDeclaration(instruction);
@@ -95,7 +103,7 @@ export class Module {
 
   /** The instruction that defines a type, value or string. */
   definition(id: Id): Instruction {
-    const instruction = this.#definitions.get(id);
+    const instruction = this.#definitions[id];
     if (!instruction) throw malformed(`%${id} is used but not defined`);
     return instruction;
   }
@@ -133,7 +141,7 @@ export class Module {
 
   /** The function that defines a value; none for a global. */
   owner(value: Id): ShaderFunction | undefined {
-    return this.#owners.get(value);
+    return this.#owners[value];
   }
 
   /** The first operand of a decoration. */
@@ -147,7 +155,7 @@ export class Module {
 
   declaresType(instruction: Instruction): boolean {
     const [id] = instruction.operands;
-    return this.#types.has(id) && this.#definitions.get(id) === instruction;
+    return this.#types.has(id) && this.#definitions[id] === instruction;
   }
 
   hasCapability(capability: number): boolean {
@@ -195,7 +203,7 @@ export class Module {
 
       if (this.#types.has(operands[0])) {
         this.#define(operands[1], instruction);
-        if (current) this.#owners.set(operands[1], current);
+        if (current) this.#owners[operands[1]] = current;
       }
     }
     if (current) throw malformed(`function %${current.id} has no end`);
@@ -203,7 +211,7 @@ export class Module {
 
   #define(id: Id, instruction: Instruction): void {
     if (!(id < this.header.bound)) throw malformed(`%${id} is outside the bound of ${this.header.bound} ids`);
-    if (this.#definitions.has(id)) throw malformed(`%${id} is defined twice`);
-    this.#definitions.set(id, instruction);
+    if (this.#definitions[id]) throw malformed(`%${id} is defined twice`);
+    this.#definitions[id] = instruction;
   }
 }

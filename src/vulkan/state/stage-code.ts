@@ -7,6 +7,7 @@ import {
   type InstrumentedShader,
   inspectShader,
   instrumentShader,
+  Module,
   type ShaderInfo,
   type Specialization,
 } from "../../spirv/index.ts";
@@ -33,12 +34,13 @@ export function instrumentStage(job: StageJob): StageCode {
   const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, clock } = job;
   let info: ShaderInfo | undefined;
   try {
-    info = inspectShader(code, entry, constants);
+    const module = new Module(code);
+    info = inspectShader(module, entry, constants);
     if (entry.kind === "fragment" && info.traits.usesRayQueries && !job.hasFragmentStores)
       return { info, problem: "this device cannot store from fragment shaders" };
     return {
       info,
-      instrumented: instrumentShader(code, entry, controlAddress, { allowEarlyTests, hasViews, clock }),
+      instrumented: instrumentShader(module, entry, controlAddress, { allowEarlyTests, hasViews, clock }),
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
