@@ -72,7 +72,15 @@ export const requests = new Union("Request", {
   compactedSizes: { structures: list(u64) },
   compact: { copies: list(record("StructureCopy", { source: u64, destination: u64 })) },
   /** The size is in workgroups for queries, and else in launches. */
-  trace: { usesQueries: flag, hasAnyHit: flag, width: u32, height: u32, depth: u32, constants: blob },
+  trace: {
+    usesQueries: flag,
+    hasAnyHit: flag,
+    hasIntersection: flag,
+    width: u32,
+    height: u32,
+    depth: u32,
+    constants: blob,
+  },
   destroy: { structures: list(u64), buffers: list(gpuBuffer) },
   close: {},
 });

@@ -5,6 +5,7 @@ import { sumOf } from "../model/collections.ts";
 import type { DispatchIndex } from "../model/common.ts";
 import { type Dispatch, launchCount, recordedLaunchCount } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
+import type { ShaderKind } from "../model/pipelines.ts";
 import type { CapturedScene, CaptureReplay } from "../replay/index.ts";
 import { chainByCoherence, chainByLaunch } from "./launches.ts";
 import { agreementOf, countChangedRays, locateUnseenHits } from "./outcomes.ts";
@@ -69,14 +70,18 @@ function launchScale(dispatch: Dispatch): number {
   return launchCount(dispatch.size) / recordedLaunchCount(dispatch);
 }
 
-/** False only where the capture lists the pipeline's shaders, and none is an any-hit shader. */
-function mayRunAnyHit({ pipelines }: Capture, { kind, pipelineHash, anyHitCount }: Dispatch): boolean {
-  const stages = pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.stages;
+/** Empty where the capture does not list the pipeline's shaders. */
+function shaderKindsOf({ pipelines }: Capture, { pipelineHash }: Dispatch): ShaderKind[] {
+  return pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.stages?.map(({ kind }) => kind) ?? [];
+}
+
+function mayRunAnyHit(capture: Capture, dispatch: Dispatch): boolean {
+  const kinds = shaderKindsOf(capture, dispatch);
   return (
-    kind !== "ray-tracing" ||
-    Boolean(anyHitCount) ||
-    !stages?.length ||
-    stages.some((stage) => stage.kind === "any-hit")
+    dispatch.kind !== "ray-tracing" ||
+    Boolean(dispatch.anyHitCount) ||
+    kinds.length === 0 ||
+    kinds.includes("any-hit")
   );
 }
 
@@ -214,11 +219,15 @@ export class Session {
   ): Promise<(Pass & Omit<Probe, "distances">)[]> {
     const chains = chainByLaunch(band);
     const recordedOrder = await tracer.createOrder(chains);
+    const hasIntersection =
+      scenes.flat().some(({ boxTable }) => boxTable !== 0n) ||
+      shaderKindsOf(this.#capture, dispatch).includes("intersection");
     const passOf = async (at: number, order: RayOrder): Promise<Pass> => ({
       order,
       scenes: await tracer.createSceneTable(scenes[at]),
       method: this.#methodOf(dispatch, this.#variants[at]),
       hasAnyHit: mayRunAnyHit(this.#capture, dispatch),
+      hasIntersection,
     });
     const baseline = await passOf(0, recordedOrder);
     const { distances: before, ...speed } = await tracer.probe(baseline);

@@ -34,6 +34,8 @@ export interface Pass {
   method: TraceMethod;
   /** Without it, a pipeline accepts every triangle and calls no shader for that. */
   hasAnyHit: boolean;
+  /** Only a pipeline with it can trace a scene with boxes. */
+  hasIntersection: boolean;
 }
 
 /** A run of rows of a grid, or of launches of a grid with one row. */
@@ -189,7 +191,7 @@ export class BandTracer {
   }
 
   async #trace(
-    { order, scenes, method, hasAnyHit }: Pass,
+    { order, scenes, method, hasAnyHit, hasIntersection }: Pass,
     slice: Slice,
     copies: number,
     distances: bigint,
@@ -223,6 +225,8 @@ export class BandTracer {
         ? [QUERY_TILE_SIDE ** 2, 1]
         : [QUERY_TILE_SIDE, QUERY_TILE_SIDE];
     const size = { width: Math.ceil(width / tile[0]), height: Math.ceil(height / tile[1]), depth: copies };
-    return (await this.#memory.runner.call("trace", { usesQueries, hasAnyHit, ...size, constants })).ns;
+    return (
+      await this.#memory.runner.call("trace", { usesQueries, hasAnyHit, hasIntersection, ...size, constants })
+    ).ns;
   }
 }

@@ -102,6 +102,19 @@ describeWithVulkan("the driver", () => {
     expect(sent("compact").flatMap(({ copies }) => copies)).toHaveLength(1);
   });
 
+  it.each([
+    [["raygen", "closest-hit"], false, false],
+    [["raygen", "any-hit"], true, false],
+    [["raygen", "intersection"], false, true],
+    [[], true, false],
+  ])("gets a pipeline like one of %j", async (kinds, hasAnyHit, hasIntersection) => {
+    const capture = await record((stage) => stage.show([stage.blas("floor", grid(4))]));
+    capture.pipelines = [{ apiHash: 1n, stages: kinds.map((kind) => ({ kind })) }];
+    capture.dispatches[0].pipelineHash = 1n;
+    expect((await traceOnce(gpu, capture)).agreement).toEqual({ compared: 1024, agreed: 1024 });
+    expect(sent("trace").at(-1)).toMatchObject({ hasAnyHit, hasIntersection });
+  });
+
   it("disagrees with outcomes that are wrong", async () => {
     const edit = (rays) => {
       rays.t[0] = 1;
