@@ -50,6 +50,13 @@ function lanesOf(column: InputColumn): number {
   return column === "origin" || column === "direction" ? 3 : 1;
 }
 
+/** The bits that any of some rays has among its flags. */
+export function combinedFlags({ flags }: Rays, start: number, end: number): number {
+  let combined = 0;
+  for (let row = start; row < end; row++) combined |= flags[row];
+  return combined;
+}
+
 /** Some rows of those columns, as views or, for another thread, as copies in one buffer. */
 export function selectInputs(
   rays: RayInputs,

@@ -1,3 +1,4 @@
+import { GeometryFlag, InstanceFlag } from "../model/flags.ts";
 import type { Geometry, Instances } from "../model/structures.ts";
 import type { Tree } from "../model/tree.ts";
 
@@ -46,6 +47,16 @@ export interface SceneDescription extends StructureDescription {
    * Recorded hits then guide the replay by their distance alone.
    */
   renumbered?: boolean;
+}
+
+/** Whether it has only opaque triangles, so that no shader decides on a hit unless a ray's flags ask for that. */
+export function isAllOpaque({ blases, instances }: SceneDescription): boolean {
+  const isOpaque = ({ kind, flags }: Geometry): boolean =>
+    kind === "triangles" && (flags & GeometryFlag.opaque) !== 0;
+  return (
+    blases.every(({ geometries }) => geometries.every(isOpaque)) &&
+    !instances.flags.some((flags) => flags & InstanceFlag.forceNoOpaque)
+  );
 }
 
 /** Applies a change to every BLAS of a scene, and gives the same result for a BLAS that scenes share. */

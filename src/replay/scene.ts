@@ -1,13 +1,14 @@
 import { NONE } from "../model/common.ts";
+import { RayFlag } from "../model/flags.ts";
 import { RAYS_PER_BATCH, type RayBatch } from "../model/rays.ts";
 import type { Tree } from "../model/tree.ts";
 import type { LazyScene, Tally, TraceOptions } from "./api.ts";
 import { type Bank, type Banks, type Block, freeBlock, wordsOf } from "./banks.ts";
 import { mapAhead } from "./batches.ts";
 import type { BlasStore, StoredBlas } from "./blas-store.ts";
-import { type RayInputs, selectInputs } from "./chunks.ts";
+import { combinedFlags, type RayInputs, selectInputs } from "./chunks.ts";
 import { sumTallies } from "./cost.ts";
-import type { SceneDescription } from "./description.ts";
+import { isAllOpaque, type SceneDescription } from "./description.ts";
 import {
   type JobBank,
   layOutScratch,
@@ -56,6 +57,7 @@ export class LoadedScene implements LazyScene {
   readonly #engine: EngineParts;
   readonly #tlas: BuiltTlas;
   readonly #blases: readonly StoredBlas[];
+  readonly #isAllOpaque: boolean;
   /** Every bank that has some of the BLASes has the TLAS too. */
   readonly #tlasBlocks = new Map<Bank, Block>();
   readonly #tallies = new Map<Tally, TallyParts>();
@@ -75,6 +77,7 @@ export class LoadedScene implements LazyScene {
     this.#engine = engine;
     this.#tlas = tlas;
     this.#blases = blases;
+    this.#isAllOpaque = isAllOpaque(description);
   }
 
   /** Builds every BLAS, and copies their trees out. */
@@ -215,8 +218,7 @@ export class LoadedScene implements LazyScene {
     end: number,
     tally?: TallyParts,
   ): Promise<TraceProgress> {
-    const { decider } = request;
-    const withRecord = decider === DECIDE_BY_RECORDED_IDS || decider === DECIDE_BY_RECORDED_DISTANCE;
+    const withRecord = this.#mayReadRecord(request, start, end);
     const { threads, spare } = this.#engine;
     const pick = (): Lane => (request.accept ? threads.local : this.#pickLane(tally));
     const copyTo = !request.accept && threads.hasWorkers ? spare.take(end - start) : undefined;
@@ -230,6 +232,12 @@ export class LoadedScene implements LazyScene {
       await this.#build([...awaitedBlases(progress.parked)].map((position) => this.#blases[position]));
       job = { ...request, results: undefined, rays, progress };
     }
+  }
+
+  /** The recorded outcomes are two fifths of what is copied of a ray. */
+  #mayReadRecord({ rays, decider, extraFlags }: TraceRequest, start: number, end: number): boolean {
+    if (decider !== DECIDE_BY_RECORDED_IDS && decider !== DECIDE_BY_RECORDED_DISTANCE) return false;
+    return !this.#isAllOpaque || ((extraFlags | combinedFlags(rays, start, end)) & RayFlag.noOpaque) !== 0;
   }
 
   #pickLane(tally?: TallyParts): Lane {

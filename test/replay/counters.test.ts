@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { NONE } from "../../src/model/common.ts";
-import { HitKind, RayFlag } from "../../src/model/flags.ts";
+import { HitKind, InstanceFlag, RayFlag } from "../../src/model/flags.ts";
 import { Outcome, RAYS_PER_BATCH, selectRays } from "../../src/model/rays.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
 import { threadPool } from "../../src/node/threads.ts";
@@ -219,4 +219,16 @@ describe("the recorded outcome", () => {
     });
     expect([...t]).toEqual(Array.from(t, (_, row) => 1.5 + (row % 3)));
   });
+});
+
+it.each([
+  ["a ray's flags", { ray: RayFlag.noOpaque }],
+  ["a pipeline's flags", { extraFlags: RayFlag.noOpaque }],
+  ["an instance's flags", { instance: InstanceFlag.forceNoOpaque }],
+])("the recorded outcome decides on opaque triangles where %s ask for it", async (_, flags) => {
+  const scene = await createEngine().open(
+    sceneOf([blasOf(triangles(wall(1)))], [{ flags: flags.instance ?? 0 }]),
+  );
+  const rays = raysOf([{}, { outcome: Outcome.miss, flags: flags.ray ?? 0 }]);
+  expect([...(await scene.replay(rays, { extraFlags: flags.extraFlags })).t]).toEqual([1, Number.NaN]);
 });

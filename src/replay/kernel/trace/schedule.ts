@@ -13,7 +13,7 @@ import { Tally, tallyChunk } from "./tally";
 const BUNDLES_PER_CALL = 16;
 const ROUNDS_PER_CALL = 64;
 /** Below this, too few rays of a bundle keep together to pay for it. */
-const MIN_STEPS_PER_VISIT: f32 = 2.5;
+const MIN_STEPS_PER_VISIT: u64 = 5;
 
 let isCoherent = true;
 
@@ -37,7 +37,7 @@ function wantsBundle(): bool {
 export function advance(): bool {
   if (wantsBundle()) {
     for (let bundle = 0; bundle < BUNDLES_PER_CALL && wantsBundle(); bundle++) {
-      isCoherent = traceBundle() && f32(BundleTotals.steps) >= f32(BundleTotals.visits) * MIN_STEPS_PER_VISIT;
+      isCoherent = traceBundle() && BundleTotals.steps >= BundleTotals.visits * MIN_STEPS_PER_VISIT;
     }
   } else {
     launchRays();

@@ -40,12 +40,12 @@ export function likeFirst(bits: u32, lanes: u32): u32 {
 }
 
 /** In every lane, the least of the four. */
-export function spreadMin(quad: v128): v128 {
+function spreadMin(quad: v128): v128 {
   const pairs = f32x4.pmin(quad, v128.shuffle<f32>(quad, quad, 2, 3, 0, 1));
   return f32x4.pmin(pairs, v128.shuffle<f32>(pairs, pairs, 1, 0, 3, 2));
 }
 
-export function spreadMax(quad: v128): v128 {
+function spreadMax(quad: v128): v128 {
   const pairs = f32x4.pmax(quad, v128.shuffle<f32>(quad, quad, 2, 3, 0, 1));
   return f32x4.pmax(pairs, v128.shuffle<f32>(pairs, pairs, 1, 0, 3, 2));
 }

@@ -30,8 +30,19 @@ function cullChildren(bundle: Bundle, space: Space, node: usize): u32 {
   return i32x4.bitmask(f32x4.lt(f32x4.mul(far, farMargins()), near)) ^ 15;
 }
 
+/** Where the rays have one origin, it is subtracted here, once. */
+function planeAt(address: usize, axis: Axis, hasOneOrigin: bool): v128 {
+  const plane = v128.load32_splat(address);
+  return hasOneOrigin ? f32x4.sub(plane, axis.frontOrigin) : plane;
+}
+
+function distances(plane: v128, axis: Axis, quad: usize, hasOneOrigin: bool): v128 {
+  const offsets = hasOneOrigin ? plane : f32x4.sub(plane, v128.load(axis.origins + quad));
+  return f32x4.mul(offsets, v128.load(axis.inverses + quad));
+}
+
 /** `enterBoxes` for one box and four rays. Stores their keys, and returns which miss. */
-function missBox(
+function testQuad(
   bundle: Bundle,
   space: Space,
   keys: usize,
@@ -42,61 +53,36 @@ function missBox(
   farY: v128,
   nearZ: v128,
   farZ: v128,
-  margin: v128,
-  isRelative: bool,
+  hasOneOrigin: bool,
 ): v128 {
-  if (!isRelative) {
-    const originX = v128.load(space.x.origins + quad);
-    const originY = v128.load(space.y.origins + quad);
-    const originZ = v128.load(space.z.origins + quad);
-    nearX = f32x4.sub(nearX, originX);
-    farX = f32x4.sub(farX, originX);
-    nearY = f32x4.sub(nearY, originY);
-    farY = f32x4.sub(farY, originY);
-    nearZ = f32x4.sub(nearZ, originZ);
-    farZ = f32x4.sub(farZ, originZ);
-  }
-  const inverseX = v128.load(space.x.inverses + quad);
-  const inverseY = v128.load(space.y.inverses + quad);
-  const inverseZ = v128.load(space.z.inverses + quad);
-  let near = f32x4.pmax(v128.load(bundle.tMins + quad), f32x4.mul(nearX, inverseX));
-  let far = f32x4.pmin(v128.load(bundle.tMaxes + quad), f32x4.mul(farX, inverseX));
-  near = f32x4.pmax(near, f32x4.mul(nearY, inverseY));
-  far = f32x4.pmin(far, f32x4.mul(farY, inverseY));
-  near = f32x4.pmax(near, f32x4.mul(nearZ, inverseZ));
-  far = f32x4.pmin(far, f32x4.mul(farZ, inverseZ));
-  const missed = f32x4.lt(f32x4.mul(far, margin), near);
-  v128.store(keys + quad, v128.or(near, missed));
+  let near = f32x4.pmax(v128.load(bundle.tMins + quad), distances(nearX, space.x, quad, hasOneOrigin));
+  let far = f32x4.pmin(v128.load(bundle.tMaxes + quad), distances(farX, space.x, quad, hasOneOrigin));
+  near = f32x4.pmax(near, distances(nearY, space.y, quad, hasOneOrigin));
+  far = f32x4.pmin(far, distances(farY, space.y, quad, hasOneOrigin));
+  near = f32x4.pmax(near, distances(nearZ, space.z, quad, hasOneOrigin));
+  far = f32x4.pmin(far, distances(farZ, space.z, quad, hasOneOrigin));
+  const missed = f32x4.lt(f32x4.mul(far, farMargins()), near);
+  v128.store(keys + quad, near);
   return missed;
 }
 
-function planeOf(at: usize, axis: Axis, isRelative: bool): v128 {
-  return isRelative ? f32x4.sub(v128.load32_splat(at), axis.frontOrigin) : v128.load32_splat(at);
-}
-
-function missChild(bundle: Bundle, space: Space, node: usize, child: u32, isRelative: bool): v128 {
+/** Returns the mask of the lanes that miss it. */
+function testChild(bundle: Bundle, space: Space, node: usize, child: u32, hasOneOrigin: bool): v128 {
   const x = node + child * 4 + space.x.nearPlanes;
   const y = node + child * 4 + space.y.nearPlanes;
   const z = node + child * 4 + space.z.nearPlanes;
-  const nearX = planeOf(x, space.x, isRelative);
-  const farX = planeOf(x ^ 16, space.x, isRelative);
-  const nearY = planeOf(y, space.y, isRelative);
-  const farY = planeOf(y ^ 16, space.y, isRelative);
-  const nearZ = planeOf(z, space.z, isRelative);
-  const farZ = planeOf(z ^ 16, space.z, isRelative);
-  const margin = farMargins();
+  const nearX = planeAt(x, space.x, hasOneOrigin);
+  const farX = planeAt(x ^ 16, space.x, hasOneOrigin);
+  const nearY = planeAt(y, space.y, hasOneOrigin);
+  const farY = planeAt(y ^ 16, space.y, hasOneOrigin);
+  const nearZ = planeAt(z, space.z, hasOneOrigin);
+  const farZ = planeAt(z ^ 16, space.z, hasOneOrigin);
   const keys = bundle.keys + child * ROW_BYTES;
   return narrow(
-    inline.always(missBox(bundle, space, keys, 0, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative)),
-    inline.always(
-      missBox(bundle, space, keys, 16, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
-    ),
-    inline.always(
-      missBox(bundle, space, keys, 32, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
-    ),
-    inline.always(
-      missBox(bundle, space, keys, 48, nearX, farX, nearY, farY, nearZ, farZ, margin, isRelative),
-    ),
+    testQuad(bundle, space, keys, 0, nearX, farX, nearY, farY, nearZ, farZ, hasOneOrigin),
+    testQuad(bundle, space, keys, 16, nearX, farX, nearY, farY, nearZ, farZ, hasOneOrigin),
+    testQuad(bundle, space, keys, 32, nearX, farX, nearY, farY, nearZ, farZ, hasOneOrigin),
+    testQuad(bundle, space, keys, 48, nearX, farX, nearY, farY, nearZ, farZ, hasOneOrigin),
   );
 }
 
@@ -116,9 +102,10 @@ export function testNode(bundle: Bundle, node: usize, lanes: u32): void {
   let hitChildren: u32 = 0;
   for (let children = cullChildren(bundle, space, node); children; children &= children - 1) {
     const child = ctz(children);
+    // Each case is inlined with its own constant.
     const missed = space.hasOneOrigin
-      ? inline.always(missChild(bundle, space, node, child, true))
-      : inline.always(missChild(bundle, space, node, child, false));
+      ? inline.always(testChild(bundle, space, node, child, true))
+      : inline.always(testChild(bundle, space, node, child, false));
     const hit = v128.andnot(mask, missed);
     bundle.boxHits = i8x16.sub(bundle.boxHits, hit);
     const hitLanes = i8x16.bitmask(hit);

@@ -36,6 +36,7 @@ export const SPACE_BYTES: usize = SPACE_FIELD_BYTES + 3 * AXIS_BYTES;
 export class Space {
   /** The axis on which the directions are longest. Only in an instance. */
   longestAxis: u32;
+  /** As the rays of a camera have. */
   hasOneOrigin: bool;
 
   @inline axis(index: u32): Axis {
@@ -55,6 +56,7 @@ export class Space {
   }
 }
 
+/** Returns the lanes in which origin and direction are finite. */
 function invert(axis: Axis, quad: usize, one: v128): v128 {
   const origin = v128.load(axis.origins + quad);
   const direction = v128.load(axis.directions + quad);
