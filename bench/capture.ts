@@ -99,10 +99,13 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
   async overhead() {
     const rows = [
       { name: "4 bounces", ...(await measureOverhead(HEAVY, SCHEDULE)) },
+      { name: "4 bounces, --rays-only", ...(await measureOverhead(HEAVY, SCHEDULE, ["--rays-only"])) },
       { name: "cheap rays", ...(await measureOverhead(CHEAP, SCHEDULE)) },
     ];
-    hold("the example's dormant trace", rows[0].dormantVsPlain, 1.03);
-    hold("the example's recorded trace", rows[0].recordingVsPlain, 1.1);
+    for (const { name, dormantVsPlain, recordingVsPlain } of rows.slice(0, 2)) {
+      hold(`the example's dormant trace (${name})`, dormantVsPlain, 1.03);
+      hold(`the example's recorded trace (${name})`, recordingVsPlain, 1.1);
+    }
     type Row = (typeof rows)[number];
     const columns = [
       { title: "Workload", cell: (row: Row) => row.name },
@@ -114,7 +117,7 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
     return [
       rows,
       [
-        "The example's trace. Targets for the first row: 1.03× dormant, 1.10× recording.",
+        "The example's trace. Targets for 4 bounces: 1.03× dormant, 1.10× recording.",
         ...table(rows, columns),
       ],
     ];

@@ -158,7 +158,7 @@ static void find_queues(Device *device, const VkDeviceCreateInfo *info, uint32_t
 }
 
 static bool create_control_block(Device *device) {
-  if (!create_gpu_buffer(device, CONTROL_WORD_COUNT * 4, MEMORY_FAST, &device->control)) return false;
+  if (!create_gpu_buffer(device, CONTROL_BYTES, MEMORY_FAST, &device->control)) return false;
   for (uint32_t i = 0; i < device->queue_count; i++) {
     if (is_instrumentable(device, device->queues[i].family)) return clear_control_block(&device->queues[i]);
   }

@@ -35,14 +35,18 @@ function traceTimes({ lines }: Run): number[] {
   return JSON.parse(lines.join("")).frames.map((frame: { traceNs: number }) => frame.traceNs);
 }
 
-export async function measureOverhead(scene: Scene, { warmFrames, dormantFrames, recordedFrames }: Schedule) {
+export async function measureOverhead(
+  scene: Scene,
+  { warmFrames, dormantFrames, recordedFrames }: Schedule,
+  options: string[] = [],
+) {
   const recorded = Array.from({ length: recordedFrames }, (_, index) => (index + 1) * warmFrames);
   const dormant = recorded.flatMap((frame) =>
     Array.from({ length: dormantFrames }, (_, back) => frame - 1 - back),
   );
   const command = example(scene, Math.max(...recorded) + 1);
   const plain = traceTimes(await run([...command, "--no-present"]));
-  const captured = traceTimes(await capture(recorded, command));
+  const captured = traceTimes(await capture(recorded, command, { options }));
   // The scene moves, so each frame is held against the same frame without capture.
   const versusPlain = (frames: number[]): number =>
     median(frames.map((frame) => captured[frame] / plain[frame]));

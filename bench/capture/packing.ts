@@ -71,7 +71,7 @@ export async function measurePacking(capture: Capture, scratchPath: string): Pro
     resolutionScale: 1,
     tokensBefore: 0,
     tlases: { byAddress: new Map(), byDescriptor: new Map(), fallback: 0 },
-    shaders: { byTag: new Map(), timed: false },
+    shaders: { byTag: new Map(), timed: false, checksPayloads: false, maxTicks: Infinity },
     silentOutcomes: { missReports: [true], hasOneMiss: true, everyHitReports: true },
   };
   const hostMs: number[] = [];

@@ -80,21 +80,25 @@ export async function rayscope(args: string[], options?: RunOptions): Promise<Ho
   };
 }
 
-// Shader times have a benchmark of their own.
-const OPTIONS = ["--headless", "--no-shader-times"];
-
 export function capture(
   frames: number[],
   command: string[],
-  { path = capturePath, onLine }: { path?: string; onLine?: RunOptions["onLine"] } = {},
-): Promise<HostRun> {
-  return rayscope(["capture", "-o", path, ...OPTIONS, "--frame", frames.join(), "--", ...command], {
+  {
+    path = capturePath,
     onLine,
-  });
+    options = [],
+  }: { path?: string; onLine?: RunOptions["onLine"]; options?: string[] } = {},
+): Promise<HostRun> {
+  return rayscope(
+    ["capture", "-o", path, "--headless", ...options, "--frame", frames.join(), "--", ...command],
+    {
+      onLine,
+    },
+  );
 }
 
 /** With a trigger that could fire at any frame, and never does. */
 export function waitForTrigger(command: string[], onLine?: RunOptions["onLine"]): Promise<HostRun> {
-  const options = ["-o", capturePath, ...OPTIONS, "--trigger", join(folder, "trigger")];
+  const options = ["-o", capturePath, "--headless", "--trigger", join(folder, "trigger")];
   return rayscope(["capture", ...options, "--", ...command], { failure: "the trigger never fired", onLine });
 }

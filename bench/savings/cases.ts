@@ -57,17 +57,7 @@ const rayscope = (...args: string[]): Promise<string> => run([process.execPath, 
 
 export async function captureMiddleFrame(command: string[], frames: number, path: string): Promise<void> {
   const frame = String(Math.floor(frames / 2));
-  await rayscope(
-    "capture",
-    "--headless",
-    "--no-shader-times",
-    "--frame",
-    frame,
-    "-o",
-    path,
-    "--",
-    ...command,
-  );
+  await rayscope("capture", "--headless", "--frame", frame, "-o", path, "--", ...command);
 }
 
 export async function structureBytes(capturePath: string): Promise<number> {

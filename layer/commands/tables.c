@@ -28,7 +28,7 @@ void stash_indirect_tables(Recording *recording, const Indirection *indirection,
     tables[i] = (TableSource){.records = space.region};
     if (!space.buffer) continue;
     APPEND(gathers, (Gather){.kind = GATHER_TABLE,
-                             .source = device->control.address + CONTROL_WORD_BUFFER_ADDRESS * 4,
+                             .source = device->control.address + CONTROL_WORD_TOKENS_ADDRESS * 4,
                              .indices = indirection->at_address.address,
                              .target = space.address,
                              .condition = indirection->count_address,

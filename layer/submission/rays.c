@@ -21,8 +21,8 @@ static uint32_t plan_token_capacity(const Submission *submission) {
   VkDeviceSize bytes = device->link.settings.buffer_bytes;
   if (!bytes)
     bytes = MIN(MAX(likely_rays, MIN_RAYS) * TOKEN_BYTES, MIN(device->memory_bytes / 4, MAX_DEFAULT_BYTES));
-  bytes =
-      MIN(bytes, device->max_allocation_bytes - MIN(device->max_allocation_bytes, submission->tokens_offset));
+  VkDeviceSize other_bytes = submission->tokens_offset + BLOCK_TOKENS * TOKEN_BYTES;
+  bytes = MIN(bytes, device->max_allocation_bytes - MIN(device->max_allocation_bytes, other_bytes));
   uint32_t capacity = (uint32_t)MAX(1, MIN(bytes / TOKEN_BYTES, UINT32_MAX));
   // Stalled submits cannot share a ray buffer. Each gets half of what the one before got, which bounds their
   // sum.
@@ -43,7 +43,12 @@ static void swap_spare_rays(Device *device, GpuBuffer *rays) {
 static void place_slots(Submission *submission, uint64_t count) {
   submission->slot_capacity = (uint32_t)MAX(1, count);
   VkDeviceSize slot_words = (VkDeviceSize)submission->slot_capacity * SLOT_WORD_COUNT;
-  submission->tokens_offset = ALIGN_UP((HEADER_WORD_SCRATCH + SCRATCH_WORDS + slot_words) * 4, 256);
+  submission->tokens_offset = ALIGN_UP(slot_words * 4, 256);
+}
+
+// Tokens lie in whole blocks.
+static VkDeviceSize token_bytes(uint32_t count) {
+  return ALIGN_UP((VkDeviceSize)count, BLOCK_TOKENS) * TOKEN_BYTES;
 }
 
 // Settles for less than the plan where memory is short. Tokens go first, as a ray without one is still
@@ -54,7 +59,7 @@ void allocate_rays(Submission *submission) {
   place_slots(submission, MIN(submission->summary.max_trace_launches, MIN(fitting_slots, MAX_SLOTS)));
   swap_spare_rays(device, &submission->rays);
   for (uint32_t capacity = plan_token_capacity(submission);;) {
-    VkDeviceSize size = submission->tokens_offset + (VkDeviceSize)capacity * TOKEN_BYTES;
+    VkDeviceSize size = submission->tokens_offset + token_bytes(capacity);
     if (submission->rays.size < size) destroy_gpu_buffer(device, &submission->rays);
     if (submission->rays.buffer || create_gpu_buffer(device, size, MEMORY_FAST, &submission->rays)) {
       submission->token_capacity = capacity;
@@ -93,20 +98,16 @@ void yield_spare_rays(Device *device) {
 
 void switch_recording_on(const Submission *submission, VkCommandBuffer commands) {
   Device *device = submission->queue->device;
-  uint32_t header[HEADER_WORD_SCRATCH] = {
-      [HEADER_WORD_TOKEN_CAPACITY] = submission->token_capacity,
-      [HEADER_WORD_SLOT_CAPACITY] = submission->slot_capacity,
-      [HEADER_WORD_RESOLUTION_SCALE] = device->link.settings.resolution_scale,
+  uint32_t control[CONTROL_WORD_COUNT] = {
+      [CONTROL_WORD_TOKEN_CAPACITY] = submission->token_capacity,
+      [CONTROL_WORD_SLOT_CAPACITY] = submission->slot_capacity,
+      [CONTROL_WORD_RESOLUTION_SCALE] = device->link.settings.resolution_scale,
   };
   VkDeviceAddress tokens = submission->rays.address + submission->tokens_offset;
-  memcpy(header + HEADER_WORD_TOKENS_ADDRESS, &tokens, sizeof tokens);
-  uint32_t control[CONTROL_WORD_COUNT] = {0};
-  memcpy(control + CONTROL_WORD_BUFFER_ADDRESS, &submission->rays.address, sizeof(VkDeviceAddress));
+  memcpy(control + CONTROL_WORD_TOKENS_ADDRESS, &tokens, sizeof tokens);
 
   full_barrier(device, commands);
-  device->vk.CmdUpdateBuffer(commands, submission->rays.buffer, 0, sizeof header, header);
-  device->vk.CmdFillBuffer(commands, submission->rays.buffer, sizeof header,
-                           submission->tokens_offset - sizeof header, 0);
+  device->vk.CmdFillBuffer(commands, submission->rays.buffer, 0, submission->tokens_offset, 0);
   full_barrier(device, commands);
   device->vk.CmdUpdateBuffer(commands, device->control.buffer, 0, sizeof control, control);
   full_barrier(device, commands);
@@ -117,7 +118,7 @@ void switch_recording_off(const Submission *submission, VkCommandBuffer commands
   VkBufferCopy counter = {CONTROL_WORD_RAY_COUNTER * 4, offsetof(ReadbackHeader, ray_count), 4};
   device->vk.CmdCopyBuffer(commands, device->control.buffer, submission->readback.buffer, 1, &counter);
   full_barrier(device, commands);
-  device->vk.CmdFillBuffer(commands, device->control.buffer, 0, VK_WHOLE_SIZE, 0);
+  device->vk.CmdFillBuffer(commands, device->control.buffer, 0, CONTROL_WORD_COUNT * 4, 0);
 }
 
 uint32_t token_count_of(const Submission *submission) {
@@ -141,7 +142,7 @@ void start_late_download(Submission *submission) {
   // Another thread may hold the queue while it waits for this thread's signal.
   if (!mutex_try_lock(&queue->lock)) return;
   GpuBuffer *download = &submission->late_download;
-  VkDeviceSize size = (VkDeviceSize)token_count_of(submission) * TOKEN_BYTES;
+  VkDeviceSize size = token_bytes(token_count_of(submission));
   VkCommandBuffer commands = create_gpu_buffer(device, size, MEMORY_READABLE, download)
                                  ? record_download(submission, 0, size, download)
                                  : NULL;
@@ -164,7 +165,7 @@ static void spool_tokens(Link *link, const uint8_t *tokens, size_t size) {
 
 bool send_tokens(Submission *submission) {
   Device *device = submission->queue->device;
-  VkDeviceSize total = (VkDeviceSize)token_count_of(submission) * TOKEN_BYTES;
+  VkDeviceSize total = token_bytes(token_count_of(submission));
   const uint8_t *late = submission->late_download.mapped;
   GpuBuffer download = {0};
   if (total && !late && !borrow_gpu_buffer(device, MIN(total, DOWNLOAD_BYTES), MEMORY_READABLE, &download))

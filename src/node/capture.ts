@@ -19,7 +19,7 @@ export interface CaptureOptions
     | "timingFrames"
     | "headless"
     | "image"
-    | "shaderTimes"
+    | "raysOnly"
     | "frameLimit"
     | "environment"
     | "signal"

@@ -188,6 +188,21 @@ export class FunctionBuilder extends Code {
     });
   }
 
+  either(condition: Value, build: () => void, buildOther: () => void): void {
+    const [taken, other, merge] = [this.editor.newId(), this.editor.newId(), this.editor.newId()];
+    this.emit(Op.SelectionMerge, merge, NONE);
+    this.emit(Op.BranchConditional, condition.id, taken, other);
+    for (const [label, buildArm] of [
+      [taken, build],
+      [other, buildOther],
+    ] as const) {
+      this.#beginBlock(label);
+      buildArm();
+      this.emit(Op.Branch, merge);
+    }
+    this.#beginBlock(merge);
+  }
+
   /** What `build` computes where the condition holds, and `otherwise` elsewhere. */
   choose(condition: Value, build: () => Value, otherwise: Operand): Value {
     const skipped = [this.idOf(otherwise), this.#block];

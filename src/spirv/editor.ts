@@ -50,7 +50,7 @@ export class Editor implements Declarations {
       capabilities: [...capabilities],
       extensions: [...extensions],
       entryPoints: [this.#declaration],
-      executionModes: [...entry.modes],
+      executionModes: structuredClone(entry.modes),
       debug: [...debug],
       annotations: [...annotations],
       globals: [...globals],
@@ -146,7 +146,10 @@ export class Editor implements Declarations {
   }
 
   addExecutionMode(mode: number): void {
-    this.#sections.executionModes.push({ op: Op.ExecutionMode, operands: [this.entry.main.id, mode] });
+    this.#sections.executionModes.push({
+      op: Op.ExecutionMode,
+      operands: [this.#declaration.operands[1], mode],
+    });
   }
 
   /** A variable of the invocation. It is always written before it is read, unless it has an initial value. */
@@ -154,6 +157,11 @@ export class Editor implements Declarations {
     const variable = this.#variable(StorageClass.Private, type, initial);
     this.#name(variable.id, name);
     return variable;
+  }
+
+  /** An unsigned variable of the invocation, which starts as 0. */
+  privateWord(name: string): Value {
+    return this.privateVariable(name, this.uint, this.words(0));
   }
 
   /** The entry point's own variable for a built-in, whose sign may differ from `type`'s, or else a new one. */
@@ -219,6 +227,14 @@ export class Editor implements Declarations {
     this.#functions.push(...builder.instructions);
     this.#name(builder.id, name);
     return { id: builder.id, type: result };
+  }
+
+  /** Makes a new function the entry point, and gives it the old one to call. */
+  wrapEntry(build: (body: FunctionBuilder, main: Value) => undefined): void {
+    const main = { id: this.entry.main.id, type: this.void };
+    const { id } = this.addFunction("main", this.void, [], (body) => build(body, main));
+    this.#declaration.operands[1] = id;
+    for (const { operands } of this.#sections.executionModes) operands[0] = id;
   }
 
   before(instruction: Instruction): Code {

@@ -31,6 +31,7 @@ export const HIT_OBJECT_CALLS = new Set<number>([
   Op.HitObjectExecuteShaderEXT,
   Op.HitObjectReorderExecuteShaderEXT,
 ]);
+export const CALLABLE_CALLS = new Set<number>([Op.ExecuteCallableKHR, Op.ExecuteCallableNV]);
 export const REORDERS = new Set<number>([
   Op.ReorderThreadWithHitObjectNV,
   Op.ReorderThreadWithHintNV,
@@ -77,10 +78,29 @@ export function raySites(entry: EntryPoint): Instruction[] {
   return instructionsOf(entry, PLAIN_TRACES, HIT_OBJECT_TRACES, new Set([Op.RayQueryInitializeKHR]));
 }
 
+/** The reports that a shader's return follows at once. A driver may jump to these, unless code is put behind them. */
+export function finalReports({ main }: EntryPoint): Map<Instruction, Instruction> {
+  const code = main.body.filter(({ op }) => op !== Op.Line && op !== Op.NoLine);
+  return new Map(
+    code.flatMap((site, at) =>
+      site.op === Op.ReportIntersectionKHR && code[at + 1].op === Op.Return ? [[site, code[at + 1]]] : [],
+    ),
+  );
+}
+
 /** The instructions at which an invocation's work ends. */
 export function exits(entry: EntryPoint): Instruction[] {
-  const returns = entry.main.body.filter(({ op }) => op === Op.Return);
-  return [...returns, ...instructionsOf(entry, IGNORES, TERMINATES, DISCARDS)];
+  const reports = finalReports(entry);
+  const passed = new Set(reports.values());
+  const returns = entry.main.body.filter((site) => site.op === Op.Return && !passed.has(site));
+  return [...returns, ...reports.keys(), ...instructionsOf(entry, IGNORES, TERMINATES, DISCARDS)];
+}
+
+/** Whether a shader begins rays, or has the driver run other shaders than the any-hit shader of a report. */
+export function callsOut(entry: EntryPoint): boolean {
+  return (
+    raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS, CALLABLE_CALLS, REORDERS).length > 0
+  );
 }
 
 /** Whether an instruction changes a payload, a buffer or an image. */

@@ -76,6 +76,7 @@ export const Op = {
   FDiv: 136,
   UMod: 137,
   IAddCarry: 149,
+  ISubBorrow: 150,
   UMulExtended: 151,
   Any: 154,
   LogicalOr: 166,

@@ -21,9 +21,9 @@ import {
   Version,
 } from "./grammar.ts";
 import { Module } from "./module.ts";
-import { Rewrite } from "./probes.ts";
 import { recordQueries } from "./queries.ts";
 import { TAG_SHIFT } from "./ray-buffer.ts";
+import { Rewrite } from "./rewrite.ts";
 import { recordStage } from "./stages.ts";
 import type { ClockOptions } from "./stopwatch.ts";
 import { recordTraces } from "./traces.ts";
@@ -53,6 +53,8 @@ export interface InstrumentOptions {
   hasViews?: boolean;
   /** Times the shader with the subgroup clock. The stages of a pipeline must all have it, or none. */
   clock?: ClockOptions;
+  /** On by default. With neither this nor a clock, no probe follows a shader's own code. */
+  checksPayload?: boolean;
 }
 
 const CALLED_FOR_RAYS = new Set<ShaderKind>(["miss", "closest-hit", "any-hit", "intersection"]);
@@ -95,7 +97,7 @@ export function instrumentShader(
   const editor = new Editor(module, entry);
   if (kind === "fragment" && options.hasViews) editor.enableViews();
   const rewrite = new Rewrite(editor, controlAddress, options.clock);
-  recordStage(rewrite);
+  recordStage(rewrite, options);
   recordTraces(rewrite);
   recordQueries(rewrite);
   if (kind === "fragment" && options.allowEarlyTests && isIndifferentToEarlyTests(module, entry)) {

@@ -1,26 +1,26 @@
 // Operations over the active lanes of a subgroup.
 
 import type { FunctionBuilder, Operand, Value } from "./builder.ts";
-import { GroupOperation, NONE, Op, Scope } from "./grammar.ts";
-import { CELL_WORDS, CellWord } from "./ray-buffer.ts";
-import type { RayMemory } from "./ray-memory.ts";
+import { GroupOperation, Op, Scope } from "./grammar.ts";
+import { CellWord } from "./ray-buffer.ts";
+import type { Cell } from "./ray-memory.ts";
 
 /** A number in each lane, and how many bits it has. */
 type Field = [value: Operand, bits: number];
 
 export interface Lanes {
+  count(): Value;
   sums(...fields: Field[]): Value[];
-  max(...field: Field): Value;
-  /** Whether the lanes have different timeline numbers. */
-  differ(value: Value): Value;
-  /** Runs `build` in one lane, and gives all its result. */
-  once(build: () => Value): Value;
+  maxima(...fields: [Field, Field]): Value[];
+  /** True in one lane. `lot` is the same in all, and differs from that of the last election. */
+  elect(lot: Value): Value;
+  /** Gives all lanes what `build` computes in the elected one. */
+  broadcast(isElected: Value, build: () => Value): Value;
 }
 
 /** A subgroup has at most 128 lanes, so a sum over them needs this many more bits. */
 const SUM_BITS = 7;
-const COMPARED_BITS = 16;
-const RESULT_WORDS = CELL_WORDS - CellWord.results;
+export const COUNT_BITS = SUM_BITS + 1;
 
 /** Made of ballots, a bit at a time. */
 export function subgroupLanes(body: FunctionBuilder): Lanes {
@@ -35,8 +35,6 @@ export function subgroupLanes(body: FunctionBuilder): Lanes {
       ballot.id,
     );
   };
-  const any = (condition: Value): Value => body.test(Op.INotEqual, count(condition), 0);
-  const first = (value: Value): Value => body.uint(Op.GroupNonUniformBroadcastFirst, Scope.Subgroup, value);
   const powersOfTwo = (bits: number): number[] => Array.from({ length: bits }, (_, bit) => 2 ** bit);
   const sum = ([value, bits]: Field): Value =>
     powersOfTwo(bits)
@@ -44,76 +42,58 @@ export function subgroupLanes(body: FunctionBuilder): Lanes {
         body.uint(Op.IMul, count(body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, value, bit), 0)), bit),
       )
       .reduce((total, part) => body.uint(Op.IAdd, total, part));
+  const max = ([value, bits]: Field): Value =>
+    powersOfTwo(bits).reduceRight((reached, bit) => {
+      const higher = body.uint(Op.BitwiseOr, reached, bit);
+      const reaching = count(body.test(Op.UGreaterThanEqual, value, higher));
+      return body.select(body.test(Op.INotEqual, reaching, 0), higher, reached);
+    }, editor.words(0));
   return {
+    count: () => count(editor.constant(Op.ConstantTrue, editor.bool)),
     sums: (...fields) => fields.map(sum),
-    max: (value, bits) =>
-      powersOfTwo(bits).reduceRight((reached, bit) => {
-        const higher = body.uint(Op.BitwiseOr, reached, bit);
-        return body.select(any(body.test(Op.UGreaterThanEqual, value, higher)), higher, reached);
-      }, editor.words(0)),
-    differ: (value) => any(body.test(Op.INotEqual, value, first(value))),
-    once: (build) => first(body.choose(body.test(Op.GroupNonUniformElect, Scope.Subgroup), build, 0)),
+    maxima: (...fields) => fields.map(max),
+    elect: () => body.test(Op.GroupNonUniformElect, Scope.Subgroup),
+    broadcast: (isElected, build) =>
+      body.uint(Op.GroupNonUniformBroadcastFirst, Scope.Subgroup, body.choose(isElected, build, 0)),
   };
-}
-
-export interface Cells {
-  /** Points to a `CellWord` of the lanes' timeline, which no other subgroup uses. */
-  own(word: number): Value;
-  /**
-   * For lanes that may have no timeline in common: a cell drawn by the clock, and the word that drew it. Cores keep
-   * the same time, so another subgroup may draw alike; that is far rarer after a wait for memory.
-   */
-  draw(): { lot: Value; cell(word: number): Value };
 }
 
 /**
- * Without subgroup operations. Lanes that run together all finish one instruction before they begin the next, so they
- * can gather a result in a word of memory.
+ * A word of a cell before and after the lanes have added to it. Lanes that run together all finish one instruction
+ * before they begin the next. None of the three needs the result of another, so they share one wait for memory.
  */
-export function memoryLanes(body: FunctionBuilder, memory: RayMemory, { own, draw }: Cells): Lanes {
-  const scope = memory.laneScope;
-  let reductionCount = 0;
-  const reduce = (op: number, value: Operand): Value => {
-    // Reductions in different words can wait for memory together.
-    const cell = own(CellWord.results + (reductionCount++ % RESULT_WORDS));
-    memory.write(body, cell, 0, scope);
-    body.uint(op, cell, scope, NONE, value);
-    return memory.read(body, cell, scope);
-  };
-  /** What one of the lanes that meet the condition wrote. */
-  const share = (cell: Value, condition: Value, build: () => Value): Value => {
-    body.when(condition, () => memory.write(body, cell, build(), scope));
-    return memory.read(body, cell, scope);
-  };
-  const seemToDiffer = (value: Value): Value => {
-    const { lot, cell } = draw();
-    // Bits of the lot tell what a lane of this subgroup wrote from what a stranger did.
-    const signed = body.pack([value, COMPARED_BITS], [lot, 32 - COMPARED_BITS]);
-    body.uint(Op.AtomicExchange, cell(CellWord.compared), scope, NONE, signed);
-    const difference = body.uint(Op.BitwiseXor, memory.read(body, cell(CellWord.compared), scope), signed);
-    const differs = body.test(Op.ULessThan, body.uint(Op.ISub, difference, 1), 2 ** COMPARED_BITS - 1);
-    return body.test(
-      Op.IEqual,
-      share(cell(CellWord.verdict), differs, () => lot),
-      lot,
-    );
-  };
+export function addTogether(cell: Cell, value: Operand): [before: Value, after: Value] {
+  const before = cell.read(CellWord.sum);
+  cell.apply(Op.AtomicIAdd, CellWord.sum, value);
+  return [before, cell.read(CellWord.sum)];
+}
+
+/** The lanes in the low bits of a sum. Whatever another subgroup has done to its cell, that is at least one. */
+export function laneCountOf(body: FunctionBuilder, sum: Value): Value {
+  return body.min(body.max(body.pack([sum, COUNT_BITS]), 1), 2 ** SUM_BITS);
+}
+
+/** Without subgroup operations: the lanes gather their results in a cell. */
+export function memoryLanes(body: FunctionBuilder, cell: Cell): Lanes {
+  const sum = (value: Operand): Value => body.uint(Op.ISub, ...addTogether(cell, value).reverse());
   return {
+    count: () => laneCountOf(body, sum(1)),
     sums(...fields) {
       const widened = fields.map(([value, bits]): Field => [value, bits + SUM_BITS]);
-      return body.unpack(reduce(Op.AtomicIAdd, body.pack(...widened)), ...widened.map(([, bits]) => bits));
+      return body.unpack(sum(body.pack(...widened)), ...widened.map(([, bits]) => bits));
     },
-    max: (value, bits) => body.min(reduce(Op.AtomicUMax, value), 2 ** bits - 1),
-    differ: (value) =>
-      body.choose(
-        seemToDiffer(value),
-        () => seemToDiffer(value),
-        body.editor.constant(Op.ConstantFalse, body.editor.bool),
-      ),
-    once(build) {
-      const { lot, cell } = draw();
-      const earlier = body.uint(Op.AtomicExchange, cell(CellWord.election), scope, NONE, lot);
-      return share(cell(CellWord.broadcast), body.test(Op.INotEqual, earlier, lot), build);
+    maxima: (...fields) =>
+      fields
+        .map(([value], index) => {
+          cell.write(CellWord.maxima + index, 0);
+          cell.apply(Op.AtomicUMax, CellWord.maxima + index, value);
+          return cell.read(CellWord.maxima + index);
+        })
+        .map((most, index) => body.min(most, 2 ** fields[index][1] - 1)),
+    elect: (lot) => body.test(Op.INotEqual, cell.apply(Op.AtomicExchange, CellWord.election, lot), lot),
+    broadcast(isElected, build) {
+      body.when(isElected, () => cell.write(CellWord.broadcast, build()));
+      return cell.read(CellWord.broadcast);
     },
   };
 }

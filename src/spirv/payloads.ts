@@ -103,7 +103,7 @@ export class PayloadCheck {
     this.#members = members;
     this.#pointerTo = (code, { type, index }) =>
       isStruct ? code.member(StorageClass.IncomingRayPayloadKHR, type, payload, index) : payload;
-    this.#excused = editor.privateVariable("excusedMembers", editor.uint, editor.words(0));
+    this.#excused = editor.privateWord("excusedMembers");
     const meansInfinity = module.sections.globals.some(
       ({ op, operands }) => op === Op.Constant && (operands[2] & MAGNITUDE_MASK) === INFINITY_BITS,
     );

@@ -1,120 +1,80 @@
 // A probe is an added function. The first of an invocation looks whether recording is on, and the others go by that.
 
-import { Activity } from "../model/shader-times.ts";
-import type { Id, Instruction } from "./binary.ts";
-import type { FunctionBuilder, Value } from "./builder.ts";
-import type { Editor } from "./editor.ts";
+import type { Id } from "./binary.ts";
+import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import { raySites } from "./effects.ts";
 import { BuiltIn, Capability, Op } from "./grammar.ts";
-import { HandleTokens } from "./handle-tokens.ts";
-import { LANE_BITS, TAG_FIELD_LIMIT, TokenWord } from "./ray-buffer.ts";
-import { type OpenBuffer, RayMemory, type Slot } from "./ray-memory.ts";
-import { type ClockOptions, Lap, type Share, Stopwatch } from "./stopwatch.ts";
-import { TlasWords } from "./tlas-words.ts";
+import { TIMELINE_BITS } from "./ray-buffer.ts";
+import type { OpenBuffer, Slot } from "./ray-memory.ts";
+import type { Rewrite } from "./rewrite.ts";
+import { Lap } from "./stopwatch.ts";
 
-/** A shader begins a launch, ends a ray, or runs on behalf of one in between. */
-export type Role = "launch" | "ray-end" | "inner";
+/**
+ * Even skipped probes slow a small shader, so it gets a twin without them for while recording is dormant. In a large
+ * one they hardly count, and a twin would double the time to compile it.
+ */
+const MAX_TWIN_INSTRUCTIONS = 2000;
 
-const ROLES: Record<string, Role> = {
-  raygen: "launch",
-  compute: "launch",
-  fragment: "launch",
-  "closest-hit": "ray-end",
-  miss: "ray-end",
-};
-const RANDOM_BITS = 16;
-
-/** The state of one shader's rewriting. */
-export class Rewrite {
-  readonly editor: Editor;
-  readonly role: Role;
-  /** Whether it is a stage of a ray tracing pipeline, whose launches have slots. */
-  readonly hasSlot: boolean;
-  readonly memory: RayMemory;
-  readonly tlasWords: TlasWords;
-  /** Absent on a device without a clock. */
-  readonly stopwatch: Stopwatch | undefined;
-  /** The constant that names the shader in tokens. */
-  readonly tag: Value;
-  /** A variable that is 0 while recording is dormant. With a clock, it holds the number of the timeline. */
-  readonly timeline: Value;
-  /** A variable with the number of the token that takes the shader's own time. It is the parent of further rays too. */
-  readonly owner: Value;
-  readonly #siteNumbers: Map<Instruction, number>;
-  readonly #shared = new Map<string, Value>();
-  #handleTokens: HandleTokens | undefined;
-
-  constructor(editor: Editor, controlAddress: bigint, clock: ClockOptions | undefined) {
-    const { entry } = editor;
-    this.editor = editor;
-    this.role = ROLES[entry.kind] ?? "inner";
-    this.hasSlot = entry.kind !== "compute" && entry.kind !== "fragment";
-    this.memory = new RayMemory(editor, controlAddress);
-    this.tlasWords = new TlasWords(editor);
-    this.stopwatch = clock && new Stopwatch(editor, this.memory, clock);
-    this.tag = editor.newWord();
-    this.timeline = editor.privateVariable("timeline", editor.uint, editor.words(0));
-    this.owner = editor.privateVariable("owner", editor.uint, editor.words(0));
-    this.#siteNumbers = new Map(
-      raySites(entry).map((site, index) => [site, Math.min(index, TAG_FIELD_LIMIT)]),
-    );
-  }
-
-  get handleTokens(): HandleTokens {
-    this.#handleTokens ??= new HandleTokens(this.editor);
-    return this.#handleTokens;
-  }
-
-  siteNumber(site: Instruction): number {
-    return this.#siteNumbers.get(site) ?? TAG_FIELD_LIMIT;
-  }
-
-  /** Adds the probe that runs first. */
-  onEntry(name: string, build: (probe: Probe) => void): void {
-    const { editor } = this;
-    const probe = editor.addFunction(name, editor.void, [], (body) => {
-      const buffer = this.memory.open(body);
-      build(new Probe(this, body, buffer, this.stopwatch?.read(body)));
-    });
+/** Adds the probe that runs first. */
+export function onEntry(rewrite: Rewrite, name: string, build: (probe: Probe) => void): void {
+  const { editor, memory, stopwatch, role } = rewrite;
+  const isDormant = (code: Code, buffer: OpenBuffer): Value => code.test(Op.IEqual, buffer.tokenCapacity, 0);
+  const probe = editor.addFunction(name, editor.void, [], (body) => {
+    const buffer = memory.open(body);
+    body.leaveIf(isDormant(body, buffer));
+    build(new Probe(rewrite, body, buffer));
+  });
+  if (!stopwatch || role === "launch" || editor.entry.instructions.length > MAX_TWIN_INSTRUCTIONS) {
     editor.startOf(editor.entry.main).call(probe);
+    return;
   }
+  // A driver inlines both calls, and finds that no probe runs in the first.
+  editor.wrapEntry((body, main) => {
+    const probed = (): void => {
+      body.call(probe);
+      body.call(main);
+    };
+    body.either(isDormant(body, memory.open(body)), () => body.call(main), probed);
+  });
+}
 
-  addProbe(
-    name: string,
-    result: Id,
-    parameters: Id[],
-    build: (probe: Probe, ...parameters: Value[]) => Value | undefined,
-  ): Value {
-    return this.editor.addFunction(name, result, parameters, (body, ...values) => {
-      body.leaveIf(body.test(Op.IEqual, body.load(this.timeline), 0));
-      const now = this.stopwatch?.read(body);
-      return build(new Probe(this, body, this.memory.open(body), now), ...values);
-    });
-  }
+export function addProbe(
+  rewrite: Rewrite,
+  name: string,
+  result: Id,
+  parameters: Id[],
+  build: (probe: Probe, ...parameters: Value[]) => Value | undefined,
+): Value {
+  return rewrite.editor.addFunction(name, result, parameters, (body, ...values) => {
+    body.leaveIf(body.test(Op.IEqual, body.load(rewrite.state), 0));
+    return build(new Probe(rewrite, body), ...values);
+  });
+}
 
-  /** The same, for a probe that is added when the first site needs it. */
-  sharedProbe(...definition: Parameters<Rewrite["addProbe"]>): Value {
-    const probe = this.#shared.get(definition[0]) ?? this.addProbe(...definition);
-    this.#shared.set(definition[0], probe);
-    return probe;
-  }
+/** The same, for a probe that is added when the first site needs it. */
+export function sharedProbe(...definition: Parameters<typeof addProbe>): Value {
+  const [{ sharedProbes }, name] = definition;
+  const probe = sharedProbes.get(name) ?? addProbe(...definition);
+  sharedProbes.set(name, probe);
+  return probe;
 }
 
 /** The inside of a probe that has found recording on. */
 export class Probe {
   readonly rewrite: Rewrite;
   readonly body: FunctionBuilder;
-  readonly buffer: OpenBuffer;
   /** Absent on a device without a clock. */
   readonly lap: Lap | undefined;
+  readonly #buffer: OpenBuffer;
 
-  constructor(rewrite: Rewrite, body: FunctionBuilder, buffer: OpenBuffer, now: Value | undefined) {
+  constructor(rewrite: Rewrite, body: FunctionBuilder, buffer?: OpenBuffer) {
+    const { stopwatch, memory, editor } = rewrite;
     this.rewrite = rewrite;
     this.body = body;
-    this.buffer = buffer;
+    this.lap = stopwatch && new Lap(stopwatch, body);
+    this.#buffer = buffer ?? memory.open(body);
     // A helper invocation's atomics return undefined values.
-    if (rewrite.editor.entry.kind === "fragment") body.leaveIf(isHelperInvocation(body));
-    this.lap = rewrite.stopwatch && now && new Lap(rewrite.stopwatch, body, buffer, now);
+    if (editor.entry.kind === "fragment") body.leaveIf(isHelperInvocation(body));
   }
 
   launch(): Value {
@@ -137,105 +97,73 @@ export class Probe {
     const [x, y, z] = body.split(this.launch(), 3);
     const [width, height] = body.split(body.loadBuiltIn(BuiltIn.LaunchSizeKHR, body.editor.uvec(3)), 2);
     const row = body.uint(Op.IAdd, y, body.uint(Op.IMul, height, z));
-    return this.rewrite.memory.slot(body, this.buffer, body.uint(Op.IAdd, x, body.uint(Op.IMul, width, row)));
+    return this.rewrite.memory.slot(
+      body,
+      this.#buffer,
+      body.uint(Op.IAdd, x, body.uint(Op.IMul, width, row)),
+    );
+  }
+
+  /** Lets the shader's other probes run. */
+  switchOn(timeline?: Value): void {
+    const { body } = this;
+    const { editor, memory, role } = this.rewrite;
+    const needsScale = role === "launch" || raySites(editor.entry).length > 0;
+    this.#setState(needsScale ? body.select(memory.isSampled(body, this.launch()), 1, 0) : 0, timeline ?? 0);
+  }
+
+  isSampled(): Value {
+    return this.body.test(Op.INotEqual, this.#state().isSampled, 0);
+  }
+
+  timeline(): Value {
+    return this.#state().timeline;
+  }
+
+  /** For this shader, and for those that it calls. */
+  changeTimeline(timeline: Value): void {
+    this.#setState(this.#state().isSampled, timeline);
+    this.slot().write("timeline", timeline);
+  }
+
+  /**
+   * Makes the ray that the slot names the owner. A shader that serves none leaves the probe, and a leaf's time then
+   * stays with its caller.
+   */
+  serve(slot: Slot, { needsTraversal = false } = {}): { tokenNumber: Value; isTraversing: Value } {
+    const { body, rewrite } = this;
+    const word = slot.read("ray");
+    const timeline = rewrite.stopwatch && slot.read("timeline");
+    const isTraversing = body.test(Op.SGreaterThan, word, 0);
+    const tokenNumber = needsTraversal ? body.select(isTraversing, word, 0) : body.pack([word, 31]);
+    if (!rewrite.isLeaf) this.switchOn(timeline);
+    body.leaveIf(body.test(Op.IEqual, tokenNumber, 0));
+    body.store(rewrite.owner, tokenNumber);
+    if (rewrite.isLeaf) {
+      this.switchOn(timeline);
+      body.store(rewrite.ownerAddress, rewrite.memory.tokenAddress(body, this.#buffer, tokenNumber));
+    }
+    return { tokenNumber, isTraversing };
   }
 
   withToken(tokenNumber: Value, build: (token: Value) => void): void {
-    this.rewrite.memory.withToken(this.body, this.buffer, tokenNumber, build);
-  }
-
-  /** Changes a word of a token, and returns its new value. */
-  update(token: Value, word: number, change: (old: Value) => Value): Value {
     const { memory } = this.rewrite;
-    const pointer = memory.tokenWord(this.body, token, word);
-    const value = change(memory.read(this.body, pointer));
-    memory.write(this.body, pointer, value);
-    return value;
+    memory.withToken(this.body, memory.tokenAddress(this.body, this.#buffer, tokenNumber), build);
   }
 
-  /** Takes up the timeline that the launch's slot names, after the driver has had the invocation in its hands. */
-  rejoin(slot: Slot, isTraversing?: Value): void {
-    const { body, lap } = this;
-    const number = lap?.rejoin(slot.read("timeline"), isTraversing);
-    if (number) slot.write("timeline", number);
-    body.store(this.rewrite.timeline, number ? body.max(number, 1) : 1);
+  withOwner(build: (token: Value) => void): void {
+    const { isLeaf, memory, owner, ownerAddress } = this.rewrite;
+    if (isLeaf) memory.withToken(this.body, this.body.load(ownerAddress), build);
+    else this.withToken(this.body.load(owner), build);
   }
 
-  /** Ends a lap in the shader's own code. */
-  ownShare(): Share | undefined {
-    this.lap?.follow(this.body.load(this.rewrite.timeline));
-    return this.lap?.ownShare();
+  #state(): { isSampled: Value; timeline: Value } {
+    const [, isSampled, timeline] = this.body.unpack(this.body.load(this.rewrite.state), 1, 1, TIMELINE_BITS);
+    return { isSampled, timeline };
   }
 
-  /** Adds to one of a token's times, and returns the sum so far. */
-  charge(token: Value, activity: number, { ticks, lanes }: Share): Value {
-    const { body } = this;
-    const { uint, float } = body.editor;
-    const ticksOf = (word: Value): Value =>
-      body.bitcast(float, body.uint(Op.BitwiseAnd, word, ~(2 ** LANE_BITS - 1)));
-    const add = (old: Value): Value => {
-      const sum = body.float(Op.FAdd, ticksOf(old), ticks);
-      const oldLanes = body.real(body.uint(Op.IAdd, body.pack([old, LANE_BITS]), 1));
-      const weight = body.select(
-        body.test(Op.FOrdGreaterThan, sum, body.real(0)),
-        body.float(Op.FDiv, ticks, sum),
-        body.real(1),
-      );
-      const mean = body.float(
-        Op.FAdd,
-        oldLanes,
-        body.float(Op.FMul, weight, body.float(Op.FSub, lanes, oldLanes)),
-      );
-      const laneCount = body.max(body.uint(Op.ConvertFToU, body.float(Op.FAdd, mean, body.real(0.5))), 1);
-      const rounded = body.uint(Op.IAdd, body.bitcast(uint, sum), 2 ** (LANE_BITS - 1));
-      return body.pack(
-        [body.uint(Op.ISub, laneCount, 1), LANE_BITS],
-        [body.uint(Op.ShiftRightLogical, rounded, LANE_BITS), 32 - LANE_BITS],
-      );
-    };
-    return ticksOf(this.update(token, TokenWord.times + activity, add));
-  }
-
-  /** Adds time in the shader's own code to a token. */
-  chargeOwn(token: Value, share: Share): void {
-    const { role } = this.rewrite;
-    const sum = this.charge(
-      token,
-      { launch: Activity.launch, "ray-end": Activity.shader, inner: Activity.inner }[role],
-      share,
-    );
-    if (role !== "inner" || !this.lap) return;
-    // Replacing the token's inner shader at this rate leaves each with a chance that follows its time.
-    const { body } = this;
-    const random = body.float(Op.FMul, body.real(this.lap.random(RANDOM_BITS)), body.real(2 ** -RANDOM_BITS));
-    body.when(body.test(Op.FOrdLessThanEqual, body.float(Op.FMul, random, sum), share.ticks), () =>
-      this.#nameInnerShader(token),
-    );
-  }
-
-  /** Ends a lap in the shader's own code, and adds it to the owner's token. */
-  chargeOwner(): void {
-    const share = this.ownShare();
-    if (share) this.withToken(this.body.load(this.rewrite.owner), (token) => this.chargeOwn(token, share));
-  }
-
-  #nameInnerShader(token: Value): void {
-    const { body } = this;
-    const { editor, memory, tag } = this.rewrite;
-    const hasObject = editor.entry.kind !== "callable";
-    const geometry =
-      hasObject && editor.module.knowsGeometryIndex
-        ? body.min(body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, editor.uint), TAG_FIELD_LIMIT)
-        : TAG_FIELD_LIMIT;
-    memory.write(
-      body,
-      memory.tokenWord(body, token, TokenWord.innerShader),
-      body.uint(Op.BitwiseOr, tag, geometry),
-    );
-    if (!hasObject) return;
-    this.update(token, TokenWord.innerInstanceAndCalls, (old) =>
-      body.pack([body.loadBuiltIn(BuiltIn.InstanceId, editor.uint), 24], [body.unpack(old, 24, 8)[1], 8]),
-    );
+  #setState(isSampled: Operand, timeline: Operand): void {
+    this.body.store(this.rewrite.state, this.body.pack([1, 1], [isSampled, 1], [timeline, TIMELINE_BITS]));
   }
 }
 

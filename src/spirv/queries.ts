@@ -1,13 +1,14 @@
 // Ray queries. Each stays within one invocation, so its token number is kept there and needs no slot.
 
-import { Activity } from "../model/shader-times.ts";
 import type { Id, Instruction } from "./binary.ts";
 import type { FunctionBuilder, Value } from "./builder.ts";
+import { chargeTraversal } from "./charges.ts";
 import { CandidateType, CommittedType, Op, RayQueryIntersection } from "./grammar.ts";
 import { handlePath } from "./handle-tokens.ts";
-import type { Rewrite } from "./probes.ts";
+import { addProbe } from "./probes.ts";
 import { CallShift, type RayMemory } from "./ray-memory.ts";
 import { startRay } from "./ray-start.ts";
+import type { Rewrite } from "./rewrite.ts";
 import { pauseProbe } from "./traces.ts";
 
 /** The kinds that a ray tracing pipeline reports for triangles. */
@@ -34,13 +35,14 @@ function recordStep(rewrite: Rewrite, site: Instruction, query: Id, hasCandidate
   const { editor, memory, handleTokens } = rewrite;
   const { passed, pointer } = handlePath(editor, query);
   const parameters = [editor.uint, editor.bool, ...passed.map(({ type }) => type)];
-  const step = rewrite.addProbe(
+  const step = addProbe(
+    rewrite,
     "stepQuery",
     editor.void,
     parameters,
     (probe, tokenNumber, proceeding, ...path) => {
       const { body, lap } = probe;
-      lap?.follow(body.load(rewrite.timeline));
+      lap?.follow(probe.timeline());
       const share = lap?.evenShare();
       probe.withToken(tokenNumber, (token) => {
         const handle = pointer(body, path);
@@ -50,7 +52,7 @@ function recordStep(rewrite: Rewrite, site: Instruction, query: Id, hasCandidate
           memory.countCall(body, token, body.select(isTriangle, CallShift.anyHit, CallShift.intersection));
         });
         body.when(body.test(Op.LogicalNot, proceeding), () => writeCommitted(memory, body, token, handle));
-        if (share) probe.charge(token, Activity.traversal, share);
+        if (share) chargeTraversal(probe, token, share);
       });
       lap?.restart();
     },

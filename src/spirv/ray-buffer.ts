@@ -1,13 +1,20 @@
 // The GPU memory that instrumented shaders write. The rewriter, the host and (through a generated
 // header) the layer all take the layout from here. Positions count 32-bit words.
 
-/** The one block whose address is baked into shaders. It lives as long as its device. */
+/** The one block whose address is baked into shaders. It lives as long as its device. Cells follow these words. */
 export const ControlWord = {
-  /** Two words: the address of the ray buffer, or 0 while recording is dormant. */
-  bufferAddress: 0,
+  /**
+   * Two words: the address of token number 1, or 0 while recording is dormant. One load fetches it with the limits
+   * that guard it, so a shader that races with a switch of buffers still stays in bounds.
+   */
+  tokensAddress: 0,
+  tokenCapacity: 2,
+  slotCapacity: 3,
+  /** Only launches whose x, y and z are all multiples of this are recorded. */
+  resolutionScale: 4,
   /**
    * Rays begun since recording was switched on. It runs on past the capacity, which counts the lost ones.
-   * It has a cache line to itself, as every ray changes it and every shader reads the address.
+   * The counters have a cache line to themselves, as every ray changes them and every shader reads the address.
    */
   rayCounter: 64,
   /** The timelines begun, and the lanes that they began with. */
@@ -17,46 +24,46 @@ export const ControlWord = {
   moveCounter: 67,
   /** Two words: the subgroup time of launches that traced no ray. */
   raylessTicks: 68,
-  /** Two words: the subgroup time that recording took. */
-  recordingTicks: 70,
+  /** The subgroup time that recording took, in `RECORDING_UNIT_TICKS`. */
+  recordingUnits: 70,
   /** How many words from `rayCounter` on are counters. The host takes their growth over each dispatch. */
   counterCount: 8,
   count: 128,
 } as const;
 
+export const RECORDING_UNIT_TICKS = 1024;
+
 /**
- * A ray buffer is this header, then scratch words, the slots and the tokens. The limits sit beside the memory they
- * guard, so a shader that races with a switch of buffers still stays in bounds.
+ * What the lanes of a subgroup share. Each running subgroup has its timeline in a ring of such cells. The cells
+ * after the ring are drawn by lot.
  */
-export const HeaderWord = {
-  /** Two words: the address of token number 1, aligned to 16 bytes. */
-  tokensAddress: 0,
-  tokenCapacity: 2,
-  slotCapacity: 3,
-  /** Only launches whose x, y and z are all multiples of this are recorded. */
-  resolutionScale: 4,
-  scratch: 64,
+export const CellWord = {
+  /** When the lap began. In a drawn cell, when lanes last left the shader. */
+  startTick: 0,
+  recordingTicks: 1,
+  // These stand in for subgroup operations.
+  sum: 2,
+  election: 3,
+  broadcast: 4,
+  /** Two words. */
+  maxima: 5,
+  count: 8,
 } as const;
+export const TIMELINE_BITS = 17;
+export const DRAWN_CELL_BITS = 14;
+export const CONTROL_BYTES =
+  4 * (ControlWord.count + CellWord.count * (2 ** TIMELINE_BITS + 2 ** DRAWN_CELL_BITS));
 
-/** Each running subgroup keeps its state in a ring of timelines at the start of the scratch words. */
-export const TIMELINE_WORDS = 4;
-export const TIMELINE_BITS = 18;
-/** After them come the cells that stand in for subgroup operations. */
-export const CELL_BITS = 16;
-export const CELL_WORDS = 8;
-export const CellWord = { compared: 0, verdict: 1, election: 2, broadcast: 3, results: 4 } as const;
-export const FIRST_CELL_WORD = TIMELINE_WORDS << TIMELINE_BITS;
-export const SCRATCH_WORDS = FIRST_CELL_WORD + (CELL_WORDS << CELL_BITS);
-
-/** What the shaders of one launch of a trace command share. Its slot is number `x + width * (y + height * z)`. */
+/**
+ * What the shaders of one launch of a trace command share. Its slot is number `x + width * (y + height * z)`.
+ * Slots lie below the tokens, from the top down.
+ */
 export const SlotWord = {
   /** The number of the token whose traversal is under way, counted from 1; or one with `SERVED_BIT`; or 0. */
   ray: 0,
   /** The number of its subgroup's timeline. */
   timeline: 1,
-  /** That timeline's traversal ticks per ray when the ray began. */
-  traversalStart: 2,
-  count: 3,
+  count: 2,
 } as const;
 
 /** Marks a ray whose traversal is over, and on whose behalf a shader is called. */
@@ -64,7 +71,14 @@ export const SERVED_BIT = 0x80000000;
 /** The number of a ray that the resolution scale passes over. No buffer has such a token. */
 export const SKIPPED_RAY = 0x7fffffff;
 
-/** One ray. Groups of four words, so that a shader stores it with aligned vector writes. */
+/**
+ * Tokens lie in blocks: first the first group of words of all its tokens, then their second, and so on. The lanes of
+ * a subgroup take tokens that follow each other, so each of their stores fills whole cache lines.
+ */
+export const BLOCK_TOKENS = 32;
+export const GROUP_WORDS = 4;
+
+/** One ray. A shader stores it a group at a time. */
 export const TokenWord = {
   launchX: 0,
   launchY: 1,
@@ -100,8 +114,9 @@ export const TokenWord = {
   /** Its instance index in bits 0-23, and the calls of callable shaders in 24-31. */
   innerInstanceAndCalls: 23,
   /**
-   * Four words, in the order of `Activity`, written only on a device with a clock. Each is the ray's part of its
-   * subgroup's ticks as a float, whose low `LANE_BITS` are replaced by one less than the mean of active lanes.
+   * Four words, in the order of `Activity`, with the ray's part of its subgroup's ticks. Their low `LANE_BITS` hold
+   * one less than the active lanes. A shader's time is a float, with their mean. That of traversal is a count of
+   * `TRAVERSAL_UNIT_TICKS`, so that it can be added to without a load, with the lanes that began the ray.
    */
   times: 24,
   count: 28,
@@ -112,6 +127,7 @@ export const MAX_TAG = 2 ** (32 - TAG_SHIFT) - 1;
 /** A site or a geometry index that does not fit under a tag. */
 export const TAG_FIELD_LIMIT = 2 ** TAG_SHIFT - 1;
 export const LANE_BITS = 7;
+export const TRAVERSAL_UNIT_TICKS = 4;
 
 export const TOKEN_BYTES = TokenWord.count * 4;
 export const COUNT_LIMIT = 0xfff0;

@@ -5,37 +5,31 @@ import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
 import { Capability, Decoration, MemoryAccess, NONE, Op, Scope, StorageClass } from "./grammar.ts";
 import {
-  CELL_WORDS,
+  BLOCK_TOKENS,
+  CellWord,
   COUNT_LIMIT,
   ControlWord,
-  FIRST_CELL_WORD,
-  HeaderWord,
+  GROUP_WORDS,
   OUTCOME_SHIFT,
   QUERY_BIT,
-  SCRATCH_WORDS,
   SKIPPED_RAY,
   SlotWord,
-  TIMELINE_WORDS,
   TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
 } from "./ray-buffer.ts";
 
-/** Positions of members in the structures that `RayMemory` declares. */
-const ControlMember = { bufferAddress: 0, counters: 1 } as const;
-const BufferMember = { limits: 0, resolutionScale: 1, words: 2 } as const;
+/** Positions of members in the structure of the control block. */
+const ControlMember = { buffer: 0, resolutionScale: 1, counters: 2, cells: 3 } as const;
 
-/** A token is read and written as vectors of this many words. */
-const GROUP_WORDS = 4;
 const GROUP_BYTES = GROUP_WORDS * 4;
 const COUNT_BITS = 16;
 
 /** Where each count sits in a token's `calls` word. */
 export const CallShift = { anyHit: 0, intersection: COUNT_BITS } as const;
 
-/** The ray buffer, inside a function that has found recording switched on. */
+/** The ray buffer, as the control block has it. All is 0 while recording is dormant. */
 export interface OpenBuffer {
-  pointer: Value;
   tokensAddress: [low: Value, high: Value];
   tokenCapacity: Value;
   slotCapacity: Value;
@@ -46,6 +40,14 @@ type SlotField = Exclude<keyof typeof SlotWord, "count">;
 export interface Slot {
   read(word: SlotField): Value;
   write(word: SlotField, value: Operand): void;
+}
+
+/** Its words are `CellWord`s. */
+export interface Cell {
+  read(word: number): Value;
+  write(word: number, value: Operand): void;
+  /** Runs an atomic instruction, and returns what the word held. */
+  apply(op: number, word: number, value: Operand): Value;
 }
 
 export interface Ray {
@@ -75,7 +77,7 @@ export class RayMemory {
   readonly #editor: Editor;
   readonly #controlAddress: Value;
   readonly #controlType: Id;
-  readonly #bufferType: Id;
+  readonly #slotType: Id;
   readonly #tokenType: Id;
   readonly #scope: number;
   readonly #launchScope: number;
@@ -94,18 +96,16 @@ export class RayMemory {
       return type;
     };
     this.#controlType = this.#blockPointer([
-      [editor.uvec(2), ControlWord.bufferAddress],
+      [editor.uvec(4), ControlWord.tokensAddress],
+      [editor.uint, ControlWord.resolutionScale],
       [array(editor.uint, 4, ControlWord.counterCount), ControlWord.rayCounter],
+      [array(array(editor.uint, 4, CellWord.count), CellWord.count * 4), ControlWord.count],
     ]);
-    this.#bufferType = this.#blockPointer([
-      [editor.uvec(4), HeaderWord.tokensAddress],
-      [editor.uint, HeaderWord.resolutionScale],
-      [array(editor.uint, 4), HeaderWord.scratch],
-    ]);
+    this.#slotType = this.#blockPointer([[array(editor.uint, 4, SlotWord.count), 0]]);
     this.#tokenType = this.#blockPointer(
       Array.from({ length: TokenWord.count / GROUP_WORDS }, (_, group) => [
         editor.uvec(GROUP_WORDS),
-        group * GROUP_WORDS,
+        group * GROUP_WORDS * BLOCK_TOKENS,
       ]),
     );
 
@@ -120,38 +120,26 @@ export class RayMemory {
       this.#scope = Scope.Device;
       this.#storeOperands = [MemoryAccess.Aligned, GROUP_BYTES];
     }
-    // Only the shaders of one launch share a slot or a token, and the narrowest scope is the cheapest.
+    // Only one launch shares a slot or a token, and one subgroup a cell. The narrowest scope is the cheapest.
     this.#launchScope = editor.module.hasCapability(Capability.RayTracingKHR)
       ? Scope.ShaderCallKHR
       : this.#scope;
   }
 
-  /** Leaves the function while recording is dormant, at the cost of one load. */
-  open(body: FunctionBuilder): OpenBuffer {
-    const editor = this.#editor;
-    const addressField = field(body, editor.uvec(2), this.#control(body), ControlMember.bufferAddress);
-    const address = body.load(addressField, MemoryAccess.Aligned, 8);
-    body.leaveUnless(body.anySet(address, 2));
-    const pointer = body.bitcast(this.#bufferType, address);
-    const limits = body.load(
-      field(body, editor.uvec(4), pointer, BufferMember.limits),
-      MemoryAccess.Aligned,
-      GROUP_BYTES,
+  open(code: Code): OpenBuffer {
+    const group = field(code, this.#editor.uvec(4), this.#control(code), ControlMember.buffer);
+    const [low, high, tokenCapacity, slotCapacity] = code.split(
+      code.load(group, MemoryAccess.Aligned, GROUP_BYTES),
+      GROUP_WORDS,
     );
-    const words = body.split(limits, GROUP_WORDS);
-    return {
-      pointer,
-      tokensAddress: [words[HeaderWord.tokensAddress], words[HeaderWord.tokensAddress + 1]],
-      tokenCapacity: words[HeaderWord.tokenCapacity],
-      slotCapacity: words[HeaderWord.slotCapacity],
-    };
+    return { tokensAddress: [low, high], tokenCapacity, slotCapacity };
   }
 
   /** Whether the resolution scale keeps a launch. */
-  isSampled(body: FunctionBuilder, buffer: OpenBuffer, launch: Value): Value {
+  isSampled(body: FunctionBuilder, launch: Value): Value {
     const editor = this.#editor;
     const scale = body.load(
-      field(body, editor.uint, buffer.pointer, BufferMember.resolutionScale),
+      field(body, editor.uint, this.#control(body), ControlMember.resolutionScale),
       MemoryAccess.Aligned,
       4,
     );
@@ -171,30 +159,25 @@ export class RayMemory {
   /** The slot of a launch, or leaves the function if the buffer has too few. */
   slot(body: FunctionBuilder, buffer: OpenBuffer, index: Value): Slot {
     body.leaveIf(body.test(Op.UGreaterThanEqual, index, buffer.slotCapacity));
-    const first = body.uint(Op.IMul, index, SlotWord.count);
-    const word = (name: SlotField): Value =>
-      this.#word(body, buffer, body.uint(Op.IAdd, first, SCRATCH_WORDS + SlotWord[name]));
+    const [baseLow, baseHigh] = buffer.tokensAddress;
+    const depth = body.uint(Op.IMul, body.uint(Op.IAdd, index, 1), SlotWord.count * 4);
+    const [low, borrow] = this.#wide(body, Op.ISubBorrow, baseLow, depth);
+    const slot = body.bitcast(this.#slotType, body.uvec(2, low, body.uint(Op.ISub, baseHigh, borrow)));
+    const word = (name: SlotField): Value => field(body, this.#editor.uint, slot, 0, SlotWord[name]);
     return {
       read: (name) => this.read(body, word(name)),
       write: (name, value) => this.write(body, word(name), value),
     };
   }
 
-  /** Points to a `CellWord` in the cell of a number below `2 ** CELL_BITS`. */
-  cell(code: Code, buffer: OpenBuffer, index: Value, word: number): Value {
-    return this.#word(
-      code,
-      buffer,
-      code.uint(Op.IAdd, code.uint(Op.IMul, index, CELL_WORDS), FIRST_CELL_WORD + word),
-    );
-  }
-
-  /** Points to the words of the timeline of a number below `2 ** TIMELINE_BITS`. */
-  timeline(code: Code, buffer: OpenBuffer, index: Value): Value[] {
-    const first = code.uint(Op.IMul, index, TIMELINE_WORDS);
-    return Array.from({ length: TIMELINE_WORDS }, (_, word) =>
-      this.#word(code, buffer, code.uint(Op.IAdd, first, word)),
-    );
+  cell(code: Code, number: Value): Cell {
+    const at = (word: number): Value =>
+      field(code, this.#editor.uint, this.#control(code), ControlMember.cells, number, word);
+    return {
+      read: (word) => this.read(code, at(word)),
+      write: (word, value) => this.write(code, at(word), value),
+      apply: (op, word, value) => this.apply(code, op, at(word), value),
+    };
   }
 
   /** Points to a `TokenWord`. */
@@ -203,17 +186,16 @@ export class RayMemory {
   }
 
   // The words of one launch are atomic because a driver may move a ray to another core between its stages.
-  read(code: Code, word: Value, scope = this.#launchScope): Value {
-    return code.uint(Op.AtomicLoad, word, scope, NONE);
+  read(code: Code, word: Value): Value {
+    return code.uint(Op.AtomicLoad, word, this.#launchScope, NONE);
   }
 
-  write(code: Code, word: Value, value: Operand, scope = this.#launchScope): void {
-    code.emit(Op.AtomicStore, ...[word, scope, NONE, value].map((operand) => code.idOf(operand)));
+  write(code: Code, word: Value, value: Operand): void {
+    code.emit(Op.AtomicStore, ...[word, this.#launchScope, NONE, value].map((operand) => code.idOf(operand)));
   }
 
-  /** The scope of words that the lanes of a subgroup share. They run on one core, so its cache may serve them. */
-  get laneScope(): number {
-    return this.#launchScope;
+  apply(code: Code, op: number, word: Value, value: Operand): Value {
+    return code.uint(op, word, this.#launchScope, NONE, value);
   }
 
   /** Adds to a counter of `ControlWord`, and returns what it held. */
@@ -240,25 +222,25 @@ export class RayMemory {
     return code.uint(Op.IAdd, code.min(this.count(code, ControlWord.rayCounter, 1), SKIPPED_RAY - 1), 1);
   }
 
-  /** Runs `build` with a pointer to a token, if the buffer holds one of that number. */
-  withToken(
-    body: FunctionBuilder,
-    buffer: OpenBuffer,
-    tokenNumber: Value,
-    build: (token: Value) => void,
-  ): void {
-    const editor = this.#editor;
+  /** The address of a token as two words, which are 0 if the buffer holds none of that number. */
+  tokenAddress(code: Code, buffer: OpenBuffer, tokenNumber: Value): Value {
     // Number 0 wraps to the largest index, so one comparison checks both ends.
-    const index = body.uint(Op.ISub, tokenNumber, 1);
-    body.when(body.test(Op.ULessThan, index, buffer.tokenCapacity), () => {
-      // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
-      const pair = editor.type(Op.TypeStruct, editor.uint, editor.uint);
-      const [baseLow, baseHigh] = buffer.tokensAddress;
-      const [offsetLow, offsetHigh] = body.split(body.compute(Op.UMulExtended, pair, index, TOKEN_BYTES), 2);
-      const [low, carry] = body.split(body.compute(Op.IAddCarry, pair, baseLow, offsetLow), 2);
-      const high = body.uint(Op.IAdd, body.uint(Op.IAdd, baseHigh, offsetHigh), carry);
-      build(body.bitcast(this.#tokenType, body.uvec(2, low, high)));
-    });
+    const index = code.uint(Op.ISub, tokenNumber, 1);
+    const isHeld = code.test(Op.ULessThan, index, buffer.tokenCapacity);
+    // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
+    const [baseLow, baseHigh] = buffer.tokensAddress;
+    const block = code.uint(Op.UDiv, index, BLOCK_TOKENS);
+    const [blockLow, blockHigh] = this.#wide(code, Op.UMulExtended, block, BLOCK_TOKENS * TOKEN_BYTES);
+    // A block is a multiple of the size of its first groups, so adding the place carries nothing.
+    const place = code.uint(Op.IMul, code.uint(Op.UMod, index, BLOCK_TOKENS), GROUP_BYTES);
+    const [low, carry] = this.#wide(code, Op.IAddCarry, baseLow, code.uint(Op.IAdd, blockLow, place));
+    const high = code.uint(Op.IAdd, code.uint(Op.IAdd, baseHigh, blockHigh), carry);
+    return code.uvec(2, code.select(isHeld, low, 0), code.select(isHeld, high, 0));
+  }
+
+  /** Runs `build` with a pointer to the token at a `tokenAddress`, if there is one. */
+  withToken(body: FunctionBuilder, address: Value, build: (token: Value) => void): void {
+    body.when(body.anySet(address, 2), () => build(body.bitcast(this.#tokenType, address)));
   }
 
   /** Writes a whole token, with no calls and its outcome pending. */
@@ -283,8 +265,9 @@ export class RayMemory {
     this.#storeGroup(code, token, TokenWord.site, code.uvec(4, ray.site, 0, 0, 0));
   }
 
-  clearTimes(code: Code, token: Value): void {
-    this.#storeGroup(code, token, TokenWord.times, this.#editor.words(0, 0, 0, 0));
+  startTimes(code: Code, token: Value, laneCount: Value): void {
+    const traversal = code.uint(Op.ISub, laneCount, 1);
+    this.#storeGroup(code, token, TokenWord.times, code.uvec(4, traversal, 0, 0, 0));
   }
 
   writeMiss(code: Code, token: Value, source: RaySource): void {
@@ -318,8 +301,10 @@ export class RayMemory {
     );
   }
 
-  #word(code: Code, buffer: OpenBuffer, index: Value): Value {
-    return field(code, this.#editor.uint, buffer.pointer, BufferMember.words, index);
+  /** The two words that an instruction on two words yields. */
+  #wide(code: Code, op: number, a: Operand, b: Operand): Value[] {
+    const { uint } = this.#editor;
+    return code.split(code.compute(op, this.#editor.type(Op.TypeStruct, uint, uint), a, b), 2);
   }
 
   #control(code: Code): Value {

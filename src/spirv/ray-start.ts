@@ -3,11 +3,13 @@
 import { RayFlag } from "../model/flags.ts";
 import type { Id, Instruction } from "./binary.ts";
 import type { Value } from "./builder.ts";
+import { chargeOwner } from "./charges.ts";
 import { Op } from "./grammar.ts";
-import type { Probe, Rewrite } from "./probes.ts";
+import { type Probe, sharedProbe } from "./probes.ts";
 import { SKIPPED_RAY } from "./ray-buffer.ts";
 import type { Ray, RaySource } from "./ray-memory.ts";
-import type { Share } from "./stopwatch.ts";
+import type { Rewrite } from "./rewrite.ts";
+import type { Share } from "./shares.ts";
 
 interface RayOperands {
   tlas: Id;
@@ -38,7 +40,8 @@ function startProbe(rewrite: Rewrite, source: RaySource): Value {
   const { editor } = rewrite;
   const { uint, float } = editor;
   const vec3 = editor.vector(float, 3);
-  return rewrite.sharedProbe(
+  return sharedProbe(
+    rewrite,
     source === "trace" ? "startTrace" : "startQuery",
     uint,
     [uint, editor.uvec(2), uint, uint, vec3, float, vec3, float],
@@ -48,28 +51,19 @@ function startProbe(rewrite: Rewrite, source: RaySource): Value {
 }
 
 function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "parent">): Value {
-  const { rewrite, body, buffer, lap } = probe;
+  const { rewrite, body, lap } = probe;
   const { memory, role, owner } = rewrite;
-  const slot = source === "trace" ? probe.slot() : undefined;
-  const launch = probe.launch();
-  const tokenNumber = body.choose(
-    memory.isSampled(body, buffer, launch),
-    () => memory.takeTokenNumber(body),
-    SKIPPED_RAY,
-  );
-  const share = probe.ownShare();
+  // The counter and the timeline are asked before anything waits for an answer.
+  lap?.follow(probe.timeline());
+  const tokenNumber = body.choose(probe.isSampled(), () => memory.takeTokenNumber(body), SKIPPED_RAY);
+  const share = lap?.ownShare();
   probe.withToken(tokenNumber, (token) => {
-    memory.writeRay(
-      body,
-      token,
-      { ...ray, launch, parent: role === "ray-end" ? body.load(owner) : 0 },
-      source,
-    );
-    if (lap) memory.clearTimes(body, token);
+    const parent = role === "ray-end" ? body.load(owner) : 0;
+    memory.writeRay(body, token, { ...ray, launch: probe.launch(), parent }, source);
+    if (lap) memory.startTimes(body, token, lap.laneCount);
   });
   if (share) chargeBeforeRay(probe, share, tokenNumber, ray.flags);
-  slot?.write("ray", tokenNumber);
-  if (lap) slot?.write("traversalStart", lap.startTraversal());
+  if (source === "trace") probe.slot().write("ray", tokenNumber);
   lap?.restart();
   return tokenNumber;
 }
@@ -79,12 +73,17 @@ function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "paren
  * and the time before its first ray goes to that.
  */
 function chargeBeforeRay(probe: Probe, share: Share, tokenNumber: Value, flags: Value): void {
-  const { body, rewrite } = probe;
-  let owner = body.load(rewrite.owner);
-  if (rewrite.role === "launch") {
-    owner = body.select(body.test(Op.IEqual, owner, 0), tokenNumber, owner);
-    const isShadow = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, flags, RayFlag.terminateOnFirstHit), 0);
-    body.store(rewrite.owner, body.select(isShadow, owner, tokenNumber));
+  const { body } = probe;
+  const { role, owner, ownTime } = probe.rewrite;
+  if (role !== "launch") {
+    chargeOwner(probe, share);
+    return;
   }
-  probe.withToken(owner, (token) => probe.chargeOwn(token, share));
+  const isFirst = body.test(Op.IEqual, body.load(owner), 0);
+  body.store(owner, body.select(isFirst, tokenNumber, body.load(owner)));
+  chargeOwner(probe, share);
+  const isShadow = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, flags, RayFlag.terminateOnFirstHit), 0);
+  const stays = body.test(Op.LogicalOr, isFirst, isShadow);
+  body.store(owner, body.select(stays, body.load(owner), tokenNumber));
+  body.store(ownTime, body.select(stays, body.load(ownTime), 0));
 }

@@ -1,18 +1,24 @@
 // The probes around the instructions that hand an invocation to the driver: traces, hit objects and calls.
 
-import { Activity } from "../model/shader-times.ts";
 import type { Instruction } from "./binary.ts";
 import type { Code, FunctionBuilder, Value } from "./builder.ts";
-import { HIT_OBJECT_CALLS, HIT_OBJECT_TRACES, PLAIN_TRACES, REORDERS } from "./effects.ts";
+import { endCall, endReorder, endTraversal, fetchOwnTime, pauseOwnCode, startOwnCode } from "./charges.ts";
+import {
+  CALLABLE_CALLS,
+  finalReports,
+  HIT_OBJECT_CALLS,
+  HIT_OBJECT_TRACES,
+  PLAIN_TRACES,
+  REORDERS,
+} from "./effects.ts";
 import { Op } from "./grammar.ts";
 import { handlePath } from "./handle-tokens.ts";
-import type { Probe, Rewrite } from "./probes.ts";
+import { addProbe, type Probe, sharedProbe } from "./probes.ts";
 import { SERVED_BIT } from "./ray-buffer.ts";
 import type { RayMemory } from "./ray-memory.ts";
 import { startRay } from "./ray-start.ts";
-import { slotRay } from "./stages.ts";
+import type { Rewrite } from "./rewrite.ts";
 
-const CALLABLE_CALLS = new Set<number>([Op.ExecuteCallableKHR, Op.ExecuteCallableNV]);
 /** These fill a hit object without a ray. */
 const HIT_OBJECT_RECORDS = new Set<number>([
   ...[
@@ -27,15 +33,14 @@ const HIT_OBJECT_RECORDS = new Set<number>([
 
 export function recordTraces(rewrite: Rewrite): void {
   const { editor, stopwatch } = rewrite;
+  const finals = finalReports(editor.entry);
   for (const site of editor.entry.instructions) {
     const { op, operands } = site;
     if (PLAIN_TRACES.has(op)) {
       const tokenNumber = startTrace(rewrite, site, operands);
       if (stopwatch)
         resumed(rewrite, site).call(
-          rewrite.sharedProbe("endTrace", editor.void, [editor.uint], (probe, number) =>
-            endTrace(probe, number),
-          ),
+          sharedProbe(rewrite, "endTrace", editor.void, [editor.uint], endTraversal),
           tokenNumber,
         );
     } else if (HIT_OBJECT_TRACES.has(op)) {
@@ -51,26 +56,23 @@ export function recordTraces(rewrite: Rewrite): void {
       recordCall(rewrite, site, editor.before(site).load(rewrite.owner));
     } else if (stopwatch && REORDERS.has(op)) {
       editor.before(site).call(pauseProbe(rewrite));
-      resumed(rewrite, site).call(rewrite.sharedProbe("endReorder", editor.void, [], endReorder));
-    } else if (stopwatch && op === Op.ReportIntersectionKHR) {
+      resumed(rewrite, site).call(sharedProbe(rewrite, "endReorder", editor.void, [], endReorder));
+    } else if (stopwatch && op === Op.ReportIntersectionKHR && !finals.has(site)) {
       editor.before(site).call(pauseProbe(rewrite));
-      resumed(rewrite, site).call(rewrite.sharedProbe("endReport", editor.void, [], endReport));
+      resumed(rewrite, site).call(sharedProbe(rewrite, "endReport", editor.void, [], endReport));
     }
   }
 }
 
 /** Ends a lap in the shader's own code. Only for a shader with a clock. */
 export function pauseProbe(rewrite: Rewrite): Value {
-  return rewrite.sharedProbe("pause", rewrite.editor.void, [], (probe) => {
-    probe.chargeOwner();
-    probe.lap?.restart();
-  });
+  return sharedProbe(rewrite, "pause", rewrite.editor.void, [], pauseOwnCode);
 }
 
 /** The place after a call into the driver. Clearing the count of work there keeps it off the stack during the call. */
 function resumed({ editor, stopwatch }: Rewrite, site: Instruction): Code {
   const code = editor.after(site);
-  if (stopwatch?.work) code.store(stopwatch.work, 0);
+  stopwatch?.clearWork(code);
   return code;
 }
 
@@ -79,47 +81,22 @@ function startTrace(rewrite: Rewrite, site: Instruction, operands: number[]): Va
   return startRay(rewrite, site, { tlas, flags, cullMask, table: [offset, stride, missIndex], geometry });
 }
 
-/** The traversal of a ray that ran no closest-hit or miss shader ends here. */
-function endTrace(probe: Probe, tokenNumber: Value, onToken?: (token: Value) => void): undefined {
-  const { body, lap } = probe;
-  const slot = probe.slot();
-  const { isTraversing } = slotRay(body, slot);
-  probe.rejoin(slot, isTraversing);
-  const share = lap?.traversalShare(isTraversing, slot.read("traversalStart"));
-  slot.write("ray", 0);
-  probe.withToken(tokenNumber, (token) => {
-    onToken?.(token);
-    if (share) probe.charge(token, Activity.traversal, share);
-  });
-  lap?.restart();
-}
-
-function endReorder(probe: Probe): undefined {
-  probe.rejoin(probe.slot());
-  probe.lap?.restart();
-}
-
 function endReport(probe: Probe): undefined {
-  const slot = probe.slot();
-  probe.rejoin(slot, slotRay(probe.body, slot).isTraversing);
-  probe.lap?.spreadOverRays();
-  probe.lap?.restart();
+  probe.withOwner((token) => fetchOwnTime(probe, token));
+  startOwnCode(probe);
 }
 
 /** Tells the shader that `site` calls which ray it serves. */
 function recordCall(rewrite: Rewrite, site: Instruction, tokenNumber: Value): void {
   const { editor } = rewrite;
-  const start = rewrite.sharedProbe("startCall", editor.void, [editor.uint], (probe, served) => {
+  const start = sharedProbe(rewrite, "startCall", editor.void, [editor.uint], (probe, served) => {
     const { body } = probe;
     probe.slot().write("ray", body.uint(Op.BitwiseOr, served, SERVED_BIT));
-    body.leaveIf(body.test(Op.IEqual, served, 0));
-    probe.chargeOwner();
-    probe.lap?.restart();
+    pauseOwnCode(probe);
   });
   editor.before(site).call(start, tokenNumber);
   if (!rewrite.stopwatch) return;
-  // It ends no lap: the way back from the callee counts as the caller's.
-  const end = rewrite.sharedProbe("endCall", editor.void, [], (probe) => void probe.rejoin(probe.slot()));
+  const end = sharedProbe(rewrite, "endCall", editor.void, [], endCall);
   resumed(rewrite, site).call(end);
 }
 
@@ -131,11 +108,12 @@ function recordHitObjectTrace(rewrite: Rewrite, site: Instruction): void {
     site.op === Op.HitObjectTraceRayNV || site.op === Op.HitObjectTraceRayMotionNV ? "NV" : "EXT";
   const { passed, pointer } = handlePath(editor, hitObject);
   const parameters = [editor.uint, ...passed.map(({ type }) => type)];
-  const end = rewrite.addProbe("endHitObjectTrace", editor.void, parameters, (probe, number, ...path) =>
-    endTrace(probe, number, (token) =>
+  const end = addProbe(rewrite, "endHitObjectTrace", editor.void, parameters, (probe, number, ...path) => {
+    probe.withToken(number, (token) =>
       writeOutcome(memory, probe.body, token, pointer(probe.body, path), vendor),
-    ),
-  );
+    );
+    endTraversal(probe, number);
+  });
   const code = resumed(rewrite, site);
   code.store(handleTokens.numberOf(hitObject, code), tokenNumber);
   code.call(end, tokenNumber, ...passed);

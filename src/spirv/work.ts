@@ -50,7 +50,7 @@ export function countWork(editor: Editor): Value | undefined {
     return undefined;
   const blocks = blocksOf(editor);
   const positions = new Map(blocks.map(({ label }, position) => [label, position]));
-  const variable = editor.privateVariable("work", editor.uint, editor.words(0));
+  const variable = editor.privateWord("work");
   // Backwards, so that a loop knows whether a block inside it counts its turns.
   let nextCounted = blocks.length;
   for (let position = blocks.length - 1; position >= 0; position--) {

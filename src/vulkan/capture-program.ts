@@ -24,8 +24,8 @@ import { watchRequests } from "./triggers.ts";
 import { JobPool } from "./workers/job-pool.ts";
 
 export interface CaptureOptions extends LayerOptions {
-  /** False leaves the clocks out of the shaders, which then cost less. */
-  shaderTimes?: boolean;
+  /** Leaves the clocks and the check of payloads out of the shaders, which then cost least. */
+  raysOnly?: boolean;
   /** Stands in for the window's surface and swapchain. */
   headless?: boolean;
   environment?: NodeJS.ProcessEnv;
@@ -155,7 +155,7 @@ export async function captureProgram<Saved>(
       pool,
       compressesRays: sink.journal !== undefined,
       timingFrames,
-      shaderTimes: options.shaderTimes,
+      raysOnly: options.raysOnly,
       wantedLabels: settings.labels,
       // Each is asked, so that two requests at once make one capture.
       onTriggerRequest: () => (trigger.requests ?? []).map((request) => request()).includes(true),

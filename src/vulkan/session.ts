@@ -10,7 +10,7 @@ import type { Listener } from "./transport/link.ts";
 export interface SessionOptions
   extends Omit<DeviceSurroundings, "capturedFrames" | "beginResults">,
     Pick<Listener, "onTriggerRequest" | "onStopRequest"> {
-  shaderTimes?: boolean;
+  raysOnly?: boolean;
   /** A captured frame has ended. It opens from the file from now on, unless there was no room. */
   onFrameCaptured(frame: number, isSaved: boolean): void;
 }

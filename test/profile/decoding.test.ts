@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { allocateRays } from "../../src/model/rays.ts";
 import { TICKS_OF_CODE } from "../../src/model/shader-times.ts";
-import { ControlWord, TokenWord } from "../../src/spirv/ray-buffer.ts";
+import { ControlWord, LANE_BITS, TokenWord, TRAVERSAL_UNIT_TICKS } from "../../src/spirv/ray-buffer.ts";
 import {
   decodeShaderWords,
   dispatchClock,
@@ -11,11 +11,12 @@ import {
 
 it("drops a lap that is longer than its dispatch", () => {
   const words = new Uint32Array(TokenWord.count);
-  new Float32Array(words.buffer).set([4096, 2 ** 21, 2 ** 25], TokenWord.times);
+  words[TokenWord.times] = (4096 / TRAVERSAL_UNIT_TICKS) << LANE_BITS;
+  new Float32Array(words.buffer).set([2 ** 21, 2 ** 25], TokenWord.times + 1);
   // Each in 32 lanes.
   for (const activity of [0, 1, 2]) words[TokenWord.times + activity] |= 31;
   const ticksIn = (durationNs) => {
-    const shaders = tokenShaders([], true, durationNs);
+    const shaders = tokenShaders([], { timed: true }, durationNs);
     const batch = allocateRays(1, shaderColumns(shaders));
     decodeShaderWords(words, batch, shaders);
     return Array.from(batch.ticks, (code) => TICKS_OF_CODE[code]);

@@ -55,10 +55,12 @@ describeWithVulkan("timing the example", () => {
   });
 
   test("can be left out, and rays still know their sites", async () => {
-    const capture = await captured([], { switches: ["--no-shader-times"] });
+    const capture = await captured([], { switches: ["--rays-only"] });
     const [{ parts, sites }] = (await profile(capture)).dispatches;
     expect([parts, sites.map((site) => site.function)]).toEqual([[], ["findHit", "seesSun"]]);
     expect(capture.warnings.map(({ code }) => code)).toEqual(["cold-frame"]);
+    // No payload was checked, which is not to say that none was faulty.
+    for await (const batch of capture.readRays(0)) expect(batch.payloadFault).toBeUndefined();
   });
 
   test("finds the shader, member and object that return NaN", async () => {

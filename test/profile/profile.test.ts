@@ -56,6 +56,17 @@ describe("profile", () => {
     expect(profileLines(report).join(" ")).toContain("traversal could not be timed");
   });
 
+  it("blames the buffer, not the device, for a timed pass whose rays were all lost", async () => {
+    const capture = await slowWall();
+    Object.assign(capture.dispatches[0], {
+      lostRayCount: RAYS,
+      clock: { ...capture.dispatches[0].clock, sums: [] },
+    });
+    const text = profileLines(await profile(capture)).join(" ");
+    expect(text).toContain("--buffer-size");
+    expect(text).not.toContain("VK_KHR_shader_clock");
+  });
+
   it("says that an untimed pass was not timed, and refuses what has no pass", async () => {
     const capture = await record((stage) => stage.floor());
     expect(profileLines(await profile(capture)).join(" ")).toContain("were not timed");

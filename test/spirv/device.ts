@@ -4,24 +4,26 @@ import { expect } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { LOADER } from "../../scripts/toolchain.ts";
 import {
+  BLOCK_TOKENS,
+  CONTROL_BYTES,
   ControlWord,
-  HeaderWord,
+  LANE_BITS,
   OUTCOME_SHIFT,
   QUERY_BIT,
-  SCRATCH_WORDS,
   SlotWord,
   TlasTag,
   TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
 } from "../../src/spirv/ray-buffer.ts";
+import { gatherTokens } from "../../src/vulkan/results/tokens.ts";
 import { tools, vulkanEnvironment } from "../support/vulkan.ts";
 import { instrument, run, scratch } from "./tools.ts";
 
 const RUNNER = join(scratch, "run-shaders");
 const SLOT_ROOM = 64;
 const TOKEN_ROOM = 64;
-const TOKENS_WORD = ControlWord.count + HeaderWord.scratch + SCRATCH_WORDS + SLOT_ROOM * SlotWord.count;
+const TOKENS_WORD = CONTROL_BYTES / 4 + SLOT_ROOM * SlotWord.count;
 /** Fills the tokens beforehand, so that a word that was left out or written out of bounds shows. */
 const UNTOUCHED = 0xdeadbeef;
 
@@ -30,7 +32,6 @@ export function buildRunner() {
   const sources = readdirSync(common).filter((name) => name.endsWith(".c"));
   run(tools.compiler, [
     ...["-std=c11", "-Wall", "-Wextra", "-Werror", `-I${common}`, `-I${tools.includeDir}`, "-o", RUNNER],
-    `-DCONTROL_BYTES=${ControlWord.count * 4}`,
     join(import.meta.dirname, "run-shaders.c"),
     ...sources.map((name) => join(common, name)),
     ...[join(tools.libraryDir, LOADER), `-Wl,-rpath,${tools.libraryDir}`, "-lm"],
@@ -83,20 +84,29 @@ export function record(shaders, size, options = {}) {
     tokenCapacity = earlierRays + TOKEN_ROOM,
     slotCapacity = SLOT_ROOM,
     resolutionScale = 1,
+    clock,
+    slots,
   } = options;
   const memory = new Uint32Array(TOKENS_WORD + TOKEN_ROOM * TokenWord.count).fill(UNTOUCHED, TOKENS_WORD);
-  const header = memory.subarray(ControlWord.count);
-  memory[ControlWord.bufferAddress] = dormant ? 0 : header.byteOffset;
+  const earlierBlocksTokens = earlierRays - (earlierRays % BLOCK_TOKENS);
   memory[ControlWord.rayCounter] = earlierRays;
-  new BigInt64Array(memory.buffer, header.byteOffset, 1)[0] = BigInt(
-    TOKENS_WORD * 4 - earlierRays * TOKEN_BYTES,
-  );
-  header[HeaderWord.tokenCapacity] = tokenCapacity;
-  header[HeaderWord.slotCapacity] = slotCapacity;
-  header[HeaderWord.resolutionScale] = resolutionScale;
+  if (!dormant) {
+    new BigInt64Array(memory.buffer)[ControlWord.tokensAddress / 2] = BigInt(
+      TOKENS_WORD * 4 - earlierBlocksTokens * TOKEN_BYTES,
+    );
+    memory[ControlWord.tokenCapacity] = tokenCapacity;
+    memory[ControlWord.slotCapacity] = slotCapacity;
+    memory[ControlWord.resolutionScale] = resolutionScale;
+  }
+  const slotWord = (launch, word) => TOKENS_WORD - (launch + 1) * SlotWord.count + SlotWord[word];
+  for (const [launch, words] of slots?.entries() ?? [])
+    for (const [word, value] of Object.entries(words)) memory[slotWord(launch, word)] = value;
   writeFileSync(join(scratch, "memory"), memory);
   const files = shaders.map((shader, index) => {
-    writeFileSync(join(scratch, `${index}.spv`), instrument(shader).code ?? shader.code);
+    writeFileSync(
+      join(scratch, `${index}.spv`),
+      (shader.isLeftAlone ? undefined : instrument(shader, { clock }).code) ?? shader.code,
+    );
     return `${index}.spv`;
   });
 
@@ -108,10 +118,25 @@ export function record(shaders, size, options = {}) {
 
   const rays = [];
   for (let index = 0; index < TOKEN_ROOM; index++) {
-    const words = memory.subarray(TOKENS_WORD + index * TokenWord.count).subarray(0, TokenWord.count);
+    const words = gatherTokens(memory.subarray(TOKENS_WORD), index, new Uint32Array(TokenWord.count));
     if (words.some((word) => word !== UNTOUCHED))
-      rays.push(decodeToken(words, earlierRays + index + 1, tlasAddress));
+      rays.push(decodeToken(words, earlierBlocksTokens + index + 1, tlasAddress));
   }
   rays.sort((a, b) => a.launch[2] - b.launch[2] || a.launch[1] - b.launch[1] || a.launch[0] - b.launch[0]);
-  return { rays, rayCount: memory[ControlWord.rayCounter] - earlierRays };
+  const rayCount = memory[ControlWord.rayCounter] - earlierRays;
+  if (!clock) return { rays, rayCount };
+  const timesOf = ({ number }) =>
+    gatherTokens(memory.subarray(TOKENS_WORD), number - 1, new Uint32Array(TokenWord.count)).subarray(
+      TokenWord.times,
+    );
+  return {
+    rays,
+    rayCount,
+    /** For each ray and activity; 0 where it has no time. */
+    lanes: rays.map((ray) =>
+      Array.from(timesOf(ray), (word) => word >>> LANE_BITS && (word % 2 ** LANE_BITS) + 1),
+    ),
+    moveCount: memory[ControlWord.moveCounter],
+    timelines: Array.from({ length: size[0] }, (_, launch) => memory[slotWord(launch, "timeline")]),
+  };
 }

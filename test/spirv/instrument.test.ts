@@ -41,6 +41,25 @@ describeWithVulkan("each stage", () => {
     }
   });
 
+  it("a timed shader has a twin for dormant frames only if it is small", () => {
+    const mainCalls = (turns) => {
+      const body = "x = sin(x);".repeat(turns);
+      const shader = glsl("miss", `layout(location = 0) rayPayloadInEXT float x; void main() { ${body} }`);
+      return text(shader, { clock: CLOCKS[1] }).match(/OpFunctionCall %void %main\b/g)?.length;
+    };
+    expect([mainCalls(1), mainCalls(1000)]).toEqual([2, undefined]);
+  });
+
+  it("nothing follows a shader's own code where only rays are recorded, nor a final report", () => {
+    const miss = glsl("miss", "layout(location = 0) rayPayloadInEXT float x; void main() { x = 1; }");
+    expect(calls(text(miss))).toEqual(["recordOutcome", "endShader"]);
+    expect(calls(text(miss, { checksPayload: false }))).toEqual(["recordOutcome"]);
+    const intersection = glsl("intersection", "void main() { reportIntersectionEXT(1, 0); }");
+    expect(text(intersection, { clock: CLOCKS[1] })).toMatch(
+      /%rayscope_endShader\s+.*OpReportIntersection.*\s+OpReturn/,
+    );
+  });
+
   it.each(["raygen", "callable", "compute", "fragment"])("%s stays as it is without rays", (kind) => {
     expect(instrument(glsl(kind, "void main() {}"))).toEqual({ unrecorded: [] });
   });

@@ -97,10 +97,40 @@ describeWithVulkan("instrumented shaders", () => {
     const sampled = record(shaders(), [4, 2, 4], { resolutionScale: 3 });
     expect(column(sampled, "launch").map(String)).toEqual(["0,0,0", "3,0,0", "0,0,3", "3,0,3"]);
     expect(sampled.rayCount).toBe(4);
+  });
 
-    // Tokens on both sides of the first 4 GiB.
-    const far = record(shaders(), ROW, { earlierRays: Math.floor(2 ** 32 / TOKEN_BYTES) - 1 });
+  it("reach tokens on both sides of the first 4 GiB", () => {
+    const far = record([plain], ROW, { earlierRays: Math.floor(2 ** 32 / TOKEN_BYTES) - 1 });
     expect(column(far, "outcome")).toMatchObject([OPAQUE, TRANSLUCENT, { t: 3.5 }, "miss"]);
+  });
+
+  const clock = { subgroupOperations: false };
+
+  it("time each shader of a ray, and count the lanes that ran it together", () => {
+    const { rays, lanes, moveCount } = record(pipeline(), ROW, { clock });
+    expect(rays).toEqual(record(pipeline(), ROW).rays);
+    // Traversal, closest-hit or miss, any-hit or intersection, and ray generation. The box has a group of its own.
+    expect(lanes).toEqual([
+      [4, 2, 0, 4],
+      [4, 2, 1, 4],
+      [4, 1, 1, 4],
+      [4, 1, 0, 4],
+    ]);
+    expect(moveCount).toBe(0);
+  });
+
+  it.each([
+    ["one subgroup keep their timeline", [7, 7, 7, 7], 0],
+    ["several subgroups get a new one", [6, 7, 8, 7], 4],
+  ])("notice a driver that regroups invocations: lanes from %s", (_, before, expectedMoves) => {
+    const slots = before.map((timeline, launch) => ({ ray: launch + 33, timeline }));
+    const missing = { ...raygen("traceRayEXT(scene, 0, 0, 0, 0, 0, RAY(0), 0);"), isLeftAlone: true };
+    const miss = shader(
+      "miss",
+      `${PAYLOAD_IN} void main() { rayQueryEXT q; START(q, scene, 0); finish(q); }`,
+    );
+    const { moveCount, timelines } = record(pipeline({ raygen: missing, miss }), ROW, { clock, slots });
+    expect([moveCount, timelines]).toEqual([expectedMoves, Array(4).fill(expectedMoves ? 0 : 7)]);
   });
 
   it("pass over launches that have no slot", () => {

@@ -3,7 +3,7 @@
 //   run-shaders MEMORY WIDTH HEIGHT DEPTH SHADER...
 //
 // The shaders are one compute shader; vertex and fragment; or ray generation, miss, closest-hit, any-hit and
-// intersection. MEMORY holds the control block (CONTROL_BYTES, defined by the build) and then a ray buffer, with addresses relative to its start.
+// intersection. MEMORY holds the control block and then a ray buffer, whose address is relative to its start.
 #include "common.h"
 
 #include <stdio.h>
@@ -158,10 +158,13 @@ static void trace(Job job) {
 
 int main(int argc, char **argv) {
     if (argc < 6) fail("Usage: run-shaders MEMORY WIDTH HEIGHT DEPTH SHADER...");
-    VkPhysicalDeviceRayQueryFeaturesKHR queries = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR, NULL, VK_TRUE};
+    VkPhysicalDeviceShaderClockFeaturesKHR clock = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR,
+                                                    .shaderSubgroupClock = VK_TRUE};
+    VkPhysicalDeviceRayQueryFeaturesKHR queries = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR, &clock, VK_TRUE};
     Gpu gpu = gpu_create(&(GpuOptions){
         .name = "run-shaders",
-        .extensions = {VK_KHR_RAY_QUERY_EXTENSION_NAME, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME},
+        .extensions = {VK_KHR_RAY_QUERY_EXTENSION_NAME, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME,
+                       VK_KHR_SHADER_CLOCK_EXTENSION_NAME},
         .features = {.fragmentStoresAndAtomics = VK_TRUE, .shaderInt64 = VK_TRUE},
         .vulkan12 = {.vulkanMemoryModel = VK_TRUE, .vulkanMemoryModelDeviceScope = VK_TRUE},
         .vulkan13 = {.dynamicRendering = VK_TRUE, .shaderDemoteToHelperInvocation = VK_TRUE},
@@ -169,9 +172,8 @@ int main(int argc, char **argv) {
     });
     Buffer memory = buffer_create(&gpu, "memory", MAX_FILE_BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, IN_HOST_MEMORY);
     size_t size = read_file(argv[1], memory.mapped);
-    uint64_t *buffer_address = memory.mapped, *tokens_address = buffer_address + CONTROL_BYTES / sizeof(uint64_t);
-    if (*buffer_address) *buffer_address += memory.address;
-    *tokens_address += memory.address;
+    uint64_t *tokens_address = memory.mapped;
+    if (*tokens_address) *tokens_address += memory.address;
 
     Structure tlas = build_scene(&gpu);
     Job job = {&gpu, commands_begin(&gpu), tlas, {atoi(argv[2]), atoi(argv[3]), atoi(argv[4])}, memory.address, argv + 5};

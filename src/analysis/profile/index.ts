@@ -20,6 +20,8 @@ export type * from "./types.ts";
 
 const COLD_NOTE =
   "The pass's time may hold the compiling of its pipeline; its shares do not. Capture a later frame for a true time.";
+const LOST_NOTE =
+  "Its times were lost with its rays, which did not fit. Capture with a larger --buffer-size or --scale.";
 const RECORDING_NOTE =
   "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
 
@@ -37,7 +39,13 @@ export function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit
   const pass = TimedPass.of(tables, index);
   if (!pass) {
     const parts = pipeline ? sampledParts(pipeline, head.timeNs) : [];
-    return { ...head, parts, sites: [], notes: parts.length > 0 ? [SAMPLED_NOTE] : [] };
+    const isLost = dispatch.clock !== undefined && dispatch.lostRayCount > 0;
+    return {
+      ...head,
+      parts,
+      sites: [],
+      notes: parts.length > 0 ? [SAMPLED_NOTE] : isLost ? [LOST_NOTE] : [],
+    };
   }
   const timeNotes = time?.basis.endsWith("first-use")
     ? [COLD_NOTE]

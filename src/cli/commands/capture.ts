@@ -93,10 +93,7 @@ export const captureCommand = new Command("capture")
     wholeNumber(0),
   )
   .option("--headless", "stand in for the surface and the swapchain, where there is no display")
-  .option(
-    "--no-shader-times",
-    "do not time shaders, which makes every frame cheaper; profile then has no times",
-  )
+  .option("--rays-only", "neither time shaders nor check their payloads, for the truest frame times")
   .option("--no-image", "leave out the picture that the frame presented")
   .option("--frames <n>", "end the program after it has presented this many frames", wholeNumber(1))
   .option("--validate", "check the captured structures; the status is 1 if one is invalid")
@@ -144,7 +141,7 @@ export const captureCommand = new Command("capture")
       timingFrames: options.timingFrames,
       headless: options.headless,
       image: options.image,
-      shaderTimes: options.shaderTimes,
+      raysOnly: options.raysOnly,
       frameLimit: options.frames,
     }).finally(key?.close);
     if (!saved) return;

@@ -30,7 +30,7 @@ const MAX_NAMES = 3;
 const MIN_SHOWN_MARGIN = 0.01;
 
 const NOT_TIMED =
-  "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock and without --no-shader-times, or a thread trace with instruction timing.";
+  "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock and without --rays-only, or a thread trace with instruction timing.";
 
 function bar(share: number): string {
   const eighths = Math.round(share * BAR_CELLS * 8);
@@ -130,7 +130,7 @@ function passLines(pass: DispatchProfile, rowLimit: number): string[] {
     subgroupSize && `subgroups of ${subgroupSize}`,
     parts.length > 0 && "measured",
   ];
-  const notes = parts.length > 0 ? pass.notes : [NOT_TIMED];
+  const notes = parts.length + pass.notes.length > 0 ? pass.notes : [NOT_TIMED];
   return paragraphs([
     [
       heading(plain(label), facts.filter(Boolean).join(", ")),

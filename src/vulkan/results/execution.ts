@@ -223,7 +223,7 @@ export class Execution {
       tlases: { ...this.#liveTlases, byDescriptor },
       shaders: tokenShaders(
         [pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []),
-        rays.dispatch.clock !== undefined,
+        { timed: rays.dispatch.clock !== undefined, checksPayloads: this.#context.facts.checksPayloads },
         first === undefined || last === undefined
           ? undefined
           : this.#context.facts.clock.durationNs(first, last),

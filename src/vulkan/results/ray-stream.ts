@@ -4,7 +4,7 @@ import { type BuildIndex, NONE } from "../../model/common.ts";
 import { RAYS_PER_BATCH } from "../../model/rays.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
-import { TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
+import { BLOCK_TOKENS, TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
 import type { Spool, StoredPayload } from "../transport/spool.ts";
 import type { JobPool } from "../workers/job-pool.ts";
 import type { PackedTokens } from "../workers/pack-tokens.ts";
@@ -69,12 +69,14 @@ export class RayStream {
       const file = Math.floor((start - first) / RAYS_PER_BATCH);
       const targetEnd = context.tokensBefore + tokenCount;
       const end = Math.min(targetEnd, this.#receivedCount, first + (file + 1) * RAYS_PER_BATCH);
-      const offset = ((start - first) % RAYS_PER_BATCH) * TOKEN_BYTES;
-      const sizeBytes = (end - start) * TOKEN_BYTES;
+      const [firstToken, count] = [(start - first) % BLOCK_TOKENS, end - start];
+      const offset = ((start - firstToken - first) % RAYS_PER_BATCH) * TOKEN_BYTES;
+      const sizeBytes = Math.ceil((firstToken + count) / BLOCK_TOKENS) * BLOCK_TOKENS * TOKEN_BYTES;
       const tokens = paths[file]
         ? { path: paths[file], offset, sizeBytes }
         : payload.bytes.slice(offset, offset + sizeBytes);
-      const job = { tokens, firstRay: start - context.tokensBefore, context, compresses };
+      const firstRay = start - context.tokensBefore;
+      const job = { tokens, firstToken, tokenCount: count, firstRay, context, compresses };
       this.#inOrder(pool.run("packTokens", job, sizeBytes), this.#write.bind(this, target));
       if (end === targetEnd) this.#targets.pop();
       start = end;

@@ -5,18 +5,28 @@ import type { ShaderStage } from "../../model/pipelines.ts";
 import type { OptionalRayColumn, RayBatch } from "../../model/rays.ts";
 import {
   ACTIVITY_COUNT,
+  Activity,
   type DispatchClock,
   NONE_16,
   TICKS_OF_CODE,
   tickCode,
 } from "../../model/shader-times.ts";
 import { TIME_COLUMNS } from "../../model/time-sums.ts";
-import { ControlWord, LANE_BITS, TAG_FIELD_LIMIT, TAG_SHIFT, TokenWord } from "../../spirv/ray-buffer.ts";
+import {
+  ControlWord,
+  LANE_BITS,
+  RECORDING_UNIT_TICKS,
+  TAG_FIELD_LIMIT,
+  TAG_SHIFT,
+  TokenWord,
+  TRAVERSAL_UNIT_TICKS,
+} from "../../spirv/ray-buffer.ts";
 
 /** What the tags in one dispatch's tokens mean. It can be posted to a worker. */
 export interface TokenShaders {
   byTag: Map<number, { stage: number; firstSite: number; siteCount: number; isCallable: boolean }>;
   timed: boolean;
+  checksPayloads: boolean;
   /** No subgroup can have run longer. */
   maxTicks: number;
 }
@@ -28,7 +38,7 @@ const MIN_MAX_TICKS = 2 ** 22;
 /** Takes the stages of a dispatch, in the order of `stagesOf`. */
 export function tokenShaders(
   stages: readonly { tag?: number; stage: ShaderStage }[],
-  timed: boolean,
+  { timed, checksPayloads }: Pick<TokenShaders, "timed" | "checksPayloads">,
   durationNs = 0,
 ): TokenShaders {
   const byTag: TokenShaders["byTag"] = new Map();
@@ -48,14 +58,16 @@ export function tokenShaders(
   return {
     byTag,
     timed,
+    checksPayloads,
     maxTicks: durationNs > 0 ? Math.max(MIN_MAX_TICKS, durationNs * MAX_TICKS_PER_NS) : Infinity,
   };
 }
 
-const NAME_COLUMNS = ["site", "shader", "payloadFault"] as const;
-
-export function shaderColumns({ timed }: Pick<TokenShaders, "timed">): OptionalRayColumn[] {
-  return timed ? [...NAME_COLUMNS, ...TIME_COLUMNS] : [...NAME_COLUMNS];
+export function shaderColumns({ timed, checksPayloads }: TokenShaders): OptionalRayColumn[] {
+  const columns: OptionalRayColumn[] = ["site", "shader"];
+  if (checksPayloads) columns.push("payloadFault");
+  if (timed) columns.push(...TIME_COLUMNS);
+  return columns;
 }
 
 /** Finds a tag's shader. Neighbouring rays mostly have the same. */
@@ -68,6 +80,14 @@ function lookup({ byTag }: TokenShaders): (word: number) => ReturnType<TokenShad
     }
     return last;
   };
+}
+
+const float = new Float32Array(1);
+const floatBits = new Uint32Array(float.buffer);
+
+function traversalFloatBits(word: number): number {
+  float[0] = (word >>> LANE_BITS) * TRAVERSAL_UNIT_TICKS;
+  return floatBits[0];
 }
 
 /** Fills the `shaderColumns` of a batch, as `allocateRays` left them, from its tokens. */
@@ -90,13 +110,13 @@ export function decodeShaderWords(words: Uint32Array, batch: RayBatch, shaders: 
     const ordinal = words[at + TokenWord.site] & TAG_FIELD_LIMIT;
     site[ray] = caller && ordinal < caller.siteCount ? caller.firstSite + ordinal : NONE;
     shader[ray] = ofShader(words[at + TokenWord.shader])?.stage ?? NONE_16;
-    payloadFault[ray] = words[at + TokenWord.shader];
+    if (shaders.checksPayloads) payloadFault[ray] = words[at + TokenWord.shader];
     if (!shaders.timed) continue;
 
     for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
       const word = words[at + TokenWord.times + activity];
-      const code = tickCode(word);
-      const lanes = word === 0 ? 0 : (word & (2 ** LANE_BITS - 1)) + 1;
+      const code = tickCode(activity === Activity.traversal ? traversalFloatBits(word) : word);
+      const lanes = code === 0 ? 0 : (word & (2 ** LANE_BITS - 1)) + 1;
       // Now and then two subgroups get one timeline, and a lap then runs from one core's clock to another's.
       ticks[ray * ACTIVITY_COUNT + activity] = TICKS_OF_CODE[code] * lanes > shaders.maxTicks ? 0 : code;
       activeLanes[ray * ACTIVITY_COUNT + activity] = lanes;
@@ -141,7 +161,7 @@ export function dispatchClock(
     ),
     subgroupOperations: device.subgroupOperations,
     raylessTicks: wideGrowth(ControlWord.raylessTicks),
-    recordingTicks: wideGrowth(ControlWord.recordingTicks),
+    recordingTicks: growth(ControlWord.recordingUnits) * RECORDING_UNIT_TICKS,
     moveCount: growth(ControlWord.moveCounter),
     sums: [],
   };

@@ -1,10 +1,32 @@
 import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
 import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
-import { OUTCOME_SHIFT, QUERY_BIT, TokenOutcome, TokenWord } from "../../spirv/ray-buffer.ts";
+import {
+  BLOCK_TOKENS,
+  GROUP_WORDS,
+  OUTCOME_SHIFT,
+  QUERY_BIT,
+  TokenOutcome,
+  TokenWord,
+} from "../../spirv/ray-buffer.ts";
 import { decodeShaderWords, shaderColumns } from "./shader-times.ts";
 import { findTlasBuild, silentOutcome, type TokenContext } from "./token-context.ts";
 
-/** Turns tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
+/** Copies tokens from their blocks, from the one at `first` on, so that each has its words together. */
+export function gatherTokens(blocks: Uint32Array, first: number, words: Uint32Array): Uint32Array {
+  for (let token = first, to = 0; to < words.length; token++) {
+    const place = token % BLOCK_TOKENS;
+    let from = (token - place) * TokenWord.count + place * GROUP_WORDS;
+    for (const end = to + TokenWord.count; to < end; to += GROUP_WORDS, from += BLOCK_TOKENS * GROUP_WORDS) {
+      words[to] = blocks[from];
+      words[to + 1] = blocks[from + 1];
+      words[to + 2] = blocks[from + 2];
+      words[to + 3] = blocks[from + 3];
+    }
+  }
+  return words;
+}
+
+/** Turns gathered tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
 export function decodeTokens(
   words: Uint32Array,
   firstRay: number,

@@ -15,16 +15,18 @@ export interface DeviceFacts extends Omit<MessageNamed<"device">, "queues"> {
   queues: QueueFacts[];
   /** It has a shader clock, and the user wants it used. */
   timesShaders: boolean;
+  checksPayloads: boolean;
 }
 
 const GRAPHICS_QUEUE = 0x1;
 const COMPUTE_QUEUE = 0x2;
 
-export function deviceFacts(message: MessageNamed<"device">, { shaderTimes = true } = {}): DeviceFacts {
+export function deviceFacts(message: MessageNamed<"device">, { raysOnly = false } = {}): DeviceFacts {
   const { name, driverName, driverInfo, vendorId, deviceId, memoryBytes, limits } = message;
   return {
     ...message,
-    timesShaders: message.hasShaderClock && shaderTimes,
+    timesShaders: message.hasShaderClock && !raysOnly,
+    checksPayloads: !raysOnly,
     device: { name, driver: `${driverName} ${driverInfo}`.trim(), vendorId, deviceId, memoryBytes, limits },
     clock: new GpuClock(message.nsPerTick, Math.min(...message.queues.map((it) => it.timestampBits || 64))),
     queues: message.queues.map(({ handle, flags, timestampBits }) => {

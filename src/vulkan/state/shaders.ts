@@ -35,7 +35,8 @@ const MAX_CACHED_BYTES = 128 << 20;
 /** How a stage is timed; not at all on a device without a clock. */
 export function clockOptions(facts: DeviceFacts, kind: ShaderKind): ClockOptions | undefined {
   if (!facts.timesShaders) return undefined;
-  // With subgroup operations in the probes of ray tracing stages, NVIDIA's driver 580 hangs even where none runs.
+  // With subgroup operations in the probes of any-hit and intersection shaders, NVIDIA's driver 580 hangs even where
+  // none runs. In closest-hit and miss shaders they gained nothing.
   const isSafe = kind === "compute" || kind === "fragment";
   return { subgroupOperations: isSafe && ((facts.subgroupStages >>> STAGE_KINDS.indexOf(kind)) & 1) === 1 };
 }
@@ -141,6 +142,7 @@ export class ShaderTable {
       controlAddress: this.#facts.controlAddress,
       allowEarlyTests,
       clock: clockOptions(this.#facts, kind),
+      checksPayload: this.#facts.checksPayloads,
       hasFragmentStores: this.#facts.hasFragmentStores,
       hasViews: this.#facts.hasMultiview,
     });

@@ -19,6 +19,7 @@ export interface StageJob {
   controlAddress: bigint;
   allowEarlyTests: boolean;
   clock?: ClockOptions;
+  checksPayload: boolean;
   hasFragmentStores: boolean;
   hasViews: boolean;
 }
@@ -31,7 +32,7 @@ export interface StageCode {
 }
 
 export function instrumentStage(job: StageJob): StageCode {
-  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, clock } = job;
+  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, clock, checksPayload } = job;
   let info: ShaderInfo | undefined;
   try {
     const module = new Module(code);
@@ -40,7 +41,12 @@ export function instrumentStage(job: StageJob): StageCode {
       return { info, problem: "this device cannot store from fragment shaders" };
     return {
       info,
-      instrumented: instrumentShader(module, entry, controlAddress, { allowEarlyTests, hasViews, clock }),
+      instrumented: instrumentShader(module, entry, controlAddress, {
+        allowEarlyTests,
+        hasViews,
+        clock,
+        checksPayload,
+      }),
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

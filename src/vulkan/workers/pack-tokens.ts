@@ -3,13 +3,17 @@ import { loadRayCompressor } from "../../formats/rayscope/ray-columns.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import type { Compressed } from "../../model/sink.ts";
 import { type RaySummary, summarizeRays } from "../../recorder/ray-summary.ts";
+import { TokenWord } from "../../spirv/ray-buffer.ts";
 import { PAYLOAD_FILE_BYTES } from "../protocol/messages.ts";
 import type { TokenContext } from "../results/token-context.ts";
-import { decodeTokens } from "../results/tokens.ts";
+import { decodeTokens, gatherTokens } from "../results/tokens.ts";
 
 export interface TokenJob {
-  /** At most a batch of one dispatch's tokens: the bytes, or where they lie. */
+  /** The blocks that hold at most a batch of one dispatch's tokens: the bytes, or where they lie. */
   tokens: Uint8Array | { path: string; offset: number; sizeBytes: number };
+  /** Which tokens of those blocks. */
+  firstToken: number;
+  tokenCount: number;
   firstRay: number;
   context: TokenContext;
   compresses: boolean;
@@ -23,6 +27,7 @@ export interface PackedTokens {
 
 let compressor: ReturnType<typeof loadRayCompressor> | undefined;
 let scratch: Uint8Array | undefined;
+let gathered: Uint32Array | undefined;
 
 function read(tokens: TokenJob["tokens"]): Uint8Array {
   if (!("path" in tokens)) return tokens;
@@ -37,14 +42,14 @@ function read(tokens: TokenJob["tokens"]): Uint8Array {
   }
 }
 
-export async function packTokens({ tokens, firstRay, context, compresses }: TokenJob): Promise<PackedTokens> {
+export async function packTokens(job: TokenJob): Promise<PackedTokens> {
+  const { tokens, firstToken, tokenCount, firstRay, context, compresses } = job;
   if (compresses) compressor ??= loadRayCompressor();
   const compress = compresses ? await compressor : undefined;
   const { buffer, byteOffset, length } = read(tokens);
-  const { batch, strayCount } = decodeTokens(
-    new Uint32Array(buffer, byteOffset, length / 4),
-    firstRay,
-    context,
-  );
+  gathered ??= new Uint32Array(PAYLOAD_FILE_BYTES / 4);
+  const blocks = new Uint32Array(buffer, byteOffset, length / 4);
+  const words = gatherTokens(blocks, firstToken, gathered.subarray(0, tokenCount * TokenWord.count));
+  const { batch, strayCount } = decodeTokens(words, firstRay, context);
   return { rays: compress?.(batch) ?? batch, summary: summarizeRays(batch), strayCount };
 }
