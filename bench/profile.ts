@@ -1,8 +1,9 @@
 // The share that `profile` gives a planted loop, against the time that the loop really adds. Meant for a real GPU.
-// Usage: npm run bench:profile [-- --json --small --keep FOLDER]. `--small` is a size that lavapipe can run.
+// Usage: npm run bench:profile [-- --json --small --cases FILE --keep FOLDER]. It fails if a target is missed.
+// `--small` is a size that lavapipe can run. FILE is a JSON list of `Case`s for other programs.
 
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs, promisify } from "node:util";
@@ -10,147 +11,181 @@ import { fromRoot } from "../scripts/paths.ts";
 import { toolchain } from "../scripts/toolchain.ts";
 import type { DispatchProfile } from "../src/analysis/profile/index.ts";
 import { figureColumn, printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
-import { quantile, sumOf } from "../src/model/collections.ts";
+import { medianOf } from "../src/measure/statistics.ts";
+import { groupBy, sumOf } from "../src/model/collections.ts";
 import { formatDuration, formatShare } from "../src/model/units.ts";
 
 const { values: options } = parseArgs({
-  options: { small: { type: "boolean" }, json: { type: "boolean" }, keep: { type: "string" } },
+  options: {
+    small: { type: "boolean" },
+    json: { type: "boolean" },
+    cases: { type: "string" },
+    keep: { type: "string" },
+  },
 });
 
-interface Plant {
-  slow: string;
-  turns: number;
+/**
+ * Both commands print `{"frames": [{"traceNs": …}]}` last, from their own timestamps. In their arguments, `{frames}`
+ * stands for how many to draw and `{picture}` for a file to write the last to.
+ */
+interface Case {
+  program: string;
+  name: string;
+  usual: string[];
+  slow: string[];
+  /** Where the loop is. */
   shader: string;
   object?: string;
+  /** Further arguments for the runs without rayscope. */
+  whenPlain?: string[];
 }
 
-const PLANTS: Plant[] = [
-  { slow: "closest-hit", turns: 100, shader: "mesh.rchit" },
-  { slow: "closest-hit", turns: 400, shader: "mesh.rchit" },
-  { slow: "material", turns: 1000, shader: "mesh.rchit", object: "urn" },
-  { slow: "rare-hit", turns: 1500, shader: "sphere.rchit" },
-  { slow: "miss", turns: 400, shader: "sky.rmiss" },
-  { slow: "any-hit", turns: 100, shader: "cutout.rahit" },
-  { slow: "any-hit", turns: 1000, shader: "cutout.rahit" },
-  { slow: "intersection", turns: 400, shader: "sphere.rint" },
-  { slow: "raygen", turns: 200, shader: "camera.rgen" },
+const PLANTS: [slow: string, turns: number, shader: string, object?: string][] = [
+  ["closest-hit", 100, "mesh.rchit"],
+  ["closest-hit", 400, "mesh.rchit"],
+  ["material", 1000, "mesh.rchit", "urn"],
+  ["rare-hit", 1500, "sphere.rchit"],
+  ["miss", 400, "sky.rmiss"],
+  ["any-hit", 100, "cutout.rahit"],
+  ["any-hit", 1000, "cutout.rahit"],
+  ["intersection", 400, "sphere.rint"],
+  ["raygen", 200, "camera.rgen"],
 ];
-const [MAX_MEAN_ERROR, MAX_ERROR] = [0.05, 0.12];
-const WORKLOAD = options.small ? ["--size", "64x36", "--triangles", "5000"] : ["--size", "1920x1080"];
+const TARGETS = { meanError: 0.05, worstError: 0.12, dormantVsPlain: 1.03, timedVsPlain: 1.1 };
 // The earlier frames bring the GPU's clock up. The last is recorded.
-const FRAMES = options.small ? 4 : 50;
-const TIMED_FRAMES = options.small ? 2 : 10;
+const [FRAMES, DORMANT_FRAMES] = options.small ? [4, 2] : [24, 10];
+const EXAMPLE = [
+  fromRoot("build/programs/path-tracer"),
+  ...(options.small ? ["--size", "64x36", "--triangles", "5000"] : ["--size", "1920x1080"]),
+  ...["--samples", "1", "--times", "--frames", "{frames}", "--output", "{picture}"],
+];
+const CASES: Case[] = [
+  ...PLANTS.map(([slow, turns, shader, object]) => ({
+    program: "example",
+    name: `${slow}, ${turns} turns`,
+    usual: EXAMPLE,
+    slow: [...EXAMPLE, "--slow", slow, "--turns", String(turns)],
+    shader,
+    object,
+    whenPlain: ["--no-present"],
+  })),
+  ...(options.cases ? JSON.parse(readFileSync(options.cases, "utf8")) : []),
+];
 
 const folder = options.keep ?? mkdtempSync(join(tmpdir(), "rayscope-bench-"));
 const env = { ...process.env, ...toolchain({ allowGpu: true }).environment };
 const RAYSCOPE = [process.execPath, fromRoot("dist/cli/main.js")];
 
-async function runForJson([program, ...args]: string[]) {
-  return JSON.parse((await promisify(execFile)(program, args, { env, maxBuffer: 1 << 28 })).stdout);
+function start([program, ...args]: string[]) {
+  return promisify(execFile)(program, args, { env, maxBuffer: 1 << 28 });
 }
 
-/** Captures that are still being saved. They no longer use the GPU. */
-const saving: Promise<unknown>[] = [];
-
-/** The example's output under capture, as soon as the example has ended. */
-function captureForJson([program, ...args]: string[]): ReturnType<typeof runForJson> {
-  const finished = promisify(execFile)(program, args, { env });
-  saving.push(finished);
+/** The program's times as soon as it has printed them. A capture is then still being saved, without the GPU. */
+function traceTimes(running: ReturnType<typeof start>): Promise<number[]> {
   return new Promise((resolve, reject) => {
     let text = "";
-    finished.child.stdout?.on("data", (more) => {
+    running.child.stdout?.on("data", (more) => {
       text += more;
-      if (text.endsWith("]}\n")) resolve(JSON.parse(text));
+      if (!text.trimEnd().endsWith("]}")) return;
+      resolve(
+        JSON.parse(text.slice(text.indexOf("{"))).frames.map((frame: { traceNs: number }) => frame.traceNs),
+      );
     });
-    finished.catch(reject);
+    running.then(() => reject(new Error("The program printed no times.")), reject);
   });
 }
 
 interface Run {
-  device: string;
-  path: string;
-  /** By the program's own timestamps. */
   plainNs: number;
-  dormantNs: number;
-  recordingNs: number;
+  dormantVsPlain: number;
+  timedVsPlain: number;
+  /** Waits for the capture to be saved. */
+  read(): Promise<{ pass: DispatchProfile; isPictureSame: boolean }>;
 }
 
-async function measure(name: string, switches: string[]): Promise<Run> {
-  const path = join(folder, `${name}.rayscope`);
-  const example = [
-    fromRoot("build/programs/path-tracer"),
-    ...WORKLOAD,
-    "--samples",
-    "1",
-    "--times",
-    ...switches,
-  ];
-  example.push("--frames", String(FRAMES), "--output", join(folder, "out.png"));
-  const plain = await runForJson([...example, "--no-present"]);
+let runCount = 0;
+
+async function measure(command: string[], whenPlain: string[] = []): Promise<Run> {
+  const [path, ...pictures] = [".rayscope", "-plain.png", ".png"].map((end) => join(folder, runCount + end));
+  runCount++;
+  const drawing = (picture: string): string[] =>
+    command.map((word) => word.replace("{frames}", String(FRAMES)).replace("{picture}", picture));
+  const alone = start([...drawing(pictures[0]), ...whenPlain]);
+  const plain = await traceTimes(alone);
   const capture = ["capture", "-o", path, "--headless", "--frame", String(FRAMES - 1), "--"];
-  const captured = await captureForJson([...RAYSCOPE, ...capture, ...example]);
-  const lateNs = ({ frames }: { frames: { traceNs: number }[] }): number =>
-    quantile(
-      frames
-        .slice(-1 - TIMED_FRAMES, -1)
-        .map(({ traceNs }) => traceNs)
-        .sort((a, b) => a - b),
-      0.5,
-    );
-  const times = {
-    plainNs: lateNs(plain),
-    dormantNs: lateNs(captured),
-    recordingNs: captured.frames.at(-1).traceNs,
+  const saving = start([...RAYSCOPE, ...capture, ...drawing(pictures[1])]);
+  const ratios = (await traceTimes(saving)).map((ns, frame) => ns / plain[frame]);
+  const late = (values: number[]): number => medianOf(values.slice(-1 - DORMANT_FRAMES, -1));
+  const run = { plainNs: late(plain), dormantVsPlain: late(ratios), timedVsPlain: ratios[FRAMES - 1] };
+  printNote(
+    `${formatDuration(run.plainNs)}, ${ratio(run.dormantVsPlain)} dormant, ${ratio(run.timedVsPlain)} timed`,
+  );
+  const read: Run["read"] = async () => {
+    await Promise.all([alone, saving]);
+    const { stdout } = await start([...RAYSCOPE, "profile", path, "--json"]);
+    const isPictureSame = readFileSync(pictures[0]).equals(readFileSync(pictures[1]));
+    return { pass: JSON.parse(stdout).dispatches[0], isPictureSame };
   };
-  printNote(`${name}: ${Object.values(times).map(formatDuration).join(", ")} plain, dormant and recording`);
-  return { device: plain.device, path, ...times };
+  return { ...run, read };
 }
 
-function shareIn({ parts, objects }: DispatchProfile, { shader, object }: Plant): number {
+function shareIn({ parts, objects }: DispatchProfile, { shader, object }: Case): number {
   const rows = object
     ? objects.filter((row) => row.shader === shader && row.name === object)
     : parts.filter(({ name }) => name === shader);
   return sumOf<{ share: number }>(rows, ({ share }) => share);
 }
 
-try {
-  const base = await measure("base", []);
-  const runs: Run[] = [];
-  for (const { slow, turns } of PLANTS)
-    runs.push(await measure(`${slow}-${turns}`, ["--slow", slow, "--turns", String(turns)]));
-  await Promise.all(saving);
-  const [before, ...profiles]: DispatchProfile[] = await Promise.all(
-    [base, ...runs].map(
-      async ({ path }) => (await runForJson([...RAYSCOPE, "profile", path, "--json"])).dispatches[0],
-    ),
-  );
-  const rows = PLANTS.map((plant, at) => {
-    const added = 1 - base.plainNs / runs[at].plainNs;
+const points = (share: number): string => (share * 100).toFixed(1);
+const ratio = (value: number): string => `${value.toFixed(3)}×`;
+
+/** The cases of one program, which share their usual command. */
+async function judge(program: string, cases: Case[]) {
+  const runs = [await measure(cases[0].usual, cases[0].whenPlain)];
+  for (const { slow, whenPlain } of cases) runs.push(await measure(slow, whenPlain));
+  const [usual, ...slowed] = await Promise.all(runs.map(({ read }) => read()));
+  const { plainNs, dormantVsPlain, timedVsPlain } = runs[0];
+  const rows = cases.map((planted, at) => {
+    const added = 1 - plainNs / runs[at + 1].plainNs;
     // The shader's own code was there before the loop.
-    const profiled = shareIn(profiles[at], plant) - shareIn(before, plant) * (1 - added);
-    return { ...plant, added, profiled, error: Math.abs(profiled - added) };
+    const profiled = shareIn(slowed[at].pass, planted) - shareIn(usual.pass, planted) * (1 - added);
+    return { name: planted.name, added, profiled, error: Math.abs(profiled - added) };
   });
-  const meanError = sumOf(rows, ({ error }) => error) / rows.length;
-  const worstError = Math.max(...rows.map(({ error }) => error));
-  const [dormantVsPlain, recordingVsPlain] = [base.dormantNs / base.plainNs, base.recordingNs / base.plainNs];
-  const points = (share: number): string => (share * 100).toFixed(1);
-  if (options.json)
-    printJson({ device: base.device, rows, meanError, worstError, dormantVsPlain, recordingVsPlain });
-  else {
-    printLines([
-      base.device,
-      ...table(rows, [
-        { title: "Loop in", cell: ({ slow }) => slow },
-        figureColumn("Turns", ({ turns }) => turns),
-        figureColumn("Really added", ({ added }) => added, formatShare),
-        figureColumn("Profiled", ({ profiled }) => profiled, formatShare),
-        figureColumn("Error", ({ error }) => error, points),
-      ]),
-      `Mean error ${points(meanError)} points (target: ${points(MAX_MEAN_ERROR)}), worst ${points(worstError)} (${points(MAX_ERROR)}).`,
-      `Without a loop, the pass takes ${dormantVsPlain.toFixed(3)}× dormant and ${recordingVsPlain.toFixed(3)}× timed and recorded.`,
-    ]);
-  }
-  if (meanError > MAX_MEAN_ERROR || worstError > MAX_ERROR) process.exitCode = 1;
+  const errors = rows.map(({ error }) => error);
+  const [meanError, worstError] = [sumOf(errors, (error) => error) / errors.length, Math.max(...errors)];
+  const figures = { meanError, worstError, dormantVsPlain, timedVsPlain };
+  const misses = Object.entries(TARGETS).flatMap(([name, limit]) =>
+    figures[name as keyof typeof TARGETS] <= limit ? [] : name,
+  );
+  if (!usual.isPictureSame) misses.push("isPictureSame");
+  return { program, plainNs, rows, ...figures, isPictureSame: usual.isPictureSame, misses };
+}
+
+function linesOf(result: Awaited<ReturnType<typeof judge>>): string[] {
+  const beside = (name: keyof typeof TARGETS, format: (value: number) => string): string =>
+    `${format(result[name])} (target: ${format(TARGETS[name])})`;
+  return [
+    `${result.program}, ${formatDuration(result.plainNs)} without a loop`,
+    ...table(result.rows, [
+      { title: "Loop in", cell: ({ name }) => name },
+      figureColumn("Really added", ({ added }) => added, formatShare),
+      figureColumn("Profiled", ({ profiled }) => profiled, formatShare),
+      figureColumn("Error", ({ error }) => error, points),
+    ]),
+    `Error in points: mean ${beside("meanError", points)}, worst ${beside("worstError", points)}.`,
+    `The pass takes ${beside("dormantVsPlain", ratio)} dormant, and ${beside("timedVsPlain", ratio)} timed and recorded.`,
+    `The timed frame's picture ${result.isPictureSame ? "is the same" : "differs"}.`,
+    "",
+  ];
+}
+
+try {
+  const results = [];
+  for (const [program, cases] of groupBy(CASES, (planted) => planted.program))
+    results.push(await judge(program, cases));
+  if (options.json) printJson(results);
+  else printLines(results.flatMap(linesOf));
+  if (results.some(({ misses }) => misses.length > 0)) process.exitCode = 1;
 } finally {
   if (!options.keep) rmSync(folder, { recursive: true, force: true });
 }
