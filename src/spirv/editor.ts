@@ -251,16 +251,16 @@ export class Editor implements Declarations {
   }
 
   write(): Uint8Array {
-    const inserted = (code?: Code): Instruction[] => code?.instructions ?? [];
-    return encode(this.#header, [
-      ...SECTIONS.flatMap((section) => this.#sections[section]),
-      ...this.module.code.flatMap((original) => [
-        ...inserted(this.#before.get(original)),
-        original,
-        ...inserted(this.#after.get(original)),
-      ]),
-      ...this.#functions,
-    ]);
+    const instructions = SECTIONS.flatMap((section) => this.#sections[section]);
+    const insert = (code?: Code): void => {
+      if (code) for (const instruction of code.instructions) instructions.push(instruction);
+    };
+    for (const original of this.module.code) {
+      insert(this.#before.get(original));
+      instructions.push(original);
+      insert(this.#after.get(original));
+    }
+    return encode(this.#header, instructions.concat(this.#functions));
   }
 
   #insertion(places: Map<Instruction, Code>, instruction: Instruction): Code {

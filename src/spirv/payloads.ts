@@ -34,11 +34,13 @@ export function incomingPayload(module: Module, entry: EntryPoint): { variable: 
 }
 
 function writtenPointers({ instructions }: EntryPoint): { pointer: Id; value?: Id }[] {
-  return instructions.flatMap(({ op, operands }) => {
-    if (op === Op.Store) return [{ pointer: operands[0], value: operands[1] }];
-    if (op === Op.CopyMemory) return [{ pointer: operands[0] }];
-    return op === Op.FunctionCall ? operands.slice(3).map((pointer) => ({ pointer })) : [];
-  });
+  const written: { pointer: Id; value?: Id }[] = [];
+  for (const { op, operands } of instructions) {
+    if (op === Op.Store) written.push({ pointer: operands[0], value: operands[1] });
+    else if (op === Op.CopyMemory) written.push({ pointer: operands[0] });
+    else if (op === Op.FunctionCall) for (const pointer of operands.slice(3)) written.push({ pointer });
+  }
+  return written;
 }
 
 function floatsOf(module: Module, type: Id, path: number[] = []): Member["floats"] {
