@@ -182,5 +182,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
   if (!options.json) printLines([...lines, ""]);
 }
 if (options.json) printJson({ ...results, misses });
-else printLines([misses.length > 0 ? `Targets missed: ${misses.join("; ")}.` : "No target was missed."]);
+else if (misses.length > 0) printLines([`Targets missed: ${misses.join("; ")}.`]);
+else
+  printLines([small ? "No time is judged at this size, and nothing else missed." : "No target was missed."]);
 if (misses.length > 0) process.exitCode = 1;
