@@ -11,8 +11,7 @@ import { fromRoot } from "../scripts/paths.ts";
 import { toolchain } from "../scripts/toolchain.ts";
 import type { DispatchProfile } from "../src/analysis/profile/index.ts";
 import { figureColumn, printJson, printLines, printNote, table } from "../src/cli/terminal/output.ts";
-import { medianOf } from "../src/measure/statistics.ts";
-import { groupBy, sumOf } from "../src/model/collections.ts";
+import { groupBy, quantile, sumOf } from "../src/model/collections.ts";
 import { formatDuration, formatShare } from "../src/model/units.ts";
 
 const { values: options } = parseArgs({
@@ -115,7 +114,11 @@ async function measure(command: string[], whenPlain: string[] = []): Promise<Run
   const capture = ["capture", "-o", path, "--headless", "--frame", String(FRAMES - 1), "--"];
   const saving = start([...RAYSCOPE, ...capture, ...drawing(pictures[1])]);
   const ratios = (await traceTimes(saving)).map((ns, frame) => ns / plain[frame]);
-  const late = (values: number[]): number => medianOf(values.slice(-1 - DORMANT_FRAMES, -1));
+  const late = (values: number[]): number =>
+    quantile(
+      values.slice(-1 - DORMANT_FRAMES, -1).sort((a, b) => a - b),
+      0.5,
+    );
   const run = { plainNs: late(plain), dormantVsPlain: late(ratios), timedVsPlain: ratios[FRAMES - 1] };
   printNote(
     `${formatDuration(run.plainNs)}, ${ratio(run.dormantVsPlain)} dormant, ${ratio(run.timedVsPlain)} timed`,
