@@ -18,7 +18,7 @@ typedef struct {
 
 static VkPipelineLayout layout;
 static VkPipeline query_pipeline;
-// Without and with an any-hit shader, and an intersection shader. A driver fits traversal to the whole pipeline.
+// Without and with an any-hit shader, and an intersection shader. A driver may fit traversal to the whole pipeline.
 static RayPipeline ray_pipelines[2][2];
 
 static VkPipelineShaderStageCreateInfo create_stage(VkShaderStageFlagBits stage, const uint32_t *code,

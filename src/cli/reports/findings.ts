@@ -124,7 +124,7 @@ function skippedLines(skipped: readonly SkippedRule[]): string[] {
 export function measurementText({ measurement }: Pick<CheckResult, "measurement">): string | undefined {
   if (!measurement) return undefined;
   const { fixCount, device, rayCount } = measurement;
-  return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}.`;
+  return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}. A pass that shades heavily may gain only half as much.`;
 }
 
 export function timeText({ parts, totals }: Pick<CheckResult, "parts" | "totals">): string | undefined {
