@@ -3,6 +3,7 @@
 // `--quick` leaves out three-mesh-bvh and the repeats of builds. `--cpu-time` is for a busy machine: it cannot tell
 // what a second thread gains, and leaves that out.
 
+import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
@@ -66,9 +67,14 @@ const NAMES = (Object.keys(CONTENDERS) as Name[]).filter((name) =>
   name === "three-mesh-bvh" ? !options.quick : CLOCK === "wall" || !name.endsWith("×2"),
 );
 
-// No contender should pay for the garbage of another.
 setFlagsFromString("--expose-gc");
-const collectGarbage: () => void = runInNewContext("gc");
+const gc: () => void = runInNewContext("gc");
+
+/** No contender should pay for the garbage of another, which background threads go on freeing for a moment. */
+async function collectGarbage(): Promise<void> {
+  gc();
+  await setTimeout(100);
+}
 
 interface TraceCase {
   scene: string;
@@ -122,7 +128,7 @@ async function buildAll(scene: BenchScene): Promise<Map<Name, Contender>> {
     // three-mesh-bvh has no instances.
     for (const name of NAMES.filter((one) => one !== "three-mesh-bvh" || !scene.placements)) {
       contenders.get(name)?.close();
-      collectGarbage();
+      await collectGarbage();
       const contender = await CONTENDERS[name](scene, CLOCK);
       contenders.set(name, contender);
       seconds[name] = Math.min(seconds[name] ?? Number.POSITIVE_INFINITY, contender.buildSeconds);
@@ -143,7 +149,7 @@ async function measureScene(scene: BenchScene): Promise<void> {
     for (let round = 0; round < TRACE_ROUNDS; round++) {
       for (const [name, contender] of contenders) {
         if (name === "three-mesh-bvh" && round >= SLOW_TRACE_ROUNDS) continue;
-        collectGarbage();
+        await collectGarbage();
         const traced = await contender.trace(rays);
         megaraysPerSecond[name] = Math.max(megaraysPerSecond[name] ?? 0, rays.count / traced.seconds / 1e6);
         if (!hits.has(name)) hits.set(name, traced);
