@@ -216,16 +216,9 @@ export class FunctionBuilder extends Code {
     return this.emitValue(Op.Phi, type, ...taken, ...skipped);
   }
 
-  /** Returns early, with 0 where the function has a result, after running `build`. */
-  leaveIf(condition: Value, build?: () => void): void {
-    this.#branch(condition, () => {
-      build?.();
-      this.#return();
-    });
-  }
-
-  leaveUnless(condition: Value): void {
-    this.leaveIf(this.test(Op.LogicalNot, condition));
+  /** Returns early, with 0 where the function has a result. */
+  leaveIf(condition: Value): void {
+    this.#branch(condition, () => this.#return());
   }
 
   finish(result?: Value): void {

@@ -83,7 +83,7 @@ export class RayMemory {
   readonly #launchScope: number;
   readonly #storeOperands: number[];
 
-  constructor(editor: Editor, controlAddress: bigint) {
+  constructor(editor: Editor, controlAddress: bigint, isPipelineStage: boolean) {
     this.#editor = editor;
     editor.enablePhysicalAddresses();
     this.#controlAddress = editor.words(Number(controlAddress & 0xffffffffn), Number(controlAddress >> 32n));
@@ -121,9 +121,8 @@ export class RayMemory {
       this.#storeOperands = [MemoryAccess.Aligned, GROUP_BYTES];
     }
     // Only one launch shares a slot or a token, and one subgroup a cell. The narrowest scope is the cheapest.
-    this.#launchScope = editor.module.hasCapability(Capability.RayTracingKHR)
-      ? Scope.ShaderCallKHR
-      : this.#scope;
+    const hasCallScope = isPipelineStage && editor.module.hasCapability(Capability.RayTracingKHR);
+    this.#launchScope = hasCallScope ? Scope.ShaderCallKHR : this.#scope;
   }
 
   open(code: Code): OpenBuffer {

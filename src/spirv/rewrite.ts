@@ -57,7 +57,7 @@ export class Rewrite {
     this.editor = editor;
     this.role = ROLES[entry.kind] ?? "inner";
     this.hasSlot = entry.kind !== "compute" && entry.kind !== "fragment";
-    this.memory = new RayMemory(editor, controlAddress);
+    this.memory = new RayMemory(editor, controlAddress, this.hasSlot);
     this.tlasWords = new TlasWords(editor);
     this.stopwatch = clock && new Stopwatch(editor, this.memory, clock);
     this.isLeaf = this.role !== "launch" && !callsOut(entry);

@@ -1,5 +1,7 @@
 import { beforeAll, expect, it } from "vitest";
 import { InputError } from "../../src/model/errors.ts";
+import { decode, encode, encodeString } from "../../src/spirv/binary.ts";
+import { Capability, Op } from "../../src/spirv/grammar.ts";
 import { emptyClosestHitShader, inspectShader, instrumentShader } from "../../src/spirv/index.ts";
 import { expectSurvivesMutations } from "../support/mutations.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
@@ -64,6 +66,15 @@ describeWithVulkan("each stage", () => {
     expect(instrument(glsl(kind, "void main() {}"))).toEqual({ unrecorded: [] });
   });
 
+  it("a launch that only calls tells its callees that they serve no ray of an earlier dispatch", () => {
+    const shader = glsl(
+      "raygen",
+      "layout(location = 0) callableDataEXT float x; void main() { executeCallableEXT(0, 0); }",
+    );
+    expect(instrument(shader).code).toBeUndefined();
+    expect(calls(text(shader, { clock: CLOCKS[1] }))).toContain("startCall");
+  });
+
   it("a hit group without a closest-hit shader gets one", () => {
     expect(calls(disassemble(validate(emptyClosestHitShader(CONTROL_ADDRESS))))).toEqual(["recordOutcome"]);
   });
@@ -107,6 +118,19 @@ describeWithVulkan("dialects", () => {
     const listing = text(assemble(kind, "several-entry-points.spvasm"));
     expect(listing.match(/OpEntryPoint|OpExecutionMode/g)).toEqual(["OpEntryPoint"]);
     expect(calls(listing)).toEqual(expected);
+  });
+
+  it.each(["compute", "fragment"])("%s may share its module with ray tracing stages", (kind) => {
+    const shader = glsl(kind, `void main() { ${QUERY} }`);
+    const { header, instructions } = decode(shader.code);
+    instructions.splice(
+      instructions.findIndex(({ op }) => op === Op.Extension),
+      0,
+      { op: Op.Capability, operands: [Capability.RayTracingKHR] },
+      { op: Op.Extension, operands: encodeString("SPV_KHR_ray_tracing") },
+    );
+    const code = validate(encode(header, instructions));
+    expect(calls(text({ ...shader, code }, { clock: CLOCKS[1] }))).toContain("startQuery");
   });
 
   it("queries may be in arrays of arrays", () => {
