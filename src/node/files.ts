@@ -22,7 +22,13 @@ import { openCaptureWith } from "../formats/table.ts";
 import { type ByteSink, type ByteSource, bytesSource } from "../model/bytes.ts";
 import type { Capture } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
-import { MAX_CALL_BYTES, type OpenFile, readRange } from "./read-range.ts";
+import {
+  MAX_CALL_BYTES,
+  MIN_PARALLEL_BYTES,
+  type OpenFile,
+  readRange,
+  readRangeInParallel,
+} from "./read-range.ts";
 import { cleanUpAtEnd, letSignalsIn } from "./signals.ts";
 
 /** Runs a file operation, and turns a refusal by the system into a message for the user. */
@@ -37,6 +43,14 @@ export function onFile<Result>(path: string, action: "read" | "write", operation
   }
 }
 
+/** The same for a promise's `catch`. */
+function failToRead(path: string): (error: unknown) => never {
+  return (error) =>
+    onFile(path, "read", () => {
+      throw error;
+    });
+}
+
 const openFiles = new FinalizationRegistry<number>(closeSync);
 // From the sources too, a worker runs the built file: it does not inherit a TypeScript loader.
 const SCAN_WORKER_URL = new URL("../../dist/node/scan-worker.js", import.meta.url);
@@ -44,11 +58,7 @@ const SCAN_WORKER_URL = new URL("../../dist/node/scan-worker.js", import.meta.ur
 function scanThread(path: string, file: OpenFile): ScanThread {
   return async (jobs) => {
     const worker = new Worker(SCAN_WORKER_URL, { execArgv: [], workerData: { file, jobs } });
-    const [scans] = await once(worker, "message").catch((error) =>
-      onFile(path, "read", () => {
-        throw error;
-      }),
-    );
+    const [scans] = await once(worker, "message").catch(failToRead(path));
     return scans;
   };
 }
@@ -60,9 +70,11 @@ function openSource(path: string): { source: ByteSource; file?: OpenFile } {
     const descriptor = openSync(path, "r");
     const file = { descriptor, sizeBytes: fstatSync(descriptor).size };
     openFiles.register(file, descriptor);
-    const read: ByteSource["read"] = async (...range) => {
+    const read: ByteSource["read"] = async (offset, lengthBytes, room) => {
+      if (lengthBytes >= MIN_PARALLEL_BYTES)
+        return readRangeInParallel(file, offset, lengthBytes).catch(failToRead(path));
       await letSignalsIn();
-      return onFile(path, "read", () => readRange(file, ...range));
+      return onFile(path, "read", () => readRange(file, offset, lengthBytes, room));
     };
     return { source: { name: path, sizeBytes: file.sizeBytes, read }, file };
   });
