@@ -165,6 +165,12 @@ static bool create_control_block(Device *device) {
   return false;
 }
 
+static bool enables_null_descriptors(const VkDeviceCreateInfo *info) {
+  const VkPhysicalDeviceRobustness2FeaturesEXT *features =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT);
+  return features && features->nullDescriptor;
+}
+
 // Drivers older than Vulkan 1.3 state no limit.
 static VkDeviceSize max_buffer_bytes(VkPhysicalDevice gpu, uint32_t api_version) {
   VkPhysicalDeviceMaintenance4Properties buffers = {
@@ -237,6 +243,7 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .structure_descriptor_bytes = (uint32_t)device->structure_descriptor_bytes,
       .has_fragment_stores = device->has_fragment_stores,
       .has_multiview = device->has_multiview,
+      .has_null_descriptors = enables_null_descriptors(info),
       .has_shader_clock = device->has_shader_clock,
       .subgroup_size = subgroups.subgroupSize,
       .subgroup_stages =

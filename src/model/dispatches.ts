@@ -26,6 +26,8 @@ export interface Dispatch extends RayTotals {
   lostRayCount: number;
   /** The TLAS versions that its rays name. */
   tlasBuilds: BuildIndex[];
+  /** Set where it has rays without a TLAS, and all of them named a null descriptor that the device allows. */
+  hasNullTlas?: boolean;
   /** Whether its rays carry the driver's own step counts. */
   hasDriverCounters?: boolean;
   /** The sums of the step counts that a file stores with its rays, over the rays that have them. */

@@ -55,6 +55,7 @@ function knownRays(
     onHit,
     shadow,
     ignoresZ,
+    missesAll,
     flags = RayFlag.opaque,
     ...scene
   },
@@ -66,7 +67,7 @@ function knownRays(
     const launch = x + size[0] * (y + size[1] * layer);
     const z = ignoresZ ? 0 : layer;
     if (x < first[0] || y < first[1] || z < first[2]) continue;
-    const hits = x < WALL_EDGE_X;
+    const hits = x < WALL_EDGE_X && !missesAll;
     const rayAt = ({ tlas, depth }, kind, parentLaunch) => ({
       launch,
       parentLaunch,

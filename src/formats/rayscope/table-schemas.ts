@@ -195,6 +195,7 @@ const dispatch = shapeOf<Dispatch>()({
   lostRayCount: whole,
   launchLimit: maybe.whole,
   tlasBuilds: v.array(whole),
+  hasNullTlas: maybe.boolean,
   hasDriverCounters: maybe.boolean,
   steps: v.optional(stepTotals),
   history: v.optional(historySettings),

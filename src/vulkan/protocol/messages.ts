@@ -78,6 +78,7 @@ export const Message = new Union("Message", {
     structureDescriptorBytes: u32,
     hasFragmentStores: flag,
     hasMultiview: flag,
+    hasNullDescriptors: flag,
     hasShaderClock: flag,
     subgroupSize: u32,
     /** The stages with subgroup ballots, as `VkShaderStageFlags`. */

@@ -18,6 +18,8 @@ export interface RayTarget {
   tokenCount: number;
   /** The TLAS builds that it does not wait for. */
   racingBuilds: Set<BuildIndex>;
+  /** Of its rays so far. */
+  hasUnknownTlas?: boolean;
 }
 
 export interface RayStreamOptions {
@@ -92,11 +94,14 @@ export class RayStream {
     this.#written.catch(() => {});
   }
 
-  #write({ rays, racingBuilds }: RayTarget, { rays: packed, summary, strayCount }: PackedTokens): void {
+  #write(target: RayTarget, { rays: packed, summary, strayCount, hasUnknownTlas }: PackedTokens): void {
+    const { rays, racingBuilds } = target;
     const { warnings } = this.#options;
     rays.addSummarizedRays(packed, summary);
     if (strayCount > 0) warnings.add("rays-stray", STRAYS, strayCount);
-    if (summary.tlasBuilds.includes(NONE)) warnings.add("tlas-unknown", TLAS_UNKNOWN);
+    if (hasUnknownTlas) warnings.add("tlas-unknown", TLAS_UNKNOWN);
+    target.hasUnknownTlas ||= hasUnknownTlas;
+    if (summary.tlasBuilds.includes(NONE)) rays.dispatch.hasNullTlas = !target.hasUnknownTlas || undefined;
     const racing = rays.dispatch.tlasBuilds.filter((build) => racingBuilds.has(build));
     if (racing.length > 0) rays.dispatch.missingBarrierAfter = racing;
   }

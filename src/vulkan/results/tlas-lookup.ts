@@ -6,7 +6,7 @@ import { TlasTag } from "../../spirv/ray-buffer.ts";
 import type { Readback } from "../protocol/readback.ts";
 import type { Bindings } from "../state/operations.ts";
 import type { ExecutionContext } from "./context.ts";
-import { joinWords, type TlasTable } from "./token-context.ts";
+import { joinWords, NULL_TLAS, type TlasTable } from "./token-context.ts";
 
 type BuildOf = (structure: RecordedStructure | undefined) => BuildIndex;
 
@@ -31,11 +31,10 @@ export function descriptorTable(
   buildOf: BuildOf,
 ): TlasTable["byDescriptor"] {
   const table: TlasTable["byDescriptor"] = new Map();
-  const add = (set: number, binding: number, element: number, structure?: RecordedStructure): void => {
-    const [key, build] = [
-      joinWords(TlasTag.descriptor | (set << 2) | (binding << 8), element),
-      buildOf(structure),
-    ];
+  const ofNull = facts.hasNullDescriptors ? NULL_TLAS : NONE;
+  const add = (set: number, binding: number, element: number, structure?: RecordedStructure | null): void => {
+    const key = joinWords(TlasTag.descriptor | (set << 2) | (binding << 8), element);
+    const build = structure === null ? ofNull : buildOf(structure);
     // Rays do not say which draw of a pass they belong to, so draws that disagree leave it open.
     table.set(key, (table.get(key) ?? build) === build ? build : NONE);
   };
@@ -44,13 +43,16 @@ export function descriptorTable(
     for (const [set, contents] of sets.entries()) {
       // This skips the elements that were never written.
       for (const [binding, places] of contents ?? [])
-        places.forEach((place, element) => void add(set, binding, element, structures.source(place)));
+        places.forEach(
+          (place, element) => void add(set, binding, element, place && structures.source(place)),
+        );
     }
     for (const { set, binding, descriptors: region } of inBuffers) {
       const bytes = readback.bytes(region);
       for (let start = 0; start < bytes.length; start += step) {
         const address = descriptors.decode(bytes.subarray(start, start + step));
-        if (address !== undefined) add(set, binding, start / step, structures.atAddress(address));
+        if (address !== undefined)
+          add(set, binding, start / step, address ? structures.atAddress(address) : null);
       }
     }
   }

@@ -15,10 +15,13 @@ export interface TokenContext {
   silentOutcomes: SilentOutcomes;
 }
 
+/** In place of a build: a null descriptor on a device that allows them. Its rays all miss. */
+export const NULL_TLAS = -1;
+
 /** All that the rays of one dispatch could name. */
 export interface TlasTable {
   byAddress: Map<bigint, BuildIndex>;
-  /** By the two words, joined. */
+  /** By the two words, joined. A build may be `NULL_TLAS`. */
   byDescriptor: Map<bigint, BuildIndex>;
   /** For a descriptor that is not known: the only TLAS, if there is just one. */
   fallback: BuildIndex;

@@ -1,3 +1,4 @@
+import { NONE } from "../../model/common.ts";
 import { allocateRays, Outcome, type RayBatch, RayKind } from "../../model/rays.ts";
 import { UNKNOWN_GEOMETRY } from "../../spirv/index.ts";
 import {
@@ -9,7 +10,7 @@ import {
   TokenWord,
 } from "../../spirv/ray-buffer.ts";
 import { decodeShaderWords, shaderColumns } from "./shader-times.ts";
-import { findTlasBuild, silentOutcome, type TokenContext } from "./token-context.ts";
+import { findTlasBuild, NULL_TLAS, silentOutcome, type TokenContext } from "./token-context.ts";
 
 /** Copies tokens from their blocks, from the one at `first` on, so that each has its words together. */
 export function gatherTokens(blocks: Uint32Array, first: number, words: Uint32Array): Uint32Array {
@@ -26,12 +27,16 @@ export function gatherTokens(blocks: Uint32Array, first: number, words: Uint32Ar
   return words;
 }
 
-/** Turns gathered tokens into columns. A stray is a ray whose launch cannot be one of this dispatch; it is given launch 0. */
-export function decodeTokens(
-  words: Uint32Array,
-  firstRay: number,
-  context: TokenContext,
-): { batch: RayBatch; strayCount: number } {
+export interface DecodedTokens {
+  batch: RayBatch;
+  /** The rays whose launch cannot be one of this dispatch. They are given launch 0. */
+  strayCount: number;
+  /** Whether a ray lacks a TLAS for any other reason than `NULL_TLAS`. */
+  hasUnknownTlas: boolean;
+}
+
+/** Turns gathered tokens into columns. */
+export function decodeTokens(words: Uint32Array, firstRay: number, context: TokenContext): DecodedTokens {
   const batch = allocateRays(words.length / TokenWord.count, shaderColumns(context.shaders));
   decodeShaderWords(words, batch, context.shaders);
   batch.firstRay = firstRay;
@@ -48,6 +53,7 @@ export function decodeTokens(
   ].map(bits);
   let [tlasLow, tlasHigh, tlas] = [-1, -1, 0];
   let strayCount = 0;
+  let hasUnknownTlas = false;
 
   for (let ray = 0, at = 0; ray < batch.count; ray++, at += TokenWord.count) {
     const x = words[at + TokenWord.launchX];
@@ -64,6 +70,8 @@ export function decodeTokens(
       tlasLow = words[at + TokenWord.tlas];
       tlasHigh = words[at + TokenWord.tlas + 1];
       tlas = findTlasBuild(context.tlases, tlasLow, tlasHigh);
+      hasUnknownTlas ||= tlas === NONE;
+      if (tlas === NULL_TLAS) tlas = NONE;
     }
     batch.tlas[ray] = tlas;
 
@@ -99,5 +107,5 @@ export function decodeTokens(
       batch.outcome[ray] = silentOutcome(context.silentOutcomes, batch.flags[ray], batch.missIndex[ray]);
     }
   }
-  return { batch, strayCount };
+  return { batch, strayCount, hasUnknownTlas };
 }

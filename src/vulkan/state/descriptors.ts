@@ -6,8 +6,11 @@ import type { MessageNamed } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
 import type { StructurePlace, StructureTable } from "./structures.ts";
 
-/** A descriptor goes on naming what was written, whatever gets its handle later. Those never written are holes. */
-type Descriptors = (StructurePlace | undefined)[];
+/**
+ * A descriptor goes on naming what was written, whatever gets its handle later. A null handle is `null`, and those never
+ * written are holes.
+ */
+type Descriptors = (StructurePlace | null | undefined)[];
 
 /** By binding, then by array element. */
 export type SetContents = Map<number, Descriptors>;
@@ -29,7 +32,7 @@ export class DescriptorSet {
   }
 
   write({ binding, element, handles }: ValueOf<typeof StructureWrite>, table: StructureTable): void {
-    const places = handles.map((handle) => table.get(handle));
+    const places = handles.map((handle) => (handle ? table.get(handle) : null));
     this.#put(binding, element, places);
   }
 
@@ -49,7 +52,7 @@ export class DescriptorSet {
       const places = this.#descriptors?.slice(start, start + count) ?? [];
       contents.set(
         binding,
-        places.map((place) => (place?.handleCount ? place : undefined)),
+        places.map((place) => (place?.handleCount === 0 ? undefined : place)),
       );
       start += count;
     }

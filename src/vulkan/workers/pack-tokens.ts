@@ -6,7 +6,7 @@ import { type RaySummary, summarizeRays } from "../../recorder/ray-summary.ts";
 import { TokenWord } from "../../spirv/ray-buffer.ts";
 import { PAYLOAD_FILE_BYTES } from "../protocol/messages.ts";
 import type { TokenContext } from "../results/token-context.ts";
-import { decodeTokens, gatherTokens } from "../results/tokens.ts";
+import { type DecodedTokens, decodeTokens, gatherTokens } from "../results/tokens.ts";
 
 export interface TokenJob {
   /** The blocks that hold at most a batch of one dispatch's tokens: the bytes, or where they lie. */
@@ -19,10 +19,9 @@ export interface TokenJob {
   compresses: boolean;
 }
 
-export interface PackedTokens {
+export interface PackedTokens extends Omit<DecodedTokens, "batch"> {
   rays: RayBatch | Compressed;
   summary: RaySummary;
-  strayCount: number;
 }
 
 let compressor: ReturnType<typeof loadRayCompressor> | undefined;
@@ -50,6 +49,6 @@ export async function packTokens(job: TokenJob): Promise<PackedTokens> {
   gathered ??= new Uint32Array(PAYLOAD_FILE_BYTES / 4);
   const blocks = new Uint32Array(buffer, byteOffset, length / 4);
   const words = gatherTokens(blocks, firstToken, gathered.subarray(0, tokenCount * TokenWord.count));
-  const { batch, strayCount } = decodeTokens(words, firstRay, context);
-  return { rays: compress?.(batch) ?? batch, summary: summarizeRays(batch), strayCount };
+  const { batch, ...faults } = decodeTokens(words, firstRay, context);
+  return { rays: compress?.(batch) ?? batch, summary: summarizeRays(batch), ...faults };
 }

@@ -42,6 +42,21 @@ static void null_arguments(Zoo *zoo) {
   zoo_trace_now(zoo, B);
 }
 
+static void null_tlas(Zoo *zoo) {
+  zoo_write_slot(zoo, zoo->set, A, &(Structure){0});
+  zoo_trace_now(zoo, A);
+  zoo_trace_now(zoo, B);
+}
+
+static void null_tlas_in_buffer(Zoo *zoo) {
+  VkCommandBuffer commands = zoo_begin(zoo);
+  zoo->scenes[D].tlas.address = 0;
+  bind_descriptor_buffer(zoo, commands);
+  zoo_trace(zoo, commands, 0);
+  zoo_trace(zoo, commands, 1);
+  commands_run(&zoo->gpu, commands);
+}
+
 // The layer edits chained code and feedback where it can reach them, but cannot copy what it does not know.
 static void use_pipeline_behind_unknown(Zoo *zoo, const ShaderGroup groups[GROUP_COUNT]) {
   PipelineParts parts = pipeline_parts_create(&zoo->gpu, groups, GROUP_COUNT);
@@ -90,12 +105,24 @@ static void hidden_feedback(Zoo *zoo) {
 static VkPhysicalDeviceMaintenance5Features code_features = {STYPE(PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES),
                                                              .maintenance5 = VK_TRUE};
 
+static VkPhysicalDeviceRobustness2FeaturesEXT null_features = {
+    STYPE(PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT), .nullDescriptor = VK_TRUE};
+static VkPhysicalDeviceDescriptorBufferFeaturesEXT null_and_buffer_features = {
+    STYPE(PHYSICAL_DEVICE_DESCRIPTOR_BUFFER_FEATURES_EXT), .pNext = &null_features,
+    .descriptorBuffer = VK_TRUE};
+
 #define CHAINS_CODE                                                                                          \
   BY_PIPELINE, .own_pipeline = true, .extensions = {VK_KHR_MAINTENANCE_5_EXTENSION_NAME},                    \
                .features = &code_features
 
 const Case argument_cases[] = {
     {"null-arguments", .run = null_arguments},
+    {"null-tlas", null_tlas, .extensions = {VK_EXT_ROBUSTNESS_2_EXTENSION_NAME}, .features = &null_features},
+    {"null-tlas-in-buffer", null_tlas_in_buffer,
+     .extensions = {VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, VK_EXT_DESCRIPTOR_BUFFER_EXTENSION_NAME},
+     .features = &null_and_buffer_features,
+     .set_flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_DESCRIPTOR_BUFFER_BIT_EXT},
+    {"null-tlas-unasked", .run = null_tlas},
     {"unknown-structures", unknown_structures, CHAINS_CODE},
     {"hidden-feedback", hidden_feedback, CHAINS_CODE},
     {0},

@@ -10,12 +10,13 @@ export const unbuiltTlas: Rule = {
     watchFor(
       context,
       {
-        // Not an error: a null descriptor is allowed, and the capture may have failed to follow a binding.
+        // Not an error: the capture may have failed to follow a binding.
         severity: "warning",
         fault: "the TLAS is null, unbuilt or unknown to the capture",
         fix: "Build the TLAS before the rays, and check the descriptor or address that the shader gets (VUID 06359).",
       },
       (batch, tally) => {
+        if (context.capture.dispatches[batch.dispatch].hasNullTlas) return;
         for (let row = 0; row < batch.count; row++) if (batch.tlas[row] === NONE) tally.note(batch, row);
       },
     ),
