@@ -2,7 +2,6 @@ import type { ShaderKind } from "../model/pipelines.ts";
 import { constantPosition, encode, encodeString } from "./binary.ts";
 import { Editor } from "./editor.ts";
 import {
-  CALLABLE_CALLS,
   HIT_OBJECT_CALLS,
   instructionsOf,
   isIndifferentToEarlyTests,
@@ -82,9 +81,8 @@ export function instrumentShader(
     };
   }
   const isCalledForRays = CALLED_FOR_RAYS.has(kind) || (kind === "callable" && options.clock !== undefined);
-  // A callee reads the slot, which still names a ray of an earlier dispatch unless the caller writes it.
-  const calls = instructionsOf(entry, HIT_OBJECT_CALLS, ...(options.clock ? [CALLABLE_CALLS] : []));
-  if (!isCalledForRays && raySites(entry).length + calls.length === 0) return { unrecorded: [] };
+  if (!isCalledForRays && raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS).length === 0)
+    return { unrecorded: [] };
 
   const unrecorded: Unrecorded[] = [];
   if (instructionsOf(entry, MOTION_TRACES).length > 0)

@@ -45,6 +45,8 @@ function recordLaunch(rewrite: Rewrite): void {
     chargeOwner(probe, share);
     const hasNoRay = body.test(Op.IEqual, body.load(rewrite.owner), 0);
     lap.report(body.select(body.test(Op.LogicalAnd, hasNoRay, probe.isSampled()), share.ticks, body.real(0)));
+    // The next launch with this slot may begin in a shader that is not instrumented.
+    if (rewrite.hasSlot) probe.slot().write("ray", 0);
     lap.restart();
   });
 }

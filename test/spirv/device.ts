@@ -137,6 +137,7 @@ export function record(shaders, size, options = {}) {
       Array.from(timesOf(ray), (word) => word >>> LANE_BITS && (word % 2 ** LANE_BITS) + 1),
     ),
     moveCount: memory[ControlWord.moveCounter],
+    slotRays: Array.from({ length: size[0] }, (_, launch) => memory[slotWord(launch, "ray")]),
     timelines: Array.from({ length: size[0] }, (_, launch) => memory[slotWord(launch, "timeline")]),
   };
 }

@@ -66,15 +66,6 @@ describeWithVulkan("each stage", () => {
     expect(instrument(glsl(kind, "void main() {}"))).toEqual({ unrecorded: [] });
   });
 
-  it("a launch that only calls tells its callees that they serve no ray of an earlier dispatch", () => {
-    const shader = glsl(
-      "raygen",
-      "layout(location = 0) callableDataEXT float x; void main() { executeCallableEXT(0, 0); }",
-    );
-    expect(instrument(shader).code).toBeUndefined();
-    expect(calls(text(shader, { clock: CLOCKS[1] }))).toContain("startCall");
-  });
-
   it("a hit group without a closest-hit shader gets one", () => {
     expect(calls(disassemble(validate(emptyClosestHitShader(CONTROL_ADDRESS))))).toEqual(["recordOutcome"]);
   });

@@ -133,6 +133,13 @@ describeWithVulkan("instrumented shaders", () => {
     expect([moveCount, timelines]).toEqual([expectedMoves, Array(4).fill(expectedMoves ? 0 : 7)]);
   });
 
+  it("leave nothing by which an unrecorded launch of a later dispatch could change their rays", () => {
+    const shadow = raygen("traceRayEXT(scene, gl_RayFlagsSkipClosestHitShaderEXT, 1, 0, 0, 0, RAY(0), 0);");
+    const slots = record(pipeline({ raygen: shadow }), ROW, { clock }).slotRays.map((ray) => ({ ray }));
+    const unrecorded = { ...stages.raygen, isLeftAlone: true };
+    expect(record(pipeline({ raygen: unrecorded }), ROW, { slots }).rays).toEqual([]);
+  });
+
   it("pass over launches that have no slot", () => {
     const recorded = record(pipeline(), ROW, { slotCapacity: 2 });
     expect([column(recorded, "outcome"), recorded.rayCount]).toEqual([[OPAQUE, TRANSLUCENT], 2]);
