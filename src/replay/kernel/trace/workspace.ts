@@ -15,8 +15,9 @@ export const CANDIDATE = SHEARED + SHEARED_BYTES;
 /** An address per queue. */
 export const QUEUE_ENDS = CANDIDATE + 32;
 export const TOUCHED = QUEUE_ENDS + (TAG_MASK + 1) * 4;
+/** Room for a `Bundle` with its rows and spaces. */
 export const BUNDLE = (TOUCHED + 64) & ~63;
-/** Sheared packets that await their exact test, each with its entry in the queue and its lanes. */
+/** Sheared packets that await their exact test, each with a word that names its ray, and one for its lanes. */
 export const CROSSINGS = BUNDLE + 2560;
 export const CROSSING_BYTES = SHEARED_BYTES + 16;
 
