@@ -96,3 +96,14 @@ export function versionTwoCapture() {
     },
   };
 }
+
+/** What `version-2-dispatches.rayscope` holds: the same, with the fields that a dispatch has gained since. */
+export function withLaterDispatchFields() {
+  const capture = versionTwoCapture();
+  const dispatches = capture.dispatches.with(0, {
+    ...capture.dispatches[0],
+    launchLimit: 2,
+    hasNullTlas: true,
+  });
+  return { ...capture, dispatches };
+}

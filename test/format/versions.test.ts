@@ -10,7 +10,7 @@ import { RAY_COLUMNS } from "../../src/model/rays.ts";
 import { expectKnownAnswer } from "../capture/known-answer.ts";
 import { bytesFor, open, packRecords, unpackRecords, wholeOf } from "./support.ts";
 import { versionOneCapture } from "./version-1.ts";
-import { versionTwoCapture } from "./version-2.ts";
+import { versionTwoCapture, withLaterDispatchFields } from "./version-2.ts";
 
 const fixture = (name) => readFileSync(fromRoot(`test/fixtures/${name}.rayscope`));
 
@@ -39,7 +39,7 @@ function fieldsOf(schema, values, path) {
 
 async function storedFields() {
   const { origin, structures, builds, dispatches, pipelines, timeline, warnings, ...data } = await wholeOf(
-    versionTwoCapture(),
+    withLaterDispatchFields(),
   );
   const geometries = data.geometries.flat();
   const values = {
@@ -88,6 +88,7 @@ describe("format version 1", () => {
 describe("format version 2", () => {
   it("opens with all that was put in it", async () => {
     await expectSameContent(await open(fixture("version-2-complete")), versionTwoCapture());
+    await expectSameContent(await open(fixture("version-2-dispatches")), withLaterDispatchFields());
   });
 });
 
