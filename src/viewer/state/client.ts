@@ -1,6 +1,13 @@
 // The page's end of the worker.
 import { signal } from "@preact/signals";
-import type { Progress, Reply, Request, Slot } from "../worker/protocol.ts";
+import {
+  type PoolRequest,
+  type Progress,
+  REPLAY_WORKER,
+  type Reply,
+  type Request,
+  type Slot,
+} from "../worker/protocol.ts";
 import type { ServiceArgs, ServiceName, ServiceResult } from "../worker/services.ts";
 
 /** The worker's bundle, put here by the build: a page opened from disk can start only inline workers. */
@@ -30,16 +37,34 @@ export function setDefaultSlot(slot: Slot): void {
   defaultSlot = slot;
 }
 
-const worker = new Worker(URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" })));
+const workerUrl = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" }));
+const worker = new Worker(workerUrl);
 const post = (request: Request): void => worker.postMessage(request);
-post({ kind: "start", workerSource: WORKER_SOURCE });
+post({ kind: "start" });
+
+const replayWorkers = new Map<number, Worker>();
+
+function servePool(request: PoolRequest): void {
+  const { id } = request;
+  if (request.kind === "stop-replay-worker") {
+    replayWorkers.get(id)?.terminate();
+    replayWorkers.delete(id);
+    return;
+  }
+  const started = new Worker(workerUrl, { name: REPLAY_WORKER });
+  started.onerror = ({ message = "A replay worker did not start" }) =>
+    post({ kind: "replay-worker-failed", id, message });
+  started.postMessage(request.port, [request.port]);
+  replayWorkers.set(id, started);
+}
 
 function showActivity(): void {
   const progress = [...pending.values()].findLast((call) => call.progress)?.progress;
   activity.value = { callCount: pending.size, progress };
 }
 
-worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+worker.onmessage = ({ data }: MessageEvent<Reply | PoolRequest>) => {
+  if (data.kind === "start-replay-worker" || data.kind === "stop-replay-worker") return servePool(data);
   const call = pending.get(data.id);
   if (!call) return;
   if (data.kind === "progress") {

@@ -1,8 +1,8 @@
 import { createReplayServer } from "../../library/explore.ts";
 import { errorMessage, InputError } from "../../model/errors.ts";
-import { REPLAY_WORKER, setWorkerSource } from "./pool.ts";
+import { noteFailedWorker, notePage } from "./pool.ts";
 import { Cancelled } from "./progress.ts";
-import type { Reply, Request, Slot } from "./protocol.ts";
+import { REPLAY_WORKER, type Reply, type Request, type Slot } from "./protocol.ts";
 import { SERVICES, type ServiceName } from "./services.ts";
 import type { Job, Session } from "./session.ts";
 
@@ -57,11 +57,14 @@ async function call(id: number, service: ServiceName, args: unknown, defaultSlot
 }
 
 if (self.name === REPLAY_WORKER) {
-  const serve = createReplayServer((message, transfer) => self.postMessage(message, { transfer }));
-  self.onmessage = ({ data }) => serve(data);
+  self.onmessage = ({ data: port }: MessageEvent<MessagePort>) => {
+    const serve = createReplayServer((message, transfer) => port.postMessage(message, transfer));
+    port.onmessage = ({ data }) => serve(data);
+  };
 } else {
   self.onmessage = ({ data }: MessageEvent<Request>) => {
-    if (data.kind === "start") setWorkerSource(data.workerSource);
+    if (data.kind === "start") notePage();
+    else if (data.kind === "replay-worker-failed") noteFailedWorker(data.id, data.message);
     else if (data.kind === "cancel") awaited.delete(data.id);
     else void call(data.id, data.service as ServiceName, data.args, data.slot);
   };

@@ -1,30 +1,43 @@
 import type { WorkerPool } from "../../replay/index.ts";
-
-/** A worker with this name traces rays for the one that started it. */
-export const REPLAY_WORKER = "replay";
+import type { PoolRequest } from "./protocol.ts";
 
 const MAX_THREADS = 6;
 
-let workerUrl: string | undefined;
+let hasPage = false;
+let lastId = 0;
+const errorListeners = new Map<number, (error: Error) => void>();
 
-export function setWorkerSource(source: string): void {
-  workerUrl = URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
+export function notePage(): void {
+  hasPage = true;
+}
+
+export function noteFailedWorker(id: number, message: string): void {
+  errorListeners.get(id)?.(new Error(message));
+}
+
+function askPage(request: PoolRequest, transfer: Transferable[] = []): void {
+  self.postMessage(request, { transfer });
 }
 
 /** Leaves a core to the page. Even one worker pays, as it keeps this one free to answer. */
 export function replayPool(): WorkerPool | undefined {
-  const url = workerUrl;
-  if (url === undefined) return undefined;
+  if (!hasPage) return undefined;
   return {
     size: Math.max(1, Math.min(navigator.hardwareConcurrency - 1, MAX_THREADS)),
     sharesMemory: crossOriginIsolated,
     start(onMessage, onError) {
-      const worker = new Worker(url, { name: REPLAY_WORKER });
-      worker.onmessage = ({ data }) => onMessage(data);
-      worker.onerror = ({ message }) => onError(new Error(message ?? "A replay worker did not start"));
+      const id = ++lastId;
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = ({ data }) => onMessage(data);
+      errorListeners.set(id, onError);
+      askPage({ kind: "start-replay-worker", id, port: port2 }, [port2]);
       return {
-        post: (message, transfer) => worker.postMessage(message, transfer),
-        close: () => worker.terminate(),
+        post: (message, transfer) => port1.postMessage(message, transfer),
+        close() {
+          port1.close();
+          errorListeners.delete(id);
+          askPage({ kind: "stop-replay-worker", id });
+        },
       };
     },
   };

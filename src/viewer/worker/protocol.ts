@@ -9,7 +9,8 @@ export type FileReference =
   File | ({ name: string; sizeBytes: number } & ({ url: string } | { base64: Blob }));
 
 export type Request =
-  | { kind: "start"; workerSource: string }
+  | { kind: "start" }
+  | { kind: "replay-worker-failed"; id: number; message: string }
   | { kind: "call"; id: number; service: string; args: unknown; slot: Slot }
   | { kind: "cancel"; id: number };
 
@@ -17,6 +18,13 @@ export type Reply =
   | { kind: "progress"; id: number; progress: Progress }
   | { kind: "result"; id: number; result: unknown }
   | { kind: "error"; id: number; message: string };
+
+/** A worker with this name traces rays for the other end of the port that it is sent. */
+export const REPLAY_WORKER = "replay";
+
+/** The page starts those, since in Firefox a worker that starts another now and then hangs for good. */
+export type PoolRequest =
+  { kind: "start-replay-worker"; id: number; port: MessagePort } | { kind: "stop-replay-worker"; id: number };
 
 export interface Progress {
   /** Such as "Replaying rays". */
