@@ -154,13 +154,21 @@ export async function embree(scene: BenchScene, clock: Clock, threads = 1): Prom
     if (done) throw new Error("The Embree program ended early");
     return Number(value);
   };
+  let written: RayBatch | undefined;
   return {
     buildSeconds: await readSeconds(),
-    async trace({ count, origin, direction }) {
-      const rays = new Float32Array(count * 6).map(
-        (_, at) => (at % 6 < 3 ? origin : direction)[Math.floor(at / 6) * 3 + (at % 3)],
-      );
-      child.stdin.write(`${threads}\n${write("rays", rays)}\n${join(folder, "hits")}\n`);
+    async trace(rays) {
+      const { count, origin, direction } = rays;
+      if (rays !== written) {
+        const valueAt = (at: number): number =>
+          (at % 6 < 3 ? origin : direction)[Math.floor(at / 6) * 3 + (at % 3)];
+        write(
+          "rays",
+          new Float32Array(count * 6).map((_, at) => valueAt(at)),
+        );
+        written = rays;
+      }
+      child.stdin.write(`${threads}\n${join(folder, "rays")}\n${join(folder, "hits")}\n`);
       const seconds = await readSeconds();
       const { buffer } = new Uint8Array(readFileSync(join(folder, "hits")));
       const [floats, words] = [new Float32Array(buffer), new Uint32Array(buffer)];

@@ -105,6 +105,10 @@ export class Banks {
     return this.#banks.reduce((sum, { usedBytes }) => sum + usedBytes, 0);
   }
 
+  areSharedWith({ isRemote }: { isRemote: boolean }): boolean {
+    return !isRemote || this.areShared;
+  }
+
   /** The first with room for a BLAS of this size. */
   roomFor(bytes: number): Bank {
     this.checkOpen();

@@ -23,7 +23,7 @@ import type { SceneDescription } from "./description.ts";
 import { createEngine } from "./engine.ts";
 import { copyOccluders, findOccluders, noOccluders, rowsWithUnseenHits } from "./occluders.ts";
 import { RecentCache } from "./recent-cache.ts";
-import { addCost, emptyCost, missedResults, type RayResults, resultColumns, type Visit } from "./results.ts";
+import { addCost, emptyCost, missedResults, type RayResults, RESULT_COLUMNS, type Visit } from "./results.ts";
 import { sampleRays } from "./sample.ts";
 import { MAX_WORKERS } from "./thread-pool.ts";
 import { treeSizeBytes } from "./tree-size.ts";
@@ -246,7 +246,7 @@ class Replay implements CaptureReplay {
       );
       if (!rows) return results;
       merged ??= missedResults(batch.count);
-      for (const name of resultColumns(results)) {
+      for (const name of RESULT_COLUMNS) {
         for (let row = 0; row < rows.length; row++) merged[name][rows[row]] = results[name][row];
       }
     }

@@ -14,7 +14,7 @@ export function createEngine(pool?: WorkerPool): Engine {
   const threads = new ThreadPool(pool);
   const banks = new Banks(pool?.sharesMemory ?? false);
   const store = new BlasStore(threads, banks);
-  const spare = new SpareBuffers(banks.areShared);
+  const spare = new SpareBuffers();
 
   async function open(description: SceneDescription): Promise<LoadedScene> {
     checkTlasSize(description.instances.count);

@@ -1,8 +1,8 @@
 // What a thread is given to trace some rays, and what it gives back. All of it survives the way to a worker.
 
-import type { RayInputs } from "./chunks.ts";
 import { COST_ROW_BYTES, PARKED_STACK, RAYS_IN_FLIGHT, RAYS_PER_CHUNK, WORKSPACE_BYTES } from "./layout.ts";
 import type { CandidateFilter, ChildOrder, RayResults } from "./results.ts";
+import type { RayInputs, Table } from "./table.ts";
 
 export interface TallySize {
   instances: number;
@@ -19,7 +19,7 @@ export function tallyBytes({ instances, geometries, primitives }: TallySize): nu
 /** A bank that has some of the scene's BLASes, and where the job's other parts lie in it. */
 export interface JobBank {
   index: number;
-  /** Absent where the thread cannot share it. It then has a copy, to which `missing` must be added. */
+  /** Sent once. A thread that cannot share it has a copy, to which `missing` must be added. */
   memory?: WebAssembly.Memory;
   missing: { address: number; words: Uint32Array<ArrayBuffer> }[];
   endBytes: number;
@@ -50,12 +50,15 @@ export interface TraceProgress {
 /** It has the rays too: a worker was given them, and they or their buffer are needed again. */
 export type TraceReply = TraceProgress & { rays: RayInputs };
 
-export interface TraceRequest {
-  rays: RayInputs;
+export interface TraceSettings {
   /** One of the `DECIDE_` values. */
   decider: number;
   extraFlags: number;
   childOrder?: ChildOrder;
+}
+
+export interface TraceRequest extends TraceSettings {
+  rays: RayInputs;
   accept?: CandidateFilter;
   /** Columns to fill, in place of new ones. */
   results?: RayResults;
@@ -75,7 +78,8 @@ export interface ScratchLayout {
   bytes: number;
 }
 
-export interface TraceJob extends TraceRequest {
+/** Where a thread finds the scene, and its own room for one job. */
+export interface JobScene {
   banks: JobBank[];
   /** As in the image of the TLAS. */
   root: number;
@@ -83,6 +87,11 @@ export interface TraceJob extends TraceRequest {
   scratch: ScratchLayout;
   tally?: TallySize;
 }
+
+export type TraceJob = TraceRequest & JobScene;
+
+/** The rays of a table in the job's first bank. Several threads may be given the same table. */
+export type TableJob = TraceSettings & JobScene & { table: Table };
 
 // The markers, the next record of a leaf on both levels, and the missed children that a node writes past the top.
 const STACK_SLACK = 12;

@@ -2,7 +2,7 @@
 
 import { InputError } from "../model/errors.ts";
 import type { PoolWorker, WorkerPool } from "./api.ts";
-import type { Block } from "./banks.ts";
+import type { Bank, Block } from "./banks.ts";
 import { TooLargeError } from "./limits.ts";
 import { KernelRunner } from "./runner.ts";
 
@@ -26,8 +26,8 @@ export type Reply = { result: unknown; spent: ArrayBuffer[] } | { message: strin
 export abstract class Lane {
   /** Calls that have not returned yet. */
   pending = 0;
-  /** Without shared memory: the blocks of which it has a copy. */
-  readonly copied = new WeakSet<Block>();
+  /** The banks whose memory it has, or where it cannot share them, the blocks of which it has a copy. */
+  readonly sent = new WeakSet<Bank | Block>();
   abstract readonly isRemote: boolean;
 
   /** `transfer` is given away to a remote lane. */

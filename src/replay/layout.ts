@@ -85,38 +85,40 @@ export const RAY_BYTES = 192;
 export const RAYS_IN_FLIGHT = 160;
 export const RAYS_PER_CHUNK = 2048;
 
-/** Columns of a chunk of rays. The extra cache line keeps one ray's values out of a single cache set. */
-export const COLUMN_BYTES = RAYS_PER_CHUNK * 4 + 64;
+/** The columns of a table of rays. Each starts at this number times the table's stride, which counts rows. */
 export const IN_ORIGIN = 0;
-export const IN_DIRECTION = 3 * COLUMN_BYTES;
-export const IN_T_MIN = 6 * COLUMN_BYTES;
-export const IN_T_MAX = 7 * COLUMN_BYTES;
-export const IN_FLAGS = 8 * COLUMN_BYTES;
-export const IN_CULL_MASK = 9 * COLUMN_BYTES;
-export const IN_OUTCOME = 10 * COLUMN_BYTES;
-export const IN_T = 11 * COLUMN_BYTES;
-export const IN_INSTANCE = 12 * COLUMN_BYTES;
-export const IN_GEOMETRY = 13 * COLUMN_BYTES;
-export const IN_PRIMITIVE = 14 * COLUMN_BYTES;
-export const IN_HIT_KIND = 15 * COLUMN_BYTES;
-export const IN_ANY_HIT_COUNT = 16 * COLUMN_BYTES;
-export const IN_INTERSECTION_COUNT = 17 * COLUMN_BYTES;
-export const OUT_HIT_KIND = 18 * COLUMN_BYTES;
-export const OUT_GUIDED = 19 * COLUMN_BYTES;
-export const OUT_GRAZED = 20 * COLUMN_BYTES;
-/** The first of so many columns of 32-bit results. */
-export const OUT_T = 21 * COLUMN_BYTES;
-export const OUT_WORD_COLUMNS = 15;
-export const OUT_INSTANCE = 22 * COLUMN_BYTES;
-export const OUT_GEOMETRY = 23 * COLUMN_BYTES;
-export const OUT_PRIMITIVE = 24 * COLUMN_BYTES;
-export const OUT_U = 25 * COLUMN_BYTES;
-export const OUT_V = 26 * COLUMN_BYTES;
+export const IN_DIRECTION = 12;
+export const IN_T_MIN = 24;
+export const IN_T_MAX = 28;
+export const IN_FLAGS = 32;
+export const IN_CULL_MASK = 34;
+export const IN_OUTCOME = 35;
+export const IN_T = 36;
+export const IN_INSTANCE = 40;
+export const IN_GEOMETRY = 44;
+export const IN_PRIMITIVE = 48;
+export const IN_ANY_HIT_COUNT = 52;
+export const IN_INTERSECTION_COUNT = 54;
+export const IN_HIT_KIND = 56;
+export const OUT_HIT_KIND = 57;
+export const OUT_GUIDED = 58;
+export const OUT_GRAZED = 59;
+/** All columns from here on hold 32-bit results. */
+export const OUT_T = 60;
+export const OUT_INSTANCE = 64;
+export const OUT_GEOMETRY = 68;
+export const OUT_PRIMITIVE = 72;
+export const OUT_U = 76;
+export const OUT_V = 80;
 /** The geometry of the hit, counted through the whole scene. */
-export const OUT_SCENE_GEOMETRY = 27 * COLUMN_BYTES;
+export const OUT_SCENE_GEOMETRY = 84;
 /** Eight columns, in the order of `COUNTERS`. */
-export const OUT_COUNTERS = 28 * COLUMN_BYTES;
-export const CHUNK_BYTES = 36 * COLUMN_BYTES;
+export const OUT_COUNTERS = 88;
+export const TABLE_ROW_BYTES = 120;
+/** Rows past the last: vectors reach into them, and they keep one ray's values out of a single cache set. */
+export const SPARE_ROWS = 16;
+/** Every workspace starts with a table for one chunk. */
+export const CHUNK_BYTES = (RAYS_PER_CHUNK + SPARE_ROWS) * TABLE_ROW_BYTES;
 /** A chunk, and room for what kernel/trace/workspace.ts lists. */
 export const WORKSPACE_BYTES = CHUNK_BYTES + RAYS_IN_FLIGHT * 512;
 

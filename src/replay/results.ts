@@ -1,6 +1,5 @@
 import { NONE } from "../model/common.ts";
 import type { RayBatch } from "../model/rays.ts";
-import type { ColumnMaker } from "./spare-buffers.ts";
 
 /** What tracing needs of a ray. A `cullMask` of 0 hits nothing: fill it with 0xff. */
 export type Rays = Pick<RayBatch, "count" | "origin" | "direction" | "tMin" | "tMax" | "flags" | "cullMask">;
@@ -47,24 +46,37 @@ export interface RayResults extends Record<Counter, Uint32Array> {
 
 export type ResultColumn = Exclude<keyof RayResults, "count">;
 
-export function allocateResults(
-  count: number,
-  make: ColumnMaker = (Type, length) => new Type(length),
-): RayResults {
-  const counters = Object.fromEntries(COUNTERS.map((name) => [name, make(Uint32Array, count)]));
-  return {
-    count,
-    t: make(Float32Array, count),
-    instance: make(Uint32Array, count),
-    geometry: make(Uint32Array, count),
-    primitive: make(Uint32Array, count),
-    hitKind: make(Uint8Array, count),
-    u: make(Float32Array, count),
-    v: make(Float32Array, count),
-    guided: make(Uint8Array, count),
-    grazed: make(Uint8Array, count),
-    ...(counters as Record<Counter, Uint32Array>),
-  };
+export type Column = Float32Array | Uint32Array | Uint16Array | Uint8Array;
+
+export interface ColumnType {
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): Column;
+  new (length: number): Column;
+}
+
+export const RESULT_TYPES = {
+  t: Float32Array,
+  instance: Uint32Array,
+  geometry: Uint32Array,
+  primitive: Uint32Array,
+  hitKind: Uint8Array,
+  u: Float32Array,
+  v: Float32Array,
+  guided: Uint8Array,
+  grazed: Uint8Array,
+  ...Object.fromEntries(COUNTERS.map((name) => [name, Uint32Array])),
+} as unknown as Record<ResultColumn, ColumnType>;
+
+export const RESULT_COLUMNS = Object.keys(RESULT_TYPES) as ResultColumn[];
+
+export function allocateResults(count: number): RayResults {
+  const columns = RESULT_COLUMNS.map((name) => [name, new RESULT_TYPES[name](count)]);
+  return { count, ...Object.fromEntries(columns) };
+}
+
+/** Writes all of `from` to `to`, from a row on. */
+export function copyResults(from: RayResults, to: RayResults, firstRow = 0): RayResults {
+  for (const name of RESULT_COLUMNS) to[name].set(from[name], firstRow);
+  return to;
 }
 
 /** The results of rays that met nothing and cost nothing. */
@@ -73,10 +85,6 @@ export function missedResults(count: number): RayResults {
   results.t.fill(Number.NaN);
   for (const column of [results.instance, results.geometry, results.primitive]) column.fill(NONE);
   return results;
-}
-
-export function resultColumns(results: RayResults): ResultColumn[] {
-  return Object.keys(results).filter((name) => name !== "count") as ResultColumn[];
 }
 
 /** The counters, and how many rays ended with their hit here. */

@@ -3,8 +3,17 @@ import { buildBlas } from "./blas.ts";
 import { ChunkColumns, type Rows } from "./chunks.ts";
 import type { BlasDescription } from "./description.ts";
 import type { BlasImage } from "./image.ts";
-import { type JobBank, type TraceJob, type TraceProgress, type TraceReply, tallyBytes } from "./jobs.ts";
-import { CHUNK_BYTES, COST_ROW_BYTES, RAYS_PER_CHUNK, TAG_DONE, TAG_LEAVE, TAG_MASK } from "./layout.ts";
+import {
+  type JobBank,
+  type JobScene,
+  type TableJob,
+  type TraceJob,
+  type TraceProgress,
+  type TraceReply,
+  type TraceSettings,
+  tallyBytes,
+} from "./jobs.ts";
+import { COST_ROW_BYTES, RAYS_PER_CHUNK, TAG_DONE, TAG_LEAVE, TAG_MASK } from "./layout.ts";
 import { ParkedRays, renumberRows } from "./parked.ts";
 import {
   allocateResults,
@@ -13,16 +22,18 @@ import {
   CHILD_ORDERS,
   type RayResults,
 } from "./results.ts";
+import { nextRowOffset, strideOf } from "./table.ts";
 import { createMemory, growTo, instantiate, isShared, viewIn } from "./wasm.ts";
 
 /** See kernel/trace/index.ts. */
 interface TracerExports {
   setWorkspace(address: number, stacks: number, stackBytes: number): void;
   setScene(tlas: number, root: number, geometries: number, blasRoots: number): void;
+  setTable(address: number, strideRows: number): void;
   setDecider(decider: number): void;
   setTally(total: number, geometries: number, primitives: number): void;
   setChildOrder(order: number): void;
-  startChunk(count: number, extraFlags: number, resumed: number, parked: number): void;
+  startChunk(firstRow: number, endRow: number, extraFlags: number, resumed: number, parked: number): void;
   advance(): number;
   parkedEnd(): number;
   stepFirstRay(): number;
@@ -69,7 +80,7 @@ class Tracer {
     });
   }
 
-  prepare(job: TraceJob, bank: JobBank): void {
+  prepare(job: TraceSettings & JobScene, bank: JobBank): void {
     const { memory } = this;
     const kernel = this.#kernel;
     const { scratch, blasRoots, tally } = bank;
@@ -101,18 +112,39 @@ class Tracer {
     const kernel = this.#kernel;
     const parked = scratch + job.scratch.parked;
     this.#columnsOf(job, scratch, results).writeRays(rows);
+    kernel.setTable(scratch, strideOf(RAYS_PER_CHUNK));
     if (Array.isArray(rows))
-      kernel.startChunk(rows.length, job.extraFlags, scratch + job.scratch.resumed, parked);
-    else kernel.startChunk(rows.end - rows.start, job.extraFlags, 0, parked);
+      kernel.startChunk(0, rows.length, job.extraFlags, scratch + job.scratch.resumed, parked);
+    else kernel.startChunk(0, rows.end - rows.start, job.extraFlags, 0, parked);
     if (job.isFollowed) this.#follow(tlas, visits);
     else {
       if (job.accept) this.#filter = kernelFilter(job.accept, rows);
       while (kernel.advance());
       this.#columnsOf(job, scratch, results).readResults(rows);
     }
-    const records = viewIn(this.memory, Uint32Array, parked, ((kernel.parkedEnd() >>> 0) - parked) / 4);
+    const records = this.#parkedRecords(parked);
     renumberRows(records, (row) => rowOfJob(rows, row));
     return records;
+  }
+
+  /** Takes chunks of a table, and traces them where they lie, until none is left. */
+  runTable({ table, extraFlags, ...job }: TableJob, { scratch }: JobBank): ParkedRays {
+    const kernel = this.#kernel;
+    const parkedAt = scratch + job.scratch.parked;
+    const parked = new ParkedRays();
+    const nextRow = viewIn(this.memory, Uint32Array, table.address + nextRowOffset(table.count), 1);
+    kernel.setTable(table.address, strideOf(table.count));
+    for (;;) {
+      const start = Atomics.add(nextRow, 0, RAYS_PER_CHUNK);
+      if (start >= table.count) return parked;
+      kernel.startChunk(start, Math.min(start + RAYS_PER_CHUNK, table.count), extraFlags, 0, parkedAt);
+      while (kernel.advance());
+      parked.add(this.#parkedRecords(parkedAt));
+    }
+  }
+
+  #parkedRecords(address: number): Uint32Array {
+    return viewIn(this.memory, Uint32Array, address, ((this.#kernel.parkedEnd() >>> 0) - address) / 4);
   }
 
   #columnsOf(job: TraceJob, scratch: number, results: RayResults): ChunkColumns {
@@ -120,10 +152,7 @@ class Tracer {
     let known = this.#columns.get(job);
     // A filter can make the memory grow, which ends all views of it.
     if (known?.buffer !== buffer) {
-      known = {
-        buffer,
-        columns: new ChunkColumns(viewIn(this.memory, Uint8Array, scratch, CHUNK_BYTES), job.rays, results),
-      };
+      known = { buffer, columns: new ChunkColumns(buffer, scratch, job.rays, results) };
       this.#columns.set(job, known);
     }
     return known.columns;
@@ -156,11 +185,7 @@ export class KernelRunner {
   /** Takes rays from bank to bank, until each has ended or waits for a BLAS that none has. */
   trace(job: TraceJob): TraceReply {
     const { rays, banks, scratch } = job;
-    const tracers = banks.map((bank) => {
-      this.#tracers[bank.index] ??= new Tracer(bank.memory ?? createMemory(false));
-      this.#tracers[bank.index].prepare(job, bank);
-      return this.#tracers[bank.index];
-    });
+    const tracers = this.#prepare(job);
     const progress = job.progress ?? {
       results: job.results ?? allocateResults(rays.count),
       parked: new Uint32Array(),
@@ -191,8 +216,21 @@ export class KernelRunner {
     return { ...progress, parked: parked.records, rays };
   }
 
+  /** Returns the records of the rays that it parked. */
+  traceTable(job: TableJob): Uint32Array {
+    return this.#prepare(job)[0].runTable(job, job.banks[0]).records;
+  }
+
   /** A block of this thread's copy of a bank. */
   read(bank: number, address: number, bytes: number): Uint32Array {
     return viewIn(this.#tracers[bank].memory, Uint32Array, address, bytes / 4).slice();
+  }
+
+  #prepare(job: TraceSettings & JobScene): Tracer[] {
+    return job.banks.map((bank) => {
+      this.#tracers[bank.index] ??= new Tracer(bank.memory ?? createMemory(false));
+      this.#tracers[bank.index].prepare(job, bank);
+      return this.#tracers[bank.index];
+    });
   }
 }

@@ -37,10 +37,12 @@ export class ThreadPool {
     return [this.local, ...this.#workers].every(({ pending }) => pending === 0);
   }
 
-  /** The least busy of the first `maxWorkers`, or a new one where all are busy. */
-  pick(maxWorkers = this.size): Lane {
+  /** The least busy of the first `maxWorkers`, or a new one where all are busy. It is `avoided` only if it must be. */
+  pick(maxWorkers = this.size, avoided?: Lane): Lane {
     if (!this.#pool?.size || maxWorkers < 1) return this.local;
-    const [idlest] = this.#workers.slice(0, maxWorkers).sort((a, b) => a.pending - b.pending);
+    const [idlest] = this.#workers
+      .slice(0, maxWorkers)
+      .sort((a, b) => Number(a === avoided) - Number(b === avoided) || a.pending - b.pending);
     const isFull = this.#workers.length >= Math.min(maxWorkers, this.size);
     if (idlest && (idlest.pending === 0 || isFull)) return idlest;
     const worker = new RemoteLane(this.#pool);

@@ -1,11 +1,11 @@
 import { expect, it } from "vitest";
 import { Outcome } from "../../src/model/rays.ts";
 import { threadPool } from "../../src/node/threads.ts";
-import { createEngine, resultColumns } from "../../src/replay/index.ts";
+import { createEngine, RESULT_COLUMNS } from "../../src/replay/index.ts";
 import { variedScene } from "./digests.ts";
 import { blasOf, randomRays, raysOf, sceneOf, seeded, triangles } from "./scenes.ts";
 
-const listed = (results) => resultColumns(results).map((name) => [name, [...results[name]]]);
+const listed = (results) => RESULT_COLUMNS.map((name) => [name, [...results[name]]]);
 
 /** Fewer rays than a bundle are traced one by one. */
 async function expectSameAsApart(scene, rows) {
@@ -14,7 +14,7 @@ async function expectSameAsApart(scene, rows) {
   const halves = [];
   for (const half of [rows.slice(0, 8), rows.slice(8)])
     halves.push(await scene.replay(raysOf(half), { tally: apart }));
-  const joined = resultColumns(whole).map((name) => [name, halves.flatMap((half) => [...half[name]])]);
+  const joined = RESULT_COLUMNS.map((name) => [name, halves.flatMap((half) => [...half[name]])]);
   expect(JSON.stringify(listed(whole))).toBe(JSON.stringify(joined));
   const asText = (cost) =>
     JSON.stringify(cost, (_, value) => (ArrayBuffer.isView(value) ? value.join() : value));
@@ -83,11 +83,11 @@ it.each([1, 2])("leaves nothing of recycled results in later ones, on %d threads
   const engine = createEngine(threadPool(threads));
   const scene = await engine.open(variedScene(3, {}));
   const random = seeded(1);
-  for (const count of [5001, 4099, 100]) {
+  for (const count of [9001, 4099, 100]) {
     const rays = randomRays(random, count);
     const results = await scene.replay(rays, { willRecycle: true });
     expect(JSON.stringify(listed(results))).toBe(JSON.stringify(listed(await scene.replay(rays))));
-    new Uint8Array(results.t.buffer).fill(0xab);
+    for (const name of RESULT_COLUMNS) results[name].fill(0xab);
     scene.recycle(results);
   }
   engine.close();

@@ -4,7 +4,7 @@ import { HitKind, InstanceFlag, RayFlag } from "../../src/model/flags.ts";
 import { Outcome, RAYS_PER_BATCH, selectRays } from "../../src/model/rays.ts";
 import { LEAF_BIT } from "../../src/model/tree.ts";
 import { threadPool } from "../../src/node/threads.ts";
-import { COST_FIELDS, COUNTERS, createEngine, reshape, resultColumns } from "../../src/replay/index.ts";
+import { COST_FIELDS, COUNTERS, createEngine, RESULT_COLUMNS, reshape } from "../../src/replay/index.ts";
 import {
   blasOf,
   boxes,
@@ -20,8 +20,7 @@ import {
 
 const engine = createEngine();
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const rowOf = (results, row) =>
-  Object.fromEntries(resultColumns(results).map((name) => [name, results[name][row]]));
+const rowOf = (results, row) => Object.fromEntries(RESULT_COLUMNS.map((name) => [name, results[name][row]]));
 
 async function traceWithCost(scene, rays) {
   const tally = scene.createTally({ perPrimitive: true });
@@ -102,7 +101,7 @@ describe("counters", () => {
     const shuffled = await (await pooled.load(description)).trace(selectRays(few, rows));
     pooled.close();
     expect(sum(alone.triangleHits)).toBeGreaterThan(0);
-    for (const name of resultColumns(alone)) {
+    for (const name of RESULT_COLUMNS) {
       expect(
         rows.every((row, at) => Object.is(alone[name][row], shuffled[name][at])),
         name,

@@ -1,12 +1,12 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { threadPool } from "../../src/node/threads.ts";
 import { Bank, Banks } from "../../src/replay/banks.ts";
-import { createEngine, createReplayServer, TooLargeError } from "../../src/replay/index.ts";
+import { createEngine, createReplayServer, RESULT_COLUMNS, TooLargeError } from "../../src/replay/index.ts";
 import { HEAP_START } from "../../src/replay/layout.ts";
 import { KernelRunner } from "../../src/replay/runner.ts";
 import { createMemory } from "../../src/replay/wasm.ts";
-import { digestOf, SHAPES } from "./digests.ts";
-import { blasOf, moved, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
+import { digestOf, SHAPES, variedScene } from "./digests.ts";
+import { blasOf, moved, randomRays, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
 
 /** What the first release gave for seeds 0 and up. */
 const RELEASED_DIGESTS = `70eff65b490e 3d5154afb754 55b363ddf952 3cb757fd4257 53a1629a6792 0a34aed88cc8
@@ -38,6 +38,13 @@ async function expectReleasedResults(engine) {
   expect(digests).toEqual(RELEASED_DIGESTS);
 }
 
+function useThreeBanks({ areShared }) {
+  const banks = [0, 1, 2].map((index) => new Bank(index, createMemory(areShared)));
+  for (const bank of banks) bank.allocate(2.5 * 2 ** 30);
+  let turn = 0;
+  vi.spyOn(Banks.prototype, "roomFor").mockImplementation(() => banks[turn++ % banks.length]);
+}
+
 afterEach(() => vi.restoreAllMocks());
 
 describe("trees, hits, counters and visits are those of the first release", () => {
@@ -48,11 +55,58 @@ describe("trees, hits, counters and visits are those of the first release", () =
   it("on threads that hold copies", () => expectReleasedResults(createEngine(copyingPool(2))));
 
   it("with the BLASes spread over three memories, above 2 GiB where addresses look negative", () => {
-    const banks = [0, 1, 2].map((index) => new Bank(index, createMemory(false)));
-    for (const bank of banks) bank.allocate(2.5 * 2 ** 30);
-    let turn = 0;
-    vi.spyOn(Banks.prototype, "roomFor").mockImplementation(() => banks[turn++ % banks.length]);
+    useThreeBanks({ areShared: false });
     return expectReleasedResults(createEngine());
+  });
+});
+
+describe("a table in shared memory", () => {
+  const rays = randomRays(seeded(5), 20_003);
+
+  async function resultsAndCost(engine) {
+    const scene = await engine.open(variedScene(3, {}));
+    const tally = scene.createTally({ perPrimitive: true });
+    const results = await scene.replay(rays, { tally });
+    const cost = await tally.finish();
+    engine.close();
+    expect(cost.total.finalHits).toBeGreaterThan(100);
+    return JSON.stringify([RESULT_COLUMNS.map((name) => results[name].join()), cost]);
+  }
+
+  it.each([false, true])(
+    "gives what one thread gives, when two share it; three memories: %s",
+    async (isSpread) => {
+      const expected = await resultsAndCost(createEngine());
+      if (isSpread) useThreeBanks({ areShared: true });
+      const requests = [];
+      // These workers answer at once, so the second must be let in between the first one's chunks.
+      const add = Atomics.add;
+      let turn = 0;
+      vi.spyOn(Atomics, "add").mockImplementation((...args) => (++turn === 4 ? 2 ** 31 : add(...args)));
+      const pool = { ...copyingPool(2, requests), sharesMemory: true };
+      expect(await resultsAndCost(createEngine(pool))).toBe(expected);
+      expect(requests.filter(({ method }) => method === "traceTable")).toHaveLength(2);
+      vi.restoreAllMocks();
+      expect(await resultsAndCost(createEngine(threadPool(2)))).toBe(expected);
+    },
+  );
+
+  it("is freed with its scene, if it was never recycled or its job failed", async () => {
+    const bank = new Bank(0, createMemory(true));
+    vi.spyOn(Banks.prototype, "roomFor").mockReturnValue(bank);
+    const engine = createEngine({ ...copyingPool(2), sharesMemory: true });
+    const scene = await engine.load(variedScene(3, {}));
+    await scene.replay(rays);
+    const usedBytes = bank.usedBytes;
+    vi.spyOn(KernelRunner.prototype, "traceTable").mockImplementationOnce(() => {
+      throw new Error("broken");
+    });
+    await expect(scene.replay(rays, { willRecycle: true })).rejects.toThrow("broken");
+    expect(bank.usedBytes).toBe(usedBytes);
+    await scene.replay(rays, { willRecycle: true });
+    expect(bank.usedBytes).toBeGreaterThan(usedBytes + rays.count * 100);
+    scene.release();
+    expect(bank.usedBytes).toBeLessThan(usedBytes);
   });
 });
 

@@ -17,7 +17,7 @@ import { enterInstance, leaveInstance } from "./instances";
 import { testBox, testTriangles } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
 import { Ray } from "./ray";
-import { rowAt } from "./results";
+import { wordAt } from "./table";
 
 /** Any step but the last. */
 function visit(ray: Ray, reference: usize): void {
@@ -41,7 +41,7 @@ export function traceAlone(ray: Ray): u32 {
 /** Moves the ray of a chunk of one by a single step, and returns the reference that it visited. */
 export function stepFirstRay(): usize {
   const ray = rayInSlot(0);
-  if (Chunk.startedRows === 0) startRay(ray);
+  if (Chunk.nextRow === 0) startRay(ray);
   const reference = ray.pop();
   if (reference !== TAG_DONE) visit(ray, reference);
   return select<usize>(TAG_DONE, reference, ray.row === NONE);
@@ -53,5 +53,5 @@ export function firstRayInstance(): u32 {
 }
 
 export function firstRayHitT(): f32 {
-  return load<f32>(rowAt(0), OUT_T);
+  return load<f32>(wordAt(OUT_T, 0));
 }

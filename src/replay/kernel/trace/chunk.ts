@@ -1,4 +1,4 @@
-// Takes rays from the columns of a chunk.
+// Takes rays from a chunk: some consecutive rows of the table.
 
 import {
   IN_CULL_MASK,
@@ -13,15 +13,17 @@ import {
 import { NONE } from "../flags";
 import { Parking } from "./parking";
 import { Ray } from "./ray";
-import { rowAt, writeCounts } from "./results";
+import { writeCounts } from "./results";
+import { byteAt, pointAt, shortAt, wordAt } from "./table";
 import { RAYS, Scene, stackBytes, stacks, workspace } from "./workspace";
 
 /** Distances are ordered by their bits, which needs them finite and not negative. */
 export const MAX_DISTANCE = f32.MAX_VALUE / 2;
 
 export namespace Chunk {
-  export let rowCount: u32 = 0;
-  export let startedRows: u32 = 0;
+  export let firstRow: u32 = 0;
+  export let nextRow: u32 = 0;
+  export let endRow: u32 = 0;
   export let extraFlags: u32 = 0;
 }
 
@@ -33,15 +35,14 @@ export function rayInSlot(slot: u32): Ray {
 
 /** Leaves it with nothing to visit. */
 export function loadRay(ray: Ray, row: u32): void {
-  const chunk = workspace;
-  const origin = v128.load(chunk + row * 12, IN_ORIGIN);
-  const direction = v128.load(chunk + row * 12, IN_DIRECTION);
+  const origin = v128.load(pointAt(IN_ORIGIN, row));
+  const direction = v128.load(pointAt(IN_DIRECTION, row));
   const inverseDirection = f32x4.div(f32x4.splat(1), direction);
   ray.row = row;
-  ray.flags = load<u16>(chunk + row * 2, IN_FLAGS) | u16(Chunk.extraFlags);
-  ray.cullMask = load<u8>(chunk + row, IN_CULL_MASK);
-  ray.tMin = reinterpret<f32>(max(load<i32>(rowAt(row), IN_T_MIN), 0));
-  ray.tMax = reinterpret<f32>(min(load<i32>(rowAt(row), IN_T_MAX), reinterpret<i32>(MAX_DISTANCE)));
+  ray.flags = load<u16>(shortAt(IN_FLAGS, row)) | u16(Chunk.extraFlags);
+  ray.cullMask = load<u8>(byteAt(IN_CULL_MASK, row));
+  ray.tMin = reinterpret<f32>(max(load<i32>(wordAt(IN_T_MIN, row)), 0));
+  ray.tMax = reinterpret<f32>(min(load<i32>(wordAt(IN_T_MAX, row)), reinterpret<i32>(MAX_DISTANCE)));
   ray.worldOrigin = origin;
   ray.worldDirection = direction;
   ray.worldInverseDirection = inverseDirection;
@@ -53,9 +54,9 @@ export function loadRay(ray: Ray, row: u32): void {
 }
 
 export function startRay(ray: Ray): void {
-  const row = Chunk.startedRows++;
+  const row = Chunk.nextRow++;
   loadRay(ray, row);
-  const hasRange = load<f32>(rowAt(row), IN_T_MIN) <= load<f32>(rowAt(row), IN_T_MAX);
+  const hasRange = load<f32>(wordAt(IN_T_MIN, row)) <= load<f32>(wordAt(IN_T_MAX, row));
   if (Parking.next) Parking.resume(ray);
   else if (hasRange && Ray.isTraceable(ray.worldOrigin, ray.worldDirection)) ray.push(Scene.root);
 }

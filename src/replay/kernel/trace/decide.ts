@@ -37,8 +37,8 @@ import {
   RAY_TERMINATE_ON_FIRST_HIT,
 } from "../flags";
 import { Ray } from "./ray";
-import { counterAt, rowAt } from "./results";
-import { workspace } from "./workspace";
+import { counterAt } from "./results";
+import { byteAt, pointAt, shortAt, wordAt } from "./table";
 
 /** The host's filter. It returns the distance of the hit, or NaN to reject the candidate. */
 declare function filter(
@@ -79,15 +79,15 @@ export class Candidate {
   }
 
   @inline note(ray: Ray): void {
-    const at = rowAt(ray.row);
-    store<u32>(at, ray.sceneGeometry(this.packet), OUT_SCENE_GEOMETRY);
-    store<u32>(at, load<u32>(ray.instance, INSTANCE_INDEX), OUT_INSTANCE);
-    store<u32>(at, load<u32>(this.packet, PACKET_GEOMETRY), OUT_GEOMETRY);
-    store<u32>(at, this.primitive, OUT_PRIMITIVE);
-    store<f32>(at, this.t, OUT_T);
-    store<f32>(at, this.u, OUT_U);
-    store<f32>(at, this.v, OUT_V);
-    store<u8>(workspace + ray.row, this.hitKind, OUT_HIT_KIND);
+    const row = ray.row;
+    store<u32>(wordAt(OUT_SCENE_GEOMETRY, row), ray.sceneGeometry(this.packet));
+    store<u32>(wordAt(OUT_INSTANCE, row), load<u32>(ray.instance, INSTANCE_INDEX));
+    store<u32>(wordAt(OUT_GEOMETRY, row), load<u32>(this.packet, PACKET_GEOMETRY));
+    store<u32>(wordAt(OUT_PRIMITIVE, row), this.primitive);
+    store<f32>(wordAt(OUT_T, row), this.t);
+    store<f32>(wordAt(OUT_U, row), this.u);
+    store<f32>(wordAt(OUT_V, row), this.v);
+    store<u8>(byteAt(OUT_HIT_KIND, row), this.hitKind);
   }
 
   /** Makes this the closest hit, and returns whether that ends the ray. */
@@ -104,48 +104,47 @@ function longestLane(vector: v128): f32 {
 }
 
 function isRecordedPrimitive(ray: Ray, candidate: Candidate): bool {
-  const recorded = rowAt(ray.row);
   return (
-    load<u32>(recorded, IN_PRIMITIVE) === candidate.primitive &&
-    load<u32>(recorded, IN_GEOMETRY) === load<u32>(candidate.packet, PACKET_GEOMETRY) &&
-    load<u32>(recorded, IN_INSTANCE) === load<u32>(ray.instance, INSTANCE_INDEX)
+    load<u32>(wordAt(IN_PRIMITIVE, ray.row)) === candidate.primitive &&
+    load<u32>(wordAt(IN_GEOMETRY, ray.row)) === load<u32>(candidate.packet, PACKET_GEOMETRY) &&
+    load<u32>(wordAt(IN_INSTANCE, ray.row)) === load<u32>(ray.instance, INSTANCE_INDEX)
   );
 }
 
 /** A ray that ends at its first hit ends at the last shader call that the driver made. */
 function usedAllCalls(ray: Ray, candidate: Candidate): bool {
-  const recorded = workspace + ray.row * 2;
   return candidate.isBox
-    ? load<u32>(counterAt(ray.row, PROCEDURAL_CANDIDATES)) >= load<u16>(recorded, IN_INTERSECTION_COUNT)
-    : load<u32>(counterAt(ray.row, ANY_HIT_CANDIDATES)) >= load<u16>(recorded, IN_ANY_HIT_COUNT);
+    ? load<u32>(counterAt(ray.row, PROCEDURAL_CANDIDATES)) >=
+        load<u16>(shortAt(IN_INTERSECTION_COUNT, ray.row))
+    : load<u32>(counterAt(ray.row, ANY_HIT_CANDIDATES)) >= load<u16>(shortAt(IN_ANY_HIT_COUNT, ray.row));
 }
 
 function acceptsByRecord(ray: Ray, candidate: Candidate): bool {
-  const outcome = load<u8>(workspace + ray.row, IN_OUTCOME);
+  const outcome = load<u8>(byteAt(IN_OUTCOME, ray.row));
   if (outcome === OUTCOME_UNKNOWN) return true;
-  store<u8>(workspace + ray.row, 1, OUT_GUIDED);
+  store<u8>(byteAt(OUT_GUIDED, ray.row), 1);
   if (outcome === OUTCOME_MISS) return false;
 
-  const t = load<f32>(rowAt(ray.row), IN_T);
+  const t = load<f32>(wordAt(IN_T, ray.row));
   if (F32.isNaN(t)) {
     if (usedAllCalls(ray, candidate)) return true;
     // Something stopped the ray. In case nothing else turns up, it was this.
-    if (load<u32>(rowAt(ray.row), OUT_INSTANCE) === NONE) candidate.note(ray);
+    if (load<u32>(wordAt(OUT_INSTANCE, ray.row)) === NONE) candidate.note(ray);
     return false;
   }
 
-  const hasIds = decider === DECIDE_BY_RECORDED_IDS && load<u32>(rowAt(ray.row), IN_PRIMITIVE) !== NONE;
+  const hasIds = decider === DECIDE_BY_RECORDED_IDS && load<u32>(wordAt(IN_PRIMITIVE, ray.row)) !== NONE;
   const isRecorded = hasIds && isRecordedPrimitive(ray, candidate);
   const tolerance =
     t * f32(DISTANCE_TOLERANCE) +
-    (f32(ORIGIN_TOLERANCE) * longestLane(v128.load(workspace + ray.row * 12, IN_ORIGIN))) /
-      longestLane(v128.load(workspace + ray.row * 12, IN_DIRECTION));
+    (f32(ORIGIN_TOLERANCE) * longestLane(v128.load(pointAt(IN_ORIGIN, ray.row)))) /
+      longestLane(v128.load(pointAt(IN_DIRECTION, ray.row)));
   if (!candidate.isBox) {
     // What lies before the recorded hit was rejected. Of what lies behind it nothing is known.
     if (isRecorded || candidate.t >= t - tolerance * ACCEPTED_SHARE) return true;
     return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0 && usedAllCalls(ray, candidate);
   }
-  const hitKind = load<u8>(workspace + ray.row, IN_HIT_KIND);
+  const hitKind = load<u8>(byteAt(IN_HIT_KIND, ray.row));
   const holdsHit =
     hitKind < FIRST_RESERVED_HIT_KIND && candidate.t - tolerance <= t && t <= candidate.tExit + tolerance;
   if (!(hasIds ? isRecorded : holdsHit)) return false;

@@ -158,7 +158,7 @@ function replaceFinishedRays(): void {
   for (let entry = queueStart(TAG_DONE), end = takeQueue(TAG_DONE); entry < end; entry += ENTRY_BYTES) {
     const ray = rayOf(entry);
     finishRay(ray);
-    if (Chunk.startedRows < Chunk.rowCount) {
+    if (Chunk.nextRow < Chunk.endRow) {
       inline.always(startRay(ray));
       enqueue(base, ray, ray.pop());
     } else inFlightCount--;
@@ -172,7 +172,7 @@ export function dropRaysInFlight(): void {
 
 /** Takes over the rest of the chunk. */
 export function launchRays(): void {
-  for (; inFlightCount < u32(RAYS_IN_FLIGHT) && Chunk.startedRows < Chunk.rowCount; inFlightCount++) {
+  for (; inFlightCount < u32(RAYS_IN_FLIGHT) && Chunk.nextRow < Chunk.endRow; inFlightCount++) {
     const ray = rayInSlot(inFlightCount);
     startRay(ray);
     enqueue(workspace, ray, ray.pop());

@@ -35,6 +35,7 @@ import {
 import { accepts, Candidate } from "./decide";
 import { FAR_MARGIN } from "./nodes";
 import { Ray, sceneGeometryOf } from "./ray";
+import { byteAt } from "./table";
 import { countEvent, Tally } from "./tally";
 import { CANDIDATE, Scene, SHEARED, workspace } from "./workspace";
 
@@ -119,7 +120,7 @@ function crossTriangle(ray: Ray, packet: usize, triangle: u32, at: usize): bool 
   if (!(i32(a * area > 0) & i32(b * area > 0) & i32(c * area > 0))) {
     if (!(a * area >= 0 && b * area >= 0 && c * area >= 0)) return false;
     if (!(isWithin(at, 1, a, area) && isWithin(at, 2, b, area) && isWithin(at, 0, c, area))) {
-      store<u8>(workspace + ray.row, 1, OUT_GRAZED);
+      store<u8>(byteAt(OUT_GRAZED, ray.row), 1);
       return false;
     }
   }

@@ -17,11 +17,11 @@ const MIN_STEPS_PER_VISIT: u64 = 5;
 
 let isCoherent = true;
 
-export function startChunk(count: u32, extraFlags: u32, resumed: usize, parked: usize): void {
-  Chunk.rowCount = count;
-  Chunk.startedRows = 0;
+export function startChunk(firstRow: u32, endRow: u32, extraFlags: u32, resumed: usize, parked: usize): void {
+  Chunk.firstRow = Chunk.nextRow = firstRow;
+  Chunk.endRow = endRow;
   Chunk.extraFlags = extraFlags;
-  clearResults(count);
+  clearResults(firstRow, endRow);
   BundleTotals.reset();
   Parking.reset(resumed, parked);
   isCoherent = childOrder === ORDER_NEAREST && !resumed;
@@ -30,7 +30,7 @@ export function startChunk(count: u32, extraFlags: u32, resumed: usize, parked: 
 }
 
 function wantsBundle(): bool {
-  return isCoherent && Chunk.rowCount - Chunk.startedRows >= LANE_COUNT;
+  return isCoherent && Chunk.endRow - Chunk.nextRow >= LANE_COUNT;
 }
 
 /** Does some of the work, and returns whether more remains. */
@@ -43,7 +43,7 @@ export function advance(): bool {
     launchRays();
     for (let round = 0; round < ROUNDS_PER_CALL && inFlightCount > 0; round++) runRound();
   }
-  if (inFlightCount > 0 || Chunk.startedRows < Chunk.rowCount) return true;
-  if (Tally.total) tallyChunk(Chunk.rowCount);
+  if (inFlightCount > 0 || Chunk.nextRow < Chunk.endRow) return true;
+  if (Tally.total) tallyChunk(Chunk.firstRow, Chunk.endRow);
   return false;
 }

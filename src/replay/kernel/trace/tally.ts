@@ -12,7 +12,8 @@ import {
 } from "../../layout";
 import { NONE } from "../flags";
 import { Ray } from "./ray";
-import { counterAt, countOne, rowAt } from "./results";
+import { counterAt, countOne } from "./results";
+import { wordAt } from "./table";
 import { Scene } from "./workspace";
 
 export namespace Tally {
@@ -78,20 +79,20 @@ function sumColumn(start: usize, rowCount: u32): f64 {
 }
 
 /** Adds the totals and the final hits of a chunk that is done. */
-export function tallyChunk(rowCount: u32): void {
+export function tallyChunk(firstRow: u32, endRow: u32): void {
   for (let counter = 0; counter < FINAL_HITS; counter++) {
     const at = Tally.total + counter * 8;
-    store<f64>(at, load<f64>(at) + sumColumn(counterAt(0, counter), rowCount));
+    store<f64>(at, load<f64>(at) + sumColumn(counterAt(firstRow, counter), endRow - firstRow));
   }
   let hitCount = 0;
-  for (let at = rowAt(0), end = rowAt(rowCount); at < end; at += 4) {
-    const instance = load<u32>(at, OUT_INSTANCE);
+  for (let row = firstRow; row < endRow; row++) {
+    const instance = load<u32>(wordAt(OUT_INSTANCE, row));
     if (instance === NONE) continue;
-    const sceneGeometry = load<u32>(at, OUT_SCENE_GEOMETRY);
+    const sceneGeometry = load<u32>(wordAt(OUT_SCENE_GEOMETRY, row));
     hitCount++;
     Tally.add(Tally.instanceRow(instance), FINAL_HITS, 1);
     Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, 1);
-    if (Tally.primitives) Tally.countPrimitive(sceneGeometry, load<u32>(at, OUT_PRIMITIVE), true, 1);
+    if (Tally.primitives) Tally.countPrimitive(sceneGeometry, load<u32>(wordAt(OUT_PRIMITIVE, row)), true, 1);
   }
   Tally.add(Tally.total, FINAL_HITS, hitCount);
 }

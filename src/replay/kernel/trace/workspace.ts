@@ -1,4 +1,4 @@
-// What one thread works with. A workspace starts with the columns of a chunk of rays, and goes on with these.
+// What one thread works with. A workspace starts with a table for one chunk of rays, and goes on with these.
 
 import { CHUNK_BYTES, GEOMETRY_BYTES, RAY_BYTES, RAYS_IN_FLIGHT, TAG_DONE, TAG_MASK } from "../../layout";
 

@@ -11,8 +11,9 @@ import {
   TAG_LEAVE,
 } from "../../../layout";
 import { Chunk } from "../chunk";
+import { byteAt, shortAt } from "../table";
 import { Tally } from "../tally";
-import { Scene, workspace } from "../workspace";
+import { Scene } from "../workspace";
 import { Bundle, counted, leaveBundle } from "./bundle";
 import { likeFirst, maskOf, QUAD_BYTES, ROW_BYTES } from "./lanes";
 import { Axis, aim, invertDirections, Space, sameOctant } from "./space";
@@ -20,13 +21,13 @@ import { Axis, aim, invertDirections, Space, sameOctant } from "./space";
 /** The lanes whose masks and flags let them in. */
 function admitted(bundle: Bundle, instance: usize): u32 {
   const zero = i32x4.splat(0);
-  const cullMasks = v128.load(workspace + bundle.row, IN_CULL_MASK);
+  const cullMasks = v128.load(byteAt(IN_CULL_MASK, bundle.row));
   const isMasked = i8x16.eq(v128.and(cullMasks, v128.load8_splat(instance + INSTANCE_MASK)), zero);
-  const flags = workspace + bundle.row * 2;
+  const flags = shortAt(IN_FLAGS, bundle.row);
   const skippedBy = v128.load16_splat(instance + INSTANCE_SKIPPED_BY);
   const isWanted = i8x16.narrow_i16x8_s(
-    i16x8.eq(v128.and(v128.load(flags, IN_FLAGS), skippedBy), zero),
-    i16x8.eq(v128.and(v128.load(flags, IN_FLAGS + 16), skippedBy), zero),
+    i16x8.eq(v128.and(v128.load(flags), skippedBy), zero),
+    i16x8.eq(v128.and(v128.load(flags, 16), skippedBy), zero),
   );
   const isSkipped = Chunk.extraFlags & load<u32>(instance, INSTANCE_SKIPPED_BY);
   return select<u32>(0, i8x16.bitmask(v128.andnot(isWanted, isMasked)), isSkipped);

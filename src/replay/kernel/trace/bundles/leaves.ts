@@ -2,6 +2,7 @@ import { IN_FLAGS, PACKET_NEXT, PACKET_STEPS, PACKET_TRIANGLE_COUNT, RAY_BYTES }
 import { Chunk } from "../chunk";
 import { crossTriangles, shearPacket, tallyPacket, tallyPrimitives } from "../leaves";
 import { Ray } from "../ray";
+import { shortAt } from "../table";
 import { Tally } from "../tally";
 import { CROSSING_BYTES, CROSSINGS, RAYS, SHEARED_BYTES, workspace } from "../workspace";
 import { Bundle, counted } from "./bundle";
@@ -16,7 +17,7 @@ function crossEach(bundle: Bundle, packet: usize, end: usize): void {
   for (let at = workspace + CROSSINGS; at < end; at += CROSSING_BYTES) {
     const lane = load<u32>(at, SHEARED_BYTES);
     ray.row = bundle.row + lane;
-    ray.flags = load<u16>(workspace + ray.row * 2, IN_FLAGS) | u16(Chunk.extraFlags);
+    ray.flags = load<u16>(shortAt(IN_FLAGS, ray.row)) | u16(Chunk.extraFlags);
     ray.tMin = load<f32>(bundle.tMins + lane * 4);
     ray.tMax = load<f32>(bundle.tMaxes + lane * 4);
     ray.scaleZ = load<f32>(scales + lane * 4);

@@ -15,8 +15,8 @@ import {
 } from "../../../layout";
 import { traceAlone } from "../alone";
 import { Chunk, finishRay, MAX_DISTANCE, rayInSlot } from "../chunk";
-import { rowAt } from "../results";
-import { Scene, workspace } from "../workspace";
+import { pointAt, wordAt } from "../table";
+import { Scene } from "../workspace";
 import { Bundle, clearCounts, ENTRY_BYTES, flushCounts, leaveBundle, VISITS_PER_FLUSH } from "./bundle";
 import { enterInstance, leaveInstance } from "./instances";
 import { LANE_COUNT, QUAD_BYTES, ROW_BYTES } from "./lanes";
@@ -47,17 +47,21 @@ function transpose(points: usize, x: usize, y: usize, z: usize): void {
 
 /** As `startRay`. Returns the lanes that can be traced. */
 function startBundle(bundle: Bundle): u32 {
-  const row = Chunk.startedRows;
+  const row = Chunk.nextRow;
   const x = bundle.world.x;
   const y = bundle.world.y;
   const z = bundle.world.z;
   let haveRange: u32 = 0;
   for (let quad: usize = 0; quad < ROW_BYTES; quad += QUAD_BYTES) {
-    const points = workspace + row * 12 + quad * 3;
-    transpose(points + IN_ORIGIN, x.origins + quad, y.origins + quad, z.origins + quad);
-    transpose(points + IN_DIRECTION, x.directions + quad, y.directions + quad, z.directions + quad);
-    const tMin = v128.load(rowAt(row) + quad, IN_T_MIN);
-    const tMax = v128.load(rowAt(row) + quad, IN_T_MAX);
+    transpose(pointAt(IN_ORIGIN, row) + quad * 3, x.origins + quad, y.origins + quad, z.origins + quad);
+    transpose(
+      pointAt(IN_DIRECTION, row) + quad * 3,
+      x.directions + quad,
+      y.directions + quad,
+      z.directions + quad,
+    );
+    const tMin = v128.load(wordAt(IN_T_MIN, row) + quad);
+    const tMax = v128.load(wordAt(IN_T_MAX, row) + quad);
     v128.store(bundle.tMins + quad, i32x4.max_s(tMin, i32x4.splat(0)));
     v128.store(bundle.tMaxes + quad, i32x4.min_s(tMax, f32x4.splat(MAX_DISTANCE)));
     haveRange |= i32x4.bitmask(f32x4.le(tMin, tMax)) << (quad / 4);
@@ -98,7 +102,7 @@ export function traceBundle(): bool {
   const bundle = Bundle.current;
   let waiting = startBundle(bundle);
   if (areScattered(bundle.world, waiting)) return false;
-  Chunk.startedRows += LANE_COUNT;
+  Chunk.nextRow += LANE_COUNT;
   while (waiting) {
     const lanes = sameOctant(bundle.world, waiting);
     waiting ^= lanes;
