@@ -1,6 +1,6 @@
 // Traces the same rays with rayscope, Embree and three-mesh-bvh, and checks that they hit the same things.
 // Usage: npm run bench:replay [-- --scene LEVEL.glb --quick --json --cpu-time]. `--scene` adds a two-level scene.
-// `--quick` leaves out three-mesh-bvh and the repeats of builds. `--cpu-time` is for a busy machine: it cannot tell
+// `--quick` leaves out three-mesh-bvh and most repeats. `--cpu-time` is for a busy machine: it cannot tell
 // what a second thread gains, and leaves that out.
 
 import { setTimeout } from "node:timers/promises";
@@ -28,7 +28,7 @@ import {
   loadScene,
   primaryRays,
 } from "./replay/inputs.ts";
-import { createReferee } from "./replay/referee.ts";
+import { createReferee, type Referee } from "./replay/referee.ts";
 
 const { values: options } = parseArgs({
   options: {
@@ -43,14 +43,13 @@ const CLOCK: Clock = options["cpu-time"] ? "cpu" : "wall";
 
 /** Of Embree's rate on one thread, and of the factor by which a second thread raises that. */
 const TARGETS = { rate: 0.8, incoherentDragonRate: 1, secondThread: 0.9 };
-const TRACE_ROUNDS = options.quick ? 4 : 7;
+// On a shared host the same round can take twice as long, and two cores are rarely undisturbed together.
+const TRACE_ROUNDS = options.quick ? 4 : 20;
 // three-mesh-bvh takes seconds for what the others do in a fraction of one.
 const SLOW_TRACE_ROUNDS = 2;
 const BUILD_ROUNDS = options.quick ? 1 : 3;
 // Neither peer's triangle test is watertight, so a ray through an edge can end elsewhere.
 const MAX_WRONG_HITS_OF_PEER = 20;
-// The referee is slow, and rounding does not explain more.
-const MAX_DIFFERENT_HITS = 1000;
 const DISTANCE_TOLERANCE = 1e-4;
 
 const CONTENDERS = {
@@ -102,7 +101,7 @@ function differentRows(ours: Traced, theirs: Traced): number[] {
 }
 
 function compareHits(
-  scene: BenchScene,
+  referee: Referee,
   rays: RayBatch,
   hits: Map<Name, Traced>,
 ): Pick<TraceCase, "differentHits" | "wrongHits"> {
@@ -112,9 +111,8 @@ function compareHits(
   for (const [name, traced] of hits) {
     const rows = differentRows(hits.get("rayscope") as Traced, traced);
     differentHits[name] = rows.length;
-    for (const row of rows.slice(0, MAX_DIFFERENT_HITS)) disputed.add(row);
+    for (const row of rows) disputed.add(row);
   }
-  const referee = createReferee(scene);
   const rulings = [...disputed].map((row) => ({ row, ...referee(rays, row) }));
   for (const [name, { t }] of hits)
     wrongHits[name] = rulings.filter(({ row, allows }) => !allows(t[row])).length;
@@ -140,6 +138,7 @@ async function buildAll(scene: BenchScene): Promise<Map<Name, Contender>> {
 
 async function measureScene(scene: BenchScene): Promise<void> {
   const contenders = await buildAll(scene);
+  const referee = createReferee(scene);
   /** The contenders take turns, and each is given its best round. Returns rayscope's hits. */
   const measure = async (kind: string, rays: RayBatch): Promise<Traced> => {
     printNote(`tracing ${kind} rays in the ${scene.name}`);
@@ -161,7 +160,7 @@ async function measureScene(scene: BenchScene): Promise<void> {
       rays: kind,
       hitCount,
       megaraysPerSecond,
-      ...compareHits(scene, rays, hits),
+      ...compareHits(referee, rays, hits),
     });
     return reference;
   };
@@ -197,10 +196,7 @@ const rows = cases.map((row) => {
 const highest = (figures: Figures): number => Math.max(...Object.values(figures));
 const hitsEqual = rows.every(
   ({ differentHits, wrongHits }) =>
-    !differentHits["rayscope ×2"] &&
-    !wrongHits.rayscope &&
-    highest(differentHits) <= MAX_DIFFERENT_HITS &&
-    highest(wrongHits) <= MAX_WRONG_HITS_OF_PEER,
+    !differentHits["rayscope ×2"] && !wrongHits.rayscope && highest(wrongHits) <= MAX_WRONG_HITS_OF_PEER,
 );
 
 if (options.json) {

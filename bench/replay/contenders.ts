@@ -63,7 +63,8 @@ export async function rayscope(
       const batches = Array.from({ length: batchCount }, (_, index) =>
         sliceRays(rays, startOf(index), startOf(index + 1)),
       );
-      const [t, primitive] = [new Float32Array(rays.count), new Uint32Array(rays.count)];
+      // Filled, as in embree.c, so that the time holds no page faults of the benchmark's own.
+      const [t, primitive] = [new Float32Array(rays.count).fill(1), new Uint32Array(rays.count).fill(1)];
       const start = secondsOn(clock);
       const tally = scene.createTally();
       let row = 0;

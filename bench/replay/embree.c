@@ -109,6 +109,7 @@ static void trace(RTCScene scene, int thread_count, const char *rays_path, const
   job.rays = rays;
   job.hits = malloc(job.count * sizeof(Hit));
   if (!job.hits || thread_count > MAX_THREADS) fail(hits_path);
+  memset(job.hits, 1, job.count * sizeof(Hit));
   pthread_t threads[MAX_THREADS];
   double start = seconds();
   for (int at = 1; at < thread_count; at++) {

@@ -1,11 +1,22 @@
-// Settles the rays on which two libraries differ, by testing every triangle in double precision and in world space.
+// Settles the rays on which two libraries differ, by testing the triangles near them in double precision and in world space.
 
-import { Box3, Matrix4, Ray, Triangle, Vector3 } from "three";
+import { Box3, BufferAttribute, BufferGeometry, Matrix4, Ray, Triangle, Vector3 } from "three";
+import { MeshBVH } from "three-mesh-bvh";
 import type { RayBatch } from "../../src/model/rays.ts";
 import type { BenchScene } from "./inputs.ts";
 
 /** How far 32-bit floats may move a ray, as a share of its coordinates: a few roundings, each of 2⁻²⁴. */
 const ROUNDING = 4 * 2 ** -24;
+/** Boxes grow by this share of their mesh's size, which is far more than rounding moves a ray. */
+const BOX_MARGIN = 1e-3;
+
+interface Placed {
+  tree: MeshBVH;
+  margin: number;
+  toWorld: Matrix4;
+  toMesh: Matrix4;
+  worldBox: Box3;
+}
 
 interface Crossing {
   t: number;
@@ -43,34 +54,54 @@ function cross(ray: Ray, triangle: Triangle): Crossing {
 }
 
 /** All triangles that the ray crosses, or might with rounding. */
-function crossingsOf({ meshes, placements }: BenchScene, boxes: Box3[], ray: Ray): Crossing[] {
+function crossingsOf(scene: Placed[], ray: Ray): Crossing[] {
   const crossings: Crossing[] = [];
-  const triangle = new Triangle();
-  for (const { mesh, transform } of placements ?? [{ mesh: 0, transform: undefined }]) {
-    const matrix = new Matrix4();
-    if (transform) matrix.fromArray([...Array.from(transform), 0, 0, 0, 1]).transpose();
-    const box = boxes[mesh].clone().applyMatrix4(matrix);
-    if (!ray.intersectsBox(box.expandByScalar(box.min.distanceTo(box.max) / 100))) continue;
-    const { positions, indices } = meshes[mesh];
-    for (let at = 0; at < indices.length; at += 3) {
-      triangle.a.fromArray(positions, indices[at] * 3).applyMatrix4(matrix);
-      triangle.b.fromArray(positions, indices[at + 1] * 3).applyMatrix4(matrix);
-      triangle.c.fromArray(positions, indices[at + 2] * 3).applyMatrix4(matrix);
-      const crossing = cross(ray, triangle);
-      if (crossing.clearance >= -1 && Number.isFinite(crossing.t)) crossings.push(crossing);
-    }
+  const [inMesh, grown, triangle] = [new Ray(), new Box3(), new Triangle()];
+  for (const { tree, margin, toWorld, toMesh, worldBox } of scene) {
+    if (!ray.intersectsBox(worldBox)) continue;
+    inMesh.copy(ray).applyMatrix4(toMesh);
+    tree.shapecast({
+      intersectsBounds: (box) => inMesh.intersectsBox(grown.copy(box).expandByScalar(margin)),
+      intersectsTriangle(near) {
+        triangle.copy(near);
+        for (const corner of [triangle.a, triangle.b, triangle.c]) corner.applyMatrix4(toWorld);
+        const crossing = cross(ray, triangle);
+        if (crossing.clearance >= -1 && Number.isFinite(crossing.t)) crossings.push(crossing);
+      },
+    });
   }
   return crossings;
 }
 
-export function createReferee(scene: BenchScene): (rays: RayBatch, row: number) => Ruling {
-  const boxes = scene.meshes.map(({ positions }) => new Box3().setFromArray(positions));
+function place({ meshes, placements }: BenchScene): Placed[] {
+  const trees = meshes.map(
+    ({ positions, indices }) =>
+      new MeshBVH(
+        new BufferGeometry()
+          .setAttribute("position", new BufferAttribute(positions, 3))
+          .setIndex(new BufferAttribute(indices.slice(), 1)),
+      ),
+  );
+  return (placements ?? [{ mesh: 0, transform: undefined }]).map(({ mesh, transform }) => {
+    const toWorld = new Matrix4();
+    if (transform) toWorld.fromArray([...Array.from(transform), 0, 0, 0, 1]).transpose();
+    const box = trees[mesh].getBoundingBox(new Box3());
+    const margin = box.min.distanceTo(box.max) * BOX_MARGIN;
+    const worldBox = box.expandByScalar(margin).applyMatrix4(toWorld);
+    return { tree: trees[mesh], margin, toWorld, toMesh: toWorld.clone().invert(), worldBox };
+  });
+}
+
+export type Referee = (rays: RayBatch, row: number) => Ruling;
+
+export function createReferee(scene: BenchScene): Referee {
+  const placed = place(scene);
   return ({ origin, direction }, row) => {
     const ray = new Ray(
       new Vector3().fromArray(origin, row * 3),
       new Vector3().fromArray(direction, row * 3),
     );
-    const crossings = crossingsOf(scene, boxes, ray);
+    const crossings = crossingsOf(placed, ray);
     const certain = crossings.filter(({ t, tError, clearance }) => clearance > 1 && t > tError);
     const farthest = Math.min(...certain.map(({ t, tError }) => t + tError));
     return {
