@@ -85,6 +85,8 @@ function haveOneTree(a: BlasDescription, b: BlasDescription): boolean {
 }
 
 export class BlasStore {
+  /** How many builds have finished. While it stays the same, so do the trees of every scene. */
+  buildCount = 0;
   readonly #threads: ThreadPool;
   readonly #banks: Banks;
   readonly #byDescription = new WeakMap<BlasDescription, StoredBlas>();
@@ -140,6 +142,7 @@ export class BlasStore {
     this.#builtPrimitives += blas.primitiveCount + 1;
     this.#dropIdle();
     blas.built = { ...facts, block: this.#banks.roomFor(words.byteLength).load(image) };
+    this.buildCount++;
     if (blas.users === 0) this.#idle.add(blas);
     return blas.built;
   }

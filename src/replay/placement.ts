@@ -1,7 +1,7 @@
 // Finds room in the banks for a scene's TLAS and for each job, and tells a thread where everything lies.
 
 import { type Bank, type Banks, type Block, freeBlock, wordsOf } from "./banks.ts";
-import type { StoredBlas } from "./blas-store.ts";
+import type { BlasStore, StoredBlas } from "./blas-store.ts";
 import { type JobBank, type JobScene, layOutScratch } from "./jobs.ts";
 import type { Lane } from "./lanes.ts";
 import type { TallyParts } from "./tally.ts";
@@ -20,19 +20,29 @@ export interface BuiltBlases {
 
 export class Placement {
   readonly #banks: Banks;
+  readonly #store: BlasStore;
   readonly #tlas: BuiltTlas;
   readonly #blases: readonly StoredBlas[];
   /** Every bank that has some of the BLASes has the TLAS too. */
   readonly #tlasBlocks = new Map<Bank, Block>();
+  /** A frame can have thousands of small dispatches in a scene of as many BLASes. */
+  #known: { built: BuiltBlases; buildCount: number } | undefined;
 
-  constructor(banks: Banks, tlas: BuiltTlas, blases: readonly StoredBlas[]) {
+  constructor(banks: Banks, store: BlasStore, tlas: BuiltTlas, blases: readonly StoredBlas[]) {
     this.#banks = banks;
+    this.#store = store;
     this.#tlas = tlas;
     this.#blases = blases;
   }
 
   builtBlases(): BuiltBlases {
     this.#banks.checkOpen();
+    const { buildCount } = this.#store;
+    if (this.#known?.buildCount !== buildCount) this.#known = { built: this.#findBuilt(), buildCount };
+    return this.#known.built;
+  }
+
+  #findBuilt(): BuiltBlases {
     const byBank = new Map<Bank, BankShare>();
     const shareOf = (bank: Bank): BankShare => {
       const share = byBank.get(bank) ?? { blasRoots: new Uint32Array(this.#blases.length), blocks: [] };

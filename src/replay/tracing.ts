@@ -39,7 +39,7 @@ export class Tracing {
   constructor(engine: EngineParts, tlas: BuiltTlas, blases: readonly StoredBlas[]) {
     this.#engine = engine;
     this.#blases = blases;
-    this.#placement = new Placement(engine.banks, tlas, blases);
+    this.#placement = new Placement(engine.banks, engine.store, tlas, blases);
   }
 
   async trace(
@@ -150,8 +150,8 @@ export class Tracing {
     const built = this.#placement.builtBlases();
     const lane = request.accept ? this.#engine.threads.local : this.#pickLane(tally);
     return this.#placement.withJob(lane, built, request.rays.count, tally, (scene) => {
-      const job = { ...request, ...scene };
-      return lane.call("trace", [job], lane.isRemote ? [...buffersOf(job)] : []);
+      const given = lane.isRemote ? buffersOf([request, scene.banks.map(({ missing }) => missing)]) : [];
+      return lane.call("trace", [{ ...request, ...scene }], [...given]);
     });
   }
 
