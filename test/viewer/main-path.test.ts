@@ -1,6 +1,7 @@
 // What most users do, in each browser.
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { formatCount } from "../../src/model/units.ts";
+import { REPLAY_WORKER } from "../../src/viewer/worker/protocol.ts";
 import { rayscopeJson, scratchFolder } from "../support/cli.ts";
 import {
   chromiumPath,
@@ -98,6 +99,24 @@ for (const [name, path, launch] of [
 
       await page.goBack();
       await section("Instance 1").waitFor();
+    });
+
+    // In Firefox a worker that starts another hangs too seldom for a test to wait for it.
+    test("starts every replay worker from the page", async () => {
+      const { section, show } = driving(page, viewer.url);
+      await page.goto("about:blank");
+      await page.addInitScript(`{
+        const names = (window.workerNames = []);
+        window.Worker = class extends Worker {
+          constructor(url, options) {
+            super(url, options);
+            names.push(options?.name);
+          }
+        };
+      }`);
+      await show("view=findings");
+      await section("What if").locator("tbody").waitFor();
+      expect(await page.evaluate("workerNames")).toContain(REPLAY_WORKER);
     });
 
     test("leads from a dark pixel of the picture to its occluder", async () => {

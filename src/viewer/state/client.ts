@@ -40,7 +40,6 @@ export function setDefaultSlot(slot: Slot): void {
 const workerUrl = URL.createObjectURL(new Blob([WORKER_SOURCE], { type: "text/javascript" }));
 const worker = new Worker(workerUrl);
 const post = (request: Request): void => worker.postMessage(request);
-post({ kind: "start" });
 
 const replayWorkers = new Map<number, Worker>();
 

@@ -1,6 +1,6 @@
 import { createReplayServer } from "../../library/explore.ts";
 import { errorMessage, InputError } from "../../model/errors.ts";
-import { noteFailedWorker, notePage } from "./pool.ts";
+import { noteFailedWorker } from "./pool.ts";
 import { Cancelled } from "./progress.ts";
 import { REPLAY_WORKER, type Reply, type Request, type Slot } from "./protocol.ts";
 import { SERVICES, type ServiceName } from "./services.ts";
@@ -63,8 +63,7 @@ if (self.name === REPLAY_WORKER) {
   };
 } else {
   self.onmessage = ({ data }: MessageEvent<Request>) => {
-    if (data.kind === "start") notePage();
-    else if (data.kind === "replay-worker-failed") noteFailedWorker(data.id, data.message);
+    if (data.kind === "replay-worker-failed") noteFailedWorker(data.id, data.message);
     else if (data.kind === "cancel") awaited.delete(data.id);
     else void call(data.id, data.service as ServiceName, data.args, data.slot);
   };

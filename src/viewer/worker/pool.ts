@@ -3,13 +3,8 @@ import type { PoolRequest } from "./protocol.ts";
 
 const MAX_THREADS = 6;
 
-let hasPage = false;
 let lastId = 0;
 const errorListeners = new Map<number, (error: Error) => void>();
-
-export function notePage(): void {
-  hasPage = true;
-}
 
 export function noteFailedWorker(id: number, message: string): void {
   errorListeners.get(id)?.(new Error(message));
@@ -20,8 +15,7 @@ function askPage(request: PoolRequest, transfer: Transferable[] = []): void {
 }
 
 /** Leaves a core to the page. Even one worker pays, as it keeps this one free to answer. */
-export function replayPool(): WorkerPool | undefined {
-  if (!hasPage) return undefined;
+export function replayPool(): WorkerPool {
   return {
     size: Math.max(1, Math.min(navigator.hardwareConcurrency - 1, MAX_THREADS)),
     sharesMemory: crossOriginIsolated,

@@ -9,7 +9,6 @@ export type FileReference =
   File | ({ name: string; sizeBytes: number } & ({ url: string } | { base64: Blob }));
 
 export type Request =
-  | { kind: "start" }
   | { kind: "replay-worker-failed"; id: number; message: string }
   | { kind: "call"; id: number; service: string; args: unknown; slot: Slot }
   | { kind: "cancel"; id: number };
