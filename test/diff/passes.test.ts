@@ -65,12 +65,19 @@ describe("labels and pipelines", () => {
 
 describe("captures that cannot be compared", () => {
   const on = (device) => ({ origin: { device } });
+  const inWorkgroupsOf = (width, rayCount) => {
+    const traits = { usesRayQueries: true, workgroupSize: [width, 1, 1] };
+    const stages = [{ kind: "compute", entryPoint: "main", traits }];
+    return { rayCount, pipelines: [{ ...PIPELINE, kind: "compute", stages }] };
+  };
   it.each([
     [[], {}, {}],
     [["different-device"], on({ name: "A", deviceId: 1 }), on({ name: "B", deviceId: 2 })],
     [[], on({ name: "Radeon RX 7900", deviceId: 1 }), on({ name: "NAVI31", deviceId: 1 })],
     [["different-driver"], on({ name: "A", driver: "1" }), on({ name: "A", driver: "2" })],
     [["different-size"], {}, { rayCount: 100 }],
+    [[], { rayCount: 100 }, inWorkgroupsOf(16, 112)],
+    [["different-size"], { rayCount: 100 }, inWorkgroupsOf(16, 128)],
     [["different-scale"], {}, { dispatch: { resolutionScale: 2 } }],
     [["rays-lost"], {}, { dispatch: { lostRayCount: 5 } }],
     [["different-frames"], {}, { origin: { frames: [9] } }],

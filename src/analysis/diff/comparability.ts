@@ -37,14 +37,28 @@ function deviceWarnings({ before, after }: Sides<Conditions>): Warning[] {
   return [{ code: "different-driver", message }];
 }
 
+type Launches = Conditions["launches"][number];
+
+/** A compute shader covers a picture with whole workgroups. */
+function covers({ size, workgroupSize = [1, 1, 1] }: Launches, picture: Launches): boolean {
+  return size.every((length, axis) => {
+    const spare = length - picture.size[axis];
+    return spare >= 0 && spare < workgroupSize[axis];
+  });
+}
+
+function hasOwnSize(side: Conditions, other: Conditions): boolean {
+  return side.launches.some((own) => !other.launches.some((its) => covers(own, its) || covers(its, own)));
+}
+
 function launchWarnings(sides: Sides<Conditions>): Warning[] {
-  const valuesOf = (describe: (launch: Conditions["launches"][number]) => string): string[][] =>
+  const valuesOf = (describe: (launch: Launches) => string): string[][] =>
     SIDES.map((side) => [...new Set(sides[side].launches.map(describe))]);
   const warnings: Warning[] = [];
   const sizes = valuesOf(({ size }) => formatSize(size));
   if (sizes.some((values) => values.length === 0)) return [];
   // A pass that came or went adds a size to one side only, and is a change in the program.
-  if (sizes.every((values, at) => values.some((size) => !sizes[1 - at].includes(size)))) {
+  if (hasOwnSize(sides.before, sides.after) && hasOwnSize(sides.after, sides.before)) {
     const message =
       `The launch sizes differ (${sizes.map(listed).join(", then ")}), and every count of rays with them. ` +
       "Capture both at one size, or go by the work per ray.";

@@ -5,6 +5,7 @@ import { sumOf } from "../../model/collections.ts";
 import { hex64, type Size3 } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
 import type { Pipeline, PipelineKind } from "../../model/pipelines.ts";
+import { stagesOf } from "../../model/sites.ts";
 import { byStart, isLabel, type Span, Stage } from "../../model/timeline.ts";
 import type { CaptureReplay } from "../../replay/index.ts";
 import type { FramePart } from "../profile/index.ts";
@@ -49,7 +50,7 @@ export interface Conditions {
   /** Whether those include the program's first frame, and so the builds of its start. */
   hasFirstFrame?: boolean;
   /** The distinct sizes and scales of its dispatches. */
-  launches: { size: Size3; resolutionScale: number }[];
+  launches: { size: Size3; resolutionScale: number; workgroupSize?: Size3 }[];
   lostRayCount: number;
   damaged: boolean;
   hasDriverTrees: boolean;
@@ -201,7 +202,11 @@ export async function profileCapture(capture: Capture, options: ProfileOptions =
   const objects = await profileObjects(capture, traversal, frameCount);
   const raysOf = rayFigures(dispatches, traversal?.dispatches, frameCount);
   const launches = new Map(
-    dispatches.map(({ size, resolutionScale }) => [`${size}/${resolutionScale}`, { size, resolutionScale }]),
+    dispatches.map((dispatch) => {
+      const { size, resolutionScale } = dispatch;
+      const workgroupSize = stagesOf(capture, dispatch)[0]?.traits?.workgroupSize;
+      return [`${size}/${resolutionScale}/${workgroupSize}`, { size, resolutionScale, workgroupSize }];
+    }),
   );
   return {
     conditions: {

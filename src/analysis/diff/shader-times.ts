@@ -77,6 +77,10 @@ export function compareShaderTimes(
 }
 
 export function shaderTimeSentence({ name, kind, shares, timesNs }: ShaderTimeChange): string {
+  const amount = (side: keyof Sides<unknown>): string =>
+    `${timesNs ? `${formatDuration(timesNs[side])}, ` : ""}${formatShare(shares[side], 0)} of the ray tracing time`;
+  if (shares.after === 0) return `The shader ${name} no longer runs. It took ${amount("before")}.`;
+  if (shares.before === 0) return `The shader ${name} now runs, and takes ${amount("after")}.`;
   const share = `from ${formatShare(shares.before, 0)} to ${formatShare(shares.after, 0)} of the ray tracing time`;
   const time = timesNs
     ? `from ${formatDuration(timesNs.before)} to ${formatDuration(timesNs.after)}, and `
