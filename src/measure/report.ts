@@ -58,7 +58,7 @@ function warningsOf(
   warnIf(
     spread > MAX_QUIET_SPREAD,
     "noisy-device",
-    `The interquartile range is ${formatShare(spread, 0)} of the time, which hides small changes. Close what else uses the device, or raise --rounds.`,
+    `The interquartile range is ${formatShare(spread, 0)} of the time, which hides small changes. Close what else uses the device, or raise \`rayscope measure --rounds\`.`,
   );
   return warnings;
 }

@@ -108,7 +108,9 @@ describeWithVulkan("check on a GPU", () => {
     expect(await check(capture, { gpu: scripted([10, 5, 5], facts), isGpuOptional: true })).toEqual(
       await check(capture),
     );
-    expect((await check(capture, { gpu: scripted([10, 5, 5], facts) })).measurement.fixCount).toBe(2);
+    const asked = await check(capture, { gpu: scripted([10, 5, 5], facts) });
+    expect(asked.measurement.fixCount).toBe(2);
+    expect(text(asked).includes("says little about a GPU")).toBe("deviceType" in facts);
   });
 
   it("keeps the modelled findings when the device is lost, unless it was asked for", async () => {

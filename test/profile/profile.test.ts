@@ -1,13 +1,23 @@
 // Known times go in, and every way to read them gives them back.
 import { describe, expect, it } from "vitest";
+import { splitText } from "../../src/analysis/profile/wording.ts";
 import { checkReportLines } from "../../src/cli/reports/findings.ts";
 import { profileLines } from "../../src/cli/reports/profile.ts";
 import { BytesSink, check, diff, info, parseBudget, profile, writeCapture } from "../../src/index.ts";
 import { heatmap } from "../../src/library/heatmap.ts";
 import { query } from "../../src/node/index.ts";
 import { bytesFor, open } from "../format/support.ts";
-import { grid, record, slivers } from "../support/scenes.ts";
-import { LEAF, MESH, NAN_NORMAL, PASS_NS, STAGES, timedCapture, timedPass } from "../support/timed-scenes.ts";
+import { grid, record, shrunk, slivers } from "../support/scenes.ts";
+import {
+  GLASS,
+  LEAF,
+  MESH,
+  NAN_NORMAL,
+  PASS_NS,
+  STAGES,
+  timedCapture,
+  timedPass,
+} from "../support/timed-scenes.ts";
 
 const RAYS = 128 * 128;
 // A mean of 2,048 ticks a ray: 768 in traversal, 896 in the closest-hit shader, 256 in any-hit and 128 in ray generation.
@@ -18,6 +28,8 @@ const WALLS = [
   { fault: NAN_NORMAL },
 ];
 const slowWall = (options?) => timedCapture((rays, row) => WALLS[rays.instance[row]], options);
+/** The machine turned to another program during one call. */
+const interrupted = () => timedCapture((_, row) => (row === 0 ? { shaderTicks: 2 ** 22, lanes: 1 } : {}));
 const shares = (rows) => Object.fromEntries(rows.map(({ name, share }) => [name, share * 2048]));
 const SHARES = { "mesh.rchit": 896, traversal: 768, "leaf.rahit": 256, "camera.rgen": 128 };
 
@@ -43,6 +55,19 @@ describe("profile", () => {
       { record: 2, objects: ["wall 2"], shaders: ["mesh.rchit"] },
       { record: 0, shaders: ["leaf.rahit", "mesh.rchit"], share: 320 / 2048 },
     ]);
+  });
+
+  it("compares no object whose time is within its noise", async () => {
+    const { dispatches } = await profile(await interrupted());
+    const ratios = dispatches[0].objects.filter(({ shader }) => shader === "mesh.rchit");
+    expect(ratios[0]).toMatchObject({ name: "wall 0", relativeCost: undefined });
+  });
+
+  it("says how to get names and lines where shaders have none", async () => {
+    const stages = STAGES.map((stage) => ({ ...stage, name: undefined, sites: stage.sites && [{}] }));
+    const text = async (options?) => profileLines(await profile(await slowWall(options))).join(" ");
+    expect(await text({ stages })).toContain("debug information");
+    expect(await text()).not.toContain("debug information");
   });
 
   it("gives launches without rays to their shader", async () => {
@@ -98,6 +123,17 @@ describe("the same times", () => {
     expect(range.top / values[1]).toBeCloseTo(3);
   });
 
+  it("keep their colours on a small object before the sky", async () => {
+    const capture = await record((stage) =>
+      timedPass(stage, (rays, row) => (rays.instance[row] === 0 ? { traversal: 2 ** 14 } : {}), {
+        blases: [stage.blas("helmet", shrunk(grid(1), 0.3))],
+      }),
+    );
+    const { range } = await heatmap(capture, { dispatch: 0, metric: "time" });
+    expect(range.max / range.min).toBeGreaterThan(10);
+    expect(range.top).toBe(range.max);
+  });
+
   it("are in SQL", async () => {
     const capture = await slowWall();
     expect(shares(await query(capture, "SELECT shader_name AS name, share FROM shader_times"))).toEqual(
@@ -144,6 +180,36 @@ describe("check", () => {
     expect(ids).not.toContain("costly-shader:mesh.rchit");
   });
 
+  it("says how unsure a noisy split is, and names a last small part", async () => {
+    expect(checkReportLines(await check(await interrupted(), { rules: [] }))[0]).toMatch(
+      /traversal 60% ± \d\d%, mesh.rchit 30% ± \d\d%/,
+    );
+    const { parts } = await profile(await timedCapture(() => ({ launch: 12 })));
+    expect(splitText(parts)).toBe("traversal 85%, mesh.rchit 14%, camera.rgen 1%");
+  });
+
+  it("gives repeated rays the time that they take", async () => {
+    const aim = ({ count, origin, launch }) => {
+      for (let row = 1; row < count; row += 2) {
+        origin.copyWithin(row * 3, row * 3 - 3, row * 3);
+        launch[row] = row - 1;
+      }
+    };
+    const { findings } = await check(await timedCapture(undefined, { aim }), { rules: ["repeated-rays"] });
+    expect(findings[0].cost).toEqual({ resource: "time", share: 896 / 1024 / 2, provenance: "measured" });
+  });
+
+  it("finds divergence where one mesh has many hit shaders", async () => {
+    const stages = [...STAGES, ...Array(8).fill(STAGES[GLASS])];
+    const findingsWith = async (shaderCount) => {
+      const timesOf = (_, row) => ({ shader: STAGES.length + (row % shaderCount), lanes: 4 });
+      const capture = await timedCapture(timesOf, { stages });
+      return (await check(capture, { rules: ["divergent-shading"] })).findings;
+    };
+    expect(await findingsWith(8)).toMatchObject([{ message: expect.stringContaining("8.0 different") }]);
+    expect(await findingsWith(2)).toEqual([]);
+  });
+
   it("ranks a fix to traversal by the time that traversal takes", async () => {
     const scoreWith = async (launch) => {
       const capture = await record((stage) =>
@@ -168,6 +234,16 @@ describe("diff", () => {
     expect(summary).toEqual([
       "The shader mesh.rchit went from 256 µs to 2.30 ms, and from 13% to 56% of the ray tracing time.",
     ]);
+  });
+
+  it("says that a shader came or went, and gives it no share of 0", async () => {
+    const { summary } = await diff(await timedCapture(), await timedCapture(() => ({ shader: GLASS })));
+    expect(summary).toContain(
+      "The shader mesh.rchit no longer runs. It took 256 µs, 13% of the ray tracing time.",
+    );
+    expect(summary).toContain(
+      "The shader glass.rchit now runs, and takes 256 µs, 13% of the ray tracing time.",
+    );
   });
 
   it("names none where the whole machine was slower", async () => {

@@ -26,7 +26,8 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the profile view", () => {
     const { page, errors } = await newPage(browser);
     const { canvas, section, parameter, rowsOf, show, clickAt } = driving(page, viewer.url);
     await show("view=overview");
-    expect((await rowsOf(section("Ray tracing time")))[0]).toEqual(["mesh.rchit", "", "55.6%", "1.14 ms"]);
+    const [costliest] = await rowsOf(section("Ray tracing time"));
+    expect(costliest).toEqual(["mesh.rchit", "", "55.6%", "4%", "1.14 ms"]);
     await page.getByRole("link", { name: "Flame chart" }).click();
 
     const bar = (name) => page.getByRole("button", { name });
@@ -47,6 +48,10 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the profile view", () => {
     const wallAt = (index) => 0.5 + (((index - 1.5) / 4) * Math.min(width, height)) / width;
     const pixels = await pixelsOf(canvas("Time heatmap"));
     expect([0, 2].map((index) => pixels.at(wallAt(index), 0.5))).toEqual([VIRIDIS_TOP, VIRIDIS_BOTTOM]);
+
+    await page.getByLabel("Top").fill("1e9");
+    await settle(page);
+    expect((await pixelsOf(canvas("Time heatmap"))).at(wallAt(0), 0.5)).toEqual(VIRIDIS_BOTTOM);
 
     await clickAt("Time heatmap", wallAt(0), 0.5);
     expect([parameter("view"), Math.floor((Number(parameter("launch")) % 128) / 32)]).toEqual(["rays", 0]);

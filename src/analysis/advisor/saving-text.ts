@@ -2,6 +2,7 @@
 
 import { formatBytes, formatDuration, formatShare } from "../../model/units.ts";
 import type { Resource, Saving } from "./findings.ts";
+import { WARNING_SAVING } from "./rules/support/pricing.ts";
 
 export const RESOURCE_NAMES: Record<Resource, string> = {
   work: "traversal work",
@@ -9,6 +10,8 @@ export const RESOURCE_NAMES: Record<Resource, string> = {
   build: "build work",
   time: "ray tracing time",
 };
+
+export const SOFTWARE_NOTE = "That is a software driver, which says little about a GPU.";
 
 /** Rounding moves a few hits in any changed mesh. */
 const MIN_CHANGED_RAY_SHARE = 0.001;
@@ -18,7 +21,10 @@ function measuredTraceText({ share, range, ns = 0, totalNs }: Saving): string {
     totalNs === undefined ? "traversal time" : `the ${formatDuration(totalNs)} that the program traces`;
   const amount = `${formatDuration(Math.abs(ns))}, ${formatShare(Math.abs(share))} of ${whole}`;
   if (range && range.high < 0) return `nothing: this fix does not pay, but costs ${amount}`;
-  return range && range.low <= 0 ? "nothing beyond the noise: this fix does not pay" : amount;
+  if (!range || range.low > 0) return amount;
+  return range.high < WARNING_SAVING
+    ? "nothing beyond the noise: this fix does not pay"
+    : `nothing beyond the noise, which could hide up to ${formatShare(range.high, 0)}`;
 }
 
 /** In whole percent, as no range is sharper than that. */

@@ -60,11 +60,17 @@ export function rangeOf(values: Float32Array): ValueRange | undefined {
   };
 }
 
-/** A launch that was interrupted takes many times the usual, and on a busy machine more than one in a hundred is. */
-export function rangeOfTimes(values: Float32Array): ValueRange | undefined {
+/**
+ * A launch that was interrupted takes many times the usual, and on a busy machine more than one in a hundred is.
+ * Where most launches see only the sky, the usual is that of the others.
+ */
+export function rangeOfTimes(values: Float32Array, hasHit: Uint8Array): ValueRange | undefined {
   const range = rangeOf(values);
   const spent = values.filter((value) => value > 0).sort();
   if (!range || spent.length === 0) return range;
-  const percentile = (share: number): number => spent[Math.ceil((spent.length - 1) * share)];
-  return { ...range, top: Math.min(percentile(0.99), MAX_TOP_OVER_QUARTILE * percentile(0.75)) };
+  const spentOnHits = values.filter((value, cell) => value > 0 && hasHit[cell]).sort();
+  const percentile = (sorted: Float32Array, share: number): number =>
+    sorted[Math.ceil((sorted.length - 1) * share)] ?? 0;
+  const usual = Math.max(percentile(spent, 0.75), percentile(spentOnHits, 0.75));
+  return { ...range, top: Math.min(percentile(spent, 0.99), MAX_TOP_OVER_QUARTILE * usual) };
 }

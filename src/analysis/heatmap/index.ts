@@ -67,6 +67,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   const lanes = kind === "direction" ? 3 : 1;
   const values = new Float32Array(width * height * lanes).fill(Number.NaN);
   const seen = new Uint8Array(width * height);
+  const hasHit = new Uint8Array(width * height);
   const modelled = needsReplay(dispatch, metric);
   const sliceLaunches = size[0] * size[1];
   checkFilter(capture, options, [index]);
@@ -91,6 +92,7 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
       if (!seen[cell]) for (let lane = 0; lane < lanes; lane++) values[cell * lanes + lane] = read(row, lane);
       else if (kind === "count" || kind === "time") values[cell] += read(row, 0);
       seen[cell] = 1;
+      if (batch.outcome[row] === Outcome.hit) hasHit[cell] = 1;
     }
     options.onProgress?.(batch.firstRay + batch.count, dispatch.rayCount);
   }
@@ -105,7 +107,9 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
   const range =
     kind === "category" || kind === "direction"
       ? undefined
-      : (kind === "time" ? rangeOfTimes : rangeOf)(values);
+      : kind === "time"
+        ? rangeOfTimes(values, hasHit)
+        : rangeOf(values);
   const provenance = modelled ? "modelled" : "measured";
   return { metric, provenance, dispatch: index, slice, resolutionScale, width, height, lanes, values, range };
 }

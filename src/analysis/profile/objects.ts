@@ -84,7 +84,11 @@ export function objectProfiles(pass: TimedPass, sums: readonly PlacedSum[]): Obj
         const figures = pass.figures(own, calls);
         const relativeCost = figures.share / calls / ((allShare - figures.share) / (allCalls - calls));
         const records = [...new Set(own.flatMap(({ record }) => record ?? []))].sort((a, b) => a - b);
-        const isCompared = own.length < ofShader.length && Number.isFinite(relativeCost);
+        // One interrupted call would make an object look many times as slow as the others.
+        const isCompared =
+          own.length < ofShader.length &&
+          Number.isFinite(relativeCost) &&
+          figures.share > (figures.margin ?? 0);
         return {
           ...object,
           kind,

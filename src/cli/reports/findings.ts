@@ -7,7 +7,7 @@ import type {
   SkippedRule,
 } from "../../analysis/advisor/findings.ts";
 import type { CheckResult } from "../../library/check.ts";
-import { RESOURCE_NAMES, savingText } from "../../library/savings.ts";
+import { RESOURCE_NAMES, SOFTWARE_NOTE, savingText } from "../../library/savings.ts";
 import { SEVERITIES, splitText } from "../../library/terms.ts";
 import { groupsOf, sumOf } from "../../model/collections.ts";
 import { counted, formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
@@ -124,7 +124,8 @@ function skippedLines(skipped: readonly SkippedRule[]): string[] {
 export function measurementText({ measurement }: Pick<CheckResult, "measurement">): string | undefined {
   if (!measurement) return undefined;
   const { fixCount, device, rayCount } = measurement;
-  return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}. A pass that shades heavily may gain only half as much.`;
+  const caveat = device.isSoftware ? SOFTWARE_NOTE : "A pass that shades heavily may gain only half as much.";
+  return `${counted(fixCount, "fix was", "fixes were")} measured on ${device.name}, each alone, with ${counted(rayCount, "captured ray")}. ${caveat}`;
 }
 
 export function timeText({ parts, totals }: Pick<CheckResult, "parts" | "totals">): string | undefined {

@@ -2,7 +2,14 @@ import { describeChange, measuredSaving } from "../../library/measure.ts";
 import type { CaptureComparison, Compared, RunComparison } from "../../measure/compare.ts";
 import type { Costs, DispatchTime, MeasureReport, Quartiles, TimeChange } from "../../measure/types.ts";
 import type { CaptureTables } from "../../model/capture.ts";
-import { counted, formatBytes, formatDuration, formatShare, formatSize } from "../../model/units.ts";
+import {
+  counted,
+  formatBytes,
+  formatDuration,
+  formatShare,
+  formatSignedShare,
+  formatSize,
+} from "../../model/units.ts";
 import {
   type Column,
   figureColumn,
@@ -16,16 +23,12 @@ import {
 
 const ROW_LIMIT = 20;
 
-function signedShare(share: number): string {
-  return `${share < 0 ? "-" : "+"}${formatShare(Math.abs(share))}`;
-}
-
 function changeText({ ns, verdict }: TimeChange, beforeNs: number): string {
-  return verdict === "none" ? "none" : signedShare(ns / beforeNs);
+  return verdict === "none" ? "none" : formatSignedShare(ns / beforeNs);
 }
 
 function bytesChangeText(before: number, after: number): string {
-  return before === after ? "none" : signedShare(after / before - 1);
+  return before === after ? "none" : formatSignedShare(after / before - 1);
 }
 
 function rangeText({ lowerNs, upperNs }: Quartiles): string {
@@ -45,7 +48,9 @@ function costLines({ before, after, change }: MeasureReport): string[] {
       spread: rangeText(before[`${kind}Quartiles`]),
       after: after && formatDuration(ns(after)),
       change: own && changeText(own, ns(before)),
-      noise: own && `${signedShare(own.lowNs / ns(before))} to ${signedShare(own.highNs / ns(before))}`,
+      noise:
+        own &&
+        `${formatSignedShare(own.lowNs / ns(before))} to ${formatSignedShare(own.highNs / ns(before))}`,
     };
   };
   const memory = {
@@ -114,10 +119,10 @@ function conclusionLines(report: MeasureReport): string[] {
     ? `, which is ${formatShare(Math.abs(share))} of the ${formatDuration(totalNs)} that the program took`
     : "";
   return sentences(
-    verdict === "none" && "The change makes no difference beyond the noise.",
+    verdict === "none" && "The change makes no difference to tracing beyond the noise.",
     verdict &&
       verdict !== "none" &&
-      `The change ${ns > 0 ? "saves" : "costs"} ${formatDuration(Math.abs(ns))}${ofProgram}.`,
+      `The change ${ns > 0 ? "saves" : "costs"} ${formatDuration(Math.abs(ns))} of tracing${ofProgram}.`,
     optional(changed, (count) =>
       count > 0
         ? `With it ${counted(count, "ray")} (${formatShare(count / rayCount)}) end elsewhere. Later rays are kept as recorded.`
@@ -181,7 +186,7 @@ export function comparisonLines({ devices, captures, traceRatio, unmatched }: Ru
       optional(
         traceRatio,
         (ratio) =>
-          `Tracing: ${count("faster")} faster, ${count("slower")} slower, ${count("none")} within the noise. The geometric mean is ${signedShare(ratio - 1)}.`,
+          `Tracing: ${count("faster")} faster, ${count("slower")} slower, ${count("none")} within the noise. The geometric mean is ${formatSignedShare(ratio - 1)}.`,
       ),
       only("baseline"),
       only("current"),

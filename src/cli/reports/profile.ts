@@ -8,6 +8,7 @@ import type {
   TimeShare,
 } from "../../analysis/profile/index.ts";
 import type { Profile } from "../../library/profile.ts";
+import { shownMargin } from "../../library/savings.ts";
 import { siteName } from "../../model/sites.ts";
 import { formatDuration, formatFineDuration, formatShare } from "../../model/units.ts";
 import {
@@ -27,10 +28,11 @@ const SHORT_PASS_COUNT = 6;
 const BAR_CELLS = 10;
 const EIGHTHS = " ▏▎▍▌▋▊▉";
 const MAX_NAMES = 3;
-const MIN_SHOWN_MARGIN = 0.01;
 
 const NOT_TIMED =
   "Its shaders were not timed. That takes a capture of a Vulkan program on a device with VK_KHR_shader_clock and without --rays-only, or a thread trace with instruction timing.";
+const NO_SOURCES =
+  "For file names and lines, compile the shaders with debug information, as by glslang's -g.";
 
 function bar(share: number): string {
   const eighths = Math.round(share * BAR_CELLS * 8);
@@ -40,11 +42,7 @@ function bar(share: number): string {
 function shareColumns<Row extends Partial<Pick<TimeShare, "share" | "margin" | "timeNs">>>(): Column<Row>[] {
   return [
     figureColumn("Share", ({ share }) => share, formatShare),
-    figureColumn(
-      "±",
-      ({ margin = 0 }) => (margin >= MIN_SHOWN_MARGIN ? margin : undefined),
-      (margin) => formatShare(margin, 0),
-    ),
+    figureColumn<Row>("±", shownMargin, (margin) => formatShare(margin, 0)),
     { title: "", cell: ({ share }) => optional(share, bar) },
     figureColumn("Time", ({ timeNs }) => timeNs, formatDuration),
   ];
@@ -148,9 +146,11 @@ export function profileLines({ parts, dispatches }: Profile, { full = false } = 
   const passes = dispatches.toSorted((a, b) => (b.timeNs ?? 0) - (a.timeNs ?? 0));
   const shown = full ? passes : passes.slice(0, SHORT_PASS_COUNT);
   const restCount = passes.length - shown.length;
+  const sites = shown.flatMap((pass) => pass.sites);
   return paragraphs([
     passes.length > 1 && parts.length > 0 ? [heading("All passes"), ...partLines(parts, rowLimit)] : [],
     ...shown.map((pass) => passLines(pass, rowLimit)),
     restCount > 0 ? [colors.dim(`… and ${restCount} more passes, which --full prints`)] : [],
+    sites.length > 0 && !sites.some(({ source }) => source) ? wrapped(NO_SOURCES, 0).map(colors.dim) : [],
   ]);
 }

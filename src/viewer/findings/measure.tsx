@@ -1,7 +1,7 @@
 // Asks the server to try a finding's fix on its machine's GPU.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { savingText } from "../../library/savings.ts";
+import { SOFTWARE_NOTE, savingText } from "../../library/savings.ts";
 import type { MeasuredFix } from "../../measure/types.ts";
 import { counted, formatBytes } from "../../model/units.ts";
 import { useQuery } from "../state/query.ts";
@@ -19,8 +19,7 @@ function Result({ saving, savedBytes, measurement, warnings }: MeasuredFix): JSX
         ]}
       />
       <p class="faint">
-        {counted(rayCount, "ray")} on {device.name}.
-        {device.isSoftware && " That is a processor, which says little about a GPU."}
+        {counted(rayCount, "ray")} on {device.name}.{device.isSoftware && ` ${SOFTWARE_NOTE}`}
       </p>
       {warnings.map(({ code, message }) => (
         <p key={code} class="faint">

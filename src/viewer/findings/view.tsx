@@ -240,7 +240,7 @@ export function FindingsView({ capture }: ViewProps): JSX.Element {
       <aside class="side">
         <Section
           title={counted(findings.length, "finding")}
-          actions={<span class="faint">most severe first</span>}
+          actions={<span class="faint">errors first, then by gain</span>}
         >
           <FindingList findings={findings} listed={[...findings.keys()]} current={current} />
           <Coverage report={report} />

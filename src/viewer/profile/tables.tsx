@@ -7,6 +7,7 @@ import type {
   TimeFilter,
   TimeShare,
 } from "../../analysis/profile/index.ts";
+import { shownMargin } from "../../library/savings.ts";
 import { siteName } from "../../model/sites.ts";
 import { formatDuration, formatFineDuration, formatShare } from "../../model/units.ts";
 import { select } from "../state/url.ts";
@@ -27,9 +28,12 @@ function focusing<Row>(filterOf: (row: Row) => TimeFilter): {
   };
 }
 
-export function shareColumns<Row extends Partial<Pick<TimeShare, "share" | "timeNs">>>(): Column<Row>[] {
+export function shareColumns<
+  Row extends Partial<Pick<TimeShare, "share" | "margin" | "timeNs">>,
+>(): Column<Row>[] {
   return [
     numberColumn("Share", (it) => it.share, formatShare),
+    numberColumn<Row>("±", shownMargin, (margin) => formatShare(margin, 0)),
     numberColumn("Time", (it) => it.timeNs, formatDuration),
   ];
 }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { DispatchProfile, FramePart, PassSplit } from "../../analysis/profile/index.ts";
-import { coordinatesOf, heatmapScale, launchOf } from "../../library/painting.ts";
+import { coordinatesOf, heatmapScale, isClipped, launchOf } from "../../library/painting.ts";
 import { frameParts, splitsOf } from "../../library/summary.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { siteName } from "../../model/sites.ts";
@@ -10,8 +10,8 @@ import { DispatchSelect } from "../rays/dispatch.tsx";
 import type { ViewProps } from "../state/captures.ts";
 import { useQuery } from "../state/query.ts";
 import { currentDispatch, showLaunch } from "../state/selection.ts";
-import { navigate } from "../state/url.ts";
-import { Link } from "../ui/controls.tsx";
+import { navigate, numberParameter } from "../state/url.ts";
+import { Link, NumberField } from "../ui/controls.tsx";
 import { HeatmapCanvas } from "../ui/heatmap.tsx";
 import { useKeys } from "../ui/hooks.ts";
 import { Badge, Bar, Empty, Pending, Section } from "../ui/layout.tsx";
@@ -20,6 +20,8 @@ import { Table } from "../ui/table.tsx";
 import { FlameChart } from "./flame.tsx";
 import { currentFocus, focusOn } from "./focus.ts";
 import { ObjectTable, PartName, PartTable, SiteTable, shareColumns } from "./tables.tsx";
+
+const top = numberParameter("time-top");
 
 function Notes({ notes }: Pick<PassSplit, "notes">): JSX.Element {
   return (
@@ -52,7 +54,7 @@ function TimeHeatmap({
   const query = useQuery("heatmap", { dispatch: index, metric: "time", focus: currentFocus() });
   const heatmap = query.latest;
   if (!heatmap) return <Pending query={query} />;
-  const scale = heatmapScale(heatmap, ramp.value);
+  const scale = heatmapScale(heatmap, ramp.value, top.value);
   const timeAt = (cell: number): string =>
     Number.isNaN(heatmap.values[cell]) ? "no rays" : formatFineDuration(heatmap.values[cell]);
   return (
@@ -74,12 +76,9 @@ function TimeHeatmap({
           <br />
           <span class="faint">What each launch adds to the pass. Click one to see its rays.</span>
         </p>
-        <Legend
-          scale={scale}
-          format={formatFineDuration}
-          clipped={scale.kind === "ramp" && (heatmap.range?.max ?? 0) > scale.high}
-        />
+        <Legend scale={scale} format={formatFineDuration} clipped={isClipped(heatmap, scale)} />
         <RampSelect />
+        <NumberField label="Top" state={top} />
       </div>
     </>
   );

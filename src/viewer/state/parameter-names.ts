@@ -13,7 +13,7 @@ export const PARAMETER_NAMES = {
   pipelines: ["pipeline", "record"],
   timeline: ["span", "window"],
   findings: ["finding", "culprit"],
-  profile: ["focus"],
+  profile: ["focus", "time-top"],
   compare: ["swap"],
 } as const;
 

@@ -14,7 +14,8 @@ const PREFERENCES: readonly ParameterName[] = ["theme", "ramp"];
 
 /** The parameters that mean something only beside the present value of another, and go when that changes. */
 const DEPENDENTS: Partial<Record<ParameterName, readonly ParameterName[]>> = {
-  dispatch: ["top", "zoom", "site", "bounce", "focus"],
+  dispatch: ["top", "zoom", "site", "bounce", "focus", "time-top"],
+  focus: ["time-top"],
   kind: ["top"],
   bounce: ["top"],
   site: ["top"],

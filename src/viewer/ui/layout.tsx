@@ -160,9 +160,18 @@ export function Pending({ query }: { query: Query<unknown> }): JSX.Element {
   return <div class="pending">{query.progress && <ProgressBar progress={query.progress} />}</div>;
 }
 
+/** Vulkan's names are longer than a line, and read best broken at an underscore. */
+function breakable(text: string): ComponentChildren {
+  return text.split(/(?<=_)/).flatMap((piece, at) => (at === 0 ? piece : [<wbr key={at} />, piece]));
+}
+
 /** A message for the terminal, whose commands stand between backticks. */
 export function Prose({ text }: { text: string }): JSX.Element {
-  return <>{text.split(/`([^`]*)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</>;
+  return (
+    <>
+      {text.split(/`([^`]*)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : breakable(part)))}
+    </>
+  );
 }
 
 export function Warnings({ warnings }: { warnings: readonly Warning[] }): JSX.Element | null {

@@ -81,7 +81,8 @@ export function pipelineLines({ pipelines }: Info, rowLimit: number, full: boole
   const shownCount = Math.min(listed.length, rowLimit);
   const detailed = full ? rayTracing : rayTracing.slice(0, DETAILED_PIPELINES);
   const isShort = shownCount < pipelines.length || detailed.length < rayTracing.length;
-  const remark = `${counted(pipelines.length, "pipeline")}, ${formatCount(rayTracing.length)} for ray tracing`;
+  const tracingCount = pipelines.filter(({ kind, rayCount }) => kind === "ray-tracing" || rayCount).length;
+  const remark = `${counted(pipelines.length, "pipeline")}, ${formatCount(tracingCount)} for ray tracing`;
   return [
     heading("Pipelines", isShort ? `${remark}; --full lists all` : remark),
     ...table(listed.slice(0, shownCount), PIPELINE_COLUMNS),

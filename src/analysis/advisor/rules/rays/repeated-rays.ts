@@ -1,11 +1,18 @@
+import { sumOf } from "../../../../model/collections.ts";
 import type { RayBatch } from "../../../../model/rays.ts";
+import { Activity } from "../../../../model/shader-times.ts";
+import { isTimed, ticksOf } from "../../../../model/time-sums.ts";
+import { TimedPass } from "../../../profile/timed-pass.ts";
 import { type RayFault, watchFor } from "../support/ray-faults.ts";
 import type { Rule } from "../support/rule.ts";
+import { timeShare, weightsIn } from "../support/shader-times.ts";
 
 /** Rays are looked up in a table of the latest ones, so a repeat is seen only within a batch. */
 const TABLE_BITS = 16;
 const VECTORS = ["origin", "direction"] as const;
 const SCALARS = ["launch", "tMin", "tMax", "flags", "cullMask", "tlas", "sbtOffset", "missIndex"] as const;
+/** The shader that traces a ray may go on without it. */
+const RAY_ACTIVITIES = [Activity.traversal, Activity.shader, Activity.inner];
 
 function isSameRay(batch: RayBatch, a: number, b: number): boolean {
   return (
@@ -28,7 +35,8 @@ export const repeatedRays: Rule = {
       fix: "Trace it once and keep the result. Look for a loop that goes on after a miss, or samples whose random seed does not advance.",
       minShare: 0.05,
     };
-    return watchFor(context, fault, (batch, tally) => {
+    const ticks = context.capture.dispatches.map(() => 0);
+    const { add, finish } = watchFor(context, fault, (batch, tally) => {
       const { launch, direction, origin } = batch;
       const [directionBits, originBits] = [direction, origin].map(
         (floats) => new Int32Array(floats.buffer, floats.byteOffset, floats.length),
@@ -38,10 +46,22 @@ export const repeatedRays: Rule = {
         const mixed = Math.imul(launch[row] ^ originBits[at], 0x9e3779b1) ^ directionBits[at];
         const slot = Math.imul(mixed, 0x85ebca6b) >>> (32 - TABLE_BITS);
         const earlier = latest[slot];
-        if (earlier >= 0 && launch[earlier] === launch[row] && isSameRay(batch, earlier, row))
-          tally.note(batch, row);
         latest[slot] = row;
+        if (earlier < 0 || launch[earlier] !== launch[row] || !isSameRay(batch, earlier, row)) continue;
+        tally.note(batch, row);
+        if (isTimed(batch))
+          for (const activity of RAY_ACTIVITIES) ticks[batch.dispatch] += ticksOf(batch, row, activity);
       }
     });
+    return {
+      add,
+      async finish() {
+        const share = sumOf(ticks.entries(), ([dispatch, spent]) => {
+          const pass = spent > 0 ? TimedPass.of(context.capture, dispatch) : undefined;
+          return pass?.hasTraversal ? (spent / pass.totalTicks) * weightsIn(context)[dispatch] : 0;
+        });
+        return (await finish()).map((found) => (share > 0 ? { ...found, cost: timeShare(share) } : found));
+      },
+    };
   },
 };

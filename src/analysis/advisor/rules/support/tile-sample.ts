@@ -38,12 +38,13 @@ export class TileSample {
 
   /**
    * How many geometries a tile hits at once, on average over its hits. The first rays of its launches are taken to
-   * run together, then the second, and so on, without shadow rays. Instances of one BLAS count as one.
+   * run together, then the second, and so on, without shadow rays. Instances of one BLAS count as one,
+   * unless they run different shaders.
    */
   async geometriesAtOnce(context: Context): Promise<Record<"all" | "first" | "later", number>> {
     const raysOfLaunch = new Map<number, number>();
     const turns = new Map<string, { isFirst: boolean; hitCount: number; geometries: Set<string> }>();
-    for (const { count, launch, tlas, instance, geometry } of this.#batches) {
+    for (const { count, launch, tlas, instance, geometry, shader } of this.#batches) {
       for (let row = 0; row < count; row++) {
         const ray = raysOfLaunch.get(launch[row]) ?? 0;
         raysOfLaunch.set(launch[row], ray + 1);
@@ -52,7 +53,8 @@ export class TileSample {
         const turn = turns.get(key) ?? { isFirst: ray === 0, hitCount: 0, geometries: new Set() };
         turns.set(key, turn);
         turn.hitCount++;
-        turn.geometries.add(`${(await context.instances(tlas[row])).blas[instance[row]]} ${geometry[row]}`);
+        const blas = (await context.instances(tlas[row])).blas[instance[row]];
+        turn.geometries.add(`${blas} ${geometry[row]} ${shader?.[row]}`);
       }
     }
     const all = [...turns.values()];

@@ -43,7 +43,7 @@ export const divergentShading: Rule = {
           const afterwards = later > 0 ? `, and ${later.toFixed(1)} after a bounce` : "";
           observations.push({
             severity: "hint",
-            message: `In ${passTitle(context, dispatch)}, a tile of ${formatSize(TILE)} launches hits ${first.toFixed(1)} different geometries at once with its first rays${afterwards}. Shading keeps ${formatShare(1 - idle / share, 0)} of its lanes at work. Full subgroups would win up to ${formatShare(idle, 0)} of the ray tracing time.`,
+            message: `In ${passTitle(context, dispatch)}, a tile of ${formatSize(TILE)} launches hits ${first.toFixed(1)} different geometries or shaders at once with its first rays${afterwards}. Shading keeps ${formatShare(1 - idle / share, 0)} of its lanes at work. Full subgroups would win up to ${formatShare(idle, 0)} of the ray tracing time.`,
             objects: [object],
             subject: object,
             evidence: [measured("time in shading", share, "share")],
