@@ -5,12 +5,13 @@ import {
   addRayTotals,
   type Dispatch,
   emptyRayTotals,
-  launchCoordinates,
+  keepsLaunch,
   launchCount,
   sampledSize,
 } from "../model/dispatches.ts";
 import type { ProgressListener } from "../model/progress.ts";
 import { type RayBatch, selectRays } from "../model/rays.ts";
+import { TimeSums } from "../model/time-sums.ts";
 import { formatCount } from "../model/units.ts";
 import type { Warning } from "../model/warnings.ts";
 
@@ -40,15 +41,15 @@ async function* keepGrid(
   thinned: Dispatch,
   onBatch: (count: number) => void,
 ): AsyncIterable<RayBatch> {
-  const { size, resolutionScale } = thinned;
   const numbers = new Map<number, number>();
+  const times = new TimeSums({ byObject: false });
   const steps = thinned.steps && { ...thinned.steps, rayCount: 0, iterations: 0, instancesEntered: 0 };
   Object.assign(thinned, emptyRayTotals(), steps && { steps });
   for await (const batch of batches) {
     const firstRay = numbers.size;
     const rows: number[] = [];
     for (let row = 0; row < batch.count; row++) {
-      if (launchCoordinates(size, batch.launch[row]).some((at) => at % resolutionScale !== 0)) continue;
+      if (!keepsLaunch(thinned, batch.launch[row])) continue;
       numbers.set(batch.firstRay + row, firstRay + rows.length);
       rows.push(row);
       if (!steps || (batch.iterations?.[row] ?? NONE) === NONE) continue;
@@ -58,14 +59,16 @@ async function* keepGrid(
     }
     const kept = selectRays(batch, rows);
     addRayTotals(thinned, kept);
+    times.add(kept);
     onBatch(batch.count);
     yield { ...kept, firstRay, parent: kept.parent.map((parent) => numbers.get(parent) ?? NONE) };
   }
+  if (thinned.clock) thinned.clock.sums = times.plain();
 }
 
 /**
- * The capture as a coarser resolution scale would have recorded it: whole launches on a grid. The counts of a
- * dispatch are true once its rays have been read.
+ * The capture as a coarser resolution scale would have recorded it: whole launches on a grid. The counts and
+ * shader times of a dispatch are true once its rays have been read.
  */
 export function thinRays(
   capture: Capture,
@@ -79,7 +82,13 @@ export function thinRays(
     const keptShare =
       launchCount(sampledSize(dispatch.size, resolutionScale)) /
       launchCount(sampledSize(dispatch.size, dispatch.resolutionScale));
-    return { ...dispatch, resolutionScale, lostRayCount: Math.ceil(dispatch.lostRayCount * keptShare) };
+    const { lostRayCount, clock } = dispatch;
+    return {
+      ...dispatch,
+      resolutionScale,
+      lostRayCount: Math.ceil(lostRayCount * keptShare),
+      ...(clock && { clock: { ...clock, raylessTicks: Math.round(clock.raylessTicks * keptShare) } }),
+    };
   });
   const changed = capture.dispatches.filter((dispatch, at) => dispatch !== dispatches[at]);
   if (changed.length === 0) return { capture, warnings: [] };
