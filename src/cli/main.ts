@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError, type CommandUnknownOpts } from "@commander-js/extra-typings";
-import { InputError } from "../model/errors.ts";
+import { InputError, MultilineError } from "../model/errors.ts";
 import { ExitStatus } from "./terminal/exit-status.ts";
 import { examples } from "./terminal/options.ts";
 import { printError } from "./terminal/output.ts";
@@ -54,7 +54,15 @@ for (const command of [program, ...commands]) {
   const name = command === program ? "rayscope" : `rayscope ${command.name()}`;
   command.exitOverride();
   command.helpOption("-h, --help", "print this help");
-  command.configureOutput({ outputError: (text) => printError(text.replace(/^error: /, "").trimEnd()) });
+  command.configureOutput({
+    outputError: (text) =>
+      printError(
+        ...text
+          .replace(/^error: /, "")
+          .trimEnd()
+          .split("\n"),
+      ),
+  });
   command.showHelpAfterError(`Run \`${name} --help\` for usage and examples.`);
 }
 
@@ -62,12 +70,11 @@ for (const command of [program, ...commands]) {
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : ExitStatus.badInput;
   if (error instanceof InputError) {
-    printError(error.message);
+    printError(...(error instanceof MultilineError ? error.lines : [error.message]));
     return ExitStatus.badInput;
   }
-  printError(
-    `this is a fault in rayscope; please report it.\n${error instanceof Error ? error.stack : error}`,
-  );
+  const trace = `${error instanceof Error ? error.stack : error}`;
+  printError("this is a fault in rayscope; please report it.", ...trace.split("\n"));
   return ExitStatus.fault;
 }
 

@@ -3,6 +3,16 @@ export class InputError extends Error {
   override name = "InputError";
 }
 
+/** One whose message has several lines. In any other, a line break comes from a name. */
+export class MultilineError extends InputError {
+  readonly lines: readonly string[];
+
+  constructor(lines: readonly string[], options?: ErrorOptions) {
+    super(lines.join("\n"), options);
+    this.lines = lines;
+  }
+}
+
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -52,3 +52,11 @@ export function listedNames(names: readonly string[], total = names.length): str
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+/** Keeps both ends, since names often differ only in their last characters. */
+export function shortened(text: string, limit: number): string {
+  const letters = [...text];
+  if (letters.length <= limit) return text;
+  const tail = Math.floor(limit / 2);
+  return `${letters.slice(0, limit - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
+}

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { DuckDBConnection, DuckDBValueConverter, Json } from "@duckdb/node-api";
 import { shortFloat, type TableContext } from "../analysis/tables/table.ts";
-import { errorMessage, InputError } from "../model/errors.ts";
+import { errorMessage, InputError, MultilineError } from "../model/errors.ts";
 import { onFile } from "./files.ts";
 import { cleanUpAtEnd } from "./signals.ts";
 import { analyseStatement } from "./sql-needs.ts";
@@ -75,7 +75,7 @@ async function loadDuckDb(): Promise<DuckDb> {
 function sqlMistake(error: unknown): InputError {
   const message = errorMessage(error).replace(/^Failed to extract statements: /, "");
   const remedy = "Run `rayscope query FILE` to list the tables and columns.";
-  return new InputError(`${message}\n${remedy}`, { cause: error });
+  return new MultilineError([...message.split("\n"), remedy], { cause: error });
 }
 
 function asSqlMistake<Result>(run: () => Promise<Result>): Promise<Result> {

@@ -2,7 +2,7 @@
 
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { lastAtOrBelow } from "../../model/collections.ts";
-import { InputError } from "../../model/errors.ts";
+import { InputError, MultilineError } from "../../model/errors.ts";
 import { suggestion } from "../../model/names.ts";
 import { SEVERITIES, type Severity } from "../advisor/findings.ts";
 import { FIGURE_NAMES, FIGURES, type FigureName, TIMES, type TimeName, type Unit } from "../diff/figures.ts";
@@ -104,7 +104,7 @@ export function budgetError(name: string, problems: readonly Problem[]): InputEr
     ),
   ];
   const more = lines.length > LISTED_PROBLEMS ? [`… and ${lines.length - LISTED_PROBLEMS} more.`] : [];
-  return new InputError([...lines.slice(0, LISTED_PROBLEMS), ...more].join("\n"));
+  return new MultilineError([...lines.slice(0, LISTED_PROBLEMS), ...more]);
 }
 
 /** Each method notes what is wrong with a node and goes on, so that one run shows every fault. */

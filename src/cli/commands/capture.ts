@@ -11,7 +11,7 @@ import type { CaptureOptions, CaptureResult } from "../../vulkan/capture-program
 import type { Range } from "../../vulkan/triggers.ts";
 import { ExitStatus } from "../terminal/exit-status.ts";
 import { byteSize, examples, repeatable, wholeNumber } from "../terminal/options.ts";
-import { plain, printError, printNote, printWarnings } from "../terminal/output.ts";
+import { printError, printNote, printWarnings } from "../terminal/output.ts";
 import { CAPTURE_EXTENSION, capturePath, refuseToReplace } from "../terminal/paths.ts";
 
 function ranges(text: string, earlier: Range[] = []): Range[] {
@@ -50,7 +50,9 @@ async function captureToFile(
   process.exitCode = programStatus || (saved ? 0 : ExitStatus.badInput);
   if (!saved)
     printError(
-      `nothing was captured from ${command[0]}${programStatus ? `, which ${describeEnd(result)}` : ""}: ${result.problem}`,
+      ...`nothing was captured from ${command[0]}${programStatus ? `, which ${describeEnd(result)}` : ""}: ${result.problem}`.split(
+        "\n",
+      ),
     );
   return saved;
 }
@@ -59,7 +61,7 @@ async function captureToFile(
 async function validateFile(path: string): Promise<void> {
   const { validate } = await import("../../library/validate.ts");
   const findings = await validate(await openFile(path));
-  for (const { rule, message, fix } of findings) printError(`${plain(message)} ${fix} [${rule}]`);
+  for (const { rule, message, fix } of findings) printError(`${message} ${fix} [${rule}]`);
   if (findings.length === 0) printNote("the structures are valid");
   else process.exitCode ||= ExitStatus.failedCheck;
 }

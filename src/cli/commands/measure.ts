@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { MIN_ROUNDS, TRACE_METHODS } from "../../library/terms.ts";
 import type { MeasureReport } from "../../measure/types.ts";
-import { InputError } from "../../model/errors.ts";
+import { InputError, MultilineError } from "../../model/errors.ts";
 import { openFile, PendingFile } from "../../node/files.ts";
 import { examples, oneOf, repeatable, wholeNumber } from "../terminal/options.ts";
 import { paragraphs, printJson, printLines, printWarnings } from "../terminal/output.ts";
@@ -115,5 +115,5 @@ export const measureCommand = commandWithWhatIfs("measure")
       if (json) printJson(comparison);
       else printLines(comparisonLines(comparison));
     } else if (current.length > 0 && json) printJson(isSingle ? results[0] : results);
-    if (failures.length > 0) throw new InputError(failures.join("\n"));
+    if (failures.length > 0) throw new MultilineError(failures);
   });

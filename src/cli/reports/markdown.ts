@@ -1,7 +1,9 @@
 // `check` as Markdown, for a pull request or for the artist who owns the assets.
+
 import type { Finding } from "../../analysis/advisor/findings.ts";
 import type { BudgetVerdict, CheckResult } from "../../library/check.ts";
 import { savingText } from "../../library/savings.ts";
+import { shortened } from "../../model/names.ts";
 import { counted, formatShare } from "../../model/units.ts";
 import { markdownText as text } from "../terminal/sheet.ts";
 import { brokenLimitText, changeText, verdictText } from "./budget.ts";
@@ -12,20 +14,12 @@ const MAX_FINDINGS = 30;
 const MAX_OBJECTS = 20;
 const MAX_NAME_LENGTH = 60;
 
-function shortened(name: string): string {
-  const letters = [...name];
-  const half = MAX_NAME_LENGTH / 2;
-  return letters.length > MAX_NAME_LENGTH
-    ? [...letters.slice(0, half), "…", ...letters.slice(-half)].join("")
-    : name;
-}
-
 function objectLines(finding: Finding): string[] {
   const objects = namedObjects(finding);
   if (objects.length < 2) return [];
   const hasShares = objects.some(({ share }) => share !== undefined);
   const rows = objects.slice(0, MAX_OBJECTS).map(({ name, count, share }) => {
-    const label = text(shortened(name)) + (count > 1 ? ` (×${count})` : "");
+    const label = text(shortened(name, MAX_NAME_LENGTH)) + (count > 1 ? ` (×${count})` : "");
     return `| ${label} |${hasShares ? ` ${share === undefined ? "" : text(formatShare(share))} |` : ""}`;
   });
   const rest = objects.length - rows.length;
@@ -41,7 +35,7 @@ function findingLines(finding: Finding, budget: BudgetVerdict | undefined): stri
   const { id, rule, severity, message, fix, assetFix, cost, saving } = finding;
   const [main, ...others] = namedObjects(finding);
   const title = main
-    ? `${shortened(main.name)}${others.length > 0 ? ` and ${counted(others.length, "other")}` : ""}`
+    ? `${shortened(main.name, MAX_NAME_LENGTH)}${others.length > 0 ? ` and ${counted(others.length, "other")}` : ""}`
     : "The frame";
   const change = budget?.findingChanges?.find((one) => one.id === id);
   const items = {

@@ -8,6 +8,7 @@ import {
   heading,
   paragraphs,
   plain,
+  plainJson,
   printJson,
   printLines,
   printNote,
@@ -32,7 +33,7 @@ export async function printAsJson({ columns, rows }: QueryResult): Promise<void>
     const lines = chunk.map(
       (row) => `  {${row.map((value, at) => `${keys[at]}: ${JSON.stringify(value)}`).join(", ")}}`,
     );
-    await write(separator + lines.join(",\n"));
+    await write(separator + plainJson(lines.join(",\n")));
     separator = ",\n";
   }
   await write(separator === "[\n" ? "[]\n" : "\n]\n");

@@ -19,10 +19,21 @@ export const ABSENT = "–";
 
 /** Text from a capture, with the characters that would command a terminal spelled out. */
 export function plain(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, spelledOut);
+}
+
+/** The same for JSON, which has spelled out the others. It reads back unchanged. */
+export function plainJson(json: string): string {
+  return json.replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, spelledOut);
+}
+
+function spelledOut(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** In columns of a terminal. The library is slow, and most text needs none of it. */
+export function widthOf(text: string): number {
+  return /^[ -~–×µ…→]*$/.test(text) ? text.length : stringWidth(text);
 }
 
 /** Breaks text at spaces, to fit the stream's terminal after `indent` columns. */
@@ -31,7 +42,7 @@ export function wrapped(text: string, indent: number, stream: NodeJS.WriteStream
   const lines: string[] = [];
   for (const word of text.split(" ")) {
     const last = lines.length - 1;
-    if (last >= 0 && stringWidth(lines[last] + word) < columns) lines[last] += ` ${word}`;
+    if (last >= 0 && widthOf(lines[last] + word) < columns) lines[last] += ` ${word}`;
     else lines.push(word);
   }
   return lines;
@@ -43,12 +54,13 @@ export function printLines(lines: readonly string[]): void {
 
 /** Hashes and addresses come out as hex strings, and what is `undefined` is left out. */
 export function printJson(value: unknown): void {
-  printLines([JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? hex64(item) : item), 2)]);
+  const text = JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? hex64(item) : item), 2);
+  printLines([plainJson(text)]);
 }
 
 /** A terminal gets the message wrapped under its lead. A log keeps it on one line, to be searched. */
 function printMessage(lead: string, message: string): void {
-  const indent = stringWidth(lead) + 1;
+  const indent = widthOf(lead) + 1;
   // A message of several lines has a layout of its own.
   const fits = !process.stderr.isTTY || message.includes("\n");
   const lines = fits ? [message] : wrapped(message, indent, process.stderr);
@@ -59,8 +71,8 @@ export function printNote(message: string): void {
   printMessage(noteColors.dim("rayscope:"), plain(message));
 }
 
-export function printError(message: string): void {
-  printMessage(noteColors.red("rayscope:"), message.split("\n").map(plain).join("\n"));
+export function printError(...lines: string[]): void {
+  printMessage(noteColors.red("rayscope:"), lines.map(plain).join("\n"));
 }
 
 /** With `showsTimes` false, a warning that only concerns times is left out. */
@@ -114,7 +126,7 @@ export function table<Row>(
     const values = shown.map(cell);
     if (values.every((value) => value === undefined)) return [];
     const texts = [title, ...values.map((value) => plain(value ?? ABSENT))];
-    const widths = texts.map((text) => stringWidth(text));
+    const widths = texts.map((text) => widthOf(text));
     const width = widths.reduce((widest, next) => Math.max(widest, next));
     const gap = (row: number): string => " ".repeat(width - widths[row]);
     return [texts.map((text, row) => (align === "right" ? gap(row) + text : text + gap(row)))];

@@ -1,4 +1,4 @@
-import stringWidth from "string-width";
+import { shortened } from "../../../model/names.ts";
 import {
   type Column,
   figureColumn,
@@ -6,17 +6,10 @@ import {
   plain,
   TERMINAL_COLUMNS,
   table,
+  widthOf,
 } from "../../terminal/output.ts";
 
 const MIN_NAME_LETTERS = 14;
-
-/** Keeps both ends, since names often differ only in their last characters. */
-function shortened(text: string, limit: number): string {
-  const letters = [...text];
-  if (letters.length <= limit) return text;
-  const tail = Math.floor(limit / 2);
-  return `${letters.slice(0, limit - tail - 1).join("")}…${letters.slice(-tail).join("")}`;
-}
 
 /** A table whose one column of names takes the room that the others leave in a terminal. */
 export function fittedTable<Row>(
@@ -30,7 +23,7 @@ export function fittedTable<Row>(
     columns.filter((column) => column !== names),
     rowLimit,
   );
-  const takenColumns = others.reduce((widest, line) => Math.max(widest, stringWidth(line)), 0);
+  const takenColumns = others.reduce((widest, line) => Math.max(widest, widthOf(line)), 0);
   const limit = Math.max(MIN_NAME_LETTERS, TERMINAL_COLUMNS - takenColumns - 2);
   const fitted = {
     ...names,
