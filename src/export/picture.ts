@@ -4,17 +4,14 @@ import { isFiltered } from "../analysis/paths/filter.ts";
 import type { Capture } from "../model/capture.ts";
 import { sumOf } from "../model/collections.ts";
 import type { DispatchIndex } from "../model/common.ts";
+import { requireDispatch } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import { type Picture, pictureOf, sampledPicture } from "../model/pictures.ts";
 import type { Warning } from "../model/warnings.ts";
 import type { ExportJob } from "./writer.ts";
 
 export async function requirePicture(capture: Capture, index: DispatchIndex): Promise<Picture> {
-  const dispatch = capture.dispatches[index];
-  if (!dispatch && capture.dispatches.length > 0)
-    throw new InputError(
-      `there is no dispatch ${index}. Choose one from 0 to ${capture.dispatches.length - 1}.`,
-    );
+  const dispatch = capture.dispatches.length > 0 ? requireDispatch(capture.dispatches, index) : undefined;
   const position = dispatch && pictureOf(capture, dispatch);
   if (position === undefined) {
     throw new InputError(

@@ -7,6 +7,7 @@ import {
 } from "../analysis/what-if/index.ts";
 import type { Capture, CaptureTables } from "../model/capture.ts";
 import type { DispatchIndex, StructureIndex } from "../model/common.ts";
+import { requireDispatch } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
 import { type WorkOptions, withReplay } from "./work.ts";
 
@@ -56,11 +57,7 @@ export function checkChoices(
   changes: readonly { kind: string; structures?: StructureIndex[] }[],
   dispatch?: DispatchIndex,
 ): void {
-  if (dispatch !== undefined && !tables.dispatches[dispatch]) {
-    throw new InputError(
-      `the capture has no dispatch ${dispatch}. Choose from 0 to ${tables.dispatches.length - 1}.`,
-    );
-  }
+  if (dispatch !== undefined) requireDispatch(tables.dispatches, dispatch);
   const named = changes.flatMap(({ structures = [] }) => structures);
   const missing = named.find((index) => !tables.structures[index]);
   if (missing !== undefined) {

@@ -1,4 +1,5 @@
 import type { BuildIndex, DispatchIndex, Provenance, QueueIndex, Sequence, Size3 } from "./common.ts";
+import { InputError } from "./errors.ts";
 import type { PipelineKind } from "./pipelines.ts";
 import { Outcome, type RayBatch } from "./rays.ts";
 import type { DispatchClock } from "./shader-times.ts";
@@ -181,4 +182,12 @@ export function hitRecord(
   geometry: number,
 ): number {
   return instanceOffset + (rays.sbtOffset[row] & 0xf) + (rays.sbtStride[row] & 0xf) * geometry;
+}
+
+/** The dispatch of a number that the user gave. */
+export function requireDispatch(dispatches: readonly Dispatch[], index: number): Dispatch {
+  if (dispatches[index]) return dispatches[index];
+  const choice =
+    dispatches.length > 0 ? `Choose from 0 to ${dispatches.length - 1}` : "The capture holds none";
+  throw new InputError(`there is no dispatch ${index}. ${choice}.`);
 }

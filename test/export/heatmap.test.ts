@@ -41,6 +41,15 @@ test("where rays were lost, a launch without any has no value", async () => {
   expect(heatmap.range).toEqual({ min: 1, max: 1, mean: 1, percentile99: 1 });
 });
 
+test("a launch beyond the limit, or a ray of unknown outcome, is not counted as 0", async () => {
+  const recorder = await Recorder.create(memorySink());
+  const dispatch = recorder.beginDispatch({ size: [4, 1, 1], launchLimit: 3 });
+  dispatch.addRay({ ...ray, launch: 0 });
+  dispatch.addRay({ ...ray, launch: 1, outcome: "unknown" });
+  const { values } = await computeHeatmap(recorder.finish(), { dispatch: 0, metric: "hits" });
+  expect([...values]).toEqual([0, none, 0, none]);
+});
+
 test("a slice that the scale dropped is refused", async () => {
   await expect(computeHeatmap(await record(), { dispatch: 0, slice: 1, metric: "rays" })).rejects.toThrow(
     "multiple of 2",

@@ -19,6 +19,7 @@ it.each([
   ['no vendor "NVIDIA"', () => check(capture, { vendor: "NVIDIA" })],
   ['no rule "thin"', () => check(capture, { rules: ["thin"] })],
   ["no dispatch 5", () => replay(capture, { dispatch: 5 })],
+  ["no dispatch 0. The capture holds none", () => replay({ ...capture, dispatches: [] }, { dispatch: 0 })],
   ["limits of a budget", () => check(capture, { baseline: capture })],
   [
     "--table applies only to .parquet, .csv",

@@ -1,6 +1,6 @@
 import type { Capture, CaptureTables } from "../../model/capture.ts";
 import { type DispatchIndex, NONE, type Provenance } from "../../model/common.ts";
-import { type Dispatch, sampledSize } from "../../model/dispatches.ts";
+import { type Dispatch, recordedLaunchCount, requireDispatch, sampledSize } from "../../model/dispatches.ts";
 import { InputError } from "../../model/errors.ts";
 import { Outcome, type RayBatch } from "../../model/rays.ts";
 import type { CaptureReplay, Occluders } from "../../replay/index.ts";
@@ -96,13 +96,14 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
     }
     options.onProgress?.(batch.firstRay + batch.count, dispatch.rayCount);
   }
-  // A launch without rays traced none, unless its rays may be among those that were lost.
+  // A launch without rays traced none, unless its rays may be among those that were lost, or it lies past the limit.
   if (
     kind === "count" &&
     dispatch.lostRayCount === 0 &&
     !capture.warnings.some(({ code }) => code === "file-damaged")
   ) {
-    for (let cell = 0; cell < seen.length; cell++) if (!seen[cell]) values[cell] = 0;
+    const cellCount = recordedLaunchCount(dispatch) - (slice / resolutionScale) * seen.length;
+    for (let cell = 0; cell < Math.min(cellCount, seen.length); cell++) if (!seen[cell]) values[cell] = 0;
   }
   const range =
     kind === "category" || kind === "direction"
@@ -115,10 +116,8 @@ export async function computeHeatmap(capture: Capture, options: HeatmapOptions):
 }
 
 function checkedDispatch({ dispatches }: Capture, index: DispatchIndex, slice: number): Dispatch {
-  const dispatch = dispatches[index];
   if (dispatches.length === 0) throw new InputError("the capture holds no rays, so it has no heatmap.");
-  if (!dispatch)
-    throw new InputError(`there is no dispatch ${index}. Choose one from 0 to ${dispatches.length - 1}.`);
+  const dispatch = requireDispatch(dispatches, index);
   const { size, resolutionScale } = dispatch;
   if (slice >= size[2] || slice % resolutionScale !== 0) {
     const step = resolutionScale > 1 ? ` that is a multiple of ${resolutionScale}` : "";
@@ -156,7 +155,8 @@ function valueReader(
     case "hit-instance":
       return (row) => present(batch.instance[row]);
     case "hits":
-      return (row) => Number(batch.outcome[row] === Outcome.hit);
+      return (row) =>
+        batch.outcome[row] === Outcome.unknown ? Number.NaN : Number(batch.outcome[row] === Outcome.hit);
     case "occluder":
       return (row) => present(batch.instance[row] === NONE ? occluders?.instance[row] : batch.instance[row]);
     case "direction":

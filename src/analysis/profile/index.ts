@@ -3,6 +3,7 @@
 import type { Capture, CaptureTables } from "../../model/capture.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { type DispatchIndex, hex64 } from "../../model/common.ts";
+import { requireDispatch } from "../../model/dispatches.ts";
 import { InputError } from "../../model/errors.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import type { RayBatch } from "../../model/rays.ts";
@@ -26,7 +27,7 @@ const RECORDING_NOTE =
   "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
 
 /** How a dispatch divides into traversal and shaders, and into sites. It reads no rays. */
-export function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit {
+function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit {
   const dispatch = tables.dispatches[index];
   const pipeline = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash);
   const time = passTimes(tables).get(index);
@@ -163,12 +164,8 @@ export async function profilePasses(
   capture: Capture,
   { dispatch, onProgress }: ProfileOptions = {},
 ): Promise<DispatchProfile[]> {
+  if (dispatch !== undefined) requireDispatch(capture.dispatches, dispatch);
   const splits = splitsOf(capture).filter((split) => dispatch === undefined || split.dispatch === dispatch);
-  if (splits.length === 0 && dispatch !== undefined && capture.dispatches.length > 0) {
-    throw new InputError(
-      `there is no dispatch ${dispatch}. Choose one from 0 to ${capture.dispatches.length - 1}.`,
-    );
-  }
   if (splits.length === 0) {
     throw new InputError("the capture holds no pass that traces rays. Record one with `rayscope capture`.");
   }

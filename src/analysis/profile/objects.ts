@@ -2,11 +2,12 @@
 
 import type { Capture } from "../../model/capture.ts";
 import { groupBy, groupsOf, sumOf } from "../../model/collections.ts";
-import { type BuildIndex, NONE } from "../../model/common.ts";
+import { NONE } from "../../model/common.ts";
+import { memoize } from "../../model/memoize.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { Activity } from "../../model/shader-times.ts";
-import type { Instances } from "../../model/structures.ts";
 import type { ObjectTimeSum } from "../../model/time-sums.ts";
+import { dispatchInstances } from "../statistics/dispatch-instances.ts";
 import type { TimedPass } from "./timed-pass.ts";
 import type { ObjectProfile, ProfiledObject, RecordProfile } from "./types.ts";
 
@@ -16,19 +17,8 @@ export interface PlacedSum extends ObjectTimeSum {
   record?: number;
 }
 
-export async function readTlases(
-  capture: Capture,
-  { dispatch }: TimedPass,
-): Promise<Map<BuildIndex, Instances>> {
-  return new Map(
-    await Promise.all(
-      dispatch.tlasBuilds.map(async (build) => [build, await capture.readInstances(build)] as const),
-    ),
-  );
-}
-
 /** Gives the function that names a geometry of a BLAS. */
-export function objectNamer(capture: Capture): (structure: number, geometry: number) => ProfiledObject {
+const objectNamer = memoize((capture: Capture): ((structure: number, geometry: number) => ProfiledObject) => {
   const geometries = new Map(
     residentBuilds(capture).map((index) => [
       capture.builds[index].structure,
@@ -49,14 +39,14 @@ export function objectNamer(capture: Capture): (structure: number, geometry: num
     objects.set(key, object);
     return object;
   };
-}
+});
 
 export async function placeSums(
   capture: Capture,
   pass: TimedPass,
   sums: readonly ObjectTimeSum[],
 ): Promise<PlacedSum[]> {
-  const tlases = await readTlases(capture, pass);
+  const tlases = await dispatchInstances(capture, pass.index);
   const objectOf = objectNamer(capture);
   return sums.map((sum) => {
     const instances = tlases.get(sum.tlas);

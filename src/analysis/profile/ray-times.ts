@@ -4,7 +4,7 @@ import { InputError } from "../../model/errors.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import { ACTIVITY_COUNT, Activity } from "../../model/shader-times.ts";
 import { geometryIn, instanceIn, isTimed, stageIn, type TimedRays, ticksOf } from "../../model/time-sums.ts";
-import { readTlases } from "./objects.ts";
+import { dispatchInstances } from "../statistics/dispatch-instances.ts";
 import { TimedPass } from "./timed-pass.ts";
 import type { TimeFilter } from "./types.ts";
 
@@ -24,7 +24,7 @@ export async function rayTimeReader(
     throw new InputError(
       `the time of dispatch ${dispatch} cannot be put in nanoseconds. \`rayscope profile\` has its shares.`,
     );
-  const tlases = filter.structure === undefined ? undefined : await readTlases(capture, pass);
+  const tlases = filter.structure === undefined ? undefined : await dispatchInstances(capture, dispatch);
 
   const matches = (batch: TimedRays, row: number, activity: number): boolean => {
     const site = batch.site[row];

@@ -4,6 +4,7 @@ import { hitRecord } from "../../model/dispatches.ts";
 import { RayFlag } from "../../model/flags.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import { Outcome, RayKind } from "../../model/rays.ts";
+import { dispatchInstances } from "./dispatch-instances.ts";
 
 /** One way in which rays pick hit records. */
 export interface Addressing {
@@ -29,11 +30,8 @@ export async function recordReach(
   dispatch: DispatchIndex,
   onProgress?: ProgressListener,
 ): Promise<RecordReach> {
-  const { tlasBuilds, rayCount, bindingTables } = capture.dispatches[dispatch];
-  const offsets = new Map<number, Uint32Array>();
-  for (const build of tlasBuilds) {
-    if (capture.builds[build]) offsets.set(build, (await capture.readInstances(build)).sbtOffset);
-  }
+  const { rayCount, bindingTables } = capture.dispatches[dispatch];
+  const tlases = await dispatchInstances(capture, dispatch);
   const reach: RecordReach = {
     hit: new Map(),
     miss: new Map(),
@@ -58,7 +56,7 @@ export async function recordReach(
       if (rays.outcome[row] !== Outcome.hit) continue;
       if (!(rays.flags[row] & RayFlag.skipClosestHit)) reach.shadedHitCount++;
       const offset =
-        rays.geometry[row] === NONE ? undefined : offsets.get(rays.tlas[row])?.[rays.instance[row]];
+        rays.geometry[row] === NONE ? undefined : tlases.get(rays.tlas[row])?.sbtOffset[rays.instance[row]];
       if (offset === undefined) reach.unseenHitCount++;
       else count("hit", hitRecord(rays, row, offset, rays.geometry[row]));
     }

@@ -2,6 +2,7 @@ import type { Capture } from "../../model/capture.ts";
 import { type DispatchIndex, NONE, type StructureIndex } from "../../model/common.ts";
 import { hitRecord } from "../../model/dispatches.ts";
 import { BuildHistory } from "../../model/scene.ts";
+import { dispatchInstances } from "./dispatch-instances.ts";
 import type { Addressing } from "./record-reach.ts";
 
 export interface RecordUsers {
@@ -15,13 +16,12 @@ export async function recordUsers(
   dispatch: DispatchIndex,
   addressings: readonly Addressing[],
 ): Promise<Map<number, RecordUsers>> {
-  const { tlasBuilds, sequence, bindingTables } = capture.dispatches[dispatch];
+  const { sequence, bindingTables } = capture.dispatches[dispatch];
   const history = new BuildHistory(capture);
   const users = new Map<number, RecordUsers>();
-  for (const tlas of tlasBuilds.filter((build) => capture.builds[build])) {
+  for (const [tlas, instances] of await dispatchInstances(capture, dispatch)) {
     const ways = addressings.filter((way) => way.tlas === tlas);
     const rays = { sbtOffset: ways.map((way) => way.sbtOffset), sbtStride: ways.map((way) => way.sbtStride) };
-    const instances = await capture.readInstances(tlas);
     for (const [instance, blas] of instances.blas.entries()) {
       const build = blas === NONE ? undefined : history.buildAt(blas, sequence);
       const records = new Set<number>();

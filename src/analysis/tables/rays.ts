@@ -12,6 +12,7 @@ import { rayChooser } from "../paths/filter.ts";
 import { PATH_KINDS } from "../paths/kinds.ts";
 import { type Paths, PathTracker } from "../paths/tracker.ts";
 import { TimedPass } from "../profile/timed-pass.ts";
+import { dispatchInstances } from "../statistics/dispatch-instances.ts";
 import { RayDepths } from "../statistics/ray-depths.ts";
 import {
   type Column,
@@ -53,13 +54,8 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
   const needsBlas = columns.some(({ name }) => BLAS_COLUMNS.has(name));
   const needsOccluders = columns.some(({ name }) => name.startsWith(OCCLUDER_PREFIX));
   const needsResults = columns.some(({ name, modelled }) => modelled && !name.startsWith(OCCLUDER_PREFIX));
-  let blasesOfTlas = new Map<BuildIndex, Uint32Array>();
-  for (const [index, { size, sequence, tlasBuilds }] of capture.dispatches.entries()) {
-    const earlier = blasesOfTlas;
-    blasesOfTlas = new Map();
-    for (const tlas of needsBlas || needsOccluders ? tlasBuilds : []) {
-      blasesOfTlas.set(tlas, earlier.get(tlas) ?? (await capture.readInstances(tlas)).blas);
-    }
+  for (const [index, { size, sequence }] of capture.dispatches.entries()) {
+    const tlases = needsBlas || needsOccluders ? await dispatchInstances(capture, index) : undefined;
     const depths = columns.some(({ name }) => name === "depth") ? new RayDepths() : undefined;
     const tracker = columns.some(({ name }) => PATH_COLUMNS.has(name)) ? new PathTracker() : undefined;
     const nsPerTick = TimedPass.of(capture, index)?.nsPerTick;
@@ -67,7 +63,7 @@ async function* rayParts(context: TableContext, columns: readonly ColumnInfo[]):
     const blasesOf = ({ tlas }: RayBatch, instances: Uint32Array = new Uint32Array()): Uint32Array => {
       const blas = new Uint32Array(instances.length).fill(NONE);
       for (let row = 0; row < blas.length; row++)
-        if (instances[row] !== NONE) blas[row] = blasesOfTlas.get(tlas[row])?.[instances[row]] ?? NONE;
+        if (instances[row] !== NONE) blas[row] = tlases?.get(tlas[row])?.blas[instances[row]] ?? NONE;
       return blas;
     };
     const part = async (rays: RayBatch, results?: RayResults): Promise<RayPart> => {

@@ -1,6 +1,6 @@
 // What each what-if does to a scene. A BLAS is changed once, so that instances and scenes go on sharing its tree.
 
-import { groupsOf } from "../../model/collections.ts";
+import { groupBy, groupsOf } from "../../model/collections.ts";
 import { InputError } from "../../model/errors.ts";
 import { BuildFlag, GeometryFlag, InstanceFlag } from "../../model/flags.ts";
 import { memoize } from "../../model/memoize.ts";
@@ -56,16 +56,16 @@ function movedGeometry(geometry: Geometry, transform: ArrayLike<number>): Geomet
 }
 
 function split(choice: InstanceChoice): Edit {
-  let placements: readonly Placement[] = [];
+  let uses = new Map<BlasDescription, Placement[]>();
   const partsOf = memoize((blas: BlasDescription) => {
-    const transform = mostTurned(placements.filter((one) => one.blas === blas).map((one) => one.transform));
+    const transform = mostTurned((uses.get(blas) ?? []).map((one) => one.transform));
     return splitGeometries(blas.geometries, transform).map((part) => freshBlas(blas, part));
   });
   const replace = replacing(choice, (placement) =>
     partsOf(placement.blas).map((blas) => ({ ...placement, blas })),
   );
   return (draft) => {
-    ({ placements } = draft);
+    uses = groupBy(draft.placements, ({ blas }) => blas);
     return replace(draft);
   };
 }

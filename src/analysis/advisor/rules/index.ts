@@ -173,7 +173,7 @@ export const RULES: readonly Rule[] = [
   rareSlowShader,
 ];
 
-export const RULE_IDS: readonly string[] = RULES.map(({ id }) => id);
+const RULE_IDS: readonly string[] = RULES.map(({ id }) => id);
 
 /** All of them, unless `ids` names some. Throws `InputError` for an id that is unknown. */
 export function chooseRules(ids: readonly string[] = RULE_IDS): Rule[] {

@@ -1,9 +1,12 @@
 // How a ray ended, as a number that means the same in both captures.
+
 import type { Capture } from "../../../model/capture.ts";
 import { type BuildIndex, type DispatchIndex, NONE } from "../../../model/common.ts";
+import { memoize } from "../../../model/memoize.ts";
 import { Outcome, type RayBatch } from "../../../model/rays.ts";
 import { stageNames, stagesOf } from "../../../model/sites.ts";
-import type { Side } from "../matching.ts";
+import { dispatchInstances } from "../../statistics/dispatch-instances.ts";
+import { SIDES, type Side, type Sides } from "../matching.ts";
 import type { ObjectChange } from "../object-changes.ts";
 import type { PipelineChange } from "../pass-changes.ts";
 
@@ -35,6 +38,14 @@ export interface Matches {
   shaderNames: string[];
 }
 
+/** Per structure of each side, the position of its object. */
+const objectsByStructure = memoize((objects: Matches["objects"]): Sides<number[]> => {
+  const positions: Sides<number[]> = { before: [], after: [] };
+  for (const [at, { structures }] of objects.entries())
+    for (const side of SIDES) for (const structure of structures[side]) positions[side][structure] = at;
+  return positions;
+});
+
 export async function endReader(
   capture: Capture,
   side: Side,
@@ -42,15 +53,9 @@ export async function endReader(
   matches: Matches,
 ): Promise<EndReader> {
   const dispatch = capture.dispatches[index];
-  const positions = new Map(
-    matches.objects.flatMap(({ structures }, at) => structures[side].map((one) => [one, at])),
-  );
-  const objects: Int32Array[] = [];
-  for (const tlas of dispatch.tlasBuilds.filter((build) => capture.builds[build]))
-    objects[tlas] = Int32Array.from(
-      (await capture.readInstances(tlas)).blas,
-      (blas) => positions.get(blas) ?? End.hit,
-    );
+  const objects = objectsByStructure(matches.objects)[side];
+  const blases: Uint32Array[] = [];
+  for (const [tlas, { blas }] of await dispatchInstances(capture, index)) blases[tlas] = blas;
 
   const pipeline = matches.pipelines.find(({ apiHashes }) => apiHashes[side] === dispatch.pipelineHash);
   const commonNames = new Map(pipeline?.shaders?.map(({ name, names }) => [names[side], name]));
@@ -62,7 +67,8 @@ export async function endReader(
       : matches.shaderNames.push(name) - 1;
   });
 
-  const objectOf = (tlas: BuildIndex, instance: number): number => objects[tlas]?.[instance] ?? End.hit;
+  const objectOf = (tlas: BuildIndex, instance: number): number =>
+    objects[blases[tlas]?.[instance]] ?? End.hit;
   return {
     objectOf,
     shaderOf: ({ shader }, row) => (shader ? (shaders[shader[row]] ?? NONE) : NONE),

@@ -1,4 +1,4 @@
-import { NONE } from "../../../../model/common.ts";
+import { NONE, type StructureIndex } from "../../../../model/common.ts";
 import type { Context, Version } from "../support/context.ts";
 import type { Rule } from "../support/rule.ts";
 import { byFix, type Case, dispatchCulprit, structureCulprit, title } from "../support/wording.ts";
@@ -14,6 +14,13 @@ function hasChangedSince(context: Context, now: Version, tlas: Version): boolean
     : differs(known.findLast(({ sequence }) => sequence < tlas.sequence));
 }
 
+/** The structures in a TLAS that were written at any time after it. */
+async function writtenAfter(context: Context, tlas: Version): Promise<StructureIndex[]> {
+  return [...new Set((await context.instances(tlas.index)).blas)].filter(
+    (blas) => (context.versionsOf(blas).at(-1)?.sequence ?? -1) >= tlas.sequence,
+  );
+}
+
 export const outdatedTlas: Rule = {
   id: "outdated-tlas",
   summary: "A BLAS changed, and rays use a TLAS from before that",
@@ -22,10 +29,10 @@ export const outdatedTlas: Rule = {
   async find(context) {
     const { history, versions } = context;
     const cases: Case[] = [];
-    const targets = new Map<number, Set<number>>();
+    const targets = new Map<number, number[]>();
     for (const [dispatch, { tlasBuilds, sequence }] of context.capture.dispatches.entries()) {
       for (const tlas of tlasBuilds) {
-        const blases = targets.get(tlas) ?? new Set((await context.instances(tlas)).blas);
+        const blases = targets.get(tlas) ?? (await writtenAfter(context, versions[tlas]));
         targets.set(tlas, blases);
         for (const blas of blases) {
           const now = versions[history.buildAt(blas, sequence) ?? NONE];
