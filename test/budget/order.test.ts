@@ -1,10 +1,12 @@
 // A rebuilt TLAS offers objects to rays in another order, which moves work between those that did not change.
+
 import { describe, expect, it } from "vitest";
-import { checkBudget } from "../../src/analysis/budget/index.ts";
-import { check, parseBudget } from "../../src/index.ts";
+import { checkBudget, inOrderOf } from "../../src/analysis/budget/index.ts";
+import { check, parseBudget, profile } from "../../src/index.ts";
 import { RayFlag } from "../../src/model/flags.ts";
 import { frameOf, profileOf, strip } from "../diff/captures.ts";
 import { grid, record, shifted } from "../support/scenes.ts";
+import { timedPass } from "../support/timed-scenes.ts";
 
 /** Sheets in one place, of which a shadow ray enters only the first that it is offered. */
 const sheets = (names, { rayCount = 256 } = {}) =>
@@ -88,4 +90,15 @@ it("breaks where the TLAS is the same, and other rays moved the work", async () 
   const budget = parseBudget('{ "objects": { "*": { "work": "+5%" } } }');
   const report = await check(await aimedAt(2), { budget, baseline: await aimedAt(0), rules: [] });
   expect(report.budget.limits).toMatchObject([{ name: "sheet at 2", status: "broken" }]);
+});
+
+it("leaves the time of any-hit shaders with its object", async () => {
+  const walls = (names) =>
+    record((stage) => {
+      const blases = names.map((name) => stage.blas(name, grid(name === "fine" ? 2 : 1)));
+      return timedPass(stage, () => ({ inner: 64, anyHits: 1 }), { blases, side: 4 });
+    });
+  const reordered = await inOrderOf(await walls(["a", "fine"]), await walls(["fine", "a"]));
+  const [{ objects }] = (await profile(reordered)).dispatches;
+  expect(objects.filter(({ kind }) => kind === "any-hit").map(({ name }) => name)).toEqual(["fine"]);
 });

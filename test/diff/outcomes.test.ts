@@ -132,4 +132,37 @@ describe("a limit on diverged launches", () => {
     await expect(verdict(0, good, null)).rejects.toThrow("needs a baseline");
     await expect(verdict("+5%", good)).rejects.toThrow("already counts from the baseline");
   });
+
+  const passes = (labels, { frameCount = 1, ...fields } = {}) =>
+    record(async (stage) => {
+      stage.tlas([stage.blas("floor", grid(1))]);
+      for (let frame = 0; frame < frameCount; frame++) {
+        if (frame > 0) stage.recorder.nextFrame();
+        for (const label of labels)
+          await stage.trace({ side: 4, label, pipelineHash: BigInt(label.length), ...fields });
+      }
+    });
+
+  it("is no pass where a dispatch came or went, but for those of further frames", async () => {
+    const [one, two] = [await passes(["sun"]), await passes(["sun", "lamps"])];
+    await expect(verdict(0, one, two)).rejects.toThrow("dispatch 1 of the baseline has no counterpart");
+    await expect(verdict(0, two, one)).rejects.toThrow("dispatch 1 of the capture has no counterpart");
+    await expect(verdict(0, one, await passes(["sun", "sun"]))).rejects.toThrow("no counterpart");
+    const longer = await passes(["sun"], { frameCount: 2 });
+    expect((await verdict(0, longer, one)).passed).toBe(true);
+    await expect(verdict(0, longer, two)).rejects.toThrow("no counterpart");
+  });
+
+  it("has a warning in the diff of a dispatch that is too large", async () => {
+    const capture = await passes(["sun"], { size: [2 ** 16, 2 ** 16, 4] });
+    expect((await diff(capture, capture)).warnings).toMatchObject([{ code: "too-large", count: 1 }]);
+  });
+
+  it.each([
+    [{ launchLimit: 16, size: [4, 8, 1] }, "lacks rays"],
+    [{ size: [2 ** 16, 2 ** 16, 4] }, "too many launches"],
+  ])("is no pass for a dispatch with %j", async (fields, message) => {
+    const capture = await passes(["sun"], fields);
+    await expect(verdict(0, capture, capture)).rejects.toThrow(message);
+  });
 });

@@ -68,8 +68,14 @@ export async function inOrderOf(capture: Capture, baseline: Capture): Promise<Ca
     },
     async *readRays(dispatch: DispatchIndex): AsyncIterable<RayBatch> {
       for await (const rays of baseline.readRays(dispatch)) {
-        const instance = rays.instance.map((at, row) => orders.get(originOf(rays.tlas[row]))?.[at] ?? at);
-        yield { ...rays, instance };
+        const moved = (instances: Uint32Array): Uint32Array =>
+          instances.map((at, row) => orders.get(originOf(rays.tlas[row]))?.[at] ?? at);
+        const { instance, innerInstance } = rays;
+        yield {
+          ...rays,
+          instance: moved(instance),
+          ...(innerInstance && { innerInstance: moved(innerInstance) }),
+        };
       }
     },
   };

@@ -1,15 +1,15 @@
-// Holds a capture to the limits of a budget. A limit that cannot be judged is an error, never a pass.
+// Holds a capture to the limits of a budget.
+
 import { sumOf } from "../../model/collections.ts";
-import type { Provenance } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import { matchesPattern, suggestion } from "../../model/names.ts";
 import type { Warning } from "../../model/warnings.ts";
-import { holdsOverhead } from "../diff/changes.ts";
-import { FIGURES, type FigureName, type Source, type Unit } from "../diff/figures.ts";
+import { FIGURES, type FigureName } from "../diff/figures.ts";
 import { type Diff, diffProfiles, type Outcomes } from "../diff/index.ts";
 import type { Sides } from "../diff/matching.ts";
-import type { Conditions } from "../diff/profile.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
+import { limitDivergence } from "./divergence.ts";
+import type { LimitResult } from "./limit-result.ts";
 import {
   type Budget,
   budgetError,
@@ -17,73 +17,10 @@ import {
   type Limit,
   type LimitedFigure,
   type Problem,
-  type Scope,
   unitOf,
 } from "./read.ts";
+import { countsRays, lackError, requireComparable, requireSteady } from "./requirements.ts";
 import { type BudgetProfile, type Subject, subjectsOf } from "./subjects.ts";
-
-export interface LimitResult {
-  line: number;
-  scope: Scope;
-  /** The object, label or pipeline. Of several that keep a limit, only the one nearest to it is listed. */
-  name?: string;
-  figure: LimitedFigure;
-  unit: Unit;
-  provenance: Provenance;
-  /** As it was typed. */
-  limit: string;
-  value: number;
-  comparison: Comparison;
-  threshold: number;
-  baseline?: number;
-  /** `within-spread` is beyond its threshold by what the noise of two runs, or a rebuilt TLAS, could explain. It passes. */
-  status: "kept" | "broken" | "within-spread";
-  /** For a broken limit on the whole frame: the object that moved most that way since the baseline. */
-  cause?: { name: string; delta: number };
-  /** For a broken limit on diverged launches: the largest cause, in words. */
-  reason?: string;
-}
-
-const REMEDIES: Record<Source, string> = {
-  rays: "It needs recorded rays",
-  replay: "It needs recorded rays and structures",
-  structures: "It needs structures, and for memory the size of each",
-  builds: "It needs a capture of the program's builds",
-  pipelines: "It needs a driver's statistics of the pipeline",
-  shaders: "It needs a Vulkan capture, and for a share, a device with a shader clock",
-  outcomes: "It needs recorded rays in both captures",
-};
-const UNCOMPARED = {
-  "different-size": "has another size or scale than in the baseline. Capture both alike",
-  "different-view": "has another view than in the baseline. Capture both from one place",
-  incomplete: "lacks rays in one of the captures. Capture it again, with a larger --buffer-size",
-};
-const MORE_FRAMES = "Capture a run of several frames, or limit work in place of time.";
-
-const countsRays = (figure: LimitedFigure): boolean =>
-  !isTime(figure) && ["rays", "replay"].includes(FIGURES[figure].source);
-
-const growsWithLaunches = (figure: LimitedFigure): boolean =>
-  countsRays(figure) && figure !== "workPerRay" && figure !== "dispatchCount";
-
-/** The warnings of a diff that leave a relative limit without meaning, and the figures that they spoil. */
-const SPOILED_BY: Record<string, (figure: LimitedFigure) => boolean> = {
-  "different-device": (figure) =>
-    isTime(figure) || unitOf(figure) === "bytes" || figure === "vgprCount" || figure === "share",
-  "different-size": growsWithLaunches,
-  "different-scale": growsWithLaunches,
-  "different-trees": (figure) => !isTime(figure) && FIGURES[figure].source === "replay",
-  "different-frames": (figure) => !isTime(figure) && FIGURES[figure].source === "builds",
-};
-
-function requireWhole(figure: LimitedFigure, { lostRayCount, damaged }: Conditions, file: string): void {
-  if (damaged) throw new InputError(`${file} is damaged, so "${figure}" may be too low. Capture it again.`);
-  if (lostRayCount > 0 && countsRays(figure)) {
-    throw new InputError(
-      `${file} lost rays, so "${figure}" is too low. Capture it with a larger --buffer-size.`,
-    );
-  }
-}
 
 function readValue(
   { figures, times }: Subject,
@@ -91,32 +28,6 @@ function readValue(
   side: "before" | "after",
 ): number | undefined {
   return isTime(figure) ? times[figure]?.[side]?.medianNs : figures[figure]?.[side];
-}
-
-function lackError({ scope, pattern, figure }: Limit, file: string): InputError {
-  const owner = pattern === undefined ? "" : ` for the ${scope} "${pattern}"`;
-  const remedy = isTime(figure)
-    ? "It needs timed spans"
-    : figure === "driverSteps"
-      ? "It needs a driver's .rra"
-      : REMEDIES[FIGURES[figure].source];
-  return new InputError(
-    `${file} has no "${figure}"${owner}. ${remedy}. Use another file, or remove the limit.`,
-  );
-}
-
-function requireSteady({ times }: Subject, { figure, bound }: Limit): void {
-  const time = isTime(figure) ? times[figure] : undefined;
-  if (time?.after && holdsOverhead(time.after)) {
-    throw new InputError(
-      `The capture has "${figure}" only with the cost of recording or compiling in it. ${MORE_FRAMES}`,
-    );
-  }
-  if (needsBaseline(bound) && (time?.verdict === "disturbed" || time?.verdict === "too-few-frames")) {
-    throw new InputError(
-      `To compare "${figure}", each capture needs three frames that record no rays. ${MORE_FRAMES}`,
-    );
-  }
 }
 
 /**
@@ -184,12 +95,6 @@ const directionOf = (comparison: Comparison): number => (comparison.startsWith("
 
 function applyLimit(limit: Limit, diff: Diff, subjects: readonly Subject[]): LimitResult[] {
   const { scope, pattern, figure, bound } = limit;
-  requireWhole(figure, diff.after, "The capture");
-  if (needsBaseline(bound)) {
-    requireWhole(figure, diff.before, "The baseline");
-    const spoiler = diff.warnings.find(({ code }) => SPOILED_BY[code]?.(figure));
-    if (spoiler) throw new InputError(`"${figure}" cannot be held to the baseline. ${spoiler.message}`);
-  }
   const picked = subjects.filter(
     ({ aliases, needsExactName }) =>
       pattern === undefined ||
@@ -223,36 +128,6 @@ function causeOf({ scope, status, figure, comparison }: LimitResult, diff: Diff)
     .sort((a, b) => direction * (b.delta - a.delta))[0];
 }
 
-function limitDivergence({ line, scope, figure, bound }: Limit, diff: Diff | undefined): LimitResult {
-  if (!diff)
-    throw new InputError(`"${figure}" needs a baseline. Name a capture with "baseline" or --baseline.`);
-  if (!diff.outcomes) throw lackError({ line, scope, figure, bound }, "The pair of captures");
-  const { divergedLaunchCount: value, launchCount, causes, skipped } = diff.outcomes;
-  if (skipped.length > 0) {
-    const [{ dispatches, reason }] = skipped;
-    throw new InputError(
-      `"${figure}" cannot be counted: dispatch ${dispatches.after} ${UNCOMPARED[reason]}.`,
-    );
-  }
-  const { kind, comparison, amount, text } = bound;
-  const threshold = kind === "total-share" ? amount * launchCount : amount;
-  const status = holds(value, comparison, threshold) ? "kept" : "broken";
-  const reason = status === "broken" ? causes[0]?.message : undefined;
-  return {
-    line,
-    scope,
-    figure,
-    unit: "count",
-    provenance: "measured",
-    limit: text,
-    value,
-    comparison,
-    threshold,
-    status,
-    reason,
-  };
-}
-
 export function checkLimits(
   budget: Budget,
   profile: BudgetProfile,
@@ -270,10 +145,13 @@ export function checkLimits(
     try {
       if (limit.figure === "divergedLaunchCount")
         return limitDivergence(limit, compared && { ...compared.diff, outcomes });
-      if (view) return applyLimit(limit, view.diff, view.subjects[limit.scope]);
-      throw new InputError(
-        `"${limit.bound.text}" needs a baseline. Name a capture with "baseline" or --baseline.`,
-      );
+      if (!view) {
+        throw new InputError(
+          `"${limit.bound.text}" needs a baseline. Name a capture with "baseline" or --baseline.`,
+        );
+      }
+      requireComparable(limit, view.diff, { before: baseline?.warnings, after: profile.warnings });
+      return applyLimit(limit, view.diff, view.subjects[limit.scope]);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       problems.push({ line: limit.line, message: error.message });

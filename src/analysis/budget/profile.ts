@@ -82,6 +82,7 @@ export async function profileForBudget(
   return {
     ...profile,
     shaders: profileShaders(profile),
+    warnings: capture.warnings,
     rays: onRays.length > 0 ? await profileRays(capture, optionsFor(onRays)) : undefined,
   };
 }

@@ -1,6 +1,7 @@
 // The things that a limit can be about, each with its values in the capture and in the baseline.
 
 import { hex64 } from "../../model/common.ts";
+import type { Warning } from "../../model/warnings.ts";
 import type { Changes, TimeChange } from "../diff/changes.ts";
 import type { TimeName } from "../diff/figures.ts";
 import type { Diff, PassChange } from "../diff/index.ts";
@@ -13,6 +14,8 @@ export interface BudgetProfile extends Profile {
   rays?: PassProfile[];
   /** Each shader by its name, and traversal. */
   shaders?: PassProfile[];
+  /** The capture's own, which say what it lacks. */
+  warnings?: Warning[];
 }
 
 export interface Subject {

@@ -2,7 +2,7 @@ import type { CaptureTables } from "../../model/capture.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
-import { SIDES, type Sides } from "./matching.ts";
+import { otherSide, SIDES, type Side, type Sides } from "./matching.ts";
 
 export type DispatchPair = Sides<DispatchIndex>;
 
@@ -38,4 +38,22 @@ export function pairDispatches(captures: Sides<Pick<CaptureTables, "dispatches">
       pairs.push({ before: was, after: is });
   }
   return pairs.sort((a, b) => a.after - b.after);
+}
+
+/** The dispatches with rays that are in no pair, but for repeats of a paired one in a capture of more frames. */
+export function unpairedDispatches(
+  captures: Sides<Pick<CaptureTables, "dispatches" | "origin">>,
+  pairs: readonly DispatchPair[],
+): Sides<DispatchIndex[]> {
+  const frameCountOf = (side: Side): number => captures[side].origin.frames?.length || 1;
+  const leftOn = (side: Side): DispatchIndex[] => {
+    const { dispatches } = captures[side];
+    const paired = new Set(pairs.map((pair) => pair[side]));
+    const mayRepeat = frameCountOf(side) > frameCountOf(otherSide(side));
+    const repeated = new Set(mayRepeat ? pairs.map((pair) => KEYS[0](dispatches[pair[side]])) : []);
+    return [...dispatches.keys()].filter(
+      (at) => dispatches[at].rayCount > 0 && !paired.has(at) && !repeated.has(KEYS[0](dispatches[at])),
+    );
+  };
+  return { before: leftOn("before"), after: leftOn("after") };
 }

@@ -3,6 +3,7 @@
 import type { Capture } from "../../model/capture.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import { counted } from "../../model/units.ts";
+import type { Warning } from "../../model/warnings.ts";
 import { compareFigures, compareTimes } from "./changes.ts";
 import { comparabilityWarnings } from "./comparability.ts";
 import { pairDispatches } from "./dispatch-pairs.ts";
@@ -46,6 +47,20 @@ export function diffProfiles(before: Profile, after: Profile): Diff {
   return { summary: summarizeDiff(facts), ...facts };
 }
 
+/** The other reasons to skip a dispatch have warnings of their own. */
+const SKIPPED = {
+  "different-view": "whose first rays start elsewhere or point another way. Capture both from one view.",
+  "too-large": "with too many launches. Capture both with --scale.",
+};
+
+function skipWarnings({ skipped }: Outcomes): Warning[] {
+  return Object.entries(SKIPPED).flatMap(([code, why]) => {
+    const count = skipped.filter(({ reason }) => reason === code).length;
+    const message = `The outcomes of rays were not compared in ${counted(count, "dispatch", "dispatches")} ${why}`;
+    return count > 0 ? { code, message, count } : [];
+  });
+}
+
 /** Adds how the arguments and the outcomes of rays differ. */
 export async function withRays(
   diff: Diff,
@@ -67,11 +82,7 @@ export async function withRays(
     pairs,
     onPair,
   });
-  const count = outcomes.skipped.filter(({ reason }) => reason === "different-view").length;
-  const message =
-    `The outcomes of rays were not compared in ${counted(count, "dispatch", "dispatches")} whose first rays start elsewhere or point another way. ` +
-    "Capture both from one view.";
-  const warnings = [...diff.warnings, ...(count > 0 ? [{ code: "different-view", message, count }] : [])];
+  const warnings = [...diff.warnings, ...skipWarnings(outcomes)];
   const facts = { ...diff, rays, outcomes, warnings };
   return { ...facts, summary: summarizeDiff(facts) };
 }

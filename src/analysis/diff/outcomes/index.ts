@@ -1,9 +1,9 @@
 // For two captures of one view: which launches first end differently, at which ray, and why.
 import { sumOf } from "../../../model/collections.ts";
-import type { Size3 } from "../../../model/common.ts";
+import type { DispatchIndex, Size3 } from "../../../model/common.ts";
 import { launchCoordinates, launchCount, sampledSize } from "../../../model/dispatches.ts";
 import { PATH_KINDS, type PathKind } from "../../paths/kinds.ts";
-import type { DispatchPair } from "../dispatch-pairs.ts";
+import { type DispatchPair, unpairedDispatches } from "../dispatch-pairs.ts";
 import { ArgumentTallies, type RayChange } from "../inputs/rays.ts";
 import { shaderText } from "../inputs/shaders.ts";
 import { SIDES, type Sides } from "../matching.ts";
@@ -52,7 +52,12 @@ export interface Outcomes {
   /** Whether the captures drew other samples, so that counts are estimates. */
   resampled: boolean;
   causes: OutcomeCause[];
-  skipped: { dispatches: DispatchPair; reason: "different-size" | "different-view" | "incomplete" }[];
+  skipped: {
+    dispatches: DispatchPair;
+    reason: "different-size" | "different-view" | "incomplete" | "too-large";
+  }[];
+  /** Dispatches that the other capture has no rays of, and so are in no count. */
+  unpaired: Sides<DispatchIndex[]>;
   /** Of the dispatch with most diverged launches, if it was asked for. */
   map?: OutcomeMap;
 }
@@ -62,6 +67,9 @@ export interface OutcomeInputs extends Omit<Comparison, "facts" | "shaderNames">
   withMap?: boolean;
   onPair?(done: number): void;
 }
+
+/** Each takes memory, whether or not it traces a ray. */
+const MAX_LAUNCHES = 2 ** 27;
 
 const HIT_CHANGES: readonly OutcomeChange[] = ["lost-hit", "new-hit", "other-distance"];
 
@@ -76,7 +84,11 @@ function whyNot(
   const [was, is] = SIDES.map((side) => captures[side].dispatches[pair[side]]);
   if (`${was.size} ${was.resolutionScale}` !== `${is.size} ${is.resolutionScale}`) return "different-size";
   const isDamaged = SIDES.some((side) => captures[side].warnings.some(({ code }) => code === "file-damaged"));
-  return isDamaged || was.lostRayCount + is.lostRayCount > 0 ? "incomplete" : undefined;
+  const lacksRays = [was, is].some(
+    ({ lostRayCount, launchLimit }) => lostRayCount > 0 || launchLimit !== undefined,
+  );
+  if (isDamaged || lacksRays) return "incomplete";
+  return launchCount(sampledSize(is.size, is.resolutionScale)) > MAX_LAUNCHES ? "too-large" : undefined;
 }
 
 interface Compared extends DispatchOutcomes {
@@ -178,6 +190,7 @@ export async function compareOutcomes(
     resampled: false,
     causes: [],
     skipped: [],
+    unpaired: unpairedDispatches(inputs.captures, inputs.pairs),
   };
   const divergedIn = ({ causes }: Compared): number => sumOf(causes.keys(), (cause) => cause.launchCount);
   const rays: RayChange[] = [];
