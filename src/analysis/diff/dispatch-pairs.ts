@@ -6,6 +6,10 @@ import { otherSide, SIDES, type Side, type Sides } from "./matching.ts";
 
 export type DispatchPair = Sides<DispatchIndex>;
 
+type Tables = Pick<CaptureTables, "dispatches" | "origin">;
+
+const frameCountOf = ({ origin }: Tables): number => origin.frames?.length || 1;
+
 /** What two dispatches must share to be the same pass, from the surest evidence to the weakest. */
 const KEYS: readonly ((dispatch: Dispatch) => string)[] = [
   ({ label, size, pipelineHash }) => `${label} ${size} ${pipelineHash}`,
@@ -16,7 +20,7 @@ const KEYS: readonly ((dispatch: Dispatch) => string)[] = [
 ];
 
 /** Pairs the dispatches that have rays. Those that are alike pair in their order. */
-export function pairDispatches(captures: Sides<Pick<CaptureTables, "dispatches">>): DispatchPair[] {
+export function pairDispatches(captures: Sides<Tables>): DispatchPair[] {
   const [before, after] = SIDES.map((side) => {
     const { dispatches } = captures[side];
     return new Set([...dispatches.keys()].filter((index) => dispatches[index].rayCount > 0));
@@ -32,7 +36,9 @@ export function pairDispatches(captures: Sides<Pick<CaptureTables, "dispatches">
       after.delete(partner);
     }
   }
-  if (before.size === 1 && after.size === 1) {
+  // What a capture of more frames has left is only a repeat.
+  const areAsLong = frameCountOf(captures.before) === frameCountOf(captures.after);
+  if (areAsLong && before.size === 1 && after.size === 1) {
     const [[was], [is]] = [before, after];
     if (`${captures.before.dispatches[was].size}` === `${captures.after.dispatches[is].size}`)
       pairs.push({ before: was, after: is });
@@ -42,14 +48,13 @@ export function pairDispatches(captures: Sides<Pick<CaptureTables, "dispatches">
 
 /** The dispatches with rays that are in no pair, but for repeats of a paired one in a capture of more frames. */
 export function unpairedDispatches(
-  captures: Sides<Pick<CaptureTables, "dispatches" | "origin">>,
+  captures: Sides<Tables>,
   pairs: readonly DispatchPair[],
 ): Sides<DispatchIndex[]> {
-  const frameCountOf = (side: Side): number => captures[side].origin.frames?.length || 1;
   const leftOn = (side: Side): DispatchIndex[] => {
     const { dispatches } = captures[side];
     const paired = new Set(pairs.map((pair) => pair[side]));
-    const mayRepeat = frameCountOf(side) > frameCountOf(otherSide(side));
+    const mayRepeat = frameCountOf(captures[side]) > frameCountOf(captures[otherSide(side)]);
     const repeated = new Set(mayRepeat ? pairs.map((pair) => KEYS[0](dispatches[pair[side]])) : []);
     return [...dispatches.keys()].filter(
       (at) => dispatches[at].rayCount > 0 && !paired.has(at) && !repeated.has(KEYS[0](dispatches[at])),
