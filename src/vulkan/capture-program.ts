@@ -55,7 +55,7 @@ function explainNothingCaptured(shared: SharedState, warnings: WarningLog, progr
   if (programFailed) return `it failed before anything was captured. Its own messages may say why.${hints}`;
   if (shared.read("tracingSubmitCount") > 0) {
     const extent = `${counted(shared.read("frameCount"), "presented frame")} and ${counted(shared.read("submitCount"), "submit")}`;
-    return `it traced rays, but the trigger never fired in its ${extent}. Frames and submits count from 0.`;
+    return `it traced rays, but the trigger never fired in its ${extent}. Frames and submits count from 0.${hints}`;
   }
   return shared.read("batchCount") > 0
     ? `it built acceleration structures but traced no rays. Turn its ray tracing on, or pass --frame 0 to save the structures alone.${hints}`
@@ -147,7 +147,10 @@ export async function captureProgram<Saved>(
       if (!stopped) program.stop(processId);
       stopped = true;
     };
-    options.signal?.addEventListener("abort", () => stop(), { once: true });
+    const interrupt = (): void => stop();
+    if (options.signal?.aborted) interrupt();
+    options.signal?.addEventListener("abort", interrupt);
+    cleanUps.push(() => options.signal?.removeEventListener("abort", interrupt));
     const session = new Session({
       recorder,
       hash,

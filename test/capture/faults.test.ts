@@ -135,6 +135,21 @@ describeWithVulkan("processes", () => {
     expect([status, stderr]).toEqual([0, expect.stringContaining("(54 rays")]);
   });
 
+  it.each([".", "a:b"])("follows a launcher into another folder, from the TMPDIR %s", async (TMPDIR) => {
+    mkdirSync(scratch(TMPDIR), { recursive: true });
+    const launcher = ["sh", "-c", 'cd /; exec "$0"', programPath("known-answer")];
+    const { status, stderr } = await rayscope(["capture", "-o", "moved.rayscope", "--", ...launcher], {
+      env: { ...env, TMPDIR },
+      cwd: scratch(),
+    });
+    expect([status, stderr]).toEqual([0, expect.stringContaining("(54 rays")]);
+  });
+
+  it("ends the program if the interruption came before its start", async () => {
+    const result = await captureProgram(["sleep", "20"], memorySink(), { signal: AbortSignal.abort() });
+    expect(result).toMatchObject({ stopped: true, signal: "SIGTERM" });
+  });
+
   it("records the programs of a script one after another", async () => {
     const script = ["sh", "-c", '"$0" "$1" && "$0" "$1"', ...BUILDS_ONLY];
     await rayscope(["capture", "-o", scratch("two.rayscope"), "--frame", "0", "--", ...script], { env });

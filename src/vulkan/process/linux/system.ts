@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { temporaryManifest } from "../manifest.ts";
 import type { ProgramOptions, System } from "../system.ts";
 import { openKey } from "./keys.ts";
@@ -11,6 +11,12 @@ import { start } from "./processes.ts";
 const MAX_SOCKET_FOLDER_BYTES = 70;
 const LAVAPIPE =
   "lavapipe, the software driver of Mesa 24.1 or later (mesa-vulkan-drivers, or mesa-lavapipe from conda-forge)";
+
+/** A whole path, as the program may change its folder. The loader's list of paths cannot take a colon. */
+function temporaryFolder(): string {
+  const folder = resolve(tmpdir());
+  return Buffer.byteLength(folder) > MAX_SOCKET_FOLDER_BYTES || folder.includes(":") ? "/tmp" : folder;
+}
 
 /** Every loader looks in XDG_DATA_DIRS. */
 function layerVariables({ folder, environment, headless, layerPath }: ProgramOptions): NodeJS.ProcessEnv {
@@ -30,7 +36,7 @@ export const linux: System = {
   name: "Linux",
   files: { layer: "libVkLayer_rayscope.so", probe: "probe.so", runner: "rayscope-runner" },
   graceMs: 5000,
-  temporaryFolder: () => (Buffer.byteLength(tmpdir()) > MAX_SOCKET_FOLDER_BYTES ? "/tmp" : tmpdir()),
+  temporaryFolder,
   temporaryVariable: "TMPDIR",
   makeFolder: (parent) => mkdtempSync(join(parent, "rayscope-")),
   listen(folder, accept) {
