@@ -9,31 +9,27 @@
 
 #include "runner_protocol.h"
 
-#define INSTANCE_FUNCTIONS(X)                                                                                \
-  X(vkDestroyInstance)                                                                                       \
-  X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties)     \
-      X(vkGetPhysicalDeviceProperties2) X(vkGetPhysicalDeviceMemoryProperties)                               \
-          X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkCreateDevice) X(vkGetDeviceProcAddr)
+// clang-format off
+#define INSTANCE_FUNCTIONS(X) \
+  X(vkDestroyInstance) X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties) \
+  X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2) X(vkGetPhysicalDeviceMemoryProperties) \
+  X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkCreateDevice) X(vkGetDeviceProcAddr)
 
-#define DEVICE_FUNCTIONS(X)                                                                                  \
-  X(vkDestroyDevice)                                                                                         \
-  X(vkGetDeviceQueue) X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkCreateCommandPool) X(vkDestroyCommandPool)     \
-      X(vkAllocateCommandBuffers) X(vkBeginCommandBuffer) X(vkEndCommandBuffer) X(vkCreateQueryPool)         \
-          X(vkDestroyQueryPool) X(vkGetQueryPoolResults) X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp) X(    \
-              vkCmdPipelineBarrier) X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements)    \
-              X(vkAllocateMemory) X(vkFreeMemory) X(vkBindBufferMemory) X(vkMapMemory)                       \
-                  X(vkGetBufferDeviceAddress) X(vkCmdCopyBuffer) X(vkGetAccelerationStructureBuildSizesKHR)  \
-                      X(vkCreateAccelerationStructureKHR) X(vkDestroyAccelerationStructureKHR)               \
-                          X(vkGetAccelerationStructureDeviceAddressKHR)                                      \
-                              X(vkCmdBuildAccelerationStructuresKHR)                                         \
-                                  X(vkCmdWriteAccelerationStructuresPropertiesKHR)                           \
-                                      X(vkCmdCopyAccelerationStructureKHR) X(vkCreateShaderModule)           \
-                                          X(vkDestroyShaderModule) X(vkCreatePipelineLayout)                 \
-                                              X(vkDestroyPipelineLayout) X(vkCreateComputePipelines)         \
-                                                  X(vkCreateRayTracingPipelinesKHR) X(vkDestroyPipeline)     \
-                                                      X(vkGetRayTracingShaderGroupHandlesKHR)                \
-                                                          X(vkCmdBindPipeline) X(vkCmdPushConstants)         \
-                                                              X(vkCmdTraceRaysKHR) X(vkCmdDispatch)
+#define DEVICE_FUNCTIONS(X) \
+  X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkCreateCommandPool) \
+  X(vkDestroyCommandPool) X(vkAllocateCommandBuffers) X(vkBeginCommandBuffer) X(vkEndCommandBuffer) \
+  X(vkCreateQueryPool) X(vkDestroyQueryPool) X(vkGetQueryPoolResults) X(vkCmdResetQueryPool) \
+  X(vkCmdWriteTimestamp) X(vkCmdPipelineBarrier) X(vkCreateBuffer) X(vkDestroyBuffer) \
+  X(vkGetBufferMemoryRequirements) X(vkAllocateMemory) X(vkFreeMemory) X(vkBindBufferMemory) X(vkMapMemory) \
+  X(vkGetBufferDeviceAddress) X(vkCmdCopyBuffer) X(vkGetAccelerationStructureBuildSizesKHR) \
+  X(vkCreateAccelerationStructureKHR) X(vkDestroyAccelerationStructureKHR) \
+  X(vkGetAccelerationStructureDeviceAddressKHR) X(vkCmdBuildAccelerationStructuresKHR) \
+  X(vkCmdWriteAccelerationStructuresPropertiesKHR) X(vkCmdCopyAccelerationStructureKHR) \
+  X(vkCreateShaderModule) X(vkDestroyShaderModule) X(vkCreatePipelineLayout) X(vkDestroyPipelineLayout) \
+  X(vkCreateComputePipelines) X(vkCreateRayTracingPipelinesKHR) X(vkDestroyPipeline) \
+  X(vkGetRayTracingShaderGroupHandlesKHR) X(vkCmdBindPipeline) X(vkCmdPushConstants) X(vkCmdTraceRaysKHR) \
+  X(vkCmdDispatch)
+// clang-format on
 
 #define DECLARE_FUNCTION(name) extern PFN_##name name;
 INSTANCE_FUNCTIONS(DECLARE_FUNCTION)
