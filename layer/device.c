@@ -40,12 +40,16 @@ static bool enables(const VkDeviceCreateInfo *info, const char *extension) {
   return false;
 }
 
-static bool can_trace(const VkDeviceCreateInfo *info) {
+// A device that only compiles pipelines may have no queue at all.
+static bool can_trace(const Device *device, const VkDeviceCreateInfo *info) {
+  bool has_queue = false;
+  for (uint32_t i = 0; i < info->queueCreateInfoCount; i++)
+    has_queue |= is_instrumentable(device, info->pQueueCreateInfos[i].queueFamilyIndex);
   const VkPhysicalDeviceVulkan12Features *core =
       chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
   const VkPhysicalDeviceBufferDeviceAddressFeatures *own =
       chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES);
-  return enables(info, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME) &&
+  return has_queue && enables(info, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME) &&
          ((core && core->bufferDeviceAddress) || (own && own->bufferDeviceAddress));
 }
 
@@ -159,10 +163,9 @@ static void find_queues(Device *device, const VkDeviceCreateInfo *info, uint32_t
 
 static bool create_control_block(Device *device) {
   if (!create_gpu_buffer(device, CONTROL_BYTES, MEMORY_FAST, &device->control)) return false;
-  for (uint32_t i = 0; i < device->queue_count; i++) {
-    if (is_instrumentable(device, device->queues[i].family)) return clear_control_block(&device->queues[i]);
-  }
-  return false;
+  Queue *queue = device->queues;
+  while (!is_instrumentable(device, queue->family)) queue++;
+  return clear_control_block(queue);
 }
 
 static bool enables_null_descriptors(const VkDeviceCreateInfo *info) {
@@ -274,13 +277,13 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
 
   Device *device = allocate(sizeof *device);
   device->set_loader_data = callback->u.pfnSetDeviceLoaderData;
-  if (can_trace(original)) link_open(&device->link);
+  find_families(device, gpu);
+  if (can_trace(device, original)) link_open(&device->link);
   device->hooked = device->link.alive || is_headless();
 
   Arena arena = {0};
   VkDeviceCreateInfo info = *original;
   uint32_t copy_queue_index = ABSENT;
-  find_families(device, gpu);
   if (device->link.alive) {
     copy_queue_index = request_copy_queue(device, &arena, &info);
     device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
@@ -293,7 +296,17 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
   Instance *instance = instance_of(gpu);
   PFN_vkCreateDevice create =
       (PFN_vkCreateDevice)next.pfnNextGetInstanceProcAddr(instance->handle, "vkCreateDevice");
+  // The loader passes an object of its own in the handle, and each layer below moves the link on.
+  VkDevice given = *handle;
   VkResult result = create(gpu, &info, allocator, handle);
+  if (result != VK_SUCCESS && copy_queue_index != ABSENT) {
+    copy_queue_index = ABSENT;
+    info.queueCreateInfoCount = original->queueCreateInfoCount;
+    info.pQueueCreateInfos = original->pQueueCreateInfos;
+    find_loader_info(&info, VK_LAYER_LINK_INFO)->u.pLayerInfo = next.pNext;
+    *handle = given;
+    result = create(gpu, &info, allocator, handle);
+  }
   arena_free(&arena);
   if (result != VK_SUCCESS) {
     link_close(&device->link);

@@ -59,6 +59,8 @@ enum { SPARE_SIZE_COUNT = 13 };
 typedef struct {
   VkPipeline handle;
   bool traces;
+  // Its traces must record nothing.
+  bool is_muted;
   // By any submit so far.
   bool was_bound;
   bool was_used;
@@ -97,7 +99,10 @@ typedef struct {
   // The device's lock guards these. The pending submits are in their order.
   ARRAY(Submission *) idle, pending;
   bool is_blocked;
-  // Only the program's calls on this queue touch these. Labels of commands last from one submit to the next.
+  // Guards the rest, which only the program's calls on this queue touch: some queues take several at once.
+  // Taken after the device's `trace_lock`, and before its `drain_lock`.
+  Mutex call_lock;
+  // Labels of commands last from one submit to the next.
   LabelStack own_labels, command_labels;
   // How many of its own were open at the latest submit, and still are.
   uint32_t continued_label_count;
@@ -141,6 +146,7 @@ struct Device {
   uint32_t queue_count;
   // The layer's own, if the device had one to spare. The lock of the held inputs guards its use.
   Queue copy_queue;
+  atomic_bool copy_queue_failed;
 
   // The block whose address is baked into shaders.
   GpuBuffer control;
@@ -169,7 +175,7 @@ struct Device {
   Mutex trace_lock;
   // Keeps the messages of one finished submit together. Taken before a queue's lock.
   Mutex drain_lock;
-  bool drain_failed;
+  atomic_bool drain_failed;
 
   atomic_uint_fast64_t next_id;
   // All the device memory that the program has allocated.
@@ -223,6 +229,7 @@ bool borrow_gpu_buffer(Device *device, VkDeviceSize size, MemoryUse use, GpuBuff
 void return_gpu_buffer(Device *device, GpuBuffer *buffer);
 // At each frame's end. Frees the returned buffers that no recent frame has needed.
 void age_spare_buffers(Device *device);
+void release_spare_buffers(Device *device);
 // Makes all earlier commands finish, and their writes visible, before any later one starts.
 void full_barrier(Device *device, VkCommandBuffer commands);
 // The same, and visible to the CPU too.
@@ -293,11 +300,15 @@ void drain_finished(Device *device);
 void drain_if_due(Device *device);
 // Waits for the unfinished ones first, unless the device is stalled.
 void drain_all(Device *device);
+// Takes the result of a submit that was to signal a pending submission's fence. A failure ends the capture.
+void expect_fence(Device *device, VkResult result);
 // Passes a result on, and tells the host if it says that the device is lost.
 VkResult note_result(Device *device, VkResult result);
 
 // rays.c. Frees the ray buffer that is kept for the next capture, if the program may come to need its memory.
 void yield_spare_rays(Device *device);
+// Frees it in any case.
+void release_spare_rays(Device *device);
 
 // submission.c. Makes recording dormant before any shader can run.
 bool clear_control_block(Queue *queue);
@@ -330,4 +341,3 @@ void release_history(Device *device);
 void release_labels(Queue *queue);
 void release_recordings(Device *device);
 void release_submissions(Device *device);
-void release_spare_buffers(Device *device);

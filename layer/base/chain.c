@@ -1,5 +1,6 @@
 #include "base/chain.h"
 
+#include <string.h>
 #include <vulkan/vk_layer.h>
 
 static size_t structure_bytes(VkStructureType type) {
@@ -28,4 +29,9 @@ void *chain_edit(Arena *arena, const void **chain, VkStructureType type) {
     if (copy->sType == type) return copy;
     previous = copy;
   }
+}
+
+void chain_clear(VkBaseOutStructure *item) {
+  size_t bytes = structure_bytes(item->sType);
+  if (bytes) memset(item + 1, 0, bytes - sizeof *item);
 }

@@ -43,7 +43,7 @@
   X(GetDescriptorEXT) X(GetDescriptorSetLayoutBindingOffsetEXT) \
   X(CreateAccelerationStructureKHR) X(CreateAccelerationStructure2KHR) X(DestroyAccelerationStructureKHR) \
   X(GetAccelerationStructureDeviceAddressKHR) X(GetAccelerationStructureBuildSizesKHR) \
-  X(BuildAccelerationStructuresKHR) \
+  X(BuildAccelerationStructuresKHR) X(CopyAccelerationStructureKHR) X(CopyMemoryToAccelerationStructureKHR) \
   X(CreateMicromapEXT) X(DestroyMicromapEXT) X(GetMicromapBuildSizesEXT) \
   X(CmdBuildMicromapsEXT) X(CmdCopyMicromapEXT) X(CmdCopyMemoryToMicromapEXT) \
   X(CreateAccelerationStructureNV) X(CmdBuildClusterAccelerationStructureIndirectNV) \

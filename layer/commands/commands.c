@@ -58,6 +58,20 @@ static void count_launches(Recording *recording, const DispatchCommand *dispatch
     summary->max_trace_launches = MAX(summary->max_trace_launches, all);
 }
 
+// The shaders of a muted pipeline find that no launch has a slot.
+static void set_muting(Recording *recording, uint32_t pipeline_type, bool mutes) {
+  RecordingState *state = &recording->state;
+  if (!state->points[pipeline_type].pipeline.is_muted || !state->active) return;
+  Device *device = recording->device;
+  VkBuffer control = device->control.buffer;
+  VkBufferCopy restoring = {CONTROL_WORD_UNMUTED_SLOT_CAPACITY * 4, CONTROL_WORD_SLOT_CAPACITY * 4, 4};
+  state->summary.mutes = true;
+  full_barrier(device, recording->handle);
+  if (mutes) device->vk.CmdFillBuffer(recording->handle, control, restoring.dstOffset, restoring.size, 0);
+  else device->vk.CmdCopyBuffer(recording->handle, control, control, 1, &restoring);
+  full_barrier(device, recording->handle);
+}
+
 // A command between its two timestamps.
 typedef struct {
   Recording *recording;
@@ -68,6 +82,7 @@ typedef struct {
 static Dispatch start_dispatch(VkCommandBuffer commands, uint32_t pipeline_type, uint32_t launch,
                                VkExtent3D size) {
   Recording *recording = recording_of(commands);
+  set_muting(recording, pipeline_type, true);
   return (Dispatch){recording,
                     &recording->device->vk,
                     {.bind_point = pipeline_type,
@@ -87,6 +102,7 @@ static void finish_dispatch(Dispatch *dispatch, const Aftermath *after) {
   Recording *recording = dispatch->recording;
   DispatchCommand *command = &dispatch->command;
   command->end = write_timestamp(recording);
+  set_muting(recording, command->bind_point, false);
   put_DispatchCommand(&recording->commands, command);
   if (command->launch == LAUNCH_DIRECT && !(command->size[0] && command->size[1] && command->size[2])) return;
   note_pipeline_use(recording, command->bind_point);
@@ -230,7 +246,7 @@ static Recording *begin_pass(VkCommandBuffer commands, VkRect2D area, uint32_t v
     pass.begin = write_timestamp(recording);
     put_DispatchCommand(&recording->commands, &pass);
   }
-  state->in_pass = true;
+  state->in_pass = state->has_pass = true;
   state->pass_area = area;
   state->pass_view_mask = view_mask;
   state->points[PIPELINE_TYPE_GRAPHICS].is_noted = false;

@@ -17,6 +17,7 @@ void add_summary(Summary *total, const Summary *part) {
   total->traces |= part->traces;
   total->has_labels |= part->has_labels;
   total->queries_sizes |= part->queries_sizes;
+  total->mutes |= part->mutes;
   total->batch_count += part->batch_count;
   total->follower_count += part->follower_count;
   total->launch_count += part->launch_count;
@@ -159,7 +160,8 @@ static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, u
     device->vk.CmdExecuteCommands(commands, 1, &secondaries[i]);
     const Recording *secondary = recording_of(secondaries[i]);
     // A secondary buffer may end a suspended pass or leave one suspended, and then nothing may follow it.
-    state->in_pass = secondary->state.in_pass;
+    state->in_pass = is_in_pass_after(secondary, state->in_pass);
+    state->has_pass |= secondary->state.has_pass;
     put_execution(&recording->commands, &recording->changes, secondary,
                   stash_secondary(recording, secondary));
     add_summary(&state->summary, &secondary->state.summary);

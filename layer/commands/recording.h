@@ -49,6 +49,7 @@ typedef struct {
   bool traces;
   bool has_labels;
   bool queries_sizes;
+  bool mutes;
   // The commands that build or copy structures.
   uint32_t batch_count;
   // The dispatches that follow another in a run.
@@ -70,6 +71,7 @@ typedef struct {
   bool active;
   // Inside a render pass, or between the parts of a suspended one, where nothing may be inserted.
   bool in_pass;
+  bool has_pass;
   bool pass_suspends;
   bool pass_traces;
   VkRect2D pass_area;
@@ -176,6 +178,11 @@ static inline Recording *recording_of(VkCommandBuffer handle) {
   FoundRecording latest = latest_recording;
   return latest.handle == handle && latest.generation == generation ? latest.recording
                                                                     : find_recording(handle);
+}
+
+// A command buffer without a pass of its own leaves a suspended one as it is.
+static inline bool is_in_pass_after(const Recording *recording, bool was_in_pass) {
+  return recording->state.has_pass ? recording->state.in_pass : was_in_pass;
 }
 
 void add_summary(Summary *total, const Summary *part);

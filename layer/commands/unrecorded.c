@@ -1,4 +1,4 @@
-// The first use of an extension whose work is not recorded. Translation layers enable all that they can.
+// The first use of a feature whose work is not recorded. Translation layers enable all that they can.
 
 #include "layer.h"
 
@@ -33,7 +33,30 @@ static VKAPI_ATTR void VKAPI_CALL CmdBindResourceHeapEXT(VkCommandBuffer command
   note_use(commands, LAYER_WARNING_DESCRIPTOR_HEAP)->CmdBindResourceHeapEXT(commands, info);
 }
 
-const Hook unrecorded_hooks[] = {HOOK(CreateAccelerationStructureNV),
+static VKAPI_ATTR VkResult VKAPI_CALL
+BuildAccelerationStructuresKHR(VkDevice device, VkDeferredOperationKHR operation, uint32_t count,
+                               const VkAccelerationStructureBuildGeometryInfoKHR *infos,
+                               const VkAccelerationStructureBuildRangeInfoKHR *const *ranges) {
+  return note_use(device, LAYER_WARNING_HOST_BUILD)
+      ->BuildAccelerationStructuresKHR(device, operation, count, infos, ranges);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL CopyAccelerationStructureKHR(
+    VkDevice device, VkDeferredOperationKHR operation, const VkCopyAccelerationStructureInfoKHR *info) {
+  return note_use(device, LAYER_WARNING_HOST_BUILD)->CopyAccelerationStructureKHR(device, operation, info);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL
+CopyMemoryToAccelerationStructureKHR(VkDevice device, VkDeferredOperationKHR operation,
+                                     const VkCopyMemoryToAccelerationStructureInfoKHR *info) {
+  return note_use(device, LAYER_WARNING_DESERIALISED)
+      ->CopyMemoryToAccelerationStructureKHR(device, operation, info);
+}
+
+const Hook unrecorded_hooks[] = {HOOK(BuildAccelerationStructuresKHR),
+                                 HOOK(CopyAccelerationStructureKHR),
+                                 HOOK(CopyMemoryToAccelerationStructureKHR),
+                                 HOOK(CreateAccelerationStructureNV),
                                  HOOK(CmdBuildClusterAccelerationStructureIndirectNV),
                                  HOOK(CmdBuildPartitionedAccelerationStructuresNV),
                                  HOOK(CmdBindResourceHeapEXT),

@@ -177,6 +177,13 @@ static VKAPI_ATTR VkResult VKAPI_CALL AllocateMemory(VkDevice handle, const VkMe
   device->program_bytes += info->allocationSize;
   yield_spare_rays(device);
   VkResult result = device->vk.AllocateMemory(handle, info, allocator, memory);
+  if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
+      result == VK_ERROR_TOO_MANY_OBJECTS) {
+    // The program comes before what the layer only keeps for later.
+    release_spare_rays(device);
+    release_spare_buffers(device);
+    result = device->vk.AllocateMemory(handle, info, allocator, memory);
+  }
   if (result != VK_SUCCESS) {
     device->program_bytes -= info->allocationSize;
     return result;

@@ -213,9 +213,13 @@ static void report_pipeline(Call *call, Creation *creation, VkPipeline pipeline)
   TELL(&device->link, PipelineCreatedMessage, creation->id, KEY(pipeline), !creation->refused,
        {handles, handle_bytes}, {stack_sizes, question_count});
   if (!pipeline) return;
+  const VkPipelineLibraryCreateInfoKHR *libraries = creation->description.libraries;
+  bool keeps_instrumented_libraries =
+      creation->refused && call->type == PIPELINE_TYPE_RAY_TRACING && libraries && libraries->libraryCount;
   Pipeline *known = allocate(sizeof *known);
   // A first bind matters only for the warnings of what will not be recorded.
   *known = (Pipeline){pipeline, .traces = reply->traces && !creation->refused,
+                      .is_muted = reply->is_muted || keeps_instrumented_libraries,
                       .was_bound = !creation->concerns_rays};
   memcpy(known->workgroup_size, reply->workgroup_size, sizeof known->workgroup_size);
   free(remember(device, &device->pipelines, KEY(pipeline), known));

@@ -67,15 +67,6 @@ static VKAPI_ATTR void VKAPI_CALL DestroyAccelerationStructureKHR(VkDevice handl
   device->vk.DestroyAccelerationStructureKHR(handle, structure, allocator);
 }
 
-static VKAPI_ATTR VkResult VKAPI_CALL
-BuildAccelerationStructuresKHR(VkDevice handle, VkDeferredOperationKHR operation, uint32_t count,
-                               const VkAccelerationStructureBuildGeometryInfoKHR *infos,
-                               const VkAccelerationStructureBuildRangeInfoKHR *const *ranges) {
-  Device *device = device_of(handle);
-  link_warn(&device->link, LAYER_WARNING_HOST_BUILD);
-  return device->vk.BuildAccelerationStructuresKHR(handle, operation, count, infos, ranges);
-}
-
 static VKAPI_ATTR VkResult VKAPI_CALL CreateMicromapEXT(VkDevice handle, const VkMicromapCreateInfoEXT *info,
                                                         const VkAllocationCallbacks *allocator,
                                                         VkMicromapEXT *created) {
@@ -103,5 +94,4 @@ const Hook structure_hooks[] = {HOOK(CreateMicromapEXT),
                                 HOOK(CreateAccelerationStructure2KHR),
                                 HOOK(DestroyAccelerationStructureKHR),
                                 HOOK(GetAccelerationStructureDeviceAddressKHR),
-                                HOOK(BuildAccelerationStructuresKHR),
                                 {0}};

@@ -69,10 +69,28 @@ static VKAPI_ATTR VkResult VKAPI_CALL GetPhysicalDeviceSurfaceCapabilitiesKHR(
   return VK_SUCCESS;
 }
 
+// The stand-in has no optional feature, and a present mode is compatible only with itself.
 static VKAPI_ATTR VkResult VKAPI_CALL
 GetPhysicalDeviceSurfaceCapabilities2KHR(VkPhysicalDevice gpu, const VkPhysicalDeviceSurfaceInfo2KHR *info,
                                          VkSurfaceCapabilities2KHR *capabilities) {
-  return GetPhysicalDeviceSurfaceCapabilitiesKHR(gpu, info->surface, &capabilities->surfaceCapabilities);
+  VkSurfaceCapabilitiesKHR *plain = &capabilities->surfaceCapabilities;
+  GetPhysicalDeviceSurfaceCapabilitiesKHR(gpu, VK_NULL_HANDLE, plain);
+  for (VkBaseOutStructure *item = capabilities->pNext; item; item = item->pNext) {
+    if (item->sType == VK_STRUCTURE_TYPE_SURFACE_PRESENT_MODE_COMPATIBILITY_EXT) {
+      VkSurfacePresentModeCompatibilityEXT *modes = (void *)item;
+      const VkSurfacePresentModeEXT *own =
+          chain_find(info->pNext, VK_STRUCTURE_TYPE_SURFACE_PRESENT_MODE_EXT);
+      RETURN_LIST(&own->presentMode, 1, &modes->presentModeCount, modes->pPresentModes);
+      continue;
+    }
+    chain_clear(item);
+    if (item->sType == VK_STRUCTURE_TYPE_SURFACE_PRESENT_SCALING_CAPABILITIES_EXT) {
+      VkSurfacePresentScalingCapabilitiesEXT *scaling = (void *)item;
+      scaling->minScaledImageExtent = plain->minImageExtent;
+      scaling->maxScaledImageExtent = plain->maxImageExtent;
+    }
+  }
+  return VK_SUCCESS;
 }
 
 static const VkSurfaceFormatKHR FORMATS[] = {

@@ -51,13 +51,13 @@ void stage_inputs(Submission *submission) {
   VkDeviceSize size = submission->part_bytes[PART_INPUTS];
   // The inputs of other submits are sent as soon as they are there.
   bool can_wait = device->has_presented && !submission->is_captured;
-  if (device->copy_queue.handle && can_wait && size >= MIN_STAGED_BYTES)
+  if (device->copy_queue.handle && !device->copy_queue_failed && can_wait && size >= MIN_STAGED_BYTES)
     borrow_gpu_buffer(device, size, MEMORY_FAST, &submission->staged_inputs);
 }
 
-Submission *start_inputs_copy(Submission *submission) {
-  Device *device = submission->queue->device;
-  Submission *copy = acquire_submission(&device->copy_queue);
+static VkResult submit_copy(Submission *submission, Queue *queue, Submission **started) {
+  Device *device = queue->device;
+  Submission *copy = acquire_submission(queue);
   VkCommandBuffer commands = copy ? begin_own_commands(copy) : NULL;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
   if (commands) {
@@ -68,13 +68,32 @@ Submission *start_inputs_copy(Submission *submission) {
     device->vk.CmdFillBuffer(commands, readback, offsetof(ReadbackHeader, has_inputs), 4, 1);
     result = submit_own_commands(copy, commands);
   }
-  if (result != VK_SUCCESS) {
-    if (copy) retire_submission(copy);
-    link_warn(&device->link, LAYER_WARNING_OUT_OF_MEMORY);
-    return NULL;
+  if (result == VK_SUCCESS) {
+    copy->staged_inputs = submission->staged_inputs;
+    submission->staged_inputs = (GpuBuffer){0};
+    *started = copy;
+  } else if (copy) {
+    retire_submission(copy);
   }
-  copy->staged_inputs = submission->staged_inputs;
-  submission->staged_inputs = (GpuBuffer){0};
+  return result;
+}
+
+Submission *start_inputs_copy(Submission *submission) {
+  Queue *queue = submission->queue;
+  Device *device = queue->device;
+  Submission *copy = NULL;
+  VkResult result = submit_copy(submission, &device->copy_queue, &copy);
+  if (result == VK_SUCCESS) return copy;
+  device->copy_queue_failed = true;
+  // The program's queue serves instead, unless the copy would have to wait there for the program.
+  if (result != VK_ERROR_DEVICE_LOST && mutex_try_lock(&queue->lock)) {
+    if (!is_stalled(device)) result = submit_copy(submission, queue, &copy);
+    mutex_unlock(&queue->lock);
+  }
+  // Not `note_result`, which would ask for the held inputs. The host warns of those that never come.
+  if (result == VK_ERROR_DEVICE_LOST) link_warn(&device->link, LAYER_WARNING_DEVICE_LOST);
+  if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY)
+    link_warn(&device->link, LAYER_WARNING_OUT_OF_MEMORY);
   return copy;
 }
 

@@ -134,6 +134,18 @@ static void finish_pending(Submission *submission) {
   retire_submission(submission);
 }
 
+// What is pending may still be running, or may never signal its fence. It stays until the device goes.
+static void stop_draining(Device *device) {
+  device->drain_failed = true;
+  link_warn(&device->link, LAYER_WARNING_DOWNLOAD_FAILED);
+  device->link.alive = false;
+}
+
+void expect_fence(Device *device, VkResult result) {
+  // On a lost device, every wait ends at once.
+  if (result != VK_SUCCESS && note_result(device, result) != VK_ERROR_DEVICE_LOST) stop_draining(device);
+}
+
 static void drain(Device *device, bool waits) {
   // The holder's download may be queued behind a wait that only this thread can end.
   if (!is_stalled(device)) mutex_lock(&device->drain_lock);
@@ -141,19 +153,13 @@ static void drain(Device *device, bool waits) {
   Submission *submission;
   // A running frame loop writes its messages once a frame, while the GPU works on its trace.
   bool flushes = waits || !device->is_dormant || !device->has_presented;
-  for (uint32_t i = 0; waits && i < device->queue_count; i++) {
+  for (uint32_t i = 0; waits && !device->drain_failed && i < device->queue_count; i++) {
     if ((submission = pending_on(&device->queues[i], true))) waits = wait_for(submission);
   }
   while (!device->drain_failed && (submission = first_finished(device)) && can_send(submission)) {
     flushes |= submission->is_captured;
-    // After a failure its commands may still be running, so it stays pending until the device goes.
-    device->drain_failed = !send_results(submission);
-    if (device->drain_failed) {
-      link_warn(&device->link, LAYER_WARNING_DOWNLOAD_FAILED);
-      device->link.alive = false;
-    } else {
-      finish_pending(submission);
-    }
+    if (send_results(submission)) finish_pending(submission);
+    else stop_draining(device);
   }
   if (flushes) link_flush(&device->link);
   mutex_unlock(&device->drain_lock);

@@ -69,7 +69,9 @@ static VKAPI_ATTR void VKAPI_CALL QueueBeginDebugUtilsLabelEXT(VkQueue handle,
   Queue *queue = lock_queue(handle);
   queue->device->vk.QueueBeginDebugUtilsLabelEXT(handle, label);
   mutex_unlock(&queue->lock);
+  mutex_lock(&queue->call_lock);
   push_label(&queue->own_labels, label->pLabelName);
+  mutex_unlock(&queue->call_lock);
 }
 
 // The label's span ends with the last submit that was made in it, which may have yet to finish.
@@ -78,9 +80,11 @@ static VKAPI_ATTR void VKAPI_CALL QueueEndDebugUtilsLabelEXT(VkQueue handle) {
   Device *device = queue->device;
   device->vk.QueueEndDebugUtilsLabelEXT(handle);
   mutex_unlock(&queue->lock);
+  mutex_lock(&queue->call_lock);
   pop_label(&queue->own_labels);
   uint32_t depth = queue->own_labels.depth;
   queue->continued_label_count = MIN(queue->continued_label_count, depth);
+  mutex_unlock(&queue->call_lock);
 
   mutex_lock(&device->lock);
   Submission *last = queue->pending.count ? queue->pending.items[queue->pending.count - 1] : NULL;

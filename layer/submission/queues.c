@@ -18,7 +18,9 @@ typedef struct {
 
 static void add_step(Submit *submit, VkCommandBuffer commands, bool starts_batch) {
   Recording *recording = recording_of(commands);
-  APPEND(submit->steps, (Step){.recording = recording, .starts_batch = starts_batch});
+  bool follows_pass = !starts_batch && submit->steps.items[submit->steps.count - 1].ends_in_pass;
+  APPEND(submit->steps,
+         (Step){recording, starts_batch, .ends_in_pass = is_in_pass_after(recording, follows_pass)});
   submit->traces |= recording->state.summary.traces;
 }
 
@@ -29,7 +31,9 @@ static bool begin_submit(Submit *submit) {
   if (submit->traces) mutex_lock(&device->trace_lock);
   if (submit->is_special) link_warn(&device->link, LAYER_WARNING_SPECIAL_SUBMIT);
   else if (submit->steps.count && device->link.alive && is_instrumentable(device, queue->family)) {
+    mutex_lock(&queue->call_lock);
     submit->submission = prepare_submission(queue, submit->steps.items, submit->steps.count);
+    mutex_unlock(&queue->call_lock);
   }
   mutex_lock(&queue->lock);
   return submit->submission != NULL;
@@ -43,7 +47,7 @@ static VkResult end_submit(Submit *submit, VkResult result) {
   Device *device = submit->queue->device;
   // The program's own fence is not the layer's to wait on or to reset.
   if (submit->submission && submit->fence && result == VK_SUCCESS)
-    device->vk.QueueSubmit(submit->queue->handle, 0, NULL, submit->submission->fence);
+    expect_fence(device, device->vk.QueueSubmit(submit->queue->handle, 0, NULL, submit->submission->fence));
   bool records = submit->submission && submit->submission->token_capacity;
   if (submit->submission) launch_submission(submit->submission, result);
   mutex_unlock(&submit->queue->lock);

@@ -102,6 +102,7 @@ void switch_recording_on(const Submission *submission, VkCommandBuffer commands)
       [CONTROL_WORD_TOKEN_CAPACITY] = submission->token_capacity,
       [CONTROL_WORD_SLOT_CAPACITY] = submission->slot_capacity,
       [CONTROL_WORD_RESOLUTION_SCALE] = device->link.settings.resolution_scale,
+      [CONTROL_WORD_UNMUTED_SLOT_CAPACITY] = submission->summary.mutes ? submission->slot_capacity : 0,
   };
   VkDeviceAddress tokens = submission->rays.address + submission->tokens_offset;
   memcpy(control + CONTROL_WORD_TOKENS_ADDRESS, &tokens, sizeof tokens);
@@ -146,7 +147,7 @@ void start_late_download(Submission *submission) {
   VkCommandBuffer commands = create_gpu_buffer(device, size, MEMORY_READABLE, download)
                                  ? record_download(submission, 0, size, download)
                                  : NULL;
-  if (commands) note_result(device, submit_own_commands(submission, commands));
+  if (commands) expect_fence(device, submit_own_commands(submission, commands));
   else destroy_gpu_buffer(device, download);
   mutex_unlock(&queue->lock);
 }

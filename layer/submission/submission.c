@@ -23,7 +23,7 @@ static bool allocate_timestamps(Submission *submission, size_t step_count) {
 
 // A command buffer that leaves a render pass suspended must be followed directly by the one that resumes it.
 static bool opens_span(const Step *steps, size_t index) {
-  return steps[index].starts_batch || !steps[index - 1].recording->state.in_pass;
+  return steps[index].starts_batch || !steps[index - 1].ends_in_pass;
 }
 
 static bool closes_span(const Step *steps, size_t count, size_t index) {

@@ -63,6 +63,7 @@ static inline VkDeviceSize part_start(const Submission *submission, Part part) {
 typedef struct {
   Recording *recording;
   bool starts_batch;
+  bool ends_in_pass;
   VkCommandBuffer before;
   VkCommandBuffer after;
   Placement placement;
@@ -86,8 +87,6 @@ bool run_own_commands(Submission *submission, VkCommandBuffer commands);
 // rays.c. A submission records if it gets a ray buffer.
 void allocate_rays(Submission *submission);
 void release_rays(Submission *submission);
-// Frees the ray buffer that is kept for the next submit.
-void release_spare_rays(Device *device);
 void switch_recording_on(const Submission *submission, VkCommandBuffer commands);
 void switch_recording_off(const Submission *submission, VkCommandBuffer commands);
 uint32_t token_count_of(const Submission *submission);

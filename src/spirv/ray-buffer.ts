@@ -12,6 +12,8 @@ export const ControlWord = {
   slotCapacity: 3,
   /** Only launches whose x, y and z are all multiples of this are recorded. */
   resolutionScale: 4,
+  /** No shader reads it. The layer restores `slotCapacity` from here, after a trace that it let record nothing. */
+  unmutedSlotCapacity: 5,
   /**
    * Rays begun since recording was switched on. It runs on past the capacity, which counts the lost ones.
    * The counters have a cache line to themselves, as every ray changes them and every shader reads the address.

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { replay } from "../../src/index.ts";
+import { check, replay } from "../../src/index.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { Stage } from "../../src/model/timeline.ts";
 import { createCaptureFile } from "../../src/node/capture-file.ts";
@@ -14,7 +14,7 @@ import { expectWholeFrame, game, startCapture } from "./game.ts";
 
 const scratch = scratchFolder();
 const environment = { ...process.env, ...vulkanEnvironment() };
-const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
+const codesOf = ({ warnings }) => [...new Set(warnings.map(({ code }) => code))];
 const inFrame = (frame) => ({ frames: [[frame, frame]] });
 
 async function captureGame(switches, options = {}, sink = memorySink()) {
@@ -23,6 +23,27 @@ async function captureGame(switches, options = {}, sink = memorySink()) {
   expect(problem).toBeUndefined();
   return saved;
 }
+
+// The mock driver has two queues, and the instances are too many to go directly.
+const STAGED = { frames: 5, size: 8, instances: 4200, skinned: 9, skinned_triangles: 40 };
+
+/** Submit 15 is the trace of frame 3, whose builds are dormant. */
+async function captureOnMock(mockCase) {
+  const path = scratch(`${mockCase}.rayscope`);
+  const command = [CLI, "capture", "--headless", "--submit", "15", "-o", path, "--", ...game(STAGED)];
+  // The validation layer takes a submit that failed for one that still runs.
+  const validation = mockCase === "spare-queue";
+  const setup = { environment: { ...vulkanEnvironment({ validation }), MOCK_CASE: mockCase } };
+  const env = layerVariables(scratch("mock"), { mock: true }, setup);
+  const result = await runToEnd(process.execPath, command, { env });
+  // The game leaves its objects to the driver.
+  const messages = validationMessages(result).filter((it) => !it.includes("vkDestroyDevice-device-05137"));
+  expect([result.status, messages]).toEqual([0, []]);
+  return openFile(path);
+}
+
+const errorsOf = async (capture) =>
+  (await check(capture)).findings.filter(({ severity }) => severity === "error").map((it) => it.message);
 
 describeWithVulkan("a game under capture", () => {
   it("runs on while the host is stopped, and a trigger still gets the frames before it", async () => {
@@ -65,21 +86,20 @@ describeWithVulkan("a game under capture", () => {
     );
   });
 
-  it("gets the same build inputs by a queue that the device has to spare", async () => {
-    // The mock driver has two queues, and the instances are too many to go directly.
-    // Submit 15 is the trace of frame 3, whose builds are dormant.
-    const switches = { frames: 5, size: 8, instances: 4200, skinned: 9, skinned_triangles: 40 };
-    const command = [CLI, "capture", "--headless", "--submit", "15", "-o", scratch("spare.rayscope"), "--"];
-    const setup = { environment: vulkanEnvironment({ validation: true }) };
-    const env = layerVariables(scratch("mock"), { mock: true }, setup);
-    const result = await runToEnd(process.execPath, [...command, ...game(switches)], { env });
-    // The game leaves its objects to the driver.
-    const messages = validationMessages(result).filter((it) => !it.includes("vkDestroyDevice-device-05137"));
-    expect([result.status, messages]).toEqual([0, []]);
-    const capture = await openFile(scratch("spare.rayscope"));
-    await expectWholeFrame(capture, 3, switches);
+  it.each([
+    ["that the device has to spare", "spare-queue"],
+    ["of the program's, where the spare one refuses", "spare-queue-refuses"],
+  ])("gets the same build inputs by a queue %s", async (_, mockCase) => {
+    const capture = await captureOnMock(mockCase);
+    await expectWholeFrame(capture, 3, STAGED);
     expect(codesOf(capture)).toEqual([]);
     expect((await replay(capture)).agreement).toMatchObject({ compared: 64, agreed: 64 });
+  });
+
+  it("takes a device that is lost on the spare queue for neither a lack of memory nor a bug", async () => {
+    const capture = await captureOnMock("spare-queue-lost");
+    expect(codesOf(capture)).toEqual(["device-lost", "inputs-lost"]);
+    expect(await errorsOf(capture)).toEqual([]);
   });
 
   it("gives the same meshes from one shared vertex buffer as from their own", async () => {
@@ -139,7 +159,9 @@ describeWithVulkan("a game under capture", () => {
   });
 
   it("says so when the program crashes with its latest builds still unsent", async () => {
-    const capture = await captureGame({ frames: 6, crash: 1, meshes: 2 }, { trigger: inFrame(100) });
+    const switches = { frames: 6, crash: 1, meshes: 2, skinned: 1, skinned_triangles: 8 };
+    const capture = await captureGame(switches, { trigger: inFrame(100) });
+    expect(await errorsOf(capture)).toEqual([]);
     expect(codesOf(capture).sort()).toEqual(["inputs-lost", "program-failed"]);
     expect((await capture.readGeometry(0))[0].positions.some(Number.isNaN)).toBe(false);
   });

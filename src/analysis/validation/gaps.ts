@@ -5,7 +5,13 @@ import type { Warning } from "../../model/warnings.ts";
 
 /** VK_BUILD_ACCELERATION_STRUCTURE_MOTION_BIT_NV. */
 const MOTION = 0x20;
-const MISSING_INPUTS = ["geometry-unrecorded", "micromap-content", "inputs-missing", "copy-of-unbuilt"];
+const MISSING_INPUTS = [
+  "geometry-unrecorded",
+  "micromap-content",
+  "inputs-missing",
+  "inputs-lost",
+  "copy-of-unbuilt",
+];
 const MISSING_BUILDS = [
   "indirect-build",
   "host-build",

@@ -209,6 +209,8 @@ export const PipelineReply = record("PipelineReply", {
   /** The program named code that the layer never saw, and can be made to supply it. */
   demandsCode: flag,
   traces: flag,
+  /** Its shaders could change the rays of an earlier dispatch, so they must record nothing. */
+  isMuted: flag,
   workgroupSize: tuple(u32, 3),
   /** For each stage; empty where it stays as it is. */
   replacements: list(blob),

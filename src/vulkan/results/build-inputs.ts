@@ -168,7 +168,7 @@ class InputDecoder {
     if (copied < wanted && !this.#hasArrived) {
       this.#warnings.add(
         "inputs-lost",
-        `The program ended before it had handed over a recent build of ${this.#title}, which is inactive here. Capture a frame before the end, with --frame.`,
+        `The program ended, or its GPU failed, before the inputs of a build of ${this.#title} were fetched, so it is inactive here. Capture an earlier frame, with --frame.`,
       );
     } else if (copied < wanted) {
       this.#warnings.add(

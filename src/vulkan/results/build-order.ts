@@ -10,6 +10,7 @@ export type Work = PipelineKind | "build" | "other";
 const TOP_OF_PIPE = 0x1n;
 const BOTTOM_OF_PIPE = 0x2000n;
 const DRAW_INDIRECT = 0x2n;
+const ALL_TRANSFER = 0x1000n;
 const ALL_COMMANDS = 0x10000n;
 
 /** The `VkPipelineStageFlagBits2` of each kind of work. Copies of structures count as builds. */
@@ -19,7 +20,7 @@ const STAGES = {
   compute: 0x800n | DRAW_INDIRECT,
   graphics: 0x7fen | 0x8000n | 0x80000n | 0x100000n | 0x7000000000n,
   // Transfers and the host, through which one barrier can lead to another.
-  other: 0x1000n | 0x4000n | 0xf00000000n,
+  other: ALL_TRANSFER | 0x4000n | 0xf00000000n,
 } satisfies Record<Work, bigint>;
 
 const ALL_WORK = Object.keys(STAGES) as Work[];
@@ -74,6 +75,11 @@ export class BuildOrder {
   readonly #writtenBy = new Map<RecordedStructure, number>();
   readonly #buildWrites = new PendingWrites<RecordedStructure>();
   readonly #transferWrites = new PendingWrites<undefined>();
+  readonly #hasCopies: boolean;
+
+  constructor({ hasCopies = false } = {}) {
+    this.#hasCopies = hasCopies;
+  }
 
   /** Call it after asking about the command's own reads. */
   noteWrites(writes: Write[]): void {
@@ -90,7 +96,11 @@ export class BuildOrder {
   }
 
   noteBarrier(sourceMask: bigint, targetMask: bigint): void {
-    const [sources, targets] = [workIn(sourceMask, BOTTOM_OF_PIPE), workIn(targetMask, TOP_OF_PIPE)];
+    // The stage of all transfers includes that of copying structures.
+    const widened = (mask: bigint): bigint =>
+      this.#hasCopies && mask & ALL_TRANSFER ? mask | STAGES.build : mask;
+    const sources = workIn(widened(sourceMask), BOTTOM_OF_PIPE);
+    const targets = workIn(widened(targetMask), TOP_OF_PIPE);
     for (const progress of [this.#builds, this.#transfers]) progress.noteBarrier(sources, targets);
     this.#buildWrites.finish(this.#builds.awaitedUpTo.build);
     this.#transferWrites.finish(this.#transfers.awaitedUpTo.build);

@@ -11,6 +11,7 @@ import { Launch } from "../protocol/commands.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
 import type { Readback } from "../protocol/readback.ts";
 import type { DispatchOperation, Operation, TableSource } from "../state/operations.ts";
+import { hasUnrecordedLaunches } from "../state/pipelines.ts";
 import { clockOptions } from "../state/shaders.ts";
 import { decodeTable, recordCount, silentOutcomes } from "./binding-tables.ts";
 import { BuildOrder } from "./build-order.ts";
@@ -60,7 +61,7 @@ export class Execution {
   readonly #submit: PendingSubmit;
   readonly #result: MessageNamed<"executed">;
   readonly #readback: Readback;
-  readonly #order = new BuildOrder();
+  readonly #order: BuildOrder;
   #raysBegun = 0;
   #counters = new Uint32Array(ControlWord.counterCount);
   #liveTlases: ReturnType<typeof liveTlasTable> | undefined;
@@ -75,6 +76,7 @@ export class Execution {
     this.#submit = submit;
     this.#result = result;
     this.#readback = readback;
+    this.#order = new BuildOrder({ hasCopies: submit.operations.some(({ type }) => type === "copy") });
   }
 
   run(): void {
@@ -149,11 +151,7 @@ export class Execution {
     const view = this.#readback.view(tracing.rayCounter);
     this.#counters = before.map((_, word) => view.getUint32(word * 4, true));
     const stages = pipeline?.stages ?? [];
-    // Each launch's first shader starts the clock.
-    const isStarted = stages.every(
-      ({ stage, records }) => records || stage.kind !== "raygen" || stage.traits?.tracesRays === false,
-    );
-    if (!facts.timesShaders || !isStarted) return undefined;
+    if (!facts.timesShaders || (pipeline && hasUnrecordedLaunches(pipeline))) return undefined;
     const subgroupOperations = stages.every(
       ({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations,
     );

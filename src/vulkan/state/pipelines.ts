@@ -53,6 +53,19 @@ export interface LivePipeline {
   previous?: LivePipeline;
 }
 
+/** Whether a launch may trace without the probes that start its clock and fill its slot. */
+export function hasUnrecordedLaunches({ stages }: LivePipeline): boolean {
+  return stages.some(
+    ({ stage, records }) => !records && stage.kind === "raygen" && stage.traits?.tracesRays !== false,
+  );
+}
+
+const UNCHANGED_RAYGEN: Warning = {
+  code: "pipeline-unchanged",
+  message:
+    "A pipeline has a ray generation shader that runs unchanged. Without clocks in the shaders, none of its rays are recorded.",
+};
+
 function groupOf({ groupType, shaders }: ValueOf<typeof GroupSource>): ShaderGroup {
   const group: ShaderGroup = { type: GROUP_TYPES[groupType] };
   for (const [index, name] of GROUP_SHADERS.entries())
@@ -158,9 +171,15 @@ export class PipelineTable {
     const lacksClosestHit = groups.some(
       (group) => group.type !== "general" && group.closestHit === undefined,
     );
+    const traces = pipeline.stages.some((stage) => stage.records);
+    // Only a timed launch clears its slot at its end.
+    const isMuted =
+      traces && !this.#facts.timesShaders && !(pipeline.flags & LIBRARY) && hasUnrecordedLaunches(pipeline);
+    if (isMuted) pipeline.pendingWarnings.push(UNCHANGED_RAYGEN);
     return {
       demandsCode: lacksCode && canDemandCode,
-      traces: pipeline.stages.some((stage) => stage.records),
+      traces,
+      isMuted,
       workgroupSize: [...(pipeline.stages[0]?.stage.traits?.workgroupSize ?? [1, 1, 1])],
       replacements: changes.map((change) => change?.replacement ?? NO_CODE),
       // There must be as many binaries as the program's own stages call for (VUID 09603).

@@ -1,5 +1,5 @@
 // - An indirect build takes as many primitives as it has room for, and an update without a source is a build.
-// - Builds on the host, of micromaps, of clusters and of unknown types do nothing.
+// - Builds and copies on the host, and builds of micromaps, clusters and unknown types do nothing.
 // - Of motion instances, only the first is built, which must be static.
 // - A structure that can be updated and compacted asks for twice the room that it needs.
 #include "mock.h"
@@ -83,6 +83,8 @@ const Hook build_hooks[] = {HOOK(GetAccelerationStructureBuildSizesKHR),
                             HOOK(CreateMicromapEXT),
                             HOOK(GetMicromapBuildSizesEXT),
                             IGNORE(BuildAccelerationStructuresKHR),
+                            IGNORE(CopyAccelerationStructureKHR),
+                            IGNORE(CopyMemoryToAccelerationStructureKHR),
                             IGNORE(DestroyMicromapEXT),
                             IGNORE(CmdBuildMicromapsEXT),
                             IGNORE(CmdCopyMicromapEXT),

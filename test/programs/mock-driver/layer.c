@@ -41,6 +41,12 @@ void *find(const void *chain, VkStructureType type) {
   return (void *)item;
 }
 
+static char case_name[64];
+
+bool is_case(const char *name) {
+  return strcmp(case_name, name) == 0;
+}
+
 static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const char *layer, uint32_t *count,
                                                    VkExtensionProperties *list) {
   if (layer) return INSTANCE(EnumerateDeviceExtensionProperties)(gpu, layer, count, list);
@@ -81,7 +87,9 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocat
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
   VkResult result = INSTANCE(CreateInstance)(info, allocator, instance);
   the_instance = *instance;
-  clock_wraps = strcmp(info->pApplicationInfo->pApplicationName, "wrapping-clock") == 0;
+  const char *asked = getenv("MOCK_CASE");
+  strncpy(case_name, asked ? asked : info->pApplicationInfo->pApplicationName, sizeof case_name - 1);
+  clock_wraps = is_case("wrapping-clock");
   return result;
 }
 
@@ -91,6 +99,10 @@ static VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo *ori
   while (link->function != VK_LAYER_LINK_INFO) link = find(link->pNext, link->sType);
   next_of_device = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
   link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+  if (is_case("no-spare-queue") && original->pQueueCreateInfos->queueCount > 1) {
+    *device = VK_NULL_HANDLE;
+    return VK_ERROR_TOO_MANY_OBJECTS;
+  }
 
   VkDeviceCreateInfo info = *original;
   VkDeviceQueueCreateInfo one_queue = *info.pQueueCreateInfos;
@@ -123,8 +135,12 @@ static PFN_vkVoidFunction find_hook(const char *name) {
                              HOOK(SetDebugUtilsObjectNameEXT),
                              HOOK(EnumerateDeviceExtensionProperties),
                              {0}};
-  const Hook *const tables[] = {own, build_hooks, pipeline_hooks, queue_hooks,
-                                clock_wraps ? clock_hooks : own};
+  const Hook *const tables[] = {own,
+                                build_hooks,
+                                pipeline_hooks,
+                                queue_hooks,
+                                clock_wraps ? clock_hooks : own,
+                                is_case("tight-memory") ? memory_hooks : own};
   for (size_t i = 0; i < COUNT(tables); i++) {
     for (const Hook *hook = tables[i]; hook->name; hook++)
       if (strcmp(hook->name, name) == 0) return hook->function;

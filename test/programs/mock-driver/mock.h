@@ -24,9 +24,11 @@ typedef struct {
   { "vk" #command, (PFN_vkVoidFunction)command }
 
 // Each ends with an empty entry.
-extern const Hook build_hooks[], clock_hooks[], pipeline_hooks[], queue_hooks[];
+extern const Hook build_hooks[], clock_hooks[], memory_hooks[], pipeline_hooks[], queue_hooks[];
 
 void *find(const void *chain, VkStructureType type);
+// Whether a test asks for this behaviour, by the name of its program or by the variable MOCK_CASE.
+bool is_case(const char *name);
 
 // ---- clock.c
 

@@ -1,5 +1,5 @@
 // There are two queues. Both lead to the real one, and work that waits for a timeline value is held back
-// until its signal has been submitted. The device is lost from the moment that a command pool is trimmed.
+// until its signal has been submitted. Trimming a command pool is the cue for a case's failure.
 #include "mock.h"
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 enum { QUEUE_COUNT = 2, MAX_HELD = 16, MAX_BUFFERS = 8 };
 
 static VkQueue real_queue;
-static bool lost;
+static bool is_cued, lost;
 
 // At most one batch, which waits for and signals at most one value of one timeline.
 typedef struct {
@@ -50,9 +50,19 @@ static bool release_first(Queue *queue) {
   return true;
 }
 
+// Each is a kind of submit that only the capture layer makes in that case.
+static VkResult refusal_of(const Queue *queue, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
+  if (queue != queues && is_case("spare-queue-refuses")) return VK_ERROR_UNKNOWN;
+  if (queue != queues && is_case("spare-queue-lost")) return VK_ERROR_DEVICE_LOST;
+  bool is_download = fence && count && info->commandBufferCount == 1;
+  bool refuses = is_case("refused-fence") ? !count : is_download && is_case("refused-download");
+  return is_cued && refuses ? VK_ERROR_OUT_OF_HOST_MEMORY : VK_SUCCESS;
+}
+
 static VkResult QueueSubmit(VkQueue handle, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
   Queue *queue = (Queue *)handle;
-  if (lost) return VK_SUCCESS;
+  VkResult refusal = refusal_of(queue, count, info, fence);
+  if (lost || refusal) return refusal;
   if (count > 1 || (count && info->commandBufferCount > MAX_BUFFERS) || queue->count == MAX_HELD) abort();
   Work work = {.buffer_count = count ? info->commandBufferCount : 0, .fence = fence};
   for (uint32_t i = 0; i < work.buffer_count; i++) work.buffers[i] = info->pCommandBuffers[i];
@@ -84,7 +94,8 @@ static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice gpu, uint32_
 }
 
 static void TrimCommandPool(void) {
-  lost = true;
+  is_cued = true;
+  lost = is_case("device-lost");
 }
 
 static VkResult DeviceWaitIdle(void) {
@@ -96,11 +107,16 @@ static VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence *fe
   return lost ? VK_ERROR_DEVICE_LOST : DEVICE(WaitForFences)(device, count, fences, all, timeout_ns);
 }
 
+static void ignore_label(void) {
+}
+
 const Hook queue_hooks[] = {HOOK(GetPhysicalDeviceQueueFamilyProperties),
                             HOOK(GetDeviceQueue),
                             HOOK(QueueSubmit),
                             HOOK(TrimCommandPool),
                             HOOK(DeviceWaitIdle),
                             {"vkQueueWaitIdle", (PFN_vkVoidFunction)DeviceWaitIdle},
+                            {"vkQueueBeginDebugUtilsLabelEXT", ignore_label},
+                            {"vkQueueEndDebugUtilsLabelEXT", ignore_label},
                             HOOK(WaitForFences),
                             {0}};

@@ -157,6 +157,27 @@ static void upload_unawaited(Zoo *zoo) {
   upload_and_build(zoo, 1);
 }
 
+// The stage of all transfers includes that of copying structures.
+static void clone_and_build(Zoo *zoo, VkPipelineStageFlags awaited) {
+  Structure clone = build_second_wall(zoo, "clone");
+  VkCopyAccelerationStructureInfoKHR copy = {STYPE(COPY_ACCELERATION_STRUCTURE_INFO_KHR),
+                                             .src = zoo->wall.handle, .dst = clone.handle};
+  const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT, READ};
+  VkCommandBuffer commands = zoo_begin(zoo);
+  EXT(&zoo->gpu, vkCmdCopyAccelerationStructureKHR)(commands, &copy);
+  vkCmdPipelineBarrier(commands, awaited, BUILD_STAGE, 0, 1, &memory, 0, NULL, 0, NULL);
+  trace_over(zoo, commands, (const Structure *[]){&clone, &zoo->wall, &zoo->wall});
+  structure_destroy(&zoo->gpu, &clone);
+}
+
+static void copy_awaited(Zoo *zoo) {
+  clone_and_build(zoo, VK_PIPELINE_STAGE_TRANSFER_BIT);
+}
+
+static void copy_unawaited(Zoo *zoo) {
+  clone_and_build(zoo, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT);
+}
+
 const Case barrier_cases[] = {
     {"narrow-barriers", .run = narrow_barriers},
     {"events", .run = events},
@@ -167,5 +188,8 @@ const Case barrier_cases[] = {
     {"built-twice", .run = built_twice},
     {"upload-awaited", .run = upload_awaited},
     {"upload-unawaited", .run = upload_unawaited},
+    {"copy-awaited", copy_awaited, .extensions = {VK_KHR_RAY_TRACING_MAINTENANCE_1_EXTENSION_NAME},
+     .features = &maintenance_features},
+    {"copy-unawaited", .run = copy_unawaited},
     {0},
 };

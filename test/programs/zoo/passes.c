@@ -277,7 +277,8 @@ static void secondary_pass(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
-// Each command buffer draws one row of the same pass.
+// Each command buffer draws one row of the same pass. The one between them, of a thread that had no work, is
+// empty.
 static void suspended(Zoo *zoo, const VkCommandBufferInheritanceInfo *secondary) {
   Target target = create_target(zoo, false);
   VkCommandBuffer parts[COUNT(ROWS)];
@@ -292,13 +293,19 @@ static void suspended(Zoo *zoo, const VkCommandBufferInheritanceInfo *secondary)
     if (i > 0) read_picture(&target, parts[i]);
     CHECK(vkEndCommandBuffer(parts[i]));
   }
+  const VkCommandBuffer all[] = {parts[0], zoo_begin_with(zoo, zoo->gpu.pool, 0, secondary), parts[1]};
+  CHECK(vkEndCommandBuffer(all[1]));
   scene_move(&zoo->scenes[D], 5);
   if (secondary) {
     VkCommandBuffer commands = commands_begin(&zoo->gpu);
-    vkCmdExecuteCommands(commands, COUNT(parts), parts);
+    zoo_build(zoo, commands, &zoo->scenes[A].tlas);
+    vkCmdExecuteCommands(commands, 2, all);
+    label_begin(&zoo->gpu, commands, "between");
+    label_end(&zoo->gpu, commands);
+    vkCmdExecuteCommands(commands, 1, all + 2);
     commands_run(&zoo->gpu, commands);
   } else {
-    zoo_submit(zoo->gpu.queues[0], COUNT(parts), parts);
+    zoo_submit(zoo->gpu.queues[0], COUNT(all), all);
   }
 }
 

@@ -172,6 +172,35 @@ static void threads(Zoo *zoo) {
   for (uint32_t i = 0; i < THREAD_COUNT; i++) pthread_join(workers[i].thread, NULL);
 }
 
+// Long, so that it is still being read when another thread ends its label.
+static char long_name[1 << 17];
+static _Atomic bool has_submitted;
+
+static void *open_and_close_labels(void *argument) {
+  const Gpu *gpu = argument;
+  VkDebugUtilsLabelEXT label = {STYPE(DEBUG_UTILS_LABEL_EXT), .pLabelName = long_name};
+  PFN_vkQueueBeginDebugUtilsLabelEXT begin = EXT(gpu, vkQueueBeginDebugUtilsLabelEXT);
+  PFN_vkQueueEndDebugUtilsLabelEXT end = EXT(gpu, vkQueueEndDebugUtilsLabelEXT);
+  while (!has_submitted) {
+    begin(gpu->queues[0], &label);
+    end(gpu->queues[0]);
+  }
+  return NULL;
+}
+
+// Threads need not take turns on a queue of VK_KHR_internally_synchronized_queues. The mock's are like that.
+static void shared_queue(Zoo *zoo) {
+  enum { SUBMIT_COUNT = 64 };
+  memset(long_name, 'x', sizeof long_name - 1);
+  pthread_t threads[THREAD_COUNT];
+  for (uint32_t i = 0; i < THREAD_COUNT; i++)
+    if (pthread_create(&threads[i], NULL, open_and_close_labels, &zoo->gpu)) fail("Cannot start a thread.");
+  for (uint32_t i = 0; i < SUBMIT_COUNT; i++) commands_run(&zoo->gpu, commands_begin(&zoo->gpu));
+  has_submitted = true;
+  for (uint32_t i = 0; i < THREAD_COUNT; i++) pthread_join(threads[i], NULL);
+  zoo_trace_now(zoo, B);
+}
+
 static void two_devices(Zoo *zoo) {
   Zoo *other = zoo_create(zoo->test, zoo->tracer);
   zoo_submit(other->gpu.queues[0], 2, (VkCommandBuffer[]){rebuild(other, 5), trace(other, A)});
@@ -191,6 +220,7 @@ const Case queue_cases[] = {
     {"two-queues", two_queues, .queue_count = 2},
     {"wrapping-clock", wrapping_clock, BY_PIPELINE, .queue_count = 2},
     {"threads", .run = threads},
+    {"shared-queue", .run = shared_queue},
     {"two-devices", .run = two_devices},
     {0},
 };

@@ -79,6 +79,31 @@ static void host_build(Zoo *zoo) {
   zoo_trace_now(zoo, B);
 }
 
+// The mock writes nothing, and no ray comes near the instance.
+static void written_on_host(Zoo *zoo, bool is_deserialised) {
+  const Gpu *gpu = &zoo->gpu;
+  Geometry geometry = {zoo->wall.geometries[0], zoo->wall.ranges[0]};
+  Structure blas = structure_create(gpu, "replaced", 0, &geometry, 1);
+  static _Alignas(16) char serialised[16];
+  VkCopyMemoryToAccelerationStructureInfoKHR load = {
+      STYPE(COPY_MEMORY_TO_ACCELERATION_STRUCTURE_INFO_KHR), .src.hostAddress = serialised,
+      .dst = blas.handle, .mode = VK_COPY_ACCELERATION_STRUCTURE_MODE_DESERIALIZE_KHR};
+  VkCopyAccelerationStructureInfoKHR copy = {STYPE(COPY_ACCELERATION_STRUCTURE_INFO_KHR),
+                                             .src = zoo->wall.handle, .dst = blas.handle};
+  CHECK(is_deserialised ? EXT(gpu, vkCopyMemoryToAccelerationStructureKHR)(gpu->device, NULL, &load)
+                        : EXT(gpu, vkCopyAccelerationStructureKHR)(gpu->device, NULL, &copy));
+  trace_over(zoo, zoo_begin(zoo), (const Structure *[]){&zoo->wall, &blas, &zoo->wall});
+  structure_destroy(gpu, &blas);
+}
+
+static void host_copy(Zoo *zoo) {
+  written_on_host(zoo, false);
+}
+
+static void host_deserialised(Zoo *zoo) {
+  written_on_host(zoo, true);
+}
+
 static void trace_first_with(Zoo *zoo, const Shader *raygen) {
   zoo_use_groups(zoo, (ShaderGroup[]){{.general = raygen}, USUAL_GROUPS[1], USUAL_GROUPS[2]});
   zoo_trace_now(zoo, A);
@@ -111,6 +136,8 @@ const Case unrecorded_cases[] = {
      .features = &object_features},
     {"indirect-build", indirect_build, .structures.accelerationStructureIndirectBuild = VK_TRUE},
     {"host-build", host_build, .structures.accelerationStructureHostCommands = VK_TRUE},
+    {"host-copy", host_copy, .structures.accelerationStructureHostCommands = VK_TRUE},
+    {"host-deserialised", host_deserialised, .structures.accelerationStructureHostCommands = VK_TRUE},
     {"hit-objects", hit_objects, BY_PIPELINE, .own_pipeline = true,
      .extensions = {VK_NV_RAY_TRACING_INVOCATION_REORDER_EXTENSION_NAME}, .features = &reorder_features},
     {"motion", motion, BY_PIPELINE, .own_pipeline = true,

@@ -45,6 +45,7 @@ extern const Case barrier_cases[], binding_cases[], command_cases[], fault_cases
 extern const Case pass_cases[], pipeline_cases[], queue_cases[], structure_cases[], translation_cases[],
     unrecorded_cases[];
 extern const Case argument_cases[], extension_cases[], generated_cases[], lifetime_cases[], table_cases[];
+extern const Case device_cases[];
 
 typedef struct {
   Structure tlas;

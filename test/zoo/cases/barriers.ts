@@ -1,4 +1,4 @@
-import { at } from "./known.ts";
+import { at, over } from "./known.ts";
 
 export const BARRIERS = [
   { name: "narrow-barriers" },
@@ -21,4 +21,6 @@ export const BARRIERS = [
     races: ["inputs of a after transfer"],
     faults: [/^missing-barrier.*a transfer .*inputs/],
   },
-].map((it) => ({ ...it, dispatches: [at("a", 5)] }));
+  { name: "copy-awaited", dispatches: over("clone", "wall", "wall") },
+  { name: "copy-unawaited", dispatches: over("clone", "wall", "wall"), races: ["a after clone"] },
+].map((it) => ({ dispatches: [at("a", 5)], ...it }));

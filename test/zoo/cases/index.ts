@@ -5,6 +5,7 @@ import { ARGUMENTS } from "./arguments.ts";
 import { BARRIERS } from "./barriers.ts";
 import { BINDINGS } from "./bindings.ts";
 import { COMMANDS } from "./commands.ts";
+import { DEVICES } from "./devices.ts";
 import { EXTENSIONS } from "./extensions.ts";
 import { FAULTS } from "./faults.ts";
 import { FRAMES } from "./frames.ts";
@@ -23,6 +24,7 @@ const CASES_BY_GROUP = [
   ...BINDINGS,
   ...COMMANDS,
   ...QUEUES,
+  ...DEVICES,
   ...STRUCTURES,
   ...TRANSLATION,
   ...PASSES,

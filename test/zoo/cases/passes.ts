@@ -1,6 +1,18 @@
+import assert from "node:assert/strict";
+import { Stage } from "../../../src/model/timeline.ts";
 import { at, DEPTHS } from "./known.ts";
 
 const inPass = (tlas, depth = DEPTHS[tlas], more = {}) => at(tlas, depth, { kind: "graphics", ...more });
+
+/** No command may come between the parts of a pass, so no timestamp may. */
+function hasNothingInsidePass({ timeline: { spans } }) {
+  const pass = spans.find(({ stage }) => stage === Stage.renderPass);
+  const times = spans.flatMap(({ startNs, durationNs }) => [startNs, startNs + durationNs]);
+  assert.deepEqual(
+    times.filter((ns) => ns > pass.startNs && ns < pass.startNs + pass.durationNs),
+    [],
+  );
+}
 
 export const PASSES = [
   { name: "render-pass", dispatches: [inPass("b")] },
@@ -8,8 +20,11 @@ export const PASSES = [
   { name: "graphics-library", dispatches: [inPass("b"), inPass("c")] },
   { name: "secondary-pass", dispatches: [inPass("c")] },
   { name: "descriptor-buffer-in-pass", dispatches: [inPass("b")] },
-  { name: "suspended-pass", dispatches: [inPass("d", 5, { label: "part" })] },
-  { name: "suspended-secondaries", dispatches: [inPass("d", 5, { label: "part" })] },
+  ...["suspended-pass", "suspended-secondaries"].map((name) => ({
+    name,
+    dispatches: [inPass("d", 5, { label: "part" })],
+    check: hasNothingInsidePass,
+  })),
   {
     name: "rebound-in-pass",
     dispatches: [inPass(undefined, (y) => (y === 0 ? 2 : 4))],

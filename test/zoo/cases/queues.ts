@@ -38,5 +38,7 @@ export const QUEUES = [
     unordered: true,
     dispatches: [..."abc"].flatMap((tlas) => [0, 1].map((round) => at(tlas, DEPTHS[tlas] * 10 + round))),
   },
+  // The validation layer would make the threads take turns.
+  { name: "shared-queue", mock: true, unvalidated: true, dispatches: plain("b") },
   { name: "two-devices", dispatches: [at("a", 5), ...plain("abc")] },
 ];

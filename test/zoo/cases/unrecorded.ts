@@ -18,6 +18,10 @@ export const UNRECORDED = [
   { name: "deserialised", ...WITH_REPLACED, warnings: ["deserialised-structure"] },
   { name: "indirect-build", mock: true, withoutMock: {}, ...WITH_REPLACED, warnings: ["indirect-build"] },
   { name: "host-build", mock: true, dispatches: plain("b"), warnings: ["host-build"] },
+  // The validation layer would object to their memory, which the host cannot reach.
+  ...Object.entries({ "host-copy": "host-build", "host-deserialised": "deserialised-structure" }).map(
+    ([name, warning]) => ({ name, mock: true, unvalidated: true, ...WITH_REPLACED, warnings: [warning] }),
+  ),
   { name: "hit-objects", ...idleOnMock("cab") },
   { name: "motion", ...idleOnMock("ab"), warnings: ["motion-traces"] },
   { name: "shader-object", tracer: "query", dispatches: plain("b"), warnings: ["shader-object"] },

@@ -2,8 +2,6 @@
 #extension GL_GOOGLE_include_directive : require
 #include "query.glsl"
 
-// Hands its TLAS down through more functions than the rewriter follows.
-
 layout(local_size_x = 2) in;
 
 float innermost(accelerationStructureEXT tlas) {
@@ -13,16 +11,7 @@ float innermost(accelerationStructureEXT tlas) {
   return 1.0 + rayQueryGetIntersectionTypeEXT(state, true);
 }
 
-#define CALLS_1(name, inner) float name(accelerationStructureEXT tlas) { return inner(tlas); }
-#define CALLS_4(name, inner) CALLS_1(name##a, inner) CALLS_1(name##b, name##a) CALLS_1(name##c, name##b) CALLS_1(name, name##c)
-#define CALLS_16(name, inner) CALLS_4(name##d, inner) CALLS_4(name##e, name##d) CALLS_4(name##f, name##e) CALLS_4(name, name##f)
-#define CALLS_64(name, inner) CALLS_16(name##g, inner) CALLS_16(name##h, name##g) CALLS_16(name##i, name##h) CALLS_16(name, name##i)
-
-CALLS_64(level1, innermost)
-CALLS_64(level2, level1)
-CALLS_64(level3, level2)
-CALLS_64(level4, level3)
-CALLS_4(outermost, level4)
+#include "deep.glsl"
 
 void main() {
   report(gl_GlobalInvocationID, outermost(first[0]));
