@@ -4,6 +4,7 @@ import { chooseInstances } from "../../src/analysis/what-if/choose.ts";
 import { whatIf } from "../../src/analysis/what-if/index.ts";
 import { splitThinTriangles } from "../../src/analysis/what-if/remesh.ts";
 import { triangleBoxArea } from "../../src/analysis/what-if/triangles.ts";
+import { WeldedMesh } from "../../src/analysis/what-if/welded-mesh.ts";
 import { sumOf } from "../../src/model/collections.ts";
 import { triangleArea } from "../../src/model/space.ts";
 import { primitiveCount, triangleCorners } from "../../src/model/structures.ts";
@@ -117,4 +118,20 @@ test("rays that run exactly through the slivers' edges still hit", async () => {
   const capture = await openFile(path);
   const change = { kind: "split-triangles", ...chooseInstances(capture, "slivers") };
   expect((await whatIf(capture, createReplay(capture), [change])).changedRayCount).toBe(0);
+});
+
+test("halves an edge that many triangles share without a search for each", () => {
+  const copyCount = 500;
+  const corners = Float32Array.from(Array(copyCount).fill([0, 0, 0, 1, 1, 1, 1, 1.01, 1]).flat());
+  const mesh = new WeldedMesh([corners], copyCount);
+  let readCount = 0;
+  mesh.ring = new Proxy(mesh.ring, {
+    get(ring, edge) {
+      readCount++;
+      return ring[edge];
+    },
+    set: (ring, edge, value) => Reflect.set(ring, edge, value),
+  });
+  expect(mesh.split(0)).toHaveLength(2 * copyCount);
+  expect(readCount).toBeLessThan(10 * copyCount);
 });

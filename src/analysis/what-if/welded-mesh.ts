@@ -31,6 +31,8 @@ export class WeldedMesh {
   readonly ring: Uint32Array;
   /** Per triangle, the one that it was cut from at first. */
   readonly sources: Uint32Array;
+  /** `ring` the other way round. A mesh may hold one triangle a million times. */
+  readonly #before: Uint32Array;
   vertexCount = 0;
   triangleCount: number;
 
@@ -41,6 +43,7 @@ export class WeldedMesh {
     this.positions = new Float32Array((this.triangleCount * 3 + spareTriangles) * 3);
     this.starts = new Uint32Array(capacity * 3);
     this.ring = new Uint32Array(capacity * 3);
+    this.#before = new Uint32Array(capacity * 3);
     this.sources = new Uint32Array(capacity).map((_, triangle) => triangle);
     this.#weld(parts);
     this.#linkEdges();
@@ -73,7 +76,7 @@ export class WeldedMesh {
   }
 
   #linkEdges(): void {
-    const { starts, ring } = this;
+    const { starts } = this;
     const low = (edge: number): number => Math.min(starts[edge], starts[nextEdge(edge)]);
     const high = (edge: number): number => Math.max(starts[edge], starts[nextEdge(edge)]);
     const firstAlike = firstAlikeFinder(
@@ -81,7 +84,7 @@ export class WeldedMesh {
       (a, b) => low(a) === low(b) && high(a) === high(b),
     );
     for (let edge = 0; edge < this.triangleCount * 3; edge++) {
-      ring[edge] = edge;
+      this.#link(edge, edge);
       const apex = this.apex(edge);
       // A triangle with two equal corners covers nothing, and would lie in one ring twice.
       if (apex === low(edge) || apex === high(edge) || low(edge) === high(edge)) continue;
@@ -89,24 +92,26 @@ export class WeldedMesh {
     }
   }
 
+  #link(edge: number, next: number): void {
+    this.ring[edge] = next;
+    this.#before[next] = edge;
+  }
+
   /** Puts an edge into the ring of another, or given itself, into a ring of its own. */
   #join(edge: number, other: number): void {
-    this.ring[edge] = this.ring[other];
-    this.ring[other] = edge;
+    if (edge !== other) this.#link(edge, this.ring[other]);
+    this.#link(other, edge);
   }
 
   /** `to` takes the place of `from` in its ring. */
   #move(from: number, to: number): void {
-    const { ring } = this;
-    let before = from;
-    while (ring[before] !== from) before = ring[before];
-    ring[before] = to;
-    ring[to] = ring[from];
+    this.#link(this.#before[from], to);
+    this.#link(to, this.ring[from]);
   }
 
   #pair(a: number, b: number): void {
-    this.ring[a] = b;
-    this.ring[b] = a;
+    this.#link(a, b);
+    this.#link(b, a);
   }
 
   end(edge: number): number {

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../../model/collections.ts";
 import type { Pipeline, ShaderStage, ShaderTraits } from "../../../../model/pipelines.ts";
 import type { Context } from "./context.ts";
 import type { Observation } from "./rule.ts";
@@ -5,12 +6,11 @@ import { byFix, pipelineCulprit } from "./wording.ts";
 
 /** Each pipeline that has rays in the capture, with the positions of its dispatches. */
 function tracingPipelines({ capture }: Context): { pipeline: Pipeline; dispatches: number[] }[] {
+  const tracing = [...capture.dispatches.keys()].filter((index) => capture.dispatches[index].rayCount > 0);
+  const byHash = groupBy(tracing, (index) => capture.dispatches[index].pipelineHash);
   return capture.pipelines.flatMap((pipeline) => {
-    const dispatches = [...capture.dispatches.keys()].filter((index) => {
-      const { pipelineHash, rayCount } = capture.dispatches[index];
-      return pipelineHash === pipeline.apiHash && rayCount > 0;
-    });
-    return dispatches.length > 0 ? { pipeline, dispatches } : [];
+    const dispatches = byHash.get(pipeline.apiHash);
+    return dispatches ? { pipeline, dispatches } : [];
   });
 }
 
