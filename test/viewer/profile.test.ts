@@ -3,7 +3,16 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { bytesFor } from "../format/support.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { timedCapture } from "../support/timed-scenes.ts";
-import { chromiumPath, driving, launchBrowser, newPage, pixelsOf, settle, startViewer } from "./browser.ts";
+import {
+  chromiumPath,
+  driving,
+  isPurple,
+  launchBrowser,
+  newPage,
+  pixelsOf,
+  settle,
+  startViewer,
+} from "./browser.ts";
 
 const FILE = scratchFolder()("timed.rayscope");
 const [VIRIDIS_BOTTOM, VIRIDIS_TOP] = [
@@ -55,6 +64,19 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the profile view", () => {
 
     await clickAt("Time heatmap", wallAt(0), 0.5);
     expect([parameter("view"), Math.floor((Number(parameter("launch")) % 128) / 32)]).toEqual(["rays", 0]);
+    expect(errors).toEqual([]);
+  });
+
+  test("shows the pixels of a shader that a finding blames, and leads to it in the flame chart", async () => {
+    const { page, errors } = await newPage(browser);
+    const { canvas, section, parameter, show } = driving(page, viewer.url);
+    await show("view=findings&finding=costly-material&culprit=1");
+    expect(await page.locator(".overlay.key").textContent()).toMatch(/^This shader's time.*measured.* ns/);
+    const pixels = await pixelsOf(canvas("Heatmap"));
+    expect([pixels.at(0.6, 0.5), isPurple(pixels.at(0.4, 0.5))]).toEqual([VIRIDIS_TOP, true]);
+
+    await section("Objects").getByRole("link", { name: "Show" }).last().click();
+    expect([parameter("view"), parameter("focus")]).toEqual(["profile", ",1"]);
     expect(errors).toEqual([]);
   });
 });

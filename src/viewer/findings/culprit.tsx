@@ -1,21 +1,18 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Culprit } from "../../analysis/advisor/findings.ts";
-import {
-  CATEGORY,
-  cellOf,
-  HEATMAP_METRICS,
-  heatmapScale,
-  isClipped,
-  launchOf,
-} from "../../library/painting.ts";
+import type { TimeFilter } from "../../analysis/profile/index.ts";
+import { CATEGORY, cellOf, heatmapScale, isClipped, launchOf } from "../../library/painting.ts";
 import { ALL_VISIBLE } from "../../library/places.ts";
+import { splitsOf } from "../../library/summary.ts";
 import { boundsOfPoints, boxAt } from "../../model/boxes.ts";
 import type { Camera } from "../../model/camera.ts";
 import type { CaptureTables } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import { launchCoordinates } from "../../model/dispatches.ts";
-import { metricsOf } from "../rays/metrics.ts";
+import { formatFineDuration } from "../../model/units.ts";
+import { focusOn } from "../profile/focus.ts";
+import { METRIC_TITLES, metricsOf } from "../rays/metrics.ts";
 import { encodeCamera, overviewCamera, viewpoints } from "../scene/camera.ts";
 import { SceneCanvas } from "../scene/canvas.tsx";
 import { WithScene } from "../scene/loader.tsx";
@@ -48,9 +45,23 @@ export function objectOf({
   return build === undefined ? undefined : { build, geometry, primitive };
 }
 
+/** The time of a shader or a dispatch, where its pass has times. */
+export function timeFocusOf(
+  capture: CaptureTables,
+  { kind, name, dispatch }: Culprit,
+): TimeFilter | undefined {
+  if (dispatch === undefined || !capture.dispatches[dispatch].clock) return undefined;
+  const parts = splitsOf(capture)[dispatch].parts.filter(({ timeNs }) => timeNs !== undefined);
+  if (kind === "dispatch") return parts.length > 0 ? {} : undefined;
+  const stage = kind === "shader" ? parts.find((part) => part.name === name)?.stage : undefined;
+  return stage === undefined ? undefined : { part: stage };
+}
+
 /** Where a culprit is best looked at. */
-export function showCulprit(culprit: Culprit): Patch | undefined {
+export function showCulprit(capture: CaptureTables, culprit: Culprit): Patch | undefined {
   const { kind, dispatch, launch, ray, pipelineHash } = culprit;
+  const focus = kind === "shader" && timeFocusOf(capture, culprit);
+  if (focus) return { view: "profile", dispatch, ...focusOn(focus) };
   if (kind === "dispatch" && dispatch !== undefined) return showLaunch(dispatch, launch, ray);
   if (kind === "pipeline" && pipelineHash !== undefined)
     return { view: "pipelines", pipeline: hex64(pipelineHash) };
@@ -156,16 +167,17 @@ export function CulpritScene(props: FramedProps): JSX.Element {
   );
 }
 
-/** The dispatch that a finding blames, with the first launch at fault marked. */
+/** The dispatch that a finding blames, with the first launch at fault marked. With a `focus`, it shows that time. */
 export function CulpritDispatch({
   capture,
   dispatch,
   launch,
-}: ViewProps & { dispatch: number; launch?: number }): JSX.Element {
+  focus,
+}: ViewProps & { dispatch: number; launch?: number; focus?: TimeFilter }): JSX.Element {
   const { size } = capture.dispatches[dispatch];
-  const [metric] = metricsOf(capture.dispatches[dispatch]);
+  const metric = focus ? "time" : metricsOf(capture.dispatches[dispatch])[0];
   const slice = launchCoordinates(size, launch ?? 0)[2] || 0;
-  const query = useQuery("heatmap", { dispatch, metric, slice });
+  const query = useQuery("heatmap", { dispatch, metric, slice, focus });
   const heatmap = query.value;
   if (!heatmap) return <Pending query={query} />;
   const scale = heatmapScale(heatmap, ramp.value);
@@ -179,11 +191,15 @@ export function CulpritDispatch({
         onSelect={(cell, byKey) => byKey || navigate(showLaunch(dispatch, launchOf(heatmap, size, cell)))}
       />
       <Section
-        title={HEATMAP_METRICS[heatmap.metric].title}
+        title={focus?.part === undefined ? `${METRIC_TITLES[metric]} per launch` : "This shader's time"}
         provenance={heatmap.provenance}
         class="overlay key"
       >
-        <Legend scale={scale} clipped={isClipped(heatmap, scale)} />
+        <Legend
+          scale={scale}
+          format={metric === "time" ? formatFineDuration : undefined}
+          clipped={isClipped(heatmap, scale)}
+        />
       </Section>
     </div>
   );

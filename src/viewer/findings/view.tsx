@@ -19,7 +19,7 @@ import { distinctName, formatCompact, formatNumber, optional } from "../ui/forma
 import { useKeys } from "../ui/hooks.ts";
 import { Empty, type Fact, Facts, Figure, Pending, Prose, RelativeChange, Section } from "../ui/layout.tsx";
 import { Table } from "../ui/table.tsx";
-import { CulpritDispatch, CulpritScene, objectOf, showCulprit } from "./culprit.tsx";
+import { CulpritDispatch, CulpritScene, objectOf, showCulprit, timeFocusOf } from "./culprit.tsx";
 import { MeasureSection } from "./measure.tsx";
 import { FindingList, findingId, Severity, ShareOf } from "./related.tsx";
 
@@ -152,7 +152,10 @@ function Explanation({
                 cell: (it) => culpritName(capture, it),
               },
               { title: "Kind", cell: (it) => it.kind.replace(/^.las$/, (name) => name.toUpperCase()) },
-              { title: "", cell: (it) => optional(showCulprit(it), (to) => <Link to={to}>Show</Link>) },
+              {
+                title: "",
+                cell: (it) => optional(showCulprit(capture, it), (to) => <Link to={to}>Show</Link>),
+              },
             ]}
           />
         </Section>
@@ -201,8 +204,11 @@ function Picture({
     capture.dispatches.findIndex(
       (it) => it.pipelineHash !== undefined && it.pipelineHash === culprit?.pipelineHash,
     );
-  if (capture.dispatches[dispatch])
-    return <CulpritDispatch capture={capture} dispatch={dispatch} launch={culprit?.launch} />;
+  if (capture.dispatches[dispatch]) {
+    const isOfTime = (finding.cost ?? finding.saving)?.resource === "time";
+    const focus = culprit && isOfTime ? timeFocusOf(capture, culprit) : undefined;
+    return <CulpritDispatch capture={capture} dispatch={dispatch} launch={culprit?.launch} focus={focus} />;
+  }
   return (
     <Empty title="Nothing to draw">This finding is about no one place in the scene or the picture.</Empty>
   );

@@ -74,7 +74,7 @@ function TimeHeatmap({
         <p>
           <strong>{focusTitle(pass)}</strong>
           <br />
-          <span class="faint">What each launch adds to the pass. Click one to see its rays.</span>
+          <span class="faint">What each launch adds. Click one for its rays.</span>
         </p>
         <Legend scale={scale} format={formatFineDuration} clipped={isClipped(heatmap, scale)} />
         <RampSelect />
