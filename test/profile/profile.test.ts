@@ -182,13 +182,13 @@ describe("check", () => {
 
   it("says how unsure a noisy split is, and names a last small part", async () => {
     expect(checkReportLines(await check(await interrupted(), { rules: [] }))[0]).toMatch(
-      /traversal 60% ± \d\d%, mesh.rchit 30% ± \d\d%/,
+      /traversal 60% ±\d\d%, mesh.rchit 30% ±\d\d%/,
     );
     const { parts } = await profile(await timedCapture(() => ({ launch: 12 })));
     expect(splitText(parts)).toBe("traversal 85%, mesh.rchit 14%, camera.rgen 1%");
   });
 
-  it("gives repeated rays the time that they take", async () => {
+  it("ranks repeated rays by the time that they take", async () => {
     const aim = ({ count, origin, launch }) => {
       for (let row = 1; row < count; row += 2) {
         origin.copyWithin(row * 3, row * 3 - 3, row * 3);
@@ -196,7 +196,7 @@ describe("check", () => {
       }
     };
     const { findings } = await check(await timedCapture(undefined, { aim }), { rules: ["repeated-rays"] });
-    expect(findings[0].cost).toEqual({ resource: "time", share: 896 / 1024 / 2, provenance: "measured" });
+    expect(findings[0].saving).toEqual({ resource: "time", share: 896 / 1024 / 2, provenance: "modelled" });
   });
 
   it("finds divergence where one mesh has many hit shaders", async () => {

@@ -14,7 +14,7 @@ export function shownMargin({ margin = 0 }: { margin?: number }): number | undef
   return margin >= MIN_TABLED_MARGIN ? margin : undefined;
 }
 
-/** `traversal 52%, mesh.rchit 31% ± 8%, camera.rgen 15%, others 2%`, from parts that come costliest first. */
+/** `traversal 52%, mesh.rchit 31% ±8%, camera.rgen 15%, others 2%`, from parts that come costliest first. */
 export function splitText(parts: readonly FramePart[]): string {
   const named = parts.filter(({ share }, at) => at < MAX_NAMED_PARTS && share >= MIN_NAMED_SHARE);
   const rest = parts.slice(named.length);
@@ -22,7 +22,7 @@ export function splitText(parts: readonly FramePart[]): string {
     rest.length === 1 ? rest[0] : { name: "others", share: sumOf(rest, ({ share }) => share), margin: 0 };
   return (others.share >= MIN_SHOWN_SHARE ? [...named, others] : named)
     .map(({ name, share, margin = 0 }) => {
-      const noise = margin >= MIN_TOLD_MARGIN ? ` ± ${formatShare(margin, 0)}` : "";
+      const noise = margin >= MIN_TOLD_MARGIN ? ` ±${formatShare(margin, 0)}` : "";
       return `${name} ${formatShare(share, 0)}${noise}`;
     })
     .join(", ");

@@ -5,7 +5,7 @@ import { isTimed, ticksOf } from "../../../../model/time-sums.ts";
 import { TimedPass } from "../../../profile/timed-pass.ts";
 import { type RayFault, watchFor } from "../support/ray-faults.ts";
 import type { Rule } from "../support/rule.ts";
-import { timeShare, weightsIn } from "../support/shader-times.ts";
+import { weightsIn } from "../support/shader-times.ts";
 
 /** Rays are looked up in a table of the latest ones, so a repeat is seen only within a batch. */
 const TABLE_BITS = 16;
@@ -60,7 +60,8 @@ export const repeatedRays: Rule = {
           const pass = spent > 0 ? TimedPass.of(context.capture, dispatch) : undefined;
           return pass?.hasTraversal ? (spent / pass.totalTicks) * weightsIn(context)[dispatch] : 0;
         });
-        return (await finish()).map((found) => (share > 0 ? { ...found, cost: timeShare(share) } : found));
+        const saving = share > 0 ? ({ resource: "time", share, provenance: "modelled" } as const) : undefined;
+        return (await finish()).map((found) => ({ ...found, saving }));
       },
     };
   },
