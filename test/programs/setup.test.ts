@@ -2,6 +2,7 @@ import { cpSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { run, scratchFolder } from "../support/cli.ts";
+import { describeWithVulkan } from "../support/vulkan.ts";
 
 const scratch = scratchFolder();
 
@@ -23,4 +24,12 @@ test("with --require, a missing tool is a failure", async () => {
   const { status, stderr } = await setUpBareMachine(["--require"]);
   expect(stderr).toMatch(/a C compiler|mingw-w64|needs Linux/);
   expect(status).toBe(1);
+});
+
+describeWithVulkan("the guide's first line", () => {
+  test("makes a plain shell ready to capture", async () => {
+    const script = `eval "$("$0" --import tsx scripts/vulkan-env.ts)" && "$0" dist/cli/main.js doctor`;
+    const { stdout } = await run("sh", ["-c", script, process.execPath], { cwd: fromRoot() });
+    expect(stdout).toContain("Ready to capture");
+  });
 });
