@@ -1,7 +1,7 @@
 import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
 import { BuildFlag, GeometryFlag } from "../../src/model/flags.ts";
 import { allocateInstances } from "../../src/model/structures.ts";
-import { writeFileAtomically } from "../../src/node/files.ts";
+import { writeFileAtomically } from "../../src/node/pending-file.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { moved, seeded } from "../../test/replay/scenes.ts";
 

@@ -3,7 +3,7 @@ import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, GeometryFlag } from "../../src/model/flags.ts";
 import { allocateRays, type RayBatch } from "../../src/model/rays.ts";
 import { allocateInstances, type Geometry } from "../../src/model/structures.ts";
-import { writeFileAtomically } from "../../src/node/files.ts";
+import { writeFileAtomically } from "../../src/node/pending-file.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { createEngine } from "../../src/replay/index.ts";
 

@@ -4,7 +4,7 @@ import type { CaptureTables } from "../model/capture.ts";
 import { InputError } from "../model/errors.ts";
 import type { CaptureSink, Journal } from "../model/sink.ts";
 import { removeAtEnd } from "../vulkan/process/janitor.ts";
-import { PendingFile, type Replacing } from "./files.ts";
+import { PendingFile, type Replacing } from "./pending-file.ts";
 
 /** Disk space set aside for the last tables, which say what fitted. */
 const RESERVE_BYTES = 4 << 20;

@@ -2,7 +2,7 @@ import type { ExportJob } from "../export/writer.ts";
 import { runWriter, type WriteOptions } from "../library/write.ts";
 import type { Capture } from "../model/capture.ts";
 import type { Warning } from "../model/warnings.ts";
-import { writeFileAtomically } from "./files.ts";
+import { writeFileAtomically } from "./pending-file.ts";
 
 export interface ExportFileOptions extends WriteOptions {
   /** What an HTML page calls the capture. */

@@ -1,7 +1,7 @@
 import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
 import { GeometryFlag, HitKind, RayFlag } from "../../src/model/flags.ts";
 import { allocateInstances } from "../../src/model/structures.ts";
-import { writeFileAtomically } from "../../src/node/files.ts";
+import { writeFileAtomically } from "../../src/node/pending-file.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 
 export const FORMULA_NAME = '=HYPERLINK("x"),\u001b[31m\'; DROP TABLE rays; --';

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import stringWidth from "string-width";
 import { describe, expect, it } from "vitest";
 import { writeRayscope } from "../../src/formats/rayscope/writer.ts";
-import { writeFileAtomically } from "../../src/node/files.ts";
+import { writeFileAtomically } from "../../src/node/pending-file.ts";
 import { rayscope, rayscopeJson, scratchFolder } from "../support/cli.ts";
 import { randomCapture } from "./captures.ts";
 import { sampleBytes } from "./support.ts";

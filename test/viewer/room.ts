@@ -6,7 +6,7 @@ import { NONE } from "../../src/model/common.ts";
 import { BuildFlag, GeometryFlag, RayFlag } from "../../src/model/flags.ts";
 import { allocateRays } from "../../src/model/rays.ts";
 import { allocateInstances } from "../../src/model/structures.ts";
-import { writeFileAtomically } from "../../src/node/files.ts";
+import { writeFileAtomically } from "../../src/node/pending-file.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { createEngine } from "../../src/replay/index.ts";
 

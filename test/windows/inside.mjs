@@ -143,7 +143,8 @@ const TASKS = {
   },
 
   async replace() {
-    const { fileSource, writeFileAtomically } = await load("node/files.js");
+    const { fileSource } = await load("node/files.js");
+    const { writeFileAtomically } = await load("node/pending-file.js");
     const folder = mkdtempSync("replace");
     const [viewed, locked] = ["viewed", "locked"].map((name) => join(folder, name));
     for (const path of [viewed, locked]) writeFileSync(path, "old");

@@ -1,6 +1,7 @@
 import { Command, Option } from "@commander-js/extra-typings";
 import { InputError } from "../../model/errors.ts";
-import { isSameFile, openFile, writeFileAtomically } from "../../node/files.ts";
+import { isSameFile, openFile } from "../../node/files.ts";
+import { writeFileAtomically } from "../../node/pending-file.ts";
 import { poolFor } from "../../node/threads.ts";
 import { examples, wholeNumber } from "../terminal/options.ts";
 import { printJson, printLines, printNote, printWarnings } from "../terminal/output.ts";

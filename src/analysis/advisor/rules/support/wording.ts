@@ -79,7 +79,6 @@ export function title(culprit: Culprit): string {
   return isPart ? `geometry ${geometry} of ${own}` : own;
 }
 
-/** `a`, `a and b`, `a, b, c and 9 more`. */
 /** `BLASes "urn", "wall" and 3 more`, `16 BLASes named "orb"`, `306 instances of BLAS "oak"`. */
 export function titles(objects: readonly Culprit[]): string {
   const [first] = objects;
