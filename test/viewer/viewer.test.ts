@@ -272,7 +272,7 @@ describe.skipIf(!chromiumPath && !process.env.CI)("the viewer in Chromium", () =
     await show("view=findings&finding=thin-triangles");
     await page.getByRole("button", { name: "Measure this finding" }).click();
     expect(await fact("On the GPU", "saves")).toContain(" (measured)");
-    expect(await section("On the GPU").textContent()).toMatch(/\d rays on llvmpipe.*a processor/);
+    expect(await section("On the GPU").textContent()).toMatch(/\d rays on llvmpipe.*a software driver/);
   });
 
   test("opens an exported page with the network off, and keeps names as text", async () => {
