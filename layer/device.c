@@ -288,6 +288,7 @@ VKAPI_ATTR VkResult VKAPI_CALL CreateDevice(VkPhysicalDevice gpu, const VkDevice
     copy_queue_index = request_copy_queue(device, &arena, &info);
     device->has_ray_queries = enables(&info, VK_KHR_RAY_QUERY_EXTENSION_NAME);
     device->has_multiview = device->has_ray_queries && enables_multiview(&info);
+    device->has_micromap_structures = enables(&info, "VK_KHR_opacity_micromap");
     device->has_calibration = enables(&info, VK_KHR_CALIBRATED_TIMESTAMPS_EXTENSION_NAME) ||
                               add_extension(&arena, gpu, &info, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME);
     device->has_shader_clock = add_shader_clock(&arena, gpu, &info);

@@ -129,6 +129,7 @@ struct Device {
   bool has_fragment_stores;
   // Only together with ray queries.
   bool has_multiview;
+  bool has_micromap_structures;
   bool has_calibration;
   bool has_shader_clock;
 

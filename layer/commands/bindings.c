@@ -279,7 +279,23 @@ CmdSetDescriptorBufferOffsets2EXT(VkCommandBuffer commands, const VkSetDescripto
   set_offsets(commands, info)->vk.CmdSetDescriptorBufferOffsets2EXT(commands, info);
 }
 
-const Hook binding_hooks[] = {HOOK(CmdBindPipeline),
+static VKAPI_ATTR void VKAPI_CALL
+CmdBeginConditionalRenderingEXT(VkCommandBuffer commands, const VkConditionalRenderingBeginInfoEXT *info) {
+  Recording *recording = recording_of(commands);
+  recording->state.condition = *info;
+  recording->state.condition.pNext = NULL;
+  recording->device->vk.CmdBeginConditionalRenderingEXT(commands, info);
+}
+
+static VKAPI_ATTR void VKAPI_CALL CmdEndConditionalRenderingEXT(VkCommandBuffer commands) {
+  Recording *recording = recording_of(commands);
+  recording->state.condition.buffer = VK_NULL_HANDLE;
+  recording->device->vk.CmdEndConditionalRenderingEXT(commands);
+}
+
+const Hook binding_hooks[] = {HOOK(CmdBeginConditionalRenderingEXT),
+                              HOOK(CmdEndConditionalRenderingEXT),
+                              HOOK(CmdBindPipeline),
                               HOOK(CmdBindShadersEXT),
                               HOOK(CmdBindDescriptorSets),
                               HOOK(CmdBindDescriptorSets2),

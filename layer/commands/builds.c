@@ -72,7 +72,8 @@ static VKAPI_ATTR void VKAPI_CALL CmdBuildAccelerationStructuresKHR(
   for (uint32_t i = 0; i < count; i++) {
     if (has_geometry(infos[i].type) && (ranges[i] || !infos[i].geometryCount)) {
       builds[known_count++] = plan_build(&inputs, &infos[i], ranges[i]);
-    } else if (infos[i].type == VK_ACCELERATION_STRUCTURE_TYPE_OPACITY_MICROMAP_KHR) {
+    } else if (infos[i].type == VK_ACCELERATION_STRUCTURE_TYPE_OPACITY_MICROMAP_KHR &&
+               device->has_micromap_structures) {
       builds[known_count++] = plan_build(&inputs, &infos[i], NULL);
     } else {
       link_warn(&device->link, LAYER_WARNING_UNKNOWN_BUILD);

@@ -106,10 +106,15 @@ bool record_gathers(Recording *recording, Gathers gathers) {
       rest.target += job.count * ALIGN_UP(job.item_bytes, 4);
     }
   }
+  // The program's predicate could skip these dispatches.
+  const DeviceFunctions *vk = &recording->device->vk;
+  bool pauses_condition = jobs.count && recording->state.condition.buffer;
+  if (pauses_condition) vk->CmdEndConditionalRenderingEXT(recording->handle);
   bool recorded = true;
   for (size_t first = 0; recorded && first < jobs.count; first += JOBS_PER_DISPATCH)
     recorded = dispatch_jobs(recording, jobs.items + first, MIN(JOBS_PER_DISPATCH, jobs.count - first));
   if (jobs.count) restore_compute_state(recording);
+  if (pauses_condition) vk->CmdBeginConditionalRenderingEXT(recording->handle, &recording->state.condition);
   free(jobs.items);
   free(gathers.items);
   return recorded;

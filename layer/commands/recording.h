@@ -91,6 +91,8 @@ typedef struct {
   Pipeline cached_pipelines[1 << CACHED_PIPELINE_BITS];
   VkDeviceAddress descriptor_buffers[MAX_DESCRIPTOR_BUFFERS];
   VkShaderEXT compute_shader;
+  // It has a buffer while conditional rendering is active.
+  VkConditionalRenderingBeginInfoEXT condition;
 } RecordingState;
 
 typedef struct {

@@ -7,7 +7,7 @@ import { blasInputs } from "../../src/vulkan/results/build-inputs.ts";
 const TRIANGLES_OF_FLOATS = { geometryType: 0, flags: 0, vertexFormat: 106, strideBytes: 12, indexType: 1 };
 
 /** Vertex `n` lies at (n, 0, 0). The layer copies all of them, or gathers one for each index. */
-function decodeMesh(vertexCount, indices, { gathers = false, arrives = true } = {}) {
+function decodeMesh(vertexCount, indices, { gathers = false, arrives = true, fits = true } = {}) {
   const copied = gathers ? indices : Array.from({ length: vertexCount }, (_, vertex) => vertex);
   const vertices = bytesOf(Float32Array.from(copied.flatMap((vertex) => [vertex, 0, 0])));
   const source = {
@@ -21,6 +21,7 @@ function decodeMesh(vertexCount, indices, { gathers = false, arrives = true } = 
   const [inputs, warnings] = [{ geometries: [source] }, new WarningLog()];
   const deferred = blasInputs(inputs, warnings, { name: "rock" });
   if (arrives) inputs.bytes = concatBytes([vertices, bytesOf(Uint32Array.from(indices))]);
+  if (!fits) inputs.bytes = new Uint8Array();
   const [geometry] = deferred.read();
   const xs = [...triangleCorners(geometry)].filter((_, at) => at % 3 === 0);
   return { geometry, xs, warnings: warnings.list };
@@ -54,4 +55,9 @@ it.each([false, true])(
 it("blames no address where the program ended before the inputs were sent", () => {
   const { xs, warnings } = decodeMesh(3, [0, 1, 2], { arrives: false });
   expect([xs, warnings.map(({ code }) => code)]).toEqual([Array(3).fill(Number.NaN), ["inputs-lost"]]);
+});
+
+it("does not blame a build's addresses for inputs that the layer had no memory to copy", () => {
+  const { warnings } = decodeMesh(3, [0, 1, 2], { fits: false });
+  expect(warnings.map(({ code }) => code)).toEqual(["inputs-lost"]);
 });

@@ -22,6 +22,7 @@ const MOCK_EXTENSIONS = [
   "VK_EXT_shader_module_identifier",
   "VK_KHR_pipeline_binary",
   "VK_EXT_opacity_micromap",
+  "VK_KHR_opacity_micromap",
   "VK_NV_ray_tracing_invocation_reorder",
   "VK_NV_ray_tracing_motion_blur",
 ];

@@ -81,10 +81,11 @@ function defer<Inputs>(
   structure: Named,
   decode: (decoder: InputDecoder) => Inputs,
 ): Deferred<Inputs> {
-  return {
-    heldBytes: sumOf(copied.geometries, ({ data, indices }) => data.sizeBytes + indices.sizeBytes),
-    read: () => decode(new InputDecoder(copied.bytes, warnings, structure.name)),
-  };
+  const heldBytes = sumOf(copied.geometries, ({ data, indices }) => data.sizeBytes + indices.sizeBytes);
+  // A layer without memory for its copies sends none of the bytes.
+  const arrived = (): Uint8Array | undefined =>
+    copied.bytes?.length || !heldBytes ? copied.bytes : undefined;
+  return { heldBytes, read: () => decode(new InputDecoder(arrived(), warnings, structure.name)) };
 }
 
 export function blasInputs(
@@ -168,7 +169,7 @@ class InputDecoder {
     if (copied < wanted && !this.#hasArrived) {
       this.#warnings.add(
         "inputs-lost",
-        `The program ended, or its GPU failed, before the inputs of a build of ${this.#title} were fetched, so it is inactive here. Capture an earlier frame, with --frame.`,
+        `A build of ${this.#title} is inactive here: its inputs were lost as the program ended, or its GPU failed or ran out of memory. Capture an earlier frame, with --frame.`,
       );
     } else if (copied < wanted) {
       this.#warnings.add(

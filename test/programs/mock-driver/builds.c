@@ -2,6 +2,7 @@
 // - Builds and copies on the host, and builds of micromaps, clusters and unknown types do nothing.
 // - Of motion instances, only the first is built, which must be static.
 // - A structure that can be updated and compacted asks for twice the room that it needs.
+// - Conditional rendering does not skip builds, as it wrongly does on lavapipe.
 #include "mock.h"
 
 enum { MICROMAP_BYTES = 1024, MOTION_HEAD_BYTES = 8 };
@@ -11,7 +12,7 @@ static void GetAccelerationStructureBuildSizesKHR(VkDevice device, VkAcceleratio
                                                   const uint32_t *counts,
                                                   VkAccelerationStructureBuildSizesInfoKHR *sizes) {
   if (info->type > VK_ACCELERATION_STRUCTURE_TYPE_GENERIC_KHR) {
-    if (counts) abort();
+    if (counts || !is_case("micromap-structure")) abort();
     sizes->accelerationStructureSize = MICROMAP_BYTES;
     return;
   }
@@ -41,10 +42,25 @@ static void build_one(VkCommandBuffer commands, VkAccelerationStructureBuildGeom
   DEVICE(CmdBuildAccelerationStructuresKHR)(commands, 1, &info, &ranges);
 }
 
+static VkConditionalRenderingBeginInfoEXT condition;
+
+static void CmdBeginConditionalRenderingEXT(VkCommandBuffer commands,
+                                            const VkConditionalRenderingBeginInfoEXT *info) {
+  condition = *info;
+  DEVICE(CmdBeginConditionalRenderingEXT)(commands, info);
+}
+
+static void CmdEndConditionalRenderingEXT(VkCommandBuffer commands) {
+  condition.buffer = VK_NULL_HANDLE;
+  DEVICE(CmdEndConditionalRenderingEXT)(commands);
+}
+
 static void CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32_t count,
                                               const VkAccelerationStructureBuildGeometryInfoKHR *infos,
                                               const VkAccelerationStructureBuildRangeInfoKHR *const *ranges) {
+  if (condition.buffer) DEVICE(CmdEndConditionalRenderingEXT)(commands);
   for (uint32_t i = 0; i < count; i++) build_one(commands, infos[i], ranges[i]);
+  if (condition.buffer) DEVICE(CmdBeginConditionalRenderingEXT)(commands, &condition);
 }
 
 static VkResult CreateMicromapEXT(VkDevice device, const VkMicromapCreateInfoEXT *info,
@@ -80,6 +96,8 @@ static VkResult succeed(void) {
 const Hook build_hooks[] = {HOOK(GetAccelerationStructureBuildSizesKHR),
                             HOOK(CmdBuildAccelerationStructuresKHR),
                             HOOK(CmdBuildAccelerationStructuresIndirectKHR),
+                            HOOK(CmdBeginConditionalRenderingEXT),
+                            HOOK(CmdEndConditionalRenderingEXT),
                             HOOK(CreateMicromapEXT),
                             HOOK(GetMicromapBuildSizesEXT),
                             IGNORE(BuildAccelerationStructuresKHR),

@@ -95,11 +95,20 @@ static void micromap_structure(Zoo *zoo) {
               build_without_ranges(zoo, commands, VK_ACCELERATION_STRUCTURE_TYPE_OPACITY_MICROMAP_KHR)});
 }
 
-static void unknown_build(Zoo *zoo) {
+static void build_aside(Zoo *zoo, uint32_t type) {
   VkCommandBuffer commands = zoo_begin(zoo);
-  build_without_ranges(zoo, commands, 1000999000);
+  build_without_ranges(zoo, commands, type);
   zoo_trace(zoo, commands, B);
   commands_run(&zoo->gpu, commands);
+}
+
+static void unknown_build(Zoo *zoo) {
+  build_aside(zoo, 1000999000);
+}
+
+// The extension is off, so the driver must get no question about the micromap.
+static void micromap_unasked(Zoo *zoo) {
+  build_aside(zoo, VK_ACCELERATION_STRUCTURE_TYPE_OPACITY_MICROMAP_KHR);
 }
 
 // One instance of each layout, which stand as usual at time 0.
@@ -188,7 +197,8 @@ static VkPhysicalDeviceRayTracingMotionBlurFeaturesNV motion_features = {
 const Case extension_cases[] = {
     {"micromap", micromap, .extensions = {VK_EXT_OPACITY_MICROMAP_EXTENSION_NAME},
      .features = &micromap_features},
-    {"micromap-structure", .run = micromap_structure},
+    {"micromap-structure", micromap_structure, .extensions = {"VK_KHR_opacity_micromap"}},
+    {"micromap-unasked", .run = micromap_unasked},
     {"unknown-build", .run = unknown_build},
     {"motion-instances", motion_instances, WITH_MOTION},
     {"motion-pointers", motion_pointers, WITH_MOTION},

@@ -25,7 +25,12 @@ const OVER_LEAF = { dispatches: over("wall", "leaf", "wall"), warnings: ["microm
 export const EXTENSIONS = [
   { name: "micromap", withoutMock: {}, ...OVER_LEAF, check: hasMicromap(4096, "build", "copy") },
   { name: "micromap-structure", unvalidated: true, ...OVER_LEAF, check: hasMicromap(1024, "build") },
-  { name: "unknown-build", unvalidated: true, dispatches: plain("b"), warnings: ["structure-unknown"] },
+  ...["unknown-build", "micromap-unasked"].map((name) => ({
+    name,
+    unvalidated: true,
+    dispatches: plain("b"),
+    warnings: ["structure-unknown"],
+  })),
   ...["motion-instances", "motion-pointers"].map((name) => ({
     name,
     withoutMock: {},
