@@ -4,7 +4,7 @@
 // - A ray generation shader with hit objects or motion, which lavapipe does not know, does nothing.
 // - A trace ends after its first rows, as a billion launches would take lavapipe minutes.
 // - Compute pipelines can be made from module identifiers, and saved as binaries.
-// - A compute pipeline that is not to be optimised is refused if its shader holds an atomic addition.
+// - A pipeline that is not to be optimised is refused if its first shader holds an atomic addition.
 #include "mock.h"
 #include "shaders.h"
 
@@ -130,6 +130,8 @@ static VkResult CreateRayTracingPipelinesKHR(VkDevice device, VkDeferredOperatio
       find(infos->pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
   uint32_t feedback_count = feedback ? feedback->pipelineStageCreationFeedbackCount : 0;
   if (feedback_count && feedback_count != infos->stageCount) abort();
+  if (infos->flags & VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT && take_has_atomic(infos->pStages->module))
+    return VK_ERROR_UNKNOWN;
   if (!operation)
     return DEVICE(CreateRayTracingPipelinesKHR)(device, operation, cache, count, infos, allocator, pipelines);
   deferred.infos = infos;

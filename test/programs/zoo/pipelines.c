@@ -28,7 +28,7 @@ static void queries_in_stages(Zoo *zoo) {
 }
 
 // The hit group comes from a library inside a library.
-static void libraries(Zoo *zoo) {
+static VkPipeline link_libraries(Zoo *zoo, VkPipelineCreateFlags flags) {
   VkRayTracingPipelineInterfaceCreateInfoKHR interface = {
       STYPE(RAY_TRACING_PIPELINE_INTERFACE_CREATE_INFO_KHR), .maxPipelineRayPayloadSize = sizeof(float),
       .maxPipelineRayHitAttributeSize = 2 * sizeof(float)};
@@ -39,14 +39,29 @@ static void libraries(Zoo *zoo) {
                                             .libraryCount = group != HIT_GROUP,
                                             .pLibraries = made + group + 1};
     VkRayTracingPipelineCreateInfoKHR info = pipeline_info(&parts, zoo->layout, 1);
-    info.flags = group == RAYGEN_GROUP ? 0 : VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
+    info.flags = group == RAYGEN_GROUP ? flags : VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
     info.pLibraryInfo = &inner;
     info.pLibraryInterface = &interface;
     made[group] = create(zoo, &info);
   }
   OWN(zoo, vkDestroyPipeline, made[HIT_GROUP]);
   OWN(zoo, vkDestroyPipeline, made[MISS_GROUP]);
-  trace_with(zoo, made[RAYGEN_GROUP], B);
+  return made[RAYGEN_GROUP];
+}
+
+static void libraries(Zoo *zoo) {
+  trace_with(zoo, link_libraries(zoo, 0), B);
+}
+
+// The mock refuses the instrumented ray generation shader. Those of the libraries would find the shadow rays.
+static void refused_link(Zoo *zoo) {
+  use_shadow_pipeline(zoo);
+  VkCommandBuffer commands = zoo_begin(zoo);
+  zoo_trace(zoo, commands, A);
+  zoo_use_pipeline(zoo, link_libraries(zoo, VK_PIPELINE_CREATE_DISABLE_OPTIMIZATION_BIT));
+  zoo_bind(zoo, commands);
+  zoo_trace(zoo, commands, B);
+  commands_run(&zoo->gpu, commands);
 }
 
 typedef struct {
@@ -254,6 +269,8 @@ static VkPhysicalDevicePipelineBinaryFeaturesKHR binary_features = {
 const Case pipeline_cases[] = {
     {"queries-in-stages", queries_in_stages, BY_PIPELINE, .own_pipeline = true, .queries = true},
     {"libraries", libraries, BY_PIPELINE, .own_pipeline = true,
+     .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME}},
+    {"refused-link", refused_link, BY_PIPELINE, .own_pipeline = true,
      .extensions = {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME}},
     {"deferred", deferred, BY_PIPELINE, .own_pipeline = true},
     {"chained-code", chained_code, BY_PIPELINE, .own_pipeline = true,

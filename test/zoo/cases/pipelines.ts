@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { replay } from "../../../src/library/replay.ts";
 import { RayFlag } from "../../../src/model/flags.ts";
-import { at, hasUsualPipeline, plain } from "./known.ts";
+import { at, hasUsualPipeline, inShadow, plain } from "./known.ts";
 
 export const PIPELINES = [
   {
@@ -11,6 +11,14 @@ export const PIPELINES = [
     dispatches: [at("b", 2, { queries: true }), at("d", 4, { onHit: at("c") })],
   },
   { name: "libraries", tracer: "pipeline", dispatches: plain("b"), check: hasUsualPipeline },
+  {
+    name: "refused-link",
+    mock: true,
+    tracer: "pipeline",
+    options: { raysOnly: true },
+    dispatches: [inShadow("a"), { unrecorded: true }],
+    warnings: ["pipeline-unchanged"],
+  },
   {
     name: "deferred",
     mock: true,
