@@ -10,6 +10,7 @@ import type { Sides } from "../diff/matching.ts";
 import { type Comparison, holds, needsBaseline } from "./bounds.ts";
 import { limitDivergence } from "./divergence.ts";
 import type { LimitResult } from "./limit-result.ts";
+import { countsRays } from "./losses.ts";
 import {
   type Budget,
   budgetError,
@@ -19,7 +20,7 @@ import {
   type Problem,
   unitOf,
 } from "./read.ts";
-import { countsRays, lackError, requireComparable, requireSteady } from "./requirements.ts";
+import { lackError, requireComparable, requireSteady } from "./requirements.ts";
 import { type BudgetProfile, type Subject, subjectsOf } from "./subjects.ts";
 
 function readValue(
@@ -139,18 +140,22 @@ export function checkLimits(
     const diff = before && diffProfiles(before, profile);
     return diff && { diff, subjects: subjectsOf(diff, before, profile) };
   });
+  const ownWarnings = { before: baseline?.warnings, after: profile.warnings };
   const problems: Problem[] = [];
   const limits = budget.limits.flatMap((limit) => {
     const view = needsBaseline(limit.bound) ? compared : alone;
     try {
-      if (limit.figure === "divergedLaunchCount")
-        return limitDivergence(limit, compared && { ...compared.diff, outcomes });
+      if (limit.figure === "divergedLaunchCount") {
+        const result = limitDivergence(limit, compared && { ...compared.diff, outcomes });
+        if (compared) requireComparable(limit, compared.diff, ownWarnings);
+        return result;
+      }
       if (!view) {
         throw new InputError(
           `"${limit.bound.text}" needs a baseline. Name a capture with "baseline" or --baseline.`,
         );
       }
-      requireComparable(limit, view.diff, { before: baseline?.warnings, after: profile.warnings });
+      requireComparable(limit, view.diff, ownWarnings);
       return applyLimit(limit, view.diff, view.subjects[limit.scope]);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -82,7 +82,8 @@ export async function profileForBudget(
   return {
     ...profile,
     shaders: profileShaders(profile),
-    warnings: capture.warnings,
     rays: onRays.length > 0 ? await profileRays(capture, optionsFor(onRays)) : undefined,
+    // Last, as reading rays can find damage.
+    warnings: capture.warnings,
   };
 }

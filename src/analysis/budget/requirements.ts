@@ -6,6 +6,7 @@ import type { Diff } from "../diff/index.ts";
 import type { Sides } from "../diff/matching.ts";
 import type { Conditions } from "../diff/profile.ts";
 import { needsBaseline } from "./bounds.ts";
+import { countsRays, mayLower, needsAllRays } from "./losses.ts";
 import { isTime, type Limit, type LimitedFigure, unitOf } from "./read.ts";
 import type { Subject } from "./subjects.ts";
 
@@ -21,9 +22,6 @@ const REMEDIES: Record<Source, string> = {
 
 const MORE_FRAMES = "Capture a run of several frames, or limit work in place of time.";
 
-export const countsRays = (figure: LimitedFigure): boolean =>
-  !isTime(figure) && ["rays", "replay"].includes(FIGURES[figure].source);
-
 const growsWithLaunches = (figure: LimitedFigure): boolean =>
   countsRays(figure) && figure !== "workPerRay" && figure !== "dispatchCount";
 
@@ -37,18 +35,6 @@ const SPOILED_BY: Record<string, (figure: LimitedFigure) => boolean> = {
   "different-frames": (figure) => !isTime(figure) && FIGURES[figure].source === "builds",
 };
 
-/** The warnings of a capture that lacks some of the work that it was meant to hold. */
-const CUT_SHORT = new Set([
-  "capture-failed",
-  "capture-stopped",
-  "device-lost",
-  "disk-full",
-  "download-failed",
-  "gpu-memory",
-  "inputs-lost",
-  "submits-unfinished",
-]);
-
 function requireWhole(
   figure: LimitedFigure,
   file: string,
@@ -56,14 +42,12 @@ function requireWhole(
   warnings: readonly Warning[] = [],
 ): void {
   if (damaged) throw new InputError(`${file} is damaged, so "${figure}" may be too low. Capture it again.`);
-  if (lostRayCount > 0 && countsRays(figure)) {
+  if (lostRayCount > 0 && needsAllRays(figure)) {
     throw new InputError(
       `${file} lost rays, so "${figure}" is too low. Capture it with a larger --buffer-size.`,
     );
   }
-  const gap = warnings.find(
-    ({ code }) => CUT_SHORT.has(code) || (code === "launches-unrecorded" && countsRays(figure)),
-  );
+  const gap = warnings.find((warning) => mayLower(warning, figure));
   if (gap) throw new InputError(`${file} is incomplete, so "${figure}" may be too low. ${gap.message}`);
 }
 
@@ -74,7 +58,7 @@ export function requireComparable(
   warnings: Partial<Sides<Warning[]>>,
 ): void {
   requireWhole(figure, "The capture", diff.after, warnings.after);
-  if (!needsBaseline(bound)) return;
+  if (!needsBaseline(bound) && figure !== "divergedLaunchCount") return;
   requireWhole(figure, "The baseline", diff.before, warnings.before);
   const spoiler = diff.warnings.find(({ code }) => SPOILED_BY[code]?.(figure));
   if (spoiler) throw new InputError(`"${figure}" cannot be held to the baseline. ${spoiler.message}`);
