@@ -44,6 +44,12 @@ export function splitBatch(capture: Capture, batch: RayBatch): BatchPart[] {
   return [...groups.values()].map((rows) => ({ ...sharedBy(rows[0]), rays: selectRays(batch, rows), rows }));
 }
 
+/** `Promise.all`, but it fails only when all have ended: until then, workers may write to what the caller would free. */
+export async function allEnded<Result>(jobs: readonly Promise<Result>[]): Promise<Result[]> {
+  await Promise.allSettled(jobs);
+  return Promise.all(jobs);
+}
+
 /** Maps in order, with up to `ahead` items under way at once. It ends only when none is. */
 export async function* mapAhead<Item, Result>(
   items: AsyncIterable<Item> | Iterable<Item>,

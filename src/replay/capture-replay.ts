@@ -17,7 +17,7 @@ import type {
   SceneRun,
   Tally,
 } from "./api.ts";
-import { addedRayFlags, type BatchPart, mapAhead, splitBatch } from "./batches.ts";
+import { addedRayFlags, allEnded, type BatchPart, mapAhead, splitBatch } from "./batches.ts";
 import { CapturedScenes } from "./captured-scenes.ts";
 import type { SceneDescription } from "./description.ts";
 import { createEngine } from "./engine.ts";
@@ -146,6 +146,12 @@ class Replay implements CaptureReplay {
 
     const run: CaptureRun = { rayCount: 0, total: emptyCost(), scenes: [] };
     const open = new Map<string, { place: number; opened: Promise<OpenScene> }>();
+    // A scene can outlive the run, and would keep the tables of the batches that a cancelled run had ahead.
+    const lent = new Map<RayResults, LazyScene>();
+    const recycle = (results: RayResults): void => {
+      lent.get(results)?.recycle(results);
+      lent.delete(results);
+    };
     const replayPart = async ({ tlas, extraFlags, rays }: BatchPart): Promise<ReplayedRays> => {
       if (!this.#scenes.isTlas(tlas)) return { rays, results: missedResults(rays.count), extraFlags };
       const { sequence } = dispatches[rays.dispatch];
@@ -159,6 +165,7 @@ class Replay implements CaptureReplay {
       const { captured, scene, tally, dispatches: users } = await entry.opened;
       users.add(rays.dispatch);
       const results = await scene.replay(rays, { tally, extraFlags, willRecycle: true });
+      lent.set(results, scene);
       return { rays, results, scene, captured, extraFlags };
     };
 
@@ -167,12 +174,12 @@ class Replay implements CaptureReplay {
         const batches = mapAhead(
           sample ? sampled(dispatch) : this.#capture.readRays(dispatch),
           this.#ahead,
-          (batch) => Promise.all(splitBatch(this.#capture, batch).map(replayPart)),
+          (batch) => allEnded(splitBatch(this.#capture, batch).map(replayPart)),
         );
         for await (const parts of batches) {
           for (const part of parts) {
             await onRays?.(part);
-            part.scene?.recycle(part.results);
+            recycle(part.results);
             run.rayCount += part.rays.count;
           }
           onProgress?.(run.rayCount, Math.max(totalRays, run.rayCount));
@@ -185,6 +192,7 @@ class Replay implements CaptureReplay {
         }
       }
     } finally {
+      for (const results of lent.keys()) recycle(results);
       await Promise.allSettled([...open.values()].map(async ({ opened }) => finishScene(await opened)));
     }
     return run;

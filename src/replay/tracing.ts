@@ -1,6 +1,7 @@
 // Gives rays to threads until they have ended, and builds the BLASes that they enter on the way.
 
 import { type Banks, type Block, freeBlock } from "./banks.ts";
+import { allEnded } from "./batches.ts";
 import type { BlasStore, StoredBlas } from "./blas-store.ts";
 import { copyInputs } from "./inputs.ts";
 import { type RawVisit, type TraceReply, type TraceRequest, type TraceSettings, tallyBytes } from "./jobs.ts";
@@ -117,18 +118,18 @@ export class Tracing {
     built: BuiltBlases,
     tally?: TallyParts,
   ): Promise<Uint32Array> {
-    const start = (lane: Lane): Promise<Uint32Array> =>
-      this.#placement.withJob(lane, built, table.count, tally, (scene) =>
+    const used: Lane[] = [];
+    const start = async (): Promise<Uint32Array> => {
+      const lane = this.#pickLane(tally, used[0]);
+      if (used.includes(lane)) return new Uint32Array();
+      used.push(lane);
+      return this.#placement.withJob(lane, built, table.count, tally, (scene) =>
         lane.call("traceTable", [{ ...settings, ...scene, table }]),
       );
-    const first = this.#pickLane(tally);
-    const jobs = [start(first)];
-    const second = table.count < MIN_RAYS_FOR_TWO_WORKERS ? first : this.#pickLane(tally, first);
-    if (second !== first) jobs.push(start(second));
-    // If one fails, the table stays in use until the other is done.
-    await Promise.allSettled(jobs);
+    };
+    const jobs = table.count < MIN_RAYS_FOR_TWO_WORKERS ? [start()] : [start(), start()];
     const parked = new ParkedRays();
-    for (const job of jobs) parked.add(await job);
+    for (const records of await allEnded(jobs)) parked.add(records);
     return parked.records;
   }
 

@@ -1,10 +1,18 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { threadPool } from "../../src/node/threads.ts";
 import { Bank, Banks } from "../../src/replay/banks.ts";
-import { createEngine, createReplayServer, RESULT_COLUMNS, TooLargeError } from "../../src/replay/index.ts";
+import {
+  createEngine,
+  createReplay,
+  createReplayServer,
+  RESULT_COLUMNS,
+  TooLargeError,
+} from "../../src/replay/index.ts";
 import { HEAP_START } from "../../src/replay/layout.ts";
 import { KernelRunner } from "../../src/replay/runner.ts";
+import { TallyParts } from "../../src/replay/tally.ts";
 import { createMemory } from "../../src/replay/wasm.ts";
+import { captureScript } from "./captures.ts";
 import { digestOf, SHAPES, variedScene } from "./digests.ts";
 import { blasOf, moved, randomRays, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
 
@@ -107,6 +115,73 @@ describe("a table in shared memory", () => {
     expect(bank.usedBytes).toBeGreaterThan(usedBytes + rays.count * 100);
     scene.release();
     expect(bank.usedBytes).toBeLessThan(usedBytes);
+  });
+
+  /** Each batch has a ray for each of its TLASes. */
+  function captureOf(...batches) {
+    const script = captureScript();
+    script.blas([triangles(wall(1))]);
+    const tlases = [script.tlas([{}]), script.tlas([{}])];
+    script.dispatch(
+      batches.map((named) => ({
+        ...raysOf(named.map(() => ({}))),
+        tlas: Uint32Array.from(named, (at) => tlases[at]),
+      })),
+    );
+    return script.finish();
+  }
+  const fail = () => {
+    throw new Error("stopped");
+  };
+
+  it("is freed when its run is cancelled, though the scene stays loaded", async () => {
+    const bank = new Bank(0, createMemory(true));
+    vi.spyOn(Banks.prototype, "roomFor").mockReturnValue(bank);
+    const pool = { ...copyingPool(2), sharesMemory: true };
+    const replay = createReplay(await captureOf([0], [0], [0]), { pool });
+    await replay.run();
+    const { usedBytes } = bank;
+    for (const options of [{ onProgress: fail }, { onRays: fail }]) {
+      await expect(replay.run(options)).rejects.toThrow("stopped");
+      expect(bank.usedBytes).toBe(usedBytes);
+    }
+  });
+
+  /** Its workers answer late. `canStart` says how many there can be. */
+  function slowPool(canStart = 2) {
+    const { start } = copyingPool(2);
+    const pool = { size: 2, sharesMemory: true, busyCount: 0 };
+    pool.start = (onMessage) => {
+      if (canStart-- === 0) fail();
+      const worker = start((reply) => {
+        pool.busyCount--;
+        onMessage(reply);
+      });
+      const post = (...args) => {
+        pool.busyCount++;
+        setTimeout(worker.post, 0, ...args);
+      };
+      return { ...worker, post };
+    };
+    return pool;
+  }
+
+  it("and its tally outlast the worker, when other rays of the batch fail", async () => {
+    const pool = slowPool();
+    const replay = createReplay(await captureOf([0, 1]), { pool });
+    const change = (scene) => (scene.tlasBuild === 2 ? fail() : scene);
+    const free = vi.spyOn(TallyParts.prototype, "free");
+    const finished = vi.spyOn(KernelRunner.prototype, "traceTable");
+    await expect(replay.run({ change })).rejects.toThrow("stopped");
+    expect([pool.busyCount, finished.mock.calls.length]).toEqual([0, 1]);
+    expect(free).toHaveBeenCalledAfter(finished);
+  });
+
+  it("outlasts the first worker, when the second cannot start", async () => {
+    const pool = slowPool(1);
+    const scene = await createEngine(pool).open(sceneOf([blasOf(triangles(wall(1)))]));
+    await expect(scene.replay(rays)).rejects.toThrow("stopped");
+    expect(pool.busyCount).toBe(0);
   });
 });
 
