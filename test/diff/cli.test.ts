@@ -47,6 +47,11 @@ describe("rayscope diff", () => {
     expect(markdownText(text)).toBe(escaped);
   });
 
+  it.each(["1", " "])("writes a million of %j in Markdown in one pass", (letter) => {
+    const run = letter.repeat(1e6);
+    expect(markdownText(`${run}2. wall`).slice(run.length)).toBe(String.raw`2\. wall`);
+  });
+
   it("says when nothing changed", async () => {
     expect((await rayscope(["diff", before, before])).stdout).toContain("Nothing changed");
   });

@@ -36,7 +36,8 @@ export function terminalLines({ title, remark, rows, columns, omitted }: SheetTa
  */
 export function markdownText(text: string): string {
   return plain(text)
-    .replace(/[\\`*[\]<>|~&$]|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[-+](?= )|(?<=^ *\d+)[.)](?= )/gi, "\\$&")
+    .replace(/[\\`*[\]<>|~&$]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
+    .replace(/^( *)(?:([-+])|(\d+)([.)]))(?= )/, "$1$3\\$2$4")
     .replace(/[@#]|:(?=\S)|(?<=www)\./gi, "$&&#8288;");
 }
 
