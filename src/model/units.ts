@@ -43,7 +43,7 @@ export function formatShare(share: number, decimals = 1): string {
 
 /** A change, with its sign: `+5.0%`. */
 export function formatSignedShare(share: number): string {
-  return `${share < 0 ? "-" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
+  return `${share < 0 ? "-" : "+"}${formatShare(Math.abs(share))}`;
 }
 
 export function formatSize([width, height, depth]: readonly number[]): string {

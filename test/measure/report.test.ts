@@ -38,7 +38,7 @@ it("says that only tracing is unchanged where builds or memory gain", () => {
 });
 
 it("gives a tiny change one sign", () => {
-  expect(text({ bytes: 2 ** 20 + 1 })).toContain("1.00 MiB +0.0%");
+  expect(text({ bytes: 2 ** 20 + 1 })).toContain("1.00 MiB +<0.1%");
 });
 
 it("says that a fix does not pay only where the noise could hide no saving worth having", () => {
