@@ -41,7 +41,7 @@ const DRIVER_KINDS: Record<DriverWhatIf["kind"], true> = {
 const RAY_KINDS = new Set<MeasuredWhatIf["kind"]>(["first-hit", "trace-with", "sort-rays"]);
 const PREFERENCES = BuildFlag.preferFastTrace | BuildFlag.preferFastBuild;
 
-export function isDriverWhatIf(whatIf: WhatIf | DriverWhatIf): whatIf is DriverWhatIf {
+function isDriverWhatIf(whatIf: WhatIf | DriverWhatIf): whatIf is DriverWhatIf {
   return whatIf.kind in DRIVER_KINDS;
 }
 

@@ -6,7 +6,7 @@
 
 import { BytesSink, viewOf } from "./bytes.ts";
 
-export const MESSAGE_HEADER_BYTES = 8;
+const MESSAGE_HEADER_BYTES = 8;
 
 type Scalar = "u32" | "u64" | "f32" | "f64" | "flag" | "text" | "blob";
 
@@ -264,7 +264,7 @@ export class Union<Messages extends Record<string, Fields>> {
 }
 
 /** The length of the message that starts with this header, the header included. */
-export function messageBytes(header: Uint8Array): number {
+function messageBytes(header: Uint8Array): number {
   return MESSAGE_HEADER_BYTES + viewOf(header).getUint32(4, true);
 }
 

@@ -4,7 +4,7 @@ import { formatCount } from "../model/units.ts";
 /** A builder works in WebAssembly's 4 GiB, and needs 160 bytes for each. */
 export const MAX_BLAS_PRIMITIVES = 26_000_000;
 /** A TLAS and its tallies share a memory with 2 GiB of BLASes. */
-export const MAX_INSTANCES = 8_000_000;
+const MAX_INSTANCES = 8_000_000;
 
 /** A scene is past what replay can hold. All that needs no trees still works. */
 export class TooLargeError extends InputError {}

@@ -19,7 +19,7 @@ export const KIND_COLORS: Partial<Record<FlameNode["kind"], string>> = {
 const focus = textParameter("focus");
 
 /** `site,part,structure,geometry`, each empty for all. */
-export function focusText({ site, part, structure, geometry }: TimeFilter): string {
+function focusText({ site, part, structure, geometry }: TimeFilter): string {
   return [site, part, structure, geometry].join().replace(/,+$/, "");
 }
 

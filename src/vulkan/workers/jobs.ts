@@ -3,7 +3,7 @@
 import { instrumentStage } from "../state/stage-code.ts";
 import { packTokens } from "./pack-tokens.ts";
 
-export const JOBS = { instrumentStage, packTokens };
+const JOBS = { instrumentStage, packTokens };
 
 export type JobName = keyof typeof JOBS;
 export type JobInput<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[0];
