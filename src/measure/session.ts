@@ -5,7 +5,7 @@ import { sumOf } from "../model/collections.ts";
 import type { DispatchIndex } from "../model/common.ts";
 import { type Dispatch, launchCount, recordedLaunchCount } from "../model/dispatches.ts";
 import { InputError } from "../model/errors.ts";
-import type { ShaderKind } from "../model/pipelines.ts";
+import { findPipeline, type ShaderKind } from "../model/pipelines.ts";
 import type { CapturedScene, CaptureReplay } from "../replay/index.ts";
 import { chainByCoherence, chainByLaunch } from "./launches.ts";
 import { agreementOf, countChangedRays, locateUnseenHits } from "./outcomes.ts";
@@ -72,7 +72,7 @@ function launchScale(dispatch: Dispatch): number {
 
 /** Empty where the capture does not list the pipeline's shaders. */
 function shaderKindsOf({ pipelines }: Capture, { pipelineHash }: Dispatch): ShaderKind[] {
-  return pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.stages?.map(({ kind }) => kind) ?? [];
+  return findPipeline(pipelines, pipelineHash)?.stages?.map(({ kind }) => kind) ?? [];
 }
 
 function mayRunAnyHit(capture: Capture, dispatch: Dispatch): boolean {

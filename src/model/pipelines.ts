@@ -141,3 +141,16 @@ export function allFunctions({ functions, stages = [] }: Pipeline): ListedFuncti
 export function shownFunctions(pipeline: Pipeline): ListedFunction[] {
   return allFunctions(pipeline).filter(({ synthetic }) => !synthetic);
 }
+
+const pipelineIndexes = new WeakMap<readonly Pipeline[], { count: number; byHash: Map<bigint, Pipeline> }>();
+
+/** Indexed, as a game has thousands of pipelines and this is asked for each dispatch. */
+export function findPipeline(pipelines: readonly Pipeline[], hash: bigint | undefined): Pipeline | undefined {
+  let index = pipelineIndexes.get(pipelines);
+  if (index?.count !== pipelines.length) {
+    const byHash = new Map(pipelines.toReversed().map((pipeline) => [pipeline.apiHash, pipeline]));
+    index = { count: pipelines.length, byHash };
+    pipelineIndexes.set(pipelines, index);
+  }
+  return hash === undefined ? undefined : index.byHash.get(hash);
+}

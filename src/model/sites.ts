@@ -2,14 +2,14 @@
 
 import type { CaptureTables } from "./capture.ts";
 import type { Dispatch } from "./dispatches.ts";
-import type { ShaderStage, SourceLocation } from "./pipelines.ts";
+import { findPipeline, type ShaderStage, type SourceLocation } from "./pipelines.ts";
 
 type Pipelines = Pick<CaptureTables, "pipelines">;
 
 /** The shaders of a dispatch, which the `shader` and `innerShader` columns of its rays count. */
 export function stagesOf({ pipelines }: Pipelines, dispatch: Dispatch): ShaderStage[] {
   return [dispatch.pipelineHash, ...(dispatch.otherPipelineHashes ?? [])].flatMap(
-    (hash) => pipelines.find(({ apiHash }) => apiHash === hash)?.stages ?? [],
+    (hash) => findPipeline(pipelines, hash)?.stages ?? [],
   );
 }
 

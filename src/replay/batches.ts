@@ -2,13 +2,13 @@ import type { Capture } from "../model/capture.ts";
 import { groupBy } from "../model/collections.ts";
 import type { BuildIndex, DispatchIndex } from "../model/common.ts";
 import { PipelineFlag, RayFlag } from "../model/flags.ts";
+import { findPipeline } from "../model/pipelines.ts";
 import { type RayBatch, RayKind, selectRays } from "../model/rays.ts";
 
 /** The `RayFlag` bits that a dispatch's pipeline adds to its trace calls. The queries in its shaders get none. */
 export function pipelineRayFlags(capture: Capture, dispatch: DispatchIndex): number {
   const { pipelineHash, kind } = capture.dispatches[dispatch];
-  const flags =
-    (kind === "ray-tracing" && capture.pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.flags) || 0;
+  const flags = (kind === "ray-tracing" && findPipeline(capture.pipelines, pipelineHash)?.flags) || 0;
   return (
     (flags & PipelineFlag.skipTriangles ? RayFlag.skipTriangles : 0) |
     (flags & PipelineFlag.skipAabbs ? RayFlag.skipAabbs : 0)

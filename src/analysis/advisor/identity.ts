@@ -1,7 +1,9 @@
 // Names for findings and their objects that hold from one capture to the next, where numbers and ranks do not.
+
 import type { CaptureTables } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import { BuildFlag } from "../../model/flags.ts";
+import { findPipeline } from "../../model/pipelines.ts";
 import type { Build } from "../../model/structures.ts";
 import type { Culprit, Finding } from "./findings.ts";
 
@@ -34,7 +36,7 @@ export function keysOf(tables: CaptureTables): (culprit: Culprit) => string {
     if (kind === "shader") return shader;
     if (kind === "dispatch" || kind === "pipeline") {
       // A pipeline's hash changes with every edit to a shader.
-      const pipeline = pipelines.find(({ apiHash }) => apiHash === pipelineHash);
+      const pipeline = findPipeline(pipelines, pipelineHash);
       const label = dispatch === undefined ? undefined : dispatches[dispatch].label;
       return label || pipeline?.name || pipeline?.stages?.[0]?.name || pipeline?.kind || kind;
     }

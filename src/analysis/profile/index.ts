@@ -5,6 +5,7 @@ import { groupBy, sumOf } from "../../model/collections.ts";
 import { type DispatchIndex, hex64 } from "../../model/common.ts";
 import { requireDispatch } from "../../model/dispatches.ts";
 import { InputError } from "../../model/errors.ts";
+import { findPipeline } from "../../model/pipelines.ts";
 import type { ProgressListener } from "../../model/progress.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import { sitesOf } from "../../model/sites.ts";
@@ -29,7 +30,7 @@ const RECORDING_NOTE =
 /** How a dispatch divides into traversal and shaders, and into sites. It reads no rays. */
 function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit {
   const dispatch = tables.dispatches[index];
-  const pipeline = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash);
+  const pipeline = findPipeline(tables.pipelines, dispatch.pipelineHash);
   const time = passTimes(tables).get(index);
   const head = {
     dispatch: index,

@@ -2,7 +2,7 @@ import type { CaptureTables } from "../../model/capture.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import type { DispatchIndex } from "../../model/common.ts";
 import { type Dispatch, launchCount, recordedLaunchCount } from "../../model/dispatches.ts";
-import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
+import { findPipeline, type ShaderKind, type ShaderStage } from "../../model/pipelines.ts";
 import { Activity, type DispatchClock, type TimeSum, Z_95 } from "../../model/shader-times.ts";
 import { type Site, sitesOf, sourceText, stageNames, stagesOf } from "../../model/sites.ts";
 import { formatShare } from "../../model/units.ts";
@@ -64,7 +64,7 @@ export class TimedPass {
     this.stages = stagesOf(tables, dispatch);
     this.names = stageNames(this.stages);
     this.sites = sitesOf(tables, dispatch);
-    const group = tables.pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash)?.groups?.[
+    const group = findPipeline(tables.pipelines, dispatch.pipelineHash)?.groups?.[
       dispatch.bindingTables?.raygen?.groups?.[0] ?? -1
     ];
     this.#launchStage =

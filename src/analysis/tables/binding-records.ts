@@ -9,7 +9,7 @@ import {
   NULL_RECORD,
   recordData,
 } from "../../model/dispatches.ts";
-import type { Pipeline, ShaderGroup } from "../../model/pipelines.ts";
+import { findPipeline, type Pipeline, type ShaderGroup } from "../../model/pipelines.ts";
 import { structureName } from "../../model/scene.ts";
 import { stageNames } from "../../model/sites.ts";
 import { type RecordReach, recordReach } from "../statistics/record-reach.ts";
@@ -79,7 +79,7 @@ export const recordsTable = defineTable<TablePart>({
     const needsRays = needsUsers || columns.some(({ name }) => name === "ray_count");
     for (const [dispatch, { bindingTables, pipelineHash, rayCount }] of capture.dispatches.entries()) {
       if (!bindingTables) continue;
-      const pipeline = capture.pipelines.find(({ apiHash }) => apiHash === pipelineHash);
+      const pipeline = findPipeline(capture.pipelines, pipelineHash);
       const reach = needsRays ? await recordReach(capture, dispatch) : undefined;
       for (const kind of BINDING_TABLE_KINDS) {
         const groups = bindingTables[kind]?.groups ?? [];

@@ -4,7 +4,13 @@ import type { Capture } from "../../model/capture.ts";
 import { hex64 } from "../../model/common.ts";
 import type { Dispatch } from "../../model/dispatches.ts";
 import { BuildFlag } from "../../model/flags.ts";
-import { allFunctions, type ListedFunction, type Pipeline, type ShaderStage } from "../../model/pipelines.ts";
+import {
+  allFunctions,
+  findPipeline,
+  type ListedFunction,
+  type Pipeline,
+  type ShaderStage,
+} from "../../model/pipelines.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { type Build, countPrimitives, type Structure } from "../../model/structures.ts";
 import type { Span } from "../../model/timeline.ts";
@@ -122,7 +128,7 @@ const PIPELINE_FIELDS: Field<Dispatch | Span>[] = [
     "pipeline_name",
     "text",
     "Its debug name",
-    (it, { pipelines }) => pipelines.find(({ apiHash }) => apiHash === it.pipelineHash)?.name,
+    (it, { pipelines }) => findPipeline(pipelines, it.pipelineHash)?.name,
   ],
 ];
 

@@ -1,5 +1,6 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import { type BindingTableKind, type Dispatch, FOREIGN_RECORD, NULL_RECORD } from "../../model/dispatches.ts";
+import { findPipeline } from "../../model/pipelines.ts";
 
 /** The shaders that a record of a binding table runs. Absent where the capture does not say. */
 export function describeRecord(
@@ -14,7 +15,7 @@ export function describeRecord(
   if (position === undefined) return `${kind} record ${record}, past the end of the table`;
   if (position === NULL_RECORD) return "no shader (null record)";
   if (position === FOREIGN_RECORD) return "a handle of no group of this pipeline";
-  const { groups, stages } = pipelines.find(({ apiHash }) => apiHash === dispatch.pipelineHash) ?? {};
+  const { groups, stages } = findPipeline(pipelines, dispatch.pipelineHash) ?? {};
   const group = groups?.[position];
   if (!group || !stages) return undefined;
   const names = [group.general, group.closestHit, group.anyHit, group.intersection].flatMap((at) =>

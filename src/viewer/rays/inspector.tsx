@@ -5,6 +5,7 @@ import { sumOf } from "../../model/collections.ts";
 import { hex64 } from "../../model/common.ts";
 import { type Dispatch, launchCoordinates } from "../../model/dispatches.ts";
 import { HitKind, RayFlag } from "../../model/flags.ts";
+import { findPipeline } from "../../model/pipelines.ts";
 import { counted, formatCount, formatShare } from "../../model/units.ts";
 import { showFinding } from "../findings/related.tsx";
 import { describeRecord } from "../pipelines/records.ts";
@@ -43,10 +44,7 @@ function shaderFact({ capture }: ViewProps, dispatch: Dispatch, ray: LaunchRay):
   const record = ray.outcome === "miss" ? ray.missIndex : hit?.record;
   if (ray.isQuery || record === undefined) return ["Shader", undefined];
   const title = describeRecord(capture, dispatch, kind, record) ?? `${kind} record ${record}`;
-  const pipeline = optional(
-    capture.pipelines.find((it) => it.apiHash === dispatch.pipelineHash)?.apiHash,
-    hex64,
-  );
+  const pipeline = optional(findPipeline(capture.pipelines, dispatch.pipelineHash)?.apiHash, hex64);
   return [
     "Shader",
     pipeline ? <Link to={{ view: "pipelines", pipeline, record: `${kind}-${record}` }}>{title}</Link> : title,

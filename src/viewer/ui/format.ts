@@ -4,6 +4,7 @@ import { groupBy } from "../../model/collections.ts";
 import type { BuildIndex, DispatchIndex, StructureIndex } from "../../model/common.ts";
 import { flagNames } from "../../model/flags.ts";
 import { memoize } from "../../model/memoize.ts";
+import { findPipeline } from "../../model/pipelines.ts";
 import { residentBuilds, structureName } from "../../model/scene.ts";
 import { formatCount } from "../../model/units.ts";
 
@@ -76,7 +77,7 @@ export function instanceName(
 
 export function dispatchName({ dispatches, pipelines }: CaptureTables, index: DispatchIndex): string {
   const { label, pipelineHash } = dispatches[index];
-  const name = label || pipelines.find(({ apiHash }) => apiHash === pipelineHash)?.name;
+  const name = label || findPipeline(pipelines, pipelineHash)?.name;
   return name ? `${index} · ${name}` : `Dispatch ${index}`;
 }
 

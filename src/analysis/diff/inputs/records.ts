@@ -1,4 +1,5 @@
 // The records of binding tables, in a form that is the same from one run to the next.
+
 import type { Capture } from "../../../model/capture.ts";
 import type { DispatchIndex } from "../../../model/common.ts";
 import {
@@ -7,6 +8,7 @@ import {
   NULL_RECORD,
   recordData,
 } from "../../../model/dispatches.ts";
+import { findPipeline } from "../../../model/pipelines.ts";
 import { scatter } from "../../../model/scatter.ts";
 import { stageNames } from "../../../model/sites.ts";
 import { formatCount } from "../../../model/units.ts";
@@ -50,7 +52,7 @@ export function tablesReader(capture: Capture): (dispatch: DispatchIndex) => Tab
   const isAddress = addressTest(capture);
   return (dispatch) => {
     const { bindingTables, pipelineHash } = capture.dispatches[dispatch];
-    const pipeline = capture.pipelines.find(({ apiHash }) => apiHash === pipelineHash);
+    const pipeline = findPipeline(capture.pipelines, pipelineHash);
     const names = stageNames(pipeline?.stages ?? []);
     const groupShaders = pipeline?.groups?.map(({ general, closestHit, anyHit, intersection }) =>
       [general, closestHit, anyHit, intersection].flatMap((stage) => names[stage ?? -1] ?? []).join(" + "),

@@ -2,7 +2,7 @@ import type { Capture } from "../../../../model/capture.ts";
 import { groupsOf } from "../../../../model/collections.ts";
 import type { BuildIndex, StructureIndex } from "../../../../model/common.ts";
 import type { Dispatch } from "../../../../model/dispatches.ts";
-import type { Pipeline } from "../../../../model/pipelines.ts";
+import { findPipeline, type Pipeline } from "../../../../model/pipelines.ts";
 import { BuildHistory, residentBuilds, structureName } from "../../../../model/scene.ts";
 import type { Build, BuildCounts, Instances, StructureType } from "../../../../model/structures.ts";
 import type { CaptureReplay } from "../../../../replay/index.ts";
@@ -156,6 +156,6 @@ export class Context {
   }
 
   pipelineOf({ pipelineHash }: Dispatch): Pipeline | undefined {
-    return this.capture.pipelines.find(({ apiHash }) => apiHash === pipelineHash);
+    return findPipeline(this.capture.pipelines, pipelineHash);
   }
 }
