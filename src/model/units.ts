@@ -70,3 +70,14 @@ export function parseBytes(text: string): number | undefined {
   const factor = BYTES_PER_UNIT[unit?.toLowerCase()];
   return factor === undefined ? undefined : Math.round(Number(amount) * factor);
 }
+
+/** `0 to 99, 150, 151`: three or more whole numbers in a row become a range. */
+export function formatRuns(numbers: readonly number[]): string {
+  const runs: number[][] = [];
+  for (const number of numbers) {
+    const last = runs.at(-1);
+    if (last?.at(-1) === number - 1) last.push(number);
+    else runs.push([number]);
+  }
+  return runs.map((run) => (run.length > 2 ? `${run[0]} to ${run.at(-1)}` : run.join(", "))).join(", ");
+}

@@ -201,7 +201,9 @@ export class Tracepoints {
       for (const submit of submits) written.submits.push(submit);
       for (const { beginNs, endNs, ...span } of [...spans, ...frameSpans(frame, spans)]) {
         const startNs = Number(beginNs - timeline.originNs);
-        written.spans.push({ ...span, startNs, durationNs: Math.max(0, Number(endNs - beginNs)), frame });
+        const durationNs = Math.max(0, Number(endNs - beginNs));
+        // In Node 20, adding to a spread copy gives each object a hidden class of its own.
+        written.spans.push(Object.assign(span, { startNs, durationNs, frame }));
         this.#spanCount++;
       }
     }

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { ChunkKind } from "../../src/formats/rayscope/chunks.ts";
@@ -101,6 +102,16 @@ describe("a capture that is committed frame by frame", () => {
       args: { group_x: 2 },
       frame: 0,
     });
+  });
+
+  it("gives like spans one hidden class, without which every analysis of them is many times slower", async () => {
+    setFlagsFromString("--allow-natives-syntax");
+    const haveOneClass = new Function("a", "b", "return %HaveSameMap(a, b)");
+    const file = new BytesSink();
+    (await record(await RayscopeWriter.create(file), 1, undefined, 5000)).finish();
+    const inMemory = (await record(memorySink(), 1, undefined, 5000)).finish();
+    for (const { timeline } of [await open(file.bytes()), inMemory])
+      expect(haveOneClass(timeline.spans[4000], timeline.spans[4002])).toBe(true);
   });
 });
 

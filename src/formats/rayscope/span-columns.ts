@@ -68,7 +68,8 @@ export function unpackSpans(record: unknown, originNs: bigint, rows: RowParser):
     const isTimed =
       Math.abs(startNs[row]) <= MAX_TIME_NS && durationNs[row] >= 0 && durationNs[row] <= MAX_TIME_NS;
     if (!isTimed || position >= templates.length) throw new Error("a span has an invalid time or template");
-    const span = { ...templates[position] };
+    // In Node 20, adding to a spread copy gives each object a hidden class of its own.
+    const span = Object.assign({}, templates[position]);
     span.startNs = startNs[row] + shiftNs;
     span.durationNs = durationNs[row];
     for (const name of counters)

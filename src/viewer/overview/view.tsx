@@ -4,7 +4,7 @@ import type { BlasStatistics, SceneStatistics, TlasStatistics } from "../../anal
 import type { FrameTimes } from "../../analysis/timing/index.ts";
 import { frameTimes, summarize } from "../../library/summary.ts";
 import { Stage } from "../../model/timeline.ts";
-import { formatBytes, formatCount, formatDuration, formatShare } from "../../model/units.ts";
+import { formatBytes, formatCount, formatDuration, formatRuns, formatShare } from "../../model/units.ts";
 import { TopFindings } from "../findings/related.tsx";
 import { TimeSplit } from "../profile/view.tsx";
 import type { ViewProps } from "../state/captures.ts";
@@ -159,7 +159,7 @@ function Source({ capture }: ViewProps): JSX.Element {
           ["Device", device?.name],
           ["Driver", device?.driver],
           ["Device memory", optional(device?.memoryBytes, formatBytes)],
-          ["Frames", frames?.join(", ") || undefined],
+          ["Frames", formatRuns(frames ?? []) || undefined],
           ["Recorded", createdAt?.replace("T", " ").replace(/(\.\d+)?Z$/, " UTC")],
         ]}
       />

@@ -3,7 +3,7 @@
 import type { CaptureTables } from "../../model/capture.ts";
 import type { BuildIndex, DispatchIndex } from "../../model/common.ts";
 import { type Span, Stage, Tracepoint } from "../../model/timeline.ts";
-import { counted, formatCount } from "../../model/units.ts";
+import { counted, formatCount, formatRuns } from "../../model/units.ts";
 
 export interface SpanLinks {
   builds: BuildIndex[];
@@ -48,7 +48,7 @@ export function linksOf(capture: CaptureTables, span: Span): SpanLinks {
   const { frames = [] } = origin;
   const note =
     frames.length > 0 && !frames.includes(span.frame ?? -1)
-      ? `This span has only its time. Rays were recorded in ${counted(frames.length, "frame")}: ${frames.join(", ")}.`
+      ? `This span has only its time. Rays were recorded in ${counted(frames.length, "frame")}: ${formatRuns(frames)}.`
       : "This file holds the time of this span, but none of its rays.";
   return { builds: [], recordedTwin: twin < 0 ? undefined : twin, note };
 }

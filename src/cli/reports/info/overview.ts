@@ -2,7 +2,7 @@ import type { Summary } from "../../../analysis/statistics/summary.ts";
 import type { Info } from "../../../library/info.ts";
 import { splitText } from "../../../library/ray-terms.ts";
 import type { Origin } from "../../../model/capture.ts";
-import { counted, formatBytes, formatCount } from "../../../model/units.ts";
+import { counted, formatBytes, formatCount, formatRuns } from "../../../model/units.ts";
 import { colors, optional, plain } from "../../terminal/output.ts";
 
 function listed(parts: (string | false | undefined)[]): string {
@@ -38,7 +38,9 @@ function describeDevice({ device }: Origin): string | undefined {
 }
 
 function describeFrames({ frames = [] }: Origin): string | undefined {
-  return frames.length === 0 ? undefined : `${frames.length === 1 ? "frame" : "frames"} ${frames.join(", ")}`;
+  return frames.length === 0
+    ? undefined
+    : `${frames.length === 1 ? "frame" : "frames"} ${formatRuns(frames)}`;
 }
 
 export function overviewLines({ format, origin, summary, parts }: Info): string[] {
