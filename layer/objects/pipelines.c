@@ -162,9 +162,10 @@ static void add_closest_hit(Call *call, Description *description, VkPipelineShad
   VkRayTracingShaderGroupCreateInfoKHR *groups =
       arena_copy(&call->arena, description->groups, description->group_count * sizeof *groups);
   for (uint32_t i = 0; i < description->group_count; i++) {
-    bool lacks = groups[i].type != VK_RAY_TRACING_SHADER_GROUP_TYPE_GENERAL_KHR &&
-                 groups[i].closestHitShader == VK_SHADER_UNUSED_KHR;
-    if (lacks) groups[i].closestHitShader = description->stage_count;
+    bool is_hit_group = groups[i].type == VK_RAY_TRACING_SHADER_GROUP_TYPE_TRIANGLES_HIT_GROUP_KHR ||
+                        groups[i].type == VK_RAY_TRACING_SHADER_GROUP_TYPE_PROCEDURAL_HIT_GROUP_KHR;
+    if (is_hit_group && groups[i].closestHitShader == VK_SHADER_UNUSED_KHR)
+      groups[i].closestHitShader = description->stage_count;
   }
   description->groups = groups;
   description->stages = stages;

@@ -16,7 +16,8 @@ export type ShaderKind =
   | "geometry"
   | "fragment"
   | "task"
-  | "mesh";
+  | "mesh"
+  | "unknown";
 
 export interface Pipeline {
   /** Names the pipeline in binds and dispatches, and is the same in every run. */
@@ -114,11 +115,15 @@ export interface ShaderTraits {
 
 /** Each number is a position in `Pipeline.stages`. */
 export interface ShaderGroup {
-  type: "general" | "triangles" | "procedural";
+  type: "general" | "triangles" | "procedural" | "unknown";
   general?: number;
   closestHit?: number;
   anyHit?: number;
   intersection?: number;
+}
+
+export function isHitGroup({ type }: ShaderGroup): boolean {
+  return type === "triangles" || type === "procedural";
 }
 
 /** A shader that was inlined into traversal has no hash of its own. */

@@ -44,7 +44,8 @@ export function findEntryPoint(module: Module, { name, kind }: EntryName): Entry
   for (const declaration of module.sections.entryPoints) {
     const [model, id] = declaration.operands;
     const { text, end } = decodeString(declaration.operands, 2);
-    if (text !== name || KIND_OF_MODEL.get(model) !== kind) continue;
+    // A newer stage may use the model of an older one.
+    if (text !== name || (kind !== "unknown" && KIND_OF_MODEL.get(model) !== kind)) continue;
     const main = definedFunction(module, id);
     return {
       kind,

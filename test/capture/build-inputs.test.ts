@@ -7,7 +7,7 @@ import { blasInputs } from "../../src/vulkan/results/build-inputs.ts";
 const TRIANGLES_OF_FLOATS = { geometryType: 0, flags: 0, vertexFormat: 106, strideBytes: 12, indexType: 1 };
 
 /** Vertex `n` lies at (n, 0, 0). The layer copies all of them, or gathers one for each index. */
-function decodeMesh(vertexCount, indices, { gathers = false, arrives = true, fits = true } = {}) {
+function decodeMesh(vertexCount, indices, { gathers = false, arrives = true, fits = true, ...more } = {}) {
   const copied = gathers ? indices : Array.from({ length: vertexCount }, (_, vertex) => vertex);
   const vertices = bytesOf(Float32Array.from(copied.flatMap((vertex) => [vertex, 0, 0])));
   const source = {
@@ -17,6 +17,7 @@ function decodeMesh(vertexCount, indices, { gathers = false, arrives = true, fit
     data: { offset: 0, sizeBytes: vertices.length },
     indices: { offset: vertices.length, sizeBytes: indices.length * 4 },
     transform: { offset: 0, sizeBytes: 0 },
+    ...more,
   };
   const [inputs, warnings] = [{ geometries: [source] }, new WarningLog()];
   const deferred = blasInputs(inputs, warnings, { name: "rock" });
@@ -60,4 +61,11 @@ it("blames no address where the program ended before the inputs were sent", () =
 it("does not blame a build's addresses for inputs that the layer had no memory to copy", () => {
   const { warnings } = decodeMesh(3, [0, 1, 2], { fits: false });
   expect(warnings.map(({ code }) => code)).toEqual(["inputs-lost"]);
+});
+
+it("does not take a mesh with an unknown type of index for one without indices", () => {
+  const { geometry, xs, warnings } = decodeMesh(3, [0, 1, 2, 2, 1, 0], { indexType: 1000265000 });
+  expect(xs).toEqual(Array(6).fill(Number.NaN));
+  expect(geometry.layout.highestVertex).toBeUndefined();
+  expect(warnings.map(({ code }) => code)).toEqual(["geometry-unrecorded"]);
 });

@@ -219,6 +219,13 @@ describeWithVulkan("what is not recorded is named", () => {
     });
   });
 
+  it("ray queries in a stage of an unknown kind", () => {
+    const { code } = glsl("compute", `void main() { ${QUERY} }`);
+    expect(instrumentShader(code, { name: "main", kind: "unknown" }, CONTROL_ADDRESS)).toEqual({
+      unrecorded: [{ code: "query-stage", what: "ray queries in unknown shaders" }],
+    });
+  });
+
   it("a descriptor that does not fit in a token", () => {
     const shader = glsl(
       "compute",

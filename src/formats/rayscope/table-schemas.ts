@@ -59,6 +59,7 @@ const shaderKind = v.picklist([
   "fragment",
   "task",
   "mesh",
+  "unknown",
 ]);
 export const provenance = v.picklist(["measured", "modelled"]);
 
@@ -265,7 +266,7 @@ const shaderStage = shapeOf<ShaderStage>()({
 });
 
 const shaderGroup = shapeOf<ShaderGroup>()({
-  type: v.picklist(["general", "triangles", "procedural"]),
+  type: v.picklist(["general", "triangles", "procedural", "unknown"]),
   general: maybe.whole,
   closestHit: maybe.whole,
   anyHit: maybe.whole,

@@ -5,6 +5,7 @@ import {
   isWholeTable,
   NULL_RECORD,
 } from "../../model/dispatches.ts";
+import { isHitGroup } from "../../model/pipelines.ts";
 import { bytesKey, type Readback } from "../protocol/readback.ts";
 import type { TableSource } from "../state/operations.ts";
 import type { LivePipeline } from "../state/pipelines.ts";
@@ -60,7 +61,7 @@ export function silentOutcomes(
     const group = pipeline.groups[index];
     return (
       group !== undefined &&
-      group.type !== "general" &&
+      isHitGroup(group) &&
       (group.closestHit === undefined ? !pipeline.lacksCode : records(group.closestHit))
     );
   };

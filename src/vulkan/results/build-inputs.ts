@@ -16,6 +16,7 @@ import { type VertexFormat, vertexFormat } from "./vertex-formats.ts";
 
 const GeometryType = { triangles: 0, aabbs: 1, instances: 2 } as const;
 const INDEX_BITS: Record<number, 16 | 32 | undefined> = { 0: 16, 1: 32 };
+const NO_INDICES = 1000165000;
 const POINTER_BYTES = 8;
 const BOX_BYTES = 24;
 const TRANSFORM_FLOATS = 12;
@@ -51,7 +52,7 @@ export function inputUses({ geometries }: CopiedInputs): Use[] {
     return count === 0
       ? []
       : [
-          ...(indexBytes
+          ...(source.indexType !== NO_INDICES
             ? items(first, reach, strideBytes, reach * strideBytes)
             : items(first, count * 3, strideBytes)),
           ...items(source.indexAddress, count * 3, indexBytes),
@@ -193,6 +194,7 @@ class InputDecoder {
   #triangles(source: Source): GeometryInputs {
     const { flags, strideBytes, maxVertex, firstVertex, primitiveCount } = source;
     const [format, indexBits] = [vertexFormat(source.vertexFormat), INDEX_BITS[source.indexType]];
+    const knowsIndices = indexBits !== undefined || source.indexType === NO_INDICES;
     if (source.extended) {
       this.#warnings.add(
         "geometry-unrecorded",
@@ -204,10 +206,10 @@ class InputDecoder {
         "micromap-content",
         "What opacity micromaps hold is not recorded; replay sees plain triangles.",
       );
-    if (!format)
+    if (!format || !knowsIndices)
       this.#warnings.add(
         "geometry-unrecorded",
-        `The vertex format of ${this.#title} is unknown to rayscope, so its triangles are inactive here.`,
+        `The ${format ? "index type" : "vertex format"} of ${this.#title} is unknown to rayscope, so its triangles are inactive here.`,
       );
     const indices = indexBits && this.#indices(source, indexBits);
     const vertices = this.#bytes.view(source.data);
@@ -215,7 +217,7 @@ class InputDecoder {
       ? source.gatheredLimit
       : itemsIn(vertices, strideBytes, format?.sizeBytes ?? 1);
     const used = indices && renumber(indices, copiedCount);
-    const positions = this.#positions(source, format, copiedCount, used);
+    const positions = this.#positions(source, knowsIndices ? format : undefined, copiedCount, used);
     const geometry: TriangleGeometry = { kind: "triangles", flags, positions, indices };
     const transform = this.#bytes.view(source.transform);
     if (
@@ -230,7 +232,10 @@ class InputDecoder {
       strideBytes,
       vertexFormat: format?.name,
       maxVertex,
-      highestVertex: primitiveCount > 0 ? firstVertex + (used?.highest ?? primitiveCount * 3 - 1) : undefined,
+      highestVertex:
+        primitiveCount > 0 && knowsIndices
+          ? firstVertex + (used?.highest ?? primitiveCount * 3 - 1)
+          : undefined,
       indexBits,
       indexAddress: source.indexAddress || undefined,
       transformAddress: source.transformAddress || undefined,

@@ -1,6 +1,12 @@
 import { NONE } from "../../model/common.ts";
 import { PipelineFlag } from "../../model/flags.ts";
-import type { Pipeline, PipelineKind, ShaderGroup, ShaderStage } from "../../model/pipelines.ts";
+import {
+  isHitGroup,
+  type Pipeline,
+  type PipelineKind,
+  type ShaderGroup,
+  type ShaderStage,
+} from "../../model/pipelines.ts";
 import type { Warning } from "../../model/warnings.ts";
 import type { ValueOf } from "../../model/wire.ts";
 import { pipelineApiHash } from "../../recorder/api-hash.ts";
@@ -67,7 +73,7 @@ const UNCHANGED_RAYGEN: Warning = {
 };
 
 function groupOf({ groupType, shaders }: ValueOf<typeof GroupSource>): ShaderGroup {
-  const group: ShaderGroup = { type: GROUP_TYPES[groupType] };
+  const group: ShaderGroup = { type: GROUP_TYPES[groupType] ?? "unknown" };
   for (const [index, name] of GROUP_SHADERS.entries())
     if (shaders[index] !== NONE) group[name] = shaders[index];
   return group;
@@ -168,9 +174,7 @@ export class PipelineTable {
         `A pipeline came without shader code, so its rays are not recorded. ${remedy}`,
       );
     }
-    const lacksClosestHit = groups.some(
-      (group) => group.type !== "general" && group.closestHit === undefined,
-    );
+    const lacksClosestHit = groups.some((group) => isHitGroup(group) && group.closestHit === undefined);
     const traces = pipeline.stages.some((stage) => stage.records);
     // Only a timed launch clears its slot at its end.
     const isMuted =

@@ -118,7 +118,7 @@ export class ShaderTable {
 
   prepare(source: ValueOf<typeof StageSource>, allowEarlyTests: boolean): PreparedStage {
     const { entryPoint } = source;
-    const kind = STAGE_KINDS[31 - Math.clz32(source.stageBit)];
+    const kind = STAGE_KINDS[31 - Math.clz32(source.stageBit)] ?? "unknown";
     const module =
       source.code.length > 0
         ? this.#describe(source.code, source.codeConcernsRays)

@@ -9,7 +9,7 @@ import type { Rule } from "../support/rule.ts";
 import { probe, sampledPaths } from "../support/sampled-paths.ts";
 import { byFix, type Case, instanceCulprit } from "../support/wording.ts";
 
-const CONTENTS: Record<ShaderGroup["type"], string> = {
+const CONTENTS: Record<Exclude<ShaderGroup["type"], "unknown">, string> = {
   triangles: "triangles",
   procedural: "procedural boxes",
   general: "ray generation, miss or callable shaders",
@@ -51,7 +51,8 @@ async function mismatches(context: Context, rays: RayBatch): Promise<Case[]> {
     const { sbtOffset } = await context.instances(rays.tlas[row]);
     const record = hitRecord(rays, row, sbtOffset[instance], geometry);
     const group = groups[groupAt(table, record) ?? -1];
-    if (!group || group.type === holds || (holds === "triangles" && skipsShader)) continue;
+    if (!group || group.type === "unknown") continue;
+    if (group.type === holds || (holds === "triangles" && skipsShader)) continue;
     const shader = stages?.[group.intersection ?? group.closestHit ?? group.general ?? -1]?.name;
     cases.set(key, {
       object: {
