@@ -126,6 +126,7 @@ const PARTS: Record<string, () => Promise<[result: unknown, lines: string[]]>> =
     const large = await measureFrame({ ...HEAVY, samples: 3 });
     const rows = [await measureFrame(HEAVY), large];
     holdSaving("the example", rows[0]);
+    hold("the bytes a ray of the example", rows[0].bytesPerRay, 18.4);
     const memory = rows.map((row) => formatBytes(row.infoPeakBytes)).join(" and ");
     return [rows, ["A frame of the example.", ...savingTable(rows), `info reads them in ${memory}.`]];
   },

@@ -1,23 +1,64 @@
-// The host's work per ray, against the zstd program on the same bytes.
+// The workers' whole job per ray, against the zstd program on the same bytes.
 
 import { spawnSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
-import { RayscopeWriter } from "../../src/formats/rayscope/writer.ts";
 import { bytesOf } from "../../src/model/bytes.ts";
 import type { Capture } from "../../src/model/capture.ts";
 import { NONE } from "../../src/model/common.ts";
-import { type Dispatch, launchCoordinates } from "../../src/model/dispatches.ts";
+import {
+  addRayTotals,
+  type Dispatch,
+  emptyRayTotals,
+  launchCoordinates,
+} from "../../src/model/dispatches.ts";
 import { Outcome, type RayBatch } from "../../src/model/rays.ts";
-import { Recorder } from "../../src/recorder/recorder.ts";
-import { OUTCOME_SHIFT, TlasTag, TokenOutcome, TokenWord } from "../../src/spirv/ray-buffer.ts";
-import { decodeTokens } from "../../src/vulkan/results/tokens.ts";
+import { ACTIVITY_COUNT, Activity, NONE_16 } from "../../src/model/shader-times.ts";
+import { isTimed, type TimedRays, ticksOf } from "../../src/model/time-sums.ts";
+import {
+  BLOCK_TOKENS,
+  GROUP_WORDS,
+  LANE_BITS,
+  OUTCOME_SHIFT,
+  TAG_SHIFT,
+  TlasTag,
+  TokenOutcome,
+  TokenWord,
+  TRAVERSAL_UNIT_TICKS,
+} from "../../src/spirv/ray-buffer.ts";
+import { packTokens } from "../../src/vulkan/workers/pack-tokens.ts";
 
 const MAX_RAYS = 4_000_000;
+
+/** A stage's tag is its position plus 1, and the first has all sites. */
+const tagOf = (stage: number): number => (stage === NONE_16 ? 0 : (stage + 1) << TAG_SHIFT);
+const TAGS = new Map(
+  Array.from({ length: 64 }, (_, stage) => [
+    stage + 1,
+    { stage, firstSite: 0, siteCount: 64, isCallable: false },
+  ]),
+);
+
+function encodeShaderWords(batch: TimedRays, ray: number, words: Uint32Array): void {
+  words[TokenWord.site] = tagOf(0) | batch.site[ray];
+  words[TokenWord.shader] = tagOf(batch.shader[ray]);
+  if (batch.innerShader[ray] !== NONE_16) {
+    words[TokenWord.innerShader] = tagOf(batch.innerShader[ray]) | batch.innerGeometry[ray];
+    words[TokenWord.innerInstanceAndCalls] = batch.innerInstance[ray];
+  }
+  const floats = new Float32Array(words.buffer, words.byteOffset, words.length);
+  for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
+    const [at, ticks] = [TokenWord.times + activity, ticksOf(batch, ray, activity)];
+    if (activity === Activity.traversal) words[at] = (ticks / TRAVERSAL_UNIT_TICKS) << LANE_BITS;
+    else floats[at] = ticks;
+    if (ticks > 0) words[at] |= batch.activeLanes[ray * ACTIVITY_COUNT + activity] - 1;
+  }
+}
 
 /** The tokens that the shaders wrote for these rays. */
 function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
   const words = new Uint32Array(batch.count * TokenWord.count);
   const floats = new Float32Array(words.buffer);
+  const timed = isTimed(batch) ? batch : undefined;
   for (let ray = 0, at = 0; ray < batch.count; ray++, at += TokenWord.count) {
     const [x, y, z] = launchCoordinates(size, batch.launch[ray]);
     words.set([x, y, z | (batch.flags[ray] << 16), batch.parent[ray] + 1], at + TokenWord.launchX);
@@ -33,6 +74,7 @@ function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
       (batch.missIndex[ray] << 8) |
       (batch.cullMask[ray] << 24);
     words[at + TokenWord.calls] = batch.anyHitCount[ray] | (batch.intersectionCount[ray] << 16);
+    if (timed) encodeShaderWords(timed, ray, words.subarray(at, at + TokenWord.count));
     if (batch.outcome[ray] === Outcome.miss)
       words[at + TokenWord.geometryAndOutcome] = TokenOutcome.miss << OUTCOME_SHIFT;
     if (batch.primitive[ray] === NONE) continue;
@@ -42,6 +84,18 @@ function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
     words[at + TokenWord.geometryAndOutcome] = batch.geometry[ray] | (TokenOutcome.hit << OUTCOME_SHIFT);
   }
   return words;
+}
+
+/** As they lie in the GPU's buffer. */
+function inBlocks(tokens: Uint32Array): Uint8Array {
+  const blockWords = BLOCK_TOKENS * TokenWord.count;
+  const blocks = new Uint32Array(Math.ceil(tokens.length / blockWords) * blockWords);
+  for (let at = 0; at < tokens.length; at++) {
+    const [token, word] = [Math.floor((at % blockWords) / TokenWord.count), at % TokenWord.count];
+    const groupStart = at - (at % blockWords) + (word - (word % GROUP_WORDS)) * BLOCK_TOKENS;
+    blocks[groupStart + token * GROUP_WORDS + (word % GROUP_WORDS)] = tokens[at];
+  }
+  return bytesOf(blocks);
 }
 
 function bestSeconds(rounds: number[]): number {
@@ -57,36 +111,42 @@ export interface Packing {
 /** Returns nothing where the zstd program is missing. */
 export async function measurePacking(capture: Capture, scratchPath: string): Promise<Packing | undefined> {
   const [dispatch] = capture.dispatches;
-  const pieces: Uint32Array[] = [];
-  let rayCount = 0;
+  const pieces: { tokens: Uint8Array; tokenCount: number; firstRay: number }[] = [];
+  const expected = emptyRayTotals();
   for await (const batch of capture.readRays(0)) {
-    pieces.push(encodeTokens(batch, dispatch));
-    rayCount += batch.count;
-    if (rayCount >= MAX_RAYS) break;
+    pieces.push({
+      tokens: inBlocks(encodeTokens(batch, dispatch)),
+      tokenCount: batch.count,
+      firstRay: batch.firstRay,
+    });
+    addRayTotals(expected, batch);
+    if (expected.rayCount >= MAX_RAYS) break;
   }
-  for (const piece of pieces) appendFileSync(scratchPath, bytesOf(piece));
+  for (const { tokens } of pieces) appendFileSync(scratchPath, tokens);
 
   const context = {
     size: dispatch.size,
     resolutionScale: 1,
     tokensBefore: 0,
     tlases: { byAddress: new Map(), byDescriptor: new Map(), fallback: 0 },
-    shaders: { byTag: new Map(), timed: false, checksPayloads: false, maxTicks: Infinity },
+    shaders: { byTag: TAGS, timed: dispatch.clock !== undefined, checksPayloads: true, maxTicks: Infinity },
     silentOutcomes: { missReports: [true], hasOneMiss: true, everyHitReports: true },
   };
   const hostMs: number[] = [];
   const zstdMs: number[] = [];
   for (let round = 0; round < 3; round++) {
-    const recorder = await Recorder.create(await RayscopeWriter.create({ write() {}, patch() {} }));
-    const rays = recorder.beginDispatch({ size: dispatch.size });
     let start = performance.now();
-    for (const piece of pieces) rays.addRays(decodeTokens(piece, rays.dispatch.rayCount, context).batch);
+    let hitCount = 0;
+    for (const piece of pieces)
+      hitCount += (await packTokens({ ...piece, firstToken: 0, context, compresses: true })).summary.totals
+        .hitCount;
     hostMs.push(performance.now() - start);
+    if (hitCount !== expected.hitCount) throw new Error("The tokens do not give back their rays.");
 
     start = performance.now();
     if (spawnSync("zstd", ["-1", "-T1", "-c", scratchPath], { stdio: "ignore" }).status !== 0)
       return undefined;
     zstdMs.push(performance.now() - start);
   }
-  return { rayCount, hostSeconds: bestSeconds(hostMs), zstdSeconds: bestSeconds(zstdMs) };
+  return { rayCount: expected.rayCount, hostSeconds: bestSeconds(hostMs), zstdSeconds: bestSeconds(zstdMs) };
 }

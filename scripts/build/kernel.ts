@@ -4,15 +4,6 @@ import { fromRoot, isStale } from "../paths.ts";
 import { optimise } from "./optimise.ts";
 import { buildZstdDecoder } from "./zstd.ts";
 
-const OUTPUT = fromRoot("src/replay/generated/kernel.ts");
-const INPUTS = [
-  "src/replay/kernel",
-  "src/replay/layout.ts",
-  "src/replay/tolerance.ts",
-  "scripts/build/kernel.ts",
-  "scripts/build/optimise.ts",
-];
-
 const COMPILER_OPTIONS = [
   ["--baseDir", fromRoot(), "--outFile", "kernel.wasm", "--enable", "simd"],
   // The kernel manages no objects and cannot fail.
@@ -27,12 +18,31 @@ const COMPILER_OPTIONS = [
 
 const TRACER = ["src/replay/kernel/trace/index.ts", "--importMemory", "--maximumMemory", "65536"];
 
-/** A module states whether its memory is shared, so the tracer is compiled for each case. */
-const MODULES = {
-  BUILDER: ["src/replay/kernel/build/index.ts"],
-  TRACER,
-  SHARED_TRACER: [...TRACER, "--sharedMemory", "--enable", "threads"],
-};
+interface Kernel {
+  /** Holds `kernel/` and `layout.ts`, and gets `generated/kernel.ts`. */
+  folder: string;
+  otherInputs: string[];
+  modules: Record<string, string[]>;
+}
+
+const KERNELS: Kernel[] = [
+  {
+    folder: "src/replay",
+    otherInputs: ["src/replay/tolerance.ts"],
+    // A module states whether its memory is shared, so the tracer is compiled for each case.
+    modules: {
+      BUILDER: ["src/replay/kernel/build/index.ts"],
+      TRACER,
+      SHARED_TRACER: [...TRACER, "--sharedMemory", "--enable", "threads"],
+    },
+  },
+  {
+    folder: "src/formats/rayscope/rays",
+    otherInputs: [],
+    modules: { RAYS: ["src/formats/rayscope/rays/kernel/index.ts"] },
+  },
+];
+const SCRIPTS = ["scripts/build/kernel.ts", "scripts/build/optimise.ts"];
 
 async function compile(options: string[]): Promise<Uint8Array> {
   const { main } = await import("assemblyscript/asc");
@@ -42,25 +52,28 @@ async function compile(options: string[]): Promise<Uint8Array> {
       if (name.endsWith(".wasm")) binary = contents as Uint8Array;
     },
   });
-  if (error) throw new Error(`The replay kernel did not compile:\n${stderr}`);
+  if (error) throw new Error(`${options[0]} did not compile:\n${stderr}`);
   return binary;
 }
 
-/** Compiles the AssemblyScript kernel into a module that holds its parts as text, so that nothing is fetched. */
-async function buildKernel(): Promise<void> {
-  const inputs = INPUTS.map((path) => fromRoot(path));
-  if (!isStale(OUTPUT, inputs)) return;
+/** Compiles an AssemblyScript kernel into a module that holds its parts as text, so that nothing is fetched. */
+async function buildKernel({ folder, otherInputs, modules }: Kernel): Promise<void> {
+  const output = fromRoot(folder, "generated/kernel.ts");
+  const inputs = [`${folder}/kernel`, `${folder}/layout.ts`, ...otherInputs, ...SCRIPTS].map((path) =>
+    fromRoot(path),
+  );
+  if (!isStale(output, inputs)) return;
   let text = "";
-  for (const [name, options] of Object.entries(MODULES)) {
+  for (const [name, options] of Object.entries(modules)) {
     const traits = { isShared: options.includes("--sharedMemory"), isLowMemoryUnused: true };
     const binary = Buffer.from(await optimise(await compile(options), traits));
     text += `export const ${name}_BASE64: string = "${binary.toString("base64")}";\n`;
   }
-  mkdirSync(dirname(OUTPUT), { recursive: true });
-  writeFileSync(OUTPUT, text);
+  mkdirSync(dirname(output), { recursive: true });
+  writeFileSync(output, text);
 }
 
 export async function build(): Promise<void> {
-  await buildKernel();
+  for (const kernel of KERNELS) await buildKernel(kernel);
   await buildZstdDecoder();
 }

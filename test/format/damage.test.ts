@@ -160,6 +160,7 @@ describe("a .rayscope file whose checksums are right", () => {
   });
 
   it.each([
+    [3, readFileSync(fromRoot("test/fixtures/version-3.rayscope")), 1 / 4],
     [2, BYTES, 1],
     [1, readFileSync(fromRoot("test/fixtures/version-1.rayscope")), 1 / 4],
   ])("survives changes to its values, in every command: version %i", LONG, async (_, bytes, share) => {

@@ -80,18 +80,22 @@ function changed(value, below) {
   return value;
 }
 
+/** Changes one value somewhere below `root`, and returns that. */
+export function changeValue(root, random) {
+  const below = (limit) => Math.floor(random() * limit);
+  const places = placesIn(root);
+  if (places.length === 0) return root;
+  const [holder, key] = places[below(places.length)];
+  holder[key] = changed(holder[key], below);
+  return root;
+}
+
 /** A file with a few values of `original`, from `unpackRecords`, changed. */
 export function mutateRecords(original, seed) {
   const random = seededRandom(seed);
   const below = (limit) => Math.floor(random() * limit);
   const chunks = structuredClone(original);
-  const change = (root) => {
-    const places = placesIn(root);
-    if (places.length === 0) return root;
-    const [holder, key] = places[below(places.length)];
-    holder[key] = changed(holder[key], below);
-    return root;
-  };
+  const change = (root) => changeValue(root, random);
   // Half the changes go to a chunk, and half to a value, of which the tables have most.
   for (let left = 1 + below(4); left > 0; left--) {
     change(below(2) === 0 ? chunks[below(chunks.length)].record : chunks.map(({ record }) => record));

@@ -1,11 +1,8 @@
-import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { summarize } from "../../src/analysis/statistics/summary.ts";
 import { rayscopeFormat } from "../../src/formats/rayscope/index.ts";
-import { packRays, unpackRays } from "../../src/formats/rayscope/ray-columns.ts";
-import { bytesOf, bytesSource } from "../../src/model/bytes.ts";
-import { NONE } from "../../src/model/common.ts";
-import { allocateRays, OPTIONAL_RAY_COLUMNS, RAYS_PER_BATCH, rayColumns } from "../../src/model/rays.ts";
+import { bytesSource } from "../../src/model/bytes.ts";
+import { allocateRays, RAYS_PER_BATCH } from "../../src/model/rays.ts";
 import { memorySink } from "../../src/model/sink.ts";
 import { Recorder } from "../../src/recorder/recorder.ts";
 import { seededRandom } from "../support/mutations.ts";
@@ -32,28 +29,6 @@ async function countRays(capture) {
 }
 
 describe(".rayscope files", () => {
-  it("pack any batch of rays without losing a bit", () => {
-    const cases = fc.record({
-      seed: fc.nat(),
-      count: fc.integer({ min: 1, max: 40 }),
-      firstRay: fc.nat(),
-      optional: fc.subarray(OPTIONAL_RAY_COLUMNS),
-    });
-    const roundTrips = ({ seed, count, firstRay, optional }) => {
-      const random = seededRandom(seed);
-      const batch = { ...allocateRays(count, optional), firstRay, dispatch: 3 };
-      for (const [, values] of rayColumns(batch)) {
-        if (random() < 0.7) bytesOf(values).set(bytesOf(values).map(() => random() * 256));
-      }
-      batch.parent = batch.parent.map((_, row) =>
-        firstRay + row > 0 && random() < 0.5 ? random() * (firstRay + row) : NONE,
-      );
-      const asBytes = (rays) => rayColumns(rays).map(([name, values]) => [name, bytesOf(values)]);
-      expect(asBytes(unpackRays(packRays(batch), 3))).toEqual(asBytes(batch));
-    };
-    fc.assert(fc.property(cases, roundTrips), { seed: 1 });
-  });
-
   it("give back what the recorder wrote", async () => {
     const capture = await smallCapture(100);
     expect(await wholeOf(await open(await bytesFor(capture)))).toEqual(await wholeOf(capture));

@@ -9,6 +9,7 @@ import {
   decodeChunkHeader,
   encodeChunkHeader,
   FILE_HEADER_BYTES,
+  FORMAT_VERSION,
   loadCodecs,
 } from "../../src/formats/rayscope/chunks.ts";
 import { decodeRecord, recordEncoder } from "../../src/formats/rayscope/records.ts";
@@ -68,7 +69,7 @@ export async function unpackRecords(bytes) {
 export async function packRecords(chunks, changeIndex = (places) => places) {
   const { compress, hash } = await loadCodecs();
   const magic = new TextEncoder().encode("RAYSCOPE");
-  const version = chunks.some(({ kind }) => kind === ChunkKind.table) ? 1 : 2;
+  const version = chunks.some(({ kind }) => kind === ChunkKind.table) ? 1 : FORMAT_VERSION;
   const parts = [magic, bytesOf(Uint32Array.of(version, 0))];
   const append = ({ record, plain = recordEncoder()(record), ...identity }) => {
     const stored = compress(plain);

@@ -11,6 +11,7 @@ import { expectKnownAnswer } from "../capture/known-answer.ts";
 import { bytesFor, open, packRecords, unpackRecords, wholeOf } from "./support.ts";
 import { versionOneCapture } from "./version-1.ts";
 import { versionTwoCapture, withLaterDispatchFields } from "./version-2.ts";
+import { versionThreeCapture } from "./version-3.ts";
 
 const fixture = (name) => readFileSync(fromRoot(`test/fixtures/${name}.rayscope`));
 
@@ -92,6 +93,12 @@ describe("format version 2", () => {
   });
 });
 
+describe("format version 3", () => {
+  it("opens with all that was put in it", async () => {
+    await expectSameContent(await open(fixture("version-3")), versionThreeCapture());
+  });
+});
+
 describe("today's format", () => {
   it("gives back all that was written", async () => {
     await expectSameContent(await open(await bytesFor(versionOneCapture())), versionOneCapture());
@@ -124,8 +131,8 @@ describe("a file of a later rayscope", () => {
   });
 
   it("is refused with the remedy where its version is higher", async () => {
-    await expect(open(Uint8Array.from(fixture("version-1")).with(8, 3))).rejects.toThrow(
-      "test.rayscope: its format version is 3, and this rayscope reads up to 2. Update rayscope.",
+    await expect(open(Uint8Array.from(fixture("version-1")).with(8, 4))).rejects.toThrow(
+      "test.rayscope: its format version is 4, and this rayscope reads up to 3. Update rayscope.",
     );
   });
 });

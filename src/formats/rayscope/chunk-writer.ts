@@ -54,7 +54,7 @@ export class ChunkWriter {
     for (let copy = 0; copy < copyCount; copy++) {
       for (let part = 0; part < partCount; part++) {
         const piece = record.subarray(part * MAX_CHUNK_BYTES, (part + 1) * MAX_CHUNK_BYTES);
-        this.writeChunk({ kind, key, part, partCount }, compressChunk(piece, this.#codecs));
+        this.writeChunk({ kind, key, part, partCount }, compressChunk([piece], this.#codecs));
       }
     }
   }

@@ -1,12 +1,13 @@
 // The container of a .rayscope file. docs/file-format.md describes the bytes.
 
-import { bytesOf, startsWith, viewOf } from "../../model/bytes.ts";
+import { bytesOf, concatBytes, startsWith, viewOf } from "../../model/bytes.ts";
+import { sumOf } from "../../model/collections.ts";
 import { type ContentHasher, loadContentHasher } from "../../model/hashes.ts";
 import type { Compressed } from "../../model/sink.ts";
 import { type Compress, loadCompressor } from "../zstd/compress.ts";
 
 export const FILE_MAGIC = "RAYSCOPE";
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 export const FILE_HEADER_BYTES = 16;
 
 export const CHUNK_MAGIC = "RSCK";
@@ -99,7 +100,8 @@ export function decodeChunkHeader(bytes: Uint8Array, hash: ContentHasher): Chunk
   };
 }
 
-export function compressChunk(plain: Uint8Array, { compress, hash }: Codecs): Compressed {
-  const bytes = compress(plain);
-  return { bytes, plainBytes: plain.length, checksum: hash([bytes]) };
+/** Makes a zstd frame of each piece. */
+export function compressChunk(pieces: readonly Uint8Array[], { compress, hash }: Codecs): Compressed {
+  const bytes = concatBytes(pieces.map((piece) => compress(piece)));
+  return { bytes, plainBytes: sumOf(pieces, (piece) => piece.length), checksum: hash([bytes]) };
 }

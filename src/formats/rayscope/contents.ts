@@ -20,8 +20,8 @@ import {
 import { parse, type Schema, shapeOf, u32, whole } from "../schema.ts";
 import { provenance } from "./table-schemas.ts";
 
-const bytes: Schema<Uint8Array> = v.instance(Uint8Array);
-const words: Schema<Uint32Array> = v.instance(Uint32Array);
+export const bytes: Schema<Uint8Array> = v.instance(Uint8Array);
+export const words: Schema<Uint32Array> = v.instance(Uint32Array);
 const floats: Schema<Float32Array> = v.instance(Float32Array);
 const addresses: Schema<BigUint64Array> = v.instance(BigUint64Array);
 

@@ -12,15 +12,28 @@ import {
 import { DRIVER_COUNTERS, Outcome, RAYS_PER_BATCH, type RayBatch, RayKind } from "../../model/rays.ts";
 import { counted, formatCount } from "../../model/units.ts";
 import type { WarningLog } from "../../model/warnings.ts";
-import { parse, positive, u32 } from "../schema.ts";
+import { parse, positive, shapeOf, u32 } from "../schema.ts";
 import type { ChunkStore } from "./chunk-store.ts";
 import { ChunkKind } from "./chunks.ts";
+import { bytes, words } from "./contents.ts";
 import { unpackRays } from "./ray-columns.ts";
+import type { PackedLane } from "./rays/lanes.ts";
+
+const lane = shapeOf<PackedLane>()({ firsts: words, inSteps: bytes, streams: bytes });
 
 const packedRays = v.object({
   firstRay: u32,
   count: v.pipe(positive, v.maxValue(RAYS_PER_BATCH)),
-  columns: v.record(v.string(), v.instance(Uint8Array)),
+  columns: v.record(v.string(), bytes),
+  grouped: v.optional(
+    v.object({
+      group: bytes,
+      predictors: bytes,
+      isFused: v.boolean(),
+      columns: v.record(v.string(), v.array(lane)),
+      streams: v.array(bytes),
+    }),
+  ),
 });
 
 function requireValidRays({ count, firstRay, launch, kind, outcome }: RayBatch, dispatch: Dispatch): void {

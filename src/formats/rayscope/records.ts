@@ -3,7 +3,7 @@
 import { Decoder, Encoder, ExtensionCodec } from "@msgpack/msgpack";
 import { bytesOf, concatBytes, viewOf } from "../../model/bytes.ts";
 import { joinPlanes, splitPlanes } from "./byte-planes.ts";
-import { endOfValue } from "./value-counts.ts";
+import { endOfValue, openContainer } from "./value-counts.ts";
 
 // The position is the MessagePack extension type. Byte arrays are MessagePack's own.
 const ARRAY_TYPES = [
@@ -56,4 +56,27 @@ export function encodedList(values: readonly Uint8Array[]): Uint8Array {
   const head = Uint8Array.of(ARRAY_32, 0, 0, 0, 0);
   viewOf(head).setUint32(1, values.length);
   return concatBytes([head, ...values]);
+}
+
+const MIN_PIECE_BYTES = 1024;
+
+/** Cuts a record around its large arrays. zstd then fits a code to each, where it would use one for several. */
+export function cutAtArrays(record: Uint8Array): Uint8Array[] {
+  const pieces: Uint8Array[] = [];
+  let pieceStart = 0;
+  const cut = (at: number): void => {
+    if (at > pieceStart) pieces.push(record.subarray(pieceStart, at));
+    pieceStart = at;
+  };
+  for (let at = 0; at < record.length; ) {
+    const container = openContainer(record, at, "item") ?? openContainer(record, at, "pair");
+    const end = container?.at ?? endOfValue(record, at);
+    if (end - at >= MIN_PIECE_BYTES) {
+      cut(at);
+      cut(end);
+    }
+    at = end;
+  }
+  cut(record.length);
+  return pieces;
 }
