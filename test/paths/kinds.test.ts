@@ -6,6 +6,7 @@ import { selectLaunches } from "../../src/analysis/launches/select.ts";
 import { BytesSink, check, info, parseBudget, writeCapture } from "../../src/index.ts";
 import { explore } from "../../src/library/explore.ts";
 import { heatmap } from "../../src/library/heatmap.ts";
+import { NONE } from "../../src/model/common.ts";
 import { HitKind, RayFlag } from "../../src/model/flags.ts";
 import { exportFile, query } from "../../src/node/index.ts";
 import { rayscope, scratchFolder } from "../support/cli.ts";
@@ -152,5 +153,22 @@ test("a launch is inspected as paths, with the occluder", async () => {
       occluder: { instance: 1, t: expect.closeTo(1.999), uncertain: false },
     },
     { ray: 5, kind: "bounce", bounce: 1, previous: 3, occluder: undefined },
+  ]);
+});
+
+test("a hit whose geometry no shader could tell has a record only where that plays no part", async () => {
+  const edit = (rays) => {
+    rays.geometry.fill(NONE);
+    rays.sbtOffset.fill(2);
+    rays.sbtStride[0] = 1;
+  };
+  const unsure = await record((stage) => stage.floor({ side: 2, edit }));
+  const { scenes, close } = await explore(unsure, { keptRayCount: 100 });
+  const selected = await selectLaunches(unsure, { dispatch: 0, launches: new Set([0, 1]) });
+  const { rays } = await inspectRays(scenes, selected);
+  close();
+  expect(rays.map(({ hit }) => [hit.instance, hit.geometry, hit.record])).toEqual([
+    [0, undefined, undefined],
+    [0, undefined, 2],
   ]);
 });

@@ -55,10 +55,11 @@ export interface LaunchRay {
   /** Absent for a hit that no shader saw. */
   hit?: InstanceName & {
     t: number;
-    geometry: number;
+    /** Absent where its shader has no way to ask for it. */
+    geometry?: number;
     primitive: number;
     hitKind: number;
-    /** Its record in the hit table. Absent where the capture lacks its TLAS. */
+    /** Its record in the hit table. Absent where the capture lacks its TLAS, or a geometry that decides it. */
     record?: number;
   };
   /** Modelled: what stopped a ray whose hit no shader saw. */
@@ -99,6 +100,8 @@ async function describeRay(scenes: Scenes, one: RayBatch, ray: number, depth: nu
   const scene =
     tlas === undefined ? undefined : await scenes.describe({ build: tlas, dispatch: one.dispatch });
   const offset = scene?.instances.sbtOffset[instance];
+  const geometry = present(one.geometry[0]);
+  const knowsRecord = offset !== undefined && (geometry !== undefined || (one.sbtStride[0] & 0xf) === 0);
   const blocked = await scenes.replay.occluders(one);
   const site = present(one.site?.[0]);
   return {
@@ -140,9 +143,9 @@ async function describeRay(scenes: Scenes, one: RayBatch, ray: number, depth: nu
             tlas: one.tlas[0],
             instance,
             blasBuild: scene?.blasBuilds[scene.instances.blas[instance]],
-            record: offset === undefined ? undefined : hitRecord(one, 0, offset, one.geometry[0]),
+            record: knowsRecord ? hitRecord(one, 0, offset, geometry ?? 0) : undefined,
             t: one.t[0],
-            geometry: one.geometry[0],
+            geometry,
             primitive: one.primitive[0],
             hitKind: one.hitKind[0],
           },

@@ -58,11 +58,14 @@ function RayFacts({
 }: ViewProps & { dispatch: Dispatch; ray: LaunchRay }): JSX.Element {
   const { hit } = ray;
   const isZeroMask = ray.cullMask === 0;
-  const primitive = hit && (
-    <Link to={showObject({ ...hit, build: hit.tlas })}>
-      {hit.primitive} of geometry {hit.geometry}
-    </Link>
-  );
+  const primitive =
+    hit?.geometry === undefined ? (
+      hit && `${hit.primitive} of an unknown geometry`
+    ) : (
+      <Link to={showObject({ ...hit, build: hit.tlas })}>
+        {hit.primitive} of geometry {hit.geometry}
+      </Link>
+    );
   const outcome = hit
     ? `hit at t = ${formatNumber(hit.t, 5)}, ${FACES[hit.hitKind] ?? `kind ${hit.hitKind}`}`
     : ray.outcome;

@@ -53,7 +53,9 @@ function Preview({ tlas, mesh, program, launch }: PreviewProps): JSX.Element {
     () => new Float32Array(mesh.instances.count).map((_, at) => (at === instance ? 0 : Number.NaN)),
     [mesh, instance],
   );
-  const inScene = { ...selectObject({ build: tlas, instance, geometry, primitive }), view: "scene" };
+  // Without its geometry, the number of a primitive would select another's.
+  const part = geometry === undefined ? {} : { geometry, primitive };
+  const inScene = { ...selectObject({ build: tlas, instance, ...part }), view: "scene" };
   return (
     <SceneCanvas
       mesh={mesh}
