@@ -75,6 +75,8 @@ typedef struct {
   VkDeviceAddress source;
   VkDeviceAddress target;
   Region inputs;
+  // Some of its inputs are copied by a shader.
+  bool needs_gathers;
 } StructureChange;
 
 typedef ARRAY(StructureChange) StructureChanges;

@@ -54,7 +54,7 @@
   X(FreeCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(ResetCommandBuffer) \
   X(CmdPipelineBarrier) X(CmdPipelineBarrier2) X(CmdWaitEvents) X(CmdWaitEvents2) \
   X(CmdCopyBuffer) X(CmdCopyBuffer2) X(CmdFillBuffer) X(CmdUpdateBuffer) X(CmdExecuteCommands) \
-  X(CmdBeginConditionalRenderingEXT) X(CmdEndConditionalRenderingEXT) \
+  X(CmdBeginConditionalRenderingEXT) X(CmdBeginConditionalRendering2EXT) X(CmdEndConditionalRenderingEXT) \
   X(CmdResetQueryPool) X(CmdWriteTimestamp) X(CmdCopyQueryPoolResults) \
   X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT) \
   X(CmdBindPipeline) X(CmdBindShadersEXT) X(CmdBindDescriptorSets) X(CmdBindDescriptorSets2) \

@@ -58,12 +58,22 @@ typedef struct {
   VkAccelerationStructureTypeKHR type;
 } VkAccelerationStructureCreateInfo2KHR;
 
+typedef struct {
+  VkStructureType sType;
+  const void *pNext;
+  VkDeviceAddressRangeKHR addressRange;
+  VkFlags addressFlags;
+  VkConditionalRenderingFlagsEXT flags;
+} VkConditionalRenderingBeginInfo2EXT;
+
 typedef void VkDrawIndirect2InfoKHR, VkDrawIndirectCount2InfoKHR, VkBindTransformFeedbackBuffer2InfoEXT;
 
 typedef VkResult(VKAPI_PTR *PFN_vkCreateAccelerationStructure2KHR)(
     VkDevice, const VkAccelerationStructureCreateInfo2KHR *, const VkAllocationCallbacks *,
     VkAccelerationStructureKHR *);
 typedef void(VKAPI_PTR *PFN_vkCmdDispatchIndirect2KHR)(VkCommandBuffer, const VkDispatchIndirect2InfoKHR *);
+typedef void(VKAPI_PTR *PFN_vkCmdBeginConditionalRendering2EXT)(VkCommandBuffer,
+                                                                const VkConditionalRenderingBeginInfo2EXT *);
 typedef void(VKAPI_PTR *PFN_vkCmdDrawIndirect2KHR)(VkCommandBuffer, const void *);
 typedef PFN_vkCmdDrawIndirect2KHR PFN_vkCmdDrawIndexedIndirect2KHR, PFN_vkCmdDrawIndirectCount2KHR,
     PFN_vkCmdDrawIndexedIndirectCount2KHR, PFN_vkCmdDrawMeshTasksIndirect2EXT,

@@ -282,18 +282,27 @@ CmdSetDescriptorBufferOffsets2EXT(VkCommandBuffer commands, const VkSetDescripto
 static VKAPI_ATTR void VKAPI_CALL
 CmdBeginConditionalRenderingEXT(VkCommandBuffer commands, const VkConditionalRenderingBeginInfoEXT *info) {
   Recording *recording = recording_of(commands);
-  recording->state.condition = *info;
-  recording->state.condition.pNext = NULL;
+  recording->state.predicate.in_buffer = *info;
+  recording->state.predicate.in_buffer.pNext = NULL;
   recording->device->vk.CmdBeginConditionalRenderingEXT(commands, info);
+}
+
+static VKAPI_ATTR void VKAPI_CALL
+CmdBeginConditionalRendering2EXT(VkCommandBuffer commands, const VkConditionalRenderingBeginInfo2EXT *info) {
+  Recording *recording = recording_of(commands);
+  recording->state.predicate.at_address = *info;
+  recording->state.predicate.at_address.pNext = NULL;
+  recording->device->vk.CmdBeginConditionalRendering2EXT(commands, info);
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdEndConditionalRenderingEXT(VkCommandBuffer commands) {
   Recording *recording = recording_of(commands);
-  recording->state.condition.buffer = VK_NULL_HANDLE;
+  recording->state.predicate = (Predicate){0};
   recording->device->vk.CmdEndConditionalRenderingEXT(commands);
 }
 
 const Hook binding_hooks[] = {HOOK(CmdBeginConditionalRenderingEXT),
+                              HOOK(CmdBeginConditionalRendering2EXT),
                               HOOK(CmdEndConditionalRenderingEXT),
                               HOOK(CmdBindPipeline),
                               HOOK(CmdBindShadersEXT),

@@ -2,6 +2,8 @@
 
 // Below this, a copy of all the vertices is cheap whatever share of them is used.
 enum { MIN_GATHERED_SPAN_BYTES = 4096 };
+// The same where a predicate could skip the gather, which makes a larger copy worth its cost.
+enum { MIN_SKIPPABLE_SPAN_BYTES = 1 << 20 };
 enum { FEW_TRIANGLES = 64, INPUT_ALIGNMENT = 16, MOTION_INSTANCE_BYTES = 160 };
 
 static Region take_room(BuildInputs *inputs, VkDeviceSize size) {
@@ -53,7 +55,9 @@ static void plan_vertices(BuildInputs *inputs, GeometrySource *source, uint32_t 
     vertex_count = MAX(vertex_count, corners);
   VkDeviceAddress first = source->address + source->first_vertex * stride;
   VkDeviceSize span = (vertex_count - 1) * stride + vertex_bytes;
-  if (!index_bytes || span < MIN_GATHERED_SPAN_BYTES || span <= corners * vertex_bytes * 2) {
+  VkDeviceSize min_span =
+      inputs->recording->state.may_inherit_predicate ? MIN_SKIPPABLE_SPAN_BYTES : MIN_GATHERED_SPAN_BYTES;
+  if (!index_bytes || span < min_span || span <= corners * vertex_bytes * 2) {
     source->data = plan_copy(inputs, first, span);
     return;
   }
@@ -182,7 +186,7 @@ static void record_copies(const Recording *recording, InputCopy *copies, size_t 
 // A GPU makes copies one after another, at some microseconds each. A shader makes them all at once.
 static void gather_small_copies(BuildInputs *inputs) {
   enum { MIN_GATHERED_COPIES = 16, MAX_SMALL_BYTES = 1 << 18 };
-  if (inputs->copies.count < MIN_GATHERED_COPIES) return;
+  if (inputs->copies.count < MIN_GATHERED_COPIES || inputs->recording->state.may_inherit_predicate) return;
   size_t kept = 0;
   for (size_t i = 0; i < inputs->copies.count; i++) {
     InputCopy item = inputs->copies.items[i];
@@ -199,7 +203,7 @@ bool record_input_copies(BuildInputs *inputs) {
     full_barrier(recording->device, recording->handle);
     record_copies(recording, inputs->copies.items, inputs->copies.count);
   }
-  bool recorded = record_gathers(recording, inputs->gathers);
+  bool recorded = record_gathers(recording, PART_INPUTS, inputs->gathers);
   full_barrier(recording->device, recording->handle);
   free(inputs->copies.items);
   return recorded;

@@ -6,7 +6,7 @@ static void note_change(Recording *recording, ChangeKind kind, uint64_t source, 
                         Region inputs) {
   Device *device = recording->device;
   StructureChange change = {kind, source ? address_of_structure(device, source) : 0,
-                            address_of_structure(device, target), inputs};
+                            address_of_structure(device, target), .inputs = inputs};
   APPEND(recording->changes, change);
 }
 
@@ -37,8 +37,11 @@ static BuildSource plan_build(BuildInputs *inputs, const VkAccelerationStructure
 
   bool is_update = info->mode == VK_BUILD_ACCELERATION_STRUCTURE_MODE_UPDATE_KHR;
   uint64_t source = is_update ? KEY(info->srcAccelerationStructure) : 0;
+  bool needs_gathers = inputs->first_gather < inputs->gathers.count;
   note_change(inputs->recording, is_update ? CHANGE_UPDATE : CHANGE_BUILD, source,
               KEY(info->dstAccelerationStructure), place_build(inputs));
+  StructureChanges *changes = &inputs->recording->changes;
+  changes->items[changes->count - 1].needs_gathers = needs_gathers;
   return (BuildSource){.structure_type = info->type,
                        .flags = info->flags,
                        .is_update = is_update,

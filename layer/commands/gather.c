@@ -94,7 +94,15 @@ void plan_range(Gathers *gathers, VkDeviceAddress source, VkDeviceSize size, VkD
   }
 }
 
-bool record_gathers(Recording *recording, Gathers gathers) {
+static void resume_predicate(const Recording *recording) {
+  const DeviceFunctions *vk = &recording->device->vk;
+  const Predicate *predicate = &recording->state.predicate;
+  if (predicate->in_buffer.buffer)
+    vk->CmdBeginConditionalRenderingEXT(recording->handle, &predicate->in_buffer);
+  else vk->CmdBeginConditionalRendering2EXT(recording->handle, &predicate->at_address);
+}
+
+bool record_gathers(Recording *recording, Part part, Gathers gathers) {
   Gathers jobs = {0};
   for (size_t i = 0; i < gathers.count; i++) {
     for (Gather rest = gathers.items[i]; rest.count;) {
@@ -107,14 +115,14 @@ bool record_gathers(Recording *recording, Gathers gathers) {
     }
   }
   // The program's predicate could skip these dispatches.
-  const DeviceFunctions *vk = &recording->device->vk;
-  bool pauses_condition = jobs.count && recording->state.condition.buffer;
-  if (pauses_condition) vk->CmdEndConditionalRenderingEXT(recording->handle);
+  bool pauses_predicate = jobs.count && is_set(&recording->state.predicate);
+  if (pauses_predicate) recording->device->vk.CmdEndConditionalRenderingEXT(recording->handle);
+  recording->state.has_gathers[part] |= jobs.count > 0;
   bool recorded = true;
   for (size_t first = 0; recorded && first < jobs.count; first += JOBS_PER_DISPATCH)
     recorded = dispatch_jobs(recording, jobs.items + first, MIN(JOBS_PER_DISPATCH, jobs.count - first));
   if (jobs.count) restore_compute_state(recording);
-  if (pauses_condition) vk->CmdBeginConditionalRenderingEXT(recording->handle, &recording->state.condition);
+  if (pauses_predicate) resume_predicate(recording);
   free(jobs.items);
   free(gathers.items);
   return recorded;

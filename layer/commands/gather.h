@@ -43,4 +43,4 @@ typedef ARRAY(Gather) Gathers;
 void plan_range(Gathers *gathers, VkDeviceAddress source, VkDeviceSize size, VkDeviceAddress target);
 // Frees the gathers. It waits for earlier work, and the caller puts a barrier after it. Returns false without
 // memory.
-bool record_gathers(Recording *recording, Gathers gathers);
+bool record_gathers(Recording *recording, Part part, Gathers gathers);

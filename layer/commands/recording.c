@@ -141,6 +141,12 @@ static VKAPI_ATTR VkResult VKAPI_CALL BeginCommandBuffer(VkCommandBuffer command
                             !recording->pool->is_protected;
   recording->state.in_pass =
       recording->is_secondary && info->flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT;
+  const VkCommandBufferInheritanceConditionalRenderingInfoEXT *inherited =
+      recording->is_secondary
+          ? chain_find(info->pInheritanceInfo,
+                       VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_CONDITIONAL_RENDERING_INFO_EXT)
+          : NULL;
+  recording->state.may_inherit_predicate = inherited && inherited->conditionalRenderingEnable;
   return device->vk.BeginCommandBuffer(commands, info);
 }
 
@@ -148,6 +154,25 @@ static VKAPI_ATTR VkResult VKAPI_CALL EndCommandBuffer(VkCommandBuffer commands)
   Recording *recording = recording_of(commands);
   end_dispatch_run(recording);
   return recording->device->vk.EndCommandBuffer(commands);
+}
+
+// A predicate here may skip the secondary's gathers, so what they should have copied is left out.
+static void note_secondary(Recording *recording, const Recording *secondary) {
+  bool is_predicated = is_set(&recording->state.predicate);
+  const bool *has_gathers = secondary->state.has_gathers;
+  for (Part part = 0; part < PART_COUNT; part++) {
+    recording->state.has_gathers[part] |= has_gathers[part];
+    if (is_predicated && has_gathers[part])
+      link_warn(&recording->device->link, LAYER_WARNING_INHERITED_PREDICATE);
+  }
+  Placement placement = stash_secondary(recording, secondary);
+  if (is_predicated && has_gathers[PART_TABLES]) placement.parts[PART_TABLES] = (Region){0};
+  StructureChanges *changes = &recording->changes;
+  size_t first_change = changes->count;
+  put_execution(&recording->commands, changes, secondary, placement);
+  for (size_t i = first_change; is_predicated && i < changes->count; i++) {
+    if (changes->items[i].needs_gathers) changes->items[i].inputs = (Region){0};
+  }
 }
 
 static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, uint32_t count,
@@ -162,8 +187,7 @@ static VKAPI_ATTR void VKAPI_CALL CmdExecuteCommands(VkCommandBuffer commands, u
     // A secondary buffer may end a suspended pass or leave one suspended, and then nothing may follow it.
     state->in_pass = is_in_pass_after(secondary, state->in_pass);
     state->has_pass |= secondary->state.has_pass;
-    put_execution(&recording->commands, &recording->changes, secondary,
-                  stash_secondary(recording, secondary));
+    note_secondary(recording, secondary);
     add_summary(&state->summary, &secondary->state.summary);
     for (size_t at = 0; at < secondary->debuts.count; at++)
       APPEND(recording->debuts, secondary->debuts.items[at]);

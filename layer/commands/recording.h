@@ -65,6 +65,16 @@ typedef struct {
   DispatchRunCommand command;
 } DispatchRun;
 
+// How the active conditional rendering was begun: in one way or the other.
+typedef struct {
+  VkConditionalRenderingBeginInfoEXT in_buffer;
+  VkConditionalRenderingBeginInfo2EXT at_address;
+} Predicate;
+
+static inline bool is_set(const Predicate *predicate) {
+  return predicate->in_buffer.buffer || predicate->at_address.addressRange.address;
+}
+
 // What `vkBeginCommandBuffer` clears.
 typedef struct {
   // False where the layer adds nothing: on transfer queues, in protected memory, without a host.
@@ -91,8 +101,11 @@ typedef struct {
   Pipeline cached_pipelines[1 << CACHED_PIPELINE_BITS];
   VkDeviceAddress descriptor_buffers[MAX_DESCRIPTOR_BUFFERS];
   VkShaderEXT compute_shader;
-  // It has a buffer while conditional rendering is active.
-  VkConditionalRenderingBeginInfoEXT condition;
+  Predicate predicate;
+  // A secondary buffer that may run under its caller's predicate, which it cannot pause.
+  bool may_inherit_predicate;
+  // The parts that its gathers write to, or those of its secondaries.
+  bool has_gathers[PART_COUNT];
 } RecordingState;
 
 typedef struct {

@@ -82,9 +82,13 @@ Region stash_address(Recording *recording, Part part, VkDeviceAddress address, V
     APPEND(recording->late_copies, late);
     return space.region;
   }
+  // If the gather is skipped, the arguments read as those of an empty launch.
+  if (recording->state.may_inherit_predicate && part == PART_OUTPUT)
+    recording->device->vk.CmdFillBuffer(recording->handle, space.buffer, space.offset,
+                                        ALIGN_UP(found.range.size, 4), 0);
   Gathers gathers = {0};
   plan_range(&gathers, address, found.range.size, space.address);
-  return record_gathers(recording, gathers) ? space.region : (Region){0};
+  return record_gathers(recording, part, gathers) ? space.region : (Region){0};
 }
 
 Placement stash_secondary(Recording *recording, const Recording *secondary) {

@@ -36,5 +36,5 @@ void stash_indirect_tables(Recording *recording, const Indirection *indirection,
                              .index_limit = layouts[i].word,
                              .item_bytes = layouts[i].room_bytes});
   }
-  if (!record_gathers(recording, gathers)) memset(tables, 0, TABLE_COUNT * sizeof *tables);
+  if (!record_gathers(recording, PART_TABLES, gathers)) memset(tables, 0, TABLE_COUNT * sizeof *tables);
 }

@@ -240,6 +240,7 @@ export const LayerWarning = {
   clusterBuild: 15,
   partitionedBuild: 16,
   descriptorHeap: 17,
+  inheritedPredicate: 18,
 } as const;
 
 /** The variables through which the host configures the layer. */

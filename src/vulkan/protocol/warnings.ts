@@ -62,6 +62,10 @@ const LAYER_WARNINGS: Record<number, [code: string, message: string]> = {
     "structure-unknown",
     "A kind of structure that is newer than the layer was built, and is left out. Update rayscope.",
   ],
+  [LayerWarning.inheritedPredicate]: [
+    "inherited-predicate",
+    "A secondary command buffer runs under conditional rendering, which could skip rayscope's copies, so some of its build inputs or binding tables are left out. Begin conditional rendering inside that buffer for a capture.",
+  ],
   [LayerWarning.nvStructure]: unrecorded(
     "VK_NV_ray_tracing",
     "structures and pipelines made through its own commands",

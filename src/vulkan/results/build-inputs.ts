@@ -170,7 +170,7 @@ class InputDecoder {
     if (copied < wanted && !this.#hasArrived) {
       this.#warnings.add(
         "inputs-lost",
-        `A build of ${this.#title} is inactive here: its inputs were lost as the program ended, or its GPU failed or ran out of memory. Capture an earlier frame, with --frame.`,
+        `A build of ${this.#title} is inactive here: its inputs were lost. If the program ended, or its GPU failed or ran out of memory, capture an earlier frame, with --frame.`,
       );
     } else if (copied < wanted) {
       this.#warnings.add(

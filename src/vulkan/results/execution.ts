@@ -47,7 +47,7 @@ const SEQUENCES_MIXED =
   "One call generated several traces. They are one dispatch here, and rays of equal launches may have each other's outcomes. Generate one trace a call for a capture.";
 
 const TABLE_UNREAD =
-  "Not all records of a binding table were read: it runs past its buffer, or is larger than 16 MiB (3.8 MiB if the GPU names it).";
+  "Not all records of a binding table were read: it could not be copied, runs past its buffer, or is larger than 16 MiB (3.8 MiB if the GPU names it).";
 
 const NO_CLOCK =
   "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";

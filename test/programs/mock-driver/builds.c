@@ -5,6 +5,8 @@
 // - Conditional rendering does not skip builds, as it wrongly does on lavapipe.
 #include "mock.h"
 
+#include "../../../layer/base/newer.h"
+
 enum { MICROMAP_BYTES = 1024, MOTION_HEAD_BYTES = 8 };
 
 static void GetAccelerationStructureBuildSizesKHR(VkDevice device, VkAccelerationStructureBuildTypeKHR where,
@@ -42,7 +44,9 @@ static void build_one(VkCommandBuffer commands, VkAccelerationStructureBuildGeom
   DEVICE(CmdBuildAccelerationStructuresKHR)(commands, 1, &info, &ranges);
 }
 
+// One for all command buffers, so that a secondary which is recorded meanwhile has it too.
 static VkConditionalRenderingBeginInfoEXT condition;
+static VkConditionalRenderingBeginInfo2EXT condition_at;
 
 static void CmdBeginConditionalRenderingEXT(VkCommandBuffer commands,
                                             const VkConditionalRenderingBeginInfoEXT *info) {
@@ -50,7 +54,14 @@ static void CmdBeginConditionalRenderingEXT(VkCommandBuffer commands,
   DEVICE(CmdBeginConditionalRenderingEXT)(commands, info);
 }
 
+static void CmdBeginConditionalRendering2EXT(VkCommandBuffer commands,
+                                             const VkConditionalRenderingBeginInfo2EXT *info) {
+  condition_at = *info;
+  DEVICE(CmdBeginConditionalRendering2EXT)(commands, info);
+}
+
 static void CmdEndConditionalRenderingEXT(VkCommandBuffer commands) {
+  condition_at.addressRange.address = 0;
   condition.buffer = VK_NULL_HANDLE;
   DEVICE(CmdEndConditionalRenderingEXT)(commands);
 }
@@ -58,9 +69,10 @@ static void CmdEndConditionalRenderingEXT(VkCommandBuffer commands) {
 static void CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32_t count,
                                               const VkAccelerationStructureBuildGeometryInfoKHR *infos,
                                               const VkAccelerationStructureBuildRangeInfoKHR *const *ranges) {
-  if (condition.buffer) DEVICE(CmdEndConditionalRenderingEXT)(commands);
+  if (condition.buffer || condition_at.addressRange.address) DEVICE(CmdEndConditionalRenderingEXT)(commands);
   for (uint32_t i = 0; i < count; i++) build_one(commands, infos[i], ranges[i]);
   if (condition.buffer) DEVICE(CmdBeginConditionalRenderingEXT)(commands, &condition);
+  if (condition_at.addressRange.address) DEVICE(CmdBeginConditionalRendering2EXT)(commands, &condition_at);
 }
 
 static VkResult CreateMicromapEXT(VkDevice device, const VkMicromapCreateInfoEXT *info,
@@ -97,6 +109,7 @@ const Hook build_hooks[] = {HOOK(GetAccelerationStructureBuildSizesKHR),
                             HOOK(CmdBuildAccelerationStructuresKHR),
                             HOOK(CmdBuildAccelerationStructuresIndirectKHR),
                             HOOK(CmdBeginConditionalRenderingEXT),
+                            HOOK(CmdBeginConditionalRendering2EXT),
                             HOOK(CmdEndConditionalRenderingEXT),
                             HOOK(CreateMicromapEXT),
                             HOOK(GetMicromapBuildSizesEXT),

@@ -25,6 +25,8 @@ static const struct {
   size_t offset;
 } FEATURES[] = {
     FEATURE(SHADER_MODULE_IDENTIFIER_FEATURES_EXT, ShaderModuleIdentifierFeaturesEXT, shaderModuleIdentifier),
+    FEATURE(CONDITIONAL_RENDERING_FEATURES_EXT, ConditionalRenderingFeaturesEXT,
+            inheritedConditionalRendering),
     FEATURE(PIPELINE_BINARY_FEATURES_KHR, PipelineBinaryFeaturesKHR, pipelineBinaries),
     FEATURE(OPACITY_MICROMAP_FEATURES_EXT, OpacityMicromapFeaturesEXT, micromap),
     FEATURE(RAY_TRACING_INVOCATION_REORDER_FEATURES_NV, RayTracingInvocationReorderFeaturesNV,

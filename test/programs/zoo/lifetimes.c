@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static Buffer alias_of(Zoo *zoo, const Buffer *first, VkBufferUsageFlags usage) {
+Buffer alias_of(Zoo *zoo, const Buffer *first, VkBufferUsageFlags usage) {
   VkDevice device = zoo->gpu.device;
   Buffer alias = *first;
   VkBufferCreateInfo info = {STYPE(BUFFER_CREATE_INFO), .size = first->size,

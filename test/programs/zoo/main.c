@@ -6,7 +6,7 @@ static const Case *const GROUPS[] = {barrier_cases,   binding_cases,     command
                                      frame_cases,     pass_cases,        pipeline_cases,   queue_cases,
                                      structure_cases, translation_cases, unrecorded_cases, extension_cases,
                                      generated_cases, lifetime_cases,    table_cases,      argument_cases,
-                                     device_cases};
+                                     device_cases,    predicate_cases};
 
 int main(int argc, char **argv) {
   bool lists = argc == 2 && strcmp(argv[1], "--list") == 0;

@@ -79,8 +79,7 @@ static void gpu_written_instances(Zoo *zoo) {
   commands_run(&zoo->gpu, commands);
 }
 
-// The pipeline, its set and its push constants are all in place before the build.
-static const Structure *point_at_instances(Zoo *zoo) {
+const Structure *point_at_instances(Zoo *zoo) {
   const VkDeviceAddress pointers[] = {zoo->scenes[C].instances.address,
                                       zoo->scenes[C].instances.address +
                                           2 * sizeof(VkAccelerationStructureInstanceKHR)};
@@ -93,25 +92,12 @@ static const Structure *point_at_instances(Zoo *zoo) {
   return tlas;
 }
 
+// The pipeline, its set and its push constants are all in place before the build.
 static void instance_pointers(Zoo *zoo) {
   VkCommandBuffer commands = zoo_begin(zoo);
   zoo_aim(zoo, commands, A, 0);
   zoo_build(zoo, commands, point_at_instances(zoo));
   zoo_launch(zoo, commands, (VkExtent3D){WIDTH, HEIGHT, 1});
-  commands_run(&zoo->gpu, commands);
-}
-
-// A false predicate skips the dispatch, and not the build.
-static void predicated(Zoo *zoo) {
-  Buffer predicate = zoo_buffer(zoo, &(uint32_t){0}, 4, VK_BUFFER_USAGE_CONDITIONAL_RENDERING_BIT_EXT);
-  VkConditionalRenderingBeginInfoEXT condition = {STYPE(CONDITIONAL_RENDERING_BEGIN_INFO_EXT),
-                                                  .buffer = predicate.handle};
-  VkCommandBuffer commands = zoo_begin(zoo);
-  EXT(&zoo->gpu, vkCmdBeginConditionalRenderingEXT)(commands, &condition);
-  zoo_build(zoo, commands, point_at_instances(zoo));
-  zoo_trace(zoo, commands, B);
-  EXT(&zoo->gpu, vkCmdEndConditionalRenderingEXT)(commands);
-  zoo_trace(zoo, commands, A);
   commands_run(&zoo->gpu, commands);
 }
 
@@ -197,16 +183,11 @@ static void compacted(Zoo *zoo) {
   structure_destroy(&zoo->gpu, &blas);
 }
 
-static VkPhysicalDeviceConditionalRenderingFeaturesEXT conditional_features = {
-    STYPE(PHYSICAL_DEVICE_CONDITIONAL_RENDERING_FEATURES_EXT), .conditionalRendering = VK_TRUE};
-
 const Case structure_cases[] = {
     {"geometry-array", .run = geometry_array},
     {"geometry-pointers", .run = geometry_pointers},
     {"gpu-written-instances", .run = gpu_written_instances},
     {"instance-pointers", .run = instance_pointers},
-    {"predicated", predicated, BY_QUERY, .extensions = {VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME},
-     .features = &conditional_features},
     {"aliased-address", .run = aliased},
     {"recycled-address", .run = recycled},
     {"null-instance", .run = null_instance},

@@ -45,7 +45,7 @@ extern const Case barrier_cases[], binding_cases[], command_cases[], fault_cases
 extern const Case pass_cases[], pipeline_cases[], queue_cases[], structure_cases[], translation_cases[],
     unrecorded_cases[];
 extern const Case argument_cases[], extension_cases[], generated_cases[], lifetime_cases[], table_cases[];
-extern const Case device_cases[];
+extern const Case device_cases[], predicate_cases[];
 
 typedef struct {
   Structure tlas;
@@ -112,6 +112,11 @@ extern VkPhysicalDeviceDescriptorBufferFeaturesEXT descriptor_buffer_features;
 // Its slots hold the scenes d, c, b and a.
 void bind_descriptor_buffer(Zoo *zoo, VkCommandBuffer commands);
 
+// ---- lifetimes.c
+
+// Another buffer on the same memory.
+Buffer alias_of(Zoo *zoo, const Buffer *first, VkBufferUsageFlags usage);
+
 // ---- scenes.c
 
 extern const float WALL_CORNERS[9];
@@ -132,6 +137,8 @@ void trace_over(Zoo *zoo, VkCommandBuffer commands, const Structure *const blase
 // Another handle on the memory of `host`, for the geometry of `model`.
 Structure place_in(Zoo *zoo, const Structure *host, const Structure *model, VkDeviceSize size,
                    const char *name);
+// Makes scene "a" take the instances of "c" through pointers. Not yet built.
+const Structure *point_at_instances(Zoo *zoo);
 Structure build_second_wall(Zoo *zoo, const char *name);
 
 // ---- tables.c

@@ -13,6 +13,7 @@ import { GENERATED } from "./generated.ts";
 import { LIFETIMES } from "./lifetimes.ts";
 import { PASSES } from "./passes.ts";
 import { PIPELINES } from "./pipelines.ts";
+import { PREDICATES } from "./predicates.ts";
 import { QUEUES } from "./queues.ts";
 import { STRUCTURES } from "./structures.ts";
 import { TABLES } from "./tables.ts";
@@ -26,6 +27,7 @@ const CASES_BY_GROUP = [
   ...QUEUES,
   ...DEVICES,
   ...STRUCTURES,
+  ...PREDICATES,
   ...TRANSLATION,
   ...PASSES,
   ...PIPELINES,

@@ -13,7 +13,6 @@ export const STRUCTURES = [
   })),
   { name: "gpu-written-instances", dispatches: [at("a", 4)] },
   { name: "instance-pointers", dispatches: [at("a", 3)] },
-  { name: "predicated", mock: true, withoutMock: {}, tracer: "query", dispatches: [at("a", 3)] },
   { name: "aliased-address", dispatches: [at("built", 5), at("built", 5), at("built", 5)] },
   {
     name: "recycled-address",
