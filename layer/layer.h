@@ -29,7 +29,7 @@ extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hoo
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
     surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[], picture_hooks[];
-extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[], view_hooks[];
+extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[], view_hooks[], image_alias_hooks[];
 
 typedef struct {
   VkInstance handle;
@@ -327,6 +327,9 @@ VkImageUsageFlags picture_usage(const Device *device, const VkSwapchainCreateInf
 void watch_swapchain(Device *device, VkSwapchainKHR swapchain, const VkSwapchainCreateInfoKHR *info,
                      PFN_vkGetSwapchainImagesKHR get_images);
 void forget_swapchain(Device *device, VkSwapchainKHR swapchain);
+// A stand-in's image does not share its layout with an alias, so the picture is read through the alias.
+void watch_alias(Device *device, VkSwapchainKHR swapchain, uint32_t index, VkImage alias);
+void forget_alias(Device *device, VkImage alias);
 // Comes before each present, and does something only in a captured frame.
 void send_picture(Queue *queue, const VkPresentInfoKHR *present);
 

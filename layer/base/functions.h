@@ -27,7 +27,7 @@
   X(AllocateMemory) X(FreeMemory) X(MapMemory) \
   X(CreateBuffer) X(DestroyBuffer) X(BindBufferMemory) X(BindBufferMemory2) X(GetBufferDeviceAddress) \
   X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) \
-  X(CreateImage) X(DestroyImage) X(BindImageMemory) X(GetImageMemoryRequirements) \
+  X(CreateImage) X(DestroyImage) X(BindImageMemory) X(BindImageMemory2) X(GetImageMemoryRequirements) \
   X(CreateSwapchainKHR) X(DestroySwapchainKHR) X(GetSwapchainImagesKHR) X(CmdCopyImageToBuffer) \
   X(CreateFence) X(DestroyFence) X(ResetFences) X(WaitForFences) X(GetFenceStatus) \
   X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphores) X(SignalSemaphore) X(GetSemaphoreCounterValue) \

@@ -161,8 +161,11 @@ typedef struct {
   uint32_t next_image;
   // Signals from the queue that presented last come after the work on the image that is handed out again.
   Queue *queue;
+  // Kept for the program's aliases of the images.
+  VkImageCreateInfo image_info;
   VkImage images[MAX_IMAGES];
   VkDeviceMemory memory[MAX_IMAGES];
+  uint32_t families[];
 } Swapchain;
 
 static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapchainKHR which,
@@ -178,9 +181,14 @@ static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapcha
   free(swapchain);
 }
 
-static VkResult add_image(Device *device, Swapchain *swapchain, const VkSwapchainCreateInfoKHR *info) {
+static Swapchain *describe_swapchain(Device *device, const VkSwapchainCreateInfoKHR *info) {
+  uint32_t family_count =
+      info->imageSharingMode == VK_SHARING_MODE_CONCURRENT ? info->queueFamilyIndexCount : 0;
+  Swapchain *swapchain = allocate(sizeof *swapchain + family_count * sizeof *swapchain->families);
+  for (uint32_t i = 0; i < family_count; i++) swapchain->families[i] = info->pQueueFamilyIndices[i];
+  swapchain->queue = device->queues;
   bool is_mutable = info->flags & VK_SWAPCHAIN_CREATE_MUTABLE_FORMAT_BIT_KHR;
-  VkImageCreateInfo image = {
+  swapchain->image_info = (VkImageCreateInfo){
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .flags = is_mutable ? VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT : 0,
       .imageType = VK_IMAGE_TYPE_2D,
@@ -191,11 +199,16 @@ static VkResult add_image(Device *device, Swapchain *swapchain, const VkSwapchai
       .samples = VK_SAMPLE_COUNT_1_BIT,
       .usage = info->imageUsage | picture_usage(device, info),
       .sharingMode = info->imageSharingMode,
-      .queueFamilyIndexCount = info->queueFamilyIndexCount,
-      .pQueueFamilyIndices = info->pQueueFamilyIndices,
+      .queueFamilyIndexCount = family_count,
+      .pQueueFamilyIndices = swapchain->families,
   };
+  return swapchain;
+}
+
+static VkResult add_image(Device *device, Swapchain *swapchain) {
   uint32_t index = swapchain->image_count;
-  VkResult result = device->vk.CreateImage(device->handle, &image, NULL, &swapchain->images[index]);
+  VkResult result =
+      device->vk.CreateImage(device->handle, &swapchain->image_info, NULL, &swapchain->images[index]);
   if (result != VK_SUCCESS) return result;
   swapchain->image_count++;
   VkMemoryRequirements needs;
@@ -218,17 +231,55 @@ static VKAPI_ATTR VkResult VKAPI_CALL CreateSwapchainKHR(VkDevice handle,
                                                          const VkAllocationCallbacks *allocator,
                                                          VkSwapchainKHR *created) {
   Device *device = device_of(handle);
-  Swapchain *swapchain = allocate(sizeof *swapchain);
-  swapchain->queue = device->queues;
+  Swapchain *swapchain = describe_swapchain(device, info);
   VkResult result = VK_SUCCESS;
   while (result == VK_SUCCESS && swapchain->image_count < MIN(MAX(info->minImageCount, 2), MAX_IMAGES))
-    result = add_image(device, swapchain, info);
+    result = add_image(device, swapchain);
   if (result == VK_SUCCESS) {
     *created = (VkSwapchainKHR)swapchain;
     watch_swapchain(device, *created, info, GetSwapchainImagesKHR);
   } else {
     DestroySwapchainKHR(handle, (VkSwapchainKHR)swapchain, allocator);
   }
+  return result;
+}
+
+// An alias is made exactly as the stand-in's own images were, so that it has their layout in memory.
+static VKAPI_ATTR VkResult VKAPI_CALL CreateImage(VkDevice handle, const VkImageCreateInfo *info,
+                                                  const VkAllocationCallbacks *allocator, VkImage *image) {
+  const VkImageSwapchainCreateInfoKHR *owner =
+      chain_find(info->pNext, VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR);
+  if (owner && owner->swapchain) info = &((Swapchain *)owner->swapchain)->image_info;
+  return device_of(handle)->vk.CreateImage(handle, info, allocator, image);
+}
+
+static VKAPI_ATTR void VKAPI_CALL DestroyImage(VkDevice handle, VkImage image,
+                                               const VkAllocationCallbacks *allocator) {
+  Device *device = device_of(handle);
+  forget_alias(device, image);
+  device->vk.DestroyImage(handle, image, allocator);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL BindImageMemory2(VkDevice handle, uint32_t count,
+                                                       const VkBindImageMemoryInfo *original) {
+  Device *device = device_of(handle);
+  Arena arena = {0};
+  VkBindImageMemoryInfo *binds = arena_copy(&arena, original, count * sizeof *binds);
+  for (VkBindImageMemoryInfo *bind = binds; bind < binds + count; bind++) {
+    const VkBindImageMemorySwapchainInfoKHR *place =
+        chain_find(bind->pNext, VK_STRUCTURE_TYPE_BIND_IMAGE_MEMORY_SWAPCHAIN_INFO_KHR);
+    if (!place || !place->swapchain) continue;
+    // Of its chain, only the request for a result still applies.
+    const VkBindMemoryStatusKHR *asked = chain_find(bind->pNext, VK_STRUCTURE_TYPE_BIND_MEMORY_STATUS_KHR);
+    VkBindMemoryStatusKHR *status = asked ? arena_copy(&arena, asked, sizeof *asked) : NULL;
+    if (status) status->pNext = NULL;
+    bind->pNext = status;
+    bind->memory = ((Swapchain *)place->swapchain)->memory[place->imageIndex];
+    bind->memoryOffset = 0;
+    watch_alias(device, place->swapchain, place->imageIndex, bind->image);
+  }
+  VkResult result = device->vk.BindImageMemory2(handle, count, binds);
+  arena_free(&arena);
   return result;
 }
 
@@ -291,3 +342,5 @@ const Hook swapchain_hooks[] = {
     HOOK(QueuePresentKHR),
     {0},
 };
+
+const Hook image_alias_hooks[] = {HOOK(CreateImage), HOOK(DestroyImage), HOOK(BindImageMemory2), {0}};

@@ -10,6 +10,8 @@ typedef struct {
   VkColorSpaceKHR color_space;
   VkExtent2D extent;
   uint32_t pixel_bytes;
+  uint32_t image_count;
+  // Its images, and then for each the alias that is read in its place, if any.
   VkImage images[];
 } Source;
 
@@ -35,8 +37,8 @@ void watch_swapchain(Device *device, VkSwapchainKHR swapchain, const VkSwapchain
                      PFN_vkGetSwapchainImagesKHR get_images) {
   uint32_t pixel_bytes = pixel_bytes_of(device, info), count = 0;
   if (!pixel_bytes || get_images(device->handle, swapchain, &count, NULL) != VK_SUCCESS) return;
-  Source *source = allocate(sizeof *source + count * sizeof *source->images);
-  *source = (Source){info->imageFormat, info->imageColorSpace, info->imageExtent, pixel_bytes};
+  Source *source = allocate(sizeof *source + 2 * count * sizeof *source->images);
+  *source = (Source){info->imageFormat, info->imageColorSpace, info->imageExtent, pixel_bytes, count};
   if (get_images(device->handle, swapchain, &count, source->images) == VK_SUCCESS)
     source = remember(device, &device->swapchains, KEY(swapchain), source);
   free(source);
@@ -44,6 +46,25 @@ void watch_swapchain(Device *device, VkSwapchainKHR swapchain, const VkSwapchain
 
 void forget_swapchain(Device *device, VkSwapchainKHR swapchain) {
   if (swapchain) free(forget(device, &device->swapchains, KEY(swapchain)));
+}
+
+void watch_alias(Device *device, VkSwapchainKHR swapchain, uint32_t index, VkImage alias) {
+  mutex_lock(&device->lock);
+  Source *source = map_get(&device->swapchains, KEY(swapchain));
+  if (source) source->images[source->image_count + index] = alias;
+  mutex_unlock(&device->lock);
+}
+
+void forget_alias(Device *device, VkImage alias) {
+  mutex_lock(&device->lock);
+  for (size_t i = 0; i < device->swapchains.capacity; i++) {
+    Source *source = device->swapchains.entries[i].key ? device->swapchains.entries[i].value : NULL;
+    for (uint32_t index = 0; source && index < source->image_count; index++) {
+      VkImage *watched = &source->images[source->image_count + index];
+      if (*watched == alias) *watched = VK_NULL_HANDLE;
+    }
+  }
+  mutex_unlock(&device->lock);
 }
 
 static VkDeviceSize bytes_of(const Source *source) {
@@ -135,7 +156,8 @@ void send_picture(Queue *queue, const VkPresentInfoKHR *present) {
     const Source *other = lookup(device, &device->swapchains, KEY(present->pSwapchains[i]));
     if (!other || (source && bytes_of(source) >= bytes_of(other))) continue;
     source = other;
-    image = other->images[present->pImageIndices[i]];
+    image = other->images[other->image_count + present->pImageIndices[i]];
+    if (!image) image = other->images[present->pImageIndices[i]];
   }
   if (!source || !is_instrumentable(device, queue->family)) link_warn(link, LAYER_WARNING_PICTURE_UNREADABLE);
   else if (!send_copy(queue, present, source, image, frame)) link_warn(link, LAYER_WARNING_PICTURE_FAILED);
@@ -166,4 +188,16 @@ static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapcha
   device->vk.DestroySwapchainKHR(handle, swapchain, allocator);
 }
 
-const Hook picture_hooks[] = {HOOK(CreateSwapchainKHR), HOOK(DestroySwapchainKHR), {0}};
+// An alias of a swapchain's image must have the usage that the swapchain was given (VUID 00995).
+static VKAPI_ATTR VkResult VKAPI_CALL CreateImage(VkDevice handle, const VkImageCreateInfo *original,
+                                                  const VkAllocationCallbacks *allocator, VkImage *image) {
+  Device *device = device_of(handle);
+  VkImageCreateInfo info = *original;
+  const VkImageSwapchainCreateInfoKHR *owner =
+      chain_find(info.pNext, VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR);
+  if (owner && owner->swapchain && lookup(device, &device->swapchains, KEY(owner->swapchain)))
+    info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
+  return device->vk.CreateImage(handle, &info, allocator, image);
+}
+
+const Hook picture_hooks[] = {HOOK(CreateSwapchainKHR), HOOK(DestroySwapchainKHR), HOOK(CreateImage), {0}};

@@ -8,15 +8,18 @@ enum { FRAME_COUNT = 8, LONG_RUN_FRAMES = 2000 };
 
 typedef void Frame(Zoo *zoo, uint32_t frame);
 
-static void run_frames(Zoo *zoo, uint32_t count, Frame *draw) {
-  Swapchain swapchain = swapchain_create(&zoo->gpu, (VkExtent2D){WIDTH, HEIGHT});
+static void run_frames_on(Zoo *zoo, Swapchain swapchain, const Buffer *pixels, uint32_t count, Frame *draw) {
   for (uint32_t frame = 0; frame < count; frame++) {
     scene_move(&zoo->scenes[A], (float)(10 + frame % 50));
     draw(zoo, frame);
     zoo_report(zoo);
-    swapchain_present(&zoo->gpu, &swapchain, &zoo->results);
+    swapchain_present(&zoo->gpu, &swapchain, pixels);
   }
   swapchain_destroy(&zoo->gpu, &swapchain);
+}
+
+static void run_frames(Zoo *zoo, uint32_t count, Frame *draw) {
+  run_frames_on(zoo, swapchain_create(&zoo->gpu, (VkExtent2D){WIDTH, HEIGHT}), &zoo->results, count, draw);
 }
 
 static void build_and_trace(Zoo *zoo, VkBuildAccelerationStructureModeKHR mode) {
@@ -33,6 +36,51 @@ static void rebuild_frame(Zoo *zoo, uint32_t frame) {
 
 static void rebuilds(Zoo *zoo) {
   run_frames(zoo, FRAME_COUNT, rebuild_frame);
+}
+
+// The program draws to images of its own, which it binds to the swapchain's memory. The same call binds an
+// ordinary image.
+static void aliases(Zoo *zoo) {
+  VkDevice device = zoo->gpu.device;
+  Swapchain swapchain = swapchain_create(&zoo->gpu, (VkExtent2D){WIDTH, HEIGHT});
+  uint32_t count;
+  CHECK(vkGetSwapchainImagesKHR(device, swapchain.handle, &count, NULL));
+  VkImageSwapchainCreateInfoKHR owner = {STYPE(IMAGE_SWAPCHAIN_CREATE_INFO_KHR), NULL, swapchain.handle};
+  VkImageCreateInfo info = {STYPE(IMAGE_CREATE_INFO),
+                            .imageType = VK_IMAGE_TYPE_2D,
+                            .format = VK_FORMAT_B8G8R8A8_UNORM,
+                            .extent = {WIDTH, HEIGHT, 1},
+                            .mipLevels = 1,
+                            .arrayLayers = 1,
+                            .samples = VK_SAMPLE_COUNT_1_BIT,
+                            .usage = VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  VkBindImageMemorySwapchainInfoKHR places[MAX_IMAGES];
+  VkBindImageMemoryInfo binds[MAX_IMAGES + 1];
+  for (uint32_t i = 0; i <= count; i++) {
+    info.pNext = i < count ? &owner : NULL;
+    binds[i] = (VkBindImageMemoryInfo){STYPE(BIND_IMAGE_MEMORY_INFO)};
+    CHECK(vkCreateImage(device, &info, NULL, &binds[i].image));
+    OWN(zoo, vkDestroyImage, binds[i].image);
+    if (i == count) break;
+    places[i] = (VkBindImageMemorySwapchainInfoKHR){STYPE(BIND_IMAGE_MEMORY_SWAPCHAIN_INFO_KHR), NULL,
+                                                    swapchain.handle, i};
+    binds[i].pNext = &places[i];
+    swapchain.images[i] = binds[i].image;
+  }
+  VkMemoryRequirements needs;
+  vkGetImageMemoryRequirements(device, binds[count].image, &needs);
+  VkMemoryAllocateInfo allocation = {STYPE(MEMORY_ALLOCATE_INFO), .allocationSize = needs.size,
+                                     .memoryTypeIndex = (uint32_t)__builtin_ctz(needs.memoryTypeBits)};
+  CHECK(vkAllocateMemory(device, &allocation, NULL, &binds[count].memory));
+  OWN(zoo, vkFreeMemory, binds[count].memory);
+  CHECK(vkBindImageMemory2(device, count + 1, binds));
+  VkCommandBuffer commands = commands_begin(&zoo->gpu);
+  change_layout(commands, binds[count].image, VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_GENERAL);
+  commands_run(&zoo->gpu, commands);
+  uint8_t grey[WIDTH * HEIGHT * 4];
+  Buffer pixels =
+      zoo_buffer(zoo, memset(grey, 77, sizeof grey), sizeof grey, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
+  run_frames_on(zoo, swapchain, &pixels, FRAME_COUNT, rebuild_frame);
 }
 
 static void endless(Zoo *zoo) {
@@ -104,5 +152,6 @@ const Case frame_cases[] = {
     {"rebuilds", rebuilds, .presents = true},       {"endless", endless, .presents = true},
     {"long-run", long_run, .presents = true},       {"refits", refits, .presents = true},
     {"prerecorded", prerecorded, .presents = true}, {"labels", labels, .presents = true},
-    {"trigger-file", touches, .presents = true},    {0},
+    {"trigger-file", touches, .presents = true},    {"swapchain-aliases", aliases, .presents = true},
+    {0},
 };

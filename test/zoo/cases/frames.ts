@@ -64,6 +64,13 @@ export const FRAMES = [
     options: { headless: true, trigger: { frames: [[4, 4]] } },
     dispatches: inFrames(4),
   },
+  ...[false, true].map((headless) => ({
+    name: "swapchain-aliases",
+    variant: headless ? "stand-in swapchain" : undefined,
+    options: { headless, trigger: { frames: [[3, 3]] } },
+    dispatches: inFrames(3),
+    check: async (capture) => assert.deepEqual([...(await capture.readPicture(0)).rgb], Array(24).fill(77)),
+  })),
   {
     name: "refits",
     options: { trigger: { frames: [[5, 5]] } },
