@@ -63,8 +63,9 @@ const FIRST_SLICE_LAUNCHES = 4096;
 const SLICE_GROWTH = 4;
 /** Every device can launch so many, and so many rows. */
 const MAX_SUBMIT_LAUNCHES = 2 ** 24;
-const MAX_SLICE_LENGTH = 65_535 * QUERY_TILE_SIDE;
-const MAX_ROW_SLICE_LENGTH = 65_535 * QUERY_TILE_SIDE ** 2;
+const MAX_WORKGROUPS = 65_535;
+const MAX_SLICE_LENGTH = MAX_WORKGROUPS * QUERY_TILE_SIDE;
+const MAX_ROW_SLICE_LENGTH = MAX_WORKGROUPS * QUERY_TILE_SIDE ** 2;
 export const MAX_COPIES = 1024;
 
 function extentOf({ width, height }: RayOrder): { length: number; breadth: number; maxSliceLength: number } {
@@ -190,15 +191,25 @@ export class BandTracer {
     for (const memory of [this.#memory, ...this.#orders]) await memory.free();
   }
 
-  async #trace(
+  /** Rows that are too wide for one submit take several, side by side. */
+  async #trace(pass: Pass, { start, length }: Slice, copies: number, distances: bigint): Promise<number> {
+    const { width, height } = pass.order;
+    if (height === 1) return this.#submit(pass, { x: start, y: 0, width: length, height }, copies, distances);
+    const maxWidth = pass.method === "queries" && length > 1 ? MAX_SLICE_LENGTH : MAX_ROW_SLICE_LENGTH;
+    let totalNs = 0;
+    for (let x = 0; x < width; x += maxWidth) {
+      const area = { x, y: start, width: Math.min(maxWidth, width - x), height: length };
+      totalNs += await this.#submit(pass, area, copies, distances);
+    }
+    return totalNs;
+  }
+
+  async #submit(
     { order, scenes, method, hasAnyHit, hasIntersection }: Pass,
-    slice: Slice,
+    { x, y, width, height }: Record<"x" | "y" | "width" | "height", number>,
     copies: number,
     distances: bigint,
   ): Promise<number> {
-    const isRow = order.height === 1;
-    const corner = isRow ? [slice.start, 0] : [0, slice.start];
-    const [width, height] = isRow ? [slice.length, 1] : [order.width, slice.length];
     const launchCount = width * height * copies;
     if (launchCount > this.#currents.launchCount) {
       const roomy = Math.max(launchCount, Math.min(order.width * order.height, MAX_SUBMIT_LAUNCHES));
@@ -217,7 +228,7 @@ export class BandTracer {
       distances,
     ];
     constants.set(bytesOf(BigUint64Array.from(addresses)));
-    constants.set(bytesOf(Uint32Array.of(...corner, width, height, order.width)), addresses.length * 8);
+    constants.set(bytesOf(Uint32Array.of(x, y, width, height, order.width)), addresses.length * 8);
     const usesQueries = method === "queries";
     const tile = !usesQueries
       ? [1, 1]

@@ -168,6 +168,28 @@ describeWithVulkan("the driver", () => {
     expect(sent("trace").at(-1)).toMatchObject({ width: 32, height: 1 });
   });
 
+  it("gets no more workgroups in a row than every device takes", async () => {
+    const width = 65_535 * 8 + 3;
+    const launches = [0, 1, 2].flatMap((row) =>
+      [0, width - 4, width - 3, width - 1].map((x) => row * width + x),
+    );
+    const capture = await record((stage) => {
+      stage.tlas([stage.blas("floor", grid(4))]);
+      const dispatch = stage.recorder.beginDispatch({ kind: "compute", size: [width, 3, 1] });
+      const ray = { tlas: stage.top, direction: [0, 0, -1], tMin: 0, tMax: 99 };
+      for (const [at, launch] of launches.entries())
+        dispatch.addRay({
+          ...ray,
+          launch,
+          origin: [0.3, 0.4, at + 1],
+          outcome: { t: at + 1, instance: 0, geometry: 0, primitive: 0, hitKind: 254 },
+        });
+    });
+    const { agreement } = await traceOnce(gpu, capture, [], { limits: { submitNs: 1e12 } });
+    expect(agreement).toEqual({ compared: launches.length, agreed: launches.length });
+    expect(Math.max(...sent("trace").map((trace) => trace.width))).toBe(65_535);
+  });
+
   it("gets the rays of a scaled capture as often as the program traced them", async () => {
     const capture = await record(
       (stage) => {
