@@ -366,12 +366,21 @@ VKAPI_ATTR void VKAPI_CALL DestroyDevice(VkDevice handle, const VkAllocationCall
   free(device);
 }
 
+static bool is_stand_in(VkObjectType type) {
+  return is_headless() && (type == VK_OBJECT_TYPE_SURFACE_KHR || type == VK_OBJECT_TYPE_SWAPCHAIN_KHR);
+}
+
+static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectTagEXT(VkDevice handle,
+                                                                const VkDebugUtilsObjectTagInfoEXT *info) {
+  if (is_stand_in(info->objectType)) return VK_SUCCESS;
+  return device_of(handle)->vk.SetDebugUtilsObjectTagEXT(handle, info);
+}
+
 static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectNameEXT(VkDevice handle,
                                                                  const VkDebugUtilsObjectNameInfoEXT *info) {
   Device *device = device_of(handle);
   VkObjectType type = info->objectType;
-  if (is_headless() && (type == VK_OBJECT_TYPE_SURFACE_KHR || type == VK_OBJECT_TYPE_SWAPCHAIN_KHR))
-    return VK_SUCCESS;
+  if (is_stand_in(type)) return VK_SUCCESS;
   if (type == VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR || type == VK_OBJECT_TYPE_PIPELINE ||
       type == VK_OBJECT_TYPE_SHADER_MODULE || type == VK_OBJECT_TYPE_QUEUE) {
     TELL(&device->link, ObjectNameMessage, type, info->objectHandle, info->pObjectName);
@@ -384,4 +393,4 @@ static VKAPI_ATTR VkResult VKAPI_CALL SetDebugUtilsObjectNameEXT(VkDevice handle
   return device->vk.SetDebugUtilsObjectNameEXT(handle, info);
 }
 
-const Hook device_hooks[] = {HOOK(SetDebugUtilsObjectNameEXT), {0}};
+const Hook device_hooks[] = {HOOK(SetDebugUtilsObjectNameEXT), HOOK(SetDebugUtilsObjectTagEXT), {0}};

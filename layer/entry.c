@@ -128,7 +128,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL GetDeviceProcAddr(VkDevice handl
   PFN_vkVoidFunction hook = find_hook(lifetime_hooks, name);
   if (!hook && is_headless()) hook = find_hook(swapchain_hooks, name);
   if (next && !hook && is_headless()) hook = find_hook(swapchain_extra_hooks, name);
-  if (next && !hook && is_headless()) hook = find_hook(image_alias_hooks, name);
+  if (next && !hook && is_headless()) hook = find_hook(swapchain_user_hooks, name);
   for (size_t i = 0; next && device->hooked && !hook && i < COUNT_OF(tables); i++)
     hook = find_hook(tables[i], name);
   // Draws are many, and can trace only with ray queries.

@@ -29,7 +29,7 @@ extern const Hook buffer_hooks[], build_hooks[], command_hooks[], descriptor_hoo
 extern const Hook device_hooks[], pipeline_hooks[], recording_hooks[], semaphore_hooks[], queue_hooks[];
 extern const Hook barrier_hooks[], swapchain_extra_hooks[], binary_hooks[], draw_hooks[], shader_hooks[],
     surface_hooks[], swapchain_hooks[], structure_hooks[], label_hooks[], picture_hooks[];
-extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[], view_hooks[], image_alias_hooks[];
+extern const Hook generated_hooks[], transfer_hooks[], unrecorded_hooks[], view_hooks[], swapchain_user_hooks[];
 
 typedef struct {
   VkInstance handle;

@@ -23,7 +23,7 @@
 #define DEVICE_FUNCTIONS(X) \
   DRAW_FUNCTIONS(X) \
   X(DestroyDevice) X(GetDeviceQueue) X(GetDeviceQueue2) X(DeviceWaitIdle) X(GetCalibratedTimestampsEXT) \
-  X(SetDebugUtilsObjectNameEXT) \
+  X(SetDebugUtilsObjectNameEXT) X(SetDebugUtilsObjectTagEXT) X(SetPrivateData) X(GetPrivateData) \
   X(AllocateMemory) X(FreeMemory) X(MapMemory) \
   X(CreateBuffer) X(DestroyBuffer) X(BindBufferMemory) X(BindBufferMemory2) X(GetBufferDeviceAddress) \
   X(GetBufferMemoryRequirements) X(GetDeviceBufferMemoryRequirements) \

@@ -161,6 +161,8 @@ typedef struct {
   uint32_t next_image;
   // Signals from the queue that presented last come after the work on the image that is handed out again.
   Queue *queue;
+  // By slot.
+  Map private_data;
   // Kept for the program's aliases of the images.
   VkImageCreateInfo image_info;
   VkImage images[MAX_IMAGES];
@@ -178,6 +180,7 @@ static VKAPI_ATTR void VKAPI_CALL DestroySwapchainKHR(VkDevice handle, VkSwapcha
     device->vk.DestroyImage(handle, swapchain->images[i], NULL);
     device->vk.FreeMemory(handle, swapchain->memory[i], NULL);
   }
+  if (swapchain) map_free(&swapchain->private_data, NULL);
   free(swapchain);
 }
 
@@ -283,6 +286,22 @@ static VKAPI_ATTR VkResult VKAPI_CALL BindImageMemory2(VkDevice handle, uint32_t
   return result;
 }
 
+static VKAPI_ATTR VkResult VKAPI_CALL SetPrivateData(VkDevice handle, VkObjectType type, uint64_t object,
+                                                     VkPrivateDataSlot slot, uint64_t data) {
+  Device *device = device_of(handle);
+  if (type != VK_OBJECT_TYPE_SWAPCHAIN_KHR)
+    return device->vk.SetPrivateData(handle, type, object, slot, data);
+  remember(device, &((Swapchain *)object)->private_data, KEY(slot), (void *)data);
+  return VK_SUCCESS;
+}
+
+static VKAPI_ATTR void VKAPI_CALL GetPrivateData(VkDevice handle, VkObjectType type, uint64_t object,
+                                                 VkPrivateDataSlot slot, uint64_t *data) {
+  Device *device = device_of(handle);
+  if (type != VK_OBJECT_TYPE_SWAPCHAIN_KHR) device->vk.GetPrivateData(handle, type, object, slot, data);
+  else *data = KEY(lookup(device, &((Swapchain *)object)->private_data, KEY(slot)));
+}
+
 static VkResult submit_nothing(Queue *queue, const VkSubmitInfo *info, VkFence fence) {
   mutex_lock(&queue->lock);
   VkResult result = queue->device->vk.QueueSubmit(queue->handle, 1, info, fence);
@@ -343,4 +362,6 @@ const Hook swapchain_hooks[] = {
     {0},
 };
 
-const Hook image_alias_hooks[] = {HOOK(CreateImage), HOOK(DestroyImage), HOOK(BindImageMemory2), {0}};
+// Commands of the driver's that are only sometimes about a swapchain.
+const Hook swapchain_user_hooks[] = {HOOK(CreateImage),    HOOK(DestroyImage),   HOOK(BindImageMemory2),
+                                     HOOK(SetPrivateData), HOOK(GetPrivateData), {0}};

@@ -83,6 +83,29 @@ static void aliases(Zoo *zoo) {
   run_frames_on(zoo, swapchain, &pixels, FRAME_COUNT, rebuild_frame);
 }
 
+// Commands that take any object, given a swapchain and a fence.
+static void annotations(Zoo *zoo) {
+  VkDevice device = zoo->gpu.device;
+  Swapchain swapchain = swapchain_create(&zoo->gpu, (VkExtent2D){WIDTH, HEIGHT});
+  VkPrivateDataSlot slot;
+  CHECK(vkCreatePrivateDataSlot(device, &(VkPrivateDataSlotCreateInfo){STYPE(PRIVATE_DATA_SLOT_CREATE_INFO)},
+                                NULL, &slot));
+  OWN(zoo, vkDestroyPrivateDataSlot, slot);
+  const VkObjectType types[] = {VK_OBJECT_TYPE_SWAPCHAIN_KHR, VK_OBJECT_TYPE_FENCE};
+  const uint64_t objects[] = {(uint64_t)swapchain.handle, (uint64_t)swapchain.acquired};
+  for (uint32_t i = 0; i < COUNT(objects); i++) {
+    VkDebugUtilsObjectTagInfoEXT tag = {
+        STYPE(DEBUG_UTILS_OBJECT_TAG_INFO_EXT), NULL, types[i], objects[i], 1, sizeof i, &i};
+    CHECK(EXT(&zoo->gpu, vkSetDebugUtilsObjectTagEXT)(device, &tag));
+    uint64_t before = 1, after = 1;
+    vkGetPrivateData(device, types[i], objects[i], slot, &before);
+    CHECK(vkSetPrivateData(device, types[i], objects[i], slot, 40 + i));
+    vkGetPrivateData(device, types[i], objects[i], slot, &after);
+    if (before != 0 || after != 40 + i) fail("Object %u lost its private data.", i);
+  }
+  run_frames_on(zoo, swapchain, &zoo->results, 1, rebuild_frame);
+}
+
 static void endless(Zoo *zoo) {
   run_frames(zoo, UINT32_MAX, rebuild_frame);
 }
@@ -153,5 +176,5 @@ const Case frame_cases[] = {
     {"long-run", long_run, .presents = true},       {"refits", refits, .presents = true},
     {"prerecorded", prerecorded, .presents = true}, {"labels", labels, .presents = true},
     {"trigger-file", touches, .presents = true},    {"swapchain-aliases", aliases, .presents = true},
-    {0},
+    {"annotations", annotations, .presents = true}, {0},
 };

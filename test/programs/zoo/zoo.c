@@ -29,7 +29,8 @@ static Gpu create_gpu(const Case *test, bool queries) {
   GpuOptions options = {
       .name = test->name,
       .vulkan12.timelineSemaphore = VK_TRUE,
-      .vulkan13 = {.dynamicRendering = VK_TRUE, .pipelineCreationCacheControl = VK_TRUE},
+      .vulkan13 = {.dynamicRendering = VK_TRUE, .pipelineCreationCacheControl = VK_TRUE,
+                   .privateData = VK_TRUE},
       .features.shaderInt64 = VK_TRUE,
       .structures = test->structures,
       .ray_tracing = {.rayTracingPipelineTraceRaysIndirect = VK_TRUE,

@@ -71,6 +71,7 @@ export const FRAMES = [
     dispatches: inFrames(3),
     check: async (capture) => assert.deepEqual([...(await capture.readPicture(0)).rgb], Array(24).fill(77)),
   })),
+  { name: "annotations", options: { headless: true }, dispatches: inFrames(0) },
   {
     name: "refits",
     options: { trigger: { frames: [[5, 5]] } },
