@@ -56,8 +56,10 @@ static void surface_questions(Zoo *zoo) {
   VkSurfaceKHR surface;
   CHECK(vkCreateInstance(&info, NULL, &instance));
   if (vkEnumeratePhysicalDevices(instance, &(uint32_t){1}, &gpu) < VK_SUCCESS) fail("There is no device.");
-  CHECK(vkCreateHeadlessSurfaceEXT(
-      instance, &(VkHeadlessSurfaceCreateInfoEXT){STYPE(HEADLESS_SURFACE_CREATE_INFO_EXT)}, NULL, &surface));
+  PFN_vkCreateHeadlessSurfaceEXT create_surface =
+      (PFN_vkCreateHeadlessSurfaceEXT)vkGetInstanceProcAddr(instance, "vkCreateHeadlessSurfaceEXT");
+  VkHeadlessSurfaceCreateInfoEXT surface_info = {STYPE(HEADLESS_SURFACE_CREATE_INFO_EXT)};
+  CHECK(create_surface(instance, &surface_info, NULL, &surface));
   ask_about_surface(gpu, surface);
   vkDestroySurfaceKHR(instance, surface, NULL);
   vkDestroyInstance(instance, NULL);
