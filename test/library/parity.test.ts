@@ -20,7 +20,7 @@ beforeAll(async () => {
   const capture = await openFile(FILE);
   await node.exportFile({ ...capture, warnings: [{ code: "disk-full", message: "It stops short." }] }, OTHER);
   for (const path of [RRA, RGP]) await node.exportFile(capture, path);
-  writeFileSync(BUDGET, '{ "baseline": "b.rayscope", "limits": { "rayCount": 50, "work": "+1%" } }');
+  writeFileSync(BUDGET, JSON.stringify({ baseline: FILE, limits: { rayCount: 50, work: "+1%" } }));
   writeFileSync(SCENE, "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
 });
 
