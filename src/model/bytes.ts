@@ -82,6 +82,13 @@ export function startsWith(bytes: Uint8Array, ascii: string): boolean {
   return [...ascii].every((letter, index) => bytes[index] === letter.charCodeAt(0));
 }
 
+export function decodeBase64(text: string): Uint8Array<ArrayBuffer> {
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+  return bytes;
+}
+
 const utf8 = new TextDecoder();
 
 /** UTF-8 up to its first zero byte. */

@@ -1,5 +1,6 @@
 // Starts the kernel's modules, and looks after their memories.
 
+import { decodeBase64 } from "../model/bytes.ts";
 import { formatBytes } from "../model/units.ts";
 import { BUILDER_BASE64, SHARED_TRACER_BASE64, TRACER_BASE64 } from "./generated/kernel.ts";
 import { TooLargeError } from "./limits.ts";
@@ -20,9 +21,7 @@ const compiled: Partial<Record<keyof typeof MODULES, WebAssembly.Module>> = {};
 // The modules are small, so they are compiled on the spot. Waiting for a compilation would leave Node's event loop
 // empty, and Node 20 can then deadlock with its own optimising compiler.
 export function instantiate<Exports>(name: keyof typeof MODULES, imports?: WebAssembly.Imports): Exports {
-  compiled[name] ??= new WebAssembly.Module(
-    Uint8Array.from(atob(MODULES[name]), (letter) => letter.charCodeAt(0)),
-  );
+  compiled[name] ??= new WebAssembly.Module(decodeBase64(MODULES[name]));
   return new WebAssembly.Instance(compiled[name], imports).exports as Exports;
 }
 

@@ -1,6 +1,7 @@
 // Calls zstd's own decoder, which scripts/build/zstd.ts prepares. The compressor's package has one too, but that cannot
 // stream, and AMD's driver puts gigabytes of rays into one frame.
 
+import { decodeBase64 } from "../../model/bytes.ts";
 import { DECODER_BASE64 } from "./generated/decoder.ts";
 
 /** Sizes and addresses are 32-bit. zstd's errors are small negative numbers. */
@@ -30,9 +31,7 @@ let compiled: WebAssembly.Module | undefined;
 const idle: Decoder[] = [];
 
 function takeDecoder(): Decoder {
-  compiled ??= new WebAssembly.Module(
-    Uint8Array.from(atob(DECODER_BASE64), (letter) => letter.charCodeAt(0)),
-  );
+  compiled ??= new WebAssembly.Module(decodeBase64(DECODER_BASE64));
   const imports = { env: { emscripten_notify_memory_growth() {} } };
   return idle.pop() ?? (new WebAssembly.Instance(compiled, imports).exports as unknown as Decoder);
 }

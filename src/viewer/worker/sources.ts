@@ -1,4 +1,4 @@
-import { type ByteSource, blobSource } from "../../model/bytes.ts";
+import { type ByteSource, blobSource, decodeBase64 } from "../../model/bytes.ts";
 import { InputError } from "../../model/errors.ts";
 import type { FileReference } from "./protocol.ts";
 
@@ -14,9 +14,7 @@ async function fetchRange(url: string, start: number, end: number): Promise<Uint
 /** Four letters stand for three bytes, so any range can be decoded without the rest. */
 async function decodeRange(text: Blob, start: number, end: number): Promise<Uint8Array> {
   const firstGroup = Math.floor(start / 3);
-  const letters = atob(await text.slice(firstGroup * 4, Math.ceil(end / 3) * 4).text());
-  const bytes = new Uint8Array(letters.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
+  const bytes = decodeBase64(await text.slice(firstGroup * 4, Math.ceil(end / 3) * 4).text());
   return bytes.slice(start - firstGroup * 3, end - firstGroup * 3);
 }
 

@@ -1,6 +1,6 @@
 // Starts the kernel, which has room for one batch. Its functions are described in kernel/.
 
-import { bytesOf } from "../../../model/bytes.ts";
+import { bytesOf, decodeBase64 } from "../../../model/bytes.ts";
 import { RAYS_BASE64 } from "./generated/kernel.ts";
 
 /** A flag is 0 or 1. */
@@ -36,7 +36,7 @@ let kernel: Kernel | undefined;
 
 export function rayKernel(): Kernel {
   if (kernel) return kernel;
-  const binary = Uint8Array.from(atob(RAYS_BASE64), (letter) => letter.charCodeAt(0));
+  const binary = decodeBase64(RAYS_BASE64);
   const exports = new WebAssembly.Instance(new WebAssembly.Module(binary)).exports as unknown as Exports;
   const bytes = new Uint8Array(exports.memory.buffer);
   kernel = {
