@@ -10,17 +10,10 @@ import { printLines, table } from "../src/cli/terminal/output.ts";
 import { bytesOf, bytesSource } from "../src/model/bytes.ts";
 import { type Capture, tablesOf } from "../src/model/capture.ts";
 import { sumOf } from "../src/model/collections.ts";
-import {
-  allocateRays,
-  optionalColumnsOf,
-  RAY_COLUMNS,
-  RAYS_PER_BATCH,
-  type RayBatch,
-  rayColumns,
-  sliceRays,
-} from "../src/model/rays.ts";
+import { RAYS_PER_BATCH, type RayBatch, rayColumns, sliceRays } from "../src/model/rays.ts";
 import { formatCount } from "../src/model/units.ts";
 import { openFile } from "../src/node/files.ts";
+import { joinRays } from "../src/replay/sample.ts";
 import { inGpuOrder } from "./size/gpu-order.ts";
 
 const { values: options, positionals } = parseArgs({
@@ -38,14 +31,10 @@ function cpuNs(): number {
 }
 
 async function allRays(capture: Capture, dispatch: number): Promise<RayBatch> {
-  let rays: RayBatch | undefined;
-  for await (const batch of capture.readRays(dispatch)) {
-    rays ??= allocateRays(capture.dispatches[dispatch].rayCount, optionalColumnsOf(batch));
-    for (const [name, values] of rayColumns(batch))
-      rays[name]?.set(values, batch.firstRay * RAY_COLUMNS[name][1]);
-  }
-  if (!rays) throw new Error("The capture has no rays.");
-  return { ...rays, dispatch };
+  const batches: RayBatch[] = [];
+  for await (const batch of capture.readRays(dispatch)) batches.push(batch);
+  if (batches.length === 0) throw new Error("The capture has no rays.");
+  return joinRays(batches);
 }
 
 /** Writes the rays with a checkout's own code, reads them back, and compares every bit. */

@@ -1,4 +1,5 @@
 import { RayFlag } from "../../../../model/flags.ts";
+import { findPipeline } from "../../../../model/pipelines.ts";
 import { RayKind } from "../../../../model/rays.ts";
 import { type RayFault, watchFor } from "../support/ray-faults.ts";
 import type { Rule } from "../support/rule.ts";
@@ -30,9 +31,9 @@ export const missingFirstHitFlag: Rule = {
         const saving = await context.workload.price({ kind: "first-hit" }, 0);
         // An any-hit shader that writes something may be looking for the closest hit itself.
         const isGuess = found.objects.some(({ pipelineHash }) =>
-          context.capture.pipelines
-            .find(({ apiHash }) => apiHash === pipelineHash)
-            ?.stages?.some(({ kind, traits }) => kind === "any-hit" && traits?.hasSideEffects),
+          findPipeline(context.capture.pipelines, pipelineHash)?.stages?.some(
+            ({ kind, traits }) => kind === "any-hit" && traits?.hasSideEffects,
+          ),
         );
         return [{ ...found, saving, isGuess: isGuess || undefined }];
       },
