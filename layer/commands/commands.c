@@ -60,12 +60,11 @@ static void count_launches(Recording *recording, const DispatchCommand *dispatch
 
 // The shaders of a muted pipeline find that no launch has a slot.
 static void set_muting(Recording *recording, uint32_t pipeline_type, bool mutes) {
-  RecordingState *state = &recording->state;
+  const RecordingState *state = &recording->state;
   if (!state->points[pipeline_type].pipeline.is_muted || !state->active) return;
   Device *device = recording->device;
   VkBuffer control = device->control.buffer;
   VkBufferCopy restoring = {CONTROL_WORD_UNMUTED_SLOT_CAPACITY * 4, CONTROL_WORD_SLOT_CAPACITY * 4, 4};
-  state->summary.mutes = true;
   full_barrier(device, recording->handle);
   if (mutes) device->vk.CmdFillBuffer(recording->handle, control, restoring.dstOffset, restoring.size, 0);
   else device->vk.CmdCopyBuffer(recording->handle, control, control, 1, &restoring);

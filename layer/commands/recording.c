@@ -17,7 +17,6 @@ void add_summary(Summary *total, const Summary *part) {
   total->traces |= part->traces;
   total->has_labels |= part->has_labels;
   total->queries_sizes |= part->queries_sizes;
-  total->mutes |= part->mutes;
   total->batch_count += part->batch_count;
   total->follower_count += part->follower_count;
   total->launch_count += part->launch_count;

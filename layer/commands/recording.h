@@ -49,7 +49,6 @@ typedef struct {
   bool traces;
   bool has_labels;
   bool queries_sizes;
-  bool mutes;
   // The commands that build or copy structures.
   uint32_t batch_count;
   // The dispatches that follow another in a run.

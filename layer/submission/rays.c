@@ -102,7 +102,7 @@ void switch_recording_on(const Submission *submission, VkCommandBuffer commands)
       [CONTROL_WORD_TOKEN_CAPACITY] = submission->token_capacity,
       [CONTROL_WORD_SLOT_CAPACITY] = submission->slot_capacity,
       [CONTROL_WORD_RESOLUTION_SCALE] = device->link.settings.resolution_scale,
-      [CONTROL_WORD_UNMUTED_SLOT_CAPACITY] = submission->summary.mutes ? submission->slot_capacity : 0,
+      [CONTROL_WORD_UNMUTED_SLOT_CAPACITY] = submission->slot_capacity,
   };
   VkDeviceAddress tokens = submission->rays.address + submission->tokens_offset;
   memcpy(control + CONTROL_WORD_TOKENS_ADDRESS, &tokens, sizeof tokens);
