@@ -58,16 +58,23 @@ const EXAMPLE = [
   ...(options.small ? ["--size", "64x36", "--triangles", "5000"] : ["--size", "1920x1080"]),
   ...["--samples", "1", "--times", "--frames", "{frames}", "--output", "{picture}"],
 ];
+// Sines fill a unit of the GPU that traversal needs too. A hash takes about half as long.
+const LOOPS: [loop: string, options: string[], turnsScale: number][] = [
+  ["hashes", ["--hashes"], 2],
+  ["sines", [], 1],
+];
 const CASES: Case[] = [
-  ...PLANTS.map(([slow, turns, shader, object]) => ({
-    program: "example",
-    name: `${slow}, ${turns} turns`,
-    usual: EXAMPLE,
-    slow: [...EXAMPLE, "--slow", slow, "--turns", String(turns)],
-    shader,
-    object,
-    whenPlain: ["--no-present"],
-  })),
+  ...LOOPS.flatMap(([loop, loopOptions, turnsScale]) =>
+    PLANTS.map(([slow, turns, shader, object]) => ({
+      program: `example with ${loop}`,
+      name: `${slow}, ${turns * turnsScale} turns`,
+      usual: EXAMPLE,
+      slow: [...EXAMPLE, ...loopOptions, "--slow", slow, "--turns", String(turns * turnsScale)],
+      shader,
+      object,
+      whenPlain: ["--no-present"],
+    })),
+  ),
   ...(options.cases ? JSON.parse(readFileSync(options.cases, "utf8")) : []),
 ];
 

@@ -162,7 +162,7 @@ static void find_queues(Device *device, const VkDeviceCreateInfo *info, uint32_t
 }
 
 static bool create_control_block(Device *device) {
-  if (!create_gpu_buffer(device, CONTROL_BYTES, MEMORY_FAST, &device->control)) return false;
+  if (!create_gpu_buffer(device, CONTROL_WORD_COUNT * 4, MEMORY_FAST, &device->control)) return false;
   Queue *queue = device->queues;
   while (!is_instrumentable(device, queue->family)) queue++;
   return clear_control_block(queue);
@@ -249,8 +249,6 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .has_null_descriptors = enables_null_descriptors(info),
       .has_shader_clock = device->has_shader_clock,
       .subgroup_size = subgroups.subgroupSize,
-      .subgroup_stages =
-          subgroups.supportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT ? subgroups.supportedStages : 0,
       .control_address = device->control.address,
       .queues = {queues, device->queue_count},
   };

@@ -12,19 +12,24 @@ import {
   launchCoordinates,
 } from "../../src/model/dispatches.ts";
 import { Outcome, type RayBatch } from "../../src/model/rays.ts";
-import { ACTIVITY_COUNT, Activity, NONE_16 } from "../../src/model/shader-times.ts";
+import { ACTIVITY_COUNT, NONE_16 } from "../../src/model/shader-times.ts";
 import { isTimed, type TimedRays, ticksOf } from "../../src/model/time-sums.ts";
 import {
   BLOCK_TOKENS,
   GROUP_WORDS,
-  LANE_BITS,
   OUTCOME_SHIFT,
   TAG_SHIFT,
   TlasTag,
   TokenOutcome,
   TokenWord,
-  TRAVERSAL_UNIT_TICKS,
 } from "../../src/spirv/ray-buffer.ts";
+import {
+  INNER_INSTANCE_WORD,
+  INNER_SHADER_WORD,
+  LANES_WORD,
+  RAY_WORDS,
+  TICKS_WORD,
+} from "../../src/vulkan/results/laps/layout.ts";
 import { packTokens } from "../../src/vulkan/workers/pack-tokens.ts";
 
 const MAX_RAYS = 4_000_000;
@@ -38,27 +43,26 @@ const TAGS = new Map(
   ]),
 );
 
-function encodeShaderWords(batch: TimedRays, ray: number, words: Uint32Array): void {
-  words[TokenWord.site] = tagOf(0) | batch.site[ray];
-  words[TokenWord.shader] = tagOf(batch.shader[ray]);
-  if (batch.innerShader[ray] !== NONE_16) {
-    words[TokenWord.innerShader] = tagOf(batch.innerShader[ray]) | batch.innerGeometry[ray];
-    words[TokenWord.innerInstanceAndCalls] = batch.innerInstance[ray];
+/** The page that the log gave for these rays. */
+function encodeTimes(batch: TimedRays): ArrayBuffer {
+  const words = new Uint32Array(batch.count * RAY_WORDS);
+  const floats = new Float32Array(words.buffer);
+  for (let ray = 0, at = 0; ray < batch.count; ray++, at += RAY_WORDS) {
+    for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
+      floats[at + TICKS_WORD + activity] = ticksOf(batch, ray, activity);
+      words[at + LANES_WORD] |= batch.activeLanes[ray * ACTIVITY_COUNT + activity] << (8 * activity);
+    }
+    if (batch.innerShader[ray] === NONE_16) continue;
+    words[at + INNER_SHADER_WORD] = tagOf(batch.innerShader[ray]) | batch.innerGeometry[ray];
+    words[at + INNER_INSTANCE_WORD] = batch.innerInstance[ray];
   }
-  const floats = new Float32Array(words.buffer, words.byteOffset, words.length);
-  for (let activity = 0; activity < ACTIVITY_COUNT; activity++) {
-    const [at, ticks] = [TokenWord.times + activity, ticksOf(batch, ray, activity)];
-    if (activity === Activity.traversal) words[at] = (ticks / TRAVERSAL_UNIT_TICKS) << LANE_BITS;
-    else floats[at] = ticks;
-    if (ticks > 0) words[at] |= batch.activeLanes[ray * ACTIVITY_COUNT + activity] - 1;
-  }
+  return words.buffer;
 }
 
 /** The tokens that the shaders wrote for these rays. */
 function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
   const words = new Uint32Array(batch.count * TokenWord.count);
   const floats = new Float32Array(words.buffer);
-  const timed = isTimed(batch) ? batch : undefined;
   for (let ray = 0, at = 0; ray < batch.count; ray++, at += TokenWord.count) {
     const [x, y, z] = launchCoordinates(size, batch.launch[ray]);
     words.set([x, y, z | (batch.flags[ray] << 16), batch.parent[ray] + 1], at + TokenWord.launchX);
@@ -73,8 +77,10 @@ function encodeTokens(batch: RayBatch, { size }: Dispatch): Uint32Array {
       (batch.sbtStride[ray] << 4) |
       (batch.missIndex[ray] << 8) |
       (batch.cullMask[ray] << 24);
-    words[at + TokenWord.calls] = batch.anyHitCount[ray] | (batch.intersectionCount[ray] << 16);
-    if (timed) encodeShaderWords(timed, ray, words.subarray(at, at + TokenWord.count));
+    words[at + TokenWord.anyHitCount] = batch.anyHitCount[ray];
+    words[at + TokenWord.intersectionCount] = batch.intersectionCount[ray];
+    words[at + TokenWord.site] = tagOf(0) | (batch.site?.[ray] ?? 0);
+    words[at + TokenWord.shader] = tagOf(batch.shader?.[ray] ?? NONE_16);
     if (batch.outcome[ray] === Outcome.miss)
       words[at + TokenWord.geometryAndOutcome] = TokenOutcome.miss << OUTCOME_SHIFT;
     if (batch.primitive[ray] === NONE) continue;
@@ -111,11 +117,12 @@ export interface Packing {
 /** Returns nothing where the zstd program is missing. */
 export async function measurePacking(capture: Capture, scratchPath: string): Promise<Packing | undefined> {
   const [dispatch] = capture.dispatches;
-  const pieces: { tokens: Uint8Array; tokenCount: number; firstRay: number }[] = [];
+  const pieces: { tokens: Uint8Array; times?: ArrayBuffer; tokenCount: number; firstRay: number }[] = [];
   const expected = emptyRayTotals();
   for await (const batch of capture.readRays(0)) {
     pieces.push({
       tokens: inBlocks(encodeTokens(batch, dispatch)),
+      times: isTimed(batch) ? encodeTimes(batch) : undefined,
       tokenCount: batch.count,
       firstRay: batch.firstRay,
     });
@@ -129,7 +136,7 @@ export async function measurePacking(capture: Capture, scratchPath: string): Pro
     resolutionScale: 1,
     tokensBefore: 0,
     tlases: { byAddress: new Map(), byDescriptor: new Map(), fallback: 0 },
-    shaders: { byTag: TAGS, timed: dispatch.clock !== undefined, checksPayloads: true, maxTicks: Infinity },
+    shaders: { byTag: TAGS, timed: dispatch.clock !== undefined, checksPayloads: true },
     silentOutcomes: { missReports: [true], hasOneMiss: true, everyHitReports: true },
   };
   const hostMs: number[] = [];

@@ -1,7 +1,7 @@
 // The commands that run shaders, and the labels around them.
 //
-// After each that may trace rays, the layer copies the ray counter. The tokens between two such readings
-// belong to one dispatch, so shaders need not know which dispatch they are in. The barriers around the copy
+// After each that may trace rays, the layer copies the counters. The tokens and log entries between two such
+// readings belong to one dispatch, so shaders need not know which dispatch they are in. The barriers around the copy
 // also keep two dispatches from sharing slots.
 
 #include "commands/recording.h"
@@ -9,11 +9,15 @@
 // The size of an indirect launch is not known in time. This is room for twice a 4K screen.
 enum { INDIRECT_LAUNCHES = 1 << 24 };
 
-// What is copied after a dispatch that may trace, besides the ray counter and the descriptors.
+// What is copied after a dispatch that may trace, besides the counters and the descriptors.
 typedef struct {
   Indirection indirection;
   const VkStridedDeviceAddressRegionKHR *tables[TABLE_COUNT];
 } Aftermath;
+
+static Region stash_counter(Recording *recording, uint32_t word) {
+  return stash_range(recording, PART_OUTPUT, (BufferRange){recording->device->control.buffer, word * 4, 4});
+}
 
 static void note_tracing(Recording *recording, const DispatchCommand *dispatch, const Aftermath *after) {
   Device *device = recording->device;
@@ -27,9 +31,8 @@ static void note_tracing(Recording *recording, const DispatchCommand *dispatch, 
   if (has_indirect_tables) stash_indirect_tables(recording, indirection, tables);
   for (uint32_t i = 0; after->tables[0] && i < TABLE_COUNT; i++)
     tables[i] = stash_table(recording, after->tables[i]);
-  BufferRange counter = {device->control.buffer, CONTROL_WORD_RAY_COUNTER * 4,
-                         CONTROL_WORD_COUNTER_COUNT * 4};
-  TracingCommand tracing = {.ray_counter = stash_range(recording, PART_OUTPUT, counter),
+  TracingCommand tracing = {.ray_counter = stash_counter(recording, CONTROL_WORD_RAY_COUNTER),
+                            .log_counter = stash_counter(recording, CONTROL_WORD_LOG_COUNTER),
                             .sequence_stride_bytes = indirection->stride,
                             .tables = {tables, has_indirect_tables || after->tables[0] ? TABLE_COUNT : 0}};
   tracing.indirect_arguments =

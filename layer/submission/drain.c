@@ -80,7 +80,8 @@ static void send_calibration(Device *device) {
 // Whether a finished submit can be sent without waiting for stalled work.
 static bool can_send(Submission *submission) {
   if (submission->late_download.buffer) return wait_for(submission);
-  if (!token_count_of(submission) || !is_stalled(submission->queue->device)) return true;
+  bool is_empty = !token_count_of(submission) && !entry_count_of(submission);
+  if (is_empty || !is_stalled(submission->queue->device)) return true;
   start_late_download(submission);
   return false;
 }
@@ -112,10 +113,11 @@ static bool send_results(Submission *submission) {
   uint32_t token_count = recorded ? token_count_of(submission) : 0;
   if (recorded) send_calibration(device);
   TELL(link, ExecutedMessage, submission->id, times.first_batch, recorded, token_count,
+       recorded ? entry_count_of(submission) : 0,
        link_store(link, needed));
   if (!recorded) return true;
   if (!token_count) SHARED(link, PROMISING_SUBMIT_COUNT)--;
-  if (!send_tokens(submission)) return false;
+  if (!send_rays(submission)) return false;
   record_times(device, &times);
   return true;
 }

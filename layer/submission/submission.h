@@ -10,9 +10,9 @@ typedef struct {
   // Set by the submission's last command.
   uint32_t finished;
   uint32_t ray_count;
+  uint32_t entry_count;
   // Whether the builds' inputs are here, which may be later than the rest.
   uint32_t has_inputs;
-  uint32_t padding;
 } ReadbackHeader;
 
 struct Submission {
@@ -43,12 +43,12 @@ struct Submission {
   VkDeviceSize part_bytes[PART_COUNT];
   // Where its builds' inputs go first, if the copy queue takes them on.
   GpuBuffer staged_inputs;
-  // Only while it records rays.
+  // Only while it records rays: the slots, then the log, then the tokens.
   GpuBuffer rays;
-  VkDeviceSize tokens_offset;
-  uint32_t token_capacity;
   uint32_t slot_capacity;
-  // Holds all its tokens once the fence is signalled. Only where the layer could not wait for a download.
+  uint32_t log_capacity;
+  uint32_t token_capacity;
+  // Holds its log and all its tokens once the fence is signalled. Only where the layer could not wait for a download.
   GpuBuffer late_download;
 };
 
@@ -90,10 +90,11 @@ void release_rays(Submission *submission);
 void switch_recording_on(const Submission *submission, VkCommandBuffer commands);
 void switch_recording_off(const Submission *submission, VkCommandBuffer commands);
 uint32_t token_count_of(const Submission *submission);
+uint32_t entry_count_of(const Submission *submission);
 // Queues the download behind stalled work, for a later call to find.
 void start_late_download(Submission *submission);
 // Returns false if the GPU failed.
-bool send_tokens(Submission *submission);
+bool send_rays(Submission *submission);
 
 // copy_queue.c. Gives the submission `staged_inputs` where that pays.
 void stage_inputs(Submission *submission);

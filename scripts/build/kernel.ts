@@ -41,6 +41,11 @@ const KERNELS: Kernel[] = [
     otherInputs: [],
     modules: { RAYS: ["src/formats/rayscope/rays/kernel/index.ts"] },
   },
+  {
+    folder: "src/vulkan/results/laps",
+    otherInputs: ["src/spirv/log-layout.ts"],
+    modules: { LAPS: ["src/vulkan/results/laps/kernel/index.ts"] },
+  },
 ];
 const SCRIPTS = ["scripts/build/kernel.ts", "scripts/build/optimise.ts"];
 

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { ENTRY_BYTES, MAX_NUMBER } from "../../src/spirv/log-layout.ts";
 import * as rayBuffer from "../../src/spirv/ray-buffer.ts";
 import { standingManifest } from "../../src/vulkan/process/manifest.ts";
 import * as protocol from "../../src/vulkan/protocol/index.ts";
@@ -56,11 +57,16 @@ export function buildLayer(folder: string, extraFlags: string[], target = ownTar
     .filter((name) => /\.(c|h|comp)$/.test(name) && !/^(generated|probe)\b/.test(name))
     .map((name) => join(SOURCES, name));
   const declarations = ["commands", "messages", "shared-file"].map((name) => `vulkan/protocol/${name}`);
-  const contracts = [...declarations, "spirv/ray-buffer"].map((name) => fromRoot("src", `${name}.ts`));
+  const contracts = [...declarations, "spirv/ray-buffer", "spirv/log-layout"].map((name) =>
+    fromRoot("src", `${name}.ts`),
+  );
   if (!isStale(output, [...sources, ...contracts])) return output;
 
   for (const path of [GENERATED, folder]) mkdirSync(path, { recursive: true });
-  writeFileSync(join(GENERATED, "protocol.h"), wireHeader({ ...protocol, ...rayBuffer }));
+  writeFileSync(
+    join(GENERATED, "protocol.h"),
+    wireHeader({ ...protocol, ...rayBuffer, ENTRY_BYTES, MAX_NUMBER }),
+  );
   writeFileSync(join(GENERATED, "structure_sizes.inc"), structureSizes(includeDir));
   const shader = [
     "--quiet",

@@ -15,14 +15,14 @@ export const ACTIVITY_COUNT = 4;
 /** What the clocks in the shaders of a dispatch counted. */
 export interface DispatchClock {
   subgroupSize: number;
-  /** False where lanes were counted through memory, as some stage has no subgroup operations. */
-  subgroupOperations: boolean;
   /** The time of the launches that traced no ray. */
   raylessTicks: number;
   /** The time that recording took, in all launches. No other figure holds it. */
   recordingTicks: number;
   /** How often the driver moved an invocation to another subgroup during traversal. */
   moveCount: number;
+  /** Its last rays, whose times did not fit the buffer. */
+  untimedRayCount?: number;
   /** The times of its rays, by activity, site and shader. */
   sums: TimeSum[];
 }
@@ -57,6 +57,7 @@ export const NONE_16 = 0xffff;
 const MANTISSA_SHIFT = 20;
 const CODE_BIAS = (127 - 2) << 3;
 const MAX_CODE = 0xfe;
+export const ABSENT_TICKS = 0xff;
 
 /** The code of a count of ticks, from the bits of its 32-bit float. */
 export function tickCode(floatBits: number): number {

@@ -1,6 +1,13 @@
 import { NONE } from "./common.ts";
 import type { RayBatch } from "./rays.ts";
-import { ACTIVITY_COUNT, Activity, NONE_16, TICKS_OF_CODE, type TimeSum } from "./shader-times.ts";
+import {
+  ABSENT_TICKS,
+  ACTIVITY_COUNT,
+  Activity,
+  NONE_16,
+  TICKS_OF_CODE,
+  type TimeSum,
+} from "./shader-times.ts";
 
 /** A sum for one geometry of one instance. These are `NONE` for traversal, and where no object is known. */
 export interface ObjectTimeSum extends TimeSum {
@@ -27,6 +34,11 @@ export const TIME_COLUMNS = [
 
 export function isTimed(batch: RayBatch): batch is TimedRays {
   return [batch.site, batch.shader, ...TIME_COLUMNS.map((name) => batch[name])].every(Boolean);
+}
+
+/** False for one of the `untimedRayCount`. */
+export function hasTicks(batch: TimedRays, row: number): boolean {
+  return batch.ticks[row * ACTIVITY_COUNT] !== ABSENT_TICKS;
 }
 
 export function ticksOf(batch: TimedRays, row: number, activity: number): number {

@@ -94,16 +94,6 @@ export class Code {
     return this.select(this.test(Op.UGreaterThan, a, b), a, b);
   }
 
-  /** The inverse of `pack`. */
-  unpack(word: Value, ...widths: number[]): Value[] {
-    let shift = 0;
-    return widths.map((bits) => {
-      const moved = shift === 0 ? word : this.uint(Op.ShiftRightLogical, word, shift);
-      shift += bits;
-      return this.uint(Op.BitwiseAnd, moved, 2 ** bits - 1);
-    });
-  }
-
   /** Packs fields into one word from bit 0 up, cutting each to its width. */
   pack(...fields: [value: Operand, bits: number][]): Value {
     let shift = 0;

@@ -208,13 +208,6 @@ export class Editor implements Declarations {
     extensions.push({ op: Op.Extension, operands: encodeString(name) });
   }
 
-  /** Up to 1.3, a later version only adds to an earlier one. */
-  enableBallots(): void {
-    this.#header.version = Math.max(this.#header.version, Version.v1_3);
-    this.requireCapability(Capability.GroupNonUniform);
-    this.requireCapability(Capability.GroupNonUniformBallot);
-  }
-
   /** Appends a function, and returns its id with the type of its result. */
   addFunction(
     name: string,

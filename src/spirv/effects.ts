@@ -1,6 +1,6 @@
 // What instructions do, as far as traits and the rewriter care.
 
-import type { Instruction } from "./binary.ts";
+import type { Id, Instruction } from "./binary.ts";
 import type { EntryPoint } from "./entry-point.ts";
 import { BuiltIn, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.ts";
 import type { Module } from "./module.ts";
@@ -101,6 +101,20 @@ export function callsOut(entry: EntryPoint): boolean {
   return (
     raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS, CALLABLE_CALLS, REORDERS).length > 0
   );
+}
+
+/** The instructions of the entry function that run before each of its returns. */
+export function alwaysRun({ main }: EntryPoint): Instruction[] {
+  const run: Instruction[] = [];
+  let merge: Id | undefined;
+  for (const instruction of main.body) {
+    const { op, operands } = instruction;
+    if (op === Op.Return) break;
+    if (op === Op.Label && operands[0] === merge) merge = undefined;
+    else if (op === Op.SelectionMerge || op === Op.LoopMerge) merge ??= operands[0];
+    else if (merge === undefined) run.push(instruction);
+  }
+  return run;
 }
 
 /** Whether an instruction changes a payload, a buffer or an image. */

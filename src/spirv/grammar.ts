@@ -61,22 +61,18 @@ export const Op = {
   ImageRead: 98,
   ImageWrite: 99,
   ConvertFToU: 109,
+  ConvertSToF: 111,
   ConvertUToF: 112,
   UConvert: 113,
   FConvert: 115,
   Bitcast: 124,
   IAdd: 128,
-  FAdd: 129,
   ISub: 130,
-  FSub: 131,
   IMul: 132,
-  FMul: 133,
   UDiv: 134,
   SDiv: 135,
-  FDiv: 136,
   UMod: 137,
   IAddCarry: 149,
-  ISubBorrow: 150,
   UMulExtended: 151,
   Any: 154,
   LogicalOr: 166,
@@ -93,8 +89,6 @@ export const Op = {
   SLessThan: 177,
   ULessThanEqual: 178,
   SLessThanEqual: 179,
-  FOrdGreaterThan: 186,
-  FOrdLessThanEqual: 188,
   ShiftRightLogical: 194,
   ShiftRightArithmetic: 195,
   ShiftLeftLogical: 196,
@@ -103,10 +97,7 @@ export const Op = {
   BitwiseAnd: 199,
   AtomicLoad: 227,
   AtomicStore: 228,
-  AtomicExchange: 229,
   AtomicIAdd: 234,
-  AtomicISub: 235,
-  AtomicUMax: 239,
   AtomicXor: 242,
   Phi: 245,
   LoopMerge: 246,
@@ -122,10 +113,6 @@ export const Op = {
   ModuleProcessed: 330,
   ExecutionModeId: 331,
   DecorateId: 332,
-  GroupNonUniformElect: 333,
-  GroupNonUniformBroadcastFirst: 338,
-  GroupNonUniformBallot: 339,
-  GroupNonUniformBallotBitCount: 342,
   TerminateInvocation: 4416,
   ExtInstWithForwardRefsKHR: 4433,
   TraceRayKHR: 4445,
@@ -185,7 +172,6 @@ export const Op = {
   TraceNV: 5337,
   TraceMotionNV: 5338,
   TraceRayMotionNV: 5339,
-  TypeAccelerationStructureKHR: 5341,
   ExecuteCallableNV: 5344,
   HitObjectIsHitEXT: 5351,
   DemoteToHelperInvocation: 5380,
@@ -206,8 +192,6 @@ export const Op = {
 export const Version = { v1_3: 0x10300, v1_4: 0x10400, v1_5: 0x10500, v1_6: 0x10600 } as const;
 
 export const Capability = {
-  GroupNonUniform: 61,
-  GroupNonUniformBallot: 64,
   MultiView: 4439,
   RayTracingKHR: 4479,
   ShaderClockKHR: 5055,
@@ -261,6 +245,7 @@ export const Decoration = {
   SpecId: 1,
   Block: 2,
   ArrayStride: 6,
+  NonWritable: 24,
   BuiltIn: 11,
   Flat: 14,
   Binding: 33,
@@ -293,8 +278,6 @@ export const MemoryAccess = {
 
 /** The empty mask of function control, selection control and memory semantics (relaxed). */
 export const NONE = 0;
-
-export const GroupOperation = { Reduce: 0 } as const;
 
 export const RayQueryIntersection = { Candidate: 0, Committed: 1 } as const;
 export const CandidateType = { Triangle: 0, Aabb: 1 } as const;

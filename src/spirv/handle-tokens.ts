@@ -8,12 +8,12 @@ import { Shadows } from "./shadows.ts";
 const HANDLE_TYPES = new Set<number>([Op.TypeRayQueryKHR, Op.TypeHitObjectNV, Op.TypeHitObjectEXT]);
 
 /**
- * Keeps the token number of every ray query and hit object in one array. The shadow of a pointer to one is its position
+ * Keeps the `rayWord` of every ray query and hit object in one array. The shadow of a pointer to one is its position
  * there, so pointers that alias share an element. Once a driver has inlined the calls, positions are constants.
  */
 export class HandleTokens extends Shadows {
   readonly #positions = new Map<Id, Value>();
-  readonly #numbers: Value;
+  readonly #rays: Value;
 
   constructor(editor: Editor) {
     super(editor, editor.uint);
@@ -40,12 +40,12 @@ export class HandleTokens extends Shadows {
       total = editor.constant(Op.SpecConstantOp, editor.uint, Op.IAdd, total.id, count.id);
     }
     const type = editor.newType(Op.TypeArray, editor.uint, total.id);
-    this.#numbers = editor.privateVariable("handleTokens", type, editor.constant(Op.ConstantNull, type));
+    this.#rays = editor.privateVariable("handleTokens", type, editor.constant(Op.ConstantNull, type));
   }
 
-  /** Points to the number of the token whose ray a query or hit object holds, which is 0 if it has none. */
-  numberOf(handle: Id, code: Code): Value {
-    return code.member(StorageClass.Private, this.editor.uint, this.#numbers, this.of(handle));
+  /** Points to the `rayWord` of the ray that a query or hit object holds, which is 0 if it has none. */
+  rayOf(handle: Id, code: Code): Value {
+    return code.member(StorageClass.Private, this.editor.uint, this.#rays, this.of(handle));
   }
 
   protected ofOrigin(id: Id): Value {

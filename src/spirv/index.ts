@@ -11,4 +11,3 @@ export {
 } from "./instrument.ts";
 export { Module } from "./module.ts";
 export { UNKNOWN_GEOMETRY } from "./stages.ts";
-export type { ClockOptions } from "./stopwatch.ts";

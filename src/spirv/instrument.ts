@@ -2,6 +2,7 @@ import type { ShaderKind } from "../model/pipelines.ts";
 import { constantPosition, encode, encodeString } from "./binary.ts";
 import { Editor } from "./editor.ts";
 import {
+  CALLABLE_CALLS,
   HIT_OBJECT_CALLS,
   instructionsOf,
   isIndifferentToEarlyTests,
@@ -25,7 +26,6 @@ import { recordQueries } from "./queries.ts";
 import { TAG_SHIFT } from "./ray-buffer.ts";
 import { Rewrite } from "./rewrite.ts";
 import { recordStage } from "./stages.ts";
-import type { ClockOptions } from "./stopwatch.ts";
 import { recordTraces } from "./traces.ts";
 
 /** Something that a shader does and a capture will lack. */
@@ -52,7 +52,7 @@ export interface InstrumentOptions {
   /** Set on a device with multiview. The z of a fragment's launch is then its view. */
   hasViews?: boolean;
   /** Times the shader with the subgroup clock. The stages of a pipeline must all have it, or none. */
-  clock?: ClockOptions;
+  isTimed?: boolean;
   /** On by default. With neither this nor a clock, no probe follows a shader's own code. */
   checksPayload?: boolean;
 }
@@ -80,8 +80,11 @@ export function instrumentShader(
       unrecorded: hasQueries ? [{ code: "query-stage", what: `ray queries in ${kind} shaders` }] : [],
     };
   }
-  const isCalledForRays = CALLED_FOR_RAYS.has(kind) || (kind === "callable" && options.clock !== undefined);
-  if (!isCalledForRays && raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS).length === 0)
+  const isCalledForRays = CALLED_FOR_RAYS.has(kind) || (kind === "callable" && options.isTimed);
+  if (
+    !isCalledForRays &&
+    raySites(entry).length + instructionsOf(entry, HIT_OBJECT_CALLS, CALLABLE_CALLS).length === 0
+  )
     return { unrecorded: [] };
 
   const unrecorded: Unrecorded[] = [];
@@ -96,7 +99,7 @@ export function instrumentShader(
 
   const editor = new Editor(module, entry);
   if (kind === "fragment" && options.hasViews) editor.enableViews();
-  const rewrite = new Rewrite(editor, controlAddress, options.clock);
+  const rewrite = new Rewrite(editor, controlAddress, options.isTimed ?? false);
   recordStage(rewrite, options);
   recordTraces(rewrite);
   recordQueries(rewrite);
@@ -122,7 +125,7 @@ export function withTag({ code, tagWord }: InstrumentedShader, tag: number): Uin
 }
 
 /** A closest-hit shader named "main" that only records, for hit groups that have none. */
-export function emptyClosestHitShader(controlAddress: bigint, clock?: ClockOptions): Uint8Array {
+export function emptyClosestHitShader(controlAddress: bigint, isTimed = false): Uint8Array {
   const [voidType, functionType, main, label, bound] = [1, 2, 3, 4, 5];
   const empty = encode({ version: Version.v1_4, generator: 0, bound }, [
     { op: Op.Capability, operands: [Capability.RayTracingKHR] },
@@ -136,6 +139,6 @@ export function emptyClosestHitShader(controlAddress: bigint, clock?: ClockOptio
     { op: Op.Return, operands: [] },
     { op: Op.FunctionEnd, operands: [] },
   ]);
-  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { clock })
+  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { isTimed })
     .code as Uint8Array;
 }

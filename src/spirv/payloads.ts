@@ -1,17 +1,18 @@
 // Finds NaN and infinity in the payload that a closest-hit or miss shader hands back.
 
-import { MAX_PAYLOAD_MEMBERS, payloadFault } from "../model/shader-times.ts";
-import type { Id } from "./binary.ts";
-import type { Code, FunctionBuilder, Value } from "./builder.ts";
+import { MAX_PAYLOAD_MEMBERS } from "../model/shader-times.ts";
+import type { Id, Instruction } from "./binary.ts";
+import type { Code, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
+import { alwaysRun } from "./effects.ts";
 import type { EntryPoint } from "./entry-point.ts";
 import { Op, StorageClass } from "./grammar.ts";
 import type { Module } from "./module.ts";
+import { INFINITY_BITS, MEMBER_MASK } from "./ray-buffer.ts";
 
 /** Bounds the added code where a payload holds arrays. */
 const MAX_FLOATS_PER_MEMBER = 16;
 const MAX_TYPE_DEPTH = 8;
-const INFINITY_BITS = 0x7f800000;
 const MAGNITUDE_MASK = 0x7fffffff;
 
 /** A member of a payload that is a structure, or else the whole payload. */
@@ -20,6 +21,8 @@ interface Member {
   type: Id;
   /** The way from the member to each of its floats. */
   floats: { type: Id; path: number[] }[];
+  /** Whether what the caller passed in it can show in what the shader leaves. */
+  isInherited: boolean;
 }
 
 /** The payload variable that a shader's code mentions, with its type. */
@@ -28,19 +31,35 @@ export function incomingPayload(module: Module, entry: EntryPoint): { variable: 
     .filter(({ op, operands }) => op === Op.Variable && operands[2] === StorageClass.IncomingRayPayloadKHR)
     .map(({ operands }) => operands[1]);
   if (variables.length === 0) return undefined;
-  const written = new Set(writtenPointers(entry).map(({ pointer }) => module.accessPath(pointer).root));
+  const written = new Set(writesIn(entry.instructions).map(({ pointer }) => module.accessPath(pointer).root));
   const variable = variables.find((id) => written.has(id));
   return variable === undefined ? undefined : { variable, type: module.pointerInfo(variable).pointee };
 }
 
-function writtenPointers({ instructions }: EntryPoint): { pointer: Id; value?: Id }[] {
-  const written: { pointer: Id; value?: Id }[] = [];
-  for (const { op, operands } of instructions) {
-    if (op === Op.Store) written.push({ pointer: operands[0], value: operands[1] });
-    else if (op === Op.CopyMemory) written.push({ pointer: operands[0] });
-    else if (op === Op.FunctionCall) for (const pointer of operands.slice(3)) written.push({ pointer });
-  }
-  return written;
+interface Access {
+  pointer: Id;
+  value?: Id;
+}
+
+/** A function may do anything with a pointer that it is given. */
+function passedPointers({ op, operands }: Instruction): Access[] {
+  return op === Op.FunctionCall ? operands.slice(3).map((pointer) => ({ pointer })) : [];
+}
+
+function writesIn(instructions: Instruction[]): Access[] {
+  return instructions.flatMap((instruction) => {
+    const { op, operands } = instruction;
+    if (op === Op.Store) return { pointer: operands[0], value: operands[1] };
+    return op === Op.CopyMemory ? { pointer: operands[0] } : passedPointers(instruction);
+  });
+}
+
+function readsIn(instructions: Instruction[]): Access[] {
+  return instructions.flatMap((instruction) => {
+    const { op, operands } = instruction;
+    if (op === Op.Load) return { pointer: operands[2] };
+    return op === Op.CopyMemory ? { pointer: operands[1] } : passedPointers(instruction);
+  });
 }
 
 function floatsOf(module: Module, type: Id, path: number[] = []): Member["floats"] {
@@ -82,19 +101,32 @@ export class PayloadCheck {
     if (!payload) return undefined;
     const declaration = module.definition(payload.type);
     const isStruct = declaration.op === Op.TypeStruct;
-    const writes = writtenPointers(entry).flatMap(({ pointer, value }) => {
-      const { root, indices } = module.accessPath(pointer);
-      const member = isStruct && indices.length > 0 ? module.constant(indices[0]) : undefined;
-      return root === payload.variable
-        ? [{ member, packed: value !== undefined && isPacked(module, value) }]
-        : [];
-    });
-    const members = (isStruct ? declaration.operands.slice(1, 1 + MAX_PAYLOAD_MEMBERS) : [payload.type])
-      .map((type, index) => ({ index, type, floats: floatsOf(module, type) }))
-      .filter(({ index, floats }) => {
-        const own = writes.filter(({ member }) => (member ?? index) === index);
-        return floats.length > 0 && own.length > 0 && !own.some(({ packed }) => packed);
+    const inPayload = (accesses: Access[]) =>
+      accesses.flatMap(({ pointer, value }) => {
+        const { root, indices } = module.accessPath(pointer);
+        if (root !== payload.variable) return [];
+        const member = isStruct && indices.length > 0 ? module.constant(indices[0]) : undefined;
+        return { member, isWhole: indices.length <= Number(isStruct), value };
       });
+    const [writes, reads, sureWrites] = [
+      writesIn(entry.instructions),
+      readsIn(entry.instructions),
+      writesIn(alwaysRun(entry)),
+    ].map(inPayload);
+    const types = isStruct ? declaration.operands.slice(1, 1 + MAX_PAYLOAD_MEMBERS) : [payload.type];
+    const members = types.flatMap((type, index) => {
+      const touches = ({ member }: { member?: number }): boolean => (member ?? index) === index;
+      const own = writes.filter(touches);
+      const floats = floatsOf(module, type);
+      if (
+        floats.length === 0 ||
+        own.length === 0 ||
+        own.some(({ value }) => value && isPacked(module, value))
+      )
+        return [];
+      const isReplaced = sureWrites.some((write) => write.isWhole && touches(write));
+      return { index, type, floats, isInherited: !isReplaced || reads.some(touches) };
+    });
     return members.length > 0
       ? new PayloadCheck(editor, editor.value(payload.variable), isStruct, members)
       : undefined;
@@ -109,52 +141,42 @@ export class PayloadCheck {
     const meansInfinity = module.sections.globals.some(
       ({ op, operands }) => op === Op.Constant && (operands[2] & MAGNITUDE_MASK) === INFINITY_BITS,
     );
-    this.#faultyBits = INFINITY_BITS + Number(meansInfinity);
+    this.#faultyBits = INFINITY_BITS + (meansInfinity ? MEMBER_MASK + 1 : 0);
   }
 
   noteOnEntry(code: Code): void {
-    const bits = this.#members.map((member) =>
-      code.select(
-        code.test(Op.UGreaterThanEqual, this.#largest(code, member), this.#faultyBits),
-        2 ** member.index,
-        0,
-      ),
-    );
-    code.store(
-      this.#excused,
-      bits.reduce((mask, bit) => code.uint(Op.BitwiseOr, mask, bit)),
-    );
+    let excused = code.editor.words(0);
+    for (const member of this.#members.filter(({ isInherited }) => isInherited)) {
+      const isFaulty = this.#isFaulty(code, this.#largest(code, member));
+      excused = code.uint(Op.BitwiseOr, excused, code.select(isFaulty, 2 ** member.index, 0));
+    }
+    code.store(this.#excused, excused);
   }
 
-  /** Runs `build` with the `payloadFault` of the first member that has gone wrong, if one has. */
-  whenFaulty(body: FunctionBuilder, build: (fault: Value) => void): void {
-    const excused = body.load(this.#excused);
-    const fault = this.#members.reduceRight((later, member) => {
-      const largest = this.#largest(body, member);
-      const isNew = body.test(Op.IEqual, body.uint(Op.BitwiseAnd, excused, 2 ** member.index), 0);
-      const isFaulty = body.test(
-        Op.LogicalAnd,
-        isNew,
-        body.test(Op.UGreaterThanEqual, largest, this.#faultyBits),
-      );
-      const [nan, infinity] = [payloadFault(member.index, "nan"), payloadFault(member.index, "infinity")];
-      return body.select(
-        isFaulty,
-        body.select(body.test(Op.IEqual, largest, INFINITY_BITS), infinity, nan),
-        later,
-      );
-    }, body.editor.words(0));
-    body.when(body.test(Op.INotEqual, fault, 0), () => build(fault));
+  /** The `TokenWord.payloadFault`. NaN goes before infinity. */
+  fault(body: Code): Value {
+    const faults = this.#members.map((member) => {
+      const fault = body.uint(Op.BitwiseOr, this.#largest(body, member), MEMBER_MASK - member.index);
+      if (!member.isInherited) return fault;
+      const excuse = body.uint(Op.BitwiseAnd, body.load(this.#excused), 2 ** member.index);
+      return body.select(body.test(Op.IEqual, excuse, 0), fault, 0);
+    });
+    const worst = faults.reduce((larger, fault) => body.max(larger, fault));
+    return body.select(this.#isFaulty(body, worst), worst, 0);
   }
 
-  /** The largest magnitude in a member, as bits: a compiler may assume that no float compares as NaN. */
+  #isFaulty(code: Code, magnitude: Value): Value {
+    return code.test(Op.UGreaterThanEqual, magnitude, this.#faultyBits);
+  }
+
+  /** The largest magnitude in a member, as bits but the lowest: a compiler may assume that no float compares as NaN. */
   #largest(code: Code, member: Member): Value {
     const { uint, float } = code.editor;
     const whole = code.load(this.#pointerTo(code, member));
     const magnitudes = member.floats.map(({ type, path }) => {
       const value = path.length > 0 ? code.emitValue(Op.CompositeExtract, type, whole.id, ...path) : whole;
       const single = type === float ? value : code.float(Op.FConvert, value);
-      return code.uint(Op.BitwiseAnd, code.bitcast(uint, single), MAGNITUDE_MASK);
+      return code.uint(Op.BitwiseAnd, code.bitcast(uint, single), MAGNITUDE_MASK - MEMBER_MASK);
     });
     return magnitudes.reduce((largest, magnitude) => code.max(largest, magnitude));
   }

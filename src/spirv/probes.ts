@@ -1,13 +1,20 @@
 // A probe is an added function. The first of an invocation looks whether recording is on, and the others go by that.
 
-import type { Id } from "./binary.ts";
+import type { Id, Instruction } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
-import { raySites } from "./effects.ts";
 import { BuiltIn, Capability, Op } from "./grammar.ts";
-import { TIMELINE_BITS } from "./ray-buffer.ts";
-import type { OpenBuffer, Slot } from "./ray-memory.ts";
+import {
+  CALLABLE_CALLEE,
+  CANDIDATE_CALLEE,
+  DETAIL_BIT,
+  FIRST_BIT,
+  NUMBER_BITS,
+  ON_BIT,
+  RAY_END_CALLEE,
+} from "./log-layout.ts";
+import { TAG_FIELD_LIMIT } from "./ray-buffer.ts";
+import type { Slot } from "./ray-memory.ts";
 import type { Rewrite } from "./rewrite.ts";
-import { Lap } from "./stopwatch.ts";
 
 /**
  * Even skipped probes slow a small shader, so it gets a twin without them for while recording is dormant. In a large
@@ -15,26 +22,27 @@ import { Lap } from "./stopwatch.ts";
  */
 const MAX_TWIN_INSTRUCTIONS = 2000;
 
+const CALLEES = { rayEnd: RAY_END_CALLEE, candidate: CANDIDATE_CALLEE, callable: CALLABLE_CALLEE };
+
 /** Adds the probe that runs first. */
 export function onEntry(rewrite: Rewrite, name: string, build: (probe: Probe) => void): void {
-  const { editor, memory, stopwatch, role } = rewrite;
-  const isDormant = (code: Code, buffer: OpenBuffer): Value => code.test(Op.IEqual, buffer.tokenCapacity, 0);
+  const { editor, memory, hasSlot, role, stopwatch } = rewrite;
+  const { instructions, main } = editor.entry;
   const probe = editor.addFunction(name, editor.void, [], (body) => {
-    const buffer = memory.open(body);
-    body.leaveIf(isDormant(body, buffer));
-    build(new Probe(rewrite, body, buffer));
+    build(new Probe(rewrite, body));
   });
-  if (!stopwatch || role === "launch" || editor.entry.instructions.length > MAX_TWIN_INSTRUCTIONS) {
-    editor.startOf(editor.entry.main).call(probe);
+  const wantsTwin = hasSlot && (role === "launch" || stopwatch);
+  if (!wantsTwin || instructions.length > MAX_TWIN_INSTRUCTIONS) {
+    editor.startOf(main).call(probe);
     return;
   }
   // A driver inlines both calls, and finds that no probe runs in the first.
-  editor.wrapEntry((body, main) => {
+  editor.wrapEntry((body, own) => {
     const probed = (): void => {
       body.call(probe);
-      body.call(main);
+      body.call(own);
     };
-    body.either(isDormant(body, memory.open(body)), () => body.call(main), probed);
+    body.either(memory.isDormant(body), () => body.call(own), probed);
   });
 }
 
@@ -46,7 +54,7 @@ export function addProbe(
   build: (probe: Probe, ...parameters: Value[]) => Value | undefined,
 ): Value {
   return rewrite.editor.addFunction(name, result, parameters, (body, ...values) => {
-    body.leaveIf(body.test(Op.IEqual, body.load(rewrite.state), 0));
+    body.leaveIf(body.test(Op.IEqual, body.load(rewrite.lane), 0));
     return build(new Probe(rewrite, body), ...values);
   });
 }
@@ -59,22 +67,39 @@ export function sharedProbe(...definition: Parameters<typeof addProbe>): Value {
   return probe;
 }
 
-/** The inside of a probe that has found recording on. */
+/** The place after a call into the driver. */
+export function after({ editor, stopwatch }: Rewrite, site: Instruction): Code {
+  const code = editor.after(site);
+  stopwatch?.forget(code);
+  return code;
+}
+
+/** The `ray` of a log entry. Queries and hit objects keep theirs in this form. */
+export function rayWord(code: Code, tokenNumber: Operand, ending: number): Value {
+  return code.uint(Op.BitwiseOr, tokenNumber, ending << NUMBER_BITS);
+}
+
+export function tokenNumberIn(code: Code, ray: Value): Value {
+  return code.pack([ray, NUMBER_BITS]);
+}
+
+interface PauseOptions {
+  /** Its entry then needs no detail. */
+  isRayEndExit?: boolean;
+  /** Where the probe has already done some work. */
+  stopTick?: Value;
+}
+
+/** The inside of a probe. */
 export class Probe {
   readonly rewrite: Rewrite;
   readonly body: FunctionBuilder;
-  /** Absent on a device without a clock. */
-  readonly lap: Lap | undefined;
-  readonly #buffer: OpenBuffer;
 
-  constructor(rewrite: Rewrite, body: FunctionBuilder, buffer?: OpenBuffer) {
-    const { stopwatch, memory, editor } = rewrite;
+  constructor(rewrite: Rewrite, body: FunctionBuilder) {
     this.rewrite = rewrite;
     this.body = body;
-    this.lap = stopwatch && new Lap(stopwatch, body);
-    this.#buffer = buffer ?? memory.open(body);
     // A helper invocation's atomics return undefined values.
-    if (editor.entry.kind === "fragment") body.leaveIf(isHelperInvocation(body));
+    if (rewrite.editor.entry.kind === "fragment") body.leaveIf(isHelperInvocation(body));
   }
 
   launch(): Value {
@@ -91,79 +116,59 @@ export class Probe {
     return body.uvec(3, body.compute(Op.ConvertFToU, editor.uvec(2), position), view);
   }
 
-  /** Leaves the probe in a launch that has no slot. */
+  /** Leaves the probe in a launch that has no slot, as none has while recording is dormant. */
   slot(): Slot {
     const { body } = this;
     const [x, y, z] = body.split(this.launch(), 3);
     const [width, height] = body.split(body.loadBuiltIn(BuiltIn.LaunchSizeKHR, body.editor.uvec(3)), 2);
     const row = body.uint(Op.IAdd, y, body.uint(Op.IMul, height, z));
-    return this.rewrite.memory.slot(
-      body,
-      this.#buffer,
-      body.uint(Op.IAdd, x, body.uint(Op.IMul, width, row)),
-    );
+    return this.rewrite.memory.slot(body, body.uint(Op.IAdd, x, body.uint(Op.IMul, width, row)));
   }
 
-  /** Lets the shader's other probes run. */
-  switchOn(timeline?: Value): void {
+  /** Tells the shaders that the driver is about to call which lane they are, and which ray they serve. */
+  handOver(ray?: Value): void {
     const { body } = this;
-    const { editor, memory, role } = this.rewrite;
-    const needsScale = role === "launch" || raySites(editor.entry).length > 0;
-    this.#setState(needsScale ? body.select(memory.isSampled(body, this.launch()), 1, 0) : 0, timeline ?? 0);
+    const { lane, role } = this.rewrite;
+    const slot = this.slot();
+    if (ray) slot.write("ray", ray);
+    if (role === "launch") slot.write("lane", body.load(lane));
   }
 
-  isSampled(): Value {
-    return this.body.test(Op.INotEqual, this.#state().isSampled, 0);
+  /** Runs `record` as the driver hands back, and then begins a stretch. */
+  resume(record?: () => void): undefined {
+    const { stopwatch } = this.rewrite;
+    const probeTick = record && stopwatch?.read(this.body);
+    record?.();
+    stopwatch?.start(this.body, probeTick);
   }
 
-  timeline(): Value {
-    return this.#state().timeline;
-  }
-
-  /** For this shader, and for those that it calls. */
-  changeTimeline(timeline: Value): void {
-    this.#setState(this.#state().isSampled, timeline);
-    this.slot().write("timeline", timeline);
-  }
-
-  /**
-   * Makes the ray that the slot names the owner. A shader that serves none leaves the probe, and a leaf's time then
-   * stays with its caller.
-   */
-  serve(slot: Slot, { needsTraversal = false } = {}): { tokenNumber: Value; isTraversing: Value } {
-    const { body, rewrite } = this;
-    const word = slot.read("ray");
-    const timeline = rewrite.stopwatch && slot.read("timeline");
-    const isTraversing = body.test(Op.SGreaterThan, word, 0);
-    const tokenNumber = needsTraversal ? body.select(isTraversing, word, 0) : body.pack([word, 31]);
-    if (!rewrite.isLeaf) this.switchOn(timeline);
-    body.leaveIf(body.test(Op.IEqual, tokenNumber, 0));
-    body.store(rewrite.owner, tokenNumber);
-    if (rewrite.isLeaf) {
-      this.switchOn(timeline);
-      body.store(rewrite.ownerAddress, rewrite.memory.tokenAddress(body, this.#buffer, tokenNumber));
+  /** Ends the stretch, runs `record`, and returns the `rayWord` that it gives. */
+  pause(record: () => Value, { isRayEndExit, stopTick }: PauseOptions = {}): Value {
+    const { body } = this;
+    const { stopwatch, role, lane } = this.rewrite;
+    if (!stopwatch) return record();
+    const detail = role === "launch" || isRayEndExit ? undefined : () => this.#detail(role);
+    const stretch = stopwatch.stop(body, stopTick ?? stopwatch.read(body), detail);
+    const ownLane = body.load(lane);
+    if (role === "launch") {
+      const isFirst = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, ownLane, FIRST_BIT), 0);
+      body.store(lane, body.select(isFirst, body.uint(Op.BitwiseOr, stretch.position, ON_BIT), ownLane));
     }
-    return { tokenNumber, isTraversing };
+    const ray = record();
+    stretch.write(ownLane, detail ? body.uint(Op.BitwiseOr, ray, DETAIL_BIT) : ray);
+    return ray;
   }
 
-  withToken(tokenNumber: Value, build: (token: Value) => void): void {
-    const { memory } = this.rewrite;
-    memory.withToken(this.body, memory.tokenAddress(this.body, this.#buffer, tokenNumber), build);
-  }
-
-  withOwner(build: (token: Value) => void): void {
-    const { isLeaf, memory, owner, ownerAddress } = this.rewrite;
-    if (isLeaf) memory.withToken(this.body, this.body.load(ownerAddress), build);
-    else this.withToken(this.body.load(owner), build);
-  }
-
-  #state(): { isSampled: Value; timeline: Value } {
-    const [, isSampled, timeline] = this.body.unpack(this.body.load(this.rewrite.state), 1, 1, TIMELINE_BITS);
-    return { isSampled, timeline };
-  }
-
-  #setState(isSampled: Operand, timeline: Operand): void {
-    this.body.store(this.rewrite.state, this.body.pack([1, 1], [isSampled, 1], [timeline, TIMELINE_BITS]));
+  #detail(role: keyof typeof CALLEES): Value {
+    const { body } = this;
+    const { editor, served, tag } = this.rewrite;
+    const hasObject = role === "candidate";
+    const geometry =
+      hasObject && editor.module.knowsGeometryIndex
+        ? body.min(body.loadBuiltIn(BuiltIn.RayGeometryIndexKHR, editor.uint), TAG_FIELD_LIMIT)
+        : TAG_FIELD_LIMIT;
+    const instance = hasObject ? body.loadBuiltIn(BuiltIn.InstanceId, editor.uint) : 0;
+    return body.uvec(4, CALLEES[role], body.load(served), body.uint(Op.BitwiseOr, tag, geometry), instance);
   }
 }
 

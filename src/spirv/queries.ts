@@ -2,11 +2,11 @@
 
 import type { Id, Instruction } from "./binary.ts";
 import type { FunctionBuilder, Value } from "./builder.ts";
-import { chargeTraversal } from "./charges.ts";
 import { CandidateType, CommittedType, Op, RayQueryIntersection } from "./grammar.ts";
 import { handlePath } from "./handle-tokens.ts";
-import { addProbe } from "./probes.ts";
-import { CallShift, type RayMemory } from "./ray-memory.ts";
+import { addProbe, after, tokenNumberIn } from "./probes.ts";
+import { TokenWord } from "./ray-buffer.ts";
+import type { RayMemory } from "./ray-memory.ts";
 import { startRay } from "./ray-start.ts";
 import type { Rewrite } from "./rewrite.ts";
 import { pauseProbe } from "./traces.ts";
@@ -19,9 +19,9 @@ export function recordQueries(rewrite: Rewrite): void {
   for (const site of editor.entry.instructions) {
     if (site.op === Op.RayQueryInitializeKHR) {
       const [query, tlas, flags, cullMask, ...geometry] = site.operands;
-      const tokenNumber = startRay(rewrite, site, { tlas, flags, cullMask, geometry });
+      const ray = startRay(rewrite, site, { tlas, flags, cullMask, geometry });
       const code = editor.before(site);
-      code.store(rewrite.handleTokens.numberOf(query, code), tokenNumber);
+      code.store(rewrite.handleTokens.rayOf(query, code), ray);
     } else if (site.op === Op.RayQueryProceedKHR) {
       recordStep(rewrite, site, site.operands[2], editor.value(site.operands[1]));
     } else if (site.op === Op.RayQueryTerminateKHR) {
@@ -35,31 +35,32 @@ function recordStep(rewrite: Rewrite, site: Instruction, query: Id, hasCandidate
   const { editor, memory, handleTokens } = rewrite;
   const { passed, pointer } = handlePath(editor, query);
   const parameters = [editor.uint, editor.bool, ...passed.map(({ type }) => type)];
-  const step = addProbe(
-    rewrite,
-    "stepQuery",
-    editor.void,
-    parameters,
-    (probe, tokenNumber, proceeding, ...path) => {
-      const { body, lap } = probe;
-      lap?.follow(probe.timeline());
-      const share = lap?.evenShare();
-      probe.withToken(tokenNumber, (token) => {
+  const step = addProbe(rewrite, "stepQuery", editor.void, parameters, (probe, ray, proceeding, ...path) => {
+    const { body } = probe;
+    probe.resume(() =>
+      memory.withToken(body, tokenNumberIn(body, ray), (token) => {
         const handle = pointer(body, path);
-        body.when(proceeding, () => {
-          const type = body.uint(Op.RayQueryGetIntersectionTypeKHR, handle, RayQueryIntersection.Candidate);
-          const isTriangle = body.test(Op.IEqual, type, CandidateType.Triangle);
-          memory.countCall(body, token, body.select(isTriangle, CallShift.anyHit, CallShift.intersection));
-        });
-        body.when(body.test(Op.LogicalNot, proceeding), () => writeCommitted(memory, body, token, handle));
-        if (share) chargeTraversal(probe, token, share);
-      });
-      lap?.restart();
-    },
+        body.either(
+          proceeding,
+          () => countCandidate(memory, body, token, handle),
+          () => writeCommitted(memory, body, token, handle),
+        );
+      }),
+    );
+  });
+  const code = editor.before(site);
+  const ray = code.load(handleTokens.rayOf(query, code));
+  if (rewrite.stopwatch) code.call(pauseProbe(rewrite), ray);
+  after(rewrite, site).call(step, ray, hasCandidate, ...passed);
+}
+
+function countCandidate(memory: RayMemory, body: FunctionBuilder, token: Value, query: Value): void {
+  const type = body.uint(Op.RayQueryGetIntersectionTypeKHR, query, RayQueryIntersection.Candidate);
+  body.either(
+    body.test(Op.IEqual, type, CandidateType.Triangle),
+    () => memory.addToWord(body, token, TokenWord.anyHitCount, 1),
+    () => memory.addToWord(body, token, TokenWord.intersectionCount, 1),
   );
-  if (rewrite.stopwatch) editor.before(site).call(pauseProbe(rewrite));
-  const code = editor.after(site);
-  code.call(step, code.load(handleTokens.numberOf(query, code)), hasCandidate, ...passed);
 }
 
 function writeCommitted(memory: RayMemory, body: FunctionBuilder, token: Value, query: Value): void {
@@ -67,7 +68,7 @@ function writeCommitted(memory: RayMemory, body: FunctionBuilder, token: Value, 
   const committed = (op: number, type: Id = editor.uint): Value =>
     body.compute(op, type, query, RayQueryIntersection.Committed);
   const type = committed(Op.RayQueryGetIntersectionTypeKHR);
-  body.when(body.test(Op.IEqual, type, CommittedType.None), () => memory.writeMiss(body, token, "query"));
+  body.when(body.test(Op.IEqual, type, CommittedType.None), () => memory.writeMiss(body, token));
   body.when(body.test(Op.INotEqual, type, CommittedType.None), () => {
     // Only a triangle may be asked which way it faces.
     const facing = (): Value =>
@@ -83,6 +84,6 @@ function writeCommitted(memory: RayMemory, body: FunctionBuilder, token: Value, 
       geometry: committed(Op.RayQueryGetIntersectionGeometryIndexKHR),
       kind: body.choose(body.test(Op.IEqual, type, CommittedType.Triangle), facing, HitKind.generated),
     };
-    memory.writeHit(body, token, hit, "query");
+    memory.writeHit(body, token, hit);
   });
 }

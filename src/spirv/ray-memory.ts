@@ -4,35 +4,25 @@ import type { Id } from "./binary.ts";
 import type { Code, FunctionBuilder, Operand, Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
 import { Capability, Decoration, MemoryAccess, NONE, Op, Scope, StorageClass } from "./grammar.ts";
+import { MAX_NUMBER } from "./log-layout.ts";
 import {
   BLOCK_TOKENS,
-  CellWord,
-  COUNT_LIMIT,
   ControlWord,
   GROUP_WORDS,
   OUTCOME_SHIFT,
   QUERY_BIT,
-  SKIPPED_RAY,
   SlotWord,
-  TOKEN_BYTES,
   TokenOutcome,
   TokenWord,
 } from "./ray-buffer.ts";
 
-/** Positions of members in the structure of the control block. */
-const ControlMember = { buffer: 0, resolutionScale: 1, counters: 2, cells: 3 } as const;
-
 const GROUP_BYTES = GROUP_WORDS * 4;
-const COUNT_BITS = 16;
+const TOKEN_GROUPS = TokenWord.count / GROUP_WORDS;
 
-/** Where each count sits in a token's `calls` word. */
-export const CallShift = { anyHit: 0, intersection: COUNT_BITS } as const;
-
-/** The ray buffer, as the control block has it. All is 0 while recording is dormant. */
-export interface OpenBuffer {
-  tokensAddress: [low: Value, high: Value];
-  tokenCapacity: Value;
-  slotCapacity: Value;
+/** A part of the ray buffer, as the control block has it. */
+interface Region {
+  address: Value[];
+  capacity: Value;
 }
 
 type SlotField = Exclude<keyof typeof SlotWord, "count">;
@@ -40,14 +30,6 @@ type SlotField = Exclude<keyof typeof SlotWord, "count">;
 export interface Slot {
   read(word: SlotField): Value;
   write(word: SlotField, value: Operand): void;
-}
-
-/** Its words are `CellWord`s. */
-export interface Cell {
-  read(word: number): Value;
-  write(word: number, value: Operand): void;
-  /** Runs an atomic instruction, and returns what the word held. */
-  apply(op: number, word: number, value: Operand): Value;
 }
 
 export interface Ray {
@@ -76,9 +58,11 @@ export type RaySource = "trace" | "query";
 export class RayMemory {
   readonly #editor: Editor;
   readonly #controlAddress: Value;
-  readonly #controlType: Id;
-  readonly #slotType: Id;
+  readonly #regionsType: Id;
+  readonly #countersType: Id;
+  readonly #slotsType: Id;
   readonly #tokenType: Id;
+  readonly #logType: Id;
   readonly #scope: number;
   readonly #launchScope: number;
   readonly #storeOperands: number[];
@@ -88,25 +72,20 @@ export class RayMemory {
     editor.enablePhysicalAddresses();
     this.#controlAddress = editor.words(Number(controlAddress & 0xffffffffn), Number(controlAddress >> 32n));
 
-    const array = (element: Id, strideBytes: number, length?: number): Id => {
+    const array = (element: Id, strideWords: number, length?: number): Id => {
       const type = length
         ? editor.newType(Op.TypeArray, element, editor.words(length).id)
         : editor.newType(Op.TypeRuntimeArray, element);
-      editor.annotate(Op.Decorate, type, Decoration.ArrayStride, strideBytes);
+      editor.annotate(Op.Decorate, type, Decoration.ArrayStride, strideWords * 4);
       return type;
     };
-    this.#controlType = this.#blockPointer([
-      [editor.uvec(4), ControlWord.tokensAddress],
-      [editor.uint, ControlWord.resolutionScale],
-      [array(editor.uint, 4, ControlWord.counterCount), ControlWord.rayCounter],
-      [array(array(editor.uint, 4, CellWord.count), CellWord.count * 4), ControlWord.count],
-    ]);
-    this.#slotType = this.#blockPointer([[array(editor.uint, 4, SlotWord.count), 0]]);
+    const group = editor.uvec(GROUP_WORDS);
+    this.#regionsType = this.#blockPointer([[array(group, GROUP_WORDS), 0]], Decoration.NonWritable);
+    this.#countersType = this.#blockPointer([[array(editor.uint, 1), 0]]);
+    this.#slotsType = this.#blockPointer([[array(array(editor.uint, 1, SlotWord.count), SlotWord.count), 0]]);
+    this.#logType = this.#blockPointer([[array(group, GROUP_WORDS), 0]]);
     this.#tokenType = this.#blockPointer(
-      Array.from({ length: TokenWord.count / GROUP_WORDS }, (_, group) => [
-        editor.uvec(GROUP_WORDS),
-        group * GROUP_WORDS * BLOCK_TOKENS,
-      ]),
+      Array.from({ length: TOKEN_GROUPS }, (_, index) => [group, index * GROUP_WORDS * BLOCK_TOKENS]),
     );
 
     // Under the Vulkan memory model, device scope needs a feature that the program may not have enabled,
@@ -120,28 +99,21 @@ export class RayMemory {
       this.#scope = Scope.Device;
       this.#storeOperands = [MemoryAccess.Aligned, GROUP_BYTES];
     }
-    // Only one launch shares a slot or a token, and one subgroup a cell. The narrowest scope is the cheapest.
+    // Only one launch shares a slot or a token. The narrowest scope is the cheapest.
     const hasCallScope = isPipelineStage && editor.module.hasCapability(Capability.RayTracingKHR);
     this.#launchScope = hasCallScope ? Scope.ShaderCallKHR : this.#scope;
   }
 
-  open(code: Code): OpenBuffer {
-    const group = field(code, this.#editor.uvec(4), this.#control(code), ControlMember.buffer);
-    const [low, high, tokenCapacity, slotCapacity] = code.split(
-      code.load(group, MemoryAccess.Aligned, GROUP_BYTES),
-      GROUP_WORDS,
-    );
-    return { tokensAddress: [low, high], tokenCapacity, slotCapacity };
+  isDormant(code: Code): Value {
+    return code.test(Op.IEqual, this.#region(code, ControlWord.tokensAddress).capacity, 0);
   }
 
   /** Whether the resolution scale keeps a launch. */
   isSampled(body: FunctionBuilder, launch: Value): Value {
     const editor = this.#editor;
-    const scale = body.load(
-      field(body, editor.uint, this.#control(body), ControlMember.resolutionScale),
-      MemoryAccess.Aligned,
-      4,
-    );
+    const scale = this.#controlGroup(body, ControlWord.resolutionScale)[
+      ControlWord.resolutionScale % GROUP_WORDS
+    ];
     const isOnGrid = (): Value =>
       body.test(
         Op.LogicalNot,
@@ -156,90 +128,36 @@ export class RayMemory {
   }
 
   /** The slot of a launch, or leaves the function if the buffer has too few. */
-  slot(body: FunctionBuilder, buffer: OpenBuffer, index: Value): Slot {
-    body.leaveIf(body.test(Op.UGreaterThanEqual, index, buffer.slotCapacity));
-    const [baseLow, baseHigh] = buffer.tokensAddress;
-    const depth = body.uint(Op.IMul, body.uint(Op.IAdd, index, 1), SlotWord.count * 4);
-    const [low, borrow] = this.#wide(body, Op.ISubBorrow, baseLow, depth);
-    const slot = body.bitcast(this.#slotType, body.uvec(2, low, body.uint(Op.ISub, baseHigh, borrow)));
-    const word = (name: SlotField): Value => field(body, this.#editor.uint, slot, 0, SlotWord[name]);
+  slot(body: FunctionBuilder, index: Value): Slot {
+    const { address, capacity } = this.#region(body, ControlWord.slotsAddress);
+    body.leaveIf(body.test(Op.UGreaterThanEqual, index, capacity));
+    const slots = body.bitcast(this.#slotsType, body.uvec(2, ...address));
+    const word = (name: SlotField): Value => field(body, this.#editor.uint, slots, 0, index, SlotWord[name]);
     return {
-      read: (name) => this.read(body, word(name)),
-      write: (name, value) => this.write(body, word(name), value),
+      read: (name) => body.uint(Op.AtomicLoad, word(name), this.#launchScope, NONE),
+      write: (name, value) => this.#write(body, word(name), value),
     };
-  }
-
-  cell(code: Code, number: Value): Cell {
-    const at = (word: number): Value =>
-      field(code, this.#editor.uint, this.#control(code), ControlMember.cells, number, word);
-    return {
-      read: (word) => this.read(code, at(word)),
-      write: (word, value) => this.write(code, at(word), value),
-      apply: (op, word, value) => this.apply(code, op, at(word), value),
-    };
-  }
-
-  /** Points to a `TokenWord`. */
-  tokenWord(code: Code, token: Value, word: number): Value {
-    return field(code, this.#editor.uint, token, groupOf(word), word % GROUP_WORDS);
-  }
-
-  // The words of one launch are atomic because a driver may move a ray to another core between its stages.
-  read(code: Code, word: Value): Value {
-    return code.uint(Op.AtomicLoad, word, this.#launchScope, NONE);
-  }
-
-  write(code: Code, word: Value, value: Operand): void {
-    code.emit(Op.AtomicStore, ...[word, this.#launchScope, NONE, value].map((operand) => code.idOf(operand)));
-  }
-
-  apply(code: Code, op: number, word: Value, value: Operand): Value {
-    return code.uint(op, word, this.#launchScope, NONE, value);
-  }
-
-  /** Adds to a counter of `ControlWord`, and returns what it held. */
-  count(code: Code, word: number, amount: Operand): Value {
-    const control = this.#control(code);
-    const counter = field(
-      code,
-      this.#editor.uint,
-      control,
-      ControlMember.counters,
-      word - ControlWord.rayCounter,
-    );
-    return code.uint(Op.AtomicIAdd, counter, this.#scope, NONE, amount);
-  }
-
-  /** The same for a counter of two words. */
-  countWide(body: FunctionBuilder, word: number, amount: Value): void {
-    const sum = body.uint(Op.IAdd, this.count(body, word, amount), amount);
-    body.when(body.test(Op.ULessThan, sum, amount), () => this.count(body, word + 1, 1));
   }
 
   /** Counts a ray and returns its number, which may be past the capacity. */
   takeTokenNumber(code: Code): Value {
-    return code.uint(Op.IAdd, code.min(this.count(code, ControlWord.rayCounter, 1), SKIPPED_RAY - 1), 1);
+    return code.uint(Op.IAdd, code.min(this.#count(code, ControlWord.rayCounter, 1), MAX_NUMBER - 1), 1);
   }
 
-  /** The address of a token as two words, which are 0 if the buffer holds none of that number. */
-  tokenAddress(code: Code, buffer: OpenBuffer, tokenNumber: Value): Value {
+  /** Runs `build` with a pointer to the token of a number, if the buffer holds it. */
+  withToken(body: FunctionBuilder, tokenNumber: Value, build: (token: Value) => void): void {
+    const { address, capacity } = this.#region(body, ControlWord.tokensAddress);
     // Number 0 wraps to the largest index, so one comparison checks both ends.
-    const index = code.uint(Op.ISub, tokenNumber, 1);
-    const isHeld = code.test(Op.ULessThan, index, buffer.tokenCapacity);
-    // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
-    const [baseLow, baseHigh] = buffer.tokensAddress;
-    const block = code.uint(Op.UDiv, index, BLOCK_TOKENS);
-    const [blockLow, blockHigh] = this.#wide(code, Op.UMulExtended, block, BLOCK_TOKENS * TOKEN_BYTES);
-    // A block is a multiple of the size of its first groups, so adding the place carries nothing.
-    const place = code.uint(Op.IMul, code.uint(Op.UMod, index, BLOCK_TOKENS), GROUP_BYTES);
-    const [low, carry] = this.#wide(code, Op.IAddCarry, baseLow, code.uint(Op.IAdd, blockLow, place));
-    const high = code.uint(Op.IAdd, code.uint(Op.IAdd, baseHigh, blockHigh), carry);
-    return code.uvec(2, code.select(isHeld, low, 0), code.select(isHeld, high, 0));
-  }
-
-  /** Runs `build` with a pointer to the token at a `tokenAddress`, if there is one. */
-  withToken(body: FunctionBuilder, address: Value, build: (token: Value) => void): void {
-    body.when(body.anySet(address, 2), () => build(body.bitcast(this.#tokenType, address)));
+    const index = body.uint(Op.ISub, tokenNumber, 1);
+    body.when(body.test(Op.ULessThan, index, capacity), () => {
+      const block = body.uint(Op.UDiv, index, BLOCK_TOKENS);
+      const group = body.uint(Op.IAdd, index, body.uint(Op.IMul, block, BLOCK_TOKENS * (TOKEN_GROUPS - 1)));
+      // The offset can pass 4 GiB, and 64-bit integers are an optional feature.
+      const [offsetLow, offsetHigh] = this.#wide(body, Op.UMulExtended, group, GROUP_BYTES);
+      const [low, carry] = this.#wide(body, Op.IAddCarry, address[0], offsetLow);
+      const high = body.uint(Op.IAdd, body.uint(Op.IAdd, address[1], offsetHigh), carry);
+      build(body.bitcast(this.#tokenType, body.uvec(2, low, high)));
+    });
   }
 
   /** Writes a whole token, with no calls and its outcome pending. */
@@ -255,31 +173,32 @@ export class RayMemory {
       code,
       token,
       TokenWord.launchX,
-      code.uvec(4, x, y, code.pack([z, 16], [ray.flags, 16]), ray.parent),
+      code.uvec(
+        4,
+        x,
+        y,
+        code.uint(Op.BitwiseOr, code.pack([z, 16], [ray.flags, 15]), source === "query" ? QUERY_BIT : 0),
+        ray.parent,
+      ),
     );
     this.#storeGroup(code, token, TokenWord.origin, withLimit(ray.origin, ray.tMin));
     this.#storeGroup(code, token, TokenWord.direction, withLimit(ray.direction, ray.tMax));
-    this.#storeGroup(code, token, TokenWord.tlas, code.uvec(4, ray.tlas, ray.tableAndMask, 0));
-    this.#storeGroup(code, token, TokenWord.t, editor.words(0, 0, 0, outcomeBits("pending", source)));
-    this.#storeGroup(code, token, TokenWord.site, code.uvec(4, ray.site, 0, 0, 0));
+    this.#storeGroup(code, token, TokenWord.tlas, code.uvec(4, ray.tlas, ray.tableAndMask, ray.site));
+    this.#storeGroup(code, token, TokenWord.t, editor.words(0, 0, 0, outcomeBits("pending")));
+    this.#storeGroup(code, token, TokenWord.shader, editor.words(0, 0, 0, 0));
   }
 
-  startTimes(code: Code, token: Value, laneCount: Value): void {
-    const traversal = code.uint(Op.ISub, laneCount, 1);
-    this.#storeGroup(code, token, TokenWord.times, code.uvec(4, traversal, 0, 0, 0));
+  writeMiss(code: Code, token: Value): void {
+    this.#storeGroup(code, token, TokenWord.t, this.#editor.words(0, 0, 0, outcomeBits("miss")));
   }
 
-  writeMiss(code: Code, token: Value, source: RaySource): void {
-    this.#storeGroup(code, token, TokenWord.t, this.#editor.words(0, 0, 0, outcomeBits("miss", source)));
-  }
-
-  writeHit(code: Code, token: Value, hit: Hit, source: RaySource): void {
+  writeHit(code: Code, token: Value, hit: Hit): void {
     const t = code.bitcast(this.#editor.uint, hit.t);
     const instanceAndKind = code.pack([hit.instance, 24], [hit.kind, 8]);
     const geometryAndOutcome = code.uint(
       Op.BitwiseOr,
       code.pack([hit.geometry, OUTCOME_SHIFT]),
-      outcomeBits("hit", source),
+      outcomeBits("hit"),
     );
     this.#storeGroup(
       code,
@@ -289,15 +208,61 @@ export class RayMemory {
     );
   }
 
-  /** Adds one to the count at a `CallShift`. Taking it back at the limit keeps the usual path to one access. */
-  countCall(body: FunctionBuilder, token: Value, shift: Operand): void {
-    const calls = this.tokenWord(body, token, TokenWord.calls);
-    const step = body.uint(Op.ShiftLeftLogical, 1, shift);
-    const previous = body.uint(Op.AtomicIAdd, calls, this.#scope, NONE, step);
-    const count = body.pack([body.uint(Op.ShiftRightLogical, previous, shift), COUNT_BITS]);
-    body.when(body.test(Op.UGreaterThanEqual, count, COUNT_LIMIT), () =>
-      body.uint(Op.AtomicISub, calls, this.#scope, NONE, step),
+  /** Takes a `TokenWord`, as does the next. */
+  writeWord(code: Code, token: Value, word: number, value: Operand): void {
+    this.#write(code, this.#tokenWord(code, token, word), value);
+  }
+
+  addToWord(code: Code, token: Value, word: number, amount: Operand): void {
+    code.uint(Op.AtomicIAdd, this.#tokenWord(code, token, word), this.#launchScope, NONE, amount);
+  }
+
+  /** Returns the position of the first, which may be past the capacity. */
+  takeEntries(code: Code, count: number): Value {
+    return this.#count(code, ControlWord.logCounter, count);
+  }
+
+  /** Writes what `build` gives from a position on, if the log has that. Past its capacity there is room for one more. */
+  writeEntries(body: FunctionBuilder, position: Value, build: () => Value[]): void {
+    const { address, capacity } = this.#region(body, ControlWord.logAddress);
+    body.when(body.test(Op.ULessThan, position, capacity), () => {
+      const log = body.bitcast(this.#logType, body.uvec(2, ...address));
+      for (const [step, entry] of build().entries()) {
+        const place = field(body, entry.type, log, 0, body.uint(Op.IAdd, position, step));
+        body.store(place, entry, MemoryAccess.Aligned, GROUP_BYTES);
+      }
+    });
+  }
+
+  #controlGroup(code: Code, word: number): Value[] {
+    const control = code.bitcast(this.#regionsType, this.#controlAddress);
+    const group = field(code, this.#editor.uvec(GROUP_WORDS), control, 0, groupOf(word));
+    return code.split(code.load(group, MemoryAccess.Aligned, GROUP_BYTES), GROUP_WORDS);
+  }
+
+  #region(code: Code, addressWord: number): Region {
+    const [low, high, capacity] = this.#controlGroup(code, addressWord);
+    return { address: [low, high], capacity };
+  }
+
+  #count(code: Code, word: number, amount: number): Value {
+    const control = code.bitcast(this.#countersType, this.#controlAddress);
+    return code.uint(
+      Op.AtomicIAdd,
+      field(code, this.#editor.uint, control, 0, word),
+      this.#scope,
+      NONE,
+      amount,
     );
+  }
+
+  #tokenWord(code: Code, token: Value, word: number): Value {
+    return field(code, this.#editor.uint, token, groupOf(word), word % GROUP_WORDS);
+  }
+
+  // The words of one launch are atomic because a driver may move a ray to another core between its stages.
+  #write(code: Code, word: Value, value: Operand): void {
+    code.emit(Op.AtomicStore, ...[word, this.#launchScope, NONE, value].map((operand) => code.idOf(operand)));
   }
 
   /** The two words that an instruction on two words yields. */
@@ -306,20 +271,17 @@ export class RayMemory {
     return code.split(code.compute(op, this.#editor.type(Op.TypeStruct, uint, uint), a, b), 2);
   }
 
-  #control(code: Code): Value {
-    return code.bitcast(this.#controlType, this.#controlAddress);
-  }
-
   #storeGroup(code: Code, token: Value, firstWord: number, group: Value): void {
     code.store(field(code, group.type, token, groupOf(firstWord)), group, ...this.#storeOperands);
   }
 
-  #blockPointer(members: [type: Id, word: number][]): Id {
+  #blockPointer(members: [type: Id, word: number][], decoration?: number): Id {
     const editor = this.#editor;
     const block = editor.newType(Op.TypeStruct, ...members.map(([type]) => type));
     editor.annotate(Op.Decorate, block, Decoration.Block);
     for (const [index, [, word]] of members.entries()) {
       editor.annotate(Op.MemberDecorate, block, index, Decoration.Offset, word * 4);
+      if (decoration) editor.annotate(Op.MemberDecorate, block, index, decoration);
     }
     return editor.pointer(StorageClass.PhysicalStorageBuffer, block);
   }
@@ -333,6 +295,6 @@ function groupOf(word: number): number {
   return Math.floor(word / GROUP_WORDS);
 }
 
-function outcomeBits(outcome: keyof typeof TokenOutcome, source: RaySource): number {
-  return (TokenOutcome[outcome] << OUTCOME_SHIFT) | (source === "query" ? QUERY_BIT : 0);
+function outcomeBits(outcome: keyof typeof TokenOutcome): number {
+  return TokenOutcome[outcome] << OUTCOME_SHIFT;
 }

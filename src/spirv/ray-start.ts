@@ -3,13 +3,11 @@
 import { RayFlag } from "../model/flags.ts";
 import type { Id, Instruction } from "./binary.ts";
 import type { Value } from "./builder.ts";
-import { chargeOwner } from "./charges.ts";
 import { Op } from "./grammar.ts";
+import { ENDS_IN_RAY, ENDS_IN_SHADOW_RAY, NUMBER_BITS } from "./log-layout.ts";
 import { type Probe, sharedProbe } from "./probes.ts";
-import { SKIPPED_RAY } from "./ray-buffer.ts";
 import type { Ray, RaySource } from "./ray-memory.ts";
 import type { Rewrite } from "./rewrite.ts";
-import type { Share } from "./shares.ts";
 
 interface RayOperands {
   tlas: Id;
@@ -21,7 +19,7 @@ interface RayOperands {
   geometry: Id[];
 }
 
-/** Records the ray of `site` just before it, and returns the number of its token: 0 while recording is dormant. */
+/** Records the ray of `site` just before it, and returns its `rayWord`: 0 while recording is dormant. */
 export function startRay(rewrite: Rewrite, site: Instruction, ray: RayOperands): Value {
   const { editor, tlasWords, tag } = rewrite;
   const code = editor.before(site);
@@ -51,39 +49,26 @@ function startProbe(rewrite: Rewrite, source: RaySource): Value {
 }
 
 function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "parent">): Value {
-  const { rewrite, body, lap } = probe;
-  const { memory, role, owner } = rewrite;
-  // The counter and the timeline are asked before anything waits for an answer.
-  lap?.follow(probe.timeline());
-  const tokenNumber = body.choose(probe.isSampled(), () => memory.takeTokenNumber(body), SKIPPED_RAY);
-  const share = lap?.ownShare();
-  probe.withToken(tokenNumber, (token) => {
-    const parent = role === "ray-end" ? body.load(owner) : 0;
-    memory.writeRay(body, token, { ...ray, launch: probe.launch(), parent }, source);
-    if (lap) memory.startTimes(body, token, lap.laneCount);
-  });
-  if (share) chargeBeforeRay(probe, share, tokenNumber, ray.flags);
-  if (source === "trace") probe.slot().write("ray", tokenNumber);
-  lap?.restart();
-  return tokenNumber;
-}
-
-/**
- * A launch's own time goes to its latest ray, which is most often what it is shading. Shadow rays are passed over,
- * and the time before its first ray goes to that.
- */
-function chargeBeforeRay(probe: Probe, share: Share, tokenNumber: Value, flags: Value): void {
-  const { body } = probe;
-  const { role, owner, ownTime } = probe.rewrite;
-  if (role !== "launch") {
-    chargeOwner(probe, share);
-    return;
-  }
-  const isFirst = body.test(Op.IEqual, body.load(owner), 0);
-  body.store(owner, body.select(isFirst, tokenNumber, body.load(owner)));
-  chargeOwner(probe, share);
-  const isShadow = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, flags, RayFlag.terminateOnFirstHit), 0);
-  const stays = body.test(Op.LogicalOr, isFirst, isShadow);
-  body.store(owner, body.select(stays, body.load(owner), tokenNumber));
-  body.store(ownTime, body.select(stays, body.load(ownTime), 0));
+  const { rewrite, body } = probe;
+  const { memory, role, served, stopwatch } = rewrite;
+  const record = (): Value => {
+    const tokenNumber = memory.takeTokenNumber(body);
+    memory.withToken(body, tokenNumber, (token) => {
+      const parent = role === "rayEnd" ? body.load(served) : 0;
+      memory.writeRay(body, token, { ...ray, launch: probe.launch(), parent }, source);
+    });
+    if (source === "trace") probe.handOver(tokenNumber);
+    const isShadow = body.test(
+      Op.INotEqual,
+      body.uint(Op.BitwiseAnd, ray.flags, RayFlag.terminateOnFirstHit),
+      0,
+    );
+    return body.pack([tokenNumber, NUMBER_BITS], [body.select(isShadow, ENDS_IN_SHADOW_RAY, ENDS_IN_RAY), 1]);
+  };
+  if (source === "trace") return probe.pause(record);
+  // The driver gets a query only when it proceeds.
+  const probeTick = stopwatch?.read(body);
+  const word = record();
+  if (probeTick) stopwatch?.skip(body, probeTick);
+  return word;
 }

@@ -1,23 +1,22 @@
 import type { Instruction } from "./binary.ts";
 import type { Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
-import { callsOut, raySites } from "./effects.ts";
+import { raySites } from "./effects.ts";
 import { HandleTokens } from "./handle-tokens.ts";
 import { TAG_FIELD_LIMIT } from "./ray-buffer.ts";
 import { RayMemory } from "./ray-memory.ts";
-import { type ClockOptions, Stopwatch } from "./stopwatch.ts";
+import { Stopwatch } from "./stopwatch.ts";
 import { TlasWords } from "./tlas-words.ts";
-import { Visit } from "./visit.ts";
 
-/** A shader begins a launch, ends a ray, or runs on behalf of one in between. */
-export type Role = "launch" | "ray-end" | "inner";
+/** A shader begins a launch, ends a ray, decides on a candidate for a hit, or is called by another. */
+export type Role = "launch" | "rayEnd" | "candidate" | "callable";
 
 const ROLES: Record<string, Role> = {
-  raygen: "launch",
-  compute: "launch",
-  fragment: "launch",
-  "closest-hit": "ray-end",
-  miss: "ray-end",
+  "closest-hit": "rayEnd",
+  miss: "rayEnd",
+  "any-hit": "candidate",
+  intersection: "candidate",
+  callable: "callable",
 };
 
 /** The state of one shader's rewriting. */
@@ -30,43 +29,31 @@ export class Rewrite {
   readonly tlasWords: TlasWords;
   /** Absent on a device without a clock. */
   readonly stopwatch: Stopwatch | undefined;
-  /** Only for a leaf with a clock. */
-  readonly visit: Visit | undefined;
-  /** Whether it is a called shader that calls nothing itself. */
-  readonly isLeaf: boolean;
   /** The constant that names the shader in tokens. */
   readonly tag: Value;
   /**
-   * A variable that is 0 while recording is dormant. Else it holds a set bit, one for whether the resolution scale keeps
-   * the launch, and the number of the timeline. Each variable that outlives a trace costs time, also while dormant.
+   * A variable that is 0 where the invocation records nothing, and else the `lane` of its log entries. Each variable that
+   * outlives a trace costs time, also while dormant.
    */
-  readonly state: Value;
-  /** A variable with the number of the token that takes the shader's own time. It is the parent of further rays too. */
-  readonly owner: Value;
-  /** In a leaf, a variable with that token's address. */
-  readonly ownerAddress: Value;
-  /** A variable with that token's time of this shader, which spares a load. */
-  readonly ownTime: Value;
+  readonly lane: Value;
+  /** In a called shader, a variable with the number of the token that it runs for. */
+  readonly served: Value;
   /** By name. */
   readonly sharedProbes = new Map<string, Value>();
   readonly #siteNumbers: Map<Instruction, number>;
   #handleTokens: HandleTokens | undefined;
 
-  constructor(editor: Editor, controlAddress: bigint, clock: ClockOptions | undefined) {
+  constructor(editor: Editor, controlAddress: bigint, isTimed: boolean) {
     const { entry } = editor;
     this.editor = editor;
-    this.role = ROLES[entry.kind] ?? "inner";
+    this.role = ROLES[entry.kind] ?? "launch";
     this.hasSlot = entry.kind !== "compute" && entry.kind !== "fragment";
     this.memory = new RayMemory(editor, controlAddress, this.hasSlot);
     this.tlasWords = new TlasWords(editor);
-    this.stopwatch = clock && new Stopwatch(editor, this.memory, clock);
-    this.isLeaf = this.role !== "launch" && !callsOut(entry);
-    this.visit = this.isLeaf && this.stopwatch ? new Visit(editor, this.stopwatch) : undefined;
+    this.stopwatch = isTimed ? new Stopwatch(editor, this.memory) : undefined;
     this.tag = editor.newWord();
-    this.state = editor.privateWord("state");
-    this.owner = editor.privateWord("owner");
-    this.ownerAddress = editor.privateVariable("ownerAddress", editor.uvec(2), editor.words(0, 0));
-    this.ownTime = editor.privateWord("ownTime");
+    this.lane = editor.privateWord("lane");
+    this.served = editor.privateWord("served");
     this.#siteNumbers = new Map(
       raySites(entry).map((site, index) => [site, Math.min(index, TAG_FIELD_LIMIT)]),
     );

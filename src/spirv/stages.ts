@@ -1,23 +1,21 @@
 // The probes at the start and the end of a shader. The stages that a ray runs find its token through their launch's slot.
 
 import type { FunctionBuilder, Value } from "./builder.ts";
-import { chargeOwner, fetchOwnTime, pauseOwnCode, startOwnCode } from "./charges.ts";
-import { exits } from "./effects.ts";
+import { callsOut, exits } from "./effects.ts";
 import { BuiltIn, Op } from "./grammar.ts";
+import { ENDS_LAUNCH, ENDS_SHADER, FIRST_BIT, MAX_NUMBER, ON_BIT } from "./log-layout.ts";
 import { PayloadCheck } from "./payloads.ts";
-import { onEntry, type Probe, sharedProbe } from "./probes.ts";
-import { SERVED_BIT, TokenWord } from "./ray-buffer.ts";
-import { CallShift, type Hit } from "./ray-memory.ts";
+import { onEntry, type Probe, rayWord, sharedProbe } from "./probes.ts";
+import { TokenWord } from "./ray-buffer.ts";
+import type { Hit, Slot } from "./ray-memory.ts";
 import type { Rewrite } from "./rewrite.ts";
 
 /** Recorded as the geometry index by a closest-hit shader that cannot read it. */
 export const UNKNOWN_GEOMETRY = 0xffffff;
 
-const MAX_CALLABLE_CALLS = 0xfe;
-
 export function recordStage(rewrite: Rewrite, { checksPayload = true }): void {
   if (rewrite.role === "launch") recordLaunch(rewrite);
-  else if (rewrite.role === "ray-end") recordRayEnd(rewrite, checksPayload);
+  else if (rewrite.role === "rayEnd") recordRayEnd(rewrite, checksPayload);
   else recordInnerShader(rewrite);
 }
 
@@ -27,95 +25,118 @@ function onExit(rewrite: Rewrite, name: string, build: (probe: Probe) => undefin
     editor.before(exit).call(sharedProbe(rewrite, name, editor.void, [], build));
 }
 
+/** The next launch with this slot may record nothing, or begin in a shader that is not instrumented. */
+function clear(slot: Slot | undefined): void {
+  slot?.write("ray", 0);
+  slot?.write("lane", 0);
+}
+
 function recordLaunch(rewrite: Rewrite): void {
+  const { memory, stopwatch, hasSlot } = rewrite;
   onEntry(rewrite, "beginLaunch", (probe) => {
-    const { lap } = probe;
-    const slot = rewrite.hasSlot ? probe.slot() : undefined;
-    const timeline = lap?.begin();
-    probe.switchOn(timeline);
-    if (timeline) slot?.write("timeline", timeline);
-    lap?.restart();
+    const { body } = probe;
+    if (hasSlot) clear(probe.slot());
+    else body.leaveIf(memory.isDormant(body));
+    body.leaveIf(body.test(Op.LogicalNot, memory.isSampled(body, probe.launch())));
+    const tick = stopwatch && body.uint(Op.BitwiseAnd, stopwatch.start(body), MAX_NUMBER);
+    body.store(rewrite.lane, tick ? body.uint(Op.BitwiseOr, tick, ON_BIT | FIRST_BIT) : ON_BIT);
   });
-  if (!rewrite.stopwatch) return;
+  if (!stopwatch) return;
   onExit(rewrite, "endLaunch", (probe) => {
-    const { body, lap } = probe;
-    if (!lap) return;
-    lap.follow(probe.timeline());
-    const share = lap.ownShare();
-    chargeOwner(probe, share);
-    const hasNoRay = body.test(Op.IEqual, body.load(rewrite.owner), 0);
-    lap.report(body.select(body.test(Op.LogicalAnd, hasNoRay, probe.isSampled()), share.ticks, body.real(0)));
-    // The next launch with this slot may begin in a shader that is not instrumented.
-    if (rewrite.hasSlot) probe.slot().write("ray", 0);
-    lap.restart();
+    probe.pause(() => rayWord(probe.body, 0, ENDS_LAUNCH));
+    if (hasSlot) clear(probe.slot());
   });
 }
 
+/** Switches a called shader's probes on, or leaves if its launch records nothing. */
+function serve(probe: Probe): void {
+  const { body, rewrite } = probe;
+  const slot = probe.slot();
+  const [ray, lane] = [slot.read("ray"), slot.read("lane")];
+  body.leaveIf(body.test(Op.IEqual, lane, 0));
+  body.store(rewrite.lane, lane);
+  body.store(rewrite.served, ray);
+}
+
+function endShader({ body, rewrite }: Probe): Value {
+  return rayWord(body, body.load(rewrite.served), ENDS_SHADER);
+}
+
 function recordRayEnd(rewrite: Rewrite, checksPayload: boolean): void {
-  const { editor, memory, tag } = rewrite;
+  const { editor, memory, stopwatch, served } = rewrite;
   const payload = checksPayload ? PayloadCheck.of(editor) : undefined;
-  onEntry(rewrite, "recordOutcome", (probe) => {
-    const { body } = probe;
-    const slot = probe.slot();
-    const { tokenNumber, isTraversing } = probe.serve(slot);
-    slot.write("ray", body.uint(Op.BitwiseOr, tokenNumber, SERVED_BIT));
-    probe.withOwner((token) => {
-      // The outcome of a hit object is known before its shader is called, which may happen more than once.
-      body.when(isTraversing, () => {
-        if (editor.entry.kind === "miss") memory.writeMiss(body, token, "trace");
-        else memory.writeHit(body, token, closestHit(body), "trace");
-      });
-      if (rewrite.stopwatch)
-        body.when(body.test(Op.LogicalNot, isTraversing), () => fetchOwnTime(probe, token));
-      memory.write(body, memory.tokenWord(body, token, TokenWord.shader), tag);
-    });
-    payload?.noteOnEntry(body);
-    startOwnCode(probe);
-  });
-  if (!rewrite.stopwatch && !payload) return;
+  if (stopwatch && !callsOut(editor.entry)) {
+    recordLeaf(rewrite, payload);
+    return;
+  }
+  onEntry(rewrite, "recordOutcome", (probe) =>
+    probe.resume(() => {
+      serve(probe);
+      writeOutcome(probe);
+      payload?.noteOnEntry(probe.body);
+    }),
+  );
+  if (!stopwatch && !payload) return;
   onExit(rewrite, "endShader", (probe) => {
     const { body } = probe;
-    payload?.whenFaulty(body, (fault) =>
-      probe.withOwner((token) =>
-        memory.write(
-          body,
-          memory.tokenWord(body, token, TokenWord.shader),
-          body.uint(Op.BitwiseOr, tag, fault),
-        ),
-      ),
-    );
-    pauseOwnCode(probe);
+    const record = (): Value => {
+      if (payload)
+        memory.withToken(body, body.load(served), (token) =>
+          memory.writeWord(body, token, TokenWord.payloadFault, payload.fault(body)),
+        );
+      return endShader(probe);
+    };
+    probe.pause(record, { isRayEndExit: true });
+  });
+}
+
+/** Where a shader calls nothing, its slot is still its own at its end. One probe there is shorter than two. */
+function recordLeaf(rewrite: Rewrite, payload: PayloadCheck | undefined): void {
+  const { memory, stopwatch, lane } = rewrite;
+  onEntry(rewrite, "beginShader", (probe) => {
+    const { body } = probe;
+    body.leaveIf(memory.isDormant(body));
+    body.store(lane, ON_BIT);
+    payload?.noteOnEntry(body);
+    probe.resume();
+  });
+  onExit(rewrite, "recordOutcome", (probe) => {
+    const stopTick = stopwatch?.read(probe.body);
+    serve(probe);
+    const record = (): Value => {
+      writeOutcome(probe, payload);
+      return endShader(probe);
+    };
+    probe.pause(record, { isRayEndExit: true, stopTick });
+  });
+}
+
+function writeOutcome({ body, rewrite }: Probe, payload?: PayloadCheck): void {
+  const { editor, memory, served, tag } = rewrite;
+  memory.withToken(body, body.load(served), (token) => {
+    if (editor.entry.kind === "miss") memory.writeMiss(body, token);
+    else memory.writeHit(body, token, closestHit(body));
+    memory.writeWord(body, token, TokenWord.shader, tag);
+    if (payload) memory.writeWord(body, token, TokenWord.payloadFault, payload.fault(body));
   });
 }
 
 function recordInnerShader(rewrite: Rewrite): void {
   const { editor, memory, stopwatch } = rewrite;
   const { kind } = editor.entry;
-  onEntry(rewrite, "countCall", (probe) => {
-    const { body } = probe;
-    const slot = probe.slot();
-    probe.serve(slot, { needsTraversal: kind !== "callable" });
-    probe.withOwner((token) => {
-      fetchOwnTime(probe, token);
-      if (kind !== "callable")
-        memory.countCall(body, token, kind === "any-hit" ? CallShift.anyHit : CallShift.intersection);
-      else if (stopwatch) countCallable(probe, token);
-    });
-    startOwnCode(probe);
-  });
-  if (stopwatch) onExit(rewrite, "endShader", pauseOwnCode);
-}
-
-function countCallable(probe: Probe, token: Value): void {
-  const { body } = probe;
-  const { memory } = probe.rewrite;
-  const word = memory.tokenWord(body, token, TokenWord.innerInstanceAndCalls);
-  const [instance, calls] = body.unpack(memory.read(body, word), 24, 8);
-  memory.write(
-    body,
-    word,
-    body.pack([instance, 24], [body.min(body.uint(Op.IAdd, calls, 1), MAX_CALLABLE_CALLS), 8]),
+  onEntry(rewrite, "countCall", (probe) =>
+    probe.resume(() => {
+      const { body } = probe;
+      serve(probe);
+      if (kind === "callable") return;
+      const count = kind === "any-hit" ? TokenWord.anyHitCount : TokenWord.intersectionCount;
+      memory.withToken(body, body.load(rewrite.served), (token) => memory.addToWord(body, token, count, 1));
+    }),
   );
+  if (!stopwatch) return;
+  onExit(rewrite, "endShader", (probe) => {
+    probe.pause(() => endShader(probe));
+  });
 }
 
 function closestHit(body: FunctionBuilder): Hit {

@@ -1,8 +1,7 @@
 // The probes around the instructions that hand an invocation to the driver: traces, hit objects and calls.
 
 import type { Instruction } from "./binary.ts";
-import type { Code, FunctionBuilder, Value } from "./builder.ts";
-import { endCall, endReorder, endTraversal, fetchOwnTime, pauseOwnCode, startOwnCode } from "./charges.ts";
+import type { FunctionBuilder, Value } from "./builder.ts";
 import {
   CALLABLE_CALLS,
   finalReports,
@@ -13,8 +12,8 @@ import {
 } from "./effects.ts";
 import { Op } from "./grammar.ts";
 import { handlePath } from "./handle-tokens.ts";
-import { addProbe, type Probe, sharedProbe } from "./probes.ts";
-import { SERVED_BIT } from "./ray-buffer.ts";
+import { ENDS_IN_CALL, ENDS_IN_RAY, ENDS_REORDERED } from "./log-layout.ts";
+import { addProbe, after, rayWord, sharedProbe, tokenNumberIn } from "./probes.ts";
 import type { RayMemory } from "./ray-memory.ts";
 import { startRay } from "./ray-start.ts";
 import type { Rewrite } from "./rewrite.ts";
@@ -37,43 +36,42 @@ export function recordTraces(rewrite: Rewrite): void {
   for (const site of editor.entry.instructions) {
     const { op, operands } = site;
     if (PLAIN_TRACES.has(op)) {
-      const tokenNumber = startTrace(rewrite, site, operands);
-      if (stopwatch)
-        resumed(rewrite, site).call(
-          sharedProbe(rewrite, "endTrace", editor.void, [editor.uint], endTraversal),
-          tokenNumber,
-        );
+      startTrace(rewrite, site, operands);
+      resumeAfter(rewrite, site);
     } else if (HIT_OBJECT_TRACES.has(op)) {
       recordHitObjectTrace(rewrite, site);
     } else if (HIT_OBJECT_CALLS.has(op)) {
-      const code = editor.before(site);
-      recordCall(rewrite, site, code.load(rewrite.handleTokens.numberOf(operands[0], code)));
+      recordHitObjectCall(rewrite, site);
     } else if (HIT_OBJECT_RECORDS.has(op) || op === Op.HitObjectRecordFromQueryEXT) {
       const code = editor.before(site);
-      const number = (handle: number): Value => rewrite.handleTokens.numberOf(handle, code);
-      code.store(number(operands[0]), HIT_OBJECT_RECORDS.has(op) ? 0 : code.load(number(operands[1])));
-    } else if (stopwatch && CALLABLE_CALLS.has(op)) {
-      recordCall(rewrite, site, editor.before(site).load(rewrite.owner));
+      const ray = (handle: number): Value => rewrite.handleTokens.rayOf(handle, code);
+      code.store(ray(operands[0]), HIT_OBJECT_RECORDS.has(op) ? 0 : code.load(ray(operands[1])));
+    } else if (CALLABLE_CALLS.has(op)) {
+      editor.before(site).call(callProbe(rewrite));
+      resumeAfter(rewrite, site);
     } else if (stopwatch && REORDERS.has(op)) {
-      editor.before(site).call(pauseProbe(rewrite));
-      resumed(rewrite, site).call(sharedProbe(rewrite, "endReorder", editor.void, [], endReorder));
+      recordReorder(rewrite, site);
     } else if (stopwatch && op === Op.ReportIntersectionKHR && !finals.has(site)) {
-      editor.before(site).call(pauseProbe(rewrite));
-      resumed(rewrite, site).call(sharedProbe(rewrite, "endReport", editor.void, [], endReport));
+      const code = editor.before(site);
+      code.call(pauseProbe(rewrite), rayWord(code, code.load(rewrite.served), ENDS_IN_RAY));
+      resumeAfter(rewrite, site);
     }
   }
 }
 
-/** Ends a lap in the shader's own code. Only for a shader with a clock. */
+/** Ends a stretch with the `rayWord` that it is given. Only for a shader with a clock. */
 export function pauseProbe(rewrite: Rewrite): Value {
-  return sharedProbe(rewrite, "pause", rewrite.editor.void, [], pauseOwnCode);
+  const { editor } = rewrite;
+  return sharedProbe(rewrite, "pause", editor.void, [editor.uint], (probe, ray) => {
+    probe.pause(() => ray);
+  });
 }
 
-/** The place after a call into the driver. Clearing the count of work there keeps it off the stack during the call. */
-function resumed({ editor, stopwatch }: Rewrite, site: Instruction): Code {
-  const code = editor.after(site);
-  stopwatch?.clearWork(code);
-  return code;
+function resumeAfter(rewrite: Rewrite, site: Instruction): void {
+  if (!rewrite.stopwatch) return;
+  after(rewrite, site).call(
+    sharedProbe(rewrite, "resume", rewrite.editor.void, [], (probe) => probe.resume()),
+  );
 }
 
 function startTrace(rewrite: Rewrite, site: Instruction, operands: number[]): Value {
@@ -81,42 +79,61 @@ function startTrace(rewrite: Rewrite, site: Instruction, operands: number[]): Va
   return startRay(rewrite, site, { tlas, flags, cullMask, table: [offset, stride, missIndex], geometry });
 }
 
-function endReport(probe: Probe): undefined {
-  probe.withOwner((token) => fetchOwnTime(probe, token));
-  startOwnCode(probe);
+function callProbe(rewrite: Rewrite): Value {
+  return sharedProbe(rewrite, "startCall", rewrite.editor.void, [], (probe) => {
+    probe.pause(() => {
+      probe.handOver();
+      return rayWord(probe.body, 0, ENDS_IN_CALL);
+    });
+  });
 }
 
-/** Tells the shader that `site` calls which ray it serves. */
-function recordCall(rewrite: Rewrite, site: Instruction, tokenNumber: Value): void {
+/** An empty stretch after it shows which lanes are together now. */
+function recordReorder(rewrite: Rewrite, site: Instruction): void {
   const { editor } = rewrite;
-  const start = sharedProbe(rewrite, "startCall", editor.void, [editor.uint], (probe, served) => {
-    const { body } = probe;
-    probe.slot().write("ray", body.uint(Op.BitwiseOr, served, SERVED_BIT));
-    pauseOwnCode(probe);
+  const code = editor.before(site);
+  code.call(pauseProbe(rewrite), rayWord(code, 0, ENDS_IN_CALL));
+  const end = sharedProbe(rewrite, "endReorder", editor.void, [], (probe) => {
+    probe.resume();
+    probe.pause(() => rayWord(probe.body, 0, ENDS_REORDERED));
+    probe.resume();
   });
-  editor.before(site).call(start, tokenNumber);
-  if (!rewrite.stopwatch) return;
-  const end = sharedProbe(rewrite, "endCall", editor.void, [], endCall);
-  resumed(rewrite, site).call(end);
+  after(rewrite, site).call(end);
+}
+
+function recordHitObjectCall(rewrite: Rewrite, site: Instruction): void {
+  const { editor, handleTokens } = rewrite;
+  const start = sharedProbe(rewrite, "startHitObjectCall", editor.void, [editor.uint], (probe, ray) => {
+    const { body } = probe;
+    probe.pause(() => {
+      probe.handOver(tokenNumberIn(body, ray));
+      return ray;
+    });
+  });
+  const code = editor.before(site);
+  code.call(start, code.load(handleTokens.rayOf(site.operands[0], code)));
+  resumeAfter(rewrite, site);
 }
 
 function recordHitObjectTrace(rewrite: Rewrite, site: Instruction): void {
   const { editor, memory, handleTokens } = rewrite;
   const [hitObject, ...operands] = site.operands;
-  const tokenNumber = startTrace(rewrite, site, operands);
+  const started = startTrace(rewrite, site, operands);
   const vendor =
     site.op === Op.HitObjectTraceRayNV || site.op === Op.HitObjectTraceRayMotionNV ? "NV" : "EXT";
   const { passed, pointer } = handlePath(editor, hitObject);
   const parameters = [editor.uint, ...passed.map(({ type }) => type)];
-  const end = addProbe(rewrite, "endHitObjectTrace", editor.void, parameters, (probe, number, ...path) => {
-    probe.withToken(number, (token) =>
-      writeOutcome(memory, probe.body, token, pointer(probe.body, path), vendor),
+  const end = addProbe(rewrite, "endHitObjectTrace", editor.void, parameters, (probe, ray, ...path) => {
+    const { body } = probe;
+    probe.resume(() =>
+      memory.withToken(body, tokenNumberIn(body, ray), (token) =>
+        writeOutcome(memory, body, token, pointer(body, path), vendor),
+      ),
     );
-    endTraversal(probe, number);
   });
-  const code = resumed(rewrite, site);
-  code.store(handleTokens.numberOf(hitObject, code), tokenNumber);
-  code.call(end, tokenNumber, ...passed);
+  const code = after(rewrite, site);
+  code.store(handleTokens.rayOf(hitObject, code), started);
+  code.call(end, started, ...passed);
 }
 
 function writeOutcome(
@@ -127,7 +144,7 @@ function writeOutcome(
   vendor: "NV" | "EXT",
 ): void {
   const isHit = body.test(Op[`HitObjectIsHit${vendor}`], hitObject);
-  body.when(body.test(Op.LogicalNot, isHit), () => memory.writeMiss(body, token, "trace"));
+  body.when(body.test(Op.LogicalNot, isHit), () => memory.writeMiss(body, token));
   body.when(isHit, () => {
     const hit = {
       t: body.float(Op[`HitObjectGetRayTMax${vendor}`], hitObject),
@@ -136,6 +153,6 @@ function writeOutcome(
       geometry: body.uint(Op[`HitObjectGetGeometryIndex${vendor}`], hitObject),
       kind: body.uint(Op[`HitObjectGetHitKind${vendor}`], hitObject),
     };
-    memory.writeHit(body, token, hit, "trace");
+    memory.writeHit(body, token, hit);
   });
 }

@@ -6,7 +6,7 @@ import type { Value } from "./builder.ts";
 import type { Editor } from "./editor.ts";
 import { Op } from "./grammar.ts";
 
-/** Smaller blocks are not worth an addition, which also runs while recording is dormant. */
+/** Smaller blocks are not worth an addition, which also runs while recording is dormant. A count starts from this. */
 export const MIN_BLOCK_WORK = 8;
 const IMAGE_WORK = 16;
 const EXTENDED_WORK = 4;
@@ -50,7 +50,7 @@ export function countWork(editor: Editor): Value | undefined {
     return undefined;
   const blocks = blocksOf(editor);
   const positions = new Map(blocks.map(({ label }, position) => [label, position]));
-  const variable = editor.privateWord("work");
+  const variable = editor.privateVariable("work", editor.uint, editor.words(MIN_BLOCK_WORK));
   // Backwards, so that a loop knows whether a block inside it counts its turns.
   let nextCounted = blocks.length;
   for (let position = blocks.length - 1; position >= 0; position--) {

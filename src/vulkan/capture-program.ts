@@ -24,8 +24,6 @@ import { watchRequests } from "./triggers.ts";
 import { JobPool } from "./workers/job-pool.ts";
 
 export interface CaptureOptions extends LayerOptions {
-  /** Leaves the clocks and the check of payloads out of the shaders, which then cost least. */
-  raysOnly?: boolean;
   /** Stands in for the window's surface and swapchain. */
   headless?: boolean;
   environment?: NodeJS.ProcessEnv;

@@ -58,6 +58,7 @@ export class DeviceHost {
     this.#context = {
       recorder,
       facts,
+      pool,
       structures: new StructureTable(recorder, number),
       descriptors: new DescriptorTable(),
       pipelines: new PipelineTable(
@@ -148,6 +149,9 @@ export class DeviceHost {
         break;
       case "executed":
         this.#onExecuted(message);
+        break;
+      case "log":
+        this.rays.addLog(message.entries);
         break;
       case "tokens":
         this.rays.addTokens(message.tokens);

@@ -113,7 +113,7 @@ describeWithVulkan("a capture of the known-answer program", () => {
   });
 
   it("counts the rays that overflow the buffer, and saves the others although the program crashes", async () => {
-    const { status, stderr } = await capture("crash.rayscope", ["--buffer-size", "1120"], ["--crash"]);
+    const { status, stderr } = await capture("crash.rayscope", ["--buffer-size", "1440"], ["--crash"]);
     expect(status).toBe(134);
     expect(stderr).toContain("The program was killed by SIGABRT.");
     const { summary, warnings } = await rayscopeJson(["info", scratch("crash.rayscope")]);

@@ -16,7 +16,6 @@ const OPTIONAL_COLUMNS = {
 
 const CLOCK = {
   subgroupSize: 32,
-  subgroupOperations: true,
   raylessTicks: 2 ** 33,
   recordingTicks: 700,
   moveCount: 1,

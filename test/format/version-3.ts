@@ -72,3 +72,11 @@ export function versionThreeCapture() {
     },
   };
 }
+
+/** What `version-3-untimed.rayscope` holds: the fields that a dispatch has gained since version 2 began. */
+export function withUntimedRays() {
+  const capture = withLaterDispatchFields();
+  const [first] = capture.dispatches;
+  const dispatches = capture.dispatches.with(0, { ...first, clock: { ...first.clock, untimedRayCount: 1 } });
+  return { ...capture, dispatches };
+}

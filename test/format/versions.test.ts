@@ -11,7 +11,7 @@ import { expectKnownAnswer } from "../capture/known-answer.ts";
 import { bytesFor, open, packRecords, unpackRecords, wholeOf } from "./support.ts";
 import { versionOneCapture } from "./version-1.ts";
 import { versionTwoCapture, withLaterDispatchFields } from "./version-2.ts";
-import { versionThreeCapture } from "./version-3.ts";
+import { versionThreeCapture, withUntimedRays } from "./version-3.ts";
 
 const fixture = (name) => readFileSync(fromRoot(`test/fixtures/${name}.rayscope`));
 
@@ -40,7 +40,7 @@ function fieldsOf(schema, values, path) {
 
 async function storedFields() {
   const { origin, structures, builds, dispatches, pipelines, timeline, warnings, ...data } = await wholeOf(
-    withLaterDispatchFields(),
+    withUntimedRays(),
   );
   const geometries = data.geometries.flat();
   const values = {
@@ -96,6 +96,7 @@ describe("format version 2", () => {
 describe("format version 3", () => {
   it("opens with all that was put in it", async () => {
     await expectSameContent(await open(fixture("version-3")), versionThreeCapture());
+    await expectSameContent(await open(fixture("version-3-untimed")), withUntimedRays());
   });
 });
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { check, profile } from "../../src/index.ts";
 import { openFile } from "../../src/node/files.ts";
-import { rayscope, run, scratchFolder } from "../support/cli.ts";
+import { rayscope, rayscopeJson, run, scratchFolder } from "../support/cli.ts";
 import { exampleCapture } from "../support/example-captures.ts";
 import { describeWithVulkan, programPath, vulkanEnvironment } from "../support/vulkan.ts";
 
@@ -24,11 +24,11 @@ async function captured(options, { validation = false, switches = [] } = {}) {
 describeWithVulkan("a loop that the example plants", () => {
   test.each([
     ["closest-hit", 2500, "mesh.rchit", "costly-shader"],
-    ["material", 10000, "mesh.rchit", "costly-material", "urn"],
+    ["material", 25000, "mesh.rchit", "costly-material", "urn"],
     ["rare-hit", 20000, "sphere.rchit", "rare-slow-shader"],
     ["miss", 1500, "sky.rmiss", "costly-shader"],
     ["any-hit", 3000, "cutout.rahit", "costly-shader"],
-    ["intersection", 4000, "sphere.rint", "costly-shader"],
+    ["intersection", 10000, "sphere.rint", "costly-shader"],
     ["raygen", 1500, "camera.rgen", "costly-shader"],
     ["closest-hit --queries", 3000, "queries.comp", "costly-shader"],
     ["material --queries", 15000, "queries.comp", "costly-material", "urn"],
@@ -61,6 +61,31 @@ describeWithVulkan("timing the example", () => {
     expect(capture.warnings.map(({ code }) => code)).toEqual(["cold-frame"]);
     // No payload was checked, which is not to say that none was faulty.
     for await (const batch of capture.readRays(0)) expect(batch.payloadFault).toBeUndefined();
+  });
+
+  test("keeps every ray where its times outgrow the buffer, and shows no missing time as zero", async () => {
+    // Any-hit calls fill the log before rays fill their part.
+    const options = ["--mistake", "needless-any-hit"];
+    const { rayCount } = (await captured(options)).dispatches[0];
+    const capture = await captured(options, { switches: ["--buffer-size", String(rayCount * 144)] });
+    const [{ clock, lostRayCount }] = capture.dispatches;
+    expect([capture.dispatches[0].rayCount, lostRayCount]).toEqual([rayCount, 0]);
+    expect(capture.warnings.map(({ code }) => code)).toContain("shader-times-lost");
+    expect((await profile(capture)).dispatches[0].notes.join()).toMatch(
+      /Shares are of the first \d+% of the rays/,
+    );
+    const sql =
+      "select count(*) filter (time_ns is null)::int as untimed, min(time_ns) > 0 as timed from rays";
+    expect(await rayscopeJson(["query", scratch("a.rayscope"), sql])).toMatchObject({
+      rows: [{ untimed: clock.untimedRayCount, timed: true }],
+    });
+  });
+
+  test("gives no share of active lanes where a scale hides some", async () => {
+    const { parts, subgroupSize } = (await profile(await captured([], { switches: ["--scale", "2"] })))
+      .dispatches[0];
+    expect(parts[0]).toMatchObject({ name: "traversal", activeLaneShare: undefined });
+    expect(subgroupSize).toBeGreaterThanOrEqual(8);
   });
 
   test("finds the shader, member and object that return NaN", async () => {

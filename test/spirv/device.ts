@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { fromRoot } from "../../scripts/paths.ts";
 import { LOADER } from "../../scripts/toolchain.ts";
+import { readPayloadFault } from "../../src/model/shader-times.ts";
+import { ENTRY_BYTES } from "../../src/spirv/log-layout.ts";
 import {
   BLOCK_TOKENS,
-  CONTROL_BYTES,
   ControlWord,
-  LANE_BITS,
   OUTCOME_SHIFT,
   QUERY_BIT,
   SlotWord,
@@ -16,14 +16,20 @@ import {
   TokenOutcome,
   TokenWord,
 } from "../../src/spirv/ray-buffer.ts";
+import { LogReader } from "../../src/vulkan/results/laps/reader.ts";
+import { faultOf } from "../../src/vulkan/results/shader-times.ts";
 import { gatherTokens } from "../../src/vulkan/results/tokens.ts";
+import { timesIn } from "../support/logs.ts";
 import { tools, vulkanEnvironment } from "../support/vulkan.ts";
 import { instrument, run, scratch } from "./tools.ts";
 
 const RUNNER = join(scratch, "run-shaders");
 const SLOT_ROOM = 64;
 const TOKEN_ROOM = 64;
-const TOKENS_WORD = CONTROL_BYTES / 4 + SLOT_ROOM * SlotWord.count;
+const LOG_ROOM = 256;
+const SLOTS_WORD = ControlWord.count;
+const LOG_WORD = SLOTS_WORD + SLOT_ROOM * SlotWord.count;
+const TOKENS_WORD = LOG_WORD + ((LOG_ROOM + 1) * ENTRY_BYTES) / 4;
 /** Fills the tokens beforehand, so that a word that was left out or written out of bounds shows. */
 const UNTOUCHED = 0xdeadbeef;
 
@@ -59,7 +65,7 @@ function decodeToken(words, number, tlasAddress) {
   return {
     number,
     launch: [words[TokenWord.launchX], words[TokenWord.launchY], words[TokenWord.launchZAndFlags] & 0xffff],
-    flags: words[TokenWord.launchZAndFlags] >>> 16,
+    flags: (words[TokenWord.launchZAndFlags] & ~QUERY_BIT) >>> 16,
     parent: words[TokenWord.parent],
     origin: [...floats.subarray(TokenWord.origin, TokenWord.tMin)],
     tMin: floats[TokenWord.tMin],
@@ -67,8 +73,11 @@ function decodeToken(words, number, tlasAddress) {
     tMax: floats[TokenWord.tMax],
     tlas: describeTlas(words[TokenWord.tlas], words[TokenWord.tlas + 1], tlasAddress),
     tableAndMask: words[TokenWord.tableAndMask],
-    calls: [words[TokenWord.calls] & 0xffff, words[TokenWord.calls] >>> 16],
-    isQuery: (last & QUERY_BIT) !== 0,
+    calls: [words[TokenWord.anyHitCount], words[TokenWord.intersectionCount]],
+    isQuery: (words[TokenWord.launchZAndFlags] & QUERY_BIT) !== 0,
+    fault: words[TokenWord.payloadFault]
+      ? readPayloadFault(faultOf(words[TokenWord.payloadFault]))
+      : undefined,
     outcome: outcome === "hit" ? hit : outcome,
   };
 }
@@ -84,28 +93,32 @@ export function record(shaders, size, options = {}) {
     tokenCapacity = earlierRays + TOKEN_ROOM,
     slotCapacity = SLOT_ROOM,
     resolutionScale = 1,
-    clock,
+    logCapacity = LOG_ROOM,
+    isTimed,
     slots,
   } = options;
-  const memory = new Uint32Array(TOKENS_WORD + TOKEN_ROOM * TokenWord.count).fill(UNTOUCHED, TOKENS_WORD);
+  const memory = new Uint32Array(TOKENS_WORD + TOKEN_ROOM * TokenWord.count).fill(UNTOUCHED, LOG_WORD);
   const earlierBlocksTokens = earlierRays - (earlierRays % BLOCK_TOKENS);
   memory[ControlWord.rayCounter] = earlierRays;
   if (!dormant) {
     new BigInt64Array(memory.buffer)[ControlWord.tokensAddress / 2] = BigInt(
       TOKENS_WORD * 4 - earlierBlocksTokens * TOKEN_BYTES,
     );
+    memory[ControlWord.slotsAddress] = SLOTS_WORD * 4;
+    memory[ControlWord.logAddress] = LOG_WORD * 4;
+    memory[ControlWord.logCapacity] = logCapacity;
     memory[ControlWord.tokenCapacity] = tokenCapacity;
     memory[ControlWord.slotCapacity] = slotCapacity;
     memory[ControlWord.resolutionScale] = resolutionScale;
   }
-  const slotWord = (launch, word) => TOKENS_WORD - (launch + 1) * SlotWord.count + SlotWord[word];
+  const slotWord = (launch, word) => SLOTS_WORD + launch * SlotWord.count + SlotWord[word];
   for (const [launch, words] of slots?.entries() ?? [])
     for (const [word, value] of Object.entries(words)) memory[slotWord(launch, word)] = value;
   writeFileSync(join(scratch, "memory"), memory);
   const files = shaders.map((shader, index) => {
     writeFileSync(
       join(scratch, `${index}.spv`),
-      (shader.isLeftAlone ? undefined : instrument(shader, { clock }).code) ?? shader.code,
+      (shader.isLeftAlone ? undefined : instrument(shader, { isTimed }).code) ?? shader.code,
     );
     return `${index}.spv`;
   });
@@ -124,20 +137,33 @@ export function record(shaders, size, options = {}) {
   }
   rays.sort((a, b) => a.launch[2] - b.launch[2] || a.launch[1] - b.launch[1] || a.launch[0] - b.launch[0]);
   const rayCount = memory[ControlWord.rayCounter] - earlierRays;
-  if (!clock) return { rays, rayCount };
-  const timesOf = ({ number }) =>
-    gatherTokens(memory.subarray(TOKENS_WORD), number - 1, new Uint32Array(TokenWord.count)).subarray(
-      TokenWord.times,
-    );
+  if (!isTimed) return { rays, rayCount };
+
+  const log = new Uint8Array(memory.buffer, LOG_WORD * 4, (TOKENS_WORD - LOG_WORD) * 4);
+  const entryCount = Math.min(memory[ControlWord.logCounter], logCapacity);
+  expect(
+    new Uint32Array(log.slice((entryCount + 1) * ENTRY_BYTES).buffer).every((word) => word === UNTOUCHED),
+  ).toBe(true);
+  const { pages, clock } = new LogReader({
+    ...{
+      entriesBefore: 0,
+      entryCount,
+      tokensBefore: 0,
+      tokenCount: rayCount,
+      subgroupSize: 8,
+      maxTicks: Infinity,
+    },
+    isCut: memory[ControlWord.logCounter] > logCapacity,
+  }).read(log.subarray(0, entryCount * ENTRY_BYTES));
+  const times = timesIn(pages);
   return {
     rays,
     rayCount,
-    /** For each ray and activity; 0 where it has no time. */
-    lanes: rays.map((ray) =>
-      Array.from(timesOf(ray), (word) => word >>> LANE_BITS && (word % 2 ** LANE_BITS) + 1),
-    ),
-    moveCount: memory[ControlWord.moveCounter],
-    slotRays: Array.from({ length: size[0] }, (_, launch) => memory[slotWord(launch, "ray")]),
-    timelines: Array.from({ length: size[0] }, (_, launch) => memory[slotWord(launch, "timeline")]),
+    clock,
+    times: rays.map(({ number }) => times[number - 1]),
+    slots: Array.from({ length: size[0] }, (_, launch) => ({
+      ray: memory[slotWord(launch, "ray")],
+      lane: memory[slotWord(launch, "lane")],
+    })),
   };
 }

@@ -13,7 +13,7 @@ const queryOn = (tlas) =>
   `rayQueryEXT q; rayQueryInitializeEXT(q, ${tlas}, 0, 0xff, vec3(0), 0, vec3(1), 9); while (rayQueryProceedEXT(q)) {}`;
 const QUERY = queryOn("scene");
 
-const CLOCKS = [{ subgroupOperations: true }, { subgroupOperations: false }];
+const TIMED = { isTimed: true };
 
 const text = (shader, options?) => disassemble(instrument(shader, options).code);
 const codes = (shader) => instrument(shader).unrecorded.map(({ code }) => code);
@@ -22,7 +22,7 @@ const calls = (listing) =>
 
 describeWithVulkan("each stage", () => {
   it.each([
-    ["raygen", TRACE, ["beginLaunch", "startTrace"]],
+    ["raygen", TRACE, ["startTrace", "beginLaunch"]],
     ["closest-hit", TRACE, ["recordOutcome", "startTrace"]],
     ["miss", "", ["recordOutcome"]],
     ["any-hit", "", ["countCall"]],
@@ -35,19 +35,17 @@ describeWithVulkan("each stage", () => {
     const listing = text(shader);
     expect(calls(listing)).toEqual(expected);
     expect(listing).not.toMatch(/Int64|GroupNonUniform|Clock/);
-    for (const clock of CLOCKS) {
-      const timed = text(shader, { clock });
-      expect(timed).toContain("OpReadClockKHR");
-      expect(timed.includes("GroupNonUniform")).toBe(clock.subgroupOperations);
-      expect(timed).not.toContain("Int64");
-    }
+    const timed = text(shader, TIMED);
+    expect(timed).toContain("OpReadClockKHR");
+    // NVIDIA's driver 580 hangs on subgroup operations in the probes of any-hit and intersection shaders.
+    expect(timed).not.toMatch(/Int64|GroupNonUniform/);
   });
 
   it("a timed shader has a twin for dormant frames only if it is small", () => {
     const mainCalls = (turns) => {
       const body = "x = sin(x);".repeat(turns);
       const shader = glsl("miss", `layout(location = 0) rayPayloadInEXT float x; void main() { ${body} }`);
-      return text(shader, { clock: CLOCKS[1] }).match(/OpFunctionCall %void %main\b/g)?.length;
+      return text(shader, TIMED).match(/OpFunctionCall %void %main\b/g)?.length;
     };
     expect([mainCalls(1), mainCalls(1000)]).toEqual([2, undefined]);
   });
@@ -57,9 +55,7 @@ describeWithVulkan("each stage", () => {
     expect(calls(text(miss))).toEqual(["recordOutcome", "endShader"]);
     expect(calls(text(miss, { checksPayload: false }))).toEqual(["recordOutcome"]);
     const intersection = glsl("intersection", "void main() { reportIntersectionEXT(1, 0); }");
-    expect(text(intersection, { clock: CLOCKS[1] })).toMatch(
-      /%rayscope_endShader\s+.*OpReportIntersection.*\s+OpReturn/,
-    );
+    expect(text(intersection, TIMED)).toMatch(/%rayscope_endShader\s+.*OpReportIntersection.*\s+OpReturn/);
   });
 
   it.each(["raygen", "callable", "compute", "fragment"])("%s stays as it is without rays", (kind) => {
@@ -121,7 +117,7 @@ describeWithVulkan("dialects", () => {
       { op: Op.Extension, operands: encodeString("SPV_KHR_ray_tracing") },
     );
     const code = validate(encode(header, instructions));
-    expect(calls(text({ ...shader, code }, { clock: CLOCKS[1] }))).toContain("startQuery");
+    expect(calls(text({ ...shader, code }, TIMED))).toContain("startQuery");
   });
 
   it("queries may be in arrays of arrays", () => {
@@ -178,28 +174,32 @@ describeWithVulkan("hit objects", () => {
     [
       "NV",
       `hitObjectTraceRayNV(h, ${RAY}); reorderThreadNV(h); hitObjectExecuteShaderNV(h, 0);`,
-      [...TRACED, "startCall"],
+      [...TRACED, "startHitObjectCall"],
     ],
     [
       "NV",
       "hitObjectRecordMissNV(h, 0, vec3(0), 0, vec3(1), 9); hitObjectExecuteShaderNV(h, 0);",
-      ["startCall"],
+      ["startHitObjectCall"],
     ],
     ["NV", `hitObjectNV many[2]; hitObjectTraceRayNV(many[gl_LaunchIDEXT.x], ${RAY});`, TRACED],
     [
       "EXT",
       `hitObjectTraceRayEXT(h, ${RAY}); reorderThreadEXT(h); hitObjectExecuteShaderEXT(h, 0);`,
-      [...TRACED, "startCall"],
+      [...TRACED, "startHitObjectCall"],
     ],
-    ["EXT", `hitObjectTraceRayEXT(h, ${RAY}); hitObjectReorderExecuteEXT(h, 0);`, [...TRACED, "startCall"]],
+    [
+      "EXT",
+      `hitObjectTraceRayEXT(h, ${RAY}); hitObjectReorderExecuteEXT(h, 0);`,
+      [...TRACED, "startHitObjectCall"],
+    ],
     ["EXT", `hitObjectTraceReorderExecuteEXT(h, ${RAY});`, TRACED],
   ])("are recorded in the %s form: %s", (vendor, body, expected) => {
     const shader = glsl("raygen", `${PAYLOAD} void main() { hitObject${vendor} h; ${body} }`, {
       extensions: [`${vendor}_shader_invocation_reorder`],
     });
     expect(codes(shader)).toEqual([]);
-    expect(calls(text(shader))).toEqual(["beginLaunch", ...expected]);
-    for (const clock of CLOCKS) expect(calls(text(shader, { clock })).at(-1)).toBe("endLaunch");
+    expect(calls(text(shader))).toEqual([...expected, "beginLaunch"]);
+    expect(calls(text(shader, TIMED)).at(-2)).toBe("endLaunch");
   });
 });
 
@@ -210,7 +210,7 @@ describeWithVulkan("what is not recorded is named", () => {
       extensions: ["NV_ray_tracing_motion_blur"],
     });
     expect(codes(shader)).toEqual(["motion-traces"]);
-    expect(calls(text(shader))).toEqual(["beginLaunch", "startTrace"]);
+    expect(calls(text(shader))).toEqual(["startTrace", "beginLaunch"]);
   });
 
   it("queries in a vertex shader", () => {
@@ -298,7 +298,7 @@ describeWithVulkan("bad input", () => {
     const { code, entry } = build();
     await expectSurvivesMutations(code, (bytes) => {
       inspectShader(bytes, entry);
-      instrumentShader(bytes, entry, CONTROL_ADDRESS, { allowEarlyTests: true, clock: CLOCKS[0] });
+      instrumentShader(bytes, entry, CONTROL_ADDRESS, { allowEarlyTests: true, ...TIMED });
     });
   });
 });

@@ -1,7 +1,7 @@
 // What instrumented shaders write when a driver runs them. run-shaders.c describes the scene.
 
 import { beforeAll, expect, it } from "vitest";
-import { COUNT_LIMIT, TOKEN_BYTES } from "../../src/spirv/ray-buffer.ts";
+import { TOKEN_BYTES } from "../../src/spirv/ray-buffer.ts";
 import { describeWithVulkan } from "../support/vulkan.ts";
 import { buildRunner, record } from "./device.ts";
 import { assemble, glsl } from "./tools.ts";
@@ -104,40 +104,104 @@ describeWithVulkan("instrumented shaders", () => {
     expect(column(far, "outcome")).toMatchObject([OPAQUE, TRANSLUCENT, { t: 3.5 }, "miss"]);
   });
 
-  const clock = { subgroupOperations: false };
+  const isTimed = true;
+  // Traversal, closest-hit or miss, inner shaders, and the launch's own; 0 where a ray has no such time.
+  const lanesIn = ({ times }) => times.map(({ lanes }) => lanes);
+  const spin = (turns) =>
+    `float x = float(depth); for (int i = 0; i < ${turns}; i++) x = sin(x) + 1; depth += uint(x > 9);`;
 
   it("time each shader of a ray, and count the lanes that ran it together", () => {
-    const { rays, lanes, moveCount } = record(pipeline(), ROW, { clock });
-    expect(rays).toEqual(record(pipeline(), ROW).rays);
-    // Traversal, closest-hit or miss, any-hit or intersection, and ray generation. The box has a group of its own.
-    expect(lanes).toEqual([
+    const timed = record(pipeline(), ROW, { isTimed });
+    expect(timed.rays).toEqual(record(pipeline(), ROW).rays);
+    // The box has a group of its own.
+    expect(lanesIn(timed)).toEqual([
       [4, 2, 0, 4],
       [4, 2, 1, 4],
       [4, 1, 1, 4],
       [4, 1, 0, 4],
     ]);
-    expect(moveCount).toBe(0);
+    expect(timed.clock).toMatchObject({ moveCount: 0, raylessTicks: 0, untimedRayCount: undefined });
   });
 
-  it.each([
-    ["one subgroup keep their timeline", [7, 7, 7, 7], 0],
-    ["several subgroups get a new one", [6, 7, 8, 7], 4],
-  ])("notice a driver that regroups invocations: lanes from %s", (_, before, expectedMoves) => {
-    const slots = before.map((timeline, launch) => ({ ray: launch + 33, timeline }));
-    const missing = { ...raygen("traceRayEXT(scene, 0, 0, 0, 0, 0, RAY(0), 0);"), isLeftAlone: true };
-    const miss = shader(
-      "miss",
-      `${PAYLOAD_IN} void main() { rayQueryEXT q; START(q, scene, 0); finish(q); }`,
+  it("time a shader that traces, and the ray that it begins", () => {
+    const bounce = `${PAYLOAD_IN} void main() { if (depth++ == 0) traceRayEXT(scene, 0, 1, 0, 0, 0, RAY(3), 0); }`;
+    const timed = record(pipeline({ closestHit: shader("closest-hit", bounce) }), [1, 1, 1], { isTimed });
+    expect(lanesIn(timed)).toEqual([
+      [1, 1, 0, 1],
+      [1, 1, 0, 0],
+    ]);
+  });
+
+  it("time and count a callable shader for the ray of its caller", () => {
+    const callable = shader(
+      "callable",
+      `layout(location = 1) callableDataInEXT uint depth; void main() { ${spin(9)} }`,
     );
-    const { moveCount, timelines } = record(pipeline({ raygen: missing, miss }), ROW, { clock, slots });
-    expect([moveCount, timelines]).toEqual([expectedMoves, Array(4).fill(expectedMoves ? 0 : 7)]);
+    const calling = `${PAYLOAD_IN} layout(location = 1) callableDataEXT uint data;
+      void main() { data = 0; executeCallableEXT(0, 1); executeCallableEXT(0, 1); }`;
+    const { times } = record(pipeline({ miss: shader("miss", calling), callable }), ROW, { isTimed });
+    expect(times.map(({ callableCount }) => callableCount)).toEqual([0, 0, 0, 2]);
+    expect(times[3].lanes).toEqual([4, 1, 1, 4]);
+  });
+
+  it.each([false, true])(
+    "record the queries of a callable shader in a launch that traces nothing; timed: %s",
+    (isTimed) => {
+      const callable = shader(
+        "callable",
+        "layout(location = 1) callableDataInEXT uint data; void main() { rayQueryEXT q; START(q, scene, 0); finish(q); }",
+      );
+      const calling = shader(
+        "raygen",
+        "layout(location = 1) callableDataEXT uint data; void main() { executeCallableEXT(0, 1); }",
+      );
+      const recorded = record(pipeline({ raygen: calling, callable }), [2, 1, 1], { isTimed });
+      expect(column(recorded, "outcome")).toEqual([OPAQUE, OPAQUE]);
+    },
+  );
+
+  it("keep their rays, and stay in bounds, where the log is full", () => {
+    const { rays, clock } = record(pipeline(), ROW, { isTimed, logCapacity: 5 });
+    expect(rays).toEqual(record(pipeline(), ROW).rays);
+    expect(clock.untimedRayCount).toBe(4);
   });
 
   it("leave nothing by which an unrecorded launch of a later dispatch could change their rays", () => {
     const shadow = raygen("traceRayEXT(scene, gl_RayFlagsSkipClosestHitShaderEXT, 1, 0, 0, 0, RAY(0), 0);");
-    const slots = record(pipeline({ raygen: shadow }), ROW, { clock }).slotRays.map((ray) => ({ ray }));
+    const { slots } = record(pipeline({ raygen: shadow }), ROW, { isTimed });
     const unrecorded = { ...stages.raygen, isLeftAlone: true };
     expect(record(pipeline({ raygen: unrecorded }), ROW, { slots }).rays).toEqual([]);
+  });
+
+  it("pass over a launch that the scale leaves out, whatever an earlier dispatch left in its slot", () => {
+    const slots = [{}, { ray: 9, lane: 2 ** 31 }];
+    const recorded = record(pipeline(), [2, 1, 1], { slots, resolutionScale: 2 });
+    expect(column(recorded, "outcome")).toEqual([OPAQUE]);
+  });
+
+  it.each([
+    ["NaN in a member that is replaced", "p.b = vec3(1, nan, 1);", { member: 1, value: "nan" }],
+    ["infinity", "p.b = vec3(0); p.c = -1 / zero;", { member: 2, value: "infinity" }],
+    ["the first of two", "p.b = vec3(1 / zero); p.c = 1 / zero;", { member: 1, value: "infinity" }],
+    ["NaN that replaces NaN", "p.a = nan;", { member: 0, value: "nan" }],
+    ["no fault in the largest floats", "p.b = vec3(3.4e38);", undefined],
+    ["no fault in NaN that came in and is added to", "p.a += 1;", undefined],
+    ["no fault in NaN that came in and may be left", "if (zero > 0) p.a = 1;", undefined],
+    ["no fault in NaN that an early return leaves", "if (zero == 0) return; p.a = 1;", undefined],
+  ])("find %s", (_, body, fault) => {
+    const payload = (kind) =>
+      `struct P { float a; vec3 b; float c; }; layout(location = 0) ${kind} P p;
+       #define zero float(gl_LaunchIDEXT.y)
+       #define nan uintBitsToFloat(0x7fc00000 + gl_LaunchIDEXT.y) * 2\n`;
+    const shaders = pipeline({
+      raygen: shader(
+        "raygen",
+        `${payload("rayPayloadEXT")} void main() { p = P(nan, vec3(0), 0); traceRayEXT(scene, 0, 1, 0, 0, 0, RAY(3), 0); }`,
+      ),
+      miss: shader("miss", `${payload("rayPayloadInEXT")} void main() { ${body} }`),
+      closestHit: shader("closest-hit", "void main() {}"),
+    });
+    expect(column(record(shaders, [1, 1, 1], { isTimed }), "fault")).toEqual([fault]);
   });
 
   it("pass over launches that have no slot", () => {
@@ -261,7 +325,7 @@ describeWithVulkan("instrumented shaders", () => {
     expect(column(recorded, "outcome").slice(3)).toEqual([OPAQUE, TRANSLUCENT, box(0)]);
   });
 
-  it("stop a count at its limit", () => {
+  it("count more calls than 16 bits hold", () => {
     // Each turn reports several times, since lavapipe limits the turns of a loop.
     const intersection = shader(
       "intersection",
@@ -275,6 +339,6 @@ describeWithVulkan("instrumented shaders", () => {
       }),
       [1, 1, 1],
     );
-    expect(rays).toMatchObject([{ calls: [COUNT_LIMIT, 1], outcome: "miss" }]);
+    expect(rays).toMatchObject([{ calls: [68_000, 1], outcome: "miss" }]);
   });
 });

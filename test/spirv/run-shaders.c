@@ -2,8 +2,9 @@
 //
 //   run-shaders MEMORY WIDTH HEIGHT DEPTH SHADER...
 //
-// The shaders are one compute shader; vertex and fragment; or ray generation, miss, closest-hit, any-hit and
-// intersection. MEMORY holds the control block and then a ray buffer, whose address is relative to its start.
+// The shaders are one compute shader; vertex and fragment; or ray generation, miss, closest-hit, any-hit,
+// intersection and perhaps a callable one. MEMORY holds the control block and then a ray buffer. The three addresses
+// in that block are relative to its start.
 #include "common.h"
 
 #include <stdio.h>
@@ -144,13 +145,17 @@ static void trace(Job job) {
     Shader closest_hit = read_shader(job.paths[2], VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR, job.control);
     Shader any_hit = read_shader(job.paths[3], VK_SHADER_STAGE_ANY_HIT_BIT_KHR, job.control);
     Shader intersection = read_shader(job.paths[4], VK_SHADER_STAGE_INTERSECTION_BIT_KHR, job.control);
+    Shader callable = job.paths[5] ? read_shader(job.paths[5], VK_SHADER_STAGE_CALLABLE_BIT_KHR, job.control) : miss;
     const ShaderGroup groups[] = {{.general = &raygen},
                                   {.general = &miss},
                                   {.closest_hit = &closest_hit, .any_hit = &any_hit},
-                                  {.closest_hit = &closest_hit, .any_hit = &any_hit, .intersection = &intersection}};
+                                  {.closest_hit = &closest_hit, .any_hit = &any_hit, .intersection = &intersection},
+                                  {.general = &callable}};
     VkPipelineLayout layout = bind_scene(job.gpu, job.commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, job.tlas);
     VkPipeline pipeline = ray_tracing_pipeline(job.gpu, "pipeline", layout, groups, COUNT(groups), 2);
-    BindingTableLayout records = {.miss = {(Record[]){{1, 0}, {1, 0}}, 2}, .hit = {(Record[]){{2, 0}, {3, 0}}, 2}};
+    BindingTableLayout records = {.miss = {(Record[]){{1, 0}, {1, 0}}, 2},
+                                  .hit = {(Record[]){{2, 0}, {3, 0}}, 2},
+                                  .callable = {(Record[]){{4, 0}}, job.paths[5] != NULL}};
     BindingTable table = binding_table_create(job.gpu, pipeline, &records);
     vkCmdBindPipeline(job.commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline);
     trace_rays(job.gpu, job.commands, &table, job.size);
@@ -172,8 +177,8 @@ int main(int argc, char **argv) {
     });
     Buffer memory = buffer_create(&gpu, "memory", MAX_FILE_BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, IN_HOST_MEMORY);
     size_t size = read_file(argv[1], memory.mapped);
-    uint64_t *tokens_address = memory.mapped;
-    if (*tokens_address) *tokens_address += memory.address;
+    uint64_t(*regions)[2] = memory.mapped;
+    for (int i = 0; i < 3 && regions[i][0]; i++) regions[i][0] += memory.address;
 
     Structure tlas = build_scene(&gpu);
     Job job = {&gpu, commands_begin(&gpu), tlas, {atoi(argv[2]), atoi(argv[3]), atoi(argv[4])}, memory.address, argv + 5};

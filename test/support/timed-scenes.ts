@@ -72,7 +72,6 @@ export async function timedPass(
   };
   const counters = {
     subgroupSize: 32,
-    subgroupOperations: true,
     raylessTicks: 0,
     recordingTicks: 0,
     moveCount: 0,

@@ -13,7 +13,7 @@ enum { TEXEL_BYTES = 16, PIXEL_BYTES = 4, WORKGROUP_SIDE = 8 };
 typedef struct {
     uint32_t width, height, samples, bounces;
     float shadow_offset, shadow_t_min;
-    uint32_t slow_turns, slow_model;
+    uint32_t slow_turns, slow_model, slow_hashes;
     float zero;
 } Settings;
 
@@ -123,6 +123,7 @@ static void render_frame(const Gpu *gpu, const Renderer *renderer, Scene *scene,
         .shadow_t_min = options->bugs[LIGHT_LEAK] ? 1 : 0,
         .slow_turns = options->slow_turns,
         .slow_model = slow_model(scene),
+        .slow_hashes = options->hashes,
     };
     vkCmdPushConstants(commands, renderer->descriptors.layout, VK_SHADER_STAGE_ALL, 0, sizeof settings, &settings);
     vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, renderer->timestamps, BEFORE_TRACE);

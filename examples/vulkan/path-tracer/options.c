@@ -62,6 +62,7 @@ static _Noreturn void show_help(void) {
     puts("  --slow NAME     plant a loop in one shader. The names:");
     for (int i = 0; i < SLOW_PART_COUNT; i++) printf("                    %s\n", SLOW_NAMES[i]);
     printf("  --turns N       turns of that loop (%u)\n", DEFAULTS.slow_turns);
+    puts("  --hashes        the loop hashes integers, in place of taking sines");
     exit(EXIT_SUCCESS);
 }
 
@@ -117,6 +118,7 @@ Options parse_options(int argc, char **argv) {
         if (strcmp(name, "--help") == 0) show_help();
         else if (strcmp(name, "--times") == 0) options.times = true;
         else if (strcmp(name, "--queries") == 0) options.queries = true;
+        else if (strcmp(name, "--hashes") == 0) options.hashes = true;
         else if (strcmp(name, "--hit-objects") == 0) options.hit_objects = true;
         else if (strcmp(name, "--no-present") == 0) options.present = false;
         else parse_valued(&options, name, ++i < argc ? argv[i] : "");

@@ -35,7 +35,7 @@ typedef struct {
     const char *output;
     SlowPart slow;
     uint32_t slow_turns;
-    bool present, times, queries, hit_objects;
+    bool present, times, queries, hit_objects, hashes;
     bool mistakes[MISTAKE_COUNT], bugs[BUG_COUNT];
 } Options;
 

@@ -65,6 +65,7 @@ const LOSSES: [Figures, codes: string[]][] = [
       "trace-waves-unfinished",
     ],
   ],
+  [(figure) => figure === "share", ["shader-times-lost"]],
   [needsAllRays, ["counter-wrapped", "launches-unrecorded", "rays-lost", "rays-unfinished"]],
   [
     needsAllTraces,

@@ -22,8 +22,7 @@ export type * from "./types.ts";
 
 const COLD_NOTE =
   "The pass's time may hold the compiling of its pipeline; its shares do not. Capture a later frame for a true time.";
-const LOST_NOTE =
-  "Its times were lost with its rays, which did not fit. Capture with a larger --buffer-size or --scale.";
+const LOST_NOTE = "Its times did not fit the ray buffer. Capture with a larger --buffer-size or --scale.";
 const RECORDING_NOTE =
   "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
 
@@ -41,7 +40,7 @@ function splitOf(tables: ProfiledTables, index: DispatchIndex): PassSplit {
   const pass = TimedPass.of(tables, index);
   if (!pass) {
     const parts = pipeline ? sampledParts(pipeline, head.timeNs) : [];
-    const isLost = dispatch.clock !== undefined && dispatch.lostRayCount > 0;
+    const isLost = dispatch.clock && (dispatch.lostRayCount > 0 || dispatch.clock.untimedRayCount);
     return {
       ...head,
       parts,

@@ -3,7 +3,15 @@ import { type DispatchIndex, NONE } from "../../model/common.ts";
 import { InputError } from "../../model/errors.ts";
 import type { RayBatch } from "../../model/rays.ts";
 import { ACTIVITY_COUNT, Activity } from "../../model/shader-times.ts";
-import { geometryIn, instanceIn, isTimed, stageIn, type TimedRays, ticksOf } from "../../model/time-sums.ts";
+import {
+  geometryIn,
+  hasTicks,
+  instanceIn,
+  isTimed,
+  stageIn,
+  type TimedRays,
+  ticksOf,
+} from "../../model/time-sums.ts";
 import { dispatchInstances } from "../statistics/dispatch-instances.ts";
 import { TimedPass } from "./timed-pass.ts";
 import type { TimeFilter } from "./types.ts";
@@ -44,7 +52,7 @@ export async function rayTimeReader(
   let checked: TimedRays | undefined;
   return (batch, row) => {
     if (batch !== checked) checked = isTimed(batch) ? batch : undefined;
-    if (!checked) return Number.NaN;
+    if (!checked || !hasTicks(checked, row)) return Number.NaN;
     let ticks = 0;
     for (let activity = 0; activity < ACTIVITY_COUNT; activity++)
       if (matches(checked, row, activity)) ticks += ticksOf(checked, row, activity);

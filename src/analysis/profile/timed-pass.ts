@@ -43,6 +43,9 @@ export class TimedPass {
   /** What a recorded tick adds to the pass. */
   readonly nsPerTick: number | undefined;
   readonly #launchStage: number;
+  /** The rays with times, of those that were traced and of those that were recorded. */
+  readonly #keptShare: number;
+  readonly #timedShare: number;
   readonly #raylessTicks: number;
   readonly #squaredTicks: number;
   /** Of the recorded run against the others. NaN where there are none. */
@@ -70,9 +73,12 @@ export class TimedPass {
     this.#launchStage =
       group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
 
-    const keptShare = lostRayCount > 0 ? rayCount / (rayCount + lostRayCount) : 1;
+    const timedCount = rayCount - (clock.untimedRayCount ?? 0);
+    const keptShare = timedCount < rayCount + lostRayCount ? timedCount / (rayCount + lostRayCount) : 1;
+    this.#keptShare = keptShare;
+    this.#timedShare = timedCount / rayCount || 1;
     const recordedShare = (keptShare * recordedLaunchCount(dispatch)) / launchCount(size);
-    this.hasTraversal = clock.moveCount * recordedShare <= rayCount * MAX_MOVES_PER_RAY;
+    this.hasTraversal = clock.moveCount * recordedShare <= timedCount * MAX_MOVES_PER_RAY;
     this.#raylessTicks = clock.raylessTicks * keptShare;
     this.totalTicks = this.#raylessTicks + sumOf(this.counted(clock.sums), ({ ticks }) => ticks);
     this.#squaredTicks = sumOf(this.counted(clock.sums), ({ squaredTicks }) => squaredTicks);
@@ -149,8 +155,14 @@ export class TimedPass {
       timeNs: this.timeOf(share),
       callCount,
       nsPerCall:
-        this.nsPerTick && callCount ? (share * this.totalTicks * this.nsPerTick) / callCount : undefined,
-      activeLaneShare: ticks > 0 ? Math.min(1, lanes / this.clock.subgroupSize) : undefined,
+        this.nsPerTick && callCount
+          ? (share * this.totalTicks * this.nsPerTick) / (callCount * this.#timedShare)
+          : undefined,
+      // The lanes that a resolution scale passes over are not seen.
+      activeLaneShare:
+        ticks > 0 && this.dispatch.resolutionScale === 1
+          ? Math.min(1, lanes / this.clock.subgroupSize)
+          : undefined,
     };
   }
 
@@ -197,7 +209,7 @@ export class TimedPass {
   }
 
   notes(): string[] {
-    const { kind, rayCount, lostRayCount } = this.dispatch;
+    const { kind } = this.dispatch;
     return [
       !this.hasTraversal &&
         "The driver moves invocations between subgroups, so traversal could not be timed. Shares are of the time in shaders.",
@@ -205,8 +217,8 @@ export class TimedPass {
         `Timing and recording made the pass ${this.#slowdown.toFixed(1)} times as slow. The probes' own time is left out, but traversal may still get too large a share, and a shader that only computes too small a one.`,
       kind === "graphics" &&
         "Shares are of the fragment shaders that trace rays, and the time is that of the whole render pass.",
-      lostRayCount > 0 &&
-        `Shares are of the first ${formatShare(rayCount / (rayCount + lostRayCount), 0)} of the rays, as the others did not fit.`,
+      this.#keptShare < 1 &&
+        `Shares are of the first ${formatShare(this.#keptShare, 0)} of the rays, as the others did not fit.`,
     ].flatMap((note) => note || []);
   }
 

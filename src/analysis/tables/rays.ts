@@ -6,7 +6,7 @@ import { OUTCOME_NAMES, type RayBatch, RayKind } from "../../model/rays.ts";
 import { BuildHistory } from "../../model/scene.ts";
 import { Activity, NONE_16, readPayloadFault } from "../../model/shader-times.ts";
 import { stageNames, stagesOf } from "../../model/sites.ts";
-import { isTimed, ticksOf } from "../../model/time-sums.ts";
+import { hasTicks, isTimed, ticksOf } from "../../model/time-sums.ts";
 import type { Counter, Occluders, RayResults } from "../../replay/index.ts";
 import { rayChooser } from "../paths/filter.ts";
 import { PATH_KINDS } from "../paths/kinds.ts";
@@ -122,10 +122,11 @@ function time(name: string, activities: number[], description: string): Column<R
   return column(name, "float", description, (it) => {
     const values = new Float32Array(it.count).fill(Number.NaN);
     if (it.nsPerTick === undefined || !isTimed(it)) return { values, absent: Number.NaN };
-    values.fill(0);
-    for (const activity of activities)
-      for (let row = 0; row < it.count; row++) values[row] += ticksOf(it, row, activity) * it.nsPerTick;
-    return { values };
+    for (let row = 0; row < it.count && hasTicks(it, row); row++) {
+      values[row] = 0;
+      for (const activity of activities) values[row] += ticksOf(it, row, activity) * it.nsPerTick;
+    }
+    return { values, absent: Number.NaN };
   });
 }
 

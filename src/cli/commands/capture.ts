@@ -86,7 +86,7 @@ export const captureCommand = new Command("capture")
   .option("--scale <n>", "keep the rays of every n-th launch along each axis", wholeNumber(1, 65535))
   .option(
     "--buffer-size <size>",
-    "GPU memory for the rays of one submit, at 112 bytes a ray: 512MiB",
+    "GPU memory for the rays of one submit, at 144 bytes a ray: 512MiB",
     byteSize,
   )
   .option(

@@ -180,10 +180,10 @@ const timeSum = shapeOf<TimeSum>()({
 
 const dispatchClock = shapeOf<DispatchClock>()({
   subgroupSize: positive,
-  subgroupOperations: v.boolean(),
   raylessTicks: ticks,
   recordingTicks: ticks,
   moveCount: whole,
+  untimedRayCount: v.optional(whole),
   sums: v.array(timeSum),
 });
 

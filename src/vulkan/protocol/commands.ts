@@ -145,6 +145,7 @@ export const Command = new Union("Command", {
   /** Ends a dispatch that may trace. */
   tracing: {
     rayCounter: Region,
+    logCounter: Region,
     indirectArguments: Region,
     /** Generated commands have arguments for each sequence, and may have a count of those that ran. */
     sequenceStrideBytes: u32,

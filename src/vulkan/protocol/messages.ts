@@ -81,8 +81,6 @@ export const Message = new Union("Message", {
     hasNullDescriptors: flag,
     hasShaderClock: flag,
     subgroupSize: u32,
-    /** The stages with subgroup ballots, as `VkShaderStageFlags`. */
-    subgroupStages: u32,
     controlAddress: u64,
     queues: list(QueueFacts),
   },
@@ -164,8 +162,16 @@ export const Message = new Union("Message", {
   },
   /** The driver refused it. */
   submitFailed: { id: size },
-  /** A reported submit has finished. Its tokens follow. The readback is empty unless its commands need it. */
-  executed: { id: size, firstBatch: u32, recorded: flag, tokenCount: u32, readback: Payload },
+  /** A reported submit has finished. Its log follows, and then its tokens. The readback is empty unless its commands need it. */
+  executed: {
+    id: size,
+    firstBatch: u32,
+    recorded: flag,
+    tokenCount: u32,
+    entryCount: u32,
+    readback: Payload,
+  },
+  log: { entries: Payload },
   tokens: { tokens: Payload },
   /** What a submit's build read. It comes before any capture needs it, and never if none will. */
   inputs: { submit: size, build: u32, inputs: Payload },

@@ -59,6 +59,8 @@ export const Settings = record("Settings", {
   resolutionScale: u32,
   /** 0 leaves it to the layer. */
   bufferBytes: size,
+  /** Shaders are not timed. */
+  raysOnly: flag,
   /** With more than this in the spool, the program waits for the host. */
   maxSpoolKib: u32,
   vertexFormats: list(record("VertexFormat", { format: u32, sizeBytes: u32 })),

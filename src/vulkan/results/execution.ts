@@ -2,23 +2,22 @@
 
 import type { DispatchIndex, QueueIndex, Size3 } from "../../model/common.ts";
 import { type Dispatch, isWholeTable, launchCount } from "../../model/dispatches.ts";
-import type { DispatchClock } from "../../model/shader-times.ts";
 import { formatCount } from "../../model/units.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
 import type { RecordedStructure } from "../../recorder/structure-tracker.ts";
-import { ControlWord } from "../../spirv/ray-buffer.ts";
 import { Launch } from "../protocol/commands.ts";
 import type { MessageNamed } from "../protocol/messages.ts";
-import type { Readback } from "../protocol/readback.ts";
+import type { Readback, Region } from "../protocol/readback.ts";
 import type { DispatchOperation, Operation, TableSource } from "../state/operations.ts";
 import { hasUnrecordedLaunches } from "../state/pipelines.ts";
-import { clockOptions } from "../state/shaders.ts";
 import { decodeTable, recordCount, silentOutcomes } from "./binding-tables.ts";
 import { BuildOrder } from "./build-order.ts";
 import type { ExecutionContext } from "./context.ts";
+import type { LogContext } from "./laps/reader.ts";
 import { commandArguments, launchSize } from "./launches.ts";
+import { LogStream } from "./log-stream.ts";
 import type { RayTarget } from "./ray-stream.ts";
-import { dispatchClock, tokenShaders } from "./shader-times.ts";
+import { tokenShaders } from "./shader-times.ts";
 import { StructureChanges } from "./structure-changes.ts";
 import { descriptorTable, liveTlasTable } from "./tlas-lookup.ts";
 
@@ -52,6 +51,10 @@ const TABLE_UNREAD =
 const NO_CLOCK =
   "The device has no shader clock (VK_KHR_shader_clock), so the capture cannot say where a pass spends its time.";
 
+/** Well beyond any clock, and beyond what a coarse timestamp can hide. */
+const MAX_TICKS_PER_NS = 8;
+const MIN_MAX_TICKS = 2 ** 22;
+
 export class Execution {
   /** The dispatches that await tokens. */
   readonly targets: RayTarget[] = [];
@@ -63,7 +66,7 @@ export class Execution {
   readonly #readback: Readback;
   readonly #order: BuildOrder;
   #raysBegun = 0;
-  #counters = new Uint32Array(ControlWord.counterCount);
+  #entriesBegun = 0;
   #liveTlases: ReturnType<typeof liveTlasTable> | undefined;
 
   constructor(
@@ -116,10 +119,9 @@ export class Execution {
 
   #recordRays(operation: DispatchOperation): DispatchRecorder | undefined {
     const { warnings } = this.#context.recorder;
-    const tokensBefore = this.#raysBegun;
-    const counter = operation.tracing?.rayCounter;
-    if (counter?.sizeBytes) this.#raysBegun = this.#readback.view(counter).getUint32(0, true);
-    const clock = this.#readClock(operation);
+    const [tokensBefore, entriesBefore] = [this.#raysBegun, this.#entriesBegun];
+    this.#raysBegun = this.#readCounter(operation.tracing?.rayCounter) ?? tokensBefore;
+    this.#entriesBegun = this.#readCounter(operation.tracing?.logCounter) ?? entriesBefore;
     if (this.#raysBegun < tokensBefore) warnings.add("counter-wrapped", COUNTER_WRAPPED);
     const traced = (this.#raysBegun - tokensBefore) >>> 0;
     const stored = Math.max(0, Math.min(this.#raysBegun, this.#result.tokenCount) - tokensBefore);
@@ -136,26 +138,37 @@ export class Execution {
     const rays = this.#beginDispatch(operation, size, command.tables);
     if (operation.kind === "ray-tracing" && (command.sequenceCount ?? 1) > 1)
       warnings.add("sequences-mixed", SEQUENCES_MIXED);
-    if (clock) rays.dispatch.clock = clock;
-    else if (!this.#context.facts.hasShaderClock) warnings.add("no-shader-clock", NO_CLOCK);
+    const logContext = this.#logContext(operation, { entriesBefore, tokensBefore, tokenCount: stored });
+    const log = logContext && new LogStream(rays.dispatch, logContext, this.#context.pool, warnings);
+    if (!this.#context.facts.hasShaderClock) warnings.add("no-shader-clock", NO_CLOCK);
     if (operation.isFirstUse) warnings.add("cold-frame", COLD_FRAME);
     rays.addLostRays(traced - stored);
-    this.targets.push(this.#target(operation, rays, tokensBefore, stored));
+    this.targets.push({ ...this.#target(operation, rays, tokensBefore, stored), log });
     return rays;
   }
 
-  #readClock({ tracing, pipeline }: DispatchOperation): DispatchClock | undefined {
-    const { facts } = this.#context;
-    if (!tracing?.rayCounter.sizeBytes) return undefined;
-    const before = this.#counters;
-    const view = this.#readback.view(tracing.rayCounter);
-    this.#counters = before.map((_, word) => view.getUint32(word * 4, true));
-    const stages = pipeline?.stages ?? [];
-    if (!facts.timesShaders || (pipeline && hasUnrecordedLaunches(pipeline))) return undefined;
-    const subgroupOperations = stages.every(
-      ({ stage, records }) => !records || clockOptions(facts, stage.kind)?.subgroupOperations,
-    );
-    return dispatchClock(before, this.#counters, { subgroupSize: facts.subgroupSize, subgroupOperations });
+  #readCounter(counter: Region | undefined): number | undefined {
+    return counter?.sizeBytes ? this.#readback.view(counter).getUint32(0, true) : undefined;
+  }
+
+  #logContext(
+    { tracing, pipeline, begin, end }: DispatchOperation,
+    place: Pick<LogContext, "entriesBefore" | "tokensBefore" | "tokenCount">,
+  ): LogContext | undefined {
+    const { timesShaders, subgroupSize, clock } = this.#context.facts;
+    if (!timesShaders || !tracing?.logCounter.sizeBytes || (pipeline && hasUnrecordedLaunches(pipeline)))
+      return undefined;
+    const [first, last] = [begin, end].map((time) => this.#readback.queryResult(time));
+    const durationNs = first === undefined || last === undefined ? 0 : clock.durationNs(first, last);
+    const maxTicks = durationNs > 0 ? Math.max(MIN_MAX_TICKS, durationNs * MAX_TICKS_PER_NS) : Infinity;
+    const { entryCount } = this.#result;
+    return {
+      ...place,
+      subgroupSize,
+      maxTicks,
+      entryCount: Math.max(0, Math.min(this.#entriesBegun, entryCount) - place.entriesBefore),
+      isCut: this.#entriesBegun > entryCount,
+    };
   }
 
   #beginDispatch(
@@ -204,7 +217,7 @@ export class Execution {
   }
 
   #target(
-    { kind, pipeline, otherPipelines = new Set(), tracing, begin, end }: DispatchOperation,
+    { kind, pipeline, otherPipelines = new Set(), tracing }: DispatchOperation,
     rays: DispatchRecorder,
     tokensBefore: number,
     tokenCount: number,
@@ -213,7 +226,6 @@ export class Execution {
     const buildOf = (structure: RecordedStructure | undefined): number => rays.tlasBuild(structure);
     this.#liveTlases ??= liveTlasTable(this.#context, buildOf);
     const byDescriptor = descriptorTable(tracing?.bindings ?? [], this.#context, this.#readback, buildOf);
-    const [first, last] = [begin, end].map((time) => this.#readback.queryResult(time));
     const context = {
       size,
       resolutionScale,
@@ -222,9 +234,6 @@ export class Execution {
       shaders: tokenShaders(
         [pipeline, ...otherPipelines].flatMap((it) => it?.stages ?? []),
         { timed: rays.dispatch.clock !== undefined, checksPayloads: this.#context.facts.checksPayloads },
-        first === undefined || last === undefined
-          ? undefined
-          : this.#context.facts.clock.durationNs(first, last),
       ),
       silentOutcomes: silentOutcomes(bindingTables, pipeline),
     };

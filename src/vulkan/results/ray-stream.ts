@@ -1,13 +1,15 @@
-// The way of a device's tokens from the spool, through the workers, into their dispatches.
+// The way of a device's logs and tokens from the spool, through the workers, into their dispatches.
 
 import { type BuildIndex, NONE } from "../../model/common.ts";
-import { RAYS_PER_BATCH } from "../../model/rays.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { DispatchRecorder } from "../../recorder/ray-history.ts";
+import { ENTRY_BYTES } from "../../spirv/log-layout.ts";
 import { BLOCK_TOKENS, TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
 import type { Spool, StoredPayload } from "../transport/spool.ts";
 import type { JobPool } from "../workers/job-pool.ts";
 import type { PackedTokens } from "../workers/pack-tokens.ts";
+import type { LogStream } from "./log-stream.ts";
+import { Pieces } from "./pieces.ts";
 import type { TokenContext } from "./token-context.ts";
 
 /** A dispatch whose tokens are on their way. */
@@ -16,6 +18,8 @@ export interface RayTarget {
   context: TokenContext;
   /** How many of the submit's tokens, from `context.tokensBefore` on, are its own. */
   tokenCount: number;
+  /** Absent if its shaders are not timed. */
+  log?: LogStream;
   /** The TLAS builds that it does not wait for. */
   racingBuilds: Set<BuildIndex>;
   /** Of its rays so far. */
@@ -37,9 +41,8 @@ const TLAS_UNKNOWN =
 
 export class RayStream {
   readonly #options: RayStreamOptions;
-  /** Those of the latest submit that have yet to get all their tokens, the next one last. */
-  #targets: RayTarget[] = [];
-  #receivedCount = 0;
+  #tokens = new Pieces<RayTarget>([], TOKEN_BYTES);
+  #entries = new Pieces<LogStream>([], ENTRY_BYTES);
   #written: Promise<void> = Promise.resolve();
 
   constructor(options: RayStreamOptions) {
@@ -53,39 +56,49 @@ export class RayStream {
 
   /** Takes the dispatches of a submit in their order, and counts as lost what the one before still lacks. */
   beginSubmit(targets: RayTarget[]): void {
-    for (const { rays, context, tokenCount } of this.#targets)
-      rays.addLostRays(Math.min(tokenCount, context.tokensBefore + tokenCount - this.#receivedCount));
-    this.#targets = targets.filter((target) => target.tokenCount > 0).reverse();
-    this.#receivedCount = 0;
+    for (const { target, start, end } of this.#tokens.missing) target.rays.addLostRays(end - start);
+    for (const { target } of this.#entries.missing) target.end();
+    const tokens = targets.map((target) => {
+      const start = target.context.tokensBefore;
+      return { target, start, end: start + target.tokenCount };
+    });
+    const entries = targets.flatMap(({ log }) => {
+      if (!log) return [];
+      const start = log.context.entriesBefore;
+      return { target: log, start, end: start + log.context.entryCount };
+    });
+    this.#tokens = new Pieces(tokens, TOKEN_BYTES, BLOCK_TOKENS);
+    this.#entries = new Pieces(entries, ENTRY_BYTES);
+  }
+
+  addLog(payload: StoredPayload): void {
+    for (const piece of this.#entries.cut(payload, this.#options.spool))
+      this.#inOrder(piece.target.add(piece), () => {});
+    this.#release(payload);
   }
 
   addTokens(payload: StoredPayload): void {
     const { spool, pool, compresses } = this.#options;
-    const paths = spool.filesOf(payload);
-    const first = this.#receivedCount;
-    this.#receivedCount += payload.sizeBytes / TOKEN_BYTES;
-    for (let start = first, target = this.#targets.at(-1); target; target = this.#targets.at(-1)) {
-      const { context, tokenCount } = target;
-      start = Math.max(start, context.tokensBefore);
-      if (start >= this.#receivedCount) break;
-      const file = Math.floor((start - first) / RAYS_PER_BATCH);
-      const targetEnd = context.tokensBefore + tokenCount;
-      const end = Math.min(targetEnd, this.#receivedCount, first + (file + 1) * RAYS_PER_BATCH);
-      const [firstToken, count] = [(start - first) % BLOCK_TOKENS, end - start];
-      const offset = ((start - firstToken - first) % RAYS_PER_BATCH) * TOKEN_BYTES;
-      const sizeBytes = Math.ceil((firstToken + count) / BLOCK_TOKENS) * BLOCK_TOKENS * TOKEN_BYTES;
-      const tokens = paths[file]
-        ? { path: paths[file], offset, sizeBytes }
-        : payload.bytes.slice(offset, offset + sizeBytes);
-      const firstRay = start - context.tokensBefore;
-      const job = { tokens, firstToken, tokenCount: count, firstRay, context, compresses };
-      this.#inOrder(pool.run("packTokens", job, sizeBytes), this.#write.bind(this, target));
-      if (end === targetEnd) this.#targets.pop();
-      start = end;
+    for (const { target, start, end, blocks, sizeBytes } of this.#tokens.cut(payload, spool)) {
+      const { context, log } = target;
+      const place = {
+        firstToken: start % BLOCK_TOKENS,
+        tokenCount: end - start,
+        firstRay: start - context.tokensBefore,
+      };
+      const pack = (times?: ArrayBuffer): Promise<PackedTokens> =>
+        pool.run("packTokens", { tokens: blocks, ...place, times, context, compresses }, sizeBytes);
+      this.#inOrder(log ? log.nextPage().then(pack) : pack(), this.#write.bind(this, target));
     }
+    this.#release(payload);
+  }
+
+  #release(payload: StoredPayload): void {
+    const { spool } = this.#options;
     // Without the bytes, which may be part of a large packet.
     const files = { ...payload, bytes: new Uint8Array() };
-    if (paths.length > 0) this.#inOrder(Promise.resolve(files), (done) => spool.release(done));
+    if (spool.filesOf(payload).length > 0)
+      this.#inOrder(Promise.resolve(files), (done) => spool.release(done));
   }
 
   #inOrder<Result>(job: Promise<Result>, use: (result: Result) => Promise<void> | void): void {

@@ -12,6 +12,9 @@ import {
 import { decodeShaderWords, shaderColumns } from "./shader-times.ts";
 import { findTlasBuild, NULL_TLAS, silentOutcome, type TokenContext } from "./token-context.ts";
 
+/** A count of calls stops growing here, below the value that marks it as absent. */
+export const MAX_CALLS = 0xfff0;
+
 /** Copies tokens from their blocks, from the one at `first` on, so that each has its words together. */
 export function gatherTokens(blocks: Uint32Array, first: number, words: Uint32Array): Uint32Array {
   for (let token = first, to = 0; to < words.length; token++) {
@@ -81,17 +84,17 @@ export function decodeTokens(words: Uint32Array, firstRay: number, context: Toke
     }
     tMin[ray] = words[at + TokenWord.tMin];
     tMax[ray] = words[at + TokenWord.tMax];
-    batch.flags[ray] = words[at + TokenWord.launchZAndFlags] >>> 16;
+    batch.flags[ray] = (words[at + TokenWord.launchZAndFlags] & ~QUERY_BIT) >>> 16;
     const table = words[at + TokenWord.tableAndMask];
     batch.sbtOffset[ray] = table & 0xf;
     batch.sbtStride[ray] = (table >>> 4) & 0xf;
     batch.missIndex[ray] = (table >>> 8) & 0xffff;
     batch.cullMask[ray] = table >>> 24;
-    batch.anyHitCount[ray] = words[at + TokenWord.calls] & 0xffff;
-    batch.intersectionCount[ray] = words[at + TokenWord.calls] >>> 16;
+    batch.anyHitCount[ray] = Math.min(words[at + TokenWord.anyHitCount], MAX_CALLS);
+    batch.intersectionCount[ray] = Math.min(words[at + TokenWord.intersectionCount], MAX_CALLS);
 
     const last = words[at + TokenWord.geometryAndOutcome];
-    const isQuery = (last & QUERY_BIT) !== 0;
+    const isQuery = (words[at + TokenWord.launchZAndFlags] & QUERY_BIT) !== 0;
     const outcome = (last >>> OUTCOME_SHIFT) & 3;
     batch.kind[ray] = isQuery ? RayKind.query : RayKind.trace;
     if (outcome === TokenOutcome.hit) {

@@ -75,6 +75,7 @@ export interface DispatchOperation extends Timed {
   /** Present where its shaders may trace rays. */
   tracing?: {
     rayCounter: Region;
+    logCounter: Region;
     indirectArguments: Region;
     sequenceStrideBytes: number;
     sequenceCount: Region;
@@ -356,6 +357,7 @@ class OperationReader {
 
   #addTracing({
     rayCounter,
+    logCounter,
     indirectArguments,
     sequenceStrideBytes,
     sequenceCount,
@@ -365,6 +367,7 @@ class OperationReader {
     const state = this.#state;
     this.#dispatch.tracing = {
       rayCounter: state.output.locate(rayCounter),
+      logCounter: state.output.locate(logCounter),
       indirectArguments: state.output.locate(indirectArguments),
       sequenceStrideBytes,
       sequenceCount: state.output.locate(sequenceCount),

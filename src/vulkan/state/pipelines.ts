@@ -16,7 +16,7 @@ import { PipelineType } from "../protocol/commands.ts";
 import type { GroupSource, MessageNamed, PipelineReply } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
 import type { DeviceFacts } from "./device-facts.ts";
-import { clockOptions, type PreparedStage, type ShaderTable } from "./shaders.ts";
+import type { PreparedStage, ShaderTable } from "./shaders.ts";
 
 export const PIPELINE_KINDS: Record<number, PipelineKind> = {
   [PipelineType.graphics]: "graphics",
@@ -189,7 +189,7 @@ export class PipelineTable {
       // There must be as many binaries as the program's own stages call for (VUID 09603).
       addedClosestHit:
         lacksClosestHit && !lacksCode
-          ? emptyClosestHitShader(this.#facts.controlAddress, clockOptions(this.#facts, "closest-hit"))
+          ? emptyClosestHitShader(this.#facts.controlAddress, this.#facts.timesShaders)
           : NO_CODE,
       groupCount: pipeline.flags & LIBRARY ? 0 : pipeline.groups.length,
       stackQuestions: [...stackQuestions(pipeline).values()].map(([group, shader]) => ({ group, shader })),

@@ -3,7 +3,7 @@ import type { ShaderKind, ShaderStage } from "../../model/pipelines.ts";
 import type { Warning } from "../../model/warnings.ts";
 import type { ValueOf } from "../../model/wire.ts";
 import { type HashInput, pipelineApiHash } from "../../recorder/api-hash.ts";
-import { type ClockOptions, withTag } from "../../spirv/index.ts";
+import { withTag } from "../../spirv/index.ts";
 import type { MessageNamed, StageSource } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
 import type { JobPool } from "../workers/job-pool.ts";
@@ -31,15 +31,6 @@ const STAGE_KINDS: readonly ShaderKind[] = [
 
 // Engines use one shader in many pipelines, and make a pipeline again for each level.
 const MAX_CACHED_BYTES = 128 << 20;
-
-/** How a stage is timed; not at all on a device without a clock. */
-export function clockOptions(facts: DeviceFacts, kind: ShaderKind): ClockOptions | undefined {
-  if (!facts.timesShaders) return undefined;
-  // With subgroup operations in the probes of any-hit and intersection shaders, NVIDIA's driver 580 hangs even where
-  // none runs. In closest-hit and miss shaders they gained nothing.
-  const isSafe = kind === "compute" || kind === "fragment";
-  return { subgroupOperations: isSafe && ((facts.subgroupStages >>> STAGE_KINDS.indexOf(kind)) & 1) === 1 };
-}
 
 interface ShaderModule {
   codeHash: bigint;
@@ -141,7 +132,7 @@ export class ShaderTable {
       constants: new Map(constants.map(({ id, value }) => [id, value.slice()])),
       controlAddress: this.#facts.controlAddress,
       allowEarlyTests,
-      clock: clockOptions(this.#facts, kind),
+      isTimed: this.#facts.timesShaders,
       checksPayload: this.#facts.checksPayloads,
       hasFragmentStores: this.#facts.hasFragmentStores,
       hasViews: this.#facts.hasMultiview,

@@ -2,7 +2,6 @@
 
 import { InputError } from "../../model/errors.ts";
 import {
-  type ClockOptions,
   type EntryName,
   type InstrumentedShader,
   inspectShader,
@@ -18,7 +17,7 @@ export interface StageJob {
   constants: Specialization;
   controlAddress: bigint;
   allowEarlyTests: boolean;
-  clock?: ClockOptions;
+  isTimed: boolean;
   checksPayload: boolean;
   hasFragmentStores: boolean;
   hasViews: boolean;
@@ -32,7 +31,7 @@ export interface StageCode {
 }
 
 export function instrumentStage(job: StageJob): StageCode {
-  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, clock, checksPayload } = job;
+  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, isTimed, checksPayload } = job;
   let info: ShaderInfo | undefined;
   try {
     const module = new Module(code);
@@ -44,7 +43,7 @@ export function instrumentStage(job: StageJob): StageCode {
       instrumented: instrumentShader(module, entry, controlAddress, {
         allowEarlyTests,
         hasViews,
-        clock,
+        isTimed,
         checksPayload,
       }),
     };

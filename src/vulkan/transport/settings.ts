@@ -13,6 +13,8 @@ export interface LayerOptions {
   resolutionScale?: number;
   /** GPU memory for the rays of one submit. By default it follows the launches and the device. */
   bufferBytes?: number;
+  /** Leaves the clocks and the check of payloads out of the shaders, which then cost least. */
+  raysOnly?: boolean;
   /** How many frames on each side of a captured one are kept for their times. */
   timingFrames?: number;
   /** Ends the program once it has presented this many frames. */
@@ -50,6 +52,7 @@ export function layerSettings(options: LayerOptions): ValueOf<typeof Settings> {
     timingFrames: toWord(options.timingFrames ?? DEFAULT_TIMING_FRAMES),
     resolutionScale: options.resolutionScale ?? 1,
     bufferBytes: Math.min(Math.ceil(options.bufferBytes ?? 0), Number.MAX_SAFE_INTEGER),
+    raysOnly: options.raysOnly ?? false,
     maxSpoolKib: Math.floor(maxSpoolBytes / 1024),
     vertexFormats: vertexFormatSizes(),
     pixelFormats: options.image === false ? [] : pixelFormatSizes(),

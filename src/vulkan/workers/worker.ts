@@ -1,5 +1,12 @@
 import { parentPort } from "node:worker_threads";
-import { runJob } from "./jobs.ts";
+import { movedBuffers, runJob } from "./jobs.ts";
 
-// A job that throws ends the thread, and the pool hears of that.
-parentPort?.on("message", async (job) => parentPort?.postMessage(await runJob(job)));
+let done = Promise.resolve();
+
+// Results go back in the order of their jobs. One that throws ends the thread, and the pool hears of that.
+parentPort?.on("message", (job) => {
+  done = done.then(async () => {
+    const result = await runJob(job);
+    parentPort?.postMessage(result, movedBuffers(result));
+  });
+});
