@@ -248,6 +248,7 @@ static void announce(Device *device, VkPhysicalDevice gpu, const VkDeviceCreateI
       .has_multiview = device->has_multiview,
       .has_null_descriptors = enables_null_descriptors(info),
       .has_shader_clock = device->has_shader_clock,
+      .is_cpu = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
       .subgroup_size = subgroups.subgroupSize,
       .control_address = device->control.address,
       .queues = {queues, device->queue_count},

@@ -14,8 +14,9 @@ static const VkDeviceSize MAX_DEFAULT_BYTES = 16ull << 30;
 // Memory that the CPU can read is slow to allocate, so a download goes round by round through this much.
 enum { DOWNLOAD_BYTES = (64 << 20) / PAYLOAD_FILE_BYTES * PAYLOAD_FILE_BYTES };
 
-// A ray's share of the log. A shader reaches the whole log by offsets of 31 bits.
-enum { ENTRIES_PER_RAY = 3, MAX_ENTRIES = (1 << 27) - 2 };
+// A ray's share of the log, and what it may need among foliage. A shader reaches the log by offsets of 31
+// bits.
+enum { ENTRIES_PER_RAY = 3, MOST_ENTRIES_PER_RAY = 12, MAX_ENTRIES = (1 << 27) - 2 };
 
 static uint32_t entries_per_ray(const Device *device) {
   return device->has_shader_clock && !device->link.settings.rays_only ? ENTRIES_PER_RAY : 0;
@@ -35,6 +36,10 @@ static VkDeviceSize tokens_offset(const Submission *submission) {
   return log_offset(submission) + ALIGN_UP(((VkDeviceSize)submission->log_capacity + 1) * ENTRY_BYTES, 256);
 }
 
+static VkDeviceSize room_in(VkDeviceSize limit_bytes, VkDeviceSize used_bytes) {
+  return limit_bytes - MIN(limit_bytes, used_bytes);
+}
+
 static uint32_t plan_token_capacity(const Submission *submission) {
   const Device *device = submission->queue->device;
   uint64_t launches = MIN(submission->summary.launch_count, UINT32_MAX);
@@ -44,13 +49,25 @@ static uint32_t plan_token_capacity(const Submission *submission) {
   if (!bytes)
     bytes = MIN(MAX(likely_rays, MIN_RAYS) * ray_bytes, MIN(device->memory_bytes / 3, MAX_DEFAULT_BYTES));
   VkDeviceSize other_bytes = log_offset(submission) + 256 + token_bytes(1);
-  bytes = MIN(bytes, device->max_allocation_bytes - MIN(device->max_allocation_bytes, other_bytes));
+  bytes = MIN(bytes, room_in(device->max_allocation_bytes, other_bytes));
   uint32_t capacity = (uint32_t)MAX(1, MIN(bytes / ray_bytes, MAX_NUMBER - 1));
   // Stalled submits cannot share a ray buffer. Each gets half of what the one before got, which bounds their
   // sum.
   for (uint32_t others = device->pending_recording_count; others && capacity > MIN_SHRUNK_CAPACITY; others--)
     capacity /= 2;
   return capacity;
+}
+
+// Unless the user has set a size, the log may also take a quarter of the memory that the program leaves.
+static uint32_t plan_log_capacity(const Submission *submission, uint32_t token_capacity) {
+  const Device *device = submission->queue->device;
+  uint64_t least = (uint64_t)token_capacity * entries_per_ray(device);
+  if (!least || device->link.settings.buffer_bytes) return (uint32_t)MIN(least, MAX_ENTRIES);
+  VkDeviceSize other_bytes = log_offset(submission) + 256 + token_bytes(token_capacity);
+  VkDeviceSize spare_bytes = MIN(room_in(device->memory_bytes, device->program_bytes) / 4,
+                                 room_in(device->max_allocation_bytes, other_bytes));
+  uint64_t most = MIN(spare_bytes / ENTRY_BYTES, (uint64_t)token_capacity * MOST_ENTRIES_PER_RAY);
+  return (uint32_t)MIN(MAX(least, most), MAX_ENTRIES);
 }
 
 // Exchanges a ray buffer, or none, for the one that the device has put by.
@@ -70,7 +87,7 @@ void allocate_rays(Submission *submission) {
   submission->slot_capacity = (uint32_t)MAX(1, MIN(submission->summary.max_trace_launches, fitting_slots));
   swap_spare_rays(device, &submission->rays);
   for (uint32_t capacity = plan_token_capacity(submission);;) {
-    submission->log_capacity = MIN(capacity * entries_per_ray(device), MAX_ENTRIES);
+    submission->log_capacity = plan_log_capacity(submission, capacity);
     VkDeviceSize size = tokens_offset(submission) + token_bytes(capacity);
     if (submission->rays.size < size) destroy_gpu_buffer(device, &submission->rays);
     if (submission->rays.buffer || create_gpu_buffer(device, size, MEMORY_FAST, &submission->rays)) {

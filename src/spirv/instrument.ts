@@ -53,6 +53,8 @@ export interface InstrumentOptions {
   hasViews?: boolean;
   /** Times the shader with the subgroup clock. The stages of a pipeline must all have it, or none. */
   isTimed?: boolean;
+  /** On by default. Not for a CPU, where skipped code costs little and compiling costs much. */
+  allowTwin?: boolean;
   /** On by default. With neither this nor a clock, no probe follows a shader's own code. */
   checksPayload?: boolean;
 }
@@ -99,7 +101,7 @@ export function instrumentShader(
 
   const editor = new Editor(module, entry);
   if (kind === "fragment" && options.hasViews) editor.enableViews();
-  const rewrite = new Rewrite(editor, controlAddress, options.isTimed ?? false);
+  const rewrite = new Rewrite(editor, controlAddress, options);
   recordStage(rewrite, options);
   recordTraces(rewrite);
   recordQueries(rewrite);

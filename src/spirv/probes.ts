@@ -26,12 +26,11 @@ const CALLEES = { rayEnd: RAY_END_CALLEE, candidate: CANDIDATE_CALLEE, callable:
 
 /** Adds the probe that runs first. */
 export function onEntry(rewrite: Rewrite, name: string, build: (probe: Probe) => void): void {
-  const { editor, memory, hasSlot, role, stopwatch } = rewrite;
+  const { editor, memory, wantsTwin } = rewrite;
   const { instructions, main } = editor.entry;
   const probe = editor.addFunction(name, editor.void, [], (body) => {
     build(new Probe(rewrite, body));
   });
-  const wantsTwin = hasSlot && (role === "launch" || stopwatch);
   if (!wantsTwin || instructions.length > MAX_TWIN_INSTRUCTIONS) {
     editor.startOf(main).call(probe);
     return;

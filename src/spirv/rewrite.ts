@@ -29,6 +29,8 @@ export class Rewrite {
   readonly tlasWords: TlasWords;
   /** Absent on a device without a clock. */
   readonly stopwatch: Stopwatch | undefined;
+  /** Whether its probes are long enough to slow dormant frames. */
+  readonly wantsTwin: boolean;
   /** The constant that names the shader in tokens. */
   readonly tag: Value;
   /**
@@ -43,7 +45,7 @@ export class Rewrite {
   readonly #siteNumbers: Map<Instruction, number>;
   #handleTokens: HandleTokens | undefined;
 
-  constructor(editor: Editor, controlAddress: bigint, isTimed: boolean) {
+  constructor(editor: Editor, controlAddress: bigint, { isTimed = false, allowTwin = true }) {
     const { entry } = editor;
     this.editor = editor;
     this.role = ROLES[entry.kind] ?? "launch";
@@ -51,6 +53,7 @@ export class Rewrite {
     this.memory = new RayMemory(editor, controlAddress, this.hasSlot);
     this.tlasWords = new TlasWords(editor);
     this.stopwatch = isTimed ? new Stopwatch(editor, this.memory) : undefined;
+    this.wantsTwin = allowTwin && this.hasSlot && (isTimed || this.role === "launch");
     this.tag = editor.newWord();
     this.lane = editor.privateWord("lane");
     this.served = editor.privateWord("served");

@@ -76,7 +76,8 @@ export function versionThreeCapture() {
 /** What `version-3-untimed.rayscope` holds: the fields that a dispatch has gained since version 2 began. */
 export function withUntimedRays() {
   const capture = withLaterDispatchFields();
-  const [first] = capture.dispatches;
-  const dispatches = capture.dispatches.with(0, { ...first, clock: { ...first.clock, untimedRayCount: 1 } });
+  const dispatches = capture.dispatches.map((dispatch) =>
+    dispatch.clock ? { ...dispatch, clock: { ...dispatch.clock, untimedRayCount: 1 } } : dispatch,
+  );
   return { ...capture, dispatches };
 }

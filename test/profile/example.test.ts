@@ -65,7 +65,7 @@ describeWithVulkan("timing the example", () => {
 
   test("keeps every ray where its times outgrow the buffer, and shows no missing time as zero", async () => {
     // Any-hit calls fill the log before rays fill their part.
-    const options = ["--mistake", "needless-any-hit"];
+    const options = ["--bounces", "0", "--mistake", "needless-any-hit"];
     const { rayCount } = (await captured(options)).dispatches[0];
     const capture = await captured(options, { switches: ["--buffer-size", String(rayCount * 144)] });
     const [{ clock, lostRayCount }] = capture.dispatches;

@@ -159,6 +159,26 @@ describe("several subgroups", () => {
     expect(inK(log.read()).map((ticks) => ticks[Activity.shader])).toEqual(Array(8).fill(2));
   });
 
+  it("stay apart if, among many, two happen to run a shader in the same ticks", () => {
+    const log = new Log({ subgroupSize: 4 });
+    for (let start = 0; start < 100 * K; start += K) path(log, start);
+    const groups = [0, K].map((start) => {
+      const lanes = log.launch(2, start);
+      log.trace(lanes, start, start);
+      return lanes;
+    });
+    for (const lanes of groups) log.add(lanes.slice(0, 1), 20 * K, 24 * K, RETURN);
+    for (const [index, lanes] of groups.entries()) log.add(lanes, (44 + index) * K, (44 + index) * K, EXIT);
+    const result = log.read();
+    expect(inK(result).slice(-4)).toEqual(
+      [0, 1].flatMap(() => [
+        [20, 4, 0, 0],
+        [20, 0, 0, 0],
+      ]),
+    );
+    expect(result.clock.moveCount).toBe(0);
+  });
+
   it.each([
     ["a driver", RETURN, 2],
     ["a reorder", { ending: ENDS_REORDERED, ray: 0 }, 0],

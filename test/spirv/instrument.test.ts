@@ -41,13 +41,17 @@ describeWithVulkan("each stage", () => {
     expect(timed).not.toMatch(/Int64|GroupNonUniform/);
   });
 
-  it("a timed shader has a twin for dormant frames only if it is small", () => {
-    const mainCalls = (turns) => {
+  it("a timed shader has a twin for dormant frames only if it is small, and not on a CPU", () => {
+    const mainCalls = (turns, options?) => {
       const body = "x = sin(x);".repeat(turns);
       const shader = glsl("miss", `layout(location = 0) rayPayloadInEXT float x; void main() { ${body} }`);
-      return text(shader, TIMED).match(/OpFunctionCall %void %main\b/g)?.length;
+      return text(shader, { ...TIMED, ...options }).match(/OpFunctionCall %void %main\b/g)?.length;
     };
-    expect([mainCalls(1), mainCalls(1000)]).toEqual([2, undefined]);
+    expect([mainCalls(1), mainCalls(1000), mainCalls(1, { allowTwin: false })]).toEqual([
+      2,
+      undefined,
+      undefined,
+    ]);
   });
 
   it("nothing follows a shader's own code where only rays are recorded, nor a final report", () => {

@@ -80,6 +80,7 @@ export const Message = new Union("Message", {
     hasMultiview: flag,
     hasNullDescriptors: flag,
     hasShaderClock: flag,
+    isCpu: flag,
     subgroupSize: u32,
     controlAddress: u64,
     queues: list(QueueFacts),

@@ -133,6 +133,7 @@ export class ShaderTable {
       controlAddress: this.#facts.controlAddress,
       allowEarlyTests,
       isTimed: this.#facts.timesShaders,
+      allowTwin: !this.#facts.isCpu,
       checksPayload: this.#facts.checksPayloads,
       hasFragmentStores: this.#facts.hasFragmentStores,
       hasViews: this.#facts.hasMultiview,

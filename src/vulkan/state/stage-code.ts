@@ -18,6 +18,7 @@ export interface StageJob {
   controlAddress: bigint;
   allowEarlyTests: boolean;
   isTimed: boolean;
+  allowTwin: boolean;
   checksPayload: boolean;
   hasFragmentStores: boolean;
   hasViews: boolean;
@@ -31,21 +32,16 @@ export interface StageCode {
 }
 
 export function instrumentStage(job: StageJob): StageCode {
-  const { code, entry, constants, controlAddress, allowEarlyTests, hasViews, isTimed, checksPayload } = job;
+  const { code, entry, constants, controlAddress, hasFragmentStores, ...options } = job;
   let info: ShaderInfo | undefined;
   try {
     const module = new Module(code);
     info = inspectShader(module, entry, constants);
-    if (entry.kind === "fragment" && info.traits.usesRayQueries && !job.hasFragmentStores)
+    if (entry.kind === "fragment" && info.traits.usesRayQueries && !hasFragmentStores)
       return { info, problem: "this device cannot store from fragment shaders" };
     return {
       info,
-      instrumented: instrumentShader(module, entry, controlAddress, {
-        allowEarlyTests,
-        hasViews,
-        isTimed,
-        checksPayload,
-      }),
+      instrumented: instrumentShader(module, entry, controlAddress, options),
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -10,6 +10,7 @@ import { newSubgroup } from "./subgroups";
 
 /** Diverged lanes may take turns inside their probes, so a lap can seem to end a little before it began. */
 const MAX_EARLY_TICKS = 4096;
+const MAX_LAPS_PER_MOVE: u64 = 64;
 const UNKNOWN: f32 = -1;
 
 /** A lane's part in a lap. */
@@ -26,12 +27,17 @@ export let moveCount: u32 = 0;
 /** Of the lap that is being gathered. */
 export let memberCount: u32 = 0;
 let members: usize = 0;
+let lapCount: u64 = 0;
+/** How often a lane seemed to run with those of another subgroup. */
+let meetingCount: u64 = 0;
 let maxTicks: f32 = 0;
 
 export function beginLaps(maxLanes: u32, longestTicks: f32): void {
   recordingTicks = 0;
   moveCount = 0;
   memberCount = 0;
+  lapCount = 0;
+  meetingCount = 0;
   members = heap.alloc(maxLanes * offsetof<Member>());
   maxTicks = longestTicks;
 }
@@ -40,18 +46,20 @@ function memberAt(index: u32): Member {
   return changetype<Member>(members + index * offsetof<Member>());
 }
 
-/**
- * Adds a lane to the lap, unless it only happens to end at the same tick. One from another subgroup must have begun
- * at the same tick too.
- */
+/** Cores keep the same time, so now and then two run a shader in the same ticks. A driver that regroups does it often. */
+function hasMoved(entry: Entry, first: Member): bool {
+  if (entry.ticks !== first.ticks) return false;
+  return entry.ending === ENDS_REORDERED || ++meetingCount * MAX_LAPS_PER_MOVE >= lapCount;
+}
+
+/** Adds a lane to the lap, unless it only happens to end at the same tick. */
 export function joinLap(lane: Lane, entry: Entry): bool {
   const first = memberAt(0);
-  const ticks = entry.ticks;
-  if (memberCount > 0 && lane.subgroup !== first.lane.subgroup && ticks !== first.ticks) return false;
+  if (memberCount > 0 && lane.subgroup !== first.lane.subgroup && !hasMoved(entry, first)) return false;
   const member = memberAt(memberCount++);
   member.lane = lane;
   member.entry = entry;
-  member.ticks = ticks;
+  member.ticks = entry.ticks;
   member.work = entry.work;
   return true;
 }
@@ -115,6 +123,7 @@ export function endLap(): void {
     charge(member.lane, member.entry, commonTicks + ticksPerSquare * beyond * beyond, activeLanes, next);
   }
   next.release();
+  lapCount++;
   memberCount = 0;
 }
 
