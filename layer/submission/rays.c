@@ -58,11 +58,15 @@ static uint32_t plan_token_capacity(const Submission *submission) {
   return capacity;
 }
 
+static uint32_t least_log_capacity(const Device *device, uint32_t token_capacity) {
+  return MIN(token_capacity * entries_per_ray(device), MAX_ENTRIES);
+}
+
 // Unless the user has set a size, the log may also take a quarter of the memory that the program leaves.
 static uint32_t plan_log_capacity(const Submission *submission, uint32_t token_capacity) {
   const Device *device = submission->queue->device;
-  uint64_t least = (uint64_t)token_capacity * entries_per_ray(device);
-  if (!least || device->link.settings.buffer_bytes) return (uint32_t)MIN(least, MAX_ENTRIES);
+  uint32_t least = least_log_capacity(device, token_capacity);
+  if (!least || device->link.settings.buffer_bytes) return least;
   VkDeviceSize other_bytes = log_offset(submission) + 256 + token_bytes(token_capacity);
   VkDeviceSize spare_bytes = MIN(room_in(device->memory_bytes, device->program_bytes) / 4,
                                  room_in(device->max_allocation_bytes, other_bytes));
@@ -79,21 +83,23 @@ static void swap_spare_rays(Device *device, GpuBuffer *rays) {
   *rays = spare;
 }
 
-// Settles for less than the plan where memory is short. Tokens go first, as a ray without one is still
-// counted.
+// Settles for less than the plan where memory is short. The log's spare room goes first, and then tokens, as
+// a ray without one is still counted.
 void allocate_rays(Submission *submission) {
   Device *device = submission->queue->device;
   uint64_t fitting_slots = MIN(device->max_allocation_bytes / 2 / (SLOT_WORD_COUNT * 4), MAX_SLOTS);
   submission->slot_capacity = (uint32_t)MAX(1, MIN(submission->summary.max_trace_launches, fitting_slots));
   swap_spare_rays(device, &submission->rays);
-  for (uint32_t capacity = plan_token_capacity(submission);;) {
-    submission->log_capacity = plan_log_capacity(submission, capacity);
+  uint32_t capacity = plan_token_capacity(submission);
+  for (submission->log_capacity = plan_log_capacity(submission, capacity);;
+       submission->log_capacity = least_log_capacity(device, capacity)) {
     VkDeviceSize size = tokens_offset(submission) + token_bytes(capacity);
     if (submission->rays.size < size) destroy_gpu_buffer(device, &submission->rays);
     if (submission->rays.buffer || create_gpu_buffer(device, size, MEMORY_FAST, &submission->rays)) {
       submission->token_capacity = capacity;
       return;
     }
+    if (submission->log_capacity > least_log_capacity(device, capacity)) continue;
     if (capacity > MIN_SHRUNK_CAPACITY) capacity /= 2;
     else if (submission->slot_capacity > MIN_SHRUNK_CAPACITY) submission->slot_capacity /= 2;
     else break;

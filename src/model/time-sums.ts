@@ -1,4 +1,5 @@
 import { NONE } from "./common.ts";
+import type { Dispatch } from "./dispatches.ts";
 import type { RayBatch } from "./rays.ts";
 import {
   ABSENT_TICKS,
@@ -31,6 +32,11 @@ export const TIME_COLUMNS = [
   "innerGeometry",
   "callableCount",
 ] as const;
+
+/** The rays that a dispatch's sums hold. */
+export function timedRayCount({ rayCount, clock }: Dispatch): number {
+  return rayCount - (clock?.untimedRayCount ?? 0);
+}
 
 export function isTimed(batch: RayBatch): batch is TimedRays {
   return [batch.site, batch.shader, ...TIME_COLUMNS.map((name) => batch[name])].every(Boolean);
@@ -114,6 +120,7 @@ export class TimeSums {
     for (let row = 0; row < batch.count; row++) {
       const ticks = ticksOf(batch, row, activity);
       const stage = stageIn(batch, row, activity);
+      if (!hasTicks(batch, row)) break;
       if (ticks === 0 && stage === NONE_16 && activity !== Activity.traversal) continue;
       const site = batch.site[row];
       const instance = this.#byObject ? instanceIn(batch, row, activity) : NONE;

@@ -98,6 +98,7 @@ export const Op = {
   AtomicLoad: 227,
   AtomicStore: 228,
   AtomicIAdd: 234,
+  AtomicUMin: 237,
   AtomicXor: 242,
   Phi: 245,
   LoopMerge: 246,

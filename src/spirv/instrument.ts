@@ -127,7 +127,7 @@ export function withTag({ code, tagWord }: InstrumentedShader, tag: number): Uin
 }
 
 /** A closest-hit shader named "main" that only records, for hit groups that have none. */
-export function emptyClosestHitShader(controlAddress: bigint, isTimed = false): Uint8Array {
+export function emptyClosestHitShader(controlAddress: bigint, options?: InstrumentOptions): Uint8Array {
   const [voidType, functionType, main, label, bound] = [1, 2, 3, 4, 5];
   const empty = encode({ version: Version.v1_4, generator: 0, bound }, [
     { op: Op.Capability, operands: [Capability.RayTracingKHR] },
@@ -141,6 +141,6 @@ export function emptyClosestHitShader(controlAddress: bigint, isTimed = false): 
     { op: Op.Return, operands: [] },
     { op: Op.FunctionEnd, operands: [] },
   ]);
-  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, { isTimed })
+  return instrumentShader(empty, { name: "main", kind: "closest-hit" }, controlAddress, options)
     .code as Uint8Array;
 }

@@ -22,6 +22,8 @@ export const MAX_NUMBER = (1 << NUMBER_BITS) - 1;
 
 export const ON_BIT = 1 << 31;
 export const FIRST_BIT = 1 << 30;
+/** The resolution scale passes over its launch, whose rays are `MAX_NUMBER`. Its subgroup's time needs it all the same. */
+export const SKIPPED_BIT = 1 << 29;
 export const DETAIL_BIT = 1 << 31;
 
 /** The driver goes on with the entry's ray. */

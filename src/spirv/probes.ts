@@ -11,6 +11,7 @@ import {
   NUMBER_BITS,
   ON_BIT,
   RAY_END_CALLEE,
+  SKIPPED_BIT,
 } from "./log-layout.ts";
 import { TAG_FIELD_LIMIT } from "./ray-buffer.ts";
 import type { Slot } from "./ray-memory.ts";
@@ -87,6 +88,8 @@ interface PauseOptions {
   isRayEndExit?: boolean;
   /** Where the probe has already done some work. */
   stopTick?: Value;
+  /** Once in each launch is often enough. */
+  guardsCounter?: boolean;
 }
 
 /** The inside of a probe. */
@@ -142,7 +145,7 @@ export class Probe {
   }
 
   /** Ends the stretch, runs `record`, and returns the `rayWord` that it gives. */
-  pause(record: () => Value, { isRayEndExit, stopTick }: PauseOptions = {}): Value {
+  pause(record: () => Value, { isRayEndExit, stopTick, guardsCounter }: PauseOptions = {}): Value {
     const { body } = this;
     const { stopwatch, role, lane } = this.rewrite;
     if (!stopwatch) return record();
@@ -151,8 +154,17 @@ export class Probe {
     const ownLane = body.load(lane);
     if (role === "launch") {
       const isFirst = body.test(Op.INotEqual, body.uint(Op.BitwiseAnd, ownLane, FIRST_BIT), 0);
-      body.store(lane, body.select(isFirst, body.uint(Op.BitwiseOr, stretch.position, ON_BIT), ownLane));
+      const bits = body.uint(Op.BitwiseAnd, ownLane, ON_BIT | SKIPPED_BIT);
+      body.store(
+        lane,
+        body.select(
+          isFirst,
+          body.uint(Op.BitwiseOr, bits, body.pack([stretch.position, NUMBER_BITS])),
+          ownLane,
+        ),
+      );
     }
+    if (guardsCounter) this.rewrite.memory.guardLogCounter(body, stretch.position);
     const ray = record();
     stretch.write(ownLane, detail ? body.uint(Op.BitwiseOr, ray, DETAIL_BIT) : ray);
     return ray;

@@ -17,6 +17,7 @@ import {
 } from "./ray-buffer.ts";
 
 const GROUP_BYTES = GROUP_WORDS * 4;
+const MAX_LOG_COUNT = 2 ** 31;
 const TOKEN_GROUPS = TokenWord.count / GROUP_WORDS;
 
 /** A part of the ray buffer, as the control block has it. */
@@ -222,6 +223,13 @@ export class RayMemory {
     return this.#count(code, ControlWord.logCounter, count);
   }
 
+  /** Keeps the counter from wrapping round to the start of the log, given a position that it gave. */
+  guardLogCounter(body: FunctionBuilder, position: Value): void {
+    body.when(body.test(Op.UGreaterThan, position, MAX_LOG_COUNT), () =>
+      body.uint(Op.AtomicUMin, this.#counter(body, ControlWord.logCounter), this.#scope, NONE, MAX_LOG_COUNT),
+    );
+  }
+
   /** Writes what `build` gives from a position on, if the log has that. Past its capacity there is room for one more. */
   writeEntries(body: FunctionBuilder, position: Value, build: () => Value[]): void {
     const { address, capacity } = this.#region(body, ControlWord.logAddress);
@@ -245,15 +253,12 @@ export class RayMemory {
     return { address: [low, high], capacity };
   }
 
+  #counter(code: Code, word: number): Value {
+    return field(code, this.#editor.uint, code.bitcast(this.#countersType, this.#controlAddress), 0, word);
+  }
+
   #count(code: Code, word: number, amount: number): Value {
-    const control = code.bitcast(this.#countersType, this.#controlAddress);
-    return code.uint(
-      Op.AtomicIAdd,
-      field(code, this.#editor.uint, control, 0, word),
-      this.#scope,
-      NONE,
-      amount,
-    );
+    return code.uint(Op.AtomicIAdd, this.#counter(code, word), this.#scope, NONE, amount);
   }
 
   #tokenWord(code: Code, token: Value, word: number): Value {

@@ -4,7 +4,7 @@ import { RayFlag } from "../model/flags.ts";
 import type { Id, Instruction } from "./binary.ts";
 import type { Value } from "./builder.ts";
 import { Op } from "./grammar.ts";
-import { ENDS_IN_RAY, ENDS_IN_SHADOW_RAY, NUMBER_BITS } from "./log-layout.ts";
+import { ENDS_IN_RAY, ENDS_IN_SHADOW_RAY, MAX_NUMBER, NUMBER_BITS, SKIPPED_BIT } from "./log-layout.ts";
 import { type Probe, sharedProbe } from "./probes.ts";
 import type { Ray, RaySource } from "./ray-memory.ts";
 import type { Rewrite } from "./rewrite.ts";
@@ -50,9 +50,11 @@ function startProbe(rewrite: Rewrite, source: RaySource): Value {
 
 function start(probe: Probe, source: RaySource, ray: Omit<Ray, "launch" | "parent">): Value {
   const { rewrite, body } = probe;
-  const { memory, role, served, stopwatch } = rewrite;
+  const { memory, role, lane, served, stopwatch } = rewrite;
   const record = (): Value => {
-    const tokenNumber = memory.takeTokenNumber(body);
+    const take = (): Value => memory.takeTokenNumber(body);
+    const isKept = body.test(Op.IEqual, body.uint(Op.BitwiseAnd, body.load(lane), SKIPPED_BIT), 0);
+    const tokenNumber = stopwatch ? body.choose(isKept, take, MAX_NUMBER) : take();
     memory.withToken(body, tokenNumber, (token) => {
       const parent = role === "rayEnd" ? body.load(served) : 0;
       memory.writeRay(body, token, { ...ray, launch: probe.launch(), parent }, source);

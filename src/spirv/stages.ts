@@ -3,7 +3,7 @@
 import type { FunctionBuilder, Value } from "./builder.ts";
 import { callsOut, exits } from "./effects.ts";
 import { BuiltIn, Op } from "./grammar.ts";
-import { ENDS_LAUNCH, ENDS_SHADER, FIRST_BIT, MAX_NUMBER, ON_BIT } from "./log-layout.ts";
+import { ENDS_LAUNCH, ENDS_SHADER, FIRST_BIT, MAX_NUMBER, ON_BIT, SKIPPED_BIT } from "./log-layout.ts";
 import { PayloadCheck } from "./payloads.ts";
 import { onEntry, type Probe, rayWord, sharedProbe } from "./probes.ts";
 import { TokenWord } from "./ray-buffer.ts";
@@ -37,13 +37,20 @@ function recordLaunch(rewrite: Rewrite): void {
     const { body } = probe;
     if (hasSlot) clear(probe.slot());
     else body.leaveIf(memory.isDormant(body));
-    body.leaveIf(body.test(Op.LogicalNot, memory.isSampled(body, probe.launch())));
-    const tick = stopwatch && body.uint(Op.BitwiseAnd, stopwatch.start(body), MAX_NUMBER);
-    body.store(rewrite.lane, tick ? body.uint(Op.BitwiseOr, tick, ON_BIT | FIRST_BIT) : ON_BIT);
+    const isSampled = memory.isSampled(body, probe.launch());
+    if (!stopwatch) {
+      body.store(rewrite.lane, body.select(isSampled, ON_BIT, 0));
+      return;
+    }
+    const bits = body.select(isSampled, ON_BIT | FIRST_BIT, ON_BIT | FIRST_BIT | SKIPPED_BIT);
+    body.store(
+      rewrite.lane,
+      body.uint(Op.BitwiseOr, bits, body.uint(Op.BitwiseAnd, stopwatch.start(body), MAX_NUMBER)),
+    );
   });
   if (!stopwatch) return;
   onExit(rewrite, "endLaunch", (probe) => {
-    probe.pause(() => rayWord(probe.body, 0, ENDS_LAUNCH));
+    probe.pause(() => rayWord(probe.body, 0, ENDS_LAUNCH), { guardsCounter: true });
     if (hasSlot) clear(probe.slot());
   });
 }

@@ -22,6 +22,7 @@ it("keeps each series of jobs on one thread and in order, while others come betw
         tokenCount,
         subgroupSize: 32,
         maxTicks: 1e6,
+        keptShare: 1,
       };
       const sizeBytes = (entryCount / 10) * ENTRY_BYTES;
       const entries = new Uint8Array(Uint32Array.from(log.words).buffer, piece * sizeBytes, sizeBytes);

@@ -81,13 +81,6 @@ describeWithVulkan("timing the example", () => {
     });
   });
 
-  test("gives no share of active lanes where a scale hides some", async () => {
-    const { parts, subgroupSize } = (await profile(await captured([], { switches: ["--scale", "2"] })))
-      .dispatches[0];
-    expect(parts[0]).toMatchObject({ name: "traversal", activeLaneShare: undefined });
-    expect(subgroupSize).toBeGreaterThanOrEqual(8);
-  });
-
   test("finds the shader, member and object that return NaN", async () => {
     const messages = async (bug?) =>
       (await check(await openFile(await exampleCapture(bug)), { rules: ["nan-payload"] })).findings.map(

@@ -133,6 +133,29 @@ describe("a subgroup's life", () => {
     expect(log.read().clock.raylessTicks).toBe(3 * K);
   });
 
+  it("is shared with the lanes that a resolution scale passes over, whose part is dropped", () => {
+    const log = new Log();
+    const [kept] = log.launch(1, 0);
+    const [idle, ...skipped] = log.launch(4, 0, { isSkipped: true });
+    log.add([idle], 0, K, EXIT);
+    log.trace([kept, ...skipped], 0, 5 * K);
+    log.add(skipped, 25 * K, 35 * K, RETURN);
+    log.add([kept, ...skipped], 55 * K, 59 * K, EXIT);
+    const result = log.read();
+    expect([inK(result), result.clock.raylessTicks]).toEqual([[[10, 0, 0, 2]], 0]);
+  });
+
+  it("goes on where a reorder moves no lane, and the reorder counts for nothing", () => {
+    const log = new Log();
+    const [hit, missed] = log.launch(2, 0);
+    log.trace([hit, missed], 0, 0);
+    log.add([hit], 20 * K, 20 * K, { ending: ENDS_IN_CALL, ray: 0 });
+    log.add([hit], 30 * K, 30 * K, { ending: ENDS_REORDERED, ray: 0 });
+    log.add([hit, missed], 30 * K, 34 * K, EXIT);
+    const result = log.read();
+    expect([inK(result), result.clock.moveCount]).toEqual([Array(2).fill([10, 0, 0, 2]), 0]);
+  });
+
   it("has no lap that is longer than its dispatch", () => {
     const log = new Log();
     const lanes = log.launch(1, 0);
@@ -249,8 +272,45 @@ describe("a long log", () => {
 
   it("that is cut short has times only for the rays before the first unfinished one", () => {
     const log = path(path(new Log()), 100 * K);
-    const result = log.read({ entryCount: log.entryCount - 5, isCut: true });
+    const result = log.read({ entryCount: log.entryCount - 5, keptShare: 0.7 });
     expect([inK(result), result.clock.untimedRayCount]).toEqual([PATH_TIMES, 4]);
+  });
+
+  it("that is cut short keeps the times of a long launch's earlier shadow rays", () => {
+    const log = new Log();
+    const lanes = log.launch(2, 0);
+    for (let tick = 0; tick < 100 * K; tick += K)
+      log.trace(lanes, tick, tick, { ending: ENDS_IN_SHADOW_RAY });
+    expect(log.read({ entryCount: 100, keptShare: 0.5 }).clock.untimedRayCount).toBe(102);
+  });
+
+  it("that is cut short gives totals for the whole", () => {
+    const log = path(new Log());
+    log.add(log.launch(1, 99 * K), 99 * K, 102 * K, EXIT);
+    const { raylessTicks, recordingTicks } = log.read({ keptShare: 0.25 }).clock;
+    expect([Math.round(raylessTicks / K), recordingTicks / K]).toEqual([12, 8]);
+  });
+
+  it("from a clock so coarse that a lane reads a tick twice gives every ray its time", () => {
+    const steps = fc.array(fc.record({ lane: fc.nat(5), pause: fc.nat(1), ends: fc.boolean() }), {
+      minLength: 1,
+      size: "medium",
+    });
+    const property = fc.property(steps, (script) => {
+      const log = new Log({ subgroupSize: 4 });
+      const lanes = [];
+      let tick = 0;
+      for (const { lane, pause, ends } of script) {
+        lanes[lane] ??= log.launch(1, tick);
+        tick += 100 * pause;
+        if (ends) log.add(lanes[lane], tick - 100, tick, EXIT);
+        else log.trace(lanes[lane], tick - 100, tick);
+        if (ends) lanes[lane] = undefined;
+      }
+      const { times } = log.read();
+      expect(times.filter(({ ticks }) => ticks.every(Number.isFinite))).toHaveLength(log.tokenCount);
+    });
+    fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 
   it("that is damaged gives finite times", () => {

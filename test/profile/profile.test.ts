@@ -81,6 +81,16 @@ describe("profile", () => {
     expect(profileLines(report).join(" ")).toContain("traversal could not be timed");
   });
 
+  it("counts the calls of the rays that have times, where later ones have none", async () => {
+    const timesOf = (rays, row) => ({ inner: 64, anyHits: 2, isUntimed: rays.firstRay + row >= RAYS / 4 });
+    const capture = await timedCapture(timesOf, { clock: { untimedRayCount: (3 * RAYS) / 4 } });
+    const whole = await timedCapture(() => ({ inner: 64, anyHits: 2 }));
+    const [cut, all] = [(await profile(capture)).dispatches[0], (await profile(whole)).dispatches[0]];
+    const perCall = ({ parts }) => parts.map(({ name, nsPerCall }) => [name, nsPerCall.toPrecision(6)]);
+    expect(perCall(cut)).toEqual(perCall(all));
+    expect(cut.notes.join()).toContain("the first 25% of the rays");
+  });
+
   it("blames the buffer, not the device, for a timed pass whose rays were all lost", async () => {
     const capture = await slowWall();
     Object.assign(capture.dispatches[0], {

@@ -94,12 +94,14 @@ export function record(shaders, size, options = {}) {
     slotCapacity = SLOT_ROOM,
     resolutionScale = 1,
     logCapacity = LOG_ROOM,
+    earlierEntries = 0,
     isTimed,
     slots,
   } = options;
   const memory = new Uint32Array(TOKENS_WORD + TOKEN_ROOM * TokenWord.count).fill(UNTOUCHED, LOG_WORD);
   const earlierBlocksTokens = earlierRays - (earlierRays % BLOCK_TOKENS);
   memory[ControlWord.rayCounter] = earlierRays;
+  memory[ControlWord.logCounter] = earlierEntries;
   if (!dormant) {
     new BigInt64Array(memory.buffer)[ControlWord.tokensAddress / 2] = BigInt(
       TOKENS_WORD * 4 - earlierBlocksTokens * TOKEN_BYTES,
@@ -138,6 +140,7 @@ export function record(shaders, size, options = {}) {
   rays.sort((a, b) => a.launch[2] - b.launch[2] || a.launch[1] - b.launch[1] || a.launch[0] - b.launch[0]);
   const rayCount = memory[ControlWord.rayCounter] - earlierRays;
   if (!isTimed) return { rays, rayCount };
+  if (earlierEntries > 0) return { rays, logCounter: memory[ControlWord.logCounter] };
 
   const log = new Uint8Array(memory.buffer, LOG_WORD * 4, (TOKENS_WORD - LOG_WORD) * 4);
   const entryCount = Math.min(memory[ControlWord.logCounter], logCapacity);
@@ -153,7 +156,7 @@ export function record(shaders, size, options = {}) {
       subgroupSize: 8,
       maxTicks: Infinity,
     },
-    isCut: memory[ControlWord.logCounter] > logCapacity,
+    keptShare: entryCount / memory[ControlWord.logCounter],
   }).read(log.subarray(0, entryCount * ENTRY_BYTES));
   const times = timesIn(pages);
   return {

@@ -166,6 +166,15 @@ describeWithVulkan("instrumented shaders", () => {
     expect(clock.untimedRayCount).toBe(4);
   });
 
+  it("keep the counter of a full log from wrapping round to its start", () => {
+    expect(record(pipeline(), ROW, { isTimed, earlierEntries: 2 ** 31 + 1000 }).logCounter).toBe(2 ** 31);
+  });
+
+  it("count the lanes that the scale leaves out", () => {
+    const timed = record(pipeline(), ROW, { isTimed, resolutionScale: 4 });
+    expect([timed.rayCount, lanesIn(timed)]).toEqual([1, [[4, 2, 0, 4]]]);
+  });
+
   it("leave nothing by which an unrecorded launch of a later dispatch could change their rays", () => {
     const shadow = raygen("traceRayEXT(scene, gl_RayFlagsSkipClosestHitShaderEXT, 1, 0, 0, 0, RAY(0), 0);");
     const { slots } = record(pipeline({ raygen: shadow }), ROW, { isTimed });

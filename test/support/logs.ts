@@ -10,6 +10,7 @@ import {
   NUMBER_BITS,
   ON_BIT,
   PROBE_SHIFT,
+  SKIPPED_BIT,
   WORK_SHIFT,
 } from "../../src/spirv/log-layout.ts";
 import {
@@ -55,14 +56,16 @@ export class Log {
   }
 
   /** Lanes that begin together. */
-  launch(count, tick) {
-    const word = ON_BIT | FIRST_BIT | ((tick % this.#options.clockTicks) & MAX_NUMBER);
+  launch(count, tick, { isSkipped = false } = {}) {
+    const word =
+      ON_BIT | FIRST_BIT | (isSkipped ? SKIPPED_BIT : 0) | ((tick % this.#options.clockTicks) & MAX_NUMBER);
     return Array.from({ length: count }, () => ({ word, ray: 0 }));
   }
 
   /** Lanes begin a ray each, after a stretch. */
   trace(lanes, from, to, stretch = {}) {
-    for (const lane of lanes) lane.ray = this.#options.tokensBefore + ++this.tokenCount;
+    for (const lane of lanes)
+      lane.ray = lane.word & SKIPPED_BIT ? MAX_NUMBER : this.#options.tokensBefore + ++this.tokenCount;
     this.add(lanes, from, to, { ending: ENDS_IN_RAY, ...stretch });
   }
 
@@ -76,7 +79,7 @@ export class Log {
       ((to >>> PROBE_SHIFT) & 0xff);
     for (const lane of lanes) {
       const { word } = lane;
-      if (word & FIRST_BIT) lane.word = ON_BIT | (entriesBefore + this.entryCount);
+      if (word & FIRST_BIT) lane.word = (word & SKIPPED_BIT) | ON_BIT | (entriesBefore + this.entryCount);
       const rayWord = (ray ?? lane.ray) | (ending << NUMBER_BITS) | (detail ? DETAIL_BIT : 0);
       this.words.push((to + probeTicks) % clockTicks, timing, word, rayWord);
       if (detail)
@@ -92,6 +95,7 @@ export class Log {
       tokenCount,
       subgroupSize: 32,
       maxTicks: Infinity,
+      keptShare: 1,
       ...this.#options,
       ...options,
     };

@@ -58,14 +58,22 @@ export async function timedPass(
     rays.site.fill(0);
     rays.callableCount.fill(0);
     for (let row = 0; row < rays.count; row++) {
-      const { shader = MESH, lanes = 32, fault = 0, anyHits = 0, ...given } = timesOf(rays, row) ?? {};
+      const {
+        shader = MESH,
+        lanes = 32,
+        fault = 0,
+        anyHits = 0,
+        isUntimed,
+        ...given
+      } = timesOf(rays, row) ?? {};
+      [rays.shader[row], rays.payloadFault[row], rays.anyHitCount[row]] = [shader, fault, anyHits];
+      if (isUntimed) continue;
       const ticks = { traversal: 768, shader: given.shaderTicks ?? 128, inner: 0, launch: 128, ...given };
       for (const [name, activity] of Object.entries(Activity)) {
         rays.ticks[row * ACTIVITY_COUNT + activity] = codeOf(ticks[name]);
         rays.activeLanes[row * ACTIVITY_COUNT + activity] =
           name === "shader" || name === "inner" ? lanes : 32;
       }
-      [rays.shader[row], rays.payloadFault[row], rays.anyHitCount[row]] = [shader, fault, anyHits];
       if (ticks.inner > 0)
         [rays.innerShader[row], rays.innerInstance[row], rays.innerGeometry[row]] = [LEAF, 0, 0];
     }

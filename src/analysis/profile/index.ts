@@ -22,7 +22,8 @@ export type * from "./types.ts";
 
 const COLD_NOTE =
   "The pass's time may hold the compiling of its pipeline; its shares do not. Capture a later frame for a true time.";
-const LOST_NOTE = "Its times did not fit the ray buffer. Capture with a larger --buffer-size or --scale.";
+const LOST_NOTE =
+  "Its times did not fit the ray buffer. Capture with a larger --buffer-size, or trace fewer rays in a submit.";
 const RECORDING_NOTE =
   "The pass ran only while rays were recorded, so its time is that run's, less the part that the clocks put down to recording.";
 

@@ -5,6 +5,7 @@ import { type Dispatch, launchCount, recordedLaunchCount } from "../../model/dis
 import { findPipeline, type ShaderKind, type ShaderStage } from "../../model/pipelines.ts";
 import { Activity, type DispatchClock, type TimeSum, Z_95 } from "../../model/shader-times.ts";
 import { type Site, sitesOf, sourceText, stageNames, stagesOf } from "../../model/sites.ts";
+import { timedRayCount } from "../../model/time-sums.ts";
 import { formatShare } from "../../model/units.ts";
 import { passTimes } from "./pass-times.ts";
 import type { ProfilePart, SiteProfile, TimeFilter, TimeShare } from "./types.ts";
@@ -43,9 +44,8 @@ export class TimedPass {
   /** What a recorded tick adds to the pass. */
   readonly nsPerTick: number | undefined;
   readonly #launchStage: number;
-  /** The rays with times, of those that were traced and of those that were recorded. */
+  /** The rays with times, of those that were traced. */
   readonly #keptShare: number;
-  readonly #timedShare: number;
   readonly #raylessTicks: number;
   readonly #squaredTicks: number;
   /** Of the recorded run against the others. NaN where there are none. */
@@ -73,10 +73,9 @@ export class TimedPass {
     this.#launchStage =
       group?.general ?? this.stages.findIndex(({ kind }) => kind === LAUNCH_KINDS[dispatch.kind]);
 
-    const timedCount = rayCount - (clock.untimedRayCount ?? 0);
+    const timedCount = timedRayCount(dispatch);
     const keptShare = timedCount < rayCount + lostRayCount ? timedCount / (rayCount + lostRayCount) : 1;
     this.#keptShare = keptShare;
-    this.#timedShare = timedCount / rayCount || 1;
     const recordedShare = (keptShare * recordedLaunchCount(dispatch)) / launchCount(size);
     this.hasTraversal = clock.moveCount * recordedShare <= timedCount * MAX_MOVES_PER_RAY;
     this.#raylessTicks = clock.raylessTicks * keptShare;
@@ -155,14 +154,8 @@ export class TimedPass {
       timeNs: this.timeOf(share),
       callCount,
       nsPerCall:
-        this.nsPerTick && callCount
-          ? (share * this.totalTicks * this.nsPerTick) / (callCount * this.#timedShare)
-          : undefined,
-      // The lanes that a resolution scale passes over are not seen.
-      activeLaneShare:
-        ticks > 0 && this.dispatch.resolutionScale === 1
-          ? Math.min(1, lanes / this.clock.subgroupSize)
-          : undefined,
+        this.nsPerTick && callCount ? (share * this.totalTicks * this.nsPerTick) / callCount : undefined,
+      activeLaneShare: ticks > 0 ? Math.min(1, lanes / this.clock.subgroupSize) : undefined,
     };
   }
 
@@ -171,7 +164,8 @@ export class TimedPass {
     const byPart = this.byPart(this.clock.sums);
     if (this.#raylessTicks > 0 && !byPart.has(this.#launchStage)) byPart.set(this.#launchStage, []);
     // A render pass shades a pixel any number of times.
-    const launches = kind === "graphics" ? undefined : recordedLaunchCount(this.dispatch);
+    const launches =
+      kind === "graphics" ? undefined : Math.round(recordedLaunchCount(this.dispatch) * this.#keptShare);
     const parts = [...byPart].map(([part, sums]): ProfilePart => {
       const named = this.nameOf(part);
       const figures = this.figures(

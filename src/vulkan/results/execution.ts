@@ -161,14 +161,13 @@ export class Execution {
     const [first, last] = [begin, end].map((time) => this.#readback.queryResult(time));
     const durationNs = first === undefined || last === undefined ? 0 : clock.durationNs(first, last);
     const maxTicks = durationNs > 0 ? Math.max(MIN_MAX_TICKS, durationNs * MAX_TICKS_PER_NS) : Infinity;
-    const { entryCount } = this.#result;
-    return {
-      ...place,
-      subgroupSize,
-      maxTicks,
-      entryCount: Math.max(0, Math.min(this.#entriesBegun, entryCount) - place.entriesBefore),
-      isCut: this.#entriesBegun > entryCount,
-    };
+    const entryCount = Math.max(
+      0,
+      Math.min(this.#entriesBegun, this.#result.entryCount) - place.entriesBefore,
+    );
+    const isCut = this.#entriesBegun > this.#result.entryCount;
+    const keptShare = isCut ? entryCount && entryCount / (this.#entriesBegun - place.entriesBefore) : 1;
+    return { ...place, entryCount, keptShare, subgroupSize, maxTicks };
   }
 
   #beginDispatch(

@@ -1,13 +1,13 @@
 // The way of one dispatch's log through a worker, to its clock and the times of its rays.
 
-import { type Dispatch, launchCount, recordedLaunchCount } from "../../model/dispatches.ts";
+import type { Dispatch } from "../../model/dispatches.ts";
 import type { WarningLog } from "../../model/warnings.ts";
 import type { JobPool, Series } from "../workers/job-pool.ts";
 import type { LogContext, LogResult } from "./laps/reader.ts";
 import type { Piece } from "./pieces.ts";
 
 const TIMES_LOST =
-  "The clocks in the shaders filled their part of the ray buffer, so later rays have no times. Capture with a larger --buffer-size or --scale.";
+  "The clocks in the shaders filled their part of the ray buffer, so later rays have no times. Give that part its largest size with --buffer-size 6GiB, or trace fewer rays in a submit.";
 
 /** A thread reads the logs of all devices. */
 let logCount = 0;
@@ -24,12 +24,12 @@ export class LogStream {
   #takenCount = 0;
 
   constructor(dispatch: Dispatch, context: LogContext, pool: JobPool, warnings: WarningLog) {
-    const { subgroupSize, entryCount, tokenCount, isCut } = context;
+    const { subgroupSize, tokenCount, keptShare } = context;
     this.context = context;
     this.#dispatch = dispatch;
     this.#pool = pool;
     this.#warnings = warnings;
-    const untimedRayCount = (isCut && entryCount === 0 && tokenCount) || undefined;
+    const untimedRayCount = (keptShare === 0 && tokenCount) || undefined;
     this.#setClock({ subgroupSize, raylessTicks: 0, recordingTicks: 0, moveCount: 0, untimedRayCount });
   }
 
@@ -62,16 +62,7 @@ export class LogStream {
   }
 
   #setClock(clock: NonNullable<LogResult["clock"]>): void {
-    const dispatch = this.#dispatch;
-    // Only the launches that the resolution scale keeps are in the log.
-    const scale = launchCount(dispatch.size) / recordedLaunchCount(dispatch);
-    dispatch.clock = {
-      ...clock,
-      subgroupSize: dispatch.resolutionScale > 1 ? this.context.subgroupSize : clock.subgroupSize,
-      recordingTicks: clock.recordingTicks * scale,
-      moveCount: Math.round(clock.moveCount * scale),
-      sums: [],
-    };
+    this.#dispatch.clock = { ...clock, sums: [] };
     if (clock.untimedRayCount) this.#warnings.add("shader-times-lost", TIMES_LOST);
   }
 }

@@ -189,7 +189,10 @@ export class PipelineTable {
       // There must be as many binaries as the program's own stages call for (VUID 09603).
       addedClosestHit:
         lacksClosestHit && !lacksCode
-          ? emptyClosestHitShader(this.#facts.controlAddress, this.#facts.timesShaders)
+          ? emptyClosestHitShader(this.#facts.controlAddress, {
+              isTimed: this.#facts.timesShaders,
+              allowTwin: !this.#facts.isCpu,
+            })
           : NO_CODE,
       groupCount: pipeline.flags & LIBRARY ? 0 : pipeline.groups.length,
       stackQuestions: [...stackQuestions(pipeline).values()].map(([group, shader]) => ({ group, shader })),

@@ -14,8 +14,8 @@ export interface LogContext {
   entryCount: number;
   tokensBefore: number;
   tokenCount: number;
-  /** Whether its later entries did not fit the buffer. */
-  isCut: boolean;
+  /** Of its entries, those that fitted the buffer. */
+  keptShare: number;
   /** As the device reports it. */
   subgroupSize: number;
   /** No lap can have been longer. */
@@ -25,7 +25,7 @@ export interface LogContext {
 export interface LogResult {
   /** The next pages of the dispatch, as layout.ts has them. They leave out rays whose times were cut off. */
   pages: ArrayBuffer[];
-  /** After its last entry. */
+  /** After its last entry. Those that did not fit are taken to be like the others. */
   clock?: Omit<DispatchClock, "sums">;
 }
 
@@ -104,18 +104,17 @@ export class LogReader {
 
   #finish(): LogResult {
     const kernel = this.#kernel;
+    const { keptShare } = this.#context;
     const firstOpen = kernel.finish();
-    const end = this.#context.isCut
-      ? clamp(firstOpen - 1, this.#pageStart, this.#tokensEnd)
-      : this.#tokensEnd;
+    const end = keptShare < 1 ? clamp(firstOpen - 1, this.#pageStart, this.#tokensEnd) : this.#tokensEnd;
     const pages: ArrayBuffer[] = [];
     while (this.#pageStart < end) pages.push(this.#takePage(end));
     idleKernels.push(kernel);
     const clock = {
       subgroupSize: kernel.subgroupSize(),
-      raylessTicks: kernel.raylessTicks.value,
-      recordingTicks: kernel.recordingTicks.value,
-      moveCount: kernel.moveCount.value,
+      raylessTicks: kernel.raylessTicks.value / keptShare,
+      recordingTicks: kernel.recordingTicks.value / keptShare,
+      moveCount: Math.round(kernel.moveCount.value / keptShare),
       untimedRayCount: this.#tokensEnd - end || undefined,
     };
     return { pages, clock };

@@ -2,7 +2,7 @@ import { sumValues } from "../../../../model/collections.ts";
 import { type Dispatch, launchCoordinates, launchCount } from "../../../../model/dispatches.ts";
 import type { RayBatch } from "../../../../model/rays.ts";
 import { ACTIVITY_COUNT, Z_95 } from "../../../../model/shader-times.ts";
-import { isTimed, ticksOf } from "../../../../model/time-sums.ts";
+import { hasTicks, isTimed, ticksOf } from "../../../../model/time-sums.ts";
 import { formatCount, formatShare } from "../../../../model/units.ts";
 import type { Observation, Rule } from "../support/rule.ts";
 import { passTitle, sureShare, timeShare, weightsIn } from "../support/shader-times.ts";
@@ -30,7 +30,7 @@ class LaunchTally {
 
   add(batch: RayBatch): void {
     if (!isTimed(batch)) return;
-    for (let row = 0; row < batch.count; row++) {
+    for (let row = 0; row < batch.count && hasTicks(batch, row); row++) {
       const launch = batch.launch[row];
       this.#calls[launch] = Math.min(
         MAX_CALLS,

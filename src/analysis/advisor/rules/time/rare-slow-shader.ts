@@ -1,3 +1,4 @@
+import { timedRayCount } from "../../../../model/time-sums.ts";
 import { formatShare } from "../../../../model/units.ts";
 import type { Observation, Rule } from "../support/rule.ts";
 import {
@@ -25,7 +26,8 @@ export const rareSlowShader: Rule = {
       timedShaders(context).flatMap((shader): Observation[] => {
         const { culprit, pass, part, share, margin } = shader;
         const { callCount = 0, activeLaneShare = 1 } = part;
-        const callsPerRay = callCount / context.capture.dispatches[pass.dispatch ?? -1]?.rayCount;
+        const dispatch = context.capture.dispatches[pass.dispatch ?? -1];
+        const callsPerRay = dispatch ? callCount / timedRayCount(dispatch) : Number.NaN;
         const isRare =
           RARE_KINDS.has(part.kind) && callsPerRay <= MAX_CALLS_PER_RAY && activeLaneShare <= MAX_LANE_SHARE;
         if (!isRare || sureShare(shader) < HINT_SHARE) return [];

@@ -37,7 +37,7 @@ export function charge(lane: Lane, entry: Entry, ticks: f32, activeLanes: f32, n
   if (callee !== RAY_END_CALLEE) drawInnerShader(tokenNumberOf(account), ticks, entry.shader, entry.instance);
 
   if (ending === ENDS_LAUNCH) {
-    dropLane(lane, entry.position);
+    dropLane(lane, entry.number);
   } else if (ending === ENDS_SHADER && callee === CALLABLE_CALLEE) {
     countCallable(lane.caller);
   } else if (ending === ENDS_IN_CALL || ending === ENDS_REORDERED) {

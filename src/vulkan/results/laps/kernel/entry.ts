@@ -7,6 +7,7 @@ import {
   NUMBER_BITS,
   ON_BIT,
   PROBE_SHIFT,
+  SKIPPED_BIT,
   WORK_SHIFT,
 } from "../../../../spirv/log-layout";
 
@@ -37,13 +38,17 @@ export class Entry {
     return (this.laneWord & ON_BIT) !== 0;
   }
 
-  /** Of its lane's first entry. */
-  @inline get position(): u32 {
+  /** The position of its lane's first entry; in that one, the tick at which the launch began. */
+  @inline get number(): u32 {
     return this.laneWord & MAX_NUMBER;
   }
 
   @inline get isFirst(): bool {
     return (this.laneWord & FIRST_BIT) !== 0;
+  }
+
+  @inline get isSkipped(): bool {
+    return (this.laneWord & SKIPPED_BIT) !== 0;
   }
 
   @inline get hasDetail(): bool {

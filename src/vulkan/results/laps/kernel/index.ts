@@ -1,6 +1,6 @@
 // Reads the log of one dispatch: finds the lanes that ran together, and adds up the times of their rays.
 
-import { ENTRY_BYTES, ON_BIT } from "../../../../spirv/log-layout";
+import { ENTRY_BYTES, MAX_NUMBER, ON_BIT } from "../../../../spirv/log-layout";
 import { Entry } from "./entry";
 import { beginHandovers } from "./handovers";
 import { addLane, beginLanes, dropAllLanes, findLane } from "./lanes";
@@ -87,12 +87,12 @@ function readLap(first: Entry, end: usize): void {
 function take(entry: Entry): bool {
   if (entry.isFirst) {
     const position = firstPosition + <u32>(changetype<usize>(entry) - input) / ENTRY_BYTES;
-    addLane(position, subgroupOfNewLane(entry));
+    addLane(position, subgroupOfNewLane(entry), entry.isSkipped);
     entry.laneWord = ON_BIT | position;
   }
-  const lane = findLane(entry.position);
+  const lane = findLane(entry.number);
   if (!lane || !joinLap(lane, entry)) return false;
-  lastRay = max(lastRay, entry.ray);
+  if (entry.ray !== MAX_NUMBER) lastRay = max(lastRay, entry.ray);
   entry.laneWord &= ~ON_BIT;
   return true;
 }

@@ -1,6 +1,7 @@
 // The launches that are under way at some point of a log. They lie by the position of their first entry, so that
 // those of a subgroup are neighbours in the cache.
 
+import { MAX_NUMBER } from "../../../../spirv/log-layout";
 import { Handover } from "./handovers";
 import { allocateZeroed, Pool } from "./memory";
 import { Subgroup } from "./subgroups";
@@ -16,6 +17,8 @@ export class Lane {
   /** The token that the driver is working on, as part of `handover`. */
   drivenRay: u32;
   handover: Handover | null;
+  /** The latest lap that it joined, counted from 1. */
+  lap: u32;
   /** Its address is 0 where no launch is under way. */
   subgroup: Subgroup;
 }
@@ -48,10 +51,12 @@ function laneIn(page: Page, position: u32): Lane {
   return changetype<Lane>(page.lanes + ((position - firstPosition) % PAGE_LANES) * offsetof<Lane>());
 }
 
-export function addLane(position: u32, subgroup: Subgroup): void {
+export function addLane(position: u32, subgroup: Subgroup, isSkipped: bool): void {
   const page = pageOf(position);
   if (page.laneCount++ === 0) page.lanes = pagePool.takeZeroed<usize>();
-  laneIn(page, position).subgroup = subgroup;
+  const lane = laneIn(page, position);
+  lane.subgroup = subgroup;
+  if (isSkipped) lane.owner = MAX_NUMBER;
   subgroup.hold();
 }
 
@@ -73,7 +78,7 @@ export function dropLane(lane: Lane, position: u32): void {
   if (--page.laneCount === 0) pagePool.giveBack(page.lanes);
 }
 
-/** Returns the lowest of their owners, or `limit`. */
+/** Returns the lowest of their latest rays, or `limit`. */
 export function dropAllLanes(limit: u32): u32 {
   let lowest = limit;
   for (let index: u32 = 0; index < positionCount; index++) {
@@ -81,7 +86,8 @@ export function dropAllLanes(limit: u32): u32 {
     if (pageOf(position).laneCount === 0) index |= PAGE_LANES - 1;
     const lane = findLane(position);
     if (!lane) continue;
-    if (lane.owner !== 0) lowest = min(lowest, lane.owner);
+    const ray = lane.drivenRay || lane.caller;
+    if (ray !== 0) lowest = min(lowest, ray);
     dropLane(lane, position);
   }
   return lowest;

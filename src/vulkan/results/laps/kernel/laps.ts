@@ -27,7 +27,7 @@ export let moveCount: u32 = 0;
 /** Of the lap that is being gathered. */
 export let memberCount: u32 = 0;
 let members: usize = 0;
-let lapCount: u64 = 0;
+let lapCount: u32 = 0;
 /** How often a lane seemed to run with those of another subgroup. */
 let meetingCount: u64 = 0;
 let maxTicks: f32 = 0;
@@ -55,8 +55,11 @@ function hasMoved(entry: Entry, first: Member): bool {
 /** Adds a lane to the lap, unless it only happens to end at the same tick. */
 export function joinLap(lane: Lane, entry: Entry): bool {
   const first = memberAt(0);
+  // A coarse clock can give two of its entries the same tick.
+  if (lane.lap === lapCount + 1) return false;
   if (memberCount > 0 && lane.subgroup !== first.lane.subgroup && !hasMoved(entry, first)) return false;
   const member = memberAt(memberCount++);
+  lane.lap = lapCount + 1;
   member.lane = lane;
   member.entry = entry;
   member.ticks = entry.ticks;
@@ -98,11 +101,12 @@ export function endLap(): void {
   }
 
   const isReordered = first.entry.ending === ENDS_REORDERED;
-  if (isMixed || isReordered) regroup();
+  if (isMixed) regroup();
   if (isMixed && !isReordered) moveCount += count;
   const probeTicks = latest.entry.probeTicks;
   let lapTicks = advance(first);
-  if (lapTicks === UNKNOWN) lapTicks = probeTicks + (stretchTicks <= maxTicks ? stretchTicks : 0);
+  if (lapTicks === UNKNOWN || isReordered)
+    lapTicks = probeTicks + (stretchTicks <= maxTicks ? stretchTicks : 0);
   const busyTicks = max<f32>(0, lapTicks - probeTicks);
   const ownTicks = min(stretchTicks, busyTicks);
   const driverTicks = (busyTicks - ownTicks) / <f32>returnedCount;

@@ -19,7 +19,7 @@ let largestCount: u32 = 0;
 
 @unmanaged
 export class Subgroup {
-  /** The `laneWord` and `endTick` of its first entry. */
+  /** The tick at which it began, and the `endTick` of its first entry. */
   key: u32;
   firstEndTick: u32;
   /** The lanes that began in it. */
@@ -62,17 +62,17 @@ export function newSubgroup(): Subgroup {
 /** The lanes of a subgroup begin at the same tick, but so may those on another core. */
 function takes(subgroup: Subgroup, entry: Entry): bool {
   const size = subgroup.firstEndTick === entry.endTick ? maxLanes : subgroupSize();
-  return subgroup.key === entry.laneWord && subgroup.laneCount < size;
+  return subgroup.key === entry.number && subgroup.laneCount < size;
 }
 
 /** Takes a launch's first entry. */
 export function subgroupOfNewLane(entry: Entry): Subgroup {
-  const place = places + ((entry.laneWord * GOLDEN_RATIO_WORD) >> (32 - placeBits)) * 4;
+  const place = places + ((entry.number * GOLDEN_RATIO_WORD) >> (32 - placeBits)) * 4;
   const known = load<Subgroup | null>(place);
   if (!known || !takes(known, entry)) {
     if (known) known.release();
     const begun = newSubgroup();
-    begun.key = entry.laneWord;
+    begun.key = entry.number;
     begun.firstEndTick = entry.endTick;
     begun.hold();
     subgroupCount++;
