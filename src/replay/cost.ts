@@ -7,7 +7,7 @@ import { COST_FIELDS, type CostColumns, costAt, emptyCost, type SceneCost } from
 import type { RawTally } from "./tally.ts";
 import type { BuiltTlas } from "./tlas.ts";
 
-const ROW_LENGTH = COST_ROW_BYTES / 8;
+const WORDS_PER_ROW = COST_ROW_BYTES / 4;
 
 function mapFields(column: (field: keyof CostColumns, position: number) => Float64Array): CostColumns {
   return Object.fromEntries(
@@ -19,7 +19,10 @@ function sumRows(tallies: RawTally[], first: number, end: number): CostColumns {
   return mapFields((_, position) => {
     const column = new Float64Array(end - first);
     for (const { rows } of tallies) {
-      for (let row = first; row < end; row++) column[row - first] += rows[row * ROW_LENGTH + position];
+      for (let row = first; row < end; row++) {
+        const at = row * WORDS_PER_ROW + position * 2;
+        column[row - first] += rows[at] + rows[at + 1] * 2 ** 32;
+      }
     }
     return column;
   });

@@ -78,7 +78,7 @@ export const PARKED_STACK = 80;
 /** How far past the end of an image the kernel may read, and so how far the memory must go on. */
 export const READ_AHEAD_BYTES = 256;
 
-/** A row of a tally: the counters and the final hits as 64-bit floats. */
+/** A row of a tally: the counters and the final hits as 64-bit integers. */
 export const COST_ROW_BYTES = 80;
 
 export const RAY_BYTES = 192;

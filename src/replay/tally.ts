@@ -4,7 +4,8 @@ import type { Lane } from "./lanes.ts";
 
 /** The rows of all rays, the instances and the geometries; then tests and final hits per primitive. */
 export interface RawTally {
-  rows: Float64Array;
+  /** Each count is two words, the lower first. */
+  rows: Uint32Array;
   primitives: Uint32Array;
 }
 
@@ -54,7 +55,7 @@ export class TallyParts {
       parts.map(({ block }, at) => {
         const { buffer, byteOffset } = copies[at] ?? wordsOf(block);
         return {
-          rows: new Float64Array(buffer, byteOffset, rowBytes / 8),
+          rows: new Uint32Array(buffer, byteOffset, rowBytes / 4),
           primitives: new Uint32Array(buffer, byteOffset + rowBytes, this.size.primitives * 2),
         };
       }),

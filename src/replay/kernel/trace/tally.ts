@@ -37,14 +37,13 @@ export namespace Tally {
     return geometries + sceneGeometry * COST_ROW_BYTES;
   }
 
-  export function add(row: usize, field: i32, amount: i32): void {
-    store<f64>(row + field * 8, load<f64>(row + field * 8) + f64(amount));
+  export function add(row: usize, field: i32, amount: u64): void {
+    store<u64>(row + field * 8, load<u64>(row + field * 8) + amount);
   }
 
   export function addFour(at: usize, counts: v128): void {
-    const upper = v128.shuffle<i32>(counts, counts, 2, 3, 2, 3);
-    v128.store(at, f64x2.add(v128.load(at), f64x2.convert_low_i32x4_s(counts)));
-    v128.store(at, f64x2.add(v128.load(at, 16), f64x2.convert_low_i32x4_s(upper)), 16);
+    v128.store(at, i64x2.add(v128.load(at), i64x2.extend_low_i32x4_u(counts)));
+    v128.store(at, i64x2.add(v128.load(at, 16), i64x2.extend_high_i32x4_u(counts)), 16);
   }
 
   /** Adds what some rays did between entering an instance and leaving it. */
@@ -71,19 +70,17 @@ export function countEvent(ray: Ray, packet: usize, counter: i32): void {
   Tally.add(Tally.instanceRow(load<u32>(ray.instance, INSTANCE_INDEX)), counter, 1);
 }
 
-function sumColumn(start: usize, rowCount: u32): f64 {
+function sumColumn(start: usize, rowCount: u32): u64 {
   let sum = i64x2.splat(0);
   for (let at = start; at < start + rowCount * 4; at += 16)
     sum = i64x2.add(sum, i64x2.add(v128.load32x2_u(at), v128.load32x2_u(at + 8)));
-  return f64(i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1));
+  return i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1);
 }
 
 /** Adds the totals and the final hits of a chunk that is done. */
 export function tallyChunk(firstRow: u32, endRow: u32): void {
-  for (let counter = 0; counter < FINAL_HITS; counter++) {
-    const at = Tally.total + counter * 8;
-    store<f64>(at, load<f64>(at) + sumColumn(counterAt(firstRow, counter), endRow - firstRow));
-  }
+  for (let counter = 0; counter < FINAL_HITS; counter++)
+    Tally.add(Tally.total, counter, sumColumn(counterAt(firstRow, counter), endRow - firstRow));
   let hitCount = 0;
   for (let row = firstRow; row < endRow; row++) {
     const instance = load<u32>(wordAt(OUT_INSTANCE, row));
