@@ -122,7 +122,8 @@ export const CHUNK_BYTES = (RAYS_PER_CHUNK + SPARE_ROWS) * TABLE_ROW_BYTES;
 /** A chunk, and room for what kernel/trace/workspace.ts lists. */
 export const WORKSPACE_BYTES = CHUNK_BYTES + RAYS_IN_FLIGHT * 512;
 
-/** The tracer's constants lie below its two tables, and the host owns all that follows. */
+/** The tracer's constants lie below its three tables, and the host owns all that follows. */
+export const PARTITIONS = 1792;
 export const LANE_MASKS = 2048;
 export const SHUFFLES = 4096;
 export const HEAP_START = 8192;

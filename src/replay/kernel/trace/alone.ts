@@ -23,7 +23,7 @@ import { wordAt } from "./table";
 function visit(ray: Ray, reference: usize): void {
   const tag = reference & TAG_MASK;
   if (tag === TAG_TRIANGLES) testTriangles(ray, reference - TAG_TRIANGLES);
-  else if (tag === TAG_INSTANCE) enterInstance(ray, reference - TAG_INSTANCE);
+  else if (tag === TAG_INSTANCE) ray.push(enterInstance(ray, reference - TAG_INSTANCE));
   else if (tag === TAG_LEAVE) leaveInstance(ray);
   else if (tag === TAG_WIDE_NODE) testWideNode(ray, reference - TAG_WIDE_NODE);
   else if (tag === TAG_BOX) testBox(ray, reference - TAG_BOX);
@@ -41,7 +41,7 @@ export function traceAlone(ray: Ray): u32 {
 /** Moves the ray of a chunk of one by a single step, and returns the reference that it visited. */
 export function stepFirstRay(): usize {
   const ray = rayInSlot(0);
-  if (Chunk.nextRow === 0) startRay(ray);
+  if (Chunk.nextRow === 0) ray.push(startRay(ray));
   const reference = ray.pop();
   if (reference !== TAG_DONE) visit(ray, reference);
   return select<usize>(TAG_DONE, reference, ray.row === NONE);

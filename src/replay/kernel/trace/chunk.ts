@@ -1,15 +1,6 @@
 // Takes rays from a chunk: some consecutive rows of the table.
 
-import {
-  IN_CULL_MASK,
-  IN_DIRECTION,
-  IN_FLAGS,
-  IN_ORIGIN,
-  IN_T_MAX,
-  IN_T_MIN,
-  RAY_BYTES,
-  TAG_DONE,
-} from "../../layout";
+import { IN_CULL_MASK, IN_DIRECTION, IN_FLAGS, IN_ORIGIN, IN_T_MAX, IN_T_MIN, RAY_BYTES } from "../../layout";
 import { NONE } from "../flags";
 import { Parking } from "./parking";
 import { Ray } from "./ray";
@@ -41,24 +32,25 @@ export function loadRay(ray: Ray, row: u32): void {
   ray.row = row;
   ray.flags = load<u16>(shortAt(IN_FLAGS, row)) | u16(Chunk.extraFlags);
   ray.cullMask = load<u8>(byteAt(IN_CULL_MASK, row));
-  ray.tMin = reinterpret<f32>(max(load<i32>(wordAt(IN_T_MIN, row)), 0));
-  ray.tMax = reinterpret<f32>(min(load<i32>(wordAt(IN_T_MAX, row)), reinterpret<i32>(MAX_DISTANCE)));
   ray.worldOrigin = origin;
   ray.worldDirection = direction;
   ray.worldInverseDirection = inverseDirection;
   ray.aim(origin, inverseDirection);
+  ray.tMin = reinterpret<f32>(max(load<i32>(wordAt(IN_T_MIN, row)), 0));
+  ray.tMax = reinterpret<f32>(min(load<i32>(wordAt(IN_T_MAX, row)), reinterpret<i32>(MAX_DISTANCE)));
   ray.counts = i32x4.splat(0);
   ray.instance = 0;
-  ray.stackTop = ray.stackBottom;
-  ray.push(TAG_DONE);
+  ray.clearStack();
 }
 
-export function startRay(ray: Ray): void {
+/** Takes the next ray of the chunk, and returns the reference that it visits first. */
+export function startRay(ray: Ray): usize {
   const row = Chunk.nextRow++;
-  loadRay(ray, row);
   const hasRange = load<f32>(wordAt(IN_T_MIN, row)) <= load<f32>(wordAt(IN_T_MAX, row));
+  loadRay(ray, row);
   if (Parking.next) Parking.resume(ray);
-  else if (hasRange && Ray.isTraceable(ray.worldOrigin, ray.worldDirection)) ray.push(Scene.root);
+  else if (hasRange && Ray.isTraceable(ray.worldOrigin, ray.worldDirection)) return Scene.root;
+  return ray.pop();
 }
 
 export function finishRay(ray: Ray): void {

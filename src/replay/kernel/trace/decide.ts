@@ -16,15 +16,8 @@ import {
   IN_PRIMITIVE,
   IN_T,
   INSTANCE_INDEX,
-  OUT_GEOMETRY,
   OUT_GUIDED,
-  OUT_HIT_KIND,
   OUT_INSTANCE,
-  OUT_PRIMITIVE,
-  OUT_SCENE_GEOMETRY,
-  OUT_T,
-  OUT_U,
-  OUT_V,
   PACKET_GEOMETRY,
   PROCEDURAL_CANDIDATES,
 } from "../../layout";
@@ -37,8 +30,9 @@ import {
   RAY_TERMINATE_ON_FIRST_HIT,
 } from "../flags";
 import { Ray } from "./ray";
-import { counterAt } from "./results";
+import { counterAt, writeHit } from "./results";
 import { byteAt, pointAt, shortAt, wordAt } from "./table";
+import { CANDIDATE, workspace } from "./workspace";
 
 /** The host's filter. It returns the distance of the hit, or NaN to reject the candidate. */
 declare function filter(
@@ -78,23 +72,20 @@ export class Candidate {
     return this.hitKind < FIRST_RESERVED_HIT_KIND;
   }
 
-  @inline note(ray: Ray): void {
-    const row = ray.row;
-    store<u32>(wordAt(OUT_SCENE_GEOMETRY, row), ray.sceneGeometry(this.packet));
-    store<u32>(wordAt(OUT_INSTANCE, row), load<u32>(ray.instance, INSTANCE_INDEX));
-    store<u32>(wordAt(OUT_GEOMETRY, row), load<u32>(this.packet, PACKET_GEOMETRY));
-    store<u32>(wordAt(OUT_PRIMITIVE, row), this.primitive);
-    store<f32>(wordAt(OUT_T, row), this.t);
-    store<f32>(wordAt(OUT_U, row), this.u);
-    store<f32>(wordAt(OUT_V, row), this.v);
-    store<u8>(byteAt(OUT_HIT_KIND, row), this.hitKind);
+  /** The thread's only one. */
+  @inline static of(packet: usize, primitive: u32, t: f32, u: f32, v: f32, hitKind: u32): Candidate {
+    const candidate = changetype<Candidate>(workspace + CANDIDATE);
+    candidate.packet = packet;
+    candidate.primitive = primitive;
+    candidate.t = t;
+    candidate.u = u;
+    candidate.v = v;
+    candidate.hitKind = hitKind;
+    return candidate;
   }
 
-  /** Makes this the closest hit, and returns whether that ends the ray. */
-  @inline commit(ray: Ray): bool {
-    this.note(ray);
-    ray.tMax = this.t;
-    return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0;
+  @inline note(ray: Ray): void {
+    writeHit(ray, this.packet, this.primitive, this.t, this.u, this.v, this.hitKind);
   }
 }
 

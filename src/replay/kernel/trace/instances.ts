@@ -6,6 +6,7 @@ import {
   INSTANCE_SKIPPED_BY,
   INSTANCE_STEPS,
   INSTANCES_ENTERED,
+  STEPS,
   TAG_INSTANCE,
   TAG_LEAVE,
 } from "../../layout";
@@ -22,38 +23,45 @@ function rotate(matrix: usize, vector: v128): v128 {
   return f32x4.add(f32x4.add(x, y), z);
 }
 
-/** Counts the visit to the record of an instance, whether or not the ray enters. */
-function visitInstance(ray: Ray, instance: usize): v128 {
-  const counts = i32x4.add(ray.counts, v128.load32_zero(instance + INSTANCE_STEPS));
-  ray.counts = counts;
-  ray.pushNext(instance, load<usize>(instance, INSTANCE_NEXT));
-  return counts;
+function admits(instance: usize, ray: Ray): bool {
+  return (
+    (load<u32>(instance, INSTANCE_MASK) & ray.cullMask) !== 0 &&
+    !(load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags)
+  );
 }
 
-export function enterInstance(ray: Ray, instance: usize): void {
+/** For a ray that does not enter, or not yet. Returns the reference that it visits next. */
+function turnAway(ray: Ray, instance: usize, mayEnter: bool): usize {
+  ray.aim(ray.worldOrigin, ray.worldInverseDirection);
+  if (mayEnter) {
+    ray.push(instance + TAG_INSTANCE);
+    Parking.park(ray, load<u32>(instance, INSTANCE_BLAS));
+    return ray.pop();
+  }
+  ray.count(STEPS, load<u32>(instance, INSTANCE_STEPS));
+  return ray.popNext(instance, load<usize>(instance, INSTANCE_NEXT));
+}
+
+/** Returns the reference that the ray visits next. */
+export function enterInstance(ray: Ray, instance: usize): usize {
   const origin = f32x4.add(rotate(instance, ray.worldOrigin), v128.load(instance, 48));
   const direction = rotate(instance, ray.worldDirection);
-  const blas = load<u32>(instance, INSTANCE_BLAS);
-  const root = load<usize>(Scene.blasRoots + blas * 4);
-  if (
-    !Ray.isTraceable(origin, direction) ||
-    !(load<u32>(instance, INSTANCE_MASK) & ray.cullMask) ||
-    load<u32>(instance, INSTANCE_SKIPPED_BY) & ray.flags
-  ) {
-    visitInstance(ray, instance);
-  } else if (root) {
-    const inverseDirection = f32x4.div(f32x4.splat(1), direction);
-    ray.aim(origin, inverseDirection);
-    ray.shear(origin, direction, inverseDirection);
-    ray.instance = instance;
-    ray.countsAtEntry = visitInstance(ray, instance);
-    ray.push(TAG_LEAVE);
-    ray.push(root + load<usize>(instance, INSTANCE_ENTRY));
-    countOne(ray.row, INSTANCES_ENTERED);
-  } else {
-    ray.push(instance + TAG_INSTANCE);
-    Parking.park(ray, blas);
-  }
+  // Before any branch, or V8 would transform the ray again in each arm.
+  ray.turn(direction);
+  ray.aim(origin, f32x4.div(f32x4.splat(1), direction));
+  if (!Ray.isTraceable(origin, direction)) return turnAway(ray, instance, false);
+  if (!admits(instance, ray)) return turnAway(ray, instance, false);
+  const root = load<usize>(Scene.blasRoots + load<u32>(instance, INSTANCE_BLAS) * 4);
+  if (!root) return turnAway(ray, instance, true);
+  ray.instance = instance;
+  const counts = i32x4.add(ray.counts, v128.load32_zero(instance + INSTANCE_STEPS));
+  ray.counts = counts;
+  ray.countsAtEntry = counts;
+  const next = load<usize>(instance, INSTANCE_NEXT);
+  if (next) ray.push(instance + next);
+  ray.push(TAG_LEAVE);
+  countOne(ray.row, INSTANCES_ENTERED);
+  return root + load<usize>(instance, INSTANCE_ENTRY);
 }
 
 export function leaveInstance(ray: Ray): void {

@@ -5,6 +5,7 @@
 import {
   NODE_BYTES,
   ORDER_NEAREST,
+  PACKET_NEXT,
   RAYS_IN_FLIGHT,
   TAG_BOX,
   TAG_DONE,
@@ -15,24 +16,27 @@ import {
   TAG_WIDE_NODE,
 } from "../../layout";
 import { Chunk, finishRay, rayInSlot, startRay } from "./chunk";
+import { Crossing, crossTriangles } from "./crossing";
 import { enterInstance, leaveInstance } from "./instances";
-import { crossTriangles, shearTriangles, tallyPrimitives, testBox } from "./leaves";
+import { countPacket, tallyPrimitives, testBox } from "./leaves";
 import { childOrder, enterBoxes, farMargins, pushChildren, testWideNode } from "./nodes";
 import { keepLoads, touchNode, touchPacket } from "./prefetch";
 import {
   clearQueues,
   ENTRY_BYTES,
   enqueue,
-  passOn,
   queueEnd,
   queueLength,
   queueStart,
   rayOf,
   referenceOf,
+  requeue,
+  setReference,
   takeQueue,
 } from "./queues";
+import { shearTriangles } from "./shear";
 import { Tally } from "./tally";
-import { CROSSING_BYTES, CROSSINGS, QUEUED_KEYS, SHEARED_BYTES, workspace } from "./workspace";
+import { QUEUED_KEYS, workspace } from "./workspace";
 
 export let inFlightCount: u32 = 0;
 
@@ -55,65 +59,83 @@ function prefetchPackets(): void {
   keepLoads(sum);
 }
 
-/** Two short loops overlap better in the processor than one long one. */
+/** An entry's keys lie at this plus four times its address, which spares the loops a second pointer. */
+function keysBase(): usize {
+  return workspace + QUEUED_KEYS - queueStart(TAG_NODE) * 4;
+}
+
+function testQueuedNodes(order: i32): void {
+  const keys = keysBase();
+  const margin = farMargins();
+  for (let entry = queueStart(TAG_NODE), end = queueEnd(TAG_NODE); entry < end; entry += ENTRY_BYTES)
+    v128.store(keys + entry * 4, enterBoxes(rayOf(entry), referenceOf(entry), margin, order));
+}
+
+function pushQueuedChildren(): void {
+  const keys = keysBase();
+  for (let entry = queueStart(TAG_NODE), end = queueEnd(TAG_NODE); entry < end; entry += ENTRY_BYTES) {
+    const ray = rayOf(entry);
+    setReference(entry, ray.popFrom(pushChildren(ray, referenceOf(entry), v128.load(keys + entry * 4))));
+  }
+}
+
+/** Short loops overlap better in the processor than one long one. */
 function runNodes(): void {
   prefetchNodes(TAG_NODE, 0);
-  const base = workspace;
-  const start = queueStart(TAG_NODE);
-  const end = takeQueue(TAG_NODE);
-  const margin = farMargins();
   // The usual order has a loop of its own, in which it is a constant and costs nothing.
-  if (childOrder === ORDER_NEAREST) {
-    for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16)
-      v128.store(keys, enterBoxes(rayOf(entry), referenceOf(entry), margin, ORDER_NEAREST));
-  } else {
-    for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16)
-      v128.store(keys, enterBoxes(rayOf(entry), referenceOf(entry), margin, childOrder));
-  }
-  for (let entry = start, keys = base + QUEUED_KEYS; entry < end; entry += ENTRY_BYTES, keys += 16) {
-    const ray = rayOf(entry);
-    enqueue(base, ray, ray.popFrom(pushChildren(ray, referenceOf(entry), v128.load(keys))));
-  }
+  if (childOrder === ORDER_NEAREST) inline.always(testQueuedNodes(ORDER_NEAREST));
+  else testQueuedNodes(childOrder);
+  pushQueuedChildren();
+  requeue(TAG_NODE);
 }
 
 function runWideNodes(): void {
   prefetchNodes(TAG_WIDE_NODE, 0);
   prefetchNodes(TAG_WIDE_NODE, NODE_BYTES);
   for (
-    let entry = queueStart(TAG_WIDE_NODE), end = queueEnd(TAG_WIDE_NODE);
+    let entry = queueStart(TAG_WIDE_NODE), end = takeQueue(TAG_WIDE_NODE);
     entry < end;
     entry += ENTRY_BYTES
-  )
-    testWideNode(rayOf(entry), referenceOf(entry) - TAG_WIDE_NODE);
-  passOn(TAG_WIDE_NODE);
+  ) {
+    const ray = rayOf(entry);
+    testWideNode(ray, referenceOf(entry) - TAG_WIDE_NODE);
+    enqueue(workspace, ray, ray.pop());
+  }
 }
 
-/**
- * Whether a ray may cross a triangle cannot be predicted. So the first loop only lists those that do, without a
- * branch, and keeps their sheared triangles for the second.
- */
-function runTriangles(): void {
-  prefetchPackets();
-  if (Tally.primitives) tallyTriangles();
-  const first = workspace + CROSSINGS;
-  let last = first;
+/** Returns the end of the list of crossings. */
+function shearQueuedPackets(): Crossing {
+  let last = Crossing.first;
   for (
     let entry = queueStart(TAG_TRIANGLES), end = queueEnd(TAG_TRIANGLES);
     entry < end;
     entry += ENTRY_BYTES
   ) {
-    const lanes = shearTriangles(rayOf(entry), referenceOf(entry) - TAG_TRIANGLES, last);
-    store<usize>(last, entry, SHEARED_BYTES);
-    store<i32>(last, lanes, SHEARED_BYTES + 4);
-    last += select<usize>(CROSSING_BYTES, 0, lanes !== 0);
-  }
-  for (let at = first; at < last; at += CROSSING_BYTES) {
-    const entry = load<usize>(at, SHEARED_BYTES);
     const ray = rayOf(entry);
-    if (crossTriangles(ray, referenceOf(entry) - TAG_TRIANGLES, at, load<i32>(at, SHEARED_BYTES + 4)))
-      ray.terminate();
+    const packet = referenceOf(entry) - TAG_TRIANGLES;
+    countPacket(ray, packet);
+    setReference(entry, ray.popNext(packet, load<u8>(packet, PACKET_NEXT)));
+    last.packet = packet;
+    last.owner = entry;
+    last = last.keepIf(shearTriangles(ray, packet, last.sheared));
   }
-  passOn(TAG_TRIANGLES);
+  return last;
+}
+
+function crossListed(end: Crossing): void {
+  for (let crossing = Crossing.first; crossing !== end; crossing = crossing.next) {
+    const ray = rayOf(crossing.owner);
+    if (!inline.always(crossTriangles(ray, crossing))) continue;
+    ray.terminate();
+    setReference(crossing.owner, ray.pop());
+  }
+}
+
+function runTriangles(): void {
+  prefetchPackets();
+  if (Tally.primitives) tallyTriangles();
+  crossListed(shearQueuedPackets());
+  requeue(TAG_TRIANGLES);
 }
 
 function tallyTriangles(): void {
@@ -126,9 +148,11 @@ function tallyTriangles(): void {
 }
 
 function runBoxes(): void {
-  for (let entry = queueStart(TAG_BOX), end = queueEnd(TAG_BOX); entry < end; entry += ENTRY_BYTES)
-    testBox(rayOf(entry), referenceOf(entry) - TAG_BOX);
-  passOn(TAG_BOX);
+  for (let entry = queueStart(TAG_BOX), end = takeQueue(TAG_BOX); entry < end; entry += ENTRY_BYTES) {
+    const ray = rayOf(entry);
+    testBox(ray, referenceOf(entry) - TAG_BOX);
+    enqueue(workspace, ray, ray.pop());
+  }
 }
 
 function runEntries(): void {
@@ -139,18 +163,17 @@ function runEntries(): void {
     entry += ENTRY_BYTES
   ) {
     const ray = rayOf(entry);
-    inline.always(enterInstance(ray, referenceOf(entry) - TAG_INSTANCE));
-    enqueue(base, ray, ray.pop());
+    enqueue(base, ray, inline.always(enterInstance(ray, referenceOf(entry) - TAG_INSTANCE)));
   }
 }
 
 function runExits(): void {
-  const base = workspace;
-  for (let entry = queueStart(TAG_LEAVE), end = takeQueue(TAG_LEAVE); entry < end; entry += ENTRY_BYTES) {
+  for (let entry = queueStart(TAG_LEAVE), end = queueEnd(TAG_LEAVE); entry < end; entry += ENTRY_BYTES) {
     const ray = rayOf(entry);
+    setReference(entry, ray.pop());
     leaveInstance(ray);
-    enqueue(base, ray, ray.pop());
   }
+  requeue(TAG_LEAVE);
 }
 
 function replaceFinishedRays(): void {
@@ -158,10 +181,8 @@ function replaceFinishedRays(): void {
   for (let entry = queueStart(TAG_DONE), end = takeQueue(TAG_DONE); entry < end; entry += ENTRY_BYTES) {
     const ray = rayOf(entry);
     finishRay(ray);
-    if (Chunk.nextRow < Chunk.endRow) {
-      inline.always(startRay(ray));
-      enqueue(base, ray, ray.pop());
-    } else inFlightCount--;
+    if (Chunk.nextRow < Chunk.endRow) enqueue(base, ray, inline.always(startRay(ray)));
+    else inFlightCount--;
   }
 }
 
@@ -174,8 +195,7 @@ export function dropRaysInFlight(): void {
 export function launchRays(): void {
   for (; inFlightCount < u32(RAYS_IN_FLIGHT) && Chunk.nextRow < Chunk.endRow; inFlightCount++) {
     const ray = rayInSlot(inFlightCount);
-    startRay(ray);
-    enqueue(workspace, ray, ray.pop());
+    enqueue(workspace, ray, startRay(ray));
   }
 }
 

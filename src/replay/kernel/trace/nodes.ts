@@ -8,6 +8,7 @@ import {
   SHUFFLES,
 } from "../../layout";
 import { Ray } from "./ray";
+import { pickLane } from "./shuffles";
 
 // Widens the far distance past the rounding of the box and triangle tests. Ize, "Robust BVH Ray Traversal", 2013.
 export const FAR_MARGIN: f32 = 1.000001;
@@ -33,10 +34,16 @@ function keysOf(near: v128, far: v128, order: i32): v128 {
   return i32x4.sub(i32x4.splat(i32.MAX_VALUE), f32x4.pmax(f32x4.splat(0), f32x4.sub(far, near)));
 }
 
-export function orderOf(keys: v128): usize {
-  const next = i32x4.bitmask(i32x4.gt_s(keys, v128.shuffle<i32>(keys, keys, 1, 2, 3, 0)));
-  const opposite = i32x4.bitmask(i32x4.gt_s(keys, v128.shuffle<i32>(keys, keys, 2, 3, 0, 1)));
-  return (next << 4) | (opposite << 8);
+export function isAboveNext(keys: v128, others: v128): v128 {
+  return i32x4.gt_s(keys, v128.shuffle<i32>(others, others, 1, 2, 3, 0));
+}
+
+export function isAboveOpposite(keys: v128, others: v128): v128 {
+  return i32x4.gt_s(keys, v128.shuffle<i32>(others, others, 2, 3, 0, 1));
+}
+
+function orderOf(keys: v128): usize {
+  return (i32x4.bitmask(isAboveNext(keys, keys)) << 4) | (i32x4.bitmask(isAboveOpposite(keys, keys)) << 8);
 }
 
 /** How many other lanes a lane beats, given the bits of `orderOf`. Lanes that beat each other in a ring are equal. */
@@ -52,14 +59,10 @@ function winsOf(lane: i32, bits: i32): i32 {
  * writes the same bytes, so none disturbs another.
  */
 function fillShuffles(): void {
-  let at: usize = SHUFFLES;
   for (let bits = 0; bits < 256; bits++) {
-    for (let wins = 3; wins >= 0; wins--) {
-      for (let lane = 0; lane < 4; lane++) {
-        if (winsOf(lane, bits) !== wins) continue;
-        store<u32>(at, 0x03020100 + lane * 0x04040404);
-        at += 4;
-      }
+    for (let wins = 3, place = 0; wins >= 0; wins--) {
+      for (let lane = 0; lane < 4; lane++)
+        if (winsOf(lane, bits) === wins) pickLane(SHUFFLES + bits * 16, place++, lane);
     }
   }
 }
@@ -70,21 +73,20 @@ fillShuffles();
  * a plane gives NaN, which `pmin` and `pmax` ignore in their second operand.
  */
 export function enterBoxes(ray: Ray, node: usize, margin: v128, order: i32): v128 {
-  const at = ray.address;
-  const x = node + load<usize>(at, offsetof<Ray>("nearPlanes"));
-  const y = node + load<usize>(at, offsetof<Ray>("nearPlanes") + 4);
-  const z = node + load<usize>(at, offsetof<Ray>("nearPlanes") + 8);
+  const x = node + ray.nearPlanesOn(0);
+  const y = node + ray.nearPlanesOn(4);
+  const z = node + ray.nearPlanesOn(8);
   // V8 keeps a register for each offset at which it loads a splat, and would run out of them.
-  const origin = ray.origin;
-  const scale = ray.inverseDirection;
+  const origin = ray.originAndTMin;
+  const scale = ray.inverseAndTMax;
   const originX = v128.shuffle<f32>(origin, origin, 0, 0, 0, 0);
   const originY = v128.shuffle<f32>(origin, origin, 1, 1, 1, 1);
   const originZ = v128.shuffle<f32>(origin, origin, 2, 2, 2, 2);
   const scaleX = v128.shuffle<f32>(scale, scale, 0, 0, 0, 0);
   const scaleY = v128.shuffle<f32>(scale, scale, 1, 1, 1, 1);
   const scaleZ = v128.shuffle<f32>(scale, scale, 2, 2, 2, 2);
-  let near = v128.load32_splat(at, offsetof<Ray>("tMin"));
-  let far = v128.load32_splat(at, offsetof<Ray>("tMax"));
+  let near = v128.shuffle<f32>(origin, origin, 3, 3, 3, 3);
+  let far = v128.shuffle<f32>(scale, scale, 3, 3, 3, 3);
   near = f32x4.pmax(near, f32x4.mul(f32x4.sub(v128.load(x), originX), scaleX));
   far = f32x4.pmin(far, f32x4.mul(f32x4.sub(v128.load(x ^ 16), originX), scaleX));
   near = f32x4.pmax(near, f32x4.mul(f32x4.sub(v128.load(y, 32), originY), scaleY));
@@ -100,10 +102,15 @@ function finishNode(ray: Ray, node: usize, top: usize, hits: i32): usize {
   return top + hits * 4;
 }
 
+/** From the highest key down. */
+export function sortChildren(node: usize, keys: v128): v128 {
+  return v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), SHUFFLES));
+}
+
 /** Returns the new top of the stack, for the caller to set. */
 export function pushChildren(ray: Ray, node: usize, keys: v128): usize {
   const top = ray.stackTop;
-  v128.store(top, v128.swizzle(v128.load(node, NODE_CHILDREN), v128.load(orderOf(keys), SHUFFLES)));
+  v128.store(top, sortChildren(node, keys));
   return finishNode(ray, node, top, popcnt(i32x4.bitmask(keys) ^ 15));
 }
 

@@ -8,7 +8,6 @@ import {
   PARKED_ROW,
   PARKED_STACK,
   PARKED_T_MAX,
-  TAG_DONE,
 } from "../../layout";
 import { NONE } from "../flags";
 import { Ray } from "./ray";
@@ -38,8 +37,7 @@ export namespace Parking {
       store<usize>(end, load<usize>(at) - Scene.tlas);
     store<usize>(record, end - record, PARKED_BYTES);
     ray.row = NONE;
-    ray.stackTop = ray.stackBottom;
-    ray.push(TAG_DONE);
+    ray.clearStack();
   }
 
   /** Takes a ray that has just been started to where it was parked. */

@@ -1,52 +1,48 @@
 import { INSTANCE_FIRST_GEOMETRY, PACKET_GEOMETRY, TAG_DONE, TAG_LEAVE } from "../../layout";
 
-/** By the longest axis: the shuffle that makes it z, and in its unused lane the three bytes from `Ray.axisX` on. */
-// biome-ignore format: a row for each axis
-const turns = memory.data<u32>([
-  0x07060504, 0x0b0a0908, 0x03020100, 0x000603,
-  0x0b0a0908, 0x03020100, 0x07060504, 0x030006,
-  0x03020100, 0x07060504, 0x0b0a0908, 0x060300,
-], 16);
+const FOURTH_LANE: usize = 12;
+
+// The three bytes from `Ray.axisX` on, for a direction that is longest on each axis.
+const ALONG_X: u32 = 0x000804;
+const ALONG_Y: u32 = 0x040008;
+const ALONG_Z: u32 = 0x080400;
+/** By the comparisons in `Ray.turn`. */
+const turns = memory.data<u32>([ALONG_X, ALONG_Y, ALONG_X, ALONG_Y, ALONG_X, ALONG_Y, ALONG_Z, ALONG_Z]);
 
 /** The geometry of a packet in an instance, counted through the whole scene. */
 export function sceneGeometryOf(instance: usize, packet: usize): u32 {
   return load<u32>(instance, INSTANCE_FIRST_GEOMETRY) + load<u32>(packet, PACKET_GEOMETRY);
 }
 
-/** A ray in flight. What every box node reads comes first, within two cache lines. */
+/** A ray in flight. All that a box node needs lies in its first cache line. */
 @unmanaged
 export class Ray {
   /** In the space being traversed. */
-  origin: v128;
-  inverseDirection: v128;
-  /** Per axis, where a node holds the planes that the ray meets first. */
-  nearPlanes: v128;
+  originAndTMin: v128;
+  /** Of the direction. */
+  inverseAndTMax: v128;
   /** Steps, box tests, box hits and triangle tests. */
   counts: v128;
-  tMin: f32;
-  /** Shrinks with every hit. */
-  tMax: f32;
+  /** A byte per axis: where a node holds the planes that the ray meets first. */
+  nearPlanes: u32;
   /** Just above the top of the stack. */
   stackTop: usize;
-  stackBottom: usize;
-
-  // The triangle test looks along z, the axis on which the direction is longest. These say in which row a
-  // packet starts each axis. A vertex is sheared so that the ray becomes the z axis.
+  /** The record of the instance that the ray is in, or 0. */
+  instance: usize;
+  // The triangle test looks along z, the axis on which the direction is longest. These are offsets into a vector.
   axisX: u8;
   axisY: u8;
   axisZ: u8;
+
+  /** In the instance. */
+  direction: v128;
   /** `NONE` once the ray is parked. */
   row: u32;
   flags: u16;
   cullMask: u16;
-  /** The record of the instance that the ray is in, or 0. */
-  instance: usize;
-  /** In the order of those axes. */
-  turnedOrigin: v128;
-  /** The shear of x and of y, and the scale of z. */
-  shears: v128;
-
+  stackBottom: usize;
   countsAtEntry: v128;
+
   worldOrigin: v128;
   worldDirection: v128;
   worldInverseDirection: v128;
@@ -55,47 +51,71 @@ export class Ray {
     return changetype<usize>(this);
   }
 
+  @inline get tMin(): f32 {
+    return this.originOn(FOURTH_LANE);
+  }
+
+  @inline set tMin(t: f32) {
+    store<f32>(this.address + FOURTH_LANE, t, offsetof<Ray>("originAndTMin"));
+  }
+
+  /** Shrinks with every hit. */
+  @inline get tMax(): f32 {
+    return this.inverseOn(FOURTH_LANE);
+  }
+
+  @inline set tMax(t: f32) {
+    this.setInverseOn(FOURTH_LANE, t);
+  }
+
   @inline sceneGeometry(packet: usize): u32 {
     return sceneGeometryOf(this.instance, packet);
   }
 
+  /** Adds to one of `counts`. */
+  @inline count(counter: i32, amount: u32): void {
+    const at = this.address + counter * 4;
+    store<u32>(at, load<u32>(at, offsetof<Ray>("counts")) + amount, offsetof<Ray>("counts"));
+  }
+
   /** Sets up the box test. */
-  @inline aim(origin: v128, inverseDirection: v128): void {
-    this.origin = origin;
-    this.inverseDirection = inverseDirection;
-    this.nearPlanes = i32x4.shl(i32x4.shr_u(inverseDirection, 31), 4);
+  @inline aim(origin: v128, inverse: v128): void {
+    this.originAndTMin = f32x4.replace_lane(origin, 3, this.tMin);
+    this.inverseAndTMax = f32x4.replace_lane(inverse, 3, this.tMax);
+    // Moves the sign of each axis to bit 4 of its byte.
+    this.nearPlanes = (i32x4.bitmask(inverse) * 0x40810) & 0x101010;
   }
 
   /** Sets up the triangle test. */
-  @inline shear(origin: v128, direction: v128, inverseDirection: v128): void {
+  @inline turn(direction: v128): void {
     const size = f32x4.abs(direction);
     // The bits are y > x, z > x and z > y.
     const longer = i32x4.bitmask(
       i32x4.gt_s(v128.shuffle<f32>(size, size, 1, 2, 2, 0), v128.shuffle<f32>(size, size, 0, 0, 1, 0)),
     );
-    const turnAt = select<usize>(2, longer & 1, longer >= 6) * 16;
-    const turn = v128.load(turnAt, turns);
-    store<u32>(this.address, load<u32>(turnAt, turns + 12), offsetof<Ray>("axisX"));
-    this.turnedOrigin = v128.swizzle(origin, turn);
-    const inverse = v128.swizzle(inverseDirection, turn);
-    const scale = v128.shuffle<f32>(inverse, inverse, 2, 2, 2, 2);
-    this.shears = v128.shuffle<f32>(f32x4.mul(v128.swizzle(direction, turn), scale), scale, 0, 1, 6, 7);
+    this.direction = direction;
+    store<u32>(this.address, load<u32>(longer * 4, turns), offsetof<Ray>("axisX"));
   }
 
-  @inline turnedOriginOn(axis: usize): f32 {
-    return load<f32>(this.address + axis * 4, offsetof<Ray>("turnedOrigin"));
+  // Here `axis` is an offset into a vector: 0, 4 or 8.
+  @inline originOn(axis: usize): f32 {
+    return load<f32>(this.address + axis, offsetof<Ray>("originAndTMin"));
   }
 
-  @inline shearOn(axis: usize): f32 {
-    return load<f32>(this.address + axis * 4, offsetof<Ray>("shears"));
+  @inline directionOn(axis: usize): f32 {
+    return load<f32>(this.address + axis, offsetof<Ray>("direction"));
   }
 
-  @inline get scaleZ(): f32 {
-    return this.shearOn(2);
+  @inline inverseOn(axis: usize): f32 {
+    return load<f32>(this.address + axis, offsetof<Ray>("inverseAndTMax"));
   }
 
-  @inline set scaleZ(scale: f32) {
-    store<f32>(this.address + 8, scale, offsetof<Ray>("shears"));
+  @inline setInverseOn(axis: usize, inverse: f32): void {
+    store<f32>(this.address + axis, inverse, offsetof<Ray>("inverseAndTMax"));
+  }
+
+  @inline nearPlanesOn(axis: usize): usize {
+    return load<u8>(this.address + axis / 4, offsetof<Ray>("nearPlanes"));
   }
 
   @inline push(reference: usize): void {
@@ -115,15 +135,27 @@ export class Ray {
     return this.popFrom(this.stackTop);
   }
 
+  /** As `pushNext` and then `pop`. */
+  @inline popNext(record: usize, distance: usize): usize {
+    const top = this.stackTop - usize(distance === 0) * 4;
+    this.stackTop = top;
+    return select(record + distance, load<usize>(top), distance);
+  }
+
   @inline popFrom(top: usize): usize {
     this.stackTop = top - 4;
     return load<usize>(top - 4);
   }
 
+  @inline clearStack(): void {
+    const bottom = this.stackBottom;
+    store<usize>(bottom, TAG_DONE);
+    this.stackTop = bottom + 4;
+  }
+
   /** Drops all work but leaving the instance. */
   @inline terminate(): void {
-    this.stackTop = this.stackBottom;
-    this.push(TAG_DONE);
+    this.clearStack();
     this.push(TAG_LEAVE);
   }
 
@@ -131,7 +163,6 @@ export class Ray {
   @inline static isTraceable(origin: v128, direction: v128): bool {
     const zero = i32x4.splat(0);
     const finite = f32x4.eq(f32x4.sub(origin, origin), f32x4.sub(direction, direction));
-    const moving = i32x4.bitmask(f32x4.ne(direction, zero)) & 7;
-    return select(moving, 0, (i32x4.bitmask(finite) & 7) === 7) !== 0;
+    return (i32x4.bitmask(finite) & 7) === 7 && (i32x4.bitmask(f32x4.ne(direction, zero)) & 7) !== 0;
   }
 }

@@ -1,16 +1,23 @@
 // A ray's hit and its rarer counters are kept where they are wanted in the end: in its row of the table.
 
 import {
+  INSTANCE_INDEX,
   OUT_COUNTERS,
+  OUT_GEOMETRY,
   OUT_GRAZED,
   OUT_HIT_KIND,
   OUT_INSTANCE,
+  OUT_PRIMITIVE,
+  OUT_SCENE_GEOMETRY,
   OUT_T,
   OUT_U,
+  OUT_V,
+  PACKET_GEOMETRY,
   TABLE_ROW_BYTES,
 } from "../../layout";
-import { NONE } from "../flags";
-import { byteAt, wordAt } from "./table";
+import { NONE, RAY_TERMINATE_ON_FIRST_HIT } from "../flags";
+import { Ray, sceneGeometryOf } from "./ray";
+import { byteAt, stride, wordAt } from "./table";
 
 export function counterAt(row: u32, counter: i32): usize {
   return wordAt(OUT_COUNTERS + counter * 4, row);
@@ -35,6 +42,44 @@ export function writeCounts(row: u32, counts: v128): void {
   v128.store32_lane(counterAt(row, 1), counts, 1);
   v128.store32_lane(counterAt(row, 2), counts, 2);
   v128.store32_lane(counterAt(row, 3), counts, 3);
+}
+
+export function writeHit(
+  ray: Ray,
+  packet: usize,
+  primitive: u32,
+  t: f32,
+  u: f32,
+  v: f32,
+  hitKind: u32,
+): void {
+  // V8 reads a field or a global again after every store.
+  const instance = ray.instance;
+  const rows = stride;
+  const words = wordAt(0, ray.row);
+  store<u8>(byteAt(OUT_HIT_KIND, ray.row), hitKind);
+  store<f32>(words + OUT_T * rows, t);
+  store<u32>(words + OUT_INSTANCE * rows, load<u32>(instance, INSTANCE_INDEX));
+  store<u32>(words + OUT_GEOMETRY * rows, load<u32>(packet, PACKET_GEOMETRY));
+  store<u32>(words + OUT_PRIMITIVE * rows, primitive);
+  store<f32>(words + OUT_U * rows, u);
+  store<f32>(words + OUT_V * rows, v);
+  store<u32>(words + OUT_SCENE_GEOMETRY * rows, sceneGeometryOf(instance, packet));
+}
+
+/** Makes it the closest hit, and returns whether that ends the ray. */
+export function commitHit(
+  ray: Ray,
+  packet: usize,
+  primitive: u32,
+  t: f32,
+  u: f32,
+  v: f32,
+  hitKind: u32,
+): bool {
+  ray.tMax = t;
+  writeHit(ray, packet, primitive, t, u, v, hitKind);
+  return (ray.flags & RAY_TERMINATE_ON_FIRST_HIT) !== 0;
 }
 
 /** Makes misses that cost nothing, up to a whole number of vectors. */

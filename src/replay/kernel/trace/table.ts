@@ -1,7 +1,8 @@
 // The table that holds the rays and their results. Threads may share one, and then write to different rows.
 
 let address: usize = 0;
-let stride: usize = 0;
+/** In rows. */
+export let stride: usize = 0;
 
 export function setTable(start: usize, strideRows: usize): void {
   address = start;

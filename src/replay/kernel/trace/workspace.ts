@@ -2,24 +2,21 @@
 
 import { CHUNK_BYTES, GEOMETRY_BYTES, RAY_BYTES, RAYS_IN_FLIGHT, TAG_DONE, TAG_MASK } from "../../layout";
 
-/** Per tag, a queue of rays and the references that they visit. */
+/** Per tag, a queue of rays and the references that they visit. Vectors reach past its last entry. */
 export const QUEUE_BYTES = (RAYS_IN_FLIGHT + 8) * 8;
 
 export const RAYS = CHUNK_BYTES;
 export const QUEUES = RAYS + RAYS_IN_FLIGHT * RAY_BYTES;
 export const QUEUED_KEYS = QUEUES + (TAG_MASK + 1) * QUEUE_BYTES;
-/** The packet under test as the ray sees it: x, y and z of each vertex in turn. */
-export const SHEARED = QUEUED_KEYS + RAYS_IN_FLIGHT * 16;
-export const SHEARED_BYTES = 9 * 16;
-export const CANDIDATE = SHEARED + SHEARED_BYTES;
+export const CANDIDATE = QUEUED_KEYS + RAYS_IN_FLIGHT * 16;
 /** An address per queue. */
 export const QUEUE_ENDS = CANDIDATE + 32;
 export const TOUCHED = QUEUE_ENDS + (TAG_MASK + 1) * 4;
 /** Room for a `Bundle` with its rows and spaces. */
 export const BUNDLE = (TOUCHED + 64) & ~63;
-/** Sheared packets that await their exact test, each with a word that names its ray, and one for its lanes. */
+/** A `Crossing` for each ray in flight. */
 export const CROSSINGS = BUNDLE + 2560;
-export const CROSSING_BYTES = SHEARED_BYTES + 16;
+export const CROSSING_BYTES = 16 + 9 * 16;
 
 export let workspace: usize = 0;
 

@@ -168,10 +168,8 @@ function copyState(bundle: Bundle, lane: u32, ray: Ray): void {
   const x = bundle.local.x;
   const y = bundle.local.y;
   const z = bundle.local.z;
-  const origin = gather(x.origins, y.origins, z.origins, lane);
-  const inverseDirection = gather(x.inverses, y.inverses, z.inverses, lane);
-  ray.aim(origin, inverseDirection);
-  ray.shear(origin, gather(x.directions, y.directions, z.directions, lane), inverseDirection);
+  ray.aim(gather(x.origins, y.origins, z.origins, lane), gather(x.inverses, y.inverses, z.inverses, lane));
+  ray.turn(gather(x.directions, y.directions, z.directions, lane));
 }
 
 /** Lets some rays go on alone, from `reference`, once the bundle is done. That is for all that a bundle cannot do. */

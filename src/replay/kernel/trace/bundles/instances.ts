@@ -56,7 +56,7 @@ function transformAxis(world: Space, row: usize, out: Axis): void {
   }
 }
 
-/** Chooses the longest axis of the first of `lanes`, as `Ray.shear` does. Returns those that share it. */
+/** Chooses the longest axis of the first of `lanes`, as `Ray.turn` does. Returns those that share it. */
 function chooseLongestAxis(local: Space, lanes: u32): u32 {
   let alongY: u32 = 0;
   let alongZ: u32 = 0;
