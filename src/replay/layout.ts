@@ -60,6 +60,8 @@ export const INSTANCE_NEXT = 88;
 export const INSTANCE_STEPS = 92;
 /** The position of its BLAS in the scene. */
 export const INSTANCE_BLAS = 96;
+/** 1 if its transform is the identity, as that of a level's static geometry often is. */
+export const INSTANCE_IS_IDENTITY = 100;
 
 /** The image of a TLAS ends with a record for each geometry of each BLAS. */
 export const GEOMETRY_BYTES = 8;

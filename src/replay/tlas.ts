@@ -1,7 +1,7 @@
 import { NONE } from "../model/common.ts";
 import { GeometryFlag } from "../model/flags.ts";
 import { memoize } from "../model/memoize.ts";
-import { transformBox } from "../model/space.ts";
+import { IDENTITY, transformBox } from "../model/space.ts";
 import { primitiveCount } from "../model/structures.ts";
 import { leafCountOf, type Tree } from "../model/tree.ts";
 import { invert } from "../model/vectors.ts";
@@ -27,6 +27,7 @@ import {
   INSTANCE_FIRST_GEOMETRY,
   INSTANCE_FLAGS,
   INSTANCE_INDEX,
+  INSTANCE_IS_IDENTITY,
   INSTANCE_MASK,
   INSTANCE_NEXT,
   INSTANCE_SKIPPED_BY,
@@ -101,6 +102,10 @@ function writeInverse(m: Float32Array, from: number, out: Float32Array, at: numb
   for (let index = 0; index < 12; index++) out[at + (index % 4) * 4 + (index >> 2)] = inverse[index];
 }
 
+function isIdentity(m: Float32Array, from: number): boolean {
+  return IDENTITY.every((value, index) => m[from + index] === value);
+}
+
 /** Per BLAS of a rebraided TLAS: the reference of each node and leaf, by its offset in the driver's memory. */
 const referencesByOffset = memoize((blas: StoredBlas): Map<number, number> => {
   const { tree, image, map } = blas;
@@ -156,6 +161,7 @@ export function buildTlas(description: SceneDescription, blases: readonly Stored
     const blas = instances.blas[instance];
     if (!(blases[blas]?.bounds && blases[blas].primitiveCount > 0)) return;
     writeInverse(instances.transform, instance * 12, floats, at);
+    words[at + INSTANCE_IS_IDENTITY / 4] = Number(isIdentity(instances.transform, instance * 12));
     words[at + INSTANCE_BLAS / 4] = blas;
     words[at + INSTANCE_ENTRY / 4] = entryOf(blases[blas], tree.itemEntry?.[item] ?? NONE);
     words[at + INSTANCE_INDEX / 4] = instance;

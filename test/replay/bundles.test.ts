@@ -3,7 +3,7 @@ import { Outcome } from "../../src/model/rays.ts";
 import { threadPool } from "../../src/node/threads.ts";
 import { createEngine, RESULT_COLUMNS } from "../../src/replay/index.ts";
 import { variedScene } from "./digests.ts";
-import { blasOf, randomRays, raysOf, sceneOf, seeded, triangles } from "./scenes.ts";
+import { blasOf, IDENTITY, randomRays, raysOf, sceneOf, seeded, triangles, wall } from "./scenes.ts";
 
 const listed = (results) => RESULT_COLUMNS.map((name) => [name, [...results[name]]]);
 
@@ -55,11 +55,20 @@ function neighbours(random) {
   }));
 }
 
-it("gives each ray of a bundle the hit and the counts that it has alone", async () => {
+/** A bundle enters these without transforming its rays. */
+function withIdentities(scene) {
+  for (let row = 0; row < scene.instances.count; row += 2) scene.instances.transform.set(IDENTITY, row * 12);
+  return scene;
+}
+
+it.each([
+  ["any instances", (scene) => scene],
+  ["identity instances", withIdentities],
+])("gives each ray of a bundle the hit and the counts that it has alone, in %s", async (_, adapt) => {
   const engine = createEngine();
   let steps = 0;
   for (let seed = 0; seed < 20; seed++) {
-    const scene = await engine.load(variedScene(seed, { leafSize: 1 + (seed % 4) }));
+    const scene = await engine.load(adapt(variedScene(seed, { leafSize: 1 + (seed % 4) })));
     const random = seeded(seed);
     for (let turn = 0; turn < 30; turn++) {
       for (const count of (await expectSameAsApart(scene, neighbours(random))).steps) steps += count;
@@ -77,6 +86,22 @@ it("enters a box just behind it with those rays of a bundle whose distance to it
   const rows = Array.from({ length: 16 }, (_, lane) => ({ direction: [0, 0, lane % 2 ? 4 : 1] }));
   const { triangleTests } = await expectSameAsApart(scene, rows);
   expect([...triangleTests.subarray(0, 2)]).toEqual([0, 1]);
+});
+
+it("bounds the ranges of a bundle's rays where the tMin of one is NaN", async () => {
+  const walls = [1, 2, 3, 4].map((z) => blasOf(triangles(wall(z))));
+  const scene = await createEngine().load(sceneOf(walls));
+  for (const [usual, odd] of [
+    [9, 0],
+    [0, 9],
+  ]) {
+    const tMinOf = (lane) => (lane === 0 ? Number.NaN : lane === 4 ? odd : usual);
+    const { t } = await expectSameAsApart(
+      scene,
+      Array.from({ length: 16 }, (_, lane) => ({ tMin: tMinOf(lane) })),
+    );
+    expect(t[4]).toBe(odd ? Number.NaN : 1);
+  }
 });
 
 it.each([1, 2])("leaves nothing of recycled results in later ones, on %d threads", async (threads) => {

@@ -2,7 +2,7 @@
 // entries there in its own order, so it takes just the steps that it would take alone.
 
 import { BOX_HITS, BOX_TESTS, INSTANCES_ENTERED, STEPS, TAG_DONE, TRIANGLE_TESTS } from "../../../layout";
-import { loadRay, rayInSlot } from "../chunk";
+import { loadRay, MAX_DISTANCE, rayInSlot } from "../chunk";
 import { Ray } from "../ray";
 import { counterAt, readCounts } from "../results";
 import { BUNDLE, stackBytes, stacks, workspace } from "../workspace";
@@ -14,7 +14,7 @@ export const ENTRY_BYTES: usize = 8;
 /** No visit adds more than 4 to a counter of a ray, so a byte lasts for this many. */
 export const VISITS_PER_FLUSH: u32 = 63;
 
-const FIELD_BYTES: usize = 192;
+const FIELD_BYTES: usize = 256;
 
 /** Six rows and two spaces follow the fields. */
 @unmanaged
@@ -30,6 +30,8 @@ export class Bundle {
   countsAtEntry: v128;
   /** Over all lanes. Each fills a vector. */
   leastTMin: v128;
+  greatestTMin: v128;
+  leastTMax: v128;
   greatestTMax: v128;
   /** Of its first ray in the chunk. */
   row: u32;
@@ -37,6 +39,8 @@ export class Bundle {
   stackBottom: usize;
   /** The record of the instance that they are in, or 0. */
   instance: usize;
+  /** `world` or `local`: the one that they are in. */
+  space: Space;
   /** The lanes whose rays have neither ended nor gone on alone. */
   alive: u32;
   /** Those that have gone on alone. */
@@ -75,21 +79,13 @@ export class Bundle {
   }
 
   @inline boundTMin(): void {
-    const at = this.tMins;
-    const first = v128.load(at);
-    this.leastTMin = minOfRow(first, first, v128.load(at, 16), v128.load(at, 32), v128.load(at, 48));
+    this.leastTMin = leastInRow(this.tMins);
+    this.greatestTMin = greatestInRow(this.tMins);
   }
 
   @inline boundTMax(): void {
-    const at = this.tMaxes;
-    const zero = f32x4.splat(0);
-    this.greatestTMax = maxOfRow(
-      zero,
-      v128.load(at),
-      v128.load(at, 16),
-      v128.load(at, 32),
-      v128.load(at, 48),
-    );
+    this.leastTMax = leastInRow(this.tMaxes);
+    this.greatestTMax = greatestInRow(this.tMaxes);
   }
 
   /** The first slots are for rays that go on alone, and its stack takes the place of those of the rest. */
@@ -107,6 +103,20 @@ export class Bundle {
     const top = this.stackTop;
     this.stackTop = select(pushEntry(top, record + distance, lanes), top, distance !== 0);
   }
+}
+
+function leastInRow(row: usize): v128 {
+  return minOfRow(
+    f32x4.splat(MAX_DISTANCE),
+    v128.load(row),
+    v128.load(row, 16),
+    v128.load(row, 32),
+    v128.load(row, 48),
+  );
+}
+
+function greatestInRow(row: usize): v128 {
+  return maxOfRow(f32x4.splat(0), v128.load(row), v128.load(row, 16), v128.load(row, 32), v128.load(row, 48));
 }
 
 export function pushEntry(top: usize, reference: usize, lanes: u32): usize {
@@ -165,9 +175,9 @@ function copyState(bundle: Bundle, lane: u32, ray: Ray): void {
   ray.counts = ray.countsAtEntry = readCounts(ray.row);
   ray.instance = bundle.instance;
   if (!bundle.instance) return;
-  const x = bundle.local.x;
-  const y = bundle.local.y;
-  const z = bundle.local.z;
+  const x = bundle.space.x;
+  const y = bundle.space.y;
+  const z = bundle.space.z;
   ray.aim(gather(x.origins, y.origins, z.origins, lane), gather(x.inverses, y.inverses, z.inverses, lane));
   ray.turn(gather(x.directions, y.directions, z.directions, lane));
 }

@@ -3,6 +3,7 @@ import {
   IN_FLAGS,
   INSTANCE_BLAS,
   INSTANCE_ENTRY,
+  INSTANCE_IS_IDENTITY,
   INSTANCE_MASK,
   INSTANCE_NEXT,
   INSTANCE_SKIPPED_BY,
@@ -16,7 +17,7 @@ import { Tally } from "../tally";
 import { Scene } from "../workspace";
 import { Bundle, counted, leaveBundle } from "./bundle";
 import { likeFirst, maskOf, QUAD_BYTES, ROW_BYTES } from "./lanes";
-import { Axis, aim, invertDirections, Space, sameOctant } from "./space";
+import { Axis, aim, hasNegativeZero, invertDirections, Space, sameOctant } from "./space";
 
 /** The lanes whose masks and flags let them in. */
 function admitted(bundle: Bundle, instance: usize): u32 {
@@ -57,24 +58,30 @@ function transformAxis(world: Space, row: usize, out: Axis): void {
 }
 
 /** Chooses the longest axis of the first of `lanes`, as `Ray.turn` does. Returns those that share it. */
-function chooseLongestAxis(local: Space, lanes: u32): u32 {
+function chooseLongestAxis(space: Space, lanes: u32): u32 {
   let alongY: u32 = 0;
   let alongZ: u32 = 0;
   for (let quad: usize = 0; quad < ROW_BYTES; quad += QUAD_BYTES) {
-    const sizeX = f32x4.abs(v128.load(local.x.directions + quad));
-    const sizeY = f32x4.abs(v128.load(local.y.directions + quad));
-    const sizeZ = f32x4.abs(v128.load(local.z.directions + quad));
+    const sizeX = f32x4.abs(v128.load(space.x.directions + quad));
+    const sizeY = f32x4.abs(v128.load(space.y.directions + quad));
+    const sizeZ = f32x4.abs(v128.load(space.z.directions + quad));
     alongY |= i32x4.bitmask(i32x4.gt_s(sizeY, sizeX)) << (quad / 4);
     alongZ |= i32x4.bitmask(i32x4.gt_s(sizeZ, i32x4.max_s(sizeX, sizeY))) << (quad / 4);
   }
   alongY &= ~alongZ;
   const first = ctz(lanes);
-  local.longestAxis = ((alongZ >> first) & 1) * 2 + ((alongY >> first) & 1);
+  space.longestAxis = ((alongZ >> first) & 1) * 2 + ((alongY >> first) & 1);
   return likeFirst(alongZ, lanes) & likeFirst(alongY, lanes);
 }
 
+/** Whether the instance leaves the rays as they are, to the bit. Even the identity can turn -0 into 0. */
+function keepsRays(instance: usize, world: Space): bool {
+  return load<bool>(instance, INSTANCE_IS_IDENTITY) && !hasNegativeZero(world);
+}
+
 export function enterInstance(bundle: Bundle, instance: usize, lanes: u32): void {
-  const local = bundle.local;
+  const world = bundle.world;
+  const space = keepsRays(instance, world) ? world : bundle.local;
   const root = load<usize>(Scene.blasRoots + load<u32>(instance, INSTANCE_BLAS) * 4);
   let entering = lanes & admitted(bundle, instance);
   if (entering && !root) {
@@ -82,15 +89,15 @@ export function enterInstance(bundle: Bundle, instance: usize, lanes: u32): void
     lanes ^= entering;
     entering = 0;
   }
-  if (entering) {
-    transformAxis(bundle.world, instance, local.x);
-    transformAxis(bundle.world, instance + 4, local.y);
-    transformAxis(bundle.world, instance + 8, local.z);
-    entering &= invertDirections(local);
+  if (entering && space !== world) {
+    transformAxis(world, instance, space.x);
+    transformAxis(world, instance + 4, space.y);
+    transformAxis(world, instance + 8, space.z);
+    entering &= invertDirections(space);
   }
   if (entering) {
     // Those that point elsewhere come back for a turn of their own.
-    const later = entering & ~(sameOctant(local, entering) & chooseLongestAxis(local, entering));
+    const later = entering & ~(sameOctant(space, entering) & chooseLongestAxis(space, entering));
     if (later) bundle.push(instance + TAG_INSTANCE, later);
     lanes ^= later;
     entering ^= later;
@@ -98,8 +105,9 @@ export function enterInstance(bundle: Bundle, instance: usize, lanes: u32): void
   bundle.steps = counted(bundle.steps, maskOf(lanes), load<u32>(instance, INSTANCE_STEPS));
   bundle.pushNext(instance, load<usize>(instance, INSTANCE_NEXT), lanes);
   if (!entering) return;
-  aim(local, entering);
+  if (space !== world) aim(space, entering);
   bundle.instance = instance;
+  bundle.space = space;
   bundle.instancesEntered = i8x16.sub(bundle.instancesEntered, maskOf(entering));
   bundle.countsAtEntry = bundle.sumCounts;
   bundle.push(TAG_LEAVE, entering);
@@ -111,4 +119,5 @@ export function leaveInstance(bundle: Bundle, lanes: u32): void {
   const counts = i32x4.sub(bundle.sumCounts, bundle.countsAtEntry);
   if (Tally.total) Tally.addStay(bundle.instance, counts, popcnt(lanes & ~bundle.alone));
   bundle.instance = 0;
+  bundle.space = bundle.world;
 }

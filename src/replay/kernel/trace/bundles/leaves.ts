@@ -64,7 +64,7 @@ function shearEach(space: Space, packet: usize, lanes: u32, hasOneOrigin: bool):
 
 /** Finishes the test for each ray that may cross a triangle. */
 function crossEach(bundle: Bundle, end: Crossing): void {
-  const scales = bundle.local.axis(bundle.local.longestAxis).inverses;
+  const scales = bundle.space.axis(bundle.space.longestAxis).inverses;
   // The slots before it are for rays that go on alone.
   const ray = changetype<Ray>(workspace + RAYS + LANE_COUNT * RAY_BYTES);
   ray.instance = bundle.instance;
@@ -96,7 +96,7 @@ export function testTriangles(bundle: Bundle, packet: usize, lanes: u32): void {
   if (Tally.total) tallyPacket(bundle.instance, packet, steps * rayCount, count * rayCount);
   if (Tally.primitives) tallyPrimitives(bundle.instance, packet, rayCount);
 
-  const space = bundle.local;
+  const space = bundle.space;
   // Each case is inlined with its own constant.
   const end = space.hasOneOrigin
     ? inline.always(shearEach(space, packet, lanes, true))

@@ -1,34 +1,11 @@
 import { BOX_TESTS, NODE_COUNTS } from "../../../layout";
 import { farMargins } from "../nodes";
 import { keepLoads, touchRecord } from "../prefetch";
-import { Bundle, counted, pushEntry } from "./bundle";
+import { Bundle, counted } from "./bundle";
+import { areUnanimous, greatestKeys, leastKeys } from "./intervals";
 import { maskOf, narrow, ROW_BYTES } from "./lanes";
-import { childOf, forChild, lanesOf, pushMany, pushTwo } from "./order";
+import { childOf, forChild, pushAlike, pushHits } from "./order";
 import { Axis, Space } from "./space";
-
-function earliestEntry(node: usize, axis: Axis): v128 {
-  const offsets = f32x4.sub(v128.load(node + axis.nearPlanes), axis.frontOrigin);
-  return f32x4.mul(offsets, axis.minInverse);
-}
-
-function latestExit(node: usize, axis: Axis): v128 {
-  const offsets = f32x4.sub(v128.load(node + (axis.nearPlanes ^ 16)), axis.backOrigin);
-  return f32x4.pmax(f32x4.mul(offsets, axis.maxInverse), f32x4.mul(offsets, axis.minInverse));
-}
-
-/**
- * A bit for each child that some ray may hit. This is `enterBoxes` in interval arithmetic. Rounding never reverses the
- * order of two values, so it bounds what each ray computes, to the last bit.
- */
-function cullChildren(bundle: Bundle, space: Space, node: usize): u32 {
-  let near = f32x4.pmax(bundle.leastTMin, earliestEntry(node, space.x));
-  let far = f32x4.pmin(bundle.greatestTMax, latestExit(node, space.x));
-  near = f32x4.pmax(near, earliestEntry(node, space.y));
-  far = f32x4.pmin(far, latestExit(node, space.y));
-  near = f32x4.pmax(near, earliestEntry(node, space.z));
-  far = f32x4.pmin(far, latestExit(node, space.z));
-  return i32x4.bitmask(f32x4.lt(f32x4.mul(far, farMargins()), near)) ^ 15;
-}
 
 /** Where the rays have one origin, it is subtracted here, once. */
 function planeAt(address: usize, axis: Axis, hasOneOrigin: bool): v128 {
@@ -41,7 +18,7 @@ function distances(plane: v128, axis: Axis, quad: usize, hasOneOrigin: bool): v1
   return f32x4.mul(offsets, v128.load(axis.inverses + quad));
 }
 
-/** `enterBoxes` for one box and four rays. Stores their keys, and returns which miss. */
+/** `enterBoxes` for one box and four rays. Stores their keys and returns them. */
 function testQuad(
   bundle: Bundle,
   space: Space,
@@ -61,12 +38,12 @@ function testQuad(
   far = f32x4.pmin(far, distances(farY, space.y, quad, hasOneOrigin));
   near = f32x4.pmax(near, distances(nearZ, space.z, quad, hasOneOrigin));
   far = f32x4.pmin(far, distances(farZ, space.z, quad, hasOneOrigin));
-  const missed = f32x4.lt(f32x4.mul(far, farMargins()), near);
-  v128.store(keys + quad, near);
-  return missed;
+  const quadKeys = v128.or(near, f32x4.lt(f32x4.mul(far, farMargins()), near));
+  v128.store(keys + quad, quadKeys);
+  return quadKeys;
 }
 
-/** Returns the mask of the lanes that miss it. */
+/** Returns a byte for each lane, which is negative if it misses. */
 function testChild(bundle: Bundle, space: Space, node: usize, child: u32, hasOneOrigin: bool): v128 {
   const x = node + child * 4 + space.x.nearPlanes;
   const y = node + child * 4 + space.y.nearPlanes;
@@ -92,31 +69,45 @@ function prefetchChildren(node: usize): void {
   keepLoads(firstTwo ^ touchRecord(childOf(node, 2)) ^ touchRecord(childOf(node, 3)));
 }
 
-export function testNode(bundle: Bundle, node: usize, lanes: u32): void {
-  const space = select(bundle.local, bundle.world, bundle.instance !== 0);
-  prefetchChildren(node);
+/** Tests each ray against some children. Returns the lanes that hit each. */
+function testChildren(
+  bundle: Bundle,
+  space: Space,
+  node: usize,
+  children: u32,
+  mask: v128,
+  hasOneOrigin: bool,
+): u64 {
+  let hits: u64 = 0;
+  do {
+    const child = ctz(children);
+    const signs = inline.always(testChild(bundle, space, node, child, hasOneOrigin));
+    const hit = v128.andnot(mask, i8x16.lt_s(signs, i32x4.splat(0)));
+    bundle.boxHits = i8x16.sub(bundle.boxHits, hit);
+    hits |= forChild(child, i8x16.bitmask(hit));
+    children &= children - 1;
+  } while (children);
+  return hits;
+}
+
+/** Takes the top of the bundle's stack, and returns the new one. */
+export function testNode(bundle: Bundle, node: usize, lanes: u32, top: usize): usize {
+  const space = bundle.space;
   const mask = maskOf(lanes);
   bundle.steps = i8x16.sub(bundle.steps, mask);
   bundle.boxTests = counted(bundle.boxTests, mask, load<u32>(node, NODE_COUNTS + BOX_TESTS * 4));
-  let hits: u64 = 0;
-  let hitChildren: u32 = 0;
-  for (let children = cullChildren(bundle, space, node); children; children &= children - 1) {
-    const child = ctz(children);
-    // Each case is inlined with its own constant.
-    const missed = space.hasOneOrigin
-      ? inline.always(testChild(bundle, space, node, child, true))
-      : inline.always(testChild(bundle, space, node, child, false));
-    const hit = v128.andnot(mask, missed);
-    bundle.boxHits = i8x16.sub(bundle.boxHits, hit);
-    const hitLanes = i8x16.bitmask(hit);
-    hits |= forChild(child, hitLanes);
-    hitChildren |= u32(hitLanes !== 0) << child;
+  const least = leastKeys(bundle, space, node);
+  const children = i32x4.bitmask(least) ^ 15;
+  if (!children) return top;
+  // Once some rays have gone another way, the bounds over all of them are seldom tight enough.
+  if (lanes === space.lanes && areUnanimous(least, greatestKeys(bundle, space, node))) {
+    bundle.boxHits = counted(bundle.boxHits, mask, popcnt(children));
+    return pushAlike(top, node, least, lanes);
   }
-  if (!hitChildren) return;
-  const top = bundle.stackTop;
-  const first = ctz(hitChildren);
-  const count = popcnt(hitChildren);
-  if (count === 1) bundle.stackTop = pushEntry(top, childOf(node, first), lanesOf(hits, first));
-  else if (count === 2) bundle.stackTop = pushTwo(top, node, hits, bundle.keys, first, 31 - clz(hitChildren));
-  else bundle.stackTop = pushMany(top, node, hits, bundle.keys);
+  prefetchChildren(node);
+  // Each case is inlined with its own constant.
+  const hits = space.hasOneOrigin
+    ? inline.always(testChildren(bundle, space, node, children, mask, true))
+    : inline.always(testChildren(bundle, space, node, children, mask, false));
+  return pushHits(top, node, hits, bundle.keys);
 }

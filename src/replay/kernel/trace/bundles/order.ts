@@ -2,7 +2,8 @@
 // once for all its rays, unless they disagree. The sets of lanes for four children lie side by side in 64 bits.
 
 import { NODE_CHILDREN } from "../../../layout";
-import { pushEntry } from "./bundle";
+import { sortChildren } from "../nodes";
+import { ENTRY_BYTES, pushEntry } from "./bundle";
 import { ALL_LANES, LANE_COUNT, maskOf, narrow, ROW_BYTES } from "./lanes";
 
 const EACH_CHILD: u64 = 0x0001000100010001;
@@ -11,7 +12,7 @@ export function forChild(child: u32, lanes: u32): u64 {
   return u64(lanes) << (child * LANE_COUNT);
 }
 
-export function lanesOf(sets: u64, child: u32): u32 {
+function lanesOf(sets: u64, child: u32): u32 {
   return u32(sets >> (child * LANE_COUNT)) & ALL_LANES;
 }
 
@@ -46,7 +47,7 @@ function lanesAbove(wins: v128, otherWins: v128): u32 {
   return i8x16.bitmask(i8x16.gt_s(wins, otherWins));
 }
 
-export function pushMany(top: usize, node: usize, hits: u64, keys: usize): usize {
+function pushMany(top: usize, node: usize, hits: u64, keys: usize): usize {
   const a = maskOf(lanesOf(hits, 0));
   const b = maskOf(lanesOf(hits, 1));
   const c = maskOf(lanesOf(hits, 2));
@@ -93,7 +94,7 @@ export function pushMany(top: usize, node: usize, hits: u64, keys: usize): usize
 }
 
 /** The same where only two children are hit, `first` being the lower. */
-export function pushTwo(top: usize, node: usize, hits: u64, keys: usize, first: u32, second: u32): usize {
+function pushTwo(top: usize, node: usize, hits: u64, keys: usize, first: u32, second: u32): usize {
   // Of two equal keys the earlier child is visited first, where the last counts as earlier than the first.
   if (second - first === 3) {
     first = 3;
@@ -107,4 +108,23 @@ export function pushTwo(top: usize, node: usize, hits: u64, keys: usize, first: 
   top = select(pushEntry(top, childOf(node, first), early), top, early !== 0);
   top = pushEntry(top, childOf(node, second), secondLanes);
   return select(pushEntry(top, childOf(node, first), firstLanes ^ early), top, early !== firstLanes);
+}
+
+/** `keys` has a row for each child. Returns the new top. */
+export function pushHits(top: usize, node: usize, hits: u64, keys: usize): usize {
+  if (!hits) return top;
+  const first = u32(ctz(hits)) / LANE_COUNT;
+  const last = u32(63 - clz(hits)) / LANE_COUNT;
+  if (first === last) return pushEntry(top, childOf(node, first), lanesOf(hits, first));
+  if (popcnt(childrenWithAny(hits)) === 2) return pushTwo(top, node, hits, keys, first, last);
+  return pushMany(top, node, hits, keys);
+}
+
+/** For rays that all order the children as `keys` does. */
+export function pushAlike(top: usize, node: usize, keys: v128, lanes: u32): usize {
+  const children = sortChildren(node, keys);
+  const sets = i32x4.splat(lanes);
+  v128.store(top, v128.shuffle<i32>(children, sets, 0, 4, 1, 5));
+  v128.store(top, v128.shuffle<i32>(children, sets, 2, 6, 3, 7), 16);
+  return top + popcnt(i32x4.bitmask(keys) ^ 15) * ENTRY_BYTES;
 }

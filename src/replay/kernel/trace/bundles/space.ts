@@ -36,6 +36,8 @@ export const SPACE_BYTES: usize = SPACE_FIELD_BYTES + 3 * AXIS_BYTES;
 export class Space {
   /** The axis on which the directions are longest. Only in an instance. */
   longestAxis: u32;
+  /** Those that the bounds of the axes are over. */
+  lanes: u32;
   /** As the rays of a camera have. */
   hasOneOrigin: bool;
 
@@ -81,6 +83,21 @@ export function invertDirections(space: Space): u32 {
     lanes |= i32x4.bitmask(v128.andnot(finite, isZero)) << (quad / 4);
   }
   return lanes;
+}
+
+/** As integers. */
+function leastOfRows(axis: Axis, quad: usize): v128 {
+  return i32x4.min_s(v128.load(axis.origins + quad), v128.load(axis.directions + quad));
+}
+
+/** In any origin or direction. Its bits are those of the least integer. */
+export function hasNegativeZero(space: Space): bool {
+  let least = i32x4.splat(0);
+  for (let quad: usize = 0; quad < ROW_BYTES; quad += QUAD_BYTES) {
+    least = i32x4.min_s(least, leastOfRows(space.x, quad));
+    least = i32x4.min_s(least, i32x4.min_s(leastOfRows(space.y, quad), leastOfRows(space.z, quad)));
+  }
+  return v128.any_true(i32x4.eq(least, i32x4.splat(i32.MIN_VALUE)));
 }
 
 /** Those of `lanes` that point into the same octant as the first of them. */
@@ -135,5 +152,6 @@ export function aim(space: Space, lanes: u32): void {
     v128.store(lower, minOfRow(any, a, b, c, d), offsetof<Axis>("minInverse"));
     v128.store(upper, maxOfRow(any, a, b, c, d), offsetof<Axis>("minInverse"));
   }
+  space.lanes = lanes;
   space.hasOneOrigin = v128.any_true(isOneOrigin);
 }

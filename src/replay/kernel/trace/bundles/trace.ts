@@ -67,6 +67,7 @@ function startBundle(bundle: Bundle): u32 {
     haveRange |= i32x4.bitmask(f32x4.le(tMin, tMax)) << (quad / 4);
   }
   bundle.row = row;
+  bundle.space = bundle.world;
   bundle.instance = bundle.alone = 0;
   bundle.flushedCounts = i32x4.splat(0);
   clearCounts(bundle);
@@ -75,23 +76,36 @@ function startBundle(bundle: Bundle): u32 {
   return haveRange & invertDirections(bundle.world);
 }
 
+/** Any visit but that to a box node, and the last. */
+function visit(bundle: Bundle, reference: usize, pushedFor: u32): void {
+  const tag = reference & TAG_MASK;
+  const lanes = pushedFor & bundle.alive;
+  if (tag === TAG_LEAVE) leaveInstance(bundle, pushedFor);
+  else if (!lanes) return;
+  else if (tag === TAG_TRIANGLES) testTriangles(bundle, reference - TAG_TRIANGLES, lanes);
+  else if (tag === TAG_INSTANCE) enterInstance(bundle, reference - TAG_INSTANCE, lanes);
+  else leaveBundle(bundle, reference, lanes);
+}
+
 /** Takes as many steps as the counters have room for. Returns whether more remain. */
 function advanceBundle(bundle: Bundle): bool {
+  let top = bundle.stackTop;
   let visits: u32 = 0;
   for (; visits < VISITS_PER_FLUSH; visits++) {
-    const top = bundle.stackTop - ENTRY_BYTES;
+    top -= ENTRY_BYTES;
     const reference = load<usize>(top);
-    const tag = reference & TAG_MASK;
-    const lanes = load<u32>(top, 4) & bundle.alive;
-    bundle.stackTop = top;
-    if (tag === TAG_NODE && lanes) testNode(bundle, reference, lanes);
-    else if (tag === TAG_TRIANGLES && lanes) testTriangles(bundle, reference - TAG_TRIANGLES, lanes);
-    else if (tag === TAG_LEAVE) leaveInstance(bundle, load<u32>(top, 4));
-    else if (tag === TAG_DONE) break;
-    else if (!lanes) continue;
-    else if (tag === TAG_INSTANCE) enterInstance(bundle, reference - TAG_INSTANCE, lanes);
-    else leaveBundle(bundle, reference, lanes);
+    const pushedFor = load<u32>(top, 4);
+    if ((reference & TAG_MASK) === TAG_NODE) {
+      const lanes = pushedFor & bundle.alive;
+      if (lanes) top = inline.always(testNode(bundle, reference, lanes, top));
+    } else if ((reference & TAG_MASK) === TAG_DONE) break;
+    else {
+      bundle.stackTop = top;
+      visit(bundle, reference, pushedFor);
+      top = bundle.stackTop;
+    }
   }
+  bundle.stackTop = top;
   flushCounts(bundle);
   BundleTotals.visits += visits;
   return visits === VISITS_PER_FLUSH;
