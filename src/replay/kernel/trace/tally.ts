@@ -77,21 +77,48 @@ function sumColumn(start: usize, rowCount: u32): u64 {
   return i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1);
 }
 
+function addFinalHits(instance: u32, sceneGeometry: u32, count: u32): void {
+  Tally.add(Tally.total, FINAL_HITS, count);
+  Tally.add(Tally.instanceRow(instance), FINAL_HITS, count);
+  Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, count);
+}
+
+/** Hits on one geometry are added as a run, which a miss does not end: misses cannot be predicted. */
+function tallyFinalHits(firstRow: u32, endRow: u32): void {
+  const instances = wordAt(OUT_INSTANCE, 0);
+  const geometries = wordAt(OUT_SCENE_GEOMETRY, 0);
+  let runInstance = NONE;
+  let runGeometry: u32 = 0;
+  let runLength: u32 = 0;
+  for (let row = firstRow; row < endRow; row++) {
+    const instance = load<u32>(instances + row * 4);
+    const sceneGeometry = load<u32>(geometries + row * 4);
+    const isHit = u32(instance !== NONE);
+    if (isHit * ((instance ^ runInstance) | (sceneGeometry ^ runGeometry))) {
+      if (runLength) addFinalHits(runInstance, runGeometry, runLength);
+      runInstance = instance;
+      runGeometry = sceneGeometry;
+      runLength = 0;
+    }
+    runLength += isHit;
+  }
+  if (runLength) addFinalHits(runInstance, runGeometry, runLength);
+}
+
+function tallyHitPrimitives(firstRow: u32, endRow: u32): void {
+  for (let row = firstRow; row < endRow; row++) {
+    if (load<u32>(wordAt(OUT_INSTANCE, row)) === NONE) continue;
+    const sceneGeometry = load<u32>(wordAt(OUT_SCENE_GEOMETRY, row));
+    Tally.countPrimitive(sceneGeometry, load<u32>(wordAt(OUT_PRIMITIVE, row)), true, 1);
+  }
+}
+
 /** Adds the totals and the final hits of a chunk that is done. */
 export function tallyChunk(firstRow: u32, endRow: u32): void {
   for (let counter = 0; counter < FINAL_HITS; counter++)
     Tally.add(Tally.total, counter, sumColumn(counterAt(firstRow, counter), endRow - firstRow));
-  let hitCount = 0;
-  for (let row = firstRow; row < endRow; row++) {
-    const instance = load<u32>(wordAt(OUT_INSTANCE, row));
-    if (instance === NONE) continue;
-    const sceneGeometry = load<u32>(wordAt(OUT_SCENE_GEOMETRY, row));
-    hitCount++;
-    Tally.add(Tally.instanceRow(instance), FINAL_HITS, 1);
-    Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, 1);
-    if (Tally.primitives) Tally.countPrimitive(sceneGeometry, load<u32>(wordAt(OUT_PRIMITIVE, row)), true, 1);
-  }
-  Tally.add(Tally.total, FINAL_HITS, hitCount);
+  tallyFinalHits(firstRow, endRow);
+  if (Tally.primitives) tallyHitPrimitives(firstRow, endRow);
 }
 
 export function setTally(total: usize, geometries: usize, primitives: usize): void {
