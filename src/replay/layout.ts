@@ -60,6 +60,8 @@ export const INSTANCE_NEXT = 88;
 export const INSTANCE_STEPS = 92;
 /** The position of its BLAS in the scene. */
 export const INSTANCE_BLAS = 96;
+/** 1 if its transform is the identity, as that of a level's static geometry often is. */
+export const INSTANCE_IS_IDENTITY = 100;
 
 /** The image of a TLAS ends with a record for each geometry of each BLAS. */
 export const GEOMETRY_BYTES = 8;
@@ -78,7 +80,7 @@ export const PARKED_STACK = 80;
 /** How far past the end of an image the kernel may read, and so how far the memory must go on. */
 export const READ_AHEAD_BYTES = 256;
 
-/** A row of a tally: the counters and the final hits as 64-bit floats. */
+/** A row of a tally: the counters and the final hits as 64-bit integers. */
 export const COST_ROW_BYTES = 80;
 
 export const RAY_BYTES = 192;
@@ -122,7 +124,8 @@ export const CHUNK_BYTES = (RAYS_PER_CHUNK + SPARE_ROWS) * TABLE_ROW_BYTES;
 /** A chunk, and room for what kernel/trace/workspace.ts lists. */
 export const WORKSPACE_BYTES = CHUNK_BYTES + RAYS_IN_FLIGHT * 512;
 
-/** The tracer's constants lie below its two tables, and the host owns all that follows. */
+/** The tracer's constants lie below its three tables, and the host owns all that follows. */
+export const PARTITIONS = 1792;
 export const LANE_MASKS = 2048;
 export const SHUFFLES = 4096;
 export const HEAP_START = 8192;

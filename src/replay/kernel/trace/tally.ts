@@ -37,14 +37,13 @@ export namespace Tally {
     return geometries + sceneGeometry * COST_ROW_BYTES;
   }
 
-  export function add(row: usize, field: i32, amount: i32): void {
-    store<f64>(row + field * 8, load<f64>(row + field * 8) + f64(amount));
+  export function add(row: usize, field: i32, amount: u64): void {
+    store<u64>(row + field * 8, load<u64>(row + field * 8) + amount);
   }
 
   export function addFour(at: usize, counts: v128): void {
-    const upper = v128.shuffle<i32>(counts, counts, 2, 3, 2, 3);
-    v128.store(at, f64x2.add(v128.load(at), f64x2.convert_low_i32x4_s(counts)));
-    v128.store(at, f64x2.add(v128.load(at, 16), f64x2.convert_low_i32x4_s(upper)), 16);
+    v128.store(at, i64x2.add(v128.load(at), i64x2.extend_low_i32x4_u(counts)));
+    v128.store(at, i64x2.add(v128.load(at, 16), i64x2.extend_high_i32x4_u(counts)), 16);
   }
 
   /** Adds what some rays did between entering an instance and leaving it. */
@@ -71,30 +70,55 @@ export function countEvent(ray: Ray, packet: usize, counter: i32): void {
   Tally.add(Tally.instanceRow(load<u32>(ray.instance, INSTANCE_INDEX)), counter, 1);
 }
 
-function sumColumn(start: usize, rowCount: u32): f64 {
+function sumColumn(start: usize, rowCount: u32): u64 {
   let sum = i64x2.splat(0);
   for (let at = start; at < start + rowCount * 4; at += 16)
     sum = i64x2.add(sum, i64x2.add(v128.load32x2_u(at), v128.load32x2_u(at + 8)));
-  return f64(i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1));
+  return i64x2.extract_lane(sum, 0) + i64x2.extract_lane(sum, 1);
+}
+
+function addFinalHits(instance: u32, sceneGeometry: u32, count: u32): void {
+  Tally.add(Tally.total, FINAL_HITS, count);
+  Tally.add(Tally.instanceRow(instance), FINAL_HITS, count);
+  Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, count);
+}
+
+/** Hits on one geometry are added as a run, which a miss does not end: misses cannot be predicted. */
+function tallyFinalHits(firstRow: u32, endRow: u32): void {
+  const instances = wordAt(OUT_INSTANCE, 0);
+  const geometries = wordAt(OUT_SCENE_GEOMETRY, 0);
+  let runInstance = NONE;
+  let runGeometry: u32 = 0;
+  let runLength: u32 = 0;
+  for (let row = firstRow; row < endRow; row++) {
+    const instance = load<u32>(instances + row * 4);
+    const sceneGeometry = load<u32>(geometries + row * 4);
+    const isHit = u32(instance !== NONE);
+    if (isHit * ((instance ^ runInstance) | (sceneGeometry ^ runGeometry))) {
+      if (runLength) addFinalHits(runInstance, runGeometry, runLength);
+      runInstance = instance;
+      runGeometry = sceneGeometry;
+      runLength = 0;
+    }
+    runLength += isHit;
+  }
+  if (runLength) addFinalHits(runInstance, runGeometry, runLength);
+}
+
+function tallyHitPrimitives(firstRow: u32, endRow: u32): void {
+  for (let row = firstRow; row < endRow; row++) {
+    if (load<u32>(wordAt(OUT_INSTANCE, row)) === NONE) continue;
+    const sceneGeometry = load<u32>(wordAt(OUT_SCENE_GEOMETRY, row));
+    Tally.countPrimitive(sceneGeometry, load<u32>(wordAt(OUT_PRIMITIVE, row)), true, 1);
+  }
 }
 
 /** Adds the totals and the final hits of a chunk that is done. */
 export function tallyChunk(firstRow: u32, endRow: u32): void {
-  for (let counter = 0; counter < FINAL_HITS; counter++) {
-    const at = Tally.total + counter * 8;
-    store<f64>(at, load<f64>(at) + sumColumn(counterAt(firstRow, counter), endRow - firstRow));
-  }
-  let hitCount = 0;
-  for (let row = firstRow; row < endRow; row++) {
-    const instance = load<u32>(wordAt(OUT_INSTANCE, row));
-    if (instance === NONE) continue;
-    const sceneGeometry = load<u32>(wordAt(OUT_SCENE_GEOMETRY, row));
-    hitCount++;
-    Tally.add(Tally.instanceRow(instance), FINAL_HITS, 1);
-    Tally.add(Tally.geometryRow(sceneGeometry), FINAL_HITS, 1);
-    if (Tally.primitives) Tally.countPrimitive(sceneGeometry, load<u32>(wordAt(OUT_PRIMITIVE, row)), true, 1);
-  }
-  Tally.add(Tally.total, FINAL_HITS, hitCount);
+  for (let counter = 0; counter < FINAL_HITS; counter++)
+    Tally.add(Tally.total, counter, sumColumn(counterAt(firstRow, counter), endRow - firstRow));
+  tallyFinalHits(firstRow, endRow);
+  if (Tally.primitives) tallyHitPrimitives(firstRow, endRow);
 }
 
 export function setTally(total: usize, geometries: usize, primitives: usize): void {
