@@ -1,5 +1,5 @@
 // Traces the same rays with rayscope, Embree and three-mesh-bvh, and checks that they hit the same things.
-// Usage: npm run bench:replay [-- --scene LEVEL.glb --quick --json --cpu-time]. `--scene` adds a two-level scene.
+// Usage: npm run bench:replay [-- --scene LEVEL.glb --quick --rounds N --json --cpu-time]. `--scene` adds a two-level scene.
 // `--quick` leaves out three-mesh-bvh and most repeats. `--cpu-time` is for a busy machine: it cannot tell
 // what a second thread gains, and leaves that out.
 
@@ -34,6 +34,7 @@ const { values: options } = parseArgs({
   options: {
     scene: { type: "string", multiple: true, default: [] },
     quick: { type: "boolean" },
+    rounds: { type: "string" },
     json: { type: "boolean" },
     "cpu-time": { type: "boolean" },
   },
@@ -44,7 +45,7 @@ const CLOCK: Clock = options["cpu-time"] ? "cpu" : "wall";
 /** Of Embree's rate on one thread, and of the factor by which a second thread raises that. */
 const TARGETS = { rate: 0.8, incoherentDragonRate: 1, secondThread: 0.9 };
 // On a shared host the same round can take twice as long, and two cores are rarely undisturbed together.
-const TRACE_ROUNDS = options.quick ? 4 : 20;
+const TRACE_ROUNDS = Number(options.rounds ?? (options.quick ? 4 : 20));
 // three-mesh-bvh takes seconds for what the others do in a fraction of one.
 const SLOW_TRACE_ROUNDS = 2;
 const BUILD_ROUNDS = options.quick ? 1 : 3;

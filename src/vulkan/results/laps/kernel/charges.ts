@@ -27,7 +27,7 @@ import {
 } from "./times";
 
 /** Books a lane's part of a lap. What it gives to the driver joins `next`. */
-export function charge(lane: Lane, entry: Entry, ticks: f32, activeLanes: f32, next: Handover): void {
+export function charge(lane: Lane, entry: Entry, ticks: f32, activeLanes: u32, next: Handover): void {
   const ray = entry.ray;
   const ending = entry.ending;
   const isCalled = entry.hasDetail || ending === ENDS_SHADER;

@@ -51,7 +51,7 @@ function settle(handover: Handover): void {
   const count = handover.accountCount;
   const ticks = handover.ticks / <f32>count;
   for (let index: u32 = 0; index < count; index++)
-    addTime(load<u32>(handover.accounts + index * 4), ticks, <f32>count);
+    addTime(load<u32>(handover.accounts + index * 4), ticks, count);
   pin(handover.pinnedRay, -1);
   pool.giveBack(handover);
 }

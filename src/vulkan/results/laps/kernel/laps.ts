@@ -117,7 +117,7 @@ export function endLap(): void {
   const common = leastWork / mostWork;
   const commonTicks = (ownTicks * common) / <f32>count;
   const ticksPerSquare = squaredExcess > 0 ? (ownTicks * (1 - common)) / squaredExcess : 0;
-  const activeLanes = common * <f32>count + excess / mostWork;
+  const activeLanes = <u32>(common * <f32>count + excess / mostWork + 0.5);
   const next = newHandover();
   for (let index: u32 = 0; index < count; index++) {
     const member = memberAt(index);

@@ -95,17 +95,21 @@ export function dropPage(number: u32): void {
   page.rays = 0;
 }
 
-export function addTime(account: u32, ticks: f32, activeLanes: f32): void {
+export function addTime(account: u32, ticks: f32, activeLanes: u32): void {
   const tokenNumber = tokenNumberOf(account);
   if (tokenNumber === 0) raylessTicks += ticks;
   if (!isOwn(tokenNumber) || ticks === 0) return;
   const activity = account & 3;
   const ray = rayOf(tokenNumber);
   const earlier = load<f32>(ray + activity * 4, TICKS_WORD * 4);
-  const earlierLanes = <f32>load<u8>(ray + activity, LANES_WORD * 4);
-  const lanes = (earlierLanes * earlier + activeLanes * ticks) / (earlier + ticks);
   store<f32>(ray + activity * 4, earlier + ticks, TICKS_WORD * 4);
-  store<u8>(ray + activity, <i32>(lanes + 0.5), LANES_WORD * 4);
+  const earlierLanes: u32 = load<u8>(ray + activity, LANES_WORD * 4);
+  if (earlierLanes === activeLanes) return;
+  const mean =
+    earlier === 0
+      ? activeLanes
+      : <u32>((<f32>earlierLanes * earlier + <f32>activeLanes * ticks) / (earlier + ticks) + 0.5);
+  store<u8>(ray + activity, mean, LANES_WORD * 4);
 }
 
 /** Follows the `addTime` of an inner shader. Replacing the named one at this rate leaves each its chance. */
