@@ -45,7 +45,7 @@ const CLOCK: Clock = options["cpu-time"] ? "cpu" : "wall";
 /** Of Embree's rate on one thread, and of the factor by which a second thread raises that. */
 const TARGETS = { rate: 0.8, incoherentDragonRate: 1, secondThread: 0.9 };
 // On a shared host the same round can take twice as long, and two cores are rarely undisturbed together.
-const TRACE_ROUNDS = Number(options.rounds ?? (options.quick ? 4 : 20));
+const TRACE_ROUNDS = Number(options.rounds ?? (options.quick ? 4 : 45));
 // three-mesh-bvh takes seconds for what the others do in a fraction of one.
 const SLOW_TRACE_ROUNDS = 2;
 const BUILD_ROUNDS = options.quick ? 1 : 3;

@@ -117,12 +117,12 @@ export interface Packing {
 /** Returns nothing where the zstd program is missing. */
 export async function measurePacking(capture: Capture, scratchPath: string): Promise<Packing | undefined> {
   const [dispatch] = capture.dispatches;
-  const pieces: { tokens: Uint8Array; times?: ArrayBuffer; tokenCount: number; firstRay: number }[] = [];
+  const pieces: { tokens: Uint8Array; times?: ArrayBuffer[]; tokenCount: number; firstRay: number }[] = [];
   const expected = emptyRayTotals();
   for await (const batch of capture.readRays(0)) {
     pieces.push({
       tokens: inBlocks(encodeTokens(batch, dispatch)),
-      times: isTimed(batch) ? encodeTimes(batch) : undefined,
+      times: isTimed(batch) ? [encodeTimes(batch)] : undefined,
       tokenCount: batch.count,
       firstRay: batch.firstRay,
     });

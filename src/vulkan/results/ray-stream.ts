@@ -8,7 +8,7 @@ import { BLOCK_TOKENS, TOKEN_BYTES } from "../../spirv/ray-buffer.ts";
 import type { Spool, StoredPayload } from "../transport/spool.ts";
 import type { JobPool } from "../workers/job-pool.ts";
 import type { PackedTokens } from "../workers/pack-tokens.ts";
-import type { LogStream } from "./log-stream.ts";
+import type { LogStream, PageTimes } from "./log-stream.ts";
 import { Pieces } from "./pieces.ts";
 import type { TokenContext } from "./token-context.ts";
 
@@ -86,9 +86,9 @@ export class RayStream {
         tokenCount: end - start,
         firstRay: start - context.tokensBefore,
       };
-      const pack = (times?: ArrayBuffer): Promise<PackedTokens> =>
-        pool.run("packTokens", { tokens: blocks, ...place, times, context, compresses }, sizeBytes);
-      this.#inOrder(log ? log.nextPage().then(pack) : pack(), this.#write.bind(this, target));
+      const pack = (times?: PageTimes): Promise<PackedTokens> =>
+        pool.run("packTokens", { tokens: blocks, ...place, ...times, context, compresses }, sizeBytes);
+      this.#inOrder(log ? log.nextPage(place).then(pack) : pack(), this.#write.bind(this, target));
     }
     this.#release(payload);
   }

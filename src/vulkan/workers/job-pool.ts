@@ -24,7 +24,7 @@ export interface Series {
 
 /** Runs jobs on threads, which start when there is work for them and end when there has long been none. */
 export class JobPool {
-  readonly #maxThreads = Math.min(Math.ceil(availableParallelism() * SHARE_OF_PROCESSORS), MAX_THREADS);
+  readonly maxThreads = Math.min(Math.ceil(availableParallelism() * SHARE_OF_PROCESSORS), MAX_THREADS);
   /** With the tasks that each has been sent. Only a series gives it more than one. */
   readonly #workers = new Map<Worker, Task[]>();
   /** The program waits for its shaders, so they go first. */
@@ -35,7 +35,7 @@ export class JobPool {
 
   /** Much work is about to come. */
   prepare(): void {
-    while (this.#workers.size < this.#maxThreads) this.#assign(this.#start());
+    while (this.#workers.size < this.maxThreads) this.#assign(this.#start());
   }
 
   run<Name extends JobName>(
@@ -75,7 +75,7 @@ export class JobPool {
 
   #freeWorker(): Worker | undefined {
     const idle = [...this.#workers].find(([, tasks]) => tasks.length === 0)?.[0];
-    return idle ?? (this.#workers.size < this.#maxThreads ? this.#start() : undefined);
+    return idle ?? (this.#workers.size < this.maxThreads ? this.#start() : undefined);
   }
 
   #endIdleThreads(): void {

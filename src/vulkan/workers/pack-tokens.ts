@@ -4,6 +4,7 @@ import type { Compressed } from "../../model/sink.ts";
 import { type RaySummary, summarizeRays } from "../../recorder/ray-summary.ts";
 import { TokenWord } from "../../spirv/ray-buffer.ts";
 import { PAYLOAD_FILE_BYTES } from "../protocol/messages.ts";
+import { joinPages } from "../results/laps/reader.ts";
 import { decodeTimes } from "../results/shader-times.ts";
 import type { TokenContext } from "../results/token-context.ts";
 import { type DecodedTokens, decodeTokens, gatherTokens } from "../results/tokens.ts";
@@ -16,8 +17,9 @@ export interface TokenJob {
   firstToken: number;
   tokenCount: number;
   firstRay: number;
-  /** In a timed dispatch, the page with their times. */
-  times?: ArrayBuffer;
+  /** In a timed dispatch, the parts of the page with their times, and how many of them have any. */
+  times?: ArrayBuffer[];
+  timedCount?: number;
   context: TokenContext;
   compresses: boolean;
 }
@@ -31,7 +33,16 @@ let compressor: ReturnType<typeof loadRayCompressor> | undefined;
 let gathered: Uint32Array | undefined;
 
 export async function packTokens(job: TokenJob): Promise<PackedTokens> {
-  const { tokens, firstToken, tokenCount, firstRay, times, context, compresses } = job;
+  const {
+    tokens,
+    firstToken,
+    tokenCount,
+    firstRay,
+    times,
+    timedCount = tokenCount,
+    context,
+    compresses,
+  } = job;
   if (compresses) compressor ??= loadRayCompressor();
   const compress = compresses ? await compressor : undefined;
   const { buffer, byteOffset, length } = readSpooled(tokens);
@@ -39,6 +50,6 @@ export async function packTokens(job: TokenJob): Promise<PackedTokens> {
   const blocks = new Uint32Array(buffer, byteOffset, length / 4);
   const words = gatherTokens(blocks, firstToken, gathered.subarray(0, tokenCount * TokenWord.count));
   const { batch, ...faults } = decodeTokens(words, firstRay, context);
-  if (times) decodeTimes(new Uint32Array(times), batch, context.shaders);
+  if (times) decodeTimes(joinPages(times, timedCount), batch, context.shaders);
   return { rays: compress?.(batch) ?? batch, summary: summarizeRays(batch), ...faults };
 }

@@ -22,8 +22,23 @@ export interface LogContext {
   maxTicks: number;
 }
 
+/**
+ * A long log is read on several threads. Each goes through all of it, but follows only the subgroups that begin in its
+ * turns. Those are long, so that most pages have the rays of one thread alone.
+ */
+export interface Shard {
+  index: number;
+  count: number;
+  turnEntries: number;
+}
+
+const WHOLE: Shard = { index: 0, count: 1, turnEntries: 1 };
+
 export interface LogResult {
-  /** The next pages of the dispatch, as layout.ts has them. They leave out rays whose times were cut off. */
+  /**
+   * The next pages of the dispatch, as layout.ts has them. They leave out rays whose times were cut off, and are empty
+   * where all rays are of other shards.
+   */
   pages: ArrayBuffer[];
   /** After its last entry. Those that did not fit are taken to be like the others. */
   clock?: Omit<DispatchClock, "sums">;
@@ -34,10 +49,12 @@ interface Kernel
   extends Record<"lastRay" | "raylessTicks" | "recordingTicks" | "moveCount", { value: number }> {
   memory: WebAssembly.Memory;
   begin(...context: number[]): number;
+  setShard(index: number, count: number, turnEntries: number): void;
   read(sizeBytes: number, isLast: boolean): number;
   finish(): number;
   subgroupSize(): number;
   isPinned(page: number): number;
+  hasTimes(page: number): number;
   pageAddress(page: number): number;
   dropPage(page: number): void;
 }
@@ -55,19 +72,30 @@ function startKernel(): Kernel {
   return new WebAssembly.Instance(module).exports as unknown as Kernel;
 }
 
+/** The times of a page's first rays, from its part in each shard. No ray is in two. */
+export function joinPages(parts: ArrayBuffer[], rayCount: number): Uint32Array {
+  const words = new Uint32Array(rayCount * RAY_WORDS);
+  for (const part of parts.map((buffer) => new Uint32Array(buffer).subarray(0, words.length)))
+    for (let at = 0; at < part.length; at++) words[at] |= part[at];
+  return words;
+}
+
 export class LogReader {
   readonly #context: LogContext;
   readonly #kernel = idleKernels.pop() ?? startKernel();
+  readonly #isShared: boolean;
   readonly #input: number;
   /** At the start of the input: entries whose laps may go on in the next ones. */
   #heldBytes = 0;
   #entryCount = 0;
   #pageCount = 0;
 
-  constructor(context: LogContext) {
+  constructor(context: LogContext, shard = WHOLE) {
     const { entriesBefore, entryCount, tokensBefore, tokenCount, subgroupSize, maxTicks } = context;
     const lanes = clamp(subgroupSize, 1, MAX_LANES);
     this.#context = context;
+    this.#isShared = shard.count > 1;
+    this.#kernel.setShard(shard.index, shard.count, shard.turnEntries);
     this.#input = this.#kernel.begin(
       entriesBefore,
       entryCount,
@@ -135,6 +163,10 @@ export class LogReader {
 
   #takePage(end: number): ArrayBuffer {
     const kernel = this.#kernel;
+    if (this.#isShared && !kernel.hasTimes(this.#pageCount)) {
+      this.#pageCount++;
+      return new ArrayBuffer(0);
+    }
     const address = kernel.pageAddress(this.#pageCount) >>> 0;
     const rayCount = Math.min(end, this.#pageEnd) - this.#pageStart;
     const page = kernel.memory.buffer.slice(address, address + rayCount * RAY_WORDS * 4);

@@ -10,7 +10,7 @@ import { beginTimes } from "./times";
 
 export { moveCount, recordingTicks } from "./laps";
 export { subgroupSize } from "./subgroups";
-export { dropPage, isPinned, pageAddress, raylessTicks } from "./times";
+export { dropPage, hasTimes, isPinned, pageAddress, raylessTicks } from "./times";
 
 /** How far the entries of one lap are looked for. */
 const WINDOW_BYTES: u32 = 512 * ENTRY_BYTES;
@@ -22,6 +22,9 @@ export let lastRay: u32 = 0;
 /** Of the first entry in the input. */
 let firstPosition: u32 = 0;
 let input: usize = 0;
+let shard: u32 = 0;
+let shardCount: u32 = 0;
+let turnEntries: u32 = 0;
 /**
  * A GPU takes the entries of a lap at once. On a CPU each lane takes its own, and other threads come between. Looking
  * past those is slow, so only this many more laps do.
@@ -51,12 +54,21 @@ export function begin(
   return input;
 }
 
+/** See `Shard`. */
+export function setShard(index: u32, count: u32, entries: u32): void {
+  shard = index;
+  shardCount = count;
+  turnEntries = entries;
+}
+
 /** Returns the bytes of the input that it is done with. The others must begin the next. */
 export function read(sizeBytes: u32, isLast: bool): u32 {
   const end = input + sizeBytes;
   let entry = changetype<Entry>(input);
-  for (; entry.fits(end) && (isLast || changetype<usize>(entry) + WINDOW_BYTES <= end); entry = entry.next)
-    if (entry.isWaiting) readLap(entry, min(end, changetype<usize>(entry) + WINDOW_BYTES));
+  for (; entry.fits(end) && (isLast || changetype<usize>(entry) + WINDOW_BYTES <= end); entry = entry.next) {
+    if (entry.ray !== MAX_NUMBER) lastRay = max(lastRay, entry.ray);
+    if (entry.isWaiting && take(entry)) readLap(entry, min(end, changetype<usize>(entry) + WINDOW_BYTES));
+  }
   const doneBytes = <u32>(changetype<usize>(entry) - input);
   firstPosition += doneBytes / ENTRY_BYTES;
   return doneBytes;
@@ -67,10 +79,11 @@ export function finish(): u32 {
   return dropAllLanes(lastRay + 1);
 }
 
+/** Finds the other entries of the lap that one has begun. */
 function readLap(first: Entry, end: usize): void {
   const endTick = first.endTick;
   let hasGap = false;
-  for (let entry = first; entry.fits(end) && memberCount < maxLanes; entry = entry.next) {
+  for (let entry = first.next; entry.fits(end) && memberCount < maxLanes; entry = entry.next) {
     if (entry.endTick === endTick && entry.isWaiting && take(entry)) {
       if (hasGap) wariness = WARY_LAPS;
     } else if (wariness > 0) {
@@ -79,7 +92,6 @@ function readLap(first: Entry, end: usize): void {
       break;
     }
   }
-  if (memberCount === 0) return;
   wariness = isRemainder() ? WARY_LAPS : max(wariness - 1, 0);
   endLap();
 }
@@ -87,12 +99,12 @@ function readLap(first: Entry, end: usize): void {
 function take(entry: Entry): bool {
   if (entry.isFirst) {
     const position = firstPosition + <u32>(changetype<usize>(entry) - input) / ENTRY_BYTES;
-    addLane(position, subgroupOfNewLane(entry), entry.isSkipped);
+    const subgroup = subgroupOfNewLane(entry, (position / turnEntries) % shardCount !== shard);
+    if (!subgroup.isForeign) addLane(position, subgroup, entry.isSkipped);
     entry.laneWord = ON_BIT | position;
   }
   const lane = findLane(entry.number);
   if (!lane || !joinLap(lane, entry)) return false;
-  if (entry.ray !== MAX_NUMBER) lastRay = max(lastRay, entry.ray);
   entry.laneWord &= ~ON_BIT;
   return true;
 }

@@ -28,6 +28,8 @@ export class Subgroup {
   /** Where its latest lap ended. */
   lastTick: u32;
   hasLapped: bool;
+  /** Another thread follows it. */
+  isForeign: bool;
 
   @inline hold(): void {
     this.holderCount++;
@@ -65,8 +67,8 @@ function takes(subgroup: Subgroup, entry: Entry): bool {
   return subgroup.key === entry.number && subgroup.laneCount < size;
 }
 
-/** Takes a launch's first entry. */
-export function subgroupOfNewLane(entry: Entry): Subgroup {
+/** Takes a launch's first entry, and whether a subgroup that it begins would be foreign. */
+export function subgroupOfNewLane(entry: Entry, isForeign: bool): Subgroup {
   const place = places + ((entry.number * GOLDEN_RATIO_WORD) >> (32 - placeBits)) * 4;
   const known = load<Subgroup | null>(place);
   if (!known || !takes(known, entry)) {
@@ -74,6 +76,7 @@ export function subgroupOfNewLane(entry: Entry): Subgroup {
     const begun = newSubgroup();
     begun.key = entry.number;
     begun.firstEndTick = entry.endTick;
+    begun.isForeign = isForeign;
     begun.hold();
     subgroupCount++;
     store<Subgroup>(place, begun);

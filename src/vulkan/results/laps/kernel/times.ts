@@ -84,6 +84,10 @@ export function isPinned(page: u32): bool {
   return pageAt(page).pinCount > 0;
 }
 
+export function hasTimes(page: u32): bool {
+  return pageAt(page).rays !== 0;
+}
+
 export function pageAddress(page: u32): usize {
   return raysOf(pageAt(page));
 }
