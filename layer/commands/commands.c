@@ -1,8 +1,8 @@
 // The commands that run shaders, and the labels around them.
 //
 // After each that may trace rays, the layer copies the counters. The tokens and log entries between two such
-// readings belong to one dispatch, so shaders need not know which dispatch they are in. The barriers around the copy
-// also keep two dispatches from sharing slots.
+// readings belong to one dispatch, so shaders need not know which dispatch they are in. The barriers around
+// the copy also keep two dispatches from sharing slots.
 
 #include "commands/recording.h"
 

@@ -113,8 +113,7 @@ static bool send_results(Submission *submission) {
   uint32_t token_count = recorded ? token_count_of(submission) : 0;
   if (recorded) send_calibration(device);
   TELL(link, ExecutedMessage, submission->id, times.first_batch, recorded, token_count,
-       recorded ? entry_count_of(submission) : 0,
-       link_store(link, needed));
+       recorded ? entry_count_of(submission) : 0, link_store(link, needed));
   if (!recorded) return true;
   if (!token_count) SHARED(link, PROMISING_SUBMIT_COUNT)--;
   if (!send_rays(submission)) return false;

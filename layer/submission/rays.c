@@ -1,5 +1,5 @@
-// A recorded submit's ray buffer, and the way of its log and tokens to the spool. Shaders write them to the GPU's own
-// memory, which is many times faster than the host's, and they are fetched from there.
+// A recorded submit's ray buffer, and the way of its log and tokens to the spool. Shaders write them to the
+// GPU's own memory, which is many times faster than the host's, and they are fetched from there.
 
 #include "submission/submission.h"
 

@@ -48,7 +48,8 @@ struct Submission {
   uint32_t slot_capacity;
   uint32_t log_capacity;
   uint32_t token_capacity;
-  // Holds its log and all its tokens once the fence is signalled. Only where the layer could not wait for a download.
+  // Holds its log and all its tokens once the fence is signalled. Only where the layer could not wait for a
+  // download.
   GpuBuffer late_download;
 };
 
