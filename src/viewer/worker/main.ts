@@ -45,8 +45,11 @@ async function call(id: number, service: ServiceName, args: unknown, defaultSlot
     const result = await SERVICES[service](job, args as never);
     for (const { source } of used) if (source?.failure) throw source.failure;
     if (awaited.has(id)) reply({ kind: "result", id, result }, [...transfer]);
-  } catch (error) {
+  } catch (cause) {
     if (!awaited.has(id)) return;
+    // The page cancels the work on a file only once it has heard that the next one is open.
+    const isReplaced = [...used].some((session) => !Object.values(sessions).includes(session));
+    const error = isReplaced ? new InputError("Another file was opened.") : cause;
     const isFault = !(error instanceof InputError);
     if (isFault) console.error(error);
     const preface = isFault ? "This is a fault in rayscope; please report it: " : "";
