@@ -76,9 +76,9 @@ describeWithVulkan("timing the example", () => {
     );
     const sql =
       "select count(*) filter (time_ns is null)::int as untimed, min(time_ns) > 0 as timed from rays";
-    expect(await rayscopeJson(["query", scratch("a.rayscope"), sql])).toMatchObject({
-      rows: [{ untimed: clock.untimedRayCount, timed: true }],
-    });
+    expect(await rayscopeJson(["query", scratch("a.rayscope"), sql])).toEqual([
+      { untimed: clock.untimedRayCount, timed: true },
+    ]);
   });
 
   test("finds the shader, member and object that return NaN", async () => {
