@@ -40,6 +40,12 @@ static VkDeviceSize room_in(VkDeviceSize limit_bytes, VkDeviceSize used_bytes) {
   return limit_bytes - MIN(limit_bytes, used_bytes);
 }
 
+// What one allocation has left after the slots, the log's padding and so many tokens.
+static VkDeviceSize room_beside(const Submission *submission, uint32_t token_count) {
+  return room_in(submission->queue->device->max_allocation_bytes,
+                 log_offset(submission) + 256 + token_bytes(token_count));
+}
+
 static uint32_t plan_token_capacity(const Submission *submission) {
   const Device *device = submission->queue->device;
   uint64_t launches = MIN(submission->summary.launch_count, UINT32_MAX);
@@ -48,8 +54,7 @@ static uint32_t plan_token_capacity(const Submission *submission) {
   VkDeviceSize bytes = device->link.settings.buffer_bytes;
   if (!bytes)
     bytes = MIN(MAX(likely_rays, MIN_RAYS) * ray_bytes, MIN(device->memory_bytes / 3, MAX_DEFAULT_BYTES));
-  VkDeviceSize other_bytes = log_offset(submission) + 256 + token_bytes(1);
-  bytes = MIN(bytes, room_in(device->max_allocation_bytes, other_bytes));
+  bytes = MIN(bytes, room_beside(submission, 1));
   uint32_t capacity = (uint32_t)MAX(1, MIN(bytes / ray_bytes, MAX_NUMBER - 1));
   // Stalled submits cannot share a ray buffer. Each gets half of what the one before got, which bounds their
   // sum.
@@ -67,9 +72,8 @@ static uint32_t plan_log_capacity(const Submission *submission, uint32_t token_c
   const Device *device = submission->queue->device;
   uint32_t least = least_log_capacity(device, token_capacity);
   if (!least || device->link.settings.buffer_bytes) return least;
-  VkDeviceSize other_bytes = log_offset(submission) + 256 + token_bytes(token_capacity);
-  VkDeviceSize spare_bytes = MIN(room_in(device->memory_bytes, device->program_bytes) / 4,
-                                 room_in(device->max_allocation_bytes, other_bytes));
+  VkDeviceSize spare_bytes =
+      MIN(room_in(device->memory_bytes, device->program_bytes) / 4, room_beside(submission, token_capacity));
   uint64_t most = MIN(spare_bytes / ENTRY_BYTES, (uint64_t)token_capacity * MOST_ENTRIES_PER_RAY);
   return (uint32_t)MIN(MAX(least, most), MAX_ENTRIES);
 }

@@ -117,10 +117,9 @@ export class TimeSums {
 
   #addActivity(batch: TimedRays, activity: number): void {
     let sum: ObjectTimeSum | undefined;
-    for (let row = 0; row < batch.count; row++) {
+    for (let row = 0; row < batch.count && hasTicks(batch, row); row++) {
       const ticks = ticksOf(batch, row, activity);
       const stage = stageIn(batch, row, activity);
-      if (!hasTicks(batch, row)) break;
       if (ticks === 0 && stage === NONE_16 && activity !== Activity.traversal) continue;
       const site = batch.site[row];
       const instance = this.#byObject ? instanceIn(batch, row, activity) : NONE;

@@ -71,16 +71,6 @@ export class Code {
     return this.compute(op, this.editor.float, ...operands);
   }
 
-  /** A float: a constant, or the value of an unsigned integer. */
-  real(value: Operand): Value {
-    if (typeof value !== "number") return this.float(Op.ConvertUToF, value);
-    return this.editor.constant(
-      Op.Constant,
-      this.editor.float,
-      new Uint32Array(Float32Array.of(value).buffer)[0],
-    );
-  }
-
   select(condition: Value, whenTrue: Operand, whenFalse: Operand): Value {
     const type = typeof whenTrue === "number" ? this.editor.uint : whenTrue.type;
     return this.compute(Op.Select, type, condition, whenTrue, whenFalse);

@@ -77,7 +77,7 @@ export class Stopwatch {
     const ticks = code.float(Op.ConvertSToF, code.uint(Op.ISub, stopTick, code.load(this.#startTick)));
     return code.pack(
       [from(PROBE_SHIFT, code.uint(Op.ISub, stopTick, code.load(this.#probeTicks))), 8],
-      [this.#work ? from(WORK_SHIFT, code.real(code.load(this.#work))) : 0, 8],
+      [this.#work ? from(WORK_SHIFT, code.float(Op.ConvertUToF, code.load(this.#work))) : 0, 8],
       [from(16, ticks), 16],
     );
   }

@@ -14,18 +14,9 @@ it("keeps each series of jobs on one thread and in order, while others come betw
   });
   for (let piece = 0; piece < 10; piece++) {
     for (const [id, { log, series, jobs }] of logs.entries()) {
-      const { entryCount, tokenCount } = log;
-      const context = {
-        entriesBefore: 0,
-        entryCount,
-        tokensBefore: 0,
-        tokenCount,
-        subgroupSize: 32,
-        maxTicks: 1e6,
-        keptShare: 1,
-      };
-      const sizeBytes = (entryCount / 10) * ENTRY_BYTES;
-      const entries = new Uint8Array(Uint32Array.from(log.words).buffer, piece * sizeBytes, sizeBytes);
+      const context = log.context({ maxTicks: 1e6 });
+      const sizeBytes = (log.entryCount / 10) * ENTRY_BYTES;
+      const entries = log.bytes.subarray(piece * sizeBytes, (piece + 1) * sizeBytes);
       jobs.push(pool.run("readLog", { entries, id, context }, sizeBytes, series));
     }
   }

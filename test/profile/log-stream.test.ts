@@ -27,16 +27,8 @@ function longLog() {
 
 async function streamed(log, keptShare, maxThreads, turnEntries) {
   const entryCount = Math.floor(log.entryCount * keptShare);
-  const { tokenCount } = log;
-  const context = {
-    entriesBefore: 0,
-    entryCount,
-    tokensBefore: 0,
-    tokenCount,
-    keptShare,
-    subgroupSize: 32,
-    maxTicks: 1e6,
-  };
+  const { tokenCount, bytes } = log;
+  const context = log.context({ entryCount, keptShare, maxTicks: 1e6 });
   const [dispatch, shards, warnings] = [{}, new Set(), []];
   const run = (name, input) => {
     shards.add(input.shard.index);
@@ -44,7 +36,6 @@ async function streamed(log, keptShare, maxThreads, turnEntries) {
   };
   const pool = { maxThreads, run, endSeries() {} };
   const stream = new LogStream(dispatch, context, pool, { add: (code) => warnings.push(code) }, turnEntries);
-  const bytes = new Uint8Array(Uint32Array.from(log.words).buffer);
   const reads = [];
   for (let start = 0; start < entryCount; start += 30_000) {
     const end = Math.min(entryCount, start + 30_000);

@@ -87,20 +87,22 @@ export class Log {
     }
   }
 
-  /** Reads it in pieces of so many entries. */
-  read({ pieceEntries = Infinity, ...options } = {}) {
+  get bytes() {
+    return new Uint8Array(Uint32Array.from(this.words).buffer);
+  }
+
+  /** Its `LogContext`, with some fields changed. */
+  context(changes = {}) {
     const { entryCount, tokenCount } = this;
-    const context = {
-      entryCount,
-      tokenCount,
-      subgroupSize: 32,
-      maxTicks: Infinity,
-      keptShare: 1,
-      ...this.#options,
-      ...options,
-    };
+    const usual = { entryCount, tokenCount, subgroupSize: 32, maxTicks: Infinity, keptShare: 1 };
+    return { ...usual, ...this.#options, ...changes };
+  }
+
+  /** Reads it in pieces of so many entries. */
+  read({ pieceEntries = Infinity, ...changes } = {}) {
+    const context = this.context(changes);
     const reader = new LogReader(context);
-    const bytes = new Uint8Array(Uint32Array.from(this.words).buffer, 0, context.entryCount * ENTRY_BYTES);
+    const bytes = this.bytes.subarray(0, context.entryCount * ENTRY_BYTES);
     const results = [];
     for (let start = 0; start < context.entryCount; start += pieceEntries)
       results.push(reader.read(bytes.subarray(start * ENTRY_BYTES, (start + pieceEntries) * ENTRY_BYTES)));

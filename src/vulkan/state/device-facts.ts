@@ -35,3 +35,8 @@ export function deviceFacts(message: MessageNamed<"device">, { raysOnly = false 
     }),
   };
 }
+
+/** For every stage that is instrumented, also one that rayscope adds to a pipeline. */
+export function probeOptions({ timesShaders, isCpu }: DeviceFacts): { isTimed: boolean; allowTwin: boolean } {
+  return { isTimed: timesShaders, allowTwin: !isCpu };
+}

@@ -15,7 +15,7 @@ import { emptyClosestHitShader } from "../../spirv/index.ts";
 import { PipelineType } from "../protocol/commands.ts";
 import type { GroupSource, MessageNamed, PipelineReply } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
-import type { DeviceFacts } from "./device-facts.ts";
+import { type DeviceFacts, probeOptions } from "./device-facts.ts";
 import type { PreparedStage, ShaderTable } from "./shaders.ts";
 
 export const PIPELINE_KINDS: Record<number, PipelineKind> = {
@@ -189,10 +189,7 @@ export class PipelineTable {
       // There must be as many binaries as the program's own stages call for (VUID 09603).
       addedClosestHit:
         lacksClosestHit && !lacksCode
-          ? emptyClosestHitShader(this.#facts.controlAddress, {
-              isTimed: this.#facts.timesShaders,
-              allowTwin: !this.#facts.isCpu,
-            })
+          ? emptyClosestHitShader(this.#facts.controlAddress, probeOptions(this.#facts))
           : NO_CODE,
       groupCount: pipeline.flags & LIBRARY ? 0 : pipeline.groups.length,
       stackQuestions: [...stackQuestions(pipeline).values()].map(([group, shader]) => ({ group, shader })),

@@ -7,7 +7,7 @@ import { withTag } from "../../spirv/index.ts";
 import type { MessageNamed, StageSource } from "../protocol/messages.ts";
 import { bytesKey } from "../protocol/readback.ts";
 import type { JobPool } from "../workers/job-pool.ts";
-import type { DeviceFacts } from "./device-facts.ts";
+import { type DeviceFacts, probeOptions } from "./device-facts.ts";
 import { ShaderTags } from "./shader-tags.ts";
 import type { StageCode, StageJob } from "./stage-code.ts";
 
@@ -132,8 +132,7 @@ export class ShaderTable {
       constants: new Map(constants.map(({ id, value }) => [id, value.slice()])),
       controlAddress: this.#facts.controlAddress,
       allowEarlyTests,
-      isTimed: this.#facts.timesShaders,
-      allowTwin: !this.#facts.isCpu,
+      ...probeOptions(this.#facts),
       checksPayload: this.#facts.checksPayloads,
       hasFragmentStores: this.#facts.hasFragmentStores,
       hasViews: this.#facts.hasMultiview,
